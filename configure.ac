@@ -1,0 +1,65 @@
+AC_PREREQ([2.69])
+AC_INIT([launchbounds], [0.1.0])
+AC_CONFIG_SRCDIR([src/launchbounds.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl Everything else that the code uses is POSIX.
+AC_CHECK_FUNCS([copy_file_range])
+
+PKG_CHECK_EXISTS([msgpack-c], [msgpack=msgpack-c], [msgpack=msgpack])
+required="$msgpack libelf yaml-0.1"
+
+dnl LB_CODEC(option, pkg-config name, macro, what needs it)
+AC_DEFUN([LB_CODEC], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $1, needed for $4])])
+  AS_IF([test "x$with_$1" != xno], [
+    PKG_CHECK_EXISTS([$2], [], [AC_MSG_ERROR([$2 is missing: install it, or pass --without-$1])])
+    required="$required $2"
+    AC_DEFINE([$3], [1], [Use $1.])
+  ])
+])
+LB_CODEC([zstd], [libzstd], [HAVE_ZSTD], [most fatbins and compressed bundles])
+LB_CODEC([lz4], [liblz4], [HAVE_LZ4], [fatbins compressed for speed])
+LB_CODEC([zlib], [zlib], [HAVE_ZLIB], [bundles compressed with zlib])
+LB_CODEC([libmd], [libmd], [HAVE_LIBMD], [editing compressed bundles])
+PKG_CHECK_MODULES([DEPS], [$required])
+AC_SUBST([REQUIRED_PACKAGES], [$required])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
+
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [], [#define HAVE_DECL_BASENAME 1])
+AC_CHECK_LIB([iberty], [rust_demangle_callback], [:], [have_demangle=no])
+AS_IF([test "x$have_demangle" != xyes],
+  [AC_MSG_ERROR([libiberty is missing: install libiberty-dev, or binutils-devel])])
+
+AC_CACHE_CHECK([whether the linker takes a version script], [lb_cv_version_script], [
+  saved_LDFLAGS=$LDFLAGS
+  echo 'V { local: unused; };' >conftest.map
+  LDFLAGS="$LDFLAGS -Wl,--version-script=conftest.map"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM()], [lb_cv_version_script=yes], [lb_cv_version_script=no])
+  LDFLAGS=$saved_LDFLAGS
+])
+AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test "$lb_cv_version_script" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl Only the tests need these.
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AC_ARG_VAR([PYTHON], [Python 3.9 or later, for the tests])
+AC_PATH_PROG([PYTHON], [python3], [python3])
+AC_ARG_VAR([EMULATOR], [runs the programs of a cross build in the tests, such as qemu-aarch64])
+
+AC_CONFIG_FILES([Makefile data/launchbounds.pc])
+AC_OUTPUT

@@ -1,0 +1,22 @@
+/* A hash table from borrowed byte strings to indices. */
+#ifndef LB_BASE_TABLE_H
+#define LB_BASE_TABLE_H
+
+#include "base/diag.h"
+#include "base/slice.h"
+
+#define NO_INDEX SIZE_MAX
+
+struct table {
+    struct lb_ctx *ctx;
+    struct table_slot *slots;
+    size_t count, capacity;
+};
+
+/* NO_INDEX if the key is absent. */
+size_t lbi_table_get(const struct table *table, struct slice key);
+/* Adds or replaces. The key's bytes must outlive the table. */
+bool lbi_table_put(struct table *table, struct slice key, size_t value);
+void lbi_table_free(struct table *table);
+
+#endif

@@ -1,0 +1,58 @@
+/* Small operations on text, independent of the locale. */
+#ifndef LB_BASE_TEXT_H
+#define LB_BASE_TEXT_H
+
+#include "base/slice.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static inline bool is_digit(uint8_t c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_letter(uint8_t c)
+{
+    return (c | 32) >= 'a' && (c | 32) <= 'z';
+}
+
+static inline bool is_blank(uint8_t c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static inline bool is_space(uint8_t c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline bool is_utf8_tail(uint8_t c)
+{
+    return (c & 0xC0) == 0x80;
+}
+
+struct slice lbi_text_trim(struct slice text);
+struct slice lbi_text_without_mark(struct slice text);
+size_t lbi_text_skip_blanks(struct slice text, size_t at);
+size_t lbi_text_skip_zeros(struct slice bytes, size_t at);
+/* The first `needle` at or after `start`, or the length if there is none. */
+size_t lbi_text_search(struct slice text, size_t start, const char *needle);
+uint64_t lbi_text_count_lines(struct slice text);
+/* The start of the line that holds `at`, if only blanks precede it there. */
+bool lbi_text_starts_line(struct slice text, size_t at, size_t *line_start);
+/* "\r\n" or "\n": whichever ends the line before `line_start`. */
+const char *lbi_text_line_end(struct slice text, size_t line_start);
+/* Takes the text before the next `separator` from *rest. False after the last item. */
+bool lbi_text_next_item(struct slice *rest, uint8_t separator, struct slice *item);
+
+/* The whole text as digits in `base`. A value too large saturates at UINT64_MAX. */
+bool lbi_text_digits(struct slice text, unsigned base, uint64_t *value);
+/* The same, where 0x, 0b or a leading 0 choose the base. */
+bool lbi_text_integer(struct slice text, uint64_t *value);
+
+/* The edit distance between the first 128 bytes of each. */
+size_t lbi_text_distance(struct slice a, struct slice b);
+/* The nearest of `count` names. */
+const char *lbi_text_nearest(struct slice word, const char *const *names, size_t count);
+
+#endif

@@ -1,0 +1,30 @@
+/* Small operations on files and paths. */
+#ifndef LB_CLI_FILES_H
+#define LB_CLI_FILES_H
+
+#include <sys/stat.h>
+
+#include "cli/report.h"
+
+/* Returns 0 or an errno value. */
+int write_fully(int fd, const struct lb_span *spans, size_t count);
+/* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
+ * reported. */
+int scratch_file(struct reporter *reporter);
+/* A second handle on `fd`, from its start; NULL with errno set on failure. */
+FILE *reread(int fd);
+
+/* These return a new string, or NULL with errno set. */
+/* `name` in the directory that holds `path`. */
+char *path_beside(const char *path, const char *name);
+/* What the symbolic link `path` names, as a path that works from here. */
+char *path_read_link(const char *path);
+/* The end of any chain of links; it need not exist. */
+char *path_follow_links(const char *path);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+#endif

@@ -1,0 +1,105 @@
+/* Reads a module of IR, and adds its kernels' bounds to the rules. */
+#include <stdlib.h>
+
+#include "base/stream.h"
+#include "ir/ir.h"
+#include "ir/outline.h"
+
+bool lbi_ir_is_bitcode(struct slice bytes)
+{
+    return slice_starts(bytes, "BC\xC0\xDE") || slice_starts(bytes, "\xDE\xC0\x17\x0B");
+}
+
+bool lbi_ir_recognise(struct slice text)
+{
+    static const char *const openings[] = {"source_filename", "target",     "define",
+                                           "declare",         "attributes", "module"};
+    struct ir_lexer lexer = ir_lexer_new(text);
+    const struct ir_token first = lbi_ir_next(&lexer);
+
+    if (first.kind == IR_GLOBAL || first.kind == IR_LOCAL || first.kind == IR_META)
+        return lbi_ir_accept(&lexer, '=');
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (ir_is_word(first, openings[i]))
+            return !lbi_ir_accept(&lexer, ':');
+    return false;
+}
+
+bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
+                        struct lb_location file, struct slice text)
+{
+    struct lb_ctx *ctx = rules->ctx;
+
+    *module =
+        (struct ir_module){.ctx = ctx, .file = file, .triple = slice_of(""), .cpu = slice_of("")};
+    module->strings.ctx = module->function_index.ctx = module->groups.ctx =
+        module->tuple_index.ctx = ctx;
+    module->functions = module->calls = module->properties = module->tuples = module->statements =
+        module->short_sizes = buf_new(ctx);
+    return lbi_ir_outline(module, text) && lbi_ir_collect_statements(module) &&
+           lbi_ir_resolve(module, rules);
+}
+
+void lbi_ir_module_free(struct ir_module *module)
+{
+    lbi_arena_free(&module->strings);
+    lbi_buf_free(&module->functions);
+    lbi_buf_free(&module->calls);
+    lbi_buf_free(&module->properties);
+    lbi_buf_free(&module->tuples);
+    lbi_buf_free(&module->statements);
+    lbi_buf_free(&module->short_sizes);
+    lbi_table_free(&module->function_index);
+    lbi_table_free(&module->groups);
+    lbi_table_free(&module->tuple_index);
+    free(module->bounds);
+}
+
+static void add_source(struct lb_rules *rules, const struct ir_module *module)
+{
+    const struct ir_source empty = {lbi_arena_copy(&rules->strings, slice_of(module->file.file)),
+                                    {.ctx = rules->ctx},
+                                    buf_new(rules->ctx)};
+    const size_t index = BUF_COUNT(rules->ir_sources, struct ir_source);
+
+    if (!lbi_buf_append(&rules->ir_sources, &empty, sizeof empty))
+        return;
+    struct ir_source *source = &BUF_ITEMS(rules->ir_sources, struct ir_source)[index];
+    for (size_t i = 0; i < BUF_COUNT(module->functions, struct ir_function); i++) {
+        const struct ir_function *function = ir_function_at(module, i);
+        if (!function->is_kernel || !function->is_defined)
+            continue;
+        const char *symbol = lbi_arena_copy(&rules->strings, function->name);
+        if (!symbol ||
+            !lbi_buf_append(&source->kernels, &module->bounds[i], sizeof module->bounds[i]) ||
+            !lbi_table_put(&source->by_symbol, slice_make(symbol, function->name.length),
+                           BUF_COUNT(source->kernels, struct ir_kernel) - 1))
+            return;
+    }
+}
+
+static bool check_is_ir(const struct stream *stream)
+{
+    if (lbi_text_trim(stream->window).length == 0)
+        return diag_fail(stream->ctx, DIAG_EMPTY_INPUT, stream->file,
+                         "the IR is empty; did the compiler fail?");
+    if (lbi_ir_is_bitcode(stream->window))
+        return diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file,
+                         "this is LLVM bitcode; turn it into text with llvm-dis");
+    return lbi_ir_recognise(stream->window) ||
+           diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file, "this is not LLVM IR");
+}
+
+enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *input)
+{
+    struct ir_module module = {0};
+    struct stream stream;
+
+    ctx_start_call(rules->ctx);
+    if (lbi_stream_open(&stream, rules->ctx, input) && lbi_stream_load(&stream, SIZE_MAX) &&
+        check_is_ir(&stream) && lbi_ir_module_read(&module, rules, stream.file, stream.window))
+        add_source(rules, &module);
+    lbi_ir_module_free(&module);
+    lbi_stream_close(&stream);
+    return lbi_rules_end_call(rules);
+}

@@ -1,0 +1,252 @@
+/* liblaunchbounds: read, check and edit the launch bounds of GPU kernels.
+ *
+ * The library never prints, never exits and has no mutable globals. A context,
+ * with the rules made from it, belongs to one thread at a time; separate
+ * contexts are independent. A callback must not start another call on its own
+ * context, except for the lb_kernel_ functions.
+ *
+ * Structs that the caller allocates begin with `size`: zero them and set it to
+ * their sizeof. Structs that the library lends only ever grow at the end. */
+#ifndef LAUNCHBOUNDS_H
+#define LAUNCHBOUNDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define LB_API __attribute__((visibility("default")))
+#else
+#define LB_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A call that meets several problems returns the highest status. */
+enum lb_status {
+    LB_OK,
+    LB_ERR_FINDING, /* an error finding or a refused edit */
+    LB_ERR_USAGE,
+    LB_ERR_INPUT, /* input that cannot be parsed */
+    LB_ERR_IO,
+    LB_ERR_MEMORY
+};
+
+LB_API const char *lb_version(void);
+LB_API const char *lb_status_string(enum lb_status status);
+
+/* ---- One call, no structs ---- */
+
+/* Applies `rules` (the text of a rules file; NULL only repairs) to a module.
+ * On LB_OK, *output is a new buffer of *output_length bytes and then a NUL;
+ * otherwise it is NULL. *diagnostics gets the messages, one per line, or NULL if
+ * memory ran out. `output_length` and `diagnostics` may be NULL. Free both
+ * buffers with lb_free. A NUL that ends PTX, as NVRTC's does, is accepted. */
+LB_API enum lb_status lb_rewrite(const void *input, size_t length, const char *rules, char **output,
+                                 size_t *output_length, char **diagnostics);
+LB_API void lb_free(void *buffer);
+
+/* ---- Diagnostics ---- */
+
+enum lb_severity { LB_NOTE, LB_WARNING, LB_ERROR };
+
+struct lb_location {
+    const char *file;   /* NULL where the cause is an option */
+    const char *member; /* the place inside a container, or NULL */
+    uint64_t line;      /* from 1; 0 where there is none */
+    uint64_t column;    /* from 1 */
+    uint64_t offset;    /* in binary input, from the start of the file or member */
+    int has_offset;
+};
+
+/* Valid during the callback. `message` is valid UTF-8 without control characters. */
+struct lb_diag {
+    enum lb_severity severity;
+    const char *id; /* stable, such as "loosen" */
+    const char *message;
+    const struct lb_location *location;
+    const struct lb_diag *next_note;
+};
+
+struct lb_ctx;
+typedef void lb_diag_fn(void *user, const struct lb_diag *diag);
+
+/* `on_diag` may be NULL. Returns NULL when out of memory. */
+LB_API struct lb_ctx *lb_ctx_new(lb_diag_fn *on_diag, void *user);
+LB_API void lb_ctx_free(struct lb_ctx *ctx);
+/* `option` is what follows -W: "error", "unbounded", "no-loosen", "no-error=loosen". */
+LB_API enum lb_status lb_ctx_set_warning(struct lb_ctx *ctx, const char *option);
+
+/* These two behave as snprintf: they return the length of the whole text. */
+
+/* Writes "file(member):line:column", escaped; nothing where there is no file. */
+LB_API size_t lb_location_format(const struct lb_location *location, char *out, size_t capacity);
+/* Copies `text` with control characters and invalid UTF-8 written as \xNN. */
+LB_API size_t lb_escape(const char *text, char *out, size_t capacity);
+
+/* ---- Input and output ---- */
+
+/* Either `data` and `length`, or `read`. */
+struct lb_input {
+    size_t size;
+    const char *name;
+    const void *data;
+    size_t length;
+    /* Returns the bytes read, 0 at the end, or a negated errno value. */
+    ptrdiff_t (*read)(void *user, void *buffer, size_t capacity);
+    /* Optional, beside `read`: lends the whole input, from its first byte, to
+     * formats that do not stream. Returns 0 if it did; otherwise reading goes on. */
+    int (*map)(void *user, const void **data, size_t *length);
+    void *user;
+};
+
+struct lb_span {
+    const void *data;
+    size_t length;
+};
+
+struct lb_output {
+    size_t size;
+    const char *name;
+    /* Takes all the spans, and returns 0 or an errno value. `changed` is 0 as long
+     * as the output is a copy of the start of the input. */
+    int (*write)(void *user, const struct lb_span *spans, size_t count, int changed);
+    void *user;
+};
+
+/* ---- What to do ---- */
+
+enum lb_key {
+    LB_MAX_THREADS,
+    LB_REQUIRED_THREADS,
+    LB_HINT_THREADS,
+    LB_MIN_BLOCKS,
+    LB_MAX_REGISTERS,
+    LB_MAX_CLUSTER_BLOCKS,
+    LB_REQUIRED_CLUSTER_BLOCKS
+};
+
+/* "max_threads" and so on; NULL past the last key. */
+LB_API const char *lb_key_name(enum lb_key key);
+/* 3 for a size, 1 for a count. */
+LB_API unsigned lb_key_dimensions(enum lb_key key);
+
+enum lb_rules_flag {
+    LB_FORCE = 1,     /* allow edits that loosen a bound */
+    LB_IF_UNSET = 2,  /* set a key only where the kernel has none of its kind */
+    LB_CLAMP = 4,     /* lower a min_blocks that does not fit */
+    LB_SYCL_ORDER = 8 /* lb_rules_parse reverses sizes */
+};
+
+enum lb_vendor { LB_ANY_VENDOR, LB_NVIDIA, LB_AMD };
+
+/* One request, applied to any number of inputs. After a failed call that builds
+ * it, lb_process refuses it. Free it before its context. */
+struct lb_rules;
+
+LB_API struct lb_rules *lb_rules_new(struct lb_ctx *ctx);
+LB_API void lb_rules_free(struct lb_rules *rules);
+LB_API void lb_rules_set_flags(struct lb_rules *rules, unsigned flags);
+/* Limits the run to kernels that match any selected pattern. */
+LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *pattern);
+/* With a pattern these two add a rule, as in a rules file. With NULL they act as
+ * an option: on every selected kernel, over every rule. A count is {N, 1, 1}. */
+LB_API enum lb_status lb_rules_set(struct lb_rules *rules, const char *pattern, enum lb_key key,
+                                   const uint32_t value[3]);
+LB_API enum lb_status lb_rules_strip(struct lb_rules *rules, const char *pattern, enum lb_key key);
+/* Options as users type them: "16x8"; "256,2,4"; "minnctapersm,maxnreg". */
+LB_API enum lb_status lb_rules_parse(struct lb_rules *rules, enum lb_key key, const char *text);
+LB_API enum lb_status lb_rules_parse_launch_bounds(struct lb_rules *rules, const char *text);
+LB_API enum lb_status lb_rules_parse_strip(struct lb_rules *rules, const char *text,
+                                           enum lb_vendor vendor);
+/* An architecture that ptxas will be given; without one, the file's .target. */
+LB_API enum lb_status lb_rules_add_arch(struct lb_rules *rules, const char *arch);
+/* Rewrites .target, and raises .version if that needs it. */
+LB_API enum lb_status lb_rules_set_target(struct lb_rules *rules, const char *arch);
+LB_API enum lb_status lb_rules_read_yaml(struct lb_rules *rules, const struct lb_input *input);
+/* Textual LLVM IR. Select kernels first: conflicts in the others are not reported. */
+LB_API enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *input);
+/* After the last input: the `unused-rule` warning, if it is on. */
+LB_API enum lb_status lb_rules_report_unused(struct lb_rules *rules);
+
+/* ---- Kernels ---- */
+
+/* Valid during the callback, as is all that these functions return. */
+struct lb_kernel;
+
+enum lb_stage { LB_BEFORE, LB_AFTER };
+enum lb_presence { LB_ABSENT, LB_PRESENT, LB_UNKNOWN /* a macro argument */ };
+
+LB_API const char *lb_kernel_symbol(const struct lb_kernel *kernel);
+/* Demangled, without return type and parameters. */
+LB_API const char *lb_kernel_name(struct lb_kernel *kernel);
+/* "ptx", "cubin", "amdgpu", "amdgpu-asm" or "llvm-ir". */
+LB_API const char *lb_kernel_format(const struct lb_kernel *kernel);
+/* Empty where the input does not say. */
+LB_API const char *lb_kernel_arch(const struct lb_kernel *kernel);
+LB_API const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel);
+LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
+                                        enum lb_key key, uint32_t value[3]);
+
+/* ---- Processing ---- */
+
+enum lb_option_flag { LB_REPORT_EDITS = 1 /* an `edit` note for each change */ };
+
+struct lb_options {
+    size_t size;
+    enum lb_vendor vendor; /* input for the other vendor is an error */
+    unsigned flags;
+    void (*on_kernel)(void *user, struct lb_kernel *kernel);
+    /* Called between the members of a container. */
+    void (*on_progress)(void *user, uint64_t done, uint64_t total);
+    void *user;
+};
+
+struct lb_result {
+    size_t size;
+    uint64_t kernels; /* those selected */
+    uint64_t edits;   /* changes made or, without an output, due */
+};
+
+/* Reads one input and writes it, edited, to `output`; with NULL it only inspects.
+ * `options` and `result` may be NULL. Unless it returns LB_OK, discard the output:
+ * PTX then ends with a line that ptxas refuses. */
+LB_API enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
+                                 const struct lb_output *output, const struct lb_options *options,
+                                 struct lb_result *result);
+
+/* ---- Occupancy ---- */
+
+struct lb_resources {
+    size_t size;
+    uint32_t threads;          /* per block */
+    uint32_t registers;        /* per thread; VGPRs on AMDGPU */
+    uint32_t shared_bytes;     /* per block, static and dynamic; LDS on AMDGPU */
+    uint32_t barriers;         /* NVIDIA only */
+    uint32_t scalar_registers; /* this and the rest: AMDGPU only */
+    uint32_t wave_size;
+    uint32_t cu_mode; /* 1 in CU mode, 0 in WGP mode */
+};
+
+struct lb_occupancy {
+    size_t size;
+    uint32_t blocks;    /* NVIDIA: per SM. AMDGPU: per CU or WGP */
+    uint32_t waves;     /* NVIDIA: warps per SM. AMDGPU: waves per SIMD */
+    uint32_t max_waves; /* the most that the hardware holds, in the same unit */
+    const char *limit;  /* the limiting resource, such as "registers" */
+};
+
+/* What an AMDGPU kernel's metadata records. `threads` is the required size, or
+ * else the flat limit. Returns LB_ERR_USAGE where the input records none. */
+LB_API enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
+                                          struct lb_resources *resources);
+/* Returns LB_ERR_USAGE for an unknown architecture or a block of no threads. */
+LB_API enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources *resources,
+                                           struct lb_occupancy *occupancy);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,55 @@
+/* Architectures and their limits. The tables in data/ explain each column. */
+#ifndef LB_MODEL_ARCH_H
+#define LB_MODEL_ARCH_H
+
+#include "base/slice.h"
+
+/* These hold on every NVIDIA GPU in the table. */
+enum {
+    WARP_THREADS = 32,
+    MAX_BLOCK_DEPTH = 64,
+    MAX_THREAD_REGISTERS = 255,
+    REGISTER_STEP = 8,
+    FIRST_CLUSTER_SM = 90
+};
+
+struct nvidia_limits {
+    uint32_t sm, threads, blocks, sm_regs, block_regs, partitions, min_regs, isa, isa_a, isa_f,
+        cluster;
+    uint32_t shared_kb, block_kb, reserved, shared_step, barriers;
+};
+
+struct nvidia_arch {
+    char name[24];
+    uint32_t sm; /* 0: no architecture */
+    char suffix; /* 'a', 'f' or 0 */
+    bool is_virtual;
+    const struct nvidia_limits *limits; /* NULL where the table has no row */
+};
+
+/* Reads "sm_90a" or "compute_90". */
+bool lbi_nvidia_arch_parse(struct slice name, struct nvidia_arch *arch);
+/* The oldest .version, times 100, that knows `arch`; 0 if that is unknown. */
+uint32_t lbi_nvidia_arch_isa(const struct nvidia_arch *arch);
+/* Whether ptxas assembles PTX for `target` when given `arch`. */
+bool lbi_nvidia_arch_accepts(const struct nvidia_arch *arch, const struct nvidia_arch *target);
+/* The largest .minnctapersm that ptxas honours for blocks of `threads`. */
+uint32_t lbi_nvidia_blocks_that_fit(const struct nvidia_limits *limits, uint64_t threads);
+/* The most registers per thread with which `blocks` blocks of `threads` fit one SM. */
+uint32_t lbi_nvidia_registers_that_fit(const struct nvidia_limits *limits, uint64_t threads,
+                                       uint32_t blocks);
+
+struct amdgpu_limits {
+    const char *name;
+    uint32_t mach, wave_size, vgprs, vgpr_step, sgpr_model, waves, simds, lds, barriers, has_wgp;
+};
+
+/* `name` may carry features, as in "gfx90a:xnack-". NULL where the table has no row. */
+const struct amdgpu_limits *lbi_amdgpu_limits_find(struct slice name, uint32_t wave_size);
+/* Empty where the table has no row. */
+const char *lbi_amdgpu_arch_name(uint32_t mach);
+
+/* "sm_90" for "sm_90a", and "gfx90a" for "gfx90a:xnack-". */
+struct slice lbi_arch_without_suffix(struct slice name);
+
+#endif

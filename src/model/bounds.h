@@ -1,0 +1,67 @@
+/* The keys of the vendor-neutral model, and their values. */
+#ifndef LB_MODEL_BOUNDS_H
+#define LB_MODEL_BOUNDS_H
+
+#include "base/diag.h"
+#include "base/slice.h"
+
+enum { KEY_COUNT = LB_REQUIRED_CLUSTER_BLOCKS + 1, MAX_BLOCK_THREADS = 1024 };
+
+#define FOR_EACH_KEY(key) for (enum lb_key key = LB_MAX_THREADS; (int)(key) < KEY_COUNT; (key)++)
+
+/* A size in x, y, z order; a count is {N, 1, 1}. An x of 0 means absent. */
+struct bound {
+    uint32_t dim[3];
+};
+
+static inline struct bound bound_none(void)
+{
+    return (struct bound){{0, 0, 0}};
+}
+
+static inline struct bound bound_count(uint64_t count)
+{
+    return (struct bound){{(uint32_t)smaller(count, UINT32_MAX), 1, 1}};
+}
+
+static inline bool bound_is_set(struct bound bound)
+{
+    return bound.dim[0] != 0;
+}
+
+static inline bool bound_equal(struct bound a, struct bound b)
+{
+    return a.dim[0] == b.dim[0] && a.dim[1] == b.dim[1] && a.dim[2] == b.dim[2];
+}
+
+/* Saturates at UINT64_MAX. */
+uint64_t lbi_bound_product(struct bound bound);
+/* Pads 1 to 3 values with 1s. SYCL's order is reversed first. */
+struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sycl_order);
+/* Reads "16", "16,8" or "16x8x2" for `key`, and reports what is wrong with it. */
+bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
+                     bool sycl_order, struct bound *bound);
+
+struct bound_string {
+    char text[36];
+};
+
+/* "256" or "16,8,1". */
+struct bound_string lbi_bound_format(struct bound bound);
+#define BOUND_TEXT(bound) (lbi_bound_format(bound).text)
+
+/* The key as `vendor` spells it, or NULL where it has no place for it. */
+const char *lbi_key_spelling(enum lb_key key, enum lb_vendor vendor);
+/* Takes any spelling, with or without the dot, and with '-' for '_'. */
+bool lbi_key_parse(struct slice name, enum lb_key *key);
+/* The spelling nearest to `name`. */
+const char *lbi_key_nearest(struct slice name);
+/* A maximum's required form and the reverse; any other key is its own partner. */
+enum lb_key lbi_key_partner(enum lb_key key);
+
+static inline bool key_is_maximum(enum lb_key key)
+{
+    return key == LB_MAX_THREADS || key == LB_MAX_CLUSTER_BLOCKS;
+}
+
+#endif

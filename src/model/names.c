@@ -1,0 +1,153 @@
+#include "model/names.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+/* Keeps libiberty.h from declaring its own basename. */
+#define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+
+#include "base/text.h"
+
+enum {
+    /* libiberty recurses and keeps its tables on the stack: about 300 bytes for
+     * each byte of the worst name. The longest real names have 2,500 bytes. */
+    LONGEST_DEMANGLED_SYMBOL = 4096,
+    /* Back-references let a short symbol name an exponentially long type. */
+    LONGEST_NAME = 256 << 10
+};
+
+struct names lbi_names_new(struct lb_ctx *ctx)
+{
+    return (struct names){.symbol = buf_new(ctx), .full = buf_new(ctx), .bare = buf_new(ctx)};
+}
+
+void lbi_names_free(struct names *names)
+{
+    lbi_buf_free(&names->symbol);
+    lbi_buf_free(&names->full);
+    lbi_buf_free(&names->bare);
+}
+
+bool lbi_names_set(struct names *names, struct slice symbol)
+{
+    names->symbol.length = names->full.length = names->bare.length = 0;
+    names->demangled = names->unreadable = false;
+    return lbi_buf_append_slice(&names->symbol, symbol);
+}
+
+bool lbi_symbol_is_mangled(struct slice symbol)
+{
+    return slice_starts(symbol, "_Z") || slice_starts(symbol, "_R");
+}
+
+struct collector {
+    struct buf *out;
+    jmp_buf give_up;
+};
+
+/* The callback has no way to say "stop" but to jump out. */
+static void collect(const char *text, size_t length, void *user)
+{
+    struct collector *collector = user;
+    if (collector->out->length > LONGEST_NAME || !lbi_buf_append(collector->out, text, length))
+        longjmp(collector->give_up, 1);
+}
+
+/* Rust goes first: its older scheme is also valid C++, with a hash at the end. */
+static bool demangle(const char *symbol, struct buf *out)
+{
+    struct collector collector = {.out = out};
+
+    if (setjmp(collector.give_up) != 0)
+        return false;
+    if (rust_demangle_callback(symbol, 0, collect, &collector))
+        return true;
+    out->length = 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, &collector) != 0;
+}
+
+/* The length-prefixed components that start an Itanium name: "_ZN2ns4gemmI..." is "ns::gemm". */
+static void read_leading_name(struct slice symbol, struct buf *out)
+{
+    size_t at = slice_starts(symbol, "_ZTS") ? 4 : 2;
+    const bool nested = slice_at(symbol, at) == 'N';
+
+    if (!slice_starts(symbol, "_Z"))
+        return;
+    at += nested;
+    do {
+        uint64_t length = 0;
+        struct slice part;
+        at += slice_at(symbol, at) == 'L';
+        const size_t digits = at;
+        while (is_digit(slice_at(symbol, at)))
+            at++;
+        if (!lbi_text_digits(slice_range(symbol, digits, at), 10, &length) ||
+            !slice_cut(symbol, at, length, &part))
+            return;
+        if (out->length > 0)
+            lbi_buf_append_text(out, "::");
+        lbi_buf_append_slice(
+            out, slice_starts(part, "_GLOBAL__N") ? slice_of("(anonymous namespace)") : part);
+        at += part.length;
+    } while (nested);
+}
+
+static void drop_template_arguments(struct slice full, struct buf *bare)
+{
+    size_t depth = 0;
+
+    if (!lbi_buf_reserve(bare, full.length))
+        return;
+    for (size_t i = 0; i < full.length; i++) {
+        if (full.data[i] == '<')
+            depth++;
+        else if (full.data[i] == '>' && depth > 0)
+            depth--;
+        else if (depth == 0)
+            bare->data[bare->length++] = full.data[i];
+    }
+    /* Rust writes "name::<T>". */
+    if (slice_ends(buf_slice(bare), "::"))
+        bare->length -= 2;
+}
+
+void lbi_names_demangle(struct names *names)
+{
+    static const char type_name[] = "typeinfo name for ";
+    const struct slice symbol = buf_slice(&names->symbol);
+    struct buf *full = &names->full;
+
+    if (names->demangled)
+        return;
+    names->demangled = true;
+    if (lbi_symbol_is_mangled(symbol) && (symbol.length > LONGEST_DEMANGLED_SYMBOL ||
+                                          !demangle(lbi_buf_string(&names->symbol), full))) {
+        full->length = 0;
+        read_leading_name(symbol, full);
+        names->unreadable = true;
+    }
+    /* SYCL names a kernel after a type. */
+    if (slice_starts(buf_slice(full), type_name)) {
+        full->length -= strlen(type_name);
+        memmove(full->data, full->data + strlen(type_name), full->length);
+    }
+    if (full->length == 0)
+        lbi_buf_append_slice(full, symbol);
+    drop_template_arguments(buf_slice(full), &names->bare);
+}
+
+const char *lbi_names_label(struct names *names)
+{
+    lbi_names_demangle(names);
+    const struct slice full = buf_slice(&names->full);
+    const int length = snprintf(names->label, sizeof names->label, "%.*s", SLICE_ARGS(full));
+    if (length > 0 && (size_t)length < full.length)
+        memcpy(names->label + length, "...", 4);
+    return names->label;
+}

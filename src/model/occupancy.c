@@ -1,0 +1,111 @@
+/* How many waves of a kernel a GPU holds at once, and what stops it holding more. */
+#include "base/sized.h"
+#include "model/arch.h"
+#include "model/bounds.h"
+
+struct tightest {
+    uint64_t value;
+    const char *cause;
+};
+
+/* Of equal limits, the first named is the cause. */
+static void limit_to(struct tightest *tightest, uint64_t value, const char *cause)
+{
+    if (value < tightest->value)
+        *tightest = (struct tightest){value, cause};
+}
+
+static uint64_t divide_up(uint64_t value, uint64_t divisor)
+{
+    return round_up(value, divisor) / divisor;
+}
+
+static uint64_t blocks_by_registers(const struct nvidia_limits *gpu, const struct lb_resources *use)
+{
+    if (use->registers > lbi_nvidia_registers_that_fit(gpu, use->threads, 1))
+        return 0;
+    const uint64_t per_warp = round_up(use->registers, REGISTER_STEP) * WARP_THREADS;
+    return gpu->sm_regs / gpu->partitions / per_warp * gpu->partitions /
+           divide_up(use->threads, WARP_THREADS);
+}
+
+static struct lb_occupancy nvidia_occupancy(const struct nvidia_limits *gpu,
+                                            const struct lb_resources *use)
+{
+    const uint64_t warps = divide_up(use->threads, WARP_THREADS);
+    const uint64_t shared = round_up((uint64_t)use->shared_bytes + gpu->reserved, gpu->shared_step);
+    const uint32_t max_warps = gpu->threads / WARP_THREADS;
+    struct tightest blocks = {use->threads > MAX_BLOCK_THREADS ? 0 : max_warps / warps, "warps"};
+
+    limit_to(&blocks, gpu->blocks, "blocks");
+    if (use->registers > 0)
+        limit_to(&blocks, blocks_by_registers(gpu, use), "registers");
+    if (shared > 0)
+        limit_to(
+            &blocks,
+            use->shared_bytes > gpu->block_kb * 1024 ? 0 : (uint64_t)gpu->shared_kb * 1024 / shared,
+            "shared memory");
+    if (gpu->barriers > 0 && use->barriers > 0)
+        limit_to(&blocks, gpu->barriers / use->barriers, "barriers");
+    return (struct lb_occupancy){.blocks = (uint32_t)blocks.value,
+                                 .waves = (uint32_t)(blocks.value * warps),
+                                 .max_waves = max_warps,
+                                 .limit = blocks.cause};
+}
+
+static uint64_t waves_by_sgprs(const struct amdgpu_limits *gpu, uint32_t sgprs)
+{
+    /* Each step that the count exceeds costs one of ten waves. */
+    static const uint32_t gfx6_steps[] = {48, 56, 64, 72, 80, UINT32_MAX};
+    static const uint32_t gfx8_steps[] = {80, 88, 100, UINT32_MAX};
+    uint64_t waves = 10;
+
+    if (gpu->sgpr_model == 0)
+        return gpu->waves;
+    for (const uint32_t *step = gpu->sgpr_model == 6 ? gfx6_steps : gfx8_steps; sgprs > *step;
+         step++)
+        waves--;
+    return waves;
+}
+
+static struct lb_occupancy amdgpu_occupancy(const struct amdgpu_limits *gpu,
+                                            const struct lb_resources *use)
+{
+    const uint32_t divisor = gpu->has_wgp && use->cu_mode ? 2 : 1;
+    const uint64_t simds = gpu->simds / divisor;
+    const uint64_t group_waves = divide_up(use->threads, gpu->wave_size);
+    struct tightest groups = {gpu->waves * simds / group_waves, "group size"};
+    struct tightest waves = {gpu->waves, "waves"};
+
+    if (group_waves > 1)
+        limit_to(&groups, gpu->barriers / divisor, "barriers");
+    if (use->shared_bytes > 0)
+        limit_to(&groups, gpu->lds / divisor / use->shared_bytes, "LDS");
+    limit_to(&waves, gpu->vgprs / round_up(larger(use->registers, 1), gpu->vgpr_step), "VGPRs");
+    limit_to(&waves, waves_by_sgprs(gpu, use->scalar_registers), "SGPRs");
+    limit_to(&waves, divide_up(groups.value * group_waves, simds), groups.cause);
+    return (struct lb_occupancy){
+        .blocks = (uint32_t)smaller(groups.value, waves.value * simds / group_waves),
+        .waves = (uint32_t)waves.value,
+        .max_waves = gpu->waves,
+        .limit = waves.cause};
+}
+
+enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources *resources,
+                                    struct lb_occupancy *occupancy)
+{
+    struct lb_resources use;
+    struct lb_occupancy result;
+    struct nvidia_arch nvidia;
+
+    if (!sized_read(&use, sizeof use, resources) || use.threads == 0)
+        return LB_ERR_USAGE;
+    const struct amdgpu_limits *amdgpu = lbi_amdgpu_limits_find(slice_of(arch), use.wave_size);
+    if (amdgpu)
+        result = amdgpu_occupancy(amdgpu, &use);
+    else if (lbi_nvidia_arch_parse(slice_of(arch), &nvidia) && nvidia.limits)
+        result = nvidia_occupancy(nvidia.limits, &use);
+    else
+        return LB_ERR_USAGE;
+    return sized_write(occupancy, &result, sizeof result) ? LB_OK : LB_ERR_USAGE;
+}

@@ -1,0 +1,222 @@
+/* Makes a directory of links that mirrors a CUDA toolkit, with the wrapper as its ptxas.
+ * nvcc runs the ptxas beside the path that it was called by, whatever PATH says. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/files.h"
+#include "cli/sources.h"
+#include "wrap/wrap.h"
+
+/* All paths are absolute. */
+struct maker {
+    struct reporter *reporter;
+    char *directory, *cuda, *self;
+    struct wrap_settings settings;
+};
+
+/* Without links resolved: a rules file that is one may be pointed elsewhere later. */
+static char *absolute(const char *path)
+{
+    char *here = path[0] == '/' ? NULL : realpath(".", NULL);
+    char *result = here || path[0] == '/'
+                       ? string_printf("%s%s%s", here ? here : "", here ? "/" : "", path)
+                       : NULL;
+
+    free(here);
+    return result;
+}
+
+/* The directory need not exist yet, but its parent must. */
+static char *resolve_new_directory(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    char *copy = resolved || errno != ENOENT ? NULL : absolute(path);
+
+    if (!copy)
+        return resolved;
+    for (size_t end = strlen(copy); end > 1 && copy[end - 1] == '/';)
+        copy[--end] = '\0';
+    char *name = strrchr(copy, '/');
+    *name++ = '\0';
+    char *parent = realpath(copy[0] ? copy : "/", NULL);
+    resolved = parent ? string_printf("%s/%s", strcmp(parent, "/") == 0 ? "" : parent, name) : NULL;
+    free(parent);
+    free(copy);
+    return resolved;
+}
+
+static bool is_within(const char *path, const char *directory)
+{
+    const size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+static bool is_dot(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+}
+
+static bool is_ours_or_empty(const char *directory)
+{
+    DIR *listing = opendir(directory);
+    const struct dirent *entry = NULL;
+    struct stat status;
+
+    if (!listing)
+        return true;
+    while ((entry = readdir(listing)) && is_dot(entry))
+        continue;
+    const bool usable = !entry || (fstatat(dirfd(listing), SETTINGS_DIRECTORY "/ptxas", &status,
+                                           AT_SYMLINK_NOFOLLOW) == 0 &&
+                                   S_ISLNK(status.st_mode));
+    closedir(listing);
+    return usable;
+}
+
+static bool resolve(struct maker *maker, const struct toolkit_request *request)
+{
+    struct wrap_settings *settings = &maker->settings;
+    struct reporter *reporter = maker->reporter;
+    struct stat real;
+    struct stat ours;
+
+    maker->cuda = realpath(request->cuda, NULL);
+    settings->ptxas = maker->cuda ? string_printf("%s/bin/ptxas", maker->cuda) : NULL;
+    if (!settings->ptxas || stat(settings->ptxas, &real) != 0)
+        return report_errno(reporter, request->cuda, "find bin/ptxas in this toolkit");
+    maker->self = realpath(request->self, NULL);
+    maker->directory = maker->self ? resolve_new_directory(request->directory) : NULL;
+    if (!maker->directory || stat(maker->self, &ours) != 0)
+        return report_errno(reporter, request->directory, "make the toolkit");
+    if (same_file(&real, &ours))
+        return report_usage(reporter,
+                            "the ptxas in '%s' is this wrapper; --cuda takes the real toolkit",
+                            request->cuda);
+    if (is_within(maker->directory, maker->cuda))
+        return report_usage(reporter,
+                            "'%s' lies inside the real toolkit, which is never written to",
+                            request->directory);
+    if (!is_ours_or_empty(maker->directory))
+        return report_usage(
+            reporter,
+            "'%s' holds other files; name a new directory, or one that --make-toolkit made",
+            request->directory);
+    for (size_t i = 0; i < request->rules_count; i++)
+        if (!(settings->rules[settings->rules_count++] = absolute(request->rules[i])))
+            return report_errno(reporter, request->rules[i], "find its full path");
+    return !request->log || (settings->log = absolute(request->log)) ||
+           report_errno(reporter, request->log, "find its full path");
+}
+
+/* Never through a link: that could lead into the real toolkit. */
+static int open_directory(const struct maker *maker, int parent, const char *name)
+{
+    const int fd = mkdirat(parent, name, 0777) == 0 || errno == EEXIST
+                       ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)
+                       : -1;
+
+    if (fd < 0)
+        report(maker->reporter, LB_ERROR, "io", maker->directory,
+               "cannot make the directory '%s': %s", name, strerror(errno));
+    return fd;
+}
+
+/* Replaces only links. With no target, it removes the link. */
+static bool set_link(const struct maker *maker, int directory, const char *name, const char *target)
+{
+    struct stat status;
+
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
+        unlinkat(directory, name, 0);
+    if (!target || symlinkat(target, directory, name) == 0)
+        return true;
+    report(maker->reporter, LB_ERROR, "io", maker->directory, "cannot make the link '%s': %s", name,
+           strerror(errno));
+    return false;
+}
+
+static bool mirror(const struct maker *maker, int to, const char *subdirectory,
+                   const char *left_out)
+{
+    char *from = string_printf("%s%s", maker->cuda, subdirectory);
+    DIR *listing = from ? opendir(from) : NULL;
+    bool ok = listing || report_errno(maker->reporter, maker->cuda, "list the toolkit");
+
+    for (const struct dirent *entry = NULL; listing && ok && (entry = readdir(listing));) {
+        if (is_dot(entry) || strcmp(entry->d_name, left_out) == 0 ||
+            strcmp(entry->d_name, SETTINGS_DIRECTORY) == 0)
+            continue;
+        char *target = string_printf("%s/%s", from, entry->d_name);
+        ok =
+            target ? set_link(maker, to, entry->d_name, target) : report_no_memory(maker->reporter);
+        free(target);
+    }
+    if (listing)
+        closedir(listing);
+    free(from);
+    return ok;
+}
+
+static bool write_settings(const struct maker *maker, int directory)
+{
+    const struct wrap_settings *settings = &maker->settings;
+    bool ok = set_link(maker, directory, "ptxas", settings->ptxas) &&
+              set_link(maker, directory, "log", settings->log);
+
+    for (size_t i = 0; ok && i < MOST_RULES_FILES; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "rules-%zu", i + 1);
+        ok = set_link(maker, directory, name, settings->rules[i]);
+    }
+    return ok;
+}
+
+static bool build(const struct maker *maker)
+{
+    int top = open_directory(maker, AT_FDCWD, maker->directory);
+    int own = top >= 0 ? open_directory(maker, top, SETTINGS_DIRECTORY) : -1;
+    int bin = own >= 0 && write_settings(maker, own) ? open_directory(maker, top, "bin") : -1;
+    const bool ok = bin >= 0 && mirror(maker, top, "", "bin") &&
+                    mirror(maker, bin, "/bin", "ptxas") &&
+                    set_link(maker, bin, "ptxas", maker->self);
+    const int opened[] = {top, own, bin};
+
+    for (size_t i = 0; i < COUNT_OF(opened); i++)
+        if (opened[i] >= 0)
+            close(opened[i]);
+    return ok;
+}
+
+/* A mistake in the rules is better found now than in the middle of a build. */
+static enum exit_status check_rules(const struct toolkit_request *request,
+                                    struct reporter *reporter)
+{
+    struct lb_ctx *ctx = lb_ctx_new(report_diag, reporter);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const enum exit_status status =
+        rules || report_no_memory(reporter)
+            ? sources_read_all_rules(rules, reporter, request->rules, request->rules_count)
+            : EXIT_TROUBLE;
+
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    return status;
+}
+
+enum exit_status wrap_make_toolkit(const struct toolkit_request *request, struct reporter *reporter)
+{
+    struct maker maker = {.reporter = reporter};
+    enum exit_status status = check_rules(request, reporter);
+
+    if (status == EXIT_CLEAN && !(resolve(&maker, request) && build(&maker)))
+        status = EXIT_TROUBLE;
+    wrap_settings_free(&maker.settings);
+    free(maker.directory);
+    free(maker.cuda);
+    free(maker.self);
+    return status;
+}
