@@ -1,0 +1,10 @@
+.hsa_code_object_version 2,1
+.hsa_code_object_isa 9,0,1,"AMD","AMDGPU"
+.amd_amdgpu_hsa_metadata
+{ Version: [ 1, 0 ],
+    Kernels:
+    - { Name: copy, SymbolName: 'copy@kd',
+        CodeProps: { KernargSegmentSize: 8, GroupSegmentFixedSize: 0, PrivateSegmentFixedSize: 0,
+                     KernargSegmentAlign: 8, WavefrontSize: 64, MaxFlatWorkGroupSize: 256 } }
+}
+.end_amd_amdgpu_hsa_metadata

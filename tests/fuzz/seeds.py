@@ -1,0 +1,53 @@
+"""seeds.py DIRECTORY: fills DIRECTORY/TARGET with the fuzzers' first inputs."""
+import pathlib
+import struct
+import sys
+
+TESTS = pathlib.Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(TESTS))
+from support import layouts  # noqa: E402
+
+SEEDS = {
+    "ptx": ["ptx/*.ptx"],
+    "object": ["amdgpu/*.o", "amdgpu/*.hsaco"],
+    "assembly": ["handwritten/*.s"],
+    "rules": ["rules/*.yaml"],
+    "ir": ["ir/*.ll"],
+    "bundle": ["containers/samples/plain.hipfb"],
+    "compressed": ["containers/samples/ccob*"],
+    "fatbin": ["containers/samples/*.fatbin"],
+    "offload": ["containers/samples/*.offload"],
+    "host": ["containers/samples/*.o", "containers/samples/libhip-ccob.so"],
+}
+
+
+def seeds():
+    def case(name):
+        return (TESTS / "cases" / name).read_bytes()
+
+    for target, patterns in SEEDS.items():
+        for pattern in patterns:
+            for path in sorted((TESTS / "cases").glob(pattern)):
+                if path.stat().st_size <= 32768:
+                    yield target, path.read_bytes()
+    for name in ("v3.o", "reqd-2.hsaco", "printf.hsaco", "cluster.hsaco"):
+        yield "msgpack", layouts.metadata_of(case("amdgpu/" + name))
+    for name in ("v2.s", "v3.s"):
+        text = case("amdgpu/" + name)
+        yield "assembly", text[text.rindex(b"\t.amd"):]
+    small = case("amdgpu/reqd-1.hsaco")
+    for image in layouts.unusual_layouts(small).values():
+        yield "object", image
+    fatbin = case("containers/samples/plain.fatbin")
+    header, size = struct.unpack_from("<IQ", fatbin, 20)
+    yield "cubin", fatbin[16 + header:16 + header + size]
+    yield "bundle", layouts.bundle({"host-x86_64": b"", "a": small,
+                                    "b": case("amdgpu/v3.o")})
+    yield "archive", layouts.archive({"a_member_with_a_long_name.o": small,
+                                      "k.ptx": case("ptx/lex-crlf.ptx")})
+
+
+for number, (target, data) in enumerate(seeds()):
+    directory = pathlib.Path(sys.argv[1], target)
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / f"seed-{number}").write_bytes(data)

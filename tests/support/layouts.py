@@ -1,0 +1,117 @@
+"""Reads ELF headers, and builds inputs that no installed tool writes."""
+import struct
+from types import SimpleNamespace
+
+PT_LOAD, PT_NOTE, PT_PHDR, PT_GNU_STACK = 1, 4, 6, 0x6474E551
+SHT_NOTE, SHT_NOBITS, SHF_ALLOC = 7, 8, 2
+SEGMENT = "<IIQQQQQQ", "type flags offset address physical size memory align"
+SECTION = "<IIQQQQIIQQ", "name type flags address offset size link info align entry"
+
+
+def _table(image, kind, offset, count):
+    rows = struct.iter_unpack(kind[0], image[offset:offset + count * struct.calcsize(kind[0])])
+    return [SimpleNamespace(**dict(zip(kind[1].split(), row))) for row in rows]
+
+
+def _pack(kind, rows):
+    return b"".join(struct.pack(kind[0], *vars(row).values()) for row in rows)
+
+
+def segments(image):
+    return _table(image, SEGMENT, *struct.unpack_from("<Q16xH", image, 32))
+
+
+def sections(image):
+    return _table(image, SECTION, *struct.unpack_from("<Q12xH", image, 40))
+
+
+def note_section(image):
+    return next(s for s in sections(image) if s.type == SHT_NOTE)
+
+
+def metadata_of(image):
+    start = note_section(image).offset
+    return image[start + 20:][:struct.unpack_from("<I", image, start + 4)[0]]
+
+
+def without_segments(image, *types):
+    """Drops program headers. That leaves a gap between the table and the note."""
+    old = segments(image)
+    kept = [s for s in old if s.type not in types]
+    for segment in kept:
+        if segment.type == PT_PHDR:
+            segment.size = segment.memory = 56 * len(kept)
+    return (image[:56] + struct.pack("<H", len(kept)) + image[58:64]
+            + _pack(SEGMENT, kept).ljust(56 * len(old), b"\0") + image[64 + 56 * len(old):])
+
+
+def unusual_layouts(image):
+    return {"no-pt-note": without_segments(image, PT_NOTE),
+            "no-pt-note-or-stack": without_segments(image, PT_NOTE, PT_GNU_STACK),
+            "trailing-bytes": image + b"signature"}
+
+
+def relocatable(payload, owner=b"AMDGPU", kind=32):
+    """An AMDGPU object that is nothing but one note."""
+    name = owner + b"\0"
+    note = (struct.pack("<III", len(name), len(payload), kind) + name + bytes(-len(name) % 4)
+            + payload + bytes(-len(payload) % 4))
+    table = 64 + len(note) + -len(note) % 8
+    header = struct.pack("<4s5B7xHHIQQQIHHHHHH", b"\x7fELF", 2, 1, 1, 64, 3, 1, 224, 1, 0, 0, table,
+                         0x3F, 64, 0, 0, 64, 2, 0)
+    return ((header + note).ljust(table + 64, b"\0")
+            + struct.pack(SECTION[0], 0, SHT_NOTE, SHF_ALLOC, 0, 64, len(note), 0, 0, 4, 0))
+
+
+def pack(value):
+    """MessagePack, with bytes passed through so that a test can write any encoding."""
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, int):
+        return bytes([value]) if value < 128 else b"\xce" + struct.pack(">I", value)
+    if isinstance(value, str):
+        text = value.encode("utf-8", "surrogateescape")
+        if len(text) < 32:
+            return bytes([0xA0 + len(text)]) + text
+        return b"\xdb" + struct.pack(">I", len(text)) + text
+    is_map = isinstance(value, dict)
+    items = [x for pair in value.items() for x in pair] if is_map else value
+    head = (bytes([(0x80 if is_map else 0x90) + len(value)]) if len(value) < 16
+            else (b"\xdf" if is_map else b"\xdd") + struct.pack(">I", len(value)))
+    return head + b"".join(map(pack, items))
+
+
+def bundle(members):
+    offset = 32 + sum(24 + len(name) for name in members)
+    table = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(members))
+    for name, data in members.items():
+        table += struct.pack("<QQQ", offset, len(data), len(name)) + name.encode()
+        offset += len(data)
+    return table + b"".join(members.values())
+
+
+def bundle_entries(image):
+    """(id, offset, size) for each entry of a plain bundle."""
+    entries, at = [], 32
+    for _ in range(struct.unpack_from("<Q", image, 24)[0]):
+        offset, size, length = struct.unpack_from("<QQQ", image, at)
+        entries.append((image[at + 24:at + 24 + length].decode(), offset, size))
+        at += 24 + length
+    return entries
+
+
+def archive(members):
+    """With GNU's table for long names, and BSD's form for a name with a space."""
+    def member(name, data):
+        return f"{name:48}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)
+
+    names, body = "", b""
+    for name, data in members.items():
+        if " " in name:
+            body += member(f"#1/{len(name)}", name.encode() + data)
+        elif len(name) > 15:
+            body += member(f"/{len(names)}", data)
+            names += name + "/\n"
+        else:
+            body += member(name + "/", data)
+    return b"!<arch>\n" + member("//", names.encode()) + body
