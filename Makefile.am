@@ -18,8 +18,9 @@ libcore_la_SOURCES = \
 	src/base/table.c src/base/table.h src/base/text.c src/base/text.h \
 	src/elf/object.c src/elf/object.h src/elf/plan.c src/elf/plan.h src/elf/relocate.c \
 	src/elf/resize.c src/elf/resize.h \
-	src/model/arch.c src/model/arch.h src/model/bounds.c src/model/bounds.h src/model/kernel.c \
-	src/model/kernel.h src/model/names.c src/model/names.h src/model/occupancy.c \
+	src/model/arch.c src/model/arch.h src/model/bounds.c src/model/bounds.h src/model/demangle.c \
+	src/model/demangle.h src/model/kernel.c src/model/kernel.h src/model/names.c \
+	src/model/names.h src/model/occupancy.c \
 	src/select/pattern.c src/select/pattern.h src/select/rules.c src/select/rules.h \
 	src/select/rules_file.c src/select/rules_match.c src/select/rules_options.c \
 	src/select/selection.c src/select/selection.h \
@@ -31,7 +32,8 @@ libcore_la_SOURCES = \
 	src/ptx/header_edit.h src/ptx/lex.c src/ptx/lex.h src/ptx/ptx.c src/ptx/ptx.h src/ptx/scan.c \
 	src/ptx/scan.h \
 	src/cubin/cubin.c src/cubin/cubin.h \
-	src/amdgpu/amdgpu.h src/amdgpu/assembly.c src/amdgpu/code_object.c src/amdgpu/metadata.c \
+	src/amdgpu/amdgpu.h src/amdgpu/assembly.c src/amdgpu/assembly_yaml.c \
+	src/amdgpu/assembly_yaml.h src/amdgpu/code_object.c src/amdgpu/metadata.c \
 	src/amdgpu/metadata.h src/amdgpu/metadata_msgpack.c src/amdgpu/metadata_yaml.c \
 	src/amdgpu/pack.c src/amdgpu/pack.h src/amdgpu/yaml_edit.c src/amdgpu/yaml_edit.h \
 	src/ir/import.c src/ir/ir.h src/ir/outline.c src/ir/outline.h src/ir/repair.c \
@@ -85,14 +87,76 @@ ptxas_wrap_SOURCES = \
 	src/tools/ptxas-wrap.c \
 	src/wrap/intercept.c src/wrap/settings.c src/wrap/toolkit.c src/wrap/wrap.h
 
-## Tests
+## Other installed files
+
+dist_man_MANS = \
+	data/man/amdgpu-note-patch.1 data/man/launchbounds-rules.5 data/man/ptx-fix.1 \
+	data/man/ptx-tune.1 data/man/ptxas-wrap.1
+dist_pkgdata_DATA = data/launchbounds.mk
+dist_doc_DATA = \
+	README.md \
+	docs/architecture.md docs/diagnostics.md docs/figures.md docs/library.md docs/recipes.md \
+	docs/safety.md
+examplesdir = $(docdir)/examples
+dist_examples_DATA = \
+	data/examples/Makefile.example data/examples/bounds.yaml data/examples/kernels.cl \
+	data/examples/nvrtc.c data/examples/rewrite.py data/examples/sample.hsaco \
+	data/examples/sample.ptx
+
+# bash-completion loads a file by the name of the command.
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)"
+	for program in $(bin_PROGRAMS); do \
+		$(INSTALL_DATA) $(srcdir)/data/completion.bash "$(DESTDIR)$(completiondir)/$$program" || exit; \
+	done
+uninstall-local:
+	for program in $(bin_PROGRAMS); do rm -f "$(DESTDIR)$(completiondir)/$$program"; done
+
+EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launchbounds.map \
+	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash \
+	tests/cases tests/fuzz/finds tests/fuzz/seeds.py tests/gpu tests/tools \
+	tests/support/cubin.py tests/support/harness.py tests/support/layouts.py \
+	$(CLI_TESTS) $(ORACLE_TESTS)
+
+## Tests. `make check ORACLE_TESTS=` leaves out those that need other projects' tools.
+
+CLI_TESTS = \
+	tests/cli/test_amdgpu.py tests/cli/test_containers.py tests/cli/test_faults.py \
+	tests/cli/test_files.py tests/cli/test_limits.py tests/cli/test_ptx.py \
+	tests/cli/test_rules.py tests/cli/test_stand_ins.py
+ORACLE_TESTS = \
+	tests/oracle/test_builds.py tests/oracle/test_code_objects.py tests/oracle/test_compilers.py \
+	tests/oracle/test_occupancy.py tests/oracle/test_precheck.py tests/oracle/test_ptx_cases.py \
+	tests/oracle/test_shipped_code.py
+TESTS = $(check_PROGRAMS) $(CLI_TESTS) $(ORACLE_TESTS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON) -B
+LOG_COMPILER = $(EMULATOR)
+AM_TESTS_ENVIRONMENT = export PYTHONPATH='$(abs_srcdir)/tests' BUILD_DIR='$(abs_builddir)' \
+	BUILD_CFLAGS='$(CFLAGS)' EMULATOR='$(EMULATOR)';
+CLEANFILES += tests/*.helper $(EXTRA_PROGRAMS)
 
 test_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/tests
-invariant_sources = tests/support/outcome.c tests/support/outcome.h tests/fuzz/targets.c tests/fuzz/targets.h
+invariant_sources = tests/support/outcome.c tests/support/outcome.h \
+	tests/fuzz/targets.c tests/fuzz/targets.h
 
-# Built by scripts/fuzz.
-EXTRA_PROGRAMS = tests/fuzzer
+if HAVE_CHECK
+check_PROGRAMS = tests/unit-tests
+endif
+tests_unit_tests_SOURCES = $(invariant_sources) \
+	tests/unit/api.c tests/unit/base.c tests/unit/main.c tests/unit/properties.c \
+	tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
+tests_unit_tests_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS) -DTESTS_DIRECTORY='"$(abs_srcdir)/tests"'
+tests_unit_tests_LDFLAGS = -pthread -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+tests_unit_tests_LDADD = libcore.la $(CHECK_LIBS)
+
+# scripts/fuzz and scripts/gpu-check build these.
+EXTRA_PROGRAMS = tests/fuzzer tests/gpu-check
 tests_fuzzer_SOURCES = tests/fuzz/main.c $(invariant_sources)
 tests_fuzzer_CPPFLAGS = $(test_cppflags)
 tests_fuzzer_LDFLAGS = -XCClinker -fsanitize=fuzzer
 tests_fuzzer_LDADD = libcore.la
+tests_gpu_check_SOURCES = tests/gpu/gpu-check.c tests/support/outcome.c
+tests_gpu_check_CPPFLAGS = $(test_cppflags) -isystem $(CUDA_TARGET)/include
+tests_gpu_check_LDADD = libcore.la -L$(CUDA_TARGET)/lib/stubs -L$(CUDA_TARGET)/lib64/stubs -lcuda

@@ -1,8 +1,8 @@
-/* Finds the metadata blocks in AMDGPU assembly, and reduces each to the YAML that llvm-mc would
- * see. */
+/* Finds the metadata blocks and kernel descriptors in AMDGPU assembly. */
 #include <stdio.h>
 
 #include "amdgpu/amdgpu.h"
+#include "amdgpu/assembly_yaml.h"
 #include "amdgpu/metadata.h"
 #include "base/text.h"
 
@@ -42,18 +42,14 @@ static void next_line(struct reader *reader)
     reader->line++;
 }
 
-static bool starts_comment(struct slice text)
-{
-    return slice_starts(text, ";") || slice_starts(text, "//");
-}
-
 /* Splits off the line's first word; *rest is what follows it. */
 static struct slice first_word(struct slice line, struct slice *rest)
 {
     size_t end = 0;
 
     line = lbi_text_trim(line);
-    while (end < line.length && !is_space(line.data[end]) && !starts_comment(slice_from(line, end)))
+    while (end < line.length && !is_space(line.data[end]) &&
+           !assembly_starts_comment(slice_from(line, end)))
         end++;
     *rest = slice_from(line, end);
     return slice_range(line, 0, end);
@@ -64,7 +60,7 @@ static size_t find_block_comment(struct slice line)
 {
     if (slice_find(line, 0, '*') == line.length)
         return line.length;
-    for (size_t at = 0; at < line.length && !starts_comment(slice_from(line, at)); at++) {
+    for (size_t at = 0; at < line.length && !assembly_starts_comment(slice_from(line, at)); at++) {
         if (line.data[at] == '"')
             at = slice_find(line, at + 1, '"');
         else if (slice_starts(slice_from(line, at), "/*"))
@@ -90,55 +86,6 @@ static void skip_statement(struct reader *reader)
     reader->at = end;
 }
 
-static size_t blank_out(struct buf *text, size_t start, size_t end)
-{
-    for (end = (size_t)smaller(end, text->length); start < end; start++)
-        if (text->data[start] != '\n' && text->data[start] != '\r')
-            text->data[start] = ' ';
-    return end;
-}
-
-/* In a macro, a backslash in double quotes starts an argument and not a YAML escape. */
-static size_t pass_quoted(struct reader *reader, size_t at, size_t line_end)
-{
-    uint8_t *text = reader->plain.data;
-    const struct slice line = slice_make(text, line_end);
-    const size_t close = slice_find(line, at + 1, text[at]);
-
-    if (close == line_end)
-        return at + 1;
-    if (reader->macro_depth > 0 && slice_find(slice_make(text, close), at, '\\') < close)
-        text[at] = text[close] = '\'';
-    return close + 1;
-}
-
-/* Every byte keeps its offset. */
-static void make_plain(struct reader *reader)
-{
-    struct buf *plain = &reader->plain;
-    const struct slice text = buf_slice(plain);
-    size_t line_end = 0;
-    bool line_is_blank = true;
-
-    for (size_t at = 0; at < text.length;) {
-        const uint8_t c = text.data[at];
-        if (at >= line_end)
-            line_end = slice_find(text, at, '\n');
-        if (is_space(c)) {
-            line_is_blank |= c == '\n';
-            at = blank_out(plain, at, at + 1);
-        } else if (starts_comment(slice_from(text, at)) ||
-                   (c == '#' && (at == 0 || is_space(text.data[at - 1])))) {
-            at = blank_out(plain, at, line_end);
-        } else if (line_is_blank && slice_starts(slice_from(text, at), "/*")) {
-            at = blank_out(plain, at, lbi_text_search(text, at + 2, "*/") + 2);
-        } else {
-            line_is_blank = false;
-            at = c == '"' || c == '\'' ? pass_quoted(reader, at, line_end) : at + 1;
-        }
-    }
-}
-
 static bool rewrite_block(struct reader *reader, bool is_v2)
 {
     struct metadata *metadata = &reader->metadata;
@@ -160,7 +107,7 @@ static bool rewrite_block(struct reader *reader, bool is_v2)
     reader->plain.length = 0;
     if (!lbi_buf_append_slice(&reader->plain, block))
         return false;
-    make_plain(reader);
+    lbi_assembly_make_yaml(&reader->plain, reader->macro_depth > 0);
     return lbi_metadata_rewrite_yaml(metadata, block, buf_slice(&reader->plain));
 }
 

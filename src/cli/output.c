@@ -112,11 +112,12 @@ static int copy_from_source(const struct output *output, off_t offset, size_t le
 
 static int ensure_open(struct output *output)
 {
-    if (output->is_open)
-        return 0;
-    const int error = open_destination(output);
-    return error != 0 || output->unchanged == 0 ? error
-                                                : copy_from_source(output, 0, output->unchanged);
+    if (output->is_open || output->open_error != 0)
+        return output->open_error;
+    output->open_error = open_destination(output);
+    if (output->open_error == 0 && output->unchanged > 0)
+        output->open_error = copy_from_source(output, 0, output->unchanged);
+    return output->open_error;
 }
 
 static bool is_long_part_of_source(const struct output *output, struct lb_span span, off_t *offset)

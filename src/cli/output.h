@@ -11,6 +11,7 @@ struct output {
 
     size_t unchanged; /* bytes passed over so far */
     bool is_open;
+    int open_error;
     int fd;
     char *target, *temporary;
 };

@@ -91,7 +91,7 @@ bool lbi_object_require_gpu_class(const struct object *object)
 struct slice lbi_object_section(const struct object *object, size_t index)
 {
     struct slice bytes = slice_of("");
-    if (index > 0 && index < object->section_count && object->sections[index].sh_type != SHT_NOBITS)
+    if (index > 0 && index < object->section_count && section_has_bytes(&object->sections[index]))
         slice_cut(object->image, object->sections[index].sh_offset, object->sections[index].sh_size,
                   &bytes);
     return bytes;
@@ -103,7 +103,7 @@ bool lbi_object_take_section(struct object *object, size_t index, struct slice *
     const struct lb_location at = at_offset(object->file, section->sh_offset);
 
     *bytes = lbi_object_section(object, index);
-    if (section->sh_type != SHT_NOBITS && bytes->length != section->sh_size)
+    if (section_has_bytes(section) && bytes->length != section->sh_size)
         return diag_fail(object->ctx, DIAG_MALFORMED, at,
                          "section %zu ends past the end of the file", index);
     object->bytes_taken += bytes->length;

@@ -27,6 +27,12 @@ struct symbol {
     uint16_t section;
 };
 
+/* Whether the section takes room in the file. */
+static inline bool section_has_bytes(const Elf64_Shdr *section)
+{
+    return section->sh_type != SHT_NOBITS && section->sh_type != SHT_NULL && section->sh_size > 0;
+}
+
 /* Close the object whether or not this succeeds. */
 bool lbi_object_open(struct object *object, struct lb_ctx *ctx, struct lb_location file,
                      struct slice image);

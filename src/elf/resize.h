@@ -26,12 +26,6 @@ bool lbi_relocate_notes(const struct resize *resize);
 /* Reports a layout in which the note cannot change size. Returns false. */
 bool lbi_resize_refuse(const struct resize *resize, const char *cause);
 
-/* Whether the section takes room in the file. */
-static inline bool section_has_bytes(const Elf64_Shdr *section)
-{
-    return section->sh_type != SHT_NOBITS && section->sh_type != SHT_NULL && section->sh_size > 0;
-}
-
 static inline bool ranges_overlap(uint64_t start, uint64_t length, uint64_t other_start,
                                   uint64_t other_length)
 {

@@ -1,25 +1,9 @@
 #include "model/names.h"
 
-#include <setjmp.h>
 #include <stdio.h>
 
-/* Keeps libiberty.h from declaring its own basename. */
-#define HAVE_DECL_BASENAME 1
-#ifdef HAVE_LIBIBERTY_DEMANGLE_H
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
-
 #include "base/text.h"
-
-enum {
-    /* libiberty recurses and keeps its tables on the stack: about 300 bytes for
-     * each byte of the worst name. The longest real names have 2,500 bytes. */
-    LONGEST_DEMANGLED_SYMBOL = 4096,
-    /* Back-references let a short symbol name an exponentially long type. */
-    LONGEST_NAME = 256 << 10
-};
+#include "model/demangle.h"
 
 struct names lbi_names_new(struct lb_ctx *ctx)
 {
@@ -43,32 +27,6 @@ bool lbi_names_set(struct names *names, struct slice symbol)
 bool lbi_symbol_is_mangled(struct slice symbol)
 {
     return slice_starts(symbol, "_Z") || slice_starts(symbol, "_R");
-}
-
-struct collector {
-    struct buf *out;
-    jmp_buf give_up;
-};
-
-/* The callback has no way to say "stop" but to jump out. */
-static void collect(const char *text, size_t length, void *user)
-{
-    struct collector *collector = user;
-    if (collector->out->length > LONGEST_NAME || !lbi_buf_append(collector->out, text, length))
-        longjmp(collector->give_up, 1);
-}
-
-/* Rust goes first: its older scheme is also valid C++, with a hash at the end. */
-static bool demangle(const char *symbol, struct buf *out)
-{
-    struct collector collector = {.out = out};
-
-    if (setjmp(collector.give_up) != 0)
-        return false;
-    if (rust_demangle_callback(symbol, 0, collect, &collector))
-        return true;
-    out->length = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, &collector) != 0;
 }
 
 /* The length-prefixed components that start an Itanium name: "_ZN2ns4gemmI..." is "ns::gemm". */
@@ -126,8 +84,7 @@ void lbi_names_demangle(struct names *names)
     if (names->demangled)
         return;
     names->demangled = true;
-    if (lbi_symbol_is_mangled(symbol) && (symbol.length > LONGEST_DEMANGLED_SYMBOL ||
-                                          !demangle(lbi_buf_string(&names->symbol), full))) {
+    if (lbi_symbol_is_mangled(symbol) && !lbi_demangle(lbi_buf_string(&names->symbol), full)) {
         full->length = 0;
         read_leading_name(symbol, full);
         names->unreadable = true;

@@ -1,6 +1,6 @@
 .amdgcn_target "amdgcn-amd-amdhsa--gfx90a"
 .set OLD, 0
-.macro METADATA name, wg_x
+.macro METADATA name, wg_x, arguments
 .if OLD == 0
 .amdgpu_metadata
 ---
@@ -17,6 +17,8 @@ amdhsa.kernels:
     .vgpr_count: 2
     .max_flat_workgroup_size: \wg_x
     .reqd_workgroup_size : [\wg_x, 1, 1]
+    .args:
+    \arguments
 ...
 .end_amdgpu_metadata
 .else

@@ -14,4 +14,4 @@ rules:
     required_threads: [4, 32]
     strip: [min_blocks]
   - {kernel: k, .maxnreg: 64, reqnctapercluster: 2x1, hint-threads: "8, 8"}
-  - {kernel: '*', if_unset: yes, max_cluster_blocks: 4, strip: all}
+  - {kernel: '*', if_unset: yes, max_cluster_blocks: 4, strip: hint_threads}

@@ -1,0 +1,15 @@
+/* Turns a metadata block into YAML that libyaml reads as llvm-mc would read the block. */
+#ifndef LB_AMDGPU_ASSEMBLY_YAML_H
+#define LB_AMDGPU_ASSEMBLY_YAML_H
+
+#include "base/buf.h"
+
+static inline bool assembly_starts_comment(struct slice text)
+{
+    return slice_starts(text, ";") || slice_starts(text, "//");
+}
+
+/* Works in place, and every byte keeps its offset, so edits can be made to the original. */
+void lbi_assembly_make_yaml(struct buf *block, bool in_macro);
+
+#endif

@@ -1,0 +1,97 @@
+#include "model/demangle.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+/* Keeps libiberty.h from declaring its own basename. */
+#define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+
+enum {
+    /* libiberty recurses and keeps its tables on the stack. The longest real names have 2,500
+       bytes. */
+    LONGEST_SYMBOL = 4096,
+    /* Back-references let a short symbol name an exponentially long type. */
+    LONGEST_NAME = 256 << 10
+};
+
+struct collector {
+    struct buf *out;
+    jmp_buf give_up;
+};
+
+/* The callback has no way to say "stop" but to jump out. */
+static void collect(const char *text, size_t length, void *user)
+{
+    struct collector *collector = user;
+    if (collector->out->length > LONGEST_NAME || !lbi_buf_append(collector->out, text, length))
+        longjmp(collector->give_up, 1);
+}
+
+struct tree_walk {
+    uintptr_t nodes, size; /* the block that holds every node */
+    size_t steps_left;
+};
+
+/* A later libiberty may add kinds of leaf, so only a pointer into the block is followed. */
+static bool walk_tree(struct tree_walk *walk, const struct demangle_component *node)
+{
+    if ((uintptr_t)node - walk->nodes >= walk->size)
+        return true;
+    if (walk->steps_left-- == 0)
+        return false;
+    switch (node->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+        return true;
+    case DEMANGLE_COMPONENT_LAMBDA:
+    case DEMANGLE_COMPONENT_DEFAULT_ARG:
+        return walk_tree(walk, node->u.s_unary_num.sub);
+    default:
+        return walk_tree(walk, node->u.s_binary.left) && walk_tree(walk, node->u.s_binary.right);
+    }
+}
+
+/* To print a pack, libiberty searches the expanded tree, and prints nothing while it does. */
+static bool expands_within_limit(const char *symbol, struct lb_ctx *ctx)
+{
+    void *nodes = NULL;
+
+    errno = 0;
+    const struct demangle_component *root =
+        cplus_demangle_v3_components(symbol, DMGL_NO_RECURSE_LIMIT, &nodes);
+    if (!root)
+        return errno == ENOMEM && lbi_diag_no_memory(ctx);
+    struct tree_walk walk = {(uintptr_t)nodes, 2 * strlen(symbol) * sizeof *root, LONGEST_NAME};
+    const bool within = walk_tree(&walk, root);
+    free(nodes);
+    return within;
+}
+
+/* Rust goes first: its older scheme is also valid C++, with a hash at the end. */
+bool lbi_demangle(const char *symbol, struct buf *out)
+{
+    struct collector collector = {.out = out};
+
+    if (strlen(symbol) > LONGEST_SYMBOL)
+        return false;
+    if (setjmp(collector.give_up) != 0)
+        return false;
+    if (rust_demangle_callback(symbol, 0, collect, &collector))
+        return true;
+    out->length = 0;
+    return expands_within_limit(symbol, out->ctx) &&
+           cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, &collector) != 0;
+}

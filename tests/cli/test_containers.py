@@ -1,0 +1,98 @@
+"""Listing and auditing containers, and refusing damaged ones."""
+import struct
+
+from support import layouts
+from support.harness import CASES, SAMPLES, Case, main, ptx
+
+OBJECT = (SAMPLES / "gfx906.hsaco").read_bytes()
+
+
+def changed(name, offset, layout, *values):
+    image = bytearray((SAMPLES / name).read_bytes())
+    struct.pack_into(layout, image, offset, *values)
+    return bytes(image)
+
+
+class Containers(Case):
+    def rows(self, program, *arguments, **options):
+        return sorted((k["format"], k["arch"], k["symbol"]) for k in self.kernels(program, *arguments, **options))
+
+    def test_every_sample_lists_its_kernels(self):
+        def expect(forms, arches, names=("fill", "scale")):
+            return sorted((form, arch, name) for form in forms for arch in arches for name in names)
+
+        for name in "plain.fatbin", "lz4.fatbin", "zstd.fatbin":
+            self.assertEqual(self.rows("ptx-fix", SAMPLES / name), expect(["ptx", "cubin"], ["sm_80"]))
+        both = ["gfx906", "gfx90a:xnack-"]
+        for path in [*SAMPLES.glob("*.hipfb"), SAMPLES / "hip-host.o", SAMPLES / "hip-ccob.o"]:
+            self.assertEqual(self.rows("amdgpu-note-patch", path), expect(["amdgpu"], both))
+        for path in [*SAMPLES.glob("libhip*"), SAMPLES / "hip-exe"]:
+            self.assertEqual(self.rows("amdgpu-note-patch", path), expect(["amdgpu"], both, ["fill", "scale", "negate"]))
+        for name in "images.offload", "offload-host.o":
+            self.assertEqual(self.rows("ptx-fix", SAMPLES / name), expect(["ptx"], ["sm_80"]))
+            self.assertEqual(self.rows("amdgpu-note-patch", SAMPLES / name), expect(["amdgpu"], ["gfx906"]))
+
+    def test_archive_member_names(self):
+        names = ["short.o", "a_name_longer_than_the_field.o", "with space.o"]
+        found = self.kernels("amdgpu-note-patch", "-k", "fill", "-", input=layouts.archive(dict.fromkeys(names, OBJECT)))
+        self.assertEqual([k["member"] for k in found], names)
+
+    def test_check_tells_whether_bounds_got_in(self):
+        fatbin = SAMPLES / "zstd.fatbin"
+        self.assertEqual(self.fix("--check", "-k", "fill", "--launch-bounds", "128,2", fatbin).err, "")
+        result = self.fix("--check", "-k", "scale", "--launch-bounds", "128,2", fatbin, status=1)
+        self.assertEqual([line.count(".cubin") for line in result.err.splitlines()], [1, 0, 0])
+        self.assertIn(".cubin", self.fix("--check", "--maxnreg", "32", fatbin, status=1).err)
+
+    def test_edits_are_refused_with_the_step_to_use(self):
+        for program, option, name, words in [
+                ("ptx-fix", "--maxntid", "zstd.fatbin", "ptxas-wrap"),
+                ("ptx-fix", "--maxntid", "images.offload", "before"),
+                ("amdgpu-note-patch", "--reqd", "libhip-host.so", "no room"),
+                ("amdgpu-note-patch", "--reqd", "libhip-host.a", "before it is embedded")]:
+            path = self.write(name, SAMPLES / name)
+            self.assertIn(words, self.run_program(program, option, "64", name, status=1, ids=["read-only"]).err)
+            self.assertEqual(path.read_bytes(), (SAMPLES / name).read_bytes())
+        for program, option, image in [
+                ("amdgpu-note-patch", "--reqd=8", layouts.bundle({"a": OBJECT}) * 2),
+                ("amdgpu-note-patch", "-q", layouts.archive({"a": (CASES / "amdgpu/reqd-1.hsaco").read_bytes()})),
+                ("ptx-fix", "--maxntid=8", layouts.bundle({"a": ptx().encode()}))]:
+            self.assertEqual(self.run_program(program, option, "-", input=image, status=1, ids=["read-only"]).out, "")
+
+    def test_nothing_is_passed_over_in_silence(self):
+        for name in "hip-rdc.o", "hip-new-rdc.o":
+            self.assertIn("bitcode", self.patch("--list", SAMPLES / name, ids=["skipped-member"] * 2).err)
+        self.assertIn("ptx-fix", self.patch("--list", SAMPLES / "images.offload").err)
+        self.assertIn("amdgpu-note-patch", self.fix("--list", SAMPLES / "hip-exe", status=2).err)
+        self.assertIn("no GPU code", self.fix("--check", "/bin/sh", status=2).err)
+        mixed = layouts.bundle({"odd": b"???", "code": OBJECT, "last": b"!"})
+        edited = self.patch("--reqd", "8", "-", input=mixed, ids=["skipped-member"] * 2).bytes
+        self.assertEqual([edited[at:at + size] for _, at, size in layouts.bundle_entries(edited)][::2], [b"???", b"!"])
+
+    def test_damage_is_refused_with_its_offset(self):
+        first = 32 + 24 + len(layouts.bundle_entries((SAMPLES / "plain.hipfb").read_bytes())[0][0])
+        damaged = {
+            "amdgpu-note-patch": [
+                changed("plain.hipfb", 24, "<Q", 1 << 60), changed("plain.hipfb", first, "<Q", 40),
+                changed("plain.hipfb", first + 8, "<Q", 1 << 63), changed("plain.hipfb", first + 8, "<Q", 9000),
+                changed("ccob-v3.hipfb", 8, "<Q", 1 << 40), changed("ccob-v3.hipfb", 16, "<Q", 1 << 31),
+                changed("ccob-v2-zlib.hipfb", 12, "<I", 100), changed("ccob-v2-zlib.hipfb", 12, "<I", 0xFFFFFFFF),
+                changed("ccob-v2-zlib.hipfb", 200, "<Q", 0), changed("ccob-v2.hipfb", 24, "<Q", 0),
+                changed("images.offload", 8, "<Q", 0), changed("images.offload", 56, "<Q", 1 << 40),
+                changed("libhip-host.a", 56, "10s", b"9999999999"),
+                *((SAMPLES / n).read_bytes()[:-9] for n in ("plain.hipfb", "ccob-v1.hipfb", "hip-host.o"))],
+            "ptx-fix": [
+                changed("plain.fatbin", 8, "<Q", 1 << 62), changed("plain.fatbin", 20, "<I", 0),
+                changed("plain.fatbin", 24, "<Q", 1 << 62), (SAMPLES / "plain.fatbin").read_bytes() + b"junk",
+                changed("ptx-only.fatbin", 32, "<I", 1 << 20), changed("ptx-only.fatbin", 72, "<Q", 1 << 30)]}
+        for program, images in damaged.items():
+            for number, image in enumerate(images):
+                with self.subTest(program=program, number=number):
+                    result = self.run_program(program, "--list", "-", input=image, status=2, ids=["malformed"])
+                    self.assertRegex(result.err, ":0x[0-9a-f]+: error")
+
+    def test_a_stale_hash_is_reported(self):
+        self.patch("--list", "-", input=changed("ccob-v3.hipfb", 24, "<Q", 0), ids=["hash-mismatch"])
+
+
+main()

@@ -1,0 +1,118 @@
+"""Whatever fails, a file is replaced whole or not at all."""
+import itertools
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+from support.harness import BUILD, CASES, SAMPLES, Case, command, main, module, plain_build_only
+
+LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
+RULES = CASES / "rules/every-field.yaml"
+RUNS = [
+    ("ptx-fix", LARGE, ["--rules", RULES, "--from-ir", CASES / "ir/01-nvvm-annotations.ll", "-k", "*"]),
+    ("ptx-fix", LARGE, ["-k", "k", "--maxnreg", "32", "--json", "-v"]),
+    ("ptx-fix", SAMPLES / "zstd.fatbin", ["--list"]),
+    ("ptx-fix", SAMPLES / "lz4.fatbin", ["--list", "--json"]),
+    ("amdgpu-note-patch", CASES / "amdgpu/many.hsaco", ["-k", "k0000", "--reqd", "8"]),
+    ("amdgpu-note-patch", CASES / "amdgpu/emit-relocs.hsaco", ["--workgroup-size-hint", "8"]),
+    ("amdgpu-note-patch", CASES / "amdgpu/multi-note.o", ["--workgroup-size-hint", "8"]),
+    ("amdgpu-note-patch", CASES / "handwritten/v2-flow.s", ["--workgroup-size-hint", "8"]),
+    ("amdgpu-note-patch", CASES / "ir/12-short-reqd-amdgpu.ll", []),
+    ("amdgpu-note-patch", SAMPLES / "ccob-v3.hipfb", ["--reqd", "8"]),
+    ("amdgpu-note-patch", SAMPLES / "ccob-v2-zlib.hipfb", ["--reqd", "8"]),
+    ("amdgpu-note-patch", SAMPLES / "libhip-host.a", ["--list", "--occupancy"]),
+]
+
+
+class Faults(Case):
+    def faulty(self, program, arguments, fault):
+        shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
+        return self.run_program(program, *arguments, "input", status=None,
+                                env={"LD_PRELOAD": shim, "FAULT": fault, "FAULT_REPORT": "report"},
+                                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+
+    def sweep(self, program, content, arguments, kind):
+        path = self.write("input", content)
+        old = path.read_bytes()
+        clean = self.faulty(program, arguments, kind + " 0")
+        new, baseline = path.read_bytes(), int((self.dir / "report").read_text().split()[1])
+        self.assertEqual(clean.status, 0, clean.err)
+        for count in itertools.count(1):
+            self.write("input", old)
+            result = self.faulty(program, arguments, f"{kind} {count}")
+            context = f"{program} {arguments}, fault {kind} {count}: {result.status} {result.err}"
+            self.assertIn(result.status, (0, 2), context)
+            met, live = map(int, (self.dir / "report").read_text().split())
+            self.assertLessEqual(live, baseline, "leak: " + context)
+            if result.status == 0:
+                # The call had a fallback, or did not matter.
+                self.assertTrue(path.read_bytes() == new and result.out == clean.out, context)
+            else:
+                self.assertTrue(path.read_bytes() == old, context)
+                self.assertRegex(result.err + result.out, "out of memory|cannot (read|write)", context)
+            self.assert_clean_directory()
+            if not met:
+                return count - 1
+
+    @plain_build_only
+    def test_each_call_fails_in_turn(self):
+        for kind, name in ("a", "allocations"), ("r", "reads"), ("w", "writes"):
+            total = sum(self.sweep(*run, kind) for run in RUNS)
+            self.assertGreater(total, len(RUNS))
+            print(f"faults injected in {name}: {total}")
+
+    @plain_build_only
+    def test_signals_in_mid_write(self):
+        for program, content, arguments in RUNS[0], RUNS[4]:
+            path = self.write("input", content)
+            old = path.read_bytes()
+            self.run_program(program, *arguments, path)
+            new = path.read_bytes()
+            for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
+                for count in itertools.count(1):
+                    self.write("input", old)
+                    result = self.faulty(program, arguments, f"w {count} {int(number)}")
+                    self.assertTrue(path.read_bytes() in (old, new))
+                    if number == signal.SIGKILL:
+                        for left in self.dir.glob(".launchbounds-*"):
+                            left.unlink()
+                    self.assert_clean_directory()
+                    if result.status != -number:
+                        self.assertTrue(result.status == 0 and count > 4, result.err)
+                        break
+
+    def test_a_full_disk(self):
+        path = self.write("k.ptx", LARGE)
+        result = self.fix("--maxnreg", "32", path, status=2, ids=["io"],
+                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200000, 200000)))
+        self.assertIn("cannot write", result.err)
+        self.assertTrue(path.read_text() == LARGE)
+        self.assert_clean_directory()
+        for arguments in ["-o", "-"], ["--list"], ["--list", "--json"]:
+            with open("/dev/full", "wb") as full:
+                done = subprocess.run(command("ptx-fix", path, *arguments), stdout=full, stderr=subprocess.PIPE)
+            self.assertEqual((done.returncode, b"No space left" in done.stderr), (2, True))
+
+    @plain_build_only
+    def test_a_read_only_directory(self):
+        path = self.write("k.ptx", LARGE)
+        program = shutil.copy(BUILD / "ptx-fix", self.dir)
+        user = {"user": 65534} if os.geteuid() == 0 else {}
+        self.dir.chmod(0o555)
+        self.addCleanup(self.dir.chmod, 0o755)
+        self.run_program(program, path, **user)
+        self.assertIn("Permission denied", self.run_program(program, "--maxnreg", "32", path, status=2, **user).err)
+        self.assertTrue(path.read_text() == LARGE)
+
+    def test_a_closed_pipe(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        done = subprocess.run(command("ptx-fix", self.write("k.ptx", LARGE), "-o", "-"), stdout=writer,
+                              stderr=subprocess.PIPE)
+        os.close(writer)
+        self.assertEqual((done.returncode, b"Broken pipe" in done.stderr), (2, True))
+
+
+main()

@@ -1,0 +1,157 @@
+"""Rules files, patterns and bounds from IR."""
+from support.harness import CASES, HEADER, Case, main, module, ptx
+
+FLOAT, INT = "_ZN3app4gemmIfLi128EEEvPT_", "_ZN3app4gemmIiLi64EEEvPT_"
+RUST = "_ZN6kernel3add17h0123456789abcdefE"
+CONSTRAINED = "_ZN2ns4pickIfTnNSt9enable_ifIXgtstT_Li1EEiE4typeELi0EEEvPS2_"
+
+
+class Rules(Case):
+    def apply(self, rules, text, *options, **checks):
+        return self.fix("--rules", self.write("r.yaml", rules).name, *options, "-", input=text, **checks)
+
+    def after(self, rules, text, *options, **checks):
+        return self.bounds("ptx-fix", "-", input=self.apply(rules, text, *options, **checks).bytes)
+
+    def test_every_field(self):
+        text = module("_ZN3app5blur3Ev", FLOAT, INT, "_ZTS3Box").replace("sm_90", "sm_90a")
+        cluster = {"max_cluster_blocks": 4}
+        self.assertEqual(self.after(CASES / "rules/every-field.yaml", text, ids=[]), {
+            "_ZN3app5blur3Ev": {"max_threads": [512, 1, 1], **cluster},
+            FLOAT: {"max_threads": [256, 1, 1], "min_blocks": 3, **cluster},
+            INT: cluster, "_ZTS3Box": {"required_threads": [32, 4, 1], **cluster}})
+
+    def test_precedence(self):
+        rules = """rules:
+          - {kernel: k, max_threads: 64, max_registers: 32, min_blocks: 2}
+          - {kernel: '*', max_threads: 128}
+          - {kernel: '?', if_unset: true, required_threads: 32, min_blocks: 1, max_cluster_blocks: 2}
+          - {kernel: k, arch: sm_100, max_cluster_blocks: 8}"""
+        self.assertEqual(self.after(rules, ptx(), "--maxnreg", "40", "--arch", "sm_100"), {"k": {
+            "max_threads": [128, 1, 1], "min_blocks": 2, "max_registers": 40, "max_cluster_blocks": 2}})
+        self.assertIn("set .maxntid of 'k' to 128 [edit]\nr.yaml:3:27: note:", self.apply(rules, ptx(), "-v").err)
+
+    def test_a_tighter_maximum_stays(self):
+        rules, text = "rules: [{kernel: k, max_threads: 512}]", ptx(".maxntid 128")
+        self.assertEqual(self.apply(rules, text, ids=["kept-tighter"]).out, text)
+        self.assertIn(".maxntid 512", self.apply(rules, text, "--force", ids=[]).out)
+
+    def test_unused_rules_are_judged_over_all_inputs(self):
+        self.write("r.yaml", "rules: [{kernel: a}, {kernel: b}, {kernel: c}]")
+        paths = [self.write(name, module(name)) for name in "ab"]
+        self.fix("--rules", "r.yaml", *paths, ids=[])
+        self.assertIn("'c'", self.fix("--rules", "r.yaml", "-Wunused-rule", *paths, ids=["unused-rule"]).err)
+
+    def test_spellings(self):
+        clean = "rules:\n  - kernel: k\n    max_threads: [16, 8]\n"
+        for variant in [clean.replace("\n", "\r\n"), "\ufeff" + clean, clean.encode("utf-16"),
+                        "---\nversion: 1\n" + clean + "...\n",
+                        *(clean.replace("[16, 8]", v) for v in ("16x8", "16 X 8", "16,8", '"16, 8"')),
+                        *(clean.replace("max_threads", k) for k in ("max-threads", ".maxntid", "maxntid"))]:
+            self.assertEqual(self.apply(variant, ptx()).out, ptx(".maxntid 16, 8, 1"))
+        for empty in "", "# none\n", "rules:\n", "rules: []":
+            self.assertEqual(self.apply(empty, ptx()).out, ptx())
+
+    def test_errors_say_where_and_what_to_type(self):
+        for rules, place, words in [
+                ("rules:\n- kernel: *gemm*", "2:11", "quotes"),
+                ("rules:\n- kernel: k\n  max_thread: 4", "3:3", "'max_threads'"),
+                ("rules:\n- {kernel: k<float, 4>}", "2:21", "quotes"),
+                ("rules:\n- kernel: k\n  maxntid: 4\n  max_threads: 4", "4:3", "twice"),
+                ("rules:\n- kernel: k\n  min_blocks: 0", "3:15", "from 1"),
+                ("rules:\n- kernel: k\n  min_blocks:", "3:14", "from 1"),
+                ("rules:\n- kernel: k\n  if_unset: maybe", "3:13", "true or false"),
+                ("rules:\n- kernel: k\n  arch: 90", "3:9", "sm_90"),
+                ("rules:\n- kernel: k\n  strip: [[a]]", "3:11", "list of values"),
+                ("rules:\n- kernel: [a, b]", "2:11", "one pattern"),
+                ("rules:\n- max_threads: 4", "2:3", "kernel"),
+                ("rules:\n\t- kernel: k", "2:1", "tabs"),
+                ("rules:\n  kernel: k", "2:3", "'- '"),
+                ("- kernel: k", "1:1", "'rules:'"),
+                ("rule: []", "1:1", "'rules'"),
+                ("version: 2\nfuture: 1", "1:10", "version 1"),
+                (b"rules: []\n# caf\xe9 \n", "2:7", "UTF-8"),
+                ("rules: []\n---\nrules: []", "3:1", "second")]:
+            with self.subTest(rules):
+                result = self.apply(rules, ptx(), status=2)
+                self.assertTrue(result.err.startswith(f"r.yaml:{place}: error"), result.err)
+                self.assertIn(words, result.err)
+
+    def test_two_values_conflict(self):
+        rules = "rules:\n- {kernel: 'a<b, c>', maxnreg: 32}\n- {kernel: 'a<b,c>', max_registers: 64}"
+        self.assertRegex(self.apply(rules, ptx(), status=1, ids=["conflict"]).err, "^r.yaml:3:.*\nr.yaml:2:")
+
+    def test_patterns(self):
+        names = [FLOAT, INT, "f", "_ZTSN2ns6MatMulE", RUST, "_RNvCs1234_7mycrate3sub", CONSTRAINED, "_Z1kIA4_fEvv"]
+        for pattern, chosen in [
+                ("app::gemm", [FLOAT, INT]), ("app::gemm<float,128>", [FLOAT]), ("app :: gemm<*, 64>", [INT]),
+                (FLOAT, [FLOAT]), ("f", ["f"]), ("*::MatMul", names[3:4]), ("kernel::add", [RUST]),
+                ("mycrate::sub", names[5:6]), ("ns::pick", [CONSTRAINED]), ("k<float[4]>", names[7:])]:
+            with self.subTest(pattern):
+                self.assertEqual(list(self.bounds("ptx-fix", "-k", pattern, "-", input=module(*names))), chosen)
+                edited = self.after(f"rules: [{{kernel: '{pattern}', maxnreg: 32}}]", module(*names))
+                self.assertEqual([name for name in edited if edited[name]], chosen)
+        self.fix("-k", "ns::pick<float*>", "-", input=module(CONSTRAINED), status=1,
+                 ids=["unreadable-name", "no-match"])
+        self.assertIn("'app::gemm<float, 128>'", self.fix("-k", "gemm", "-", input=module("x", FLOAT), status=1).err)
+
+
+def define(name, calls=(), extra="", kernel=True):
+    body = "".join(f"  call void @{callee}()\n" for callee in calls)
+    return f"define {'ptx_kernel ' * kernel}void @{name}() {extra} {{\n{body}  ret void\n}}\n"
+
+
+NODES = "!0 = !{i32 64, i32 1, i32 1}\n!1 = !{i32 8, i32 8, i32 1}\n!2 = !{i32 32, i32 32, i32 4}\n"
+REQUIRES = "!reqd_work_group_size !{}".format
+
+
+class Ir(Case):
+    def apply(self, ir, text, *options, **checks):
+        return self.fix("--from-ir", self.write("k.ll", ir + NODES).name, *options, "-", input=text, **checks)
+
+    def test_sizes_reach_kernels_through_calls_recursion_and_aliases(self):
+        ir = (define("a", ["f"]) + define("f", ["g"], kernel=False) + define("g", ["f", "also"], kernel=False)
+              + "@also = alias void (), ptr @h\n" + define("h", [], REQUIRES(0), False)
+              + "define ptx_kernel void @b(ptr %p) {\n  call void %p(ptr @h)\n  ret void\n}\n")
+        self.assertEqual(self.bounds("ptx-fix", "-", input=self.apply(ir, module("a", "b")).out),
+                         {"a": {"required_threads": [64, 1, 1]}, "b": {}})
+
+    def test_a_conflict_is_reported_once_with_both_places(self):
+        ir = (define("f", [], REQUIRES(0), False) + define("g", [], REQUIRES(1), False)
+              + define("a", "fg") + define("b", "gf") + define("c"))
+        self.assertRegex(self.apply(ir, module("a", "b", "c"), status=1, ids=["conflict"]).err,
+                         r"\nk.ll:4:\d+: note: 8,8,1.*'g'\nk.ll:1:\d+: note: 64.*'f'\n$")
+        self.apply(ir, module("a", "b", "c"), "-k", "c", ids=[])
+        self.apply(define("k", [], REQUIRES(0) + " !max_work_group_size !2"), ptx(), status=1, ids=["conflict"])
+
+    def test_bounds_from_ir_count_as_the_kernels_own(self):
+        ir = define("k", [], '"nvvm.maxntid"="128"')
+        self.apply(ir, ptx(), "--maxntid", "256", status=1, ids=["loosen"])
+        self.assertIn("128", self.apply(ir, ptx(), "--if-unset", "--maxntid", "64").out)
+        self.assertIn("64", self.apply(ir, ptx(".maxntid 64"), ids=["kept-tighter"]).out)
+        self.apply(define("k", [], REQUIRES(0)), ptx(), "--reqntid", "32", status=1, ids=["loosen"])
+        other = self.write("other.ll", define("k", [], REQUIRES(1)) + NODES)
+        self.apply(define("k", [], REQUIRES(0)), ptx(), "--from-ir", other, status=1, ids=["conflict"])
+
+    def test_odd_values(self):
+        self.assertEqual(self.apply(define("k", [], '"nvvm.maxntid"="-1"'), ptx(), ids=["launch-bounds"]).out, ptx())
+        self.assertEqual(self.apply(define("k", [], '"nvvm.minctasm"="0"'), ptx(), ids=[]).out, ptx())
+        self.apply(define("other"), ptx(), ids=["ir-mismatch"])
+        self.assertIn("64", self.apply(define('"\\01\\6B"', [], REQUIRES(0)), ptx(), ids=[]).out)
+        for extra in ['"nvvm.maxntid"="x"', '"nvvm.maxntid"="4294967296"', '"nvvm.reqntid"="1,2,3,4"',
+                      '"nvvm.reqntid"="4,0"', REQUIRES(9), "#7"]:
+            self.assertIn("k.ll:1:", self.apply(define("k", [], extra), ptx(), status=2).err)
+        self.apply(define("k")[:-3], ptx(), status=2, ids=["syntax"])
+        self.fix("--from-ir", self.write("k.ptx", HEADER), "k.ptx", status=2, ids=["wrong-format"])
+
+    def test_padding_leaves_other_users_of_a_node_alone(self):
+        ir = (define("k", [], REQUIRES(0) + " !work_group_size_hint !1 !other !0").replace("ptx", "amdgpu")
+              + "!0 = !{i32 3}\n!1 = !{i32 5, i32 7}\n")
+        self.patch("--check", "-", input=ir, status=1)
+        self.patch("--reqd", "3", "-", input=ir, status=1, ids=["read-only"])
+        self.assertEqual(self.patch("-", input=ir, ids=["short-size"] * 2).out,
+                         ir.replace("size !0", "size !2").replace("hint !1", "hint !3")
+                         + "!2 = !{i32 3, i32 1, i32 1}\n!3 = !{i32 5, i32 7, i32 1}\n")
+
+
+main()

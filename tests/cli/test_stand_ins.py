@@ -1,0 +1,123 @@
+"""ptxas-wrap and ptx-tune, with scripts in the place of ptxas."""
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+from support.harness import BUILD, Case, command, main, module, native_only, ptx
+
+LOG = """ptxas info    : Compiling entry function 'k' for 'sm_90'
+    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ptxas info    : Used 64 registers, used 1 barriers, 100 bytes smem"""
+
+
+@native_only
+class Wrapper(Case):
+    def setUp(self):
+        super().setUp()
+        (self.dir / "cuda/bin").mkdir(parents=True)
+        (self.dir / "cuda/include").mkdir()
+        self.real = self.script("cuda/bin/ptxas", 'printf "[%s]" "$@"; echo said >&2; exit "${STATUS:-0}"\n')
+        self.rules = self.write("my $rules.yaml", "rules: [{kernel: k, max_threads: 96}, {kernel: other}]")
+        self.input = self.write("in put", ptx())
+        self.env = {"LAUNCHBOUNDS_RULES": self.rules, "LAUNCHBOUNDS_PTXAS": self.real}
+
+    def wrap(self, *arguments, status=0, **variables):
+        return self.run_program("ptxas-wrap", *arguments, status=status, env={**self.env, **variables})
+
+    def make(self, directory, *more, cuda="cuda", status=0):
+        return self.run_program("ptxas-wrap", "--make-toolkit", directory, "--cuda", cuda, "--rules", self.rules.name,
+                                *more, status=status)
+
+    def test_arguments_output_and_status_pass_through(self):
+        stale = self.write("out", "an old cubin")
+        result = self.wrap("-m64", "--gpu-name", "sm_90", "-o", "out", "in put", "-c", status=7, STATUS=7)
+        self.assertEqual((result.out, result.err), ("[-m64][--gpu-name][sm_90][-o][out][in put][-c]", "said\n"))
+        self.assertEqual((self.input.read_text(), stale.read_text()), (ptx(".maxntid 96, 1, 1"), "an old cubin"))
+        self.assertEqual(self.wrap("--version", LAUNCHBOUNDS_RULES="").out, "[--version]")
+
+    def test_parallel_runs_edit_once(self):
+        env = {**os.environ, **{k: str(v) for k, v in self.env.items()}, "LAUNCHBOUNDS_LOG": str(self.dir / "log")}
+        runs = [subprocess.Popen(command("ptxas-wrap", self.input), env=env, stdout=subprocess.DEVNULL,
+                                 stderr=subprocess.DEVNULL) for _ in range(8)]
+        self.assertEqual([run.wait() for run in runs], [0] * 8)
+        self.assertEqual(self.input.read_text(), ptx(".maxntid 96, 1, 1"))
+        self.assertEqual((self.dir / "log").read_text().count("set .maxntid of 'k' to 96"), 1)
+
+    def test_bounds_never_go_missing_in_silence(self):
+        self.assertEqual(self.wrap("in put", status=2, LAUNCHBOUNDS_RULES="").ids, ["usage"])
+        self.assertEqual(self.wrap("in put", status=2, LAUNCHBOUNDS_RULES="gone").ids, ["io"])
+        self.assertEqual(self.wrap("--options-file", "in put", status=2).ids, ["usage"])
+        self.write("in put", ptx(".reqntid 128"))
+        self.assertEqual(self.wrap("in put", status=1).out, "")
+        self.write("in put", ptx(".maxntid ?"))
+        self.assertEqual(self.wrap("in put", status=255, STATUS=255).err, "said\n")
+        self.assertEqual(self.wrap("in put", status=2).ids, ["syntax"])
+
+    def test_it_never_calls_itself(self):
+        for name in "link", "copy":
+            (self.dir / name).mkdir()
+        (self.dir / "link/ptxas").symlink_to(BUILD / "ptxas-wrap")
+        shutil.copy(BUILD / "ptxas-wrap", self.dir / "copy/ptxas")
+        self.assertEqual(self.wrap("-V", LAUNCHBOUNDS_PTXAS="", PATH="link:cuda/bin").out, "[-V]")
+        self.assertIn("cannot find", self.wrap("-V", status=2, LAUNCHBOUNDS_PTXAS="", PATH="link").err)
+        self.assertIn("leads back", self.wrap("-V", status=2, LAUNCHBOUNDS_PTXAS="", PATH="copy:link").err)
+
+    def test_a_toolkit_remembers_its_settings(self):
+        before = sorted((self.dir / "cuda").rglob("*"))
+        self.make("kit/", "--log", "log", "--rules", self.write("more", "rules: [{kernel: k, maxnreg: 32}]"))
+        self.make("kit", "--log", "log")
+        (self.dir / "elsewhere").symlink_to("kit/bin/ptxas")
+        done = subprocess.run([self.dir / "elsewhere", self.input], env={}, cwd="/", capture_output=True)
+        self.assertEqual((done.returncode, self.input.read_text()), (0, ptx(".maxntid 96, 1, 1")))
+        self.assertIn(self.rules.name, (self.dir / "log").read_text())
+        self.assertTrue((self.dir / "kit/include").samefile(self.dir / "cuda/include"))
+        (self.dir / "alias").symlink_to("cuda")
+        for directory in "cuda", "cuda/new", "alias/bin/new", ".":
+            self.make(directory, status=2)
+        self.make("second", cuda="kit", status=2)
+        self.make("second", cuda="nowhere", status=2)
+        self.assertEqual(sorted((self.dir / "cuda").rglob("*")), before)
+
+
+@native_only
+class Tuner(Case):
+    def tune(self, ptxas, *arguments, text=ptx(), **checks):
+        return self.run_program("ptx-tune", "--ptxas", ptxas, *arguments, "-", input=text, **checks)
+
+    def test_a_missing_or_failing_ptxas(self):
+        self.assertIn("cannot find", self.tune("no-such-ptxas", status=2, ids=["tool"]).err)
+        failing = self.script("ptxas", "echo 'ptxas fatal : no good' >&2; exit 255")
+        self.assertIn("status 255: ptxas fatal : no good", self.tune(failing, status=2, ids=["tool"]).err)
+        self.assertIn("no register count", self.tune(self.script("ptxas", ""), "--threads", "1024", status=2).err)
+
+    def test_a_candidate_that_fails_is_left_out(self):
+        ptxas = self.script("ptxas", f'grep -q "minnctapersm 2" && exit 1\necho "{LOG}"\necho "{LOG.replace("k", "b", 1)}"')
+        result = self.tune(ptxas, "--threads", "1024", "--json", text=module("k", "b"))
+        self.assertEqual([(r["symbol"], r["merged"], r["best"]) for r in result.records("candidate")],
+                         [("k", 2, True), ("b", 2, True)])
+        self.assertEqual(len(result.records("diagnostic")), 2)
+
+    def test_usage_errors(self):
+        ptxas, path = self.script("ptxas", ""), self.write("k.ptx", ptx())
+        for words in ["--threads 0", "--threads 2048", "--threads 16x8", "-j 0", "--dynamic-smem 4k",
+                      "--threads 64,128 --write-rules r", "--write-rules -", "second.ptx"]:
+            self.tune(ptxas, *words.split(), status=2, ids=["usage"])
+        self.run_program("ptx-tune", "--ptxas", ptxas, "--write-rules", path, path, status=2, ids=["usage"])
+
+    def test_an_interrupt_leaves_nothing_behind(self):
+        (self.dir / "tmp").mkdir()
+        ptxas = self.script("ptxas", "echo $$ > pid.new; mv pid.new pid; exec sleep 600")
+        run = subprocess.Popen(command("ptx-tune", "--ptxas", ptxas, self.write("k.ptx", ptx())), cwd=self.dir,
+                               env={**os.environ, "TMPDIR": str(self.dir / "tmp")},
+                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        while not (self.dir / "pid").exists() and run.poll() is None:
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+        self.assertEqual(run.wait(), -signal.SIGINT)
+        self.assertRaises(ProcessLookupError, os.kill, int((self.dir / "pid").read_text()), 0)
+        self.assertEqual(list((self.dir / "tmp").iterdir()), [])
+
+
+main()

@@ -1,0 +1,250 @@
+/* Checks edited PTX against a real driver. scripts/gpu-check builds and runs it.
+ *
+ *     gpu-check                   prints the GPU's architecture, or exits 77
+ *     gpu-check TILE.ptx RULES    runs the checks; RULES is what ptx-tune chose */
+#include <cuda.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "support/outcome.h"
+
+enum {
+    THREADS = 1 << 17,
+    INPUTS = 16 * THREADS,
+    OUTPUTS = 100 * THREADS,
+    STEPS = 256,
+    TIMED_RUNS = 20,
+    EXIT_SKIPPED = 77
+};
+
+struct bench {
+    struct slice ptx;
+    char arch[16];
+    int major;
+    CUdeviceptr in, out;
+    float *expected, *actual;
+    int failures;
+};
+
+static void must(CUresult result, const char *call)
+{
+    if (result == CUDA_SUCCESS)
+        return;
+    (void)fprintf(stderr, "gpu-check: %s failed with error %d\n", call, (int)result);
+    exit(EXIT_FAILURE);
+}
+
+#define MUST(call) must((call), #call)
+
+static void expect(struct bench *bench, bool holds, const char *claim)
+{
+    (void)printf("%s: %s\n", holds ? "ok" : "FAILED", claim);
+    bench->failures += !holds;
+}
+
+static CUfunction load(const struct bench *bench, const char *rules)
+{
+    char *ptx = NULL;
+    char *messages = NULL;
+    CUmodule module = NULL;
+    CUfunction function = NULL;
+
+    if (lb_rewrite(bench->ptx.data, bench->ptx.length, rules, &ptx, NULL, &messages) != LB_OK) {
+        (void)fprintf(stderr, "gpu-check: %s", messages ? messages : "out of memory\n");
+        exit(EXIT_FAILURE);
+    }
+    MUST(cuModuleLoadData(&module, ptx));
+    MUST(cuModuleGetFunction(&function, module, "tile"));
+    lb_free(ptx);
+    lb_free(messages);
+    return function;
+}
+
+#define WITH(bounds) "rules: [{kernel: tile, " bounds "}]"
+
+static uint32_t attribute(CUfunction function, CUfunction_attribute which)
+{
+    int value = 0;
+    MUST(cuFuncGetAttribute(&value, which, function));
+    return (uint32_t)value;
+}
+
+/* A cluster of 0 is none. */
+static CUresult launch(struct bench *bench, CUfunction function, unsigned block, unsigned cluster)
+{
+    int steps = STEPS;
+    void *parameters[] = {&bench->in, &bench->out, &steps};
+    CUlaunchAttribute shape = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                               .value.clusterDim = {cluster, 1, 1}};
+    const CUlaunchConfig config = {.gridDimX = THREADS / block,
+                                   .gridDimY = 1,
+                                   .gridDimZ = 1,
+                                   .blockDimX = block,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .attrs = &shape,
+                                   .numAttrs = cluster > 0};
+
+    return cuLaunchKernelEx(&config, function, parameters, NULL);
+}
+
+static bool compute(struct bench *bench, CUfunction function, unsigned block, unsigned cluster,
+                    float *results)
+{
+    MUST(cuMemsetD32(bench->out, 0, OUTPUTS));
+    if (launch(bench, function, block, cluster) != CUDA_SUCCESS)
+        return false;
+    MUST(cuMemcpyDtoH(results, bench->out, OUTPUTS * sizeof(float)));
+    return true;
+}
+
+static bool unchanged(struct bench *bench, CUfunction function, unsigned block, unsigned cluster)
+{
+    return compute(bench, function, block, cluster, bench->actual) &&
+           slice_equal(slice_make(bench->actual, OUTPUTS * sizeof(float)),
+                       slice_make(bench->expected, OUTPUTS * sizeof(float)));
+}
+
+static uint32_t driver_blocks(CUfunction function, uint32_t threads, uint32_t shared)
+{
+    int blocks = 0;
+    MUST(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, (int)threads, shared));
+    return (uint32_t)blocks;
+}
+
+static bool occupancy_agrees(const struct bench *bench, CUfunction function)
+{
+    struct lb_resources use = {.size = sizeof use,
+                               .registers = attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS)};
+    struct lb_occupancy ours = {.size = sizeof ours};
+    bool agrees = true;
+
+    for (use.threads = 32;
+         use.threads <= attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+         use.threads += 32)
+        for (use.shared_bytes = 0; use.shared_bytes <= 48 << 10; use.shared_bytes += 6000)
+            agrees &= lb_occupancy_compute(bench->arch, &use, &ours) == LB_OK &&
+                      ours.blocks == driver_blocks(function, use.threads, use.shared_bytes);
+    return agrees;
+}
+
+static void check_thread_bounds(struct bench *bench)
+{
+    CUfunction function = load(bench, WITH("max_threads: 128"));
+    expect(bench, attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) == 128,
+           "the driver reports .maxntid");
+    expect(bench, unchanged(bench, function, 128, 0), "results under .maxntid are unchanged");
+    expect(bench, launch(bench, function, 256, 0) != CUDA_SUCCESS,
+           "a block above .maxntid is refused");
+
+    function = load(bench, WITH("required_threads: 128"));
+    expect(bench, attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) == 128,
+           "the driver reports .reqntid as the most threads");
+    expect(bench, unchanged(bench, function, 128, 0), "results under .reqntid are unchanged");
+    expect(bench, launch(bench, function, 64, 0) != CUDA_SUCCESS,
+           "a block other than .reqntid is refused");
+
+    function = load(bench, WITH("max_threads: 256, min_blocks: 3"));
+    expect(bench, driver_blocks(function, 256, 0) >= 3, "an SM holds .minnctapersm blocks");
+    expect(bench, unchanged(bench, function, 256, 0), "results under .minnctapersm are unchanged");
+
+    function = load(bench, WITH("max_registers: 40"));
+    expect(bench, attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS) <= 40,
+           "the kernel keeps to .maxnreg");
+    expect(bench, unchanged(bench, function, 256, 0), "results under .maxnreg are unchanged");
+    expect(bench, occupancy_agrees(bench, function),
+           "occupancy under .maxnreg equals the driver's");
+}
+
+static void check_cluster_bounds(struct bench *bench)
+{
+    CUfunction function = load(bench, WITH("max_cluster_blocks: 2"));
+    expect(bench, unchanged(bench, function, 128, 2),
+           "results under .maxclusterrank are unchanged");
+    expect(bench, launch(bench, function, 128, 4) != CUDA_SUCCESS,
+           "a cluster above .maxclusterrank is refused");
+
+    function = load(bench, WITH("required_cluster_blocks: 2"));
+    expect(bench, attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) == 2,
+           "the driver reports .reqnctapercluster");
+    expect(bench, unchanged(bench, function, 128, 2),
+           "results under .reqnctapercluster are unchanged");
+    expect(bench, launch(bench, function, 128, 4) != CUDA_SUCCESS,
+           "a cluster other than .reqnctapercluster is refused");
+}
+
+static void print_time(struct bench *bench, CUfunction function, const char *label)
+{
+    CUevent start = NULL;
+    CUevent end = NULL;
+    float milliseconds = 0;
+
+    MUST(cuEventCreate(&start, 0));
+    MUST(cuEventCreate(&end, 0));
+    MUST(launch(bench, function, 256, 0));
+    MUST(cuEventRecord(start, NULL));
+    for (int i = 0; i < TIMED_RUNS; i++)
+        MUST(launch(bench, function, 256, 0));
+    MUST(cuEventRecord(end, NULL));
+    MUST(cuEventSynchronize(end));
+    MUST(cuEventElapsedTime(&milliseconds, start, end));
+    (void)printf("%s: %u registers, %u blocks per SM, %.3f ms\n", label,
+                 attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS), driver_blocks(function, 256, 0),
+                 (double)milliseconds / TIMED_RUNS);
+}
+
+static void run_checks(struct bench *bench, CUdevice device, const char *tuned_rules)
+{
+    static float expected[OUTPUTS];
+    static float actual[OUTPUTS];
+    CUcontext context = NULL;
+
+    bench->expected = expected;
+    bench->actual = actual;
+    MUST(cuDevicePrimaryCtxRetain(&context, device));
+    MUST(cuCtxSetCurrent(context));
+    MUST(cuMemAlloc(&bench->in, INPUTS * sizeof(float)));
+    MUST(cuMemAlloc(&bench->out, OUTPUTS * sizeof(float)));
+    /* Small integers: their sums are exact, however the products are fused. */
+    for (size_t i = 0; i < INPUTS; i++)
+        actual[i] = (float)(1 + i % 13);
+    MUST(cuMemcpyHtoD(bench->in, actual, INPUTS * sizeof(float)));
+
+    CUfunction plain = load(bench, NULL);
+    CUfunction tuned = load(bench, tuned_rules);
+    expect(bench, compute(bench, plain, 256, 0, expected) && expected[OUTPUTS - 1] > 0,
+           "the kernel runs as it stands");
+    expect(bench, occupancy_agrees(bench, plain), "occupancy as it stands equals the driver's");
+    check_thread_bounds(bench);
+    if (bench->major >= 9)
+        check_cluster_bounds(bench);
+    else
+        (void)puts("skipped: this GPU has no clusters");
+    expect(bench, unchanged(bench, tuned, 256, 0), "results after tuning are unchanged");
+    print_time(bench, plain, "before tuning");
+    print_time(bench, tuned, "after tuning");
+}
+
+int main(int argc, char **argv)
+{
+    struct bench bench = {0};
+    CUdevice device = 0;
+    int minor = 0;
+
+    if (cuInit(0) != CUDA_SUCCESS || cuDeviceGet(&device, 0) != CUDA_SUCCESS)
+        return EXIT_SKIPPED;
+    MUST(cuDeviceGetAttribute(&bench.major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+    MUST(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+    (void)snprintf(bench.arch, sizeof bench.arch, "sm_%d%d", bench.major, minor);
+    if (argc != 3)
+        return puts(bench.arch) < 0;
+
+    const struct slice rules = read_whole_file(argv[2]);
+    char *rules_text = strndup((const char *)rules.data, rules.length);
+    bench.ptx = read_whole_file(argv[1]);
+    run_checks(&bench, device, rules_text);
+    free(rules_text);
+    free((void *)rules.data);
+    free((void *)bench.ptx.data);
+    return bench.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,97 @@
+"""The wrapper under nvcc, clang and CMake, and the examples that are shipped."""
+import os
+import re
+import shutil
+import sys
+
+from support import cubin
+from support.harness import BUILD, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only, plain_build_only, tool
+
+SOURCE = 'extern "C" __global__ void scale(float *p) { p[threadIdx.x] *= 2; }\n'
+CMAKE = """cmake_minimum_required(VERSION 3.18)
+project(example CUDA)
+add_library(example OBJECT k.cu)
+set_source_files_properties(k.cu PROPERTIES OBJECT_DEPENDS ${CMAKE_SOURCE_DIR}/bounds.yaml)
+"""
+
+
+@native_only
+class Wrapper(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("k.cu", SOURCE)
+        self.write("bounds.yaml", "rules: [{kernel: scale, max_threads: 96}]")
+        self.run_program("ptxas-wrap", "--make-toolkit", "kit", "--cuda", cuda_root(), "--rules", "bounds.yaml")
+        self.kit = self.dir / "kit"
+
+    def assert_bound(self, path, cubins, threads=96):
+        self.assertRegex(self.run_program("cuobjdump", "-ptx", path).out, rf"\.maxntid {threads}, 1, 1")
+        self.run_program("cuobjdump", "-xelf", "all", path)
+        extracted = list(self.dir.glob("*.cubin"))
+        self.assertEqual([cubin.kernel_bounds(p.read_bytes())["scale"]["maxntid"] for p in extracted], [[threads, 1, 1]] * cubins)
+        for file in extracted:
+            file.unlink()
+        self.fix("--check", "--rules", "bounds.yaml", path)
+
+    def test_nvcc(self):
+        self.run_program(self.kit / "bin/nvcc", "-t2", "-gencode", "arch=compute_80,code=[sm_80,sm_86,compute_80]", "-c", "k.cu")
+        self.assert_bound("k.o", 2)
+        self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "-rdc=true", "-c", "k.cu")
+        self.assert_bound("k.o", 1)
+        self.run_program("nvcc", "-arch=sm_90", "-c", "k.cu")
+        self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
+        self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
+
+    def test_clang(self):
+        self.write("k.cu", 'extern "C" __attribute__((global)) void scale(float *p) { *p *= 2; }\n'
+                   'struct dim3 { unsigned x, y, z; };\n'
+                   'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n')
+        self.run_program("clang-22", f"--cuda-path={cuda_root()}", f"--ptxas-path={self.kit}/bin/ptxas", "--offload-arch=sm_90",
+                         "--cuda-include-ptx=all", "-nogpuinc", "-nogpulib", "-O2", "-c", "k.cu")
+        self.assert_bound("k.o", 1)
+
+    def test_cmake(self):
+        self.write("CMakeLists.txt", CMAKE)
+        self.run_program("cmake", "-B", "out", f"-DCMAKE_CUDA_COMPILER={self.kit}/bin/nvcc", "-DCMAKE_CUDA_ARCHITECTURES=90")
+        for threads in 96, 192:
+            self.write("bounds.yaml", f"rules: [{{kernel: scale, max_threads: {threads}}}]")
+            self.run_program("cmake", "--build", "out")
+            self.assert_bound(next(self.dir.glob("out/**/k.cu.o")), 1, threads)
+
+
+@plain_build_only
+class Examples(Case):
+    def test_the_makefile_follows_its_rules_file(self):
+        for name in "clang-22", "llc-22", "ld.lld-22", "ptxas":
+            tool(name)
+        shutil.copytree(EXAMPLES, self.dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        self.dir.chmod(0o700)
+        rules = (EXAMPLES / "bounds.yaml").read_text()
+        for text, threads in (rules, 128), (rules.replace("128", "192"), 192), ("rules:\n", None):
+            self.write("bounds.yaml", text)
+            self.run_program("make", "-f", "Makefile.example", f"LAUNCHBOUNDS_MK={ROOT}/data/launchbounds.mk",
+                             env={"PATH": f"{BUILD}:{os.environ['PATH']}", "MAKEFLAGS": ""})
+            nvidia, amd = cubin.kernel_bounds((self.dir / "kernels.cubin").read_bytes()), self.comgr(self.dir / "kernels.hsaco")
+            self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]), (threads and [threads, 1, 1], [threads or 256]))
+            self.assertEqual((nvidia["clear"]["reqntid"], amd["clear"]["reqd"]), ([64, 1, 1],) * 2)
+
+    def test_nvrtc(self):
+        library = cuda_file("libnvrtc.so")
+        self.run_program("cc", EXAMPLES / "nvrtc.c", "-I", ROOT / "src", "-I", cuda_file("nvrtc.h").parent, library,
+                         BUILD / ".libs/liblaunchbounds.so", "-o", "jit")
+        result = self.run_program(self.dir / "jit", env={"LD_LIBRARY_PATH": f"{BUILD}/.libs:{library.parent}"})
+        kernel, = self.cubin_of(result.bytes).values()
+        self.assertEqual((kernel["maxntid"], kernel["maxreg"], result.err), ([256, 1, 1], 128, ""))
+
+    def test_ctypes(self):
+        def rewrite(rules, name, **checks):
+            return self.run_program(sys.executable, EXAMPLES / "rewrite.py", rules, EXAMPLES / name,
+                                    env={"LD_LIBRARY_PATH": BUILD / ".libs"}, **checks)
+
+        self.assertTrue(re.search(r"^\.maxntid 128", rewrite(EXAMPLES / "bounds.yaml", "sample.ptx").out, re.M))
+        self.assertIn("unknown-key", rewrite(self.write("bad.yaml", "rule:"), "sample.ptx", status=1).err)
+        patched = self.write("k.hsaco", rewrite(EXAMPLES / "bounds.yaml", "sample.hsaco").bytes)
+        self.assertEqual(self.readobj(patched)["scale"]["max_flat"], [128])
+
+
+main()

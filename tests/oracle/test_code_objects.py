@@ -1,0 +1,148 @@
+"""Patched code objects, as llvm-readobj, comgr, eu-elflint and the strip tools see them."""
+import re
+
+from support import layouts
+from support.harness import CASES, Case, in_parallel, main, tool
+
+REFUSED = {"pal.o": "PAL", "mesa.o": "Mesa", "no-section-headers.hsaco": "section headers",
+           "no-note.o": "no metadata", "reqd-4.hsaco": "three whole numbers"}
+REPAIRED = {"reqd-1.hsaco": [64, 1, 1], "reqd-2.hsaco": [16, 4, 1], "reqd-scalar.hsaco": [64, 1, 1],
+            "reqd-empty.hsaco": None}
+OBJECTS = sorted([*CASES.glob("amdgpu/*.o"), *CASES.glob("amdgpu/*.hsaco")])
+SCRIPT = """SECTIONS {
+  . = SIZEOF_HEADERS;
+  .dynsym : { *(.dynsym) } .gnu.hash : { *(.gnu.hash) } .hash : { *(.hash) } .dynstr : { *(.dynstr) }
+  %s
+  . = ALIGN(0x1000); .text : { *(.text) }
+}"""
+NOTE, RODATA = ".note : { *(.note) }", ".rodata : { *(.rodata) }"
+
+
+class Objects(Case):
+    def complaints(self, path):
+        """Offsets and indices may move, so numbers do not count."""
+        text = self.run_program("eu-elflint", "--gnu-ld", path, status=None).out
+        return {re.sub(r"\d+", "N", line) for line in text.splitlines()} - {"No errors"}
+
+    def assert_shows(self, path, wanted):
+        self.assertEqual(self.comgr(path), wanted, path)
+        if not path.name.startswith("v2"):
+            self.assertEqual(self.readobj(path), wanted, path)
+
+    def assert_nothing_else_moved(self, old, new):
+        for before, after in zip(layouts.sections(old), layouts.sections(new)):
+            if before.type != layouts.SHT_NOTE:
+                self.assertEqual((before.address, before.size), (after.address, after.size))
+            if before.type not in (layouts.SHT_NOTE, layouts.SHT_NOBITS) and before.flags & layouts.SHF_ALLOC:
+                self.assertEqual(old[before.offset:][:before.size], new[after.offset:][:after.size])
+        loads = [s.address for s in layouts.segments(new) if s.type == layouts.PT_LOAD]
+        self.assertEqual(loads, sorted(loads))
+
+    def round_trip(self, original):
+        old, keys = original.read_bytes(), self.comgr(original)
+        free = [name for name in keys if "reqd" not in keys[name]]
+        chosen, key, option = (free, "reqd", "reqd-workgroup-size") if free else (keys, "hint", "workgroup-size-hint")
+        picks = [word for name in chosen for word in ("-k", name)]
+        path = self.write(original.name + ".patched", old)
+        self.patch(*picks, "--" + option, "16,2", path, ids=[])
+        wanted = {name: {**found, key: [16, 2, 1]} if name in chosen else found for name, found in keys.items()}
+        self.assert_shows(path, wanted)
+        self.assert_nothing_else_moved(old, path.read_bytes())
+        self.assertLessEqual(self.complaints(path), self.complaints(original), original)
+        self.assertTrue(self.patch(*picks, "--force", "--strip", option, path, "-o", "-").bytes == old, original)
+        for strip in "llvm-strip-22", "llvm-strip-14", "eu-strip":
+            stripped = self.dir / f"{original.name}.{strip}"
+            self.run_program(strip, *(["-g"] if original.suffix == ".o" else []), path, "-o", stripped)
+            self.assert_shows(stripped, wanted)
+            self.patch("--workgroup-size-hint", "1000,300", stripped)
+            self.assert_shows(stripped, {name: {**found, "hint": [1000, 300, 1]} for name, found in wanted.items()})
+        if original.suffix == ".o":
+            linked = self.dir / (original.name + ".linked")
+            self.run_program("ld.lld-22", "-shared", path, "-o", linked)
+            self.assert_shows(linked, wanted)
+
+    def test_every_object(self):
+        self.comgr(OBJECTS[0])
+        tool("eu-elflint")
+        plain = [p for p in OBJECTS if p.name not in {*REFUSED, *REPAIRED, "reqd-zeros.hsaco"}]
+        self.assertGreater(len(plain), 30)
+        in_parallel(self.round_trip, plain)
+
+    def test_other_layouts(self):
+        images = {"plain": (CASES / "amdgpu/v5.hsaco").read_bytes()}
+        for name, order in ("note-in-the-middle", NOTE + RODATA), ("note-last", RODATA + NOTE):
+            self.run_program("ld.lld-22", "-shared", "-T", self.write("script", SCRIPT % order), CASES / "amdgpu/v5.o", "-o", name)
+            images[name] = (self.dir / name).read_bytes()
+            self.assertGreater(layouts.note_section(images[name]).offset, 64 + 56 * len(layouts.segments(images[name])) + 100)
+        for name, image in images.items():
+            variants = {"as-linked": image, **layouts.unusual_layouts(image)}
+            trailing = variants.pop("trailing-bytes")
+            for variant, content in variants.items():
+                with self.subTest(f"{name} {variant}"):
+                    self.round_trip(self.write(f"{name}-{variant}.hsaco", content))
+            edited = self.patch("-k", "plain", "--reqd", "8", "-", input=trailing).bytes
+            self.assertEqual(edited[len(image):len(trailing)], trailing[len(image):])
+            self.assertEqual(self.comgr(self.write("trailing", edited))["plain"]["reqd"], [8, 1, 1])
+
+    def test_a_note_that_is_not_loaded(self):
+        self.run_program("llvm-objcopy-22", "--set-section-flags=.note=readonly", CASES / "amdgpu/v5.o", "k.o")
+        self.run_program("ld.lld-22", "-shared", "k.o", "-o", "k.hsaco")
+        old = (self.dir / "k.hsaco").read_bytes()
+        self.assertFalse(layouts.note_section(old).flags & layouts.SHF_ALLOC)
+        self.patch("-k", "plain", "--reqd", "8", "k.hsaco")
+        self.assertEqual(self.comgr(self.dir / "k.hsaco")["plain"]["reqd"], [8, 1, 1])
+        self.assertTrue(self.patch("-k", "plain", "--strip", "reqd", "k.hsaco", "-o", "-").bytes == old)
+
+    def test_repairs_and_refusals(self):
+        for name, size in REPAIRED.items():
+            path = self.write(name, CASES / "amdgpu" / name)
+            self.patch(path, ids=["short-size"])
+            self.assert_shows(path, {"other": {"max_flat": [256], **({"reqd": size} if size else {})}})
+        for name, cause in REFUSED.items():
+            result = self.patch(CASES / "amdgpu" / name, "-o", "-", status=None)
+            self.assertTrue(result.status != 0 and cause in result.err and not result.bytes, result.err)
+        for name in "reqd-4.hsaco", "reqd-zeros.hsaco":
+            path = self.write(name, CASES / "amdgpu" / name)
+            self.patch("--reqd", "8,8", path, ids=[])
+            self.assert_shows(path, {"other": {"max_flat": [256], "reqd": [8, 8, 1]}})
+
+    def test_one_object_without_a_note_among_others(self):
+        self.run_program("clang-22", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-mcode-object-version=5",
+                         "-c", CASES / "amdgpu/src/second.cl", "-o", "second.o")
+        self.run_program("ld.lld-22", "-shared", "second.o", CASES / "amdgpu/no-note.o", "-o", "k.hsaco")
+        self.patch("k.hsaco", status=1, ids=["no-note"])
+
+
+class Assembly(Case):
+    EDITS = ["--workgroup-size-hint 300,2", "--force --reqd 20,20", "--force --strip all",
+             "--if-unset --reqd 8 --strip hint_threads", "--force --reqd 4 --max-flat-workgroup-size 32"]
+
+    def assemble(self, source, output):
+        old = {"v2": ["--amdhsa-code-object-version=2"], "v3": ["--amdhsa-code-object-version=3"]}.get(source.name[:2])
+        cpu = "gfx900" if old else "gfx1250" if source.name == "cluster.s" else "gfx90a"
+        self.run_program("llvm-mc-14" if old else "llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=" + cpu,
+                         "-filetype=obj", *(old or []), source, "-o", output)
+        return self.dir / output
+
+    def test_patching_before_or_after_the_assembler_is_the_same(self):
+        def notes(image):
+            section = layouts.note_section(image)
+            return image[section.offset:][:section.size]
+
+        for source in [*CASES.glob("amdgpu/*.s"), *CASES.glob("handwritten/*.s")]:
+            original = self.assemble(source, "original.o")
+            for edit in self.EDITS[:1] if source.name == "macro.s" else self.EDITS:
+                with self.subTest(f"{source.name} {edit}"):
+                    self.patch(*edit.split(), source, "-o", source.name)
+                    self.assertEqual(notes(self.assemble(self.dir / source.name, "patched.o").read_bytes()),
+                                     notes(self.patch(*edit.split(), original, "-o", "-").bytes))
+
+    def test_strip_undoes_add(self):
+        for source in [*CASES.glob("amdgpu/v*.s"), *CASES.glob("handwritten/[!m]*.s")]:
+            kernel = "plain" if source.parent.name == "amdgpu" else "copy"
+            added = self.patch("-k", kernel, "--reqd", "8", source, "-o", "-").bytes
+            self.assertNotEqual(added, source.read_bytes())
+            self.assertEqual(self.patch("-k", kernel, "--strip", "reqd", "-", input=added).bytes, source.read_bytes())
+
+
+main()

@@ -1,0 +1,137 @@
+"""The output and the IR of real compilers."""
+import csv
+import itertools
+import re
+
+from support.harness import CASES, Case, cuda_root, main
+
+CUDA = """#define KERNEL __attribute__((global))
+namespace app {
+template <typename T> KERNEL void fill(T *p) { *p = 1; }
+template KERNEL void fill(float *);
+template KERNEL void fill(int *);
+}
+extern "C" KERNEL void BOUND bounded(int *p) { *p = 2; }
+extern "C" KERNEL void empty() {}
+"""
+CUB = """#include <cub/device/device_reduce.cuh>
+template <typename T> void sum(void *scratch, size_t &size, T *in, T *out) {
+  cub::DeviceReduce::Sum(scratch, size, in, out, 1 << 20);
+}
+template void sum(void *, size_t &, float *, float *);
+template void sum(void *, size_t &, double *, double *);
+"""
+DEVICE_ONLY = "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O2"
+NVPTX = "-target", "nvptx64-nvidia-cuda", "-march=sm_90", "-nogpulib", "-O2"
+AMDGCN = "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2"
+
+
+def typed_pointers(ir):
+    return ir.replace("ptr addrspace(1)", "i32 addrspace(1)*").replace("ptr @", "void (i32 addrspace(1)*)* @")
+
+
+class Compilers(Case):
+    def llc(self, version, ir, *options):
+        nvptx = ["-mcpu=sm_80", "-mattr=+ptx70"] if version == 14 else ["-mcpu=sm_90", "-mattr=+ptx80"]
+        target = nvptx if "nvptx64" in ir else ["-mcpu=gfx90a", "-filetype=obj"]
+        return self.run_program(f"llc-{version}", *target, *options, "-o", "-",
+                                input=typed_pointers(ir) if version == 14 else ir).bytes
+
+    def test_each_llc(self):
+        for version in 14, 19, 22:
+            text = self.llc(version, (CASES / "ir/06-opencl-reqd-nvptx.ll").read_text())
+            edited = self.fix("--launch-bounds", "256,4,4", "-", input=text).bytes
+            for found in self.cubin_of(edited).values():
+                self.assertEqual((found["maxntid"], found["maxreg"], found.get("maxclusterrank")),
+                                 ([256, 1, 1], 64, None if version == 14 else 4))
+            self.assertEqual(self.fix("--strip", "all", "-", input=edited).bytes, text)
+            self.write("k.o", self.llc(version, (CASES / "ir/11-opencl-reqd-amdgpu.ll").read_text()))
+            self.run_program("ld.lld-22", "-shared", "k.o", "-o", "k.hsaco")
+            self.patch("-k", "hinted", "--reqd", "64,2", "k.hsaco")
+            self.assertEqual(self.comgr(self.dir / "k.hsaco")["hinted"]["reqd"], [64, 2, 1])
+
+    def test_clang_and_nvcc(self):
+        source = self.write("k.cu", CUDA)
+        bound = "-DBOUND=__attribute__((launch_bounds(128, 2)))"
+        for compiler in [["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-S"], ["nvcc", "-arch=sm_90", "-ptx"],
+                         ["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-S", "-g"],
+                         ["nvcc", "-arch=sm_90", "-ptx", "-G"], ["nvcc", "-arch=sm_100", "-ptx", "-lineinfo"]]:
+            self.run_program(*compiler, bound, source, "-o", "k.ptx")
+            self.fix("-k", "bounded", "-k", "empty", "-k", "app::fill<int>", "--maxntid", "64", "k.ptx", ids=[])
+            found = self.cubin_of((self.dir / "k.ptx").read_bytes(), "sm_100")
+            self.assertEqual({name for name in found if found[name].get("maxntid") == [64, 1, 1]},
+                             {"bounded", "empty", "_ZN3app4fillIiEEvPT_"})
+
+    def test_a_pattern_picks_instantiations_of_cub(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", "-I", cuda_root() / "include/cccl", self.write("cub.cu", CUB), "-o", "k.ptx")
+        symbols = re.findall(r"\.entry (\w+)", (self.dir / "k.ptx").read_text())
+        names = self.run_program("llvm-cxxfilt-22", "--no-params", *symbols).out.splitlines()
+        wanted = {s for s, name in zip(symbols, names) if "SingleTileKernel<" in name and "double" in name}
+        self.assertTrue(0 < len(wanted) < len(symbols) / 2, names)
+        edited = self.fix("-k", "cub::*DeviceReduceSingleTileKernel<*double*>", "--maxnreg", "40", "k.ptx", "-o", "-")
+        self.assertEqual({s for s, found in self.cubin_of(edited.bytes).items() if found["maxreg"] == 40}, wanted)
+
+    def from_ir(self, version, path):
+        """What the cubin or the note shows, in the words of expected.tsv; None if the IR is refused."""
+        def words(found):
+            return {k if v is True else f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}" for k, v in found.items()}
+
+        ir = path.read_text()
+        if "amdgcn" in ir:
+            padded = self.patch("-", input=ir, status=None)
+            result = self.patch("--from-ir", path, "-", input=self.llc(version, padded.out or ir), status=padded.status)
+            if result.status:
+                return None
+            names = {"reqd": "reqd_workgroup_size", "hint": "workgroup_size_hint", "max_flat": "max_flat_workgroup_size"}
+            return {kernel: words({names[k]: v for k, v in found.items()})
+                    for kernel, found in self.readobj(self.write("k.o", result.bytes)).items()}
+        edited = self.fix("--from-ir", path, "-", input=self.llc(version, ir)).out
+        shown = self.cubin_of(edited)
+        for kernel, found in shown.items():
+            # A cubin has no record of these two, so they are read from the text that it was made from.
+            header = re.search(rf"\.entry {kernel}\(.*?{{", edited, re.S)[0]
+            found.update(re.findall(r"\.(minnctapersm|maxnreg) (\d+)", header))
+            self.assertLessEqual(found["maxreg"], int(found.get("maxnreg", 255)))
+            for key in "maxreg", "regs", "frame":
+                found.pop(key)
+        return {kernel: words(found) for kernel, found in shown.items()}
+
+    def test_every_form_of_ir(self):
+        with open(CASES / "ir/expected.tsv") as table:
+            rows = list(csv.DictReader(table, delimiter="\t"))
+        for version, row in itertools.product((19, 22), rows):
+            with self.subTest(f"llc {version}: {row['file']}"):
+                shown = self.from_ir(version, CASES / "ir" / row["file"])
+                self.assertEqual(shown[row["kernel"]] if shown else {"ERROR"}, set(row["wanted"].split()) - {"-"})
+
+    def test_ir_from_clang(self):
+        self.write("k.cu", CUDA)
+        self.write("k.cl", (CASES / "amdgpu/src/basic.cl").read_text().replace("__builtin_amdgcn_workitem_id_x()", "0"))
+        cuda = "-DBOUND=__attribute__((launch_bounds(128, 2)))", *DEVICE_ONLY, "k.cu"
+        hip = "-xhip", "-DBOUND=__attribute__((amdgpu_flat_work_group_size(1, 128)))", "--no-gpu-bundle-output", *DEVICE_ONLY
+        for debug, form in itertools.product(([], ["-g"]), ("-S", "-c")):
+            for clang, options, kernel, wanted in [
+                    (22, [*cuda, "--offload-arch=sm_90"], "bounded", {"max_threads": [128, 1, 1], "min_blocks": 2}),
+                    (14, [*cuda, "--offload-arch=sm_80"], "bounded", {"max_threads": [128, 1, 1], "min_blocks": 2}),
+                    (22, [*NVPTX, "-Wno-ignored-attributes", "k.cl"], "fixed", {"required_threads": [64, 2, 1]}),
+                    (22, [*hip, "--offload-arch=gfx90a", "k.cu"], "bounded", {"max_threads": [128, 1, 1]}),
+                    (22, [*AMDGCN, "k.cl"], "fixed", {"max_threads": [128, 1, 1], "required_threads": [64, 2, 1]})]:
+                with self.subTest(f"{clang} {options} {debug} {form}"):
+                    self.run_program(f"clang-{clang}", *options, *debug, form, "-emit-llvm", "-o", "k.ir")
+                    ir = self.run_program("opt-22", "-S", "k.ir").out
+                    program = "ptx-fix" if "nvptx64" in ir else "amdgpu-note-patch"
+                    # Take away what llc kept, so that only the IR can bring it back.
+                    loosen = ["--max-flat-workgroup-size", "1024"] if program != "ptx-fix" else []
+                    bare = self.run_program(program, "--force", "--strip", "all", *loosen, "-", input=self.llc(22, ir)).bytes
+                    self.assertNotEqual(self.bounds(program, "-", input=bare)[kernel], wanted)
+                    edited = self.run_program(program, "--from-ir", "k.ir", "-", input=bare, ids=[]).bytes
+                    self.assertEqual(self.bounds(program, "-", input=edited)[kernel], wanted)
+
+    def test_bitcode_that_cannot_be_read(self):
+        self.write("k.bc", b"BC\xc0\xde" + bytes(40))
+        self.assertIn("LLVM_DIS", self.fix("--from-ir", "k.bc", "-", status=2, env={"LLVM_DIS": "none"}).err)
+        self.run_program("llvm-dis-22", "--version")
+        self.assertIn("failed with status", self.fix("--from-ir", "-", "k.ptx", input=b"BC\xc0\xde", status=2).err)
+
+
+main()

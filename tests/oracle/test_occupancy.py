@@ -1,0 +1,111 @@
+"""Occupancy against cuda_occupancy.h and llc, and ptx-tune against ptxas."""
+import ctypes
+import random
+import re
+
+from support.harness import (BUILD, CASES, ROOT, Case, cuda_file, in_parallel, main, plain_build_only, ptx)
+
+
+class Resources(ctypes.Structure):
+    _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32) for n in "threads registers shared barriers".split()]
+
+
+class Occupancy(ctypes.Structure):
+    _fields_ = [("size", ctypes.c_size_t), ("blocks", ctypes.c_uint32), ("waves", ctypes.c_uint32)]
+
+
+def table_rows(name):
+    return [line.split() for line in (ROOT / "data" / name).read_text().splitlines() if line[0] != "#"][1:]
+
+
+def amdgpu_kernel(number, rng):
+    size = rng.choice([1, 32, 64, 65, 128, 192, 256, 320, 512, 768, 1024])
+    words = rng.choice([0, 0, 64, 1000, 3000, 8000])
+    clobbers = f"~{{v{rng.choice([0, 23, 24, 40, 63] + [84, 127, 128, 200] * (size <= 256))}}},~{{s{rng.choice([8, 47, 70, 79, 85])}}}"
+    lds = f"@lds{number} = internal addrspace(3) global [{words} x i32] poison\n" if words else ""
+    store = f"store volatile i32 0, ptr addrspace(3) @lds{number}" if words else ""
+    return (f'{lds}define amdgpu_kernel void @k{number}() "amdgpu-flat-work-group-size"="{size},{size}" {{\n'
+            f'  {store}\n  call void asm sideeffect "", "{clobbers}"()\n  ret void\n}}\n')
+
+
+class Models(Case):
+    @plain_build_only
+    def test_nvidia(self):
+        self.run_program("c++", "-O1", "-I", cuda_file("cuda_occupancy.h").parent, ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
+        library = ctypes.CDLL(BUILD / ".libs/liblaunchbounds.so")
+        rows = [list(map(int, line.split())) for line in self.run_program(self.dir / "grid").out.splitlines()]
+        self.assertEqual({row[0] for row in rows}, {int(row[0]) for row in table_rows("nvidia-targets.tsv")})
+        for sm, *use, blocks in rows:
+            ours = Occupancy(ctypes.sizeof(Occupancy))
+            status = library.lb_occupancy_compute(b"sm_%d" % sm, ctypes.byref(Resources(ctypes.sizeof(Resources), *use)),
+                                                  ctypes.byref(ours))
+            self.assertEqual((status, ours.blocks), (0, blocks), (sm, use))
+        print(f"points compared with cuda_occupancy.h: {len(rows)}")
+
+    def compare_with_llc(self, target):
+        name, features = target
+        rng = random.Random(str(target))
+        ir = "".join(amdgpu_kernel(number, rng) for number in range(30))
+        llc = "llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, "-mattr=" + features
+        text = self.run_program(*llc, input=ir).out
+        theirs = [int(n) for n in re.findall(r"; Occupancy: (\d+)", text)]
+        for content in text, self.run_program(*llc, "-filetype=obj", input=ir).bytes:
+            kernels = self.kernels("amdgpu-note-patch", "--occupancy", "-", input=content)
+            self.assertEqual([k["occupancy"]["waves"] for k in kernels], theirs, target)
+        return len(theirs)
+
+    def test_amdgpu(self):
+        self.run_program("llc-22", "--version")
+        targets = [(row[0], f"+wavefrontsize{row[2]}{mode}") for row in table_rows("amdgpu-targets.tsv")
+                   for mode in ["", ",+cumode"][:1 + int(row[-1])]]
+        compared = sum(in_parallel(self.compare_with_llc, targets))
+        self.assertEqual(compared, 30 * len(targets))
+        print(f"kernels compared with llc: {compared}")
+
+    def test_the_table_says_when_it_uses_the_flat_limit(self):
+        table = self.patch("--list", "--occupancy", CASES / "amdgpu/v5.hsaco").out
+        self.assertRegex(table, r"plain +256\* .*\n.*fixed +128 (.*\n)+\* .*flat limit")
+
+
+class Tuner(Case):
+    def tune(self, *arguments, **options):
+        self.run_program("ptxas", "--version")
+        return self.run_program("ptx-tune", *arguments, **options)
+
+    def test_tile_gets_two_blocks_for_one(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "examples/tile.cu", "-o", "tile.ptx")
+        original = (self.dir / "tile.ptx").read_bytes()
+        rows = self.tune("--threads", "256", "--write-rules", "r.yaml", "--json", "tile.ptx").records("candidate")
+        figures = [(r["registers"], r["spill_stores"], r["blocks"]) for r in rows if r["as_it_stands"] or r["best"]]
+        self.assertEqual(figures, [(130, 0, 1), (128, 0, 2)])
+        self.assertEqual((self.dir / "tile.ptx").read_bytes(), original)
+        tuned = self.cubin_of(self.fix("--rules", "r.yaml", "tile.ptx", "-o", "-").bytes)["tile"]
+        self.assertEqual((tuned["regs"], tuned["frame"]), (128, 0))
+        rows = self.tune("--dynamic-smem", "120000", "--threads", "256", "--json", "tile.ptx").records("candidate")
+        self.assertEqual([r["as_it_stands"] for r in rows if r["best"]], [True])
+
+    def test_the_cost_of_a_bare_bound(self):
+        table = self.tune("--threads", "1024", CASES / "examples/spills.ptx").out
+        self.assertRegex(table, r"as it stands +102 +0/0 +0 +cannot launch")
+        self.assertRegex(table, r"\.maxntid 1024 +32 +484/484 +2 +#{10} 100%")
+        self.assertIn("Occupancy is not speed", table)
+
+    def test_it_never_loosens_or_invents_a_bound(self):
+        text = ptx(".maxntid 64", name="a") + ptx(".reqntid 16, 8", name="b", header="") + ptx(name="c", header="")
+
+        def sizes(*options):
+            rows = self.tune("--json", *options, "-", input=text).records("candidate")
+            return {name: sorted({r["threads"] for r in rows if r["symbol"] == name}) for name in "abc"}
+
+        self.assertEqual(sizes(), {"a": [64], "b": [128], "c": [128, 256, 512]})
+        self.assertEqual(sizes("--threads", "64,1024"), {"a": [64], "b": [128], "c": [64, 1024]})
+        self.tune("--write-rules", "r.yaml", "-", input=text, ids=["no-rule"])
+        self.assertEqual(self.fix("--rules", "r.yaml", "-", input=text).out, text)
+
+    def test_bounds_that_upset_setmaxnreg_are_no_candidates(self):
+        text = ptx(".maxntid 384", ".minnctapersm 1", body="setmaxnreg.dec.sync.aligned.u32 96; ret;") + ptx(name="b", header="")
+        rows = self.tune("--json", "--threads", "384", "-", input=text.replace("sm_90", "sm_90a")).records("candidate")
+        self.assertEqual([(r["symbol"], r["merged"]) for r in rows], [("k", 1), ("b", 6)])
+
+
+main()

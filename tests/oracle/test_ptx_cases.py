@@ -1,0 +1,79 @@
+"""Every file in cases/ptx, against what ptxas made of it."""
+import csv
+import json
+
+from support.harness import CASES, Case, in_parallel, main, ptx
+
+RECORDED = {"maxntid": "max_threads", "reqntid": "required_threads",
+            "maxclusterrank": "max_cluster_blocks", "reqnctapercluster": "required_cluster_blocks"}
+# ptxas accepts these, but they are refused here.
+REFUSED = {"duplicates-last-wins.ptx": "conflict", "threads-1025.ptx": "block-size",
+           "threads-z-65.ptx": "block-size", "int-wraps-64-bits.ptx": "invalid-value"}
+# ptxas refuses these for something outside every kernel header.
+LEFT_TO_PTXAS = {"body-holds-directive.ptx", "entry-defined-twice.ptx", "lex-utf8-in-comment.ptx",
+                 "proto-never-defined.ptx"}
+
+with open(CASES / "ptx/verdicts.tsv") as table:
+    ROWS = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def recorded(kernels):
+    return {name: {RECORDED[k]: v for k, v in found.items() if k in RECORDED} for name, found in kernels.items()}
+
+
+class Verdicts(Case):
+    def listed(self, *arguments):
+        return {name: {k: v for k, v in bounds.items() if k in RECORDED.values()}
+                for name, bounds in self.bounds("ptx-fix", *arguments).items()}
+
+    def accepted(self, row):
+        path = CASES / "ptx" / row["file"]
+        if row["file"] != "int-wraps-64-bits.ptx":
+            self.assertEqual(self.listed(path), recorded(json.loads(row["kernels"])), path)
+        if row["file"] in REFUSED:
+            result = self.fix(path, "-o", "-", status=None)
+            self.assertTrue(result.status != 0 and REFUSED[row["file"]] in result.ids, path)
+            return
+        for options in [["--maxnreg", "104"], ["--launch-bounds", "32,2,2", "--force"],
+                        ["--reqntid", "8,4", "--force"], ["--strip", "all"]]:
+            result = self.fix(*options, path, "-o", "-", status=None)
+            if result.status != 0:
+                self.assertEqual(result.status, 1, result.err)
+                self.assertTrue({"conflict", "blocks-are-clusters", "isa-version"} & set(result.ids), result.err)
+                continue
+            found = self.cubin_of(result.bytes, row["arch"])
+            self.assertEqual(recorded(found), self.listed(*options, path), (path, options))
+            for kernel in found.values():
+                if options[0] == "--maxnreg" and "local-maxnreg" not in row["file"]:
+                    self.assertLessEqual(kernel["maxreg"], 104, path)
+                elif options[0] == "--reqntid":
+                    self.assertEqual(kernel["reqntid"], [8, 4, 1], path)
+                elif options[0] == "--launch-bounds" and "reqntid" not in kernel:
+                    self.assertEqual(kernel["maxntid"], [32, 1, 1], path)
+
+    def test_what_ptxas_accepts_is_listed_and_edited(self):
+        rows = [row for row in ROWS if row["verdict"] != "error"]
+        self.assertGreater(len(rows), 60)
+        self.cubin_of(ptx())
+        in_parallel(self.accepted, rows)
+
+    def test_what_ptxas_refuses_is_repaired_or_reported(self):
+        for row in ROWS:
+            if row["verdict"] != "error":
+                continue
+            original = (CASES / "ptx" / row["file"]).read_bytes()
+            result = self.fix("-", input=original, status=None)
+            self.assertEqual(not result.ids, row["file"] in LEFT_TO_PTXAS, row["file"])
+            if result.status == 0 and result.bytes != original:
+                self.cubin_of(result.bytes, row["arch"])
+
+    def test_ptxas_refuses_what_a_failed_run_streamed(self):
+        start = ptx() + "// padding\n" * 30000
+        for text, options in [(start, ["-k", "none"]), (start + ".entry b() .reqntid 2048 {}", []),
+                              (start + "/*" + " " * 300000, []), (start + '.file 1 "' + " " * 300000, [])]:
+            streamed = self.fix(*options, "-", input=text, status=None)
+            self.assertTrue(streamed.status != 0 and streamed.out.startswith(ptx()))
+            self.run_program("ptxas", "-arch", "sm_90", self.write("k.ptx", streamed.bytes), "-o", "k.cubin", status=255)
+
+
+main()

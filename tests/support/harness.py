@@ -1,0 +1,193 @@
+"""What the command-line and oracle tests share. `make check` sets BUILD_DIR."""
+import concurrent.futures
+import json
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+
+from support import cubin
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+CASES = ROOT / "tests" / "cases"
+SAMPLES = CASES / "containers" / "samples"
+EXAMPLES = ROOT / "data" / "examples"
+BUILD = pathlib.Path(os.environ.get("BUILD_DIR", ROOT / "build" / "default")).resolve()
+EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
+SANITIZED = "-fsanitize" in os.environ.get("BUILD_CFLAGS", "")
+PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "ptxas-wrap"
+HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
+
+native_only = unittest.skipIf(EMULATOR, "the programs run under an emulator")
+plain_build_only = unittest.skipIf(EMULATOR or SANITIZED, "needs a native, unsanitized build")
+
+
+def missing(what):
+    """A user may lack a judge; CI may not."""
+    if os.environ.get("REQUIRE_TOOLS"):
+        raise AssertionError(f"{what} is missing")
+    raise unittest.SkipTest(f"{what} is missing")
+
+
+def tool(name):
+    return shutil.which(name) or missing(name)
+
+
+def first_file(what, *paths):
+    return next((pathlib.Path(p) for p in paths if os.path.exists(p)), None) or missing(what)
+
+
+def cuda_root():
+    return pathlib.Path(tool("nvcc")).resolve().parents[1]
+
+
+def cuda_file(name):
+    root = cuda_root()
+    return first_file(name, *(base / sub / name for base in (root, root / "targets/x86_64-linux")
+                              for sub in ("lib64", "lib", "include", "lib64/stubs", "lib/stubs")))
+
+
+def debian_library(name):
+    return first_file(name, *pathlib.Path("/usr/lib").glob("*/" + name)).resolve()
+
+
+def command(program, *arguments):
+    start = [*EMULATOR, BUILD / program] if program in PROGRAMS else [tool(str(program))]
+    return [str(word) for word in (*start, *arguments)]
+
+
+def in_parallel(function, items):
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, items))
+
+
+def ptx(*directives, name="k", header=HEADER, body="ret;"):
+    lines = "".join(line + "\n" for line in directives)
+    return f"{header}.visible .entry {name}()\n{lines}{{\n\t{body}\n}}\n"
+
+
+def module(*names):
+    return HEADER + "".join(ptx(name=name, header="") for name in names)
+
+
+class Result:
+    def __init__(self, done):
+        self.status, self.bytes = done.returncode, done.stdout
+        self.out = done.stdout.decode("utf-8", "surrogateescape")
+        self.err = done.stderr.decode("utf-8", "surrogateescape")
+        self.ids = re.findall(r"(?:error|warning): .* \[([a-z-]+)\]$", self.err, re.M)
+
+    def records(self, kind):
+        return [r for r in map(json.loads, self.out.splitlines()) if r["type"] == kind]
+
+
+class Case(unittest.TestCase):
+    maxDiff = 4000
+
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory()
+        self.addCleanup(directory.cleanup)
+        self.dir = pathlib.Path(directory.name).resolve()
+
+    def write(self, name, content):
+        if isinstance(content, pathlib.Path):
+            content = content.read_bytes()
+        path = self.dir / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def script(self, name, text):
+        path = self.write(name, "#!/bin/sh\n" + text)
+        path.chmod(0o755)
+        return path
+
+    def run_program(self, program, *arguments, input=b"", status=0, ids=None, env=None, **options):
+        """Runs ours or another's. `status` and `ids` are asserted unless they are None."""
+        words = command(program, *arguments)
+        result = Result(subprocess.run(
+            words, input=input.encode() if isinstance(input, str) else input, capture_output=True,
+            env={**os.environ, **{k: str(v) for k, v in (env or {}).items()}},
+            **{"cwd": self.dir, "timeout": 600, **options}))
+        context = f"{shlex.join(words)[:2000]}\n{result.err[-3000:]}"
+        if status is not None:
+            self.assertEqual(result.status, status, context)
+        if ids is not None:
+            self.assertEqual(result.ids, ids, context)
+        return result
+
+    def fix(self, *arguments, **options):
+        return self.run_program("ptx-fix", *arguments, **options)
+
+    def patch(self, *arguments, **options):
+        return self.run_program("amdgpu-note-patch", *arguments, **options)
+
+    def kernels(self, program, *arguments, **options):
+        return self.run_program(program, "--list", "--json", *arguments, **options).records("kernel")
+
+    def bounds(self, program, *arguments, **options):
+        return {k["symbol"]: k["bounds"] for k in self.kernels(program, *arguments, **options)}
+
+    def cubin_of(self, text, arch="sm_90"):
+        """What ptxas records for each kernel."""
+        with tempfile.TemporaryDirectory() as directory:
+            source, output = pathlib.Path(directory, "k.ptx"), pathlib.Path(directory, "k.cubin")
+            source.write_bytes(text.encode() if isinstance(text, str) else text)
+            self.run_program("ptxas", "-arch", arch, source, "-o", output)
+            return cubin.kernel_bounds(output.read_bytes())
+
+    def readobj(self, path):
+        return launch_keys(self.run_program("llvm-readobj-22", "--notes", path).out)
+
+    def compile_helper(self, name, *flags):
+        output = BUILD / "tests" / f"{name}.helper"
+        source = ROOT / "tests" / "tools" / f"{name}.c"
+        if not output.exists() or output.stat().st_mtime < source.stat().st_mtime:
+            output.parent.mkdir(exist_ok=True)
+            fresh = output.with_name(f"{name}.{os.getpid()}.helper")
+            self.run_program("cc", "-O1", source, "-o", fresh, *flags)
+            fresh.replace(output)
+        return output
+
+    def comgr(self, path):
+        """The launch keys as the runtimes see them, in the form of launch_keys."""
+        debian_library("libamd_comgr.so")
+        lines = self.run_program(self.compile_helper("comgr-dump", "-lamd_comgr"), "--hip-size", path).out
+        found = {}
+        for name, *fields in map(str.split, lines.splitlines()):
+            values = dict(field.split("=") for field in fields)
+            found[name] = {key: [int(n) for n in values[key].split(",")]
+                           for key in ("reqd", "hint", "max_flat") if values[key] != "-"}
+        return found
+
+    def assert_clean_directory(self):
+        self.assertEqual(list(self.dir.rglob("*launchbounds-*")), [])
+
+
+def launch_keys(notes):
+    """{name: {"reqd": [...], "hint": [...], "max_flat": [N]}} from llvm-readobj --notes."""
+    assert "Invalid" not in notes, notes
+    keys = {"reqd": "reqd_workgroup_size", "hint": "workgroup_size_hint",
+            "max_flat": "max_flat_workgroup_size"}
+    found = {}
+    for kernel in re.split(r"^  - (?=\.)", notes, flags=re.M)[1:]:
+        kernel = "    " + kernel
+        name = re.search(r"^    \.name: +(?:!str )?'?(.*?)'?$", kernel, re.M)[1]
+        matches = {short: re.search(rf"^    \.{key}:((?:\s+-? ?\d+$)+)", kernel, re.M)
+                   for short, key in keys.items()}
+        found[name] = {short: [int(n) for n in re.findall(r"\d+", match[1])]
+                       for short, match in matches.items() if match}
+    return found
+
+
+def main():
+    """Exits 77 if everything was skipped, and prints the counts that scripts/test adds up."""
+    result = unittest.main(exit=False, verbosity=2).result
+    failed = len(result.failures) + len(result.errors)
+    passed = max(0, result.testsRun - failed - len(result.skipped))
+    print(f"cases: {passed} {failed} {len(result.skipped)}")
+    sys.exit(1 if failed else 0 if passed else 77)

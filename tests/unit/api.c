@@ -1,0 +1,184 @@
+/* The public header, as a client uses and misuses it. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "unit/suites.h"
+
+static const char module[] = PTX_HEADER ".entry k()\n{\n}\n";
+static const char rules_text[] = "rules: [{kernel: k, max_threads: 64}]";
+static const char edited[] = PTX_HEADER ".entry k()\n.maxntid 64, 1, 1\n{\n}\n";
+
+/* The test program is linked with --wrap for these three. */
+static _Thread_local long allocations_left = -1;
+void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
+    *__real_realloc(void *block, size_t size);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
+    *__wrap_realloc(void *block, size_t size);
+
+static bool may_allocate(void)
+{
+    return allocations_left < 0 || allocations_left-- != 0;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return may_allocate() ? __real_malloc(size) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return may_allocate() ? __real_calloc(count, size) : NULL;
+}
+
+void *__wrap_realloc(void *block, size_t size)
+{
+    return may_allocate() ? __real_realloc(block, size) : NULL;
+}
+
+START_TEST(rewrite_takes_the_nul_that_nvrtc_counts)
+{
+    char *output = NULL;
+    char *messages = NULL;
+    size_t length = 0;
+
+    ck_assert_int_eq(lb_rewrite(module, sizeof module, rules_text, &output, &length, &messages),
+                     LB_OK);
+    ck_assert_str_eq(output, edited);
+    ck_assert_uint_eq(length, strlen(edited));
+    ck_assert_str_eq(messages, "");
+    lb_free(output);
+    lb_free(messages);
+    ck_assert_int_eq(lb_rewrite(edited, strlen(edited), "rules: [{kernel: k, reqntid: 128}]",
+                                &output, NULL, &messages),
+                     LB_ERR_FINDING);
+    ck_assert_ptr_null(output);
+    ck_assert_ptr_nonnull(strstr(messages, "<input>:4:1: error: "));
+    ck_assert_ptr_nonnull(strstr(messages, "<rules>:1:21: note: "));
+    lb_free(messages);
+    ck_assert_int_eq(lb_rewrite(NULL, 0, NULL, &output, NULL, NULL), LB_ERR_INPUT);
+    ck_assert_str_ne(lb_status_string(LB_ERR_INPUT), lb_status_string(LB_OK));
+}
+END_TEST
+
+static const char *const swept[] = {"ptx/lex-bom.ptx", "amdgpu/emit-relocs.hsaco", "amdgpu/v2.o",
+                                    "amdgpu/v5.s", "containers/samples/ccob-v3.hipfb"};
+
+START_TEST(rewrite_survives_each_failed_allocation)
+{
+    const struct slice input = read_case(swept[_i]);
+    bool met = true;
+
+    for (long fault = 0; met; fault++) {
+        char *output = NULL;
+        char *messages = NULL;
+        allocations_left = fault;
+        const enum lb_status status = lb_rewrite(
+            input.data, input.length, "rules: [{kernel: '*', hint_threads: 8, maxnreg: 32}]",
+            &output, NULL, &messages);
+        met = allocations_left < 0;
+        allocations_left = -1;
+        ck_assert_int_eq(status, met ? LB_ERR_MEMORY : LB_OK);
+        ck_assert_int_eq(output == NULL, met);
+        ck_assert(met || fault > 5);
+        lb_free(output);
+        lb_free(messages);
+    }
+    free((void *)input.data);
+}
+END_TEST
+
+START_TEST(structs_may_be_older_or_newer)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    struct {
+        struct lb_input input;
+        size_t added_later;
+    } newer = {{.size = sizeof newer, .data = module, .length = strlen(module)}, 0};
+    struct lb_result older = {.size = offsetof(struct lb_result, edits), .edits = 99};
+
+    ck_assert_int_eq(lb_process(rules, &newer.input, NULL, NULL, &older), LB_OK);
+    ck_assert_uint_eq(older.kernels, 1);
+    ck_assert_uint_eq(older.edits, 99);
+    newer.added_later = 1;
+    ck_assert_int_eq(lb_process(rules, &newer.input, NULL, NULL, NULL), LB_ERR_USAGE);
+    ck_assert_int_eq(lb_process(rules, &(struct lb_input){0}, NULL, NULL, NULL), LB_ERR_USAGE);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
+START_TEST(rules_that_failed_to_build_are_refused)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input input = {.size = sizeof input, .data = module, .length = strlen(module)};
+    struct lb_result result = {.size = sizeof result};
+
+    ck_assert_int_eq(lb_rules_set(rules, "k", LB_MAX_REGISTERS, (uint32_t[]){32, 1, 1}), LB_OK);
+    ck_assert_int_eq(lb_rules_set(rules, NULL, LB_MAX_THREADS, (uint32_t[]){8, 8, 1}), LB_OK);
+    ck_assert_int_eq(lb_process(rules, &input, NULL, NULL, &result), LB_OK);
+    ck_assert_uint_eq(result.edits, 2);
+    ck_assert_int_eq(lb_rules_set(rules, NULL, LB_MIN_BLOCKS, (uint32_t[]){2, 2, 1}), LB_ERR_USAGE);
+    ck_assert_int_eq(lb_process(rules, &input, NULL, NULL, NULL), LB_ERR_USAGE);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
+static ptrdiff_t fail_to_read(void *user, void *buffer, size_t capacity)
+{
+    (void)user, (void)buffer, (void)capacity;
+    return -EIO;
+}
+
+static int fail_to_write(void *user, const struct lb_span *spans, size_t count, int changed)
+{
+    (void)user, (void)spans, (void)count, (void)changed;
+    return ENOSPC;
+}
+
+START_TEST(callbacks_may_fail)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input input = {.size = sizeof input, .data = module, .length = strlen(module)};
+
+    ck_assert_int_eq(lb_process(rules,
+                                &(struct lb_input){.size = sizeof input, .read = fail_to_read},
+                                NULL, NULL, NULL),
+                     LB_ERR_IO);
+    ck_assert_int_eq(
+        lb_process(rules, &input,
+                   &(struct lb_output){.size = sizeof(struct lb_output), .write = fail_to_write},
+                   NULL, NULL),
+        LB_ERR_IO);
+    ck_assert_int_eq(lb_process(rules, &input, NULL, NULL, NULL), LB_OK);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
+START_TEST(occupancy_needs_a_known_arch_and_a_block)
+{
+    struct lb_resources resources = {.size = sizeof resources, .threads = 256, .registers = 128};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    ck_assert_int_eq(lb_occupancy_compute("sm_90a", &resources, &occupancy), LB_OK);
+    ck_assert_uint_eq(occupancy.blocks, 2);
+    ck_assert_str_eq(occupancy.limit, "registers");
+    ck_assert_int_eq(lb_occupancy_compute("sm_999", &resources, &occupancy), LB_ERR_USAGE);
+    resources.threads = 0;
+    ck_assert_int_eq(lb_occupancy_compute("sm_90", &resources, &occupancy), LB_ERR_USAGE);
+}
+END_TEST
+
+void add_api_tests(TCase *tests)
+{
+    tcase_add_test(tests, rewrite_takes_the_nul_that_nvrtc_counts);
+    tcase_add_loop_test(tests, rewrite_survives_each_failed_allocation, 0, COUNT_OF(swept));
+    tcase_add_test(tests, structs_may_be_older_or_newer);
+    tcase_add_test(tests, rules_that_failed_to_build_are_refused);
+    tcase_add_test(tests, callbacks_may_fail);
+    tcase_add_test(tests, occupancy_needs_a_known_arch_and_a_block);
+}
