@@ -54,16 +54,17 @@ static bool find_block(const struct resize *resize, struct plan *plan)
 {
     const struct object *object = resize->object;
     const struct range first = section_range(&object->sections[resize->changes[0].index]);
+    bool has_segment = false;
 
     plan->old_block = first;
     for (size_t i = 0; i < object->segment_count; i++) {
         if (object->segments[i].p_type != PT_NOTE ||
             !overlaps(segment_range(&object->segments[i]), first))
             continue;
-        if (plan->note_segment != NO_SEGMENT ||
+        if (has_segment ||
             !contains(segment_range(&object->segments[i]), first))
             return lbi_resize_refuse(resize, "it does not lie under exactly one PT_NOTE");
-        plan->note_segment = i;
+        has_segment = true;
         plan->old_block = segment_range(&object->segments[i]);
     }
     for (size_t i = 0; i < resize->change_count; i++)
@@ -82,22 +83,15 @@ static bool find_block(const struct resize *resize, struct plan *plan)
            lbi_resize_refuse(resize, "PT_NOTE covers more than note sections");
 }
 
-static bool is_kept_load(const struct object *object, const struct plan *plan, size_t index)
-{
-    return object->segments[index].p_type == PT_LOAD && index != plan->dropped_load;
-}
-
 static bool is_member(const struct plan *plan, const Elf64_Shdr *section)
 {
     return overlaps(plan->old_block, section_range(section));
 }
 
-static bool holds_other_section(const struct object *object, const struct plan *plan,
-                                struct range range)
+static bool holds_other_section(const struct object *object, const struct plan *plan, struct range range)
 {
     for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) &&
-            overlaps(range, section_range(&object->sections[i])))
+        if (!is_member(plan, &object->sections[i]) && overlaps(range, section_range(&object->sections[i])))
             return true;
     return false;
 }
@@ -107,8 +101,8 @@ static bool is_vacant(const struct object *object, const struct plan *plan, stru
 {
     for (uint64_t at = range.offset; at < range_end(range); at++) {
         const struct range byte = {at, 1};
-        if (contains(plan->old_block, byte))
-            at = range_end(plan->old_block) - 1;
+        if (contains(plan->old_load, byte))
+            at = range_end(plan->old_load) - 1;
         else if (!contains(plan->old_table, byte) && object->image.data[at] != 0)
             return false;
     }
@@ -116,13 +110,11 @@ static bool is_vacant(const struct object *object, const struct plan *plan, stru
 }
 
 /* Whether `range` is free and loaded, and if so at which address. */
-static bool find_room(const struct object *object, const struct plan *plan, struct range range,
-                      uint64_t *address)
+static bool find_room(const struct object *object, const struct plan *plan, struct range range, uint64_t *address)
 {
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const Elf64_Phdr *load = &object->segments[i];
-        if (!is_kept_load(object, plan, i) || load->p_filesz == 0 ||
-            !contains(segment_range(load), range))
+    for (size_t i = 0; i < plan->segment_count && slice_holds(object->image, range.offset, range.length); i++) {
+        const Elf64_Phdr *load = &plan->segments[i];
+        if (load->p_type != PT_LOAD || load->p_filesz == 0 || !contains(segment_range(load), range))
             continue;
         *address = load->p_vaddr + (range.offset - load->p_offset);
         return range.offset >= sizeof(Elf64_Ehdr) && !overlaps(range, plan->old_sections) &&
@@ -131,145 +123,206 @@ static bool find_room(const struct object *object, const struct plan *plan, stru
     return false;
 }
 
-static size_t find_last_load(const struct object *object, size_t before)
+/* The last segment of `type` below index `before`, or NO_SLOT. */
+static uint64_t find_last(const struct plan *plan, uint32_t type, uint64_t before)
 {
     while (before-- > 0)
-        if (object->segments[before].p_type == PT_LOAD)
+        if (plan->segments[before].p_type == type)
             return before;
-    return NO_SEGMENT;
+    return NO_SLOT;
+}
+
+static void remove_segment(struct plan *plan, size_t index)
+{
+    memmove(&plan->segments[index], &plan->segments[index + 1], (--plan->segment_count - index) * sizeof(Elf64_Phdr));
+}
+
+static void insert_segment(struct plan *plan, size_t index, Elf64_Phdr segment)
+{
+    memmove(&plan->segments[index + 1], &plan->segments[index], (plan->segment_count++ - index) * sizeof segment);
+    plan->segments[index] = segment;
+}
+
+static struct range table_range(const struct plan *plan)
+{
+    return (struct range){plan->old_table.offset, plan->segment_count * sizeof(Elf64_Phdr)};
+}
+
+void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment)
+{
+    const uint64_t words[] = {segment->p_type | (uint64_t)segment->p_flags << 32, segment->p_offset, segment->p_vaddr,
+                              segment->p_paddr, segment->p_filesz, segment->p_memsz, segment->p_align};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        store_le(out + 8 * i, words[i], 8);
+}
+
+static Elf64_Phdr load_segment(struct slice in)
+{
+    return (Elf64_Phdr){(uint32_t)slice_le(in, 0, 4), (uint32_t)slice_le(in, 4, 4), slice_le(in, 8, 8), slice_le(in, 16, 8),
+                        slice_le(in, 24, 8), slice_le(in, 32, 8), slice_le(in, 40, 8), slice_le(in, 48, 8)};
+}
+
+/* Headers that no GPU loader reads, from the one least likely to be missed. */
+static const uint32_t spare_types[] = {PT_NULL, PT_GNU_STACK, PT_GNU_RELRO, PT_PHDR};
+
+static void follow_record(struct plan *plan, struct slice record)
+{
+    const uint64_t slot = slice_le(record, RECORD_SLOT, 8);
+    const Elf64_Phdr borrowed = load_segment(slice_from(record, RECORD_ENTRY));
+
+    for (size_t i = 0; i < COUNT_OF(spare_types); i++)
+        if (slot <= plan->segment_count && borrowed.p_type == spare_types[i])
+            insert_segment(plan, slot, borrowed);
+    plan->block.offset = slice_le(record, RECORD_HOME, 8);
 }
 
 static uint64_t block_alignment(const struct object *object, const struct plan *plan)
 {
-    uint64_t alignment = 4;
+    uint64_t alignment = 8;
     for (size_t i = 0; i < plan->member_count; i++)
         alignment = larger(alignment, object->sections[plan->members[i].index].sh_addralign);
     return alignment;
 }
 
-/* Forgets an earlier move, so that every run starts from the linker's layout.
- * A linker puts a section right after the one before it in the table. */
-static void undo_earlier_move(const struct object *object, struct plan *plan)
+/* Forgets an earlier move, so that every run starts from the linker's layout. */
+static bool undo_earlier_move(const struct object *object, struct plan *plan)
 {
-    const struct range load = segment_range(&object->segments[plan->last_load]);
-    const bool with_table = load.offset == plan->old_table.offset &&
-                            plan->old_block.offset ==
-                                round_up(range_end(plan->old_table), block_alignment(object, plan));
+    const uint64_t last = find_last(plan, PT_LOAD, plan->segment_count);
+    const struct range load = segment_range(&plan->segments[last]);
 
-    if (find_last_load(object, plan->last_load) == NO_SEGMENT ||
-        range_end(load) != range_end(plan->old_block) ||
-        object->segments[plan->last_load].p_memsz != load.length ||
-        !(with_table || load.offset == plan->old_block.offset))
-        return;
-    plan->dropped_load = plan->last_load;
-    plan->last_load = find_last_load(object, plan->last_load);
-    plan->table.length -= sizeof(Elf64_Phdr);
-    if (with_table)
-        plan->table.offset = sizeof(Elf64_Ehdr);
-    plan->block.offset = range_end(plan->table);
-    for (size_t i = 1; i < plan->members[0].index; i++)
-        if ((object->sections[i].sh_flags & SHF_ALLOC) && section_has_bytes(&object->sections[i]))
-            plan->block.offset = range_end(section_range(&object->sections[i]));
-    plan->block.offset = round_up(plan->block.offset, block_alignment(object, plan));
+    if (find_last(plan, PT_LOAD, last) == NO_SLOT || load.length == 0 || !contains(load, plan->old_block) ||
+        range_end(load) != range_end(plan->old_block) || plan->segments[last].p_memsz != load.length)
+        return false;
+    const struct slice record = slice_range(object->image, load.offset, plan->old_block.offset);
+    const bool has_record = slice_starts(record, RECORD_MAGIC);
+    /* eu-strip clears what no section covers. */
+    if ((record.length > 0 && record.length != round_up(RECORD_SIZE, block_alignment(object, plan))) ||
+        (!has_record && !is_zero(object, load.offset, plan->old_block.offset)) || holds_other_section(object, plan, load) ||
+        overlaps(load, plan->old_sections) || overlaps(load, plan->old_table))
+        return false;
+    plan->old_load = load;
+    remove_segment(plan, last);
+    plan->block.offset = range_end(table_range(plan));
+    if (has_record)
+        follow_record(plan, record);
+    return true;
 }
 
 /* The tail may go only if it holds nothing but the section headers and what is moving. */
 static uint64_t length_without_tail(const struct object *object, const struct plan *plan)
 {
-    uint64_t used = sizeof(Elf64_Ehdr);
+    uint64_t used = range_end(plan->old_table);
 
     if (range_end(plan->old_sections) != object->image.length)
         return object->image.length;
     for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) &&
-            object->sections[i].sh_offset <= object->image.length)
+        if (!is_member(plan, &object->sections[i]) && object->sections[i].sh_offset <= object->image.length)
             used = larger(used, range_end(section_range(&object->sections[i])));
-    for (size_t i = 0; i < object->segment_count; i++)
-        if (is_kept_load(object, plan, i) && object->segments[i].p_filesz > 0)
-            used = larger(used, range_end(segment_range(&object->segments[i])));
-    used = smaller(larger(used, range_end(plan->table)), object->image.length);
+    for (size_t i = 0; i < plan->segment_count; i++)
+        if (plan->segments[i].p_type == PT_LOAD && plan->segments[i].p_filesz > 0)
+            used = larger(used, range_end(segment_range(&plan->segments[i])));
     if (used >= plan->old_sections.offset)
         return used;
-    return is_vacant(object, plan, (struct range){used, plan->old_sections.offset - used})
-               ? used
-               : plan->old_sections.offset;
+    return is_vacant(object, plan, (struct range){used, plan->old_sections.offset - used}) ? used : plan->old_sections.offset;
+}
+
+/* The table grows into the space that the note leaves. If that is elsewhere, a spare header gives way:
+ * the table cannot move, because eu-strip would clear it. */
+static bool make_slot(const struct resize *resize, struct plan *plan)
+{
+    const struct range grown = {plan->old_table.offset, table_range(plan).length + sizeof(Elf64_Phdr)};
+    uint64_t slot = NO_SLOT;
+    uint64_t address = 0;
+
+    plan->has_record = plan->block.offset != range_end(table_range(plan));
+    if (grown.length > plan->old_table.length && !find_room(resize->object, plan, grown, &address)) {
+        for (size_t i = 0; i < COUNT_OF(spare_types) && slot == NO_SLOT; i++)
+            slot = find_last(plan, spare_types[i], plan->segment_count);
+        if (slot == NO_SLOT)
+            return lbi_resize_refuse(resize, "there is no room for another program header; patch the object before it is linked");
+        lbi_segment_store(plan->record + RECORD_ENTRY, &plan->segments[slot]);
+        remove_segment(plan, slot);
+        plan->has_record = true;
+    }
+    memcpy(plan->record, RECORD_MAGIC, RECORD_HOME);
+    store_le(plan->record + RECORD_HOME, plan->block.offset, 8);
+    store_le(plan->record + RECORD_SLOT, slot, 8);
+    return true;
 }
 
 static bool append_under_new_load(const struct resize *resize, struct plan *plan)
 {
-    const struct object *object = resize->object;
-    const uint64_t start = round_up(plan->kept_length, larger(8, block_alignment(object, plan)));
+    const uint64_t alignment = block_alignment(resize->object, plan);
+    const uint64_t start = round_up(plan->kept_length, alignment);
     uint64_t page = 0;
     uint64_t top = 0;
 
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const Elf64_Phdr *load = &object->segments[i];
-        if (!is_kept_load(object, plan, i))
+    for (size_t i = 0; i < plan->segment_count; i++) {
+        const Elf64_Phdr *load = &plan->segments[i];
+        if (load->p_type != PT_LOAD)
             continue;
-        if (load->p_align > UINT32_MAX || load->p_vaddr > UINT64_MAX / 4 ||
-            load->p_memsz > UINT64_MAX / 4)
+        if (load->p_align > UINT32_MAX || load->p_vaddr > UINT64_MAX / 4 || load->p_memsz > UINT64_MAX / 4)
             return lbi_resize_refuse(resize, "no address is left behind the last segment");
         page = larger(page, load->p_align);
         top = larger(top, load->p_vaddr + load->p_memsz);
     }
+    if (!make_slot(resize, plan))
+        return false;
     page = page > 1 ? page : DEFAULT_PAGE;
-    const uint64_t address = round_up(top, page) + start % page;
+    plan->record_offset = start;
+    plan->block.offset = start + (plan->has_record ? round_up(RECORD_SIZE, alignment) : 0);
 
-    plan->adds_load = true;
-    plan->table.length += sizeof(Elf64_Phdr);
-    plan->block.offset = start;
-    /* The table grows into the space that the note leaves. If that is elsewhere, it comes along. */
-    if (!find_room(object, plan, plan->table, &plan->table_address)) {
-        plan->table.offset = start;
-        plan->table_address = address;
-        plan->block.offset = round_up(range_end(plan->table), block_alignment(object, plan));
-    }
+    const uint64_t address = round_up(top, page) + start % page;
+    const uint64_t size = range_end(plan->block) - start;
     plan->block_address = address + (plan->block.offset - start);
-    plan->new_load = (Elf64_Phdr){.p_type = PT_LOAD,
-                                  .p_flags = PF_R,
-                                  .p_offset = start,
-                                  .p_vaddr = address,
-                                  .p_paddr = address,
-                                  .p_filesz = range_end(plan->block) - start,
-                                  .p_memsz = range_end(plan->block) - start,
-                                  .p_align = page};
+    /* The loader takes the last PT_LOAD for the highest. */
+    insert_segment(plan, find_last(plan, PT_LOAD, plan->segment_count) + 1, (Elf64_Phdr){PT_LOAD, PF_R, start, address, address, size, size, page});
     return true;
+}
+
+static void update_segments(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->segment_count; i++) {
+        Elf64_Phdr *segment = &plan->segments[i];
+        if (segment->p_type == PT_PHDR && table_range(plan).length != plan->old_table.length)
+            segment->p_filesz = segment->p_memsz = table_range(plan).length;
+        if (segment->p_type != PT_NOTE || !overlaps(segment_range(segment), plan->old_block))
+            continue;
+        segment->p_paddr += plan->block_address - segment->p_vaddr;
+        segment->p_vaddr = plan->block_address;
+        segment->p_offset = plan->block.offset;
+        segment->p_filesz = segment->p_memsz = plan->block.length;
+    }
 }
 
 bool lbi_plan_relocation(const struct resize *resize, struct plan *plan)
 {
     const struct object *object = resize->object;
 
-    *plan = (struct plan){.note_segment = NO_SEGMENT,
-                          .dropped_load = NO_SEGMENT,
-                          .kept_length = object->image.length};
-    plan->table = plan->old_table =
-        (struct range){object->header.e_phoff, object->segment_count * sizeof(Elf64_Phdr)};
-    plan->sections = plan->old_sections =
-        (struct range){object->header.e_shoff, object->section_count * sizeof(Elf64_Shdr)};
-    plan->last_load = find_last_load(object, object->segment_count);
-    if (plan->last_load == NO_SEGMENT)
+    *plan = (struct plan){.segment_count = object->segment_count, .kept_length = object->image.length};
+    plan->old_table = (struct range){object->header.e_phoff, object->segment_count * sizeof(Elf64_Phdr)};
+    plan->sections = plan->old_sections = (struct range){object->header.e_shoff, object->section_count * sizeof(Elf64_Shdr)};
+    memcpy(plan->segments, object->segments, plan->old_table.length);
+    if (find_last(plan, PT_LOAD, plan->segment_count) == NO_SLOT)
         return lbi_resize_refuse(resize, "the object is linked but has no PT_LOAD");
     if (!find_block(resize, plan))
         return false;
-    if (overlaps(plan->old_table, plan->old_sections) ||
-        holds_other_section(object, plan, plan->old_table) ||
-        holds_other_section(object, plan, plan->old_sections) ||
-        holds_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
+    if (overlaps(plan->old_table, plan->old_sections) || holds_other_section(object, plan, plan->old_table) ||
+        holds_other_section(object, plan, plan->old_sections) || holds_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
         return lbi_resize_refuse(resize, "the file's headers overlap each other or a section");
+    plan->old_load = plan->old_block;
     plan->block.offset = plan->old_block.offset;
-    undo_earlier_move(object, plan);
 
-    const bool table_fits = find_room(object, plan, plan->table, &plan->table_address) ||
-                            plan->dropped_load == NO_SEGMENT;
-    const bool fits = table_fits && !overlaps(plan->block, plan->table) &&
-                      find_room(object, plan, plan->block, &plan->block_address);
-    if (fits && plan->dropped_load == NO_SEGMENT)
-        return true;
-    plan->kept_length = length_without_tail(object, plan);
-    if (!fits && !append_under_new_load(resize, plan))
-        return false;
-    /* HIP takes the end of the section headers for the end of the file. */
-    plan->sections.offset = round_up(larger(plan->kept_length, range_end(plan->block)), 8);
+    const bool was_moved = undo_earlier_move(object, plan);
+    const bool fits = find_room(object, plan, plan->block, &plan->block_address) && !overlaps(plan->block, table_range(plan));
+    if (was_moved || !fits) {
+        plan->kept_length = length_without_tail(object, plan);
+        if (!fits && !append_under_new_load(resize, plan))
+            return false;
+        /* HIP takes the end of the section headers for the end of the file. */
+        plan->sections.offset = round_up(larger(plan->kept_length, range_end(plan->block)), 8);
+    }
+    update_segments(plan);
     return true;
 }

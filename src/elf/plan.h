@@ -6,6 +6,12 @@
 
 enum { MOST_BLOCK_SECTIONS = 64 };
 
+/* What a move has to remember where the layout does not show it. It stands before the block:
+ * this magic, the block's old offset, the index of a borrowed program header, and that header. */
+#define RECORD_MAGIC "LBMOVED1"
+enum { RECORD_HOME = 8, RECORD_SLOT = 16, RECORD_ENTRY = 24, RECORD_SIZE = 80 };
+#define NO_SLOT UINT64_MAX
+
 struct range {
     uint64_t offset, length;
 };
@@ -27,20 +33,21 @@ struct plan {
     size_t member_count;
     struct range old_block, block;
     uint64_t block_address;
+    struct range old_load; /* the old block, with its record if it has one */
 
-    struct range old_table, table; /* the program headers */
-    uint64_t table_address;
-    size_t note_segment, last_load; /* NO_SEGMENT if there is none */
-    size_t dropped_load;            /* the PT_LOAD that an earlier move added */
-    bool adds_load;
-    Elf64_Phdr new_load;
+    struct range old_table; /* the program headers, which never move */
+    Elf64_Phdr segments[MOST_SEGMENTS + 1];
+    size_t segment_count;
+
+    bool has_record;
+    uint64_t record_offset;
+    uint8_t record[RECORD_SIZE];
 
     uint64_t kept_length;                /* of the old file; new parts follow */
     struct range old_sections, sections; /* the section headers */
 };
 
-#define NO_SEGMENT SIZE_MAX
-
 bool lbi_plan_relocation(const struct resize *resize, struct plan *plan);
+void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment);
 
 #endif

@@ -1,4 +1,4 @@
-/* Carries out a plan: writes the notes and both header tables at their new places. */
+/* Carries out a plan: writes the notes at their new place, and the headers that point at them. */
 #include "elf/plan.h"
 
 /* Bytes to lay over the file; zeros where there is no data. A later layer covers an earlier one. */
@@ -10,7 +10,7 @@ struct layer {
 struct writer {
     const struct object *object;
     const struct plan *plan;
-    struct layer layers[MOST_BLOCK_SECTIONS + 8];
+    struct layer layers[MOST_BLOCK_SECTIONS + 9];
     size_t layer_count;
     uint8_t header[sizeof(Elf64_Ehdr)];
     struct buf segments, sections, symbols[2];
@@ -21,42 +21,17 @@ static void add_layer(struct writer *writer, uint64_t offset, struct slice bytes
     writer->layers[writer->layer_count++] = (struct layer){{offset, bytes.length}, bytes.data};
 }
 
-static void append_segment(struct buf *out, const Elf64_Phdr *segment)
-{
-    const uint64_t fields[] = {segment->p_offset, segment->p_vaddr, segment->p_paddr,
-                               segment->p_filesz, segment->p_memsz, segment->p_align};
-
-    lbi_buf_append_le(out, segment->p_type, 4);
-    lbi_buf_append_le(out, segment->p_flags, 4);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        lbi_buf_append_le(out, fields[i], 8);
-}
-
-static void move_segment(Elf64_Phdr *segment, struct range range, uint64_t address)
-{
-    segment->p_paddr += address - segment->p_vaddr;
-    segment->p_vaddr = address;
-    segment->p_offset = range.offset;
-    segment->p_filesz = segment->p_memsz = range.length;
-}
-
 static void write_segments(struct writer *writer)
 {
     const struct plan *plan = writer->plan;
 
-    for (size_t i = 0; i < writer->object->segment_count; i++) {
-        Elf64_Phdr segment = writer->object->segments[i];
-        if (i == plan->note_segment)
-            move_segment(&segment, plan->block, plan->block_address);
-        else if (segment.p_type == PT_PHDR && (plan->adds_load || plan->dropped_load != NO_SEGMENT))
-            move_segment(&segment, plan->table, plan->table_address);
-        if (i != plan->dropped_load)
-            append_segment(&writer->segments, &segment);
-        /* The loader takes the last PT_LOAD for the highest. */
-        if (i == plan->last_load && plan->adds_load)
-            append_segment(&writer->segments, &plan->new_load);
-    }
-    add_layer(writer, plan->table.offset, buf_slice(&writer->segments));
+    if (!lbi_buf_append_zeros(&writer->segments, plan->segment_count * sizeof(Elf64_Phdr)))
+        return;
+    for (size_t i = 0; i < plan->segment_count; i++)
+        lbi_segment_store(writer->segments.data + i * sizeof(Elf64_Phdr), &plan->segments[i]);
+    add_layer(writer, plan->old_table.offset, buf_slice(&writer->segments));
+    if (plan->has_record)
+        add_layer(writer, plan->record_offset, slice_make(plan->record, sizeof plan->record));
 }
 
 static void write_sections(struct writer *writer)
@@ -102,10 +77,9 @@ static void write_symbols(struct writer *writer, uint32_t type, struct buf *copy
 static void write_header(struct writer *writer)
 {
     memcpy(writer->header, writer->object->image.data, sizeof writer->header);
-    store_le(writer->header + offsetof(Elf64_Ehdr, e_phoff), writer->plan->table.offset, 8);
     store_le(writer->header + offsetof(Elf64_Ehdr, e_shoff), writer->plan->sections.offset, 8);
     store_le(writer->header + offsetof(Elf64_Ehdr, e_phnum),
-             writer->plan->table.length / sizeof(Elf64_Phdr), 2);
+             writer->plan->segment_count, 2);
     add_layer(writer, 0, slice_make(writer->header, sizeof writer->header));
 }
 
@@ -155,7 +129,7 @@ bool lbi_relocate_notes(const struct resize *resize)
         return false;
     writer.segments = writer.sections = writer.symbols[0] = writer.symbols[1] =
         buf_new(resize->object->ctx);
-    add_layer(&writer, plan.old_block.offset, slice_make(NULL, plan.old_block.length));
+    add_layer(&writer, plan.old_load.offset, slice_make(NULL, plan.old_load.length));
     add_layer(&writer, plan.old_table.offset, slice_make(NULL, plan.old_table.length));
     add_layer(&writer, plan.old_sections.offset, slice_make(NULL, plan.old_sections.length));
     write_header(&writer);

@@ -59,7 +59,7 @@ static bool check_layout(const struct resize *resize)
 {
     const struct object *object = resize->object;
 
-    if (resize->change_count > MOST_CHANGES || object->segment_count > MOST_CHANGES * 4)
+    if (resize->change_count > MOST_CHANGES || object->segment_count > MOST_SEGMENTS)
         return lbi_resize_refuse(resize, "the object has too many note sections or segments");
     if (object->header.e_shoff < sizeof(Elf64_Ehdr) ||
         (object->segment_count > 0 && object->header.e_phoff < sizeof(Elf64_Ehdr)))

@@ -6,6 +6,9 @@
 #include "base/splice.h"
 #include "elf/object.h"
 
+/* Real objects have about ten. */
+enum { MOST_SEGMENTS = 256 };
+
 struct new_section {
     size_t index;
     struct buf bytes;

@@ -165,17 +165,17 @@ static bool read_group(struct ir_module *module, struct ir_lexer *lexer, struct 
     return lbi_table_put(&module->groups, number.text, last);
 }
 
-static void read_node(struct ir_module *module, struct ir_lexer *lexer, struct ir_token name)
+static void read_node(struct ir_module *module, struct ir_lexer lexer, struct ir_token name)
 {
-    struct ir_token token = lbi_ir_next(lexer);
+    struct ir_token token = lbi_ir_next(&lexer);
     uint64_t number = 0;
 
     if (lbi_text_digits(name.text, 10, &number))
         module->next_node_number =
             larger(module->next_node_number, smaller(number, UINT32_MAX) + 1);
     if (ir_is_word(token, "distinct"))
-        token = lbi_ir_next(lexer);
-    if (token.kind == IR_TUPLE && lbi_buf_append(&module->tuples, lexer, sizeof *lexer))
+        token = lbi_ir_next(&lexer);
+    if (token.kind == IR_TUPLE && lbi_buf_append(&module->tuples, &lexer, sizeof lexer))
         lbi_table_put(&module->tuple_index, name.text,
                       BUF_COUNT(module->tuples, struct ir_lexer) - 1);
 }
@@ -193,9 +193,9 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
         } else if (ir_is_word(token, "attributes") && ir_peek(lexer).kind == IR_GROUP) {
             read_group(module, &lexer, token);
         } else if (ir_is_word(token, "triple") && lbi_ir_accept(&lexer, '=')) {
-            module->triple = lbi_ir_next(&lexer).text;
+            module->triple = ir_peek(lexer).text;
         } else if (token.kind == IR_META && lbi_ir_accept(&lexer, '=')) {
-            read_node(module, &lexer, token);
+            read_node(module, lexer, token);
         } else if (ir_is_word(token, "alias") && defined_global.kind == IR_GLOBAL) {
             alias = lbi_ir_function_named(module, defined_global);
         } else if (token.kind == IR_GLOBAL && lbi_ir_accept(&lexer, '=')) {
@@ -206,5 +206,7 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
             alias = NO_INDEX;
         }
     }
+    if (lexer.unclosed_line > 0)
+        return fail_cut_short(module, (struct ir_token){.line = lexer.unclosed_line, .column = 1});
     return ctx_can_go_on(module->ctx);
 }

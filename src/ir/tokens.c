@@ -7,6 +7,8 @@ static bool is_name_character(uint8_t c)
 
 static void advance(struct ir_lexer *lexer, size_t end)
 {
+    if (end > lexer->text.length)
+        lexer->unclosed_line = lexer->line;
     for (; lexer->at < end && lexer->at < lexer->text.length; lexer->at++) {
         if (lexer->text.data[lexer->at] == '\n') {
             lexer->line++;

@@ -28,12 +28,13 @@ struct ir_lexer {
     struct slice text;
     size_t at, line_start;
     uint32_t line;
+    uint32_t unclosed_line; /* of a string or comment that the text ends in, or 0 */
 };
 
 static inline struct ir_lexer ir_lexer_new(struct slice text)
 {
     const size_t start = text.length - lbi_text_without_mark(text).length;
-    return (struct ir_lexer){text, start, start, 1};
+    return (struct ir_lexer){text, start, start, 1, 0};
 }
 
 struct ir_token lbi_ir_next(struct ir_lexer *lexer);

@@ -60,6 +60,12 @@ class Metadata(Case):
         self.assertIn(others, edited)
         self.assertEqual(self.patch("--force", "--strip", "reqd", "-", input=edited).bytes, original)
 
+    def test_objects_that_a_release_stored_can_be_undone(self):
+        for patched, original in [("note-moved.hsaco", V5),
+                                  ("note-moved-with-record.hsaco", CASES / "stored/note-in-the-middle.hsaco")]:
+            undone = self.patch("-k", "plain", "--strip", "reqd", CASES / "stored" / patched, "-o", "-")
+            self.assertTrue(undone.bytes == original.read_bytes())
+
     def test_bad_values(self):
         for keys, name in [({"reqd_workgroup_size": [64, 0, 1]}, "invalid-value"),
                            ({"reqd_workgroup_size": [b"\xff", 1, 1]}, "invalid-value"),

@@ -38,6 +38,7 @@ def seeds():
     small = case("amdgpu/reqd-1.hsaco")
     for image in layouts.unusual_layouts(small).values():
         yield "object", image
+    yield "object", case("stored/note-moved-with-record.hsaco")
     fatbin = case("containers/samples/plain.fatbin")
     header, size = struct.unpack_from("<IQ", fatbin, 20)
     yield "cubin", fatbin[16 + header:16 + header + size]

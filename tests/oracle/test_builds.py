@@ -43,9 +43,9 @@ class Wrapper(Case):
         self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
 
     def test_clang(self):
-        self.write("k.cu", 'extern "C" __attribute__((global)) void scale(float *p) { *p *= 2; }\n'
-                   'struct dim3 { unsigned x, y, z; };\n'
-                   'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n')
+        self.write("k.cu", 'struct dim3 { unsigned x, y, z; };\n'
+                   'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n'
+                   'extern "C" __attribute__((global)) void scale(float *p) { *p *= 2; }\n')
         self.run_program("clang-22", f"--cuda-path={cuda_root()}", f"--ptxas-path={self.kit}/bin/ptxas", "--offload-arch=sm_90",
                          "--cuda-include-ptx=all", "-nogpuinc", "-nogpulib", "-O2", "-c", "k.cu")
         self.assert_bound("k.o", 1)

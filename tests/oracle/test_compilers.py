@@ -51,12 +51,11 @@ class Compilers(Case):
             self.assertEqual(self.comgr(self.dir / "k.hsaco")["hinted"]["reqd"], [64, 2, 1])
 
     def test_clang_and_nvcc(self):
-        source = self.write("k.cu", CUDA)
-        bound = "-DBOUND=__attribute__((launch_bounds(128, 2)))"
+        source = self.write("k.cu", CUDA.replace("BOUND", "__attribute__((launch_bounds(128, 2)))"))
         for compiler in [["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-S"], ["nvcc", "-arch=sm_90", "-ptx"],
                          ["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-S", "-g"],
                          ["nvcc", "-arch=sm_90", "-ptx", "-G"], ["nvcc", "-arch=sm_100", "-ptx", "-lineinfo"]]:
-            self.run_program(*compiler, bound, source, "-o", "k.ptx")
+            self.run_program(*compiler, source, "-o", "k.ptx")
             self.fix("-k", "bounded", "-k", "empty", "-k", "app::fill<int>", "--maxntid", "64", "k.ptx", ids=[])
             found = self.cubin_of((self.dir / "k.ptx").read_bytes(), "sm_100")
             self.assertEqual({name for name in found if found[name].get("maxntid") == [64, 1, 1]},
@@ -131,7 +130,7 @@ class Compilers(Case):
         self.write("k.bc", b"BC\xc0\xde" + bytes(40))
         self.assertIn("LLVM_DIS", self.fix("--from-ir", "k.bc", "-", status=2, env={"LLVM_DIS": "none"}).err)
         self.run_program("llvm-dis-22", "--version")
-        self.assertIn("failed with status", self.fix("--from-ir", "-", "k.ptx", input=b"BC\xc0\xde", status=2).err)
+        self.assertIn("failed with status", self.fix("--from-ir", "-", "k.ptx", input=b"BC\xc0\xde" + b"\1" * 99, status=2).err)
 
 
 main()

@@ -50,7 +50,8 @@ class Precheck(Case):
         if theirs.status != 0:
             self.assertEqual(ours.status, 1, context)
             return "both fail"
-        self.assertLessEqual(set(ours.ids), STRICTER, context)
+        # ptxas takes 65536 x 65536 threads for 0, and then checks no further.
+        self.assertLessEqual(set(ours.ids), STRICTER | ({"min-blocks"} if "65536" in text else set()), context)
         if ours.ids == ["setmaxnreg"]:
             self.assertIn("C7508", theirs.err, context)
         return "only ours fails" if ours.status else "both pass"

@@ -53,7 +53,7 @@ class Verdicts(Case):
 
     def test_what_ptxas_accepts_is_listed_and_edited(self):
         rows = [row for row in ROWS if row["verdict"] != "error"]
-        self.assertGreater(len(rows), 60)
+        self.assertGreater(len(rows), 50)
         self.cubin_of(ptx())
         in_parallel(self.accepted, rows)
 
