@@ -38,3 +38,21 @@ build() {
     fi
     quietly "$directory/make.out" make -C "$directory" -j"$jobs"
 }
+
+# run_tests NAME [MAKE_ARGUMENT...]: runs make check in build/NAME, and adds up the cases.
+run_tests() {
+    local directory=$root/build/$1 status=0
+    shift
+    find "$directory/tests" -name '*.log' -delete 2>/dev/null || true
+    make -s -C "$directory" -j"$jobs" check VERBOSE=1 "$@" || status=$?
+    find "$directory/tests" -name '*.log' -exec cat {} + |
+        awk '$1 == "cases:" { p += $2; f += $3; s += $4 } END { printf "%d passed, %d failed, %d skipped\n", p, f, s }'
+    return $status
+}
+
+# The directory that holds the CUDA toolkit's include and lib.
+cuda_target() {
+    local top
+    top=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
+    if [ -f "$top/include/cuda.h" ]; then echo "$top"; else echo "$top/targets/$(uname -m)-linux"; fi
+}

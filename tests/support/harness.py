@@ -19,12 +19,12 @@ SAMPLES = CASES / "containers" / "samples"
 EXAMPLES = ROOT / "data" / "examples"
 BUILD = pathlib.Path(os.environ.get("BUILD_DIR", ROOT / "build" / "default")).resolve()
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
-SANITIZED = "-fsanitize" in os.environ.get("BUILD_CFLAGS", "")
+INSTRUMENTED = re.search("-fsanitize|--coverage", os.environ.get("BUILD_CFLAGS", ""))
 PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "ptxas-wrap"
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 
 native_only = unittest.skipIf(EMULATOR, "the programs run under an emulator")
-plain_build_only = unittest.skipIf(EMULATOR or SANITIZED, "needs a native, unsanitized build")
+plain_build_only = unittest.skipIf(EMULATOR or INSTRUMENTED, "needs a plain, native build")
 
 
 def missing(what):

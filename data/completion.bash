@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Completion for ptx-fix, amdgpu-note-patch, ptx-tune and ptxas-wrap.
+
+_launchbounds() {
+    local program=${1##*/} current=$2 previous=$3 words
+    local editing='--strip --rules --from-ir --kernel --if-unset --sycl-order --force --output
+        --check --list --json --verbose --quiet -Werror -Wunbounded -Wunused-rule'
+    COMPREPLY=()
+
+    case $previous in
+    --strip)
+        words='all max_threads required_threads hint_threads min_blocks max_registers
+            max_cluster_blocks required_cluster_blocks'
+        ;;
+    --arch | --target)
+        words='sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_90a sm_100 sm_100a sm_103 sm_110 sm_120 sm_121'
+        ;;
+    *)
+        # Bash falls back on file names.
+        [[ $current = -* ]] || return 0
+        case $program in
+        ptx-fix)
+            words="$editing --launch-bounds --maxntid --reqntid --minnctapersm --maxnreg
+                --maxclusterrank --reqnctapercluster --arch --clamp --target"
+            ;;
+        amdgpu-note-patch)
+            words="$editing --reqd-workgroup-size --reqd --max-flat-workgroup-size
+                --workgroup-size-hint --occupancy"
+            ;;
+        ptx-tune)
+            words='--kernel --arch --threads --dynamic-smem --write-rules --json --jobs --ptxas --ptxas-option'
+            ;;
+        *)
+            words='--make-toolkit --cuda --rules --log'
+            ;;
+        esac
+        words+=' --help --version'
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _launchbounds ptx-fix amdgpu-note-patch ptx-tune ptxas-wrap

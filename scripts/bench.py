@@ -1,0 +1,204 @@
+"""The measurements behind scripts/bench, which runs this in build/bench."""
+import os
+import random
+import re
+import resource
+import shutil
+import statistics
+import struct
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable, Optional
+
+Commands = dict[str, list[str]]
+ROOT = Path(__file__).resolve().parent.parent
+CUDA = Path(os.environ["CUDA_TARGET"])
+OUT = Path("out")
+missed: list[str] = []
+
+
+def cpu_seconds(command: list[str]) -> float:
+    """User and system time, children included. All output goes to new files."""
+    shutil.rmtree(OUT, ignore_errors=True)
+    OUT.mkdir()
+    redirect = [(os.POSIX_SPAWN_OPEN, 1, "out/stdout", os.O_WRONLY | os.O_CREAT, 0o666)]
+    program = shutil.which(command[0]) or sys.exit(f"{command[0]} is missing")
+    _, status, usage = os.wait4(os.posix_spawn(program, command, os.environ, file_actions=redirect), 0)
+    if status != 0:
+        sys.exit(f"failed: {command}")
+    return usage.ru_utime + usage.ru_stime
+
+
+def compare(title: str, commands: Commands, rounds: int, most: Optional[float] = None,
+            least: Optional[float] = None) -> None:
+    """The first command is the unit, and the second is held to the target."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    shuffler = random.Random(1)
+    for _ in range(rounds):
+        for name in shuffler.sample(list(commands), len(commands)):
+            times[name].append(cpu_seconds(commands[name]))
+    medians = [statistics.median(samples) for samples in times.values()]
+    print(f"\n{title}")
+    for place, (name, median) in enumerate(zip(commands, medians)):
+        ratio, verdict = median / medians[0], ""
+        if place == 1 and (most or least):
+            met = (least or 0) <= ratio <= (most or ratio)
+            verdict = f"  target: at {'most' if most else 'least'} {most or least}x, {'met' if met else 'MISSED'}"
+            missed.extend([] if met else [title])
+        print(f"  {name:38} {median * 1000:10.2f} ms {ratio:8.2f}x{verdict}", flush=True)
+
+
+def made(name: str, make: Callable[[], bytes]) -> str:
+    if not Path(name).exists():
+        Path(name).write_bytes(make())
+    return name
+
+
+def library(pattern: str) -> Optional[Path]:
+    found = [*CUDA.glob("lib*/" + pattern), *Path("/usr/lib").glob("*/" + pattern)]
+    return found[0] if found else None
+
+
+def repeated_kernels(size: int) -> bytes:
+    text = (ROOT / "tests/cases/examples/spills.ptx").read_text()
+    start = text.index(".visible")
+    copies = [text[start:].replace(" k(", f" k{n}(") for n in range(size // len(text) + 1)]
+    return (text[:start] + "".join(copies)).encode()
+
+
+def large_module() -> bytes:
+    """The largest PTX in cuDNN 9 for CUDA 13 where that is installed, and else a made-up one."""
+    member = Path("libcudnn_engines_precompiled.so.3.sm_121.ptx")
+    cudnn = library("libcudnn_engines_precompiled.so.9")
+    if cudnn:
+        subprocess.run(["cuobjdump", "-xptx", member, cudnn], capture_output=True)
+    if member.exists() and member.stat().st_size > 30e6:
+        return member.read_bytes()
+    print("(cuDNN's module was not found, so the large module is generated)")
+    return repeated_kernels(40_000_000)
+
+
+def bench_ptx() -> None:
+    python = (r"import re, sys; text = open(sys.argv[1], 'rb').read(); "
+              r"sys.stdout.buffer.write(re.sub(rb'(\.entry[^{;]*)\{', rb'\1.maxnreg 64\n{', text))")
+    for path, rounds, most in [(made("large.ptx", large_module), 21, 1.5),
+                               (made("small.ptx", lambda: repeated_kernels(20_000)), 301, 2.0)]:
+        text = Path(path).read_bytes()
+        compare(f"PTX of {len(text):,} bytes: add .maxnreg to all {text.count(b'.entry'):,} kernels", {
+            "read and write": ["copy", path, "out/k"],
+            "ptx-fix": ["ptx-fix", "-q", "--maxnreg", "64", path, "-o", "out/k"],
+            "cp": ["cp", path, "out/k"],
+            "sed": ["sed", r"/\.entry/,/^{/s/^{/.maxnreg 64\n{/", path],
+            "perl": ["perl", "-0777", "-pe", r"s/(\.entry[^{;]*)\{/$1.maxnreg 64\n{/g", path],
+            "Python": [sys.executable, "-c", python, path]}, rounds, most=most)
+
+
+def bench_pipe() -> None:
+    text = Path(made("large.ptx", large_module)).read_bytes()
+    kernels = text[text.rindex(b"\n", 0, text.index(b".entry")):]
+    with subprocess.Popen(["ptx-fix", "-q", "--maxnreg", "64", "-"], stdin=subprocess.PIPE,
+                          stdout=subprocess.DEVNULL) as run:
+        assert run.stdin
+        sent = run.stdin.write(text)
+        while sent < 400e6:
+            sent += run.stdin.write(kernels)
+        run.stdin.flush()
+        # rusage would count this script's own memory, which the child had before exec.
+        peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())[0]) / 1024
+    met = run.returncode == 0 and peak < 8
+    missed.extend([] if met else ["pipe"])
+    print(f"\nPTX of {sent:,} bytes through a pipe\n  peak memory {peak:.1f} MiB"
+          f"  target: under 8 MiB, {'met' if met else 'MISSED'}")
+
+
+def rocsparse() -> Path:
+    return library("librocsparse.so.0") or sys.exit("rocSPARSE is missing")
+
+
+def rocsparse_members() -> list[tuple[int, int, int]]:
+    """The note size, size and offset of each code object."""
+    members = []
+    with open(rocsparse(), "rb") as file:
+        for start in range(0, rocsparse().stat().st_size, 4096):
+            table = os.pread(file.fileno(), 4096, start)
+            at = 32
+            for _ in range(table[24] if table.startswith(b"__CLANG_OFFLOAD_BUNDLE__") else 0):
+                offset, size, name = struct.unpack_from("<QQQ", table, at)
+                at += 24 + name
+                if size:
+                    note, = struct.unpack("<I", os.pread(file.fileno(), 4, start + offset + 0x204))
+                    members.append((note, size, start + offset))
+    return members
+
+
+def largest_note() -> bytes:
+    _, size, offset = max(rocsparse_members())
+    with open(rocsparse(), "rb") as file:
+        return os.pread(file.fileno(), size, offset)
+
+
+def bench_object() -> None:
+    path = made("large.hsaco", largest_note)
+    subprocess.run(["llvm-objcopy-22", "--dump-section=.note=note", path, "unused.hsaco"], check=True)
+    compare(f"Code object of {Path(path).stat().st_size:,} bytes: "
+            f"add a required size to all kernels in a note of {Path('note').stat().st_size:,}", {
+                "cp": ["cp", path, "out/k"],
+                "amdgpu-note-patch": ["amdgpu-note-patch", "--reqd", "1", path, "-o", "out/k"],
+                "read and write": ["copy", path, "out/k"],
+                "llvm-objcopy (same size; cannot grow)":
+                    ["llvm-objcopy-22", "--update-section=.note=note", path, "out/k"]}, 41, most=2.0)
+
+
+def bench_scaling() -> None:
+    def command(count: int, option: str) -> list[str]:
+        names = [f"_ZN3app7k{n:06}Ev" for n in range(count)]
+        Path(f"{count}.ptx").write_text(".version 8.0\n.target sm_90\n" + "".join(
+            f".visible .entry {name}()\n{{\n\tret;\n}}\n" for name in names))
+        Path(f"{count}.rules").write_text("rules:\n" + "".join(
+            f"  - kernel: app::k{n:06}\n    max_threads: 128\n" for n in range(0, count, 10)))
+        Path(f"{count}.from-ir").write_text("".join(
+            f"define ptx_kernel void @{name}() {{\n  call void @f{n}()\n  ret void\n}}\n"
+            f"define void @f{n}() {'!reqd_work_group_size !0' * (n == 0)} {{\n"
+            f"  call void @f{(n + 1) % count}()\n  ret void\n}}\n" for n, name in enumerate(names))
+            + "!0 = !{i32 64, i32 1, i32 1}\n")
+        return ["ptx-fix", "--" + option, f"{count}.{option}", f"{count}.ptx", "-o", "out/k"]
+
+    compare("Exact-name rules", {"10,000 kernels, 1,000 rules": command(10_000, "rules"),
+                                 "100,000 kernels, 10,000 rules": command(100_000, "rules")}, 21, most=12)
+    compare("IR in which every function is on one cycle of calls", {
+        "10,000 kernels": command(10_000, "from-ir"), "100,000 kernels": command(100_000, "from-ir")}, 21, most=12)
+
+
+def least_heap(command: list[str]) -> int:
+    """The smallest limit on private memory, in MiB and as a power of two, under which it works."""
+    def works(limit: int) -> bool:
+        return subprocess.run(command, capture_output=True, preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_DATA, (limit << 20, limit << 20))).returncode == 0
+
+    return next(1 << power for power in range(16) if works(1 << power))
+
+
+def bench_audit() -> None:
+    extract = 'cd out && ln -s "$0" lib && llvm-objdump-22 --offloading lib && llvm-readobj-22 --notes lib.*gfx*'
+    ours = ["amdgpu-note-patch", "--list", str(rocsparse())]
+    compare(f"List rocSPARSE, {rocsparse().stat().st_size:,} bytes", {
+        "amdgpu-note-patch --list": ours,
+        "llvm-objdump and llvm-readobj": ["sh", "-c", extract, str(rocsparse())]}, 3, least=10)
+    print(f"  heap: under {least_heap(ours)} MiB; "
+          f"the largest member has {max(size for _, size, _ in rocsparse_members()) >> 20} MiB")
+    for name in "libcurand.so.10", "libcusparse.so.12":
+        path = library(name) or sys.exit(f"{name} is missing")
+        ours = ["ptx-fix", "--list", str(path)]
+        compare(f"List {name}, {path.stat().st_size:,} bytes", {
+            "ptx-fix --list": ours,
+            "cuobjdump -res-usage -ptx": ["cuobjdump", "-res-usage", "-ptx", str(path)]}, 3, least=2)
+        print(f"  heap: under {least_heap(ours)} MiB")
+
+
+GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
+          "audit": bench_audit}
+for group in sys.argv[1:] or GROUPS:
+    GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
+shutil.rmtree(OUT, ignore_errors=True)
+sys.exit("\nMissed: " + "; ".join(missed) if missed else None)
