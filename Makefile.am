@@ -42,11 +42,11 @@ libcore_la_SOURCES = \
 	src/container/compressed_bundle.c src/container/container.h src/container/fatbin.c \
 	src/container/images.c src/container/offload.c \
 	src/process/detect.c src/process/detect.h src/process/process.c src/process/rewrite.c
-libcore_la_LIBADD = $(DEPS_LIBS) -liberty
+core_libs = libcore.la $(DEPS_LIBS) -liberty
 
 lib_LTLIBRARIES = liblaunchbounds.la
 liblaunchbounds_la_SOURCES =
-liblaunchbounds_la_LIBADD = libcore.la
+liblaunchbounds_la_LIBADD = $(core_libs)
 liblaunchbounds_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 EXTRA_liblaunchbounds_la_DEPENDENCIES = src/launchbounds.map
 if HAVE_VERSION_SCRIPT
@@ -73,10 +73,9 @@ libcli_la_SOURCES = \
 	src/cli/json.c src/cli/json.h src/cli/listing.c src/cli/listing.h src/cli/output.c \
 	src/cli/output.h src/cli/report.c src/cli/report.h src/cli/signals.c src/cli/signals.h \
 	src/cli/sources.c src/cli/sources.h src/cli/spawn.c src/cli/spawn.h
-libcli_la_LIBADD = $(JANSSON_LIBS)
 
 bin_PROGRAMS = ptx-fix amdgpu-note-patch ptx-tune ptxas-wrap
-LDADD = libcli.la libcore.la
+LDADD = libcli.la libcore.la $(PROGRAM_LIBS) -liberty
 ptx_fix_SOURCES = src/tools/ptx-fix.c
 amdgpu_note_patch_SOURCES = src/tools/amdgpu-note-patch.c
 ptx_tune_SOURCES = \
@@ -149,14 +148,14 @@ tests_unit_tests_SOURCES = $(invariant_sources) \
 	tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
 tests_unit_tests_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS) -DTESTS_DIRECTORY='"$(abs_srcdir)/tests"'
 tests_unit_tests_LDFLAGS = -pthread -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
-tests_unit_tests_LDADD = libcore.la $(CHECK_LIBS)
+tests_unit_tests_LDADD = $(core_libs) $(CHECK_LIBS)
 
 # scripts/fuzz and scripts/gpu-check build these.
 EXTRA_PROGRAMS = tests/fuzzer tests/gpu-check
 tests_fuzzer_SOURCES = tests/fuzz/main.c $(invariant_sources)
 tests_fuzzer_CPPFLAGS = $(test_cppflags)
 tests_fuzzer_LDFLAGS = -XCClinker -fsanitize=fuzzer
-tests_fuzzer_LDADD = libcore.la
+tests_fuzzer_LDADD = $(core_libs)
 tests_gpu_check_SOURCES = tests/gpu/gpu-check.c tests/support/outcome.c
 tests_gpu_check_CPPFLAGS = $(test_cppflags) -isystem $(CUDA_TARGET)/include
-tests_gpu_check_LDADD = libcore.la -L$(CUDA_TARGET)/lib/stubs -L$(CUDA_TARGET)/lib64/stubs -lcuda
+tests_gpu_check_LDADD = $(core_libs) -L$(CUDA_TARGET)/lib/stubs -L$(CUDA_TARGET)/lib64/stubs -lcuda

@@ -42,6 +42,22 @@ AC_CHECK_LIB([iberty], [rust_demangle_callback], [:], [have_demangle=no])
 AS_IF([test "x$have_demangle" != xyes],
   [AC_MSG_ERROR([libiberty is missing: install libiberty-dev, or binutils-devel])])
 
+dnl Loading eight shared libraries takes as long as all the work on a small file. libelf always
+dnl stays shared, because of its licence.
+AC_ARG_ENABLE([static-deps],
+  [AS_HELP_STRING([--disable-static-deps], [link the programs to shared libraries only])])
+PROGRAM_LIBS=
+saved_LIBS=$LIBS
+for flag in $JANSSON_LIBS $DEPS_LIBS; do
+  AS_CASE([$enable_static_deps$flag], [no* | *-lelf | *-lz], [], [*-l*], [
+    LIBS="$PROGRAM_LIBS -l:lib${flag#-l}.a"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM()], [flag=-l:lib${flag#-l}.a])
+  ])
+  PROGRAM_LIBS="$PROGRAM_LIBS $flag"
+done
+LIBS=$saved_LIBS
+AC_SUBST([PROGRAM_LIBS])
+
 AC_CACHE_CHECK([whether the linker takes a version script], [lb_cv_version_script], [
   saved_LDFLAGS=$LDFLAGS
   echo 'V { local: unused; };' >conftest.map

@@ -22,11 +22,13 @@ def cpu_seconds(command: list[str]) -> float:
     """User and system time, children included. All output goes to new files."""
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir()
-    redirect = [(os.POSIX_SPAWN_OPEN, 1, "out/stdout", os.O_WRONLY | os.O_CREAT, 0o666)]
+    redirect: list[tuple[object, ...]] = [
+        (os.POSIX_SPAWN_OPEN, 1, "out/stdout", os.O_WRONLY | os.O_CREAT, 0o666),
+        (os.POSIX_SPAWN_DUP2, 1, 2)]
     program = shutil.which(command[0]) or sys.exit(f"{command[0]} is missing")
     _, status, usage = os.wait4(os.posix_spawn(program, command, os.environ, file_actions=redirect), 0)
     if status != 0:
-        sys.exit(f"failed: {command}")
+        sys.exit(f"failed: {command}; see build/bench/out/stdout")
     return usage.ru_utime + usage.ru_stime
 
 

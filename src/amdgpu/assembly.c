@@ -14,7 +14,8 @@ struct reader {
     size_t macro_depth;
     bool has_macros, has_block;
     struct buf descriptors; /* struct slice: the name in each .amdhsa_kernel */
-    struct buf plain;
+    struct buf edited;      /* the current block */
+    struct splice *splice;
 };
 
 bool lbi_amdgpu_recognise_assembly(struct slice text)
@@ -95,20 +96,22 @@ static bool rewrite_block(struct reader *reader, bool is_v2)
 
     next_line(reader);
     metadata->origin = at_line(opening, reader->line, 1);
-    metadata->base = reader->at;
+    const size_t start = reader->at;
+    metadata->in_macro = reader->macro_depth > 0;
     metadata->module.is_v2 = is_v2;
     for (; !slice_is(first_word(current_line(reader), &rest), closing); next_line(reader))
         if (reader->at == reader->text.length)
             return diag_fail(metadata->run->ctx, DIAG_SYNTAX, opening,
                              "this metadata block has no %s; was the input cut short?", closing);
 
-    const struct slice block = slice_range(reader->text, metadata->base, reader->at);
     reader->has_block = true;
-    reader->plain.length = 0;
-    if (!lbi_buf_append_slice(&reader->plain, block))
+    reader->edited.length = 0;
+    if (!lbi_metadata_rewrite_yaml(metadata, slice_range(reader->text, start, reader->at),
+                                   &reader->edited))
         return false;
-    lbi_assembly_make_yaml(&reader->plain, reader->macro_depth > 0);
-    return lbi_metadata_rewrite_yaml(metadata, block, buf_slice(&reader->plain));
+    return reader->edited.length == 0 ||
+           lbi_buf_append_slice(lbi_splice_replace(reader->splice, start, reader->at),
+                                buf_slice(&reader->edited));
 }
 
 static struct slice unquoted(struct slice word)
@@ -176,9 +179,9 @@ bool lbi_amdgpu_rewrite_assembly(struct run *run, struct slice text, struct spli
                             .text = text,
                             .line = 1,
                             .descriptors = buf_new(run->ctx),
-                            .plain = buf_new(run->ctx)};
+                            .edited = buf_new(run->ctx),
+                            .splice = splice};
 
-    reader.metadata.splice = splice;
     reader.at = text.length - lbi_text_without_mark(text).length;
     while (reader.at < text.length && ctx_can_go_on(run->ctx))
         read_statement(&reader);
@@ -191,7 +194,7 @@ bool lbi_amdgpu_rewrite_assembly(struct run *run, struct slice text, struct spli
                                            BUF_ITEMS(reader.descriptors, struct slice)[i]))
             break;
     lbi_buf_free(&reader.descriptors);
-    lbi_buf_free(&reader.plain);
+    lbi_buf_free(&reader.edited);
     lbi_metadata_free(&reader.metadata);
     return ctx_can_go_on(run->ctx);
 }

@@ -39,7 +39,7 @@ static size_t comment_end(const struct cleaner *cleaner, size_t at)
 {
     const struct slice rest = slice_from(cleaner->text, at);
 
-    if (assembly_starts_comment(rest) || is_lone_macro_argument(cleaner, at) ||
+    if (assembly_starts_comment(rest) ||
         (rest.data[0] == '#' && (at == 0 || is_space(cleaner->bytes[at - 1]))))
         return cleaner->line_end;
     return cleaner->line_is_blank && slice_starts(rest, "/*")
@@ -115,8 +115,12 @@ void lbi_assembly_make_yaml(struct buf *block, bool in_macro)
             cleaner.line_end = slice_find(cleaner.text, at, '\n');
         cleaner.line_is_blank |= cleaner.bytes[at] == '\n';
         const size_t end = is_space(cleaner.bytes[at]) ? at + 1 : comment_end(&cleaner, at);
-        if (end > at && cleaner.bytes[at] == '\\')
-            cleaner.previous = '\\';
+        /* As a list of one empty item it keeps its line, so nothing is inserted before it. */
+        if (is_lone_macro_argument(&cleaner, at)) {
+            cleaner.previous = cleaner.bytes[at] = '-';
+            at = blank_out(&cleaner, at + 1, cleaner.line_end);
+            continue;
+        }
         at = end > at ? blank_out(&cleaner, at, end) : pass_token(&cleaner, at);
     }
 }

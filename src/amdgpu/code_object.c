@@ -25,7 +25,7 @@ struct note {
 struct reader {
     struct object object;
     struct metadata metadata;
-    struct splice payload_edits;
+
     struct buf changes; /* struct new_section */
 };
 
@@ -60,11 +60,13 @@ static bool read_note(struct slice section, size_t at, uint64_t alignment, struc
     return true;
 }
 
-static bool rewrite_payload(struct reader *reader, const struct note *note, uint64_t offset)
+/* Appends the payload to `out` if it changes. */
+static bool rewrite_payload(struct reader *reader, const struct note *note, uint64_t offset,
+                            struct buf *out)
 {
     struct metadata *metadata = &reader->metadata;
+    const size_t start = out->length;
 
-    lbi_splice_clear(&reader->payload_edits);
     metadata->origin = at_offset(reader->object.file, offset);
     metadata->module.is_v2 = note->type == NOTE_V2_METADATA && slice_is(note->owner, "AMD");
     if (!metadata->module.is_v2 &&
@@ -74,12 +76,13 @@ static bool rewrite_payload(struct reader *reader, const struct note *note, uint
         return diag_fail(reader->object.ctx, DIAG_LIMIT, metadata->origin,
                          "the metadata note is larger than the limit of 256 MiB");
     if (!metadata->module.is_v2)
-        return lbi_metadata_rewrite_msgpack(metadata, note->payload);
-    const struct slice text = slice_range(note->payload, 0, slice_find(note->payload, 0, 0));
-    return lbi_metadata_rewrite_yaml(metadata, text, text);
+        return lbi_metadata_rewrite_msgpack(metadata, note->payload, out);
+    const size_t text_end = slice_find(note->payload, 0, 0);
+    return lbi_metadata_rewrite_yaml(metadata, slice_range(note->payload, 0, text_end), out) &&
+           (out->length == start || lbi_buf_append_slice(out, slice_from(note->payload, text_end)));
 }
 
-/* Fills `out` only if a note changes. */
+/* Leaves `out` empty unless a note changes. */
 static bool rewrite_section(struct reader *reader, size_t index, struct buf *out)
 {
     const Elf64_Shdr *header = &reader->object.sections[index];
@@ -87,6 +90,7 @@ static bool rewrite_section(struct reader *reader, size_t index, struct buf *out
     struct slice section;
     struct note note;
     size_t copied = 0;
+    bool changed = false;
 
     if (!lbi_object_take_section(&reader->object, index, &section))
         return false;
@@ -95,19 +99,21 @@ static bool rewrite_section(struct reader *reader, size_t index, struct buf *out
             return diag_fail(reader->object.ctx, DIAG_MALFORMED,
                              at_offset(reader->object.file, header->sh_offset + at),
                              "a note ends past its section");
-        if (!rewrite_payload(reader, &note, header->sh_offset + note.payload_start))
+        if (!lbi_buf_append_slice(out, slice_range(section, copied, note.payload_start)))
             return false;
-        if (splice_is_empty(&reader->payload_edits))
-            continue;
-        lbi_buf_append_slice(out, slice_range(section, copied, note.payload_start));
         const size_t start = out->length;
-        if (!lbi_splice_to_buf(&reader->payload_edits, note.payload, out))
+        copied = note.payload_start;
+        if (!rewrite_payload(reader, &note, header->sh_offset + note.payload_start, out))
             return false;
+        if (out->length == start)
+            continue;
         store_le(out->data + start - (note.payload_start - at) + 4, out->length - start, 4);
         lbi_buf_append_zeros(out, round_up(out->length, alignment) - out->length);
         copied = note.end;
+        changed = true;
     }
-    return copied == 0 || lbi_buf_append_slice(out, slice_from(section, copied));
+    out->length = changed ? out->length : 0;
+    return !changed || lbi_buf_append_slice(out, slice_from(section, copied));
 }
 
 /* One report is enough: a note goes missing for a whole module at a time. */
@@ -159,17 +165,16 @@ static bool rewrite(struct reader *reader, struct splice *splice)
 bool lbi_amdgpu_rewrite_object(struct run *run, struct slice image, struct splice *splice)
 {
     struct reader reader = {.metadata = lbi_metadata_new(run, FORMAT_AMDGPU),
-                            .payload_edits = lbi_splice_new(run->ctx),
+
                             .changes = buf_new(run->ctx)};
 
-    reader.metadata.splice = &reader.payload_edits;
     const bool ok = lbi_object_open(&reader.object, run->ctx, run->file, image) &&
                     lbi_object_require_gpu_class(&reader.object) && rewrite(&reader, splice);
     for (size_t i = 0; i < BUF_COUNT(reader.changes, struct new_section); i++)
-        lbi_buf_free(&BUF_ITEMS(reader.changes, struct new_section)[i].bytes);
+        lbi_splice_keep(splice, &BUF_ITEMS(reader.changes, struct new_section)[i].bytes);
     lbi_buf_free(&reader.changes);
-    lbi_splice_free(&reader.payload_edits);
+
     lbi_metadata_free(&reader.metadata);
     lbi_object_close(&reader.object);
-    return ok;
+    return ok && ctx_can_go_on(run->ctx);
 }

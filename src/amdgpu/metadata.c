@@ -32,12 +32,14 @@ struct metadata lbi_metadata_new(struct run *run, enum format format)
 {
     return (struct metadata){.run = run,
                              .module = {.format = format},
+                             .edits = lbi_splice_new(run->ctx),
                              .strings = {.ctx = run->ctx},
                              .described = {.ctx = run->ctx}};
 }
 
 void lbi_metadata_free(struct metadata *metadata)
 {
+    lbi_splice_free(&metadata->edits);
     lbi_table_free(&metadata->described);
     lbi_arena_free(&metadata->strings);
 }
@@ -64,8 +66,7 @@ bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kern
     if (descriptor.length == 0)
         return diag_fail(metadata->run->ctx, DIAG_MALFORMED, at,
                          "a kernel in the metadata has no name");
-    const char *copy = lbi_arena_copy(&metadata->strings, descriptor);
-    return copy && lbi_table_put(&metadata->described, slice_make(copy, descriptor.length), 0) &&
+    return lbi_table_put(&metadata->described, descriptor, 0) &&
            lbi_run_start_kernel(metadata->run, kernel, &metadata->module,
                                 name.length > 0 ? name : descriptor, at);
 }

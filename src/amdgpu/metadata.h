@@ -10,11 +10,11 @@ struct metadata {
     struct run *run;
     struct module module;
     struct lb_location origin; /* of the payload's first byte */
-    struct splice *splice;
-    size_t base; /* the payload's offset in what `splice` edits */
+    struct splice edits;       /* of the current payload */
+    bool in_macro;             /* assembly only */
 
     /* The symbol of each kernel that was seen, without ".kd". */
-    struct arena strings;
+    struct arena strings; /* for those that do not stand in the input as they are */
     struct table described;
 };
 
@@ -33,7 +33,8 @@ struct metadata lbi_metadata_new(struct run *run, enum format format);
 void lbi_metadata_free(struct metadata *metadata);
 /* Takes "gfx90a:xnack-", alone or at the end of a target id. */
 void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);
-/* `name` and `descriptor` are the values of .name and .symbol; either may be empty. */
+/* `name` and `descriptor` are the values of .name and .symbol; either may be empty.
+ * Both must outlive `metadata`. */
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,
                                struct slice name, struct slice descriptor, struct lb_location at);
 /* Reports the kernel `symbol` if no metadata describes it. Returns whether it did. */
@@ -42,9 +43,9 @@ bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symb
 bool lbi_metadata_refuse_foreign(const struct metadata *metadata, struct lb_location at,
                                  bool is_pal);
 
-bool lbi_metadata_rewrite_msgpack(struct metadata *metadata, struct slice payload);
-/* `plain` is `original` with what is not YAML blanked out. */
-bool lbi_metadata_rewrite_yaml(struct metadata *metadata, struct slice original,
-                               struct slice plain);
+/* Each appends the edited payload to `edited`, but only if something changes. */
+bool lbi_metadata_rewrite_msgpack(struct metadata *metadata, struct slice payload,
+                                  struct buf *edited);
+bool lbi_metadata_rewrite_yaml(struct metadata *metadata, struct slice payload, struct buf *edited);
 
 #endif

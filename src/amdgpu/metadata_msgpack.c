@@ -104,8 +104,7 @@ static size_t sorted_position(const struct reader *reader, const char *name, siz
 
 static struct buf *replace(const struct reader *reader, size_t start, size_t end)
 {
-    return lbi_splice_replace(reader->metadata->splice, reader->metadata->base + start,
-                              reader->metadata->base + end);
+    return lbi_splice_replace(&reader->metadata->edits, start, end);
 }
 
 static void write_value(struct buf *out, const struct lb_kernel *kernel, enum lb_key key)
@@ -192,11 +191,15 @@ static bool rewrite_root(struct reader *reader)
                                     "the metadata has no amdhsa.kernels");
 }
 
-bool lbi_metadata_rewrite_msgpack(struct metadata *metadata, struct slice payload)
+bool lbi_metadata_rewrite_msgpack(struct metadata *metadata, struct slice payload,
+                                  struct buf *edited)
 {
     struct lb_ctx *ctx = metadata->run->ctx;
     struct reader reader = {metadata, {ctx, metadata->origin, payload}, buf_new(ctx)};
-    const bool ok = rewrite_root(&reader);
+
+    lbi_splice_clear(&metadata->edits);
+    const bool ok = rewrite_root(&reader) && (splice_is_empty(&metadata->edits) ||
+                                              lbi_splice_to_buf(&metadata->edits, payload, edited));
 
     lbi_buf_free(&reader.entries);
     return ok;

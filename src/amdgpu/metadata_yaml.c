@@ -1,6 +1,8 @@
 /* The YAML forms of the metadata: blocks in assembly, and the notes of code object v2. */
+#include "amdgpu/assembly_yaml.h"
 #include "amdgpu/metadata.h"
 #include "amdgpu/yaml_edit.h"
+#include "base/limit.h"
 #include "base/text.h"
 
 struct spelling {
@@ -11,6 +13,7 @@ struct reader {
     struct metadata *metadata;
     struct document document;
     struct yaml_editor editor;
+    struct buf intended; /* what the edited text has to say, as `summarise` puts it */
 };
 
 static struct spelling spelling_of(const struct reader *reader, enum lb_key key)
@@ -108,34 +111,61 @@ static void edit_group(const struct reader *reader, const struct lb_kernel *kern
     lbi_yaml_edit_map(&reader->editor, map, group, changes, count);
 }
 
+static void summarise_bounds(struct buf *out, const struct lb_kernel *kernel)
+{
+    FOR_EACH_KEY (key) {
+        const struct declared *declared = &kernel->declared[key];
+        const bool kept = kernel->action[key] == ACTION_KEEP;
+        const struct bound value = kept ? declared->last.value : kernel->after[key];
+        lbi_buf_append_le(out, kept ? declared->count : kernel->action[key] == ACTION_WRITE, 4);
+        lbi_buf_append_le(out, kept ? declared->last.form : FORM_PLAIN, 1);
+        lbi_buf_append(out, value.dim, sizeof value.dim);
+    }
+}
+
+static struct slice lasting_text_of(const struct reader *reader, const struct node *map,
+                                    const char *name)
+{
+    const struct slice text = text_of(map, name);
+    const char *copy = lbi_arena_copy(&reader->metadata->strings, text);
+    return copy ? slice_make(copy, text.length) : slice_of("");
+}
+
 static bool rewrite_kernel(struct reader *reader, const struct node *map)
 {
     struct run *run = reader->metadata->run;
     const struct lb_location at = lbi_document_place(&reader->document, map);
     const bool is_v2 = reader->editor.is_v2;
-    const struct slice name = text_of(map, is_v2 ? "Name" : ".name");
+    const struct slice name = lasting_text_of(reader, map, is_v2 ? "Name" : ".name");
     struct lb_kernel kernel;
 
     if (!lbi_metadata_start_kernel(reader->metadata, &kernel, name,
-                                   text_of(map, is_v2 ? "SymbolName" : ".symbol"), at))
+                                   lasting_text_of(reader, map, is_v2 ? "SymbolName" : ".symbol"),
+                                   at))
         return false;
     kernel.name_is_unknown = reader->metadata->module.format == FORMAT_AMDGPU_ASM &&
                              slice_find(name, 0, '\\') < name.length;
     declare_values(reader, &kernel, map);
     if (!lbi_run_decide(run, &kernel))
         return false;
+    summarise_bounds(&reader->intended, &kernel);
     edit_group(reader, &kernel, map, is_v2 ? "Attrs" : NULL);
     if (is_v2)
         edit_group(reader, &kernel, map, "CodeProps");
     return true;
 }
 
+static const struct node *kernel_list(const struct reader *reader)
+{
+    return lbi_node_find(lbi_document_root(&reader->document),
+                         reader->editor.is_v2 ? "Kernels" : "amdhsa.kernels");
+}
+
 static bool rewrite_root(struct reader *reader)
 {
     struct metadata *metadata = reader->metadata;
     const struct node *root = lbi_document_root(&reader->document);
-    const struct node *list =
-        lbi_node_find(root, reader->editor.is_v2 ? "Kernels" : "amdhsa.kernels");
+    const struct node *list = kernel_list(reader);
 
     if (lbi_node_find(root, "amdpal.pipelines"))
         return lbi_metadata_refuse_foreign(metadata, metadata->origin, true);
@@ -151,15 +181,85 @@ static bool rewrite_root(struct reader *reader)
     return true;
 }
 
-bool lbi_metadata_rewrite_yaml(struct metadata *metadata, struct slice original, struct slice plain)
+static bool read_document(struct reader *reader, struct lb_ctx *ctx, struct slice text)
 {
-    struct reader reader = {
-        .metadata = metadata,
-        .editor = {original, metadata->splice, metadata->base, metadata->module.is_v2}};
-    const bool ok =
-        lbi_document_read(&reader.document, metadata->run->ctx, metadata->origin, plain) &&
-        rewrite_root(&reader);
+    const struct metadata *metadata = reader->metadata;
+    struct buf plain = buf_new(ctx);
 
+    if (metadata->module.format == FORMAT_AMDGPU_ASM && text.length <= LIMIT_DOCUMENT) {
+        if (!lbi_buf_append_slice(&plain, text))
+            return false;
+        lbi_assembly_make_yaml(&plain, metadata->in_macro);
+        text = buf_slice(&plain);
+    }
+    const bool ok = lbi_document_read(&reader->document, ctx, metadata->origin, text);
+    lbi_buf_free(&plain);
+    return ok;
+}
+
+/* Every word of the document but the launch keys and their groups. */
+static void summarise_the_rest(const struct reader *reader, struct buf *out)
+{
+    const struct node *nodes = BUF_ITEMS(reader->document.nodes, struct node);
+    size_t skip_to = 0;
+
+    for (size_t i = 0; i < BUF_COUNT(reader->document.nodes, struct node); i++) {
+        bool is_group = false;
+        FOR_EACH_KEY (key) {
+            const struct spelling spelling = spelling_of(reader, key);
+            is_group |= spelling.group && slice_is(nodes[i].text, spelling.group);
+            if (spelling.name && slice_is(nodes[i].text, spelling.name) && node_next(&nodes[i]))
+                skip_to = (size_t)larger(skip_to, node_value(&nodes[i])->end);
+        }
+        if (nodes[i].start >= skip_to && !is_group)
+            lbi_buf_append_slice(out, nodes[i].text);
+    }
+}
+
+/* YAML has more layouts than any editor can foresee, so the result is read back before it is used.
+ */
+static bool verify(struct reader *reader, struct slice edited)
+{
+    struct lb_ctx *ctx = reader->metadata->run->ctx;
+    struct lb_ctx *silent = lb_ctx_new(NULL, NULL);
+    struct reader again = {.metadata = reader->metadata, .editor = reader->editor};
+    struct buf found = buf_new(ctx);
+
+    if (silent && read_document(&again, silent, edited)) {
+        for (const struct node *map = node_first(kernel_list(&again)); map; map = node_next(map)) {
+            struct lb_kernel kernel = {0};
+            declare_values(&again, &kernel, map);
+            summarise_bounds(&found, &kernel);
+        }
+        summarise_the_rest(&again, &found);
+    }
+    summarise_the_rest(reader, &reader->intended);
+    if (!silent || silent->status == LB_ERR_MEMORY)
+        lbi_diag_no_memory(ctx);
+    else if (!slice_equal(buf_slice(&found), buf_slice(&reader->intended)))
+        diag_report(ctx, AS_FATAL, DIAG_UNSUPPORTED, reader->metadata->origin,
+                    "cannot edit this metadata safely in the layout that it has; write it as llc "
+                    "does, one key to a line");
+    lbi_buf_free(&found);
+    lbi_document_free(&again.document);
+    lb_ctx_free(silent);
+    return ctx_can_go_on(ctx);
+}
+
+bool lbi_metadata_rewrite_yaml(struct metadata *metadata, struct slice payload, struct buf *edited)
+{
+    struct lb_ctx *ctx = metadata->run->ctx;
+    struct reader reader = {.metadata = metadata,
+                            .editor = {payload, &metadata->edits, metadata->module.is_v2},
+                            .intended = buf_new(ctx)};
+    const size_t start = edited->length;
+
+    lbi_splice_clear(&metadata->edits);
+    bool ok = read_document(&reader, ctx, payload) && rewrite_root(&reader);
+    if (ok && !splice_is_empty(&metadata->edits))
+        ok = lbi_splice_to_buf(&metadata->edits, payload, edited) &&
+             verify(&reader, slice_from(buf_slice(edited), start));
+    lbi_buf_free(&reader.intended);
     lbi_document_free(&reader.document);
     return ok;
 }

@@ -11,7 +11,7 @@ struct map_edit {
 
 static struct buf *replace(const struct yaml_editor *editor, size_t start, size_t end)
 {
-    return lbi_splice_replace(editor->splice, editor->base + start, editor->base + end);
+    return lbi_splice_replace(editor->splice, start, end);
 }
 
 /* The start of the line after the one on which `node` ends. */

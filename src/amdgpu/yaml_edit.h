@@ -8,8 +8,8 @@
 struct yaml_editor {
     struct slice text;
     struct splice *splice;
-    size_t base; /* the text's offset in what `splice` edits */
-    bool is_v2;  /* lists are written in brackets, and keys are not sorted */
+
+    bool is_v2; /* lists are written in brackets, and keys are not sorted */
 };
 
 enum { MOST_YAML_CHANGES = 8 };

@@ -60,7 +60,13 @@ static size_t printable_length(const uint8_t *text)
 static void put_escaped(struct writer *writer, const char *text)
 {
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
-        const size_t length = printable_length(at);
+        size_t length = 0;
+        /* A run of ASCII is one piece, if it fits. */
+        while (at[length] >= ' ' && at[length] < 0x7F)
+            length++;
+        if (writer->length + 1 < writer->capacity)
+            length = (size_t)smaller(length, writer->capacity - writer->length - 1);
+        length = length > 0 ? length : printable_length(at);
         if (length > 0) {
             put(writer, at, length);
             at += length;

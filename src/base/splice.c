@@ -3,13 +3,13 @@
 struct edit {
     size_t start, end;
     size_t text_start, text_end;
-    size_t zeros;
+    struct slice lent; /* zeros where it has no data */
     size_t order;
 };
 
 struct splice lbi_splice_new(struct lb_ctx *ctx)
 {
-    return (struct splice){buf_new(ctx), buf_new(ctx)};
+    return (struct splice){buf_new(ctx), buf_new(ctx), buf_new(ctx)};
 }
 
 void lbi_splice_clear(struct splice *splice)
@@ -19,14 +19,28 @@ void lbi_splice_clear(struct splice *splice)
 
 void lbi_splice_free(struct splice *splice)
 {
+    for (size_t i = 0; i < BUF_COUNT(splice->kept, struct buf); i++)
+        lbi_buf_free(&BUF_ITEMS(splice->kept, struct buf)[i]);
+    lbi_buf_free(&splice->kept);
     lbi_buf_free(&splice->edits);
     lbi_buf_free(&splice->text);
 }
 
+void lbi_splice_keep(struct splice *splice, struct buf *buf)
+{
+    if (!lbi_buf_append(&splice->kept, buf, sizeof *buf))
+        lbi_buf_free(buf);
+}
+
+void lbi_splice_lend(struct splice *splice, size_t start, size_t end, struct slice bytes)
+{
+    const struct edit edit = {start, end, splice->text.length, 0, bytes, splice->edits.length};
+    lbi_buf_append(&splice->edits, &edit, sizeof edit);
+}
+
 void lbi_splice_zeros(struct splice *splice, size_t start, size_t end, size_t count)
 {
-    const struct edit edit = {start, end, splice->text.length, 0, count, splice->edits.length};
-    lbi_buf_append(&splice->edits, &edit, sizeof edit);
+    lbi_splice_lend(splice, start, end, slice_make(NULL, count));
 }
 
 struct buf *lbi_splice_replace(struct splice *splice, size_t start, size_t end)
@@ -88,8 +102,11 @@ void lbi_splice_to_sink(struct splice *splice, struct slice input, struct sink *
         lbi_sink_lend(sink, slice_range(input, done, edit->start));
         sink->changed = true;
         lbi_sink_copy(sink, edit_text(splice, edit));
-        for (size_t at = 0; at < edit->zeros; at += sizeof zeros)
-            lbi_sink_lend(sink, slice_make(zeros, (size_t)smaller(sizeof zeros, edit->zeros - at)));
+        if (edit->lent.data)
+            lbi_sink_lend(sink, edit->lent);
+        for (size_t at = 0; !edit->lent.data && at < edit->lent.length; at += sizeof zeros)
+            lbi_sink_lend(sink,
+                          slice_make(zeros, (size_t)smaller(sizeof zeros, edit->lent.length - at)));
         done = edit->end;
     }
     lbi_sink_lend(sink, slice_from(input, done));
@@ -105,7 +122,10 @@ bool lbi_splice_to_buf(struct splice *splice, struct slice input, struct buf *ou
         const struct edit *edit = &BUF_ITEMS(splice->edits, struct edit)[i];
         lbi_buf_append_slice(out, slice_range(input, done, edit->start));
         lbi_buf_append_slice(out, edit_text(splice, edit));
-        lbi_buf_append_zeros(out, edit->zeros);
+        if (edit->lent.data)
+            lbi_buf_append_slice(out, edit->lent);
+        else
+            lbi_buf_append_zeros(out, edit->lent.length);
         done = edit->end;
     }
     lbi_buf_append_slice(out, slice_from(input, done));

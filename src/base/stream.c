@@ -5,7 +5,7 @@
 #include "base/sized.h"
 
 /* Large enough to make system calls rare, and small enough to stay in the cache. */
-enum { CHUNK_BYTES = 124 << 10 };
+enum { CHUNK_BYTES = 256 << 10 };
 
 void lbi_stream_open_memory(struct stream *stream, struct lb_ctx *ctx, struct lb_location file,
                             struct slice bytes)

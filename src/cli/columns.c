@@ -6,10 +6,11 @@
 /* A longer cell, such as a template's name, pushes only its own row out of line. */
 enum { WIDEST_COLUMN = 72 };
 
+/* Stops counting once the text is too wide to be aligned. */
 static size_t width_of(const char *text)
 {
     size_t width = 0;
-    for (; text && *text; text++)
+    for (; text && *text && width <= WIDEST_COLUMN; text++)
         width += ((unsigned char)*text & 0xC0) != 0x80;
     return width;
 }
@@ -49,8 +50,9 @@ void columns_flush(struct columns *columns)
             padding = 0;
         /* Padding waits for text, so that no line ends in blanks. */
         if (width > 0) {
-            (void)printf("%*s%s", (int)padding, "", cell);
-            padding = 0;
+            for (; padding > 0; padding--)
+                (void)putchar_unlocked(' ');
+            (void)fputs(cell, stdout);
         }
         padding += 2 + (width < columns->widths[column] ? columns->widths[column] - width : 0);
         if (column + 1 == columns->count)

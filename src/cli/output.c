@@ -12,8 +12,9 @@
 #include "cli/files.h"
 #include "cli/signals.h"
 
-/* Shorter spans of the input are cheaper to write than to hand to the kernel by offset. */
-enum { SHORTEST_FILE_COPY = 128 << 10 };
+/* The kernel caches a file in large pieces only if writes start and end on their boundaries.
+ * That is worth more than the copy of each write's remainder. */
+enum { WRITE_UNIT = 64 << 10, MOST_SPANS = 255 };
 
 /* A name for a descriptor that is already open, even if a regular file stands behind it. */
 static bool names_descriptor(const char *path)
@@ -45,7 +46,8 @@ static int open_temporary(struct output *output, const struct stat *old)
 {
     sigset_t saved;
 
-    output->target = path_follow_links(output->path);
+    output->waiting = malloc(WRITE_UNIT);
+    output->target = output->waiting ? path_follow_links(output->path) : NULL;
     char *path = output->target ? path_beside(output->target, ".launchbounds-XXXXXX") : NULL;
     if (!path)
         return errno;
@@ -85,29 +87,77 @@ static int open_destination(struct output *output)
     return 0;
 }
 
-static int copy_from_source(const struct output *output, off_t offset, size_t length)
+static int write_waiting(struct output *output)
 {
-    char buffer[1 << 16];
+    const struct lb_span span = {output->waiting, output->waiting_length};
+
+    output->waiting_length = 0;
+    return span.length > 0 ? write_fully(output->fd, &span, 1) : 0;
+}
+
+static int write_in_units(struct output *output, const struct lb_span *spans, size_t count)
+{
+    struct lb_span batch[MOST_SPANS + 1] = {{output->waiting, output->waiting_length}};
+    size_t total = output->waiting_length;
+    size_t whole = 0; /* spans that go out at once, the last perhaps in part */
+    size_t taken = 0;
+
+    if (!output->temporary)
+        return write_fully(output->fd, spans, count);
+    for (size_t i = 0; i < count; i++)
+        total += spans[i].length;
+    for (size_t left = total - total % WRITE_UNIT, used = output->waiting_length; used < left;
+         used += taken) {
+        taken = spans[whole].length < left - used ? spans[whole].length : left - used;
+        batch[whole + 1] = (struct lb_span){spans[whole].data, taken};
+        whole++;
+    }
+    const int error = whole > 0 ? write_fully(output->fd, batch, whole + 1) : 0;
+    output->waiting_length = whole > 0 ? 0 : output->waiting_length;
+    for (size_t i = whole > 0 ? whole - 1 : 0; i < count; i++, taken = 0) {
+        memcpy(output->waiting + output->waiting_length, (const char *)spans[i].data + taken,
+               spans[i].length - taken);
+        output->waiting_length += spans[i].length - taken;
+    }
+    return error;
+}
+
+/* Lets the kernel copy whole units. Returns how much it did; any failure is met again by the
+ * caller. */
+static size_t copy_in_kernel(const struct output *output, off_t offset, size_t length)
+{
+    size_t done = 0;
 
 #ifdef HAVE_COPY_FILE_RANGE
-    /* Any failure here is met again, and reported, below. */
-    for (ssize_t count = 0;
-         length > 0 &&
-         (count = copy_file_range(output->source->fd, &offset, output->fd, NULL, length, 0)) > 0;)
-        length -= (size_t)count;
+    for (ssize_t count = 1;
+         count > 0 && length - done >= WRITE_UNIT && output->waiting_length == 0;) {
+        count = copy_file_range(output->source->fd, &offset, output->fd, NULL,
+                                (length - done) / WRITE_UNIT * WRITE_UNIT, 0);
+        done += count > 0 ? (size_t)count : 0;
+    }
+#else
+    (void)output, (void)offset, (void)length;
 #endif
-    while (length > 0) {
-        const ssize_t count = pread(output->source->fd, buffer,
-                                    length < sizeof buffer ? length : sizeof buffer, offset);
+    return done;
+}
+
+static int copy_from_source(struct output *output, off_t offset, size_t length)
+{
+    char buffer[WRITE_UNIT];
+    int error = 0;
+
+    for (size_t done = 0; error == 0 && (done += copy_in_kernel(output, offset + (off_t)done,
+                                                                length - done)) < length;) {
+        const size_t room = sizeof buffer - output->waiting_length;
+        const ssize_t count =
+            pread(output->source->fd, buffer, length - done < room ? length - done : room,
+                  offset + (off_t)done);
         if (count <= 0)
             return count < 0 ? errno : EIO;
-        const int error = write_fully(output->fd, &(struct lb_span){buffer, (size_t)count}, 1);
-        if (error != 0)
-            return error;
-        offset += count;
-        length -= (size_t)count;
+        error = write_in_units(output, &(struct lb_span){buffer, (size_t)count}, 1);
+        done += (size_t)count;
     }
-    return 0;
+    return error;
 }
 
 static int ensure_open(struct output *output)
@@ -122,7 +172,7 @@ static int ensure_open(struct output *output)
 
 static bool is_long_part_of_source(const struct output *output, struct lb_span span, off_t *offset)
 {
-    if (!output->source || !output->source->mapping || span.length < SHORTEST_FILE_COPY)
+    if (!output->source || !output->source->mapping || span.length < (size_t)2 * WRITE_UNIT)
         return false;
     const uintptr_t distance = (uintptr_t)span.data - (uintptr_t)output->source->mapping;
     *offset = (off_t)distance;
@@ -132,7 +182,6 @@ static bool is_long_part_of_source(const struct output *output, struct lb_span s
 static int write_spans(void *user, const struct lb_span *spans, size_t count, int changed)
 {
     struct output *output = user;
-    size_t first = 0;
 
     if (output->only_if_changed && !changed) {
         for (size_t i = 0; i < count; i++)
@@ -140,15 +189,15 @@ static int write_spans(void *user, const struct lb_span *spans, size_t count, in
         return 0;
     }
     int error = ensure_open(output);
-    for (size_t i = 0; i < count && error == 0; i++) {
+    for (size_t batch = 0; count > 0 && error == 0; spans += batch, count -= batch) {
         off_t offset = 0;
-        if (!is_long_part_of_source(output, spans[i], &offset))
-            continue;
-        error = write_fully(output->fd, spans + first, i - first);
-        error = error != 0 ? error : copy_from_source(output, offset, spans[i].length);
-        first = i + 1;
+        for (batch = 0; batch < count && batch < MOST_SPANS &&
+                        !is_long_part_of_source(output, spans[batch], &offset);)
+            batch++;
+        error = batch > 0 ? write_in_units(output, spans, batch)
+                          : copy_from_source(output, offset, spans[batch++].length);
     }
-    return error != 0 ? error : write_fully(output->fd, spans + first, count - first);
+    return error;
 }
 
 static const char *name_of(const struct output *output)
@@ -186,6 +235,7 @@ bool output_commit(struct output *output, struct reporter *reporter)
 {
     int error = ensure_open(output);
 
+    error = error != 0 ? error : write_waiting(output);
     /* Some file systems only tell of a full disk here. */
     if (output->is_open && close(output->fd) != 0 && error == 0)
         error = errno;
@@ -200,4 +250,5 @@ void output_close(struct output *output)
         close(output->fd);
     settle_temporary(output, false);
     free(output->target);
+    free(output->waiting);
 }

@@ -14,6 +14,10 @@ struct output {
     int open_error;
     int fd;
     char *target, *temporary;
+
+    /* A file is written in whole units, and the rest waits here. */
+    char *waiting;
+    size_t waiting_length;
 };
 
 /* Whether what is written to `path` would appear on standard output. */

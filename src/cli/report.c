@@ -157,12 +157,15 @@ enum exit_status exit_status_of(enum lb_status status)
 
 char *escaped_copy(const char *text)
 {
-    const size_t size = lb_escape(text, NULL, 0) + 1;
-    char *copy = malloc(size);
-
-    if (copy)
-        lb_escape(text, copy, size);
-    return copy;
+    /* Nearly always, nothing needs an escape. */
+    for (size_t size = strlen(text) + 1;;) {
+        char *copy = malloc(size);
+        const size_t needed = copy ? lb_escape(text, copy, size) + 1 : 0;
+        if (needed <= size)
+            return copy;
+        free(copy);
+        size = needed;
+    }
 }
 
 char *string_printf(const char *format, ...)

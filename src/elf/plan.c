@@ -61,8 +61,7 @@ static bool find_block(const struct resize *resize, struct plan *plan)
         if (object->segments[i].p_type != PT_NOTE ||
             !overlaps(segment_range(&object->segments[i]), first))
             continue;
-        if (has_segment ||
-            !contains(segment_range(&object->segments[i]), first))
+        if (has_segment || !contains(segment_range(&object->segments[i]), first))
             return lbi_resize_refuse(resize, "it does not lie under exactly one PT_NOTE");
         has_segment = true;
         plan->old_block = segment_range(&object->segments[i]);
@@ -88,10 +87,12 @@ static bool is_member(const struct plan *plan, const Elf64_Shdr *section)
     return overlaps(plan->old_block, section_range(section));
 }
 
-static bool holds_other_section(const struct object *object, const struct plan *plan, struct range range)
+static bool holds_other_section(const struct object *object, const struct plan *plan,
+                                struct range range)
 {
     for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) && overlaps(range, section_range(&object->sections[i])))
+        if (!is_member(plan, &object->sections[i]) &&
+            overlaps(range, section_range(&object->sections[i])))
             return true;
     return false;
 }
@@ -110,9 +111,11 @@ static bool is_vacant(const struct object *object, const struct plan *plan, stru
 }
 
 /* Whether `range` is free and loaded, and if so at which address. */
-static bool find_room(const struct object *object, const struct plan *plan, struct range range, uint64_t *address)
+static bool find_room(const struct object *object, const struct plan *plan, struct range range,
+                      uint64_t *address)
 {
-    for (size_t i = 0; i < plan->segment_count && slice_holds(object->image, range.offset, range.length); i++) {
+    for (size_t i = 0;
+         i < plan->segment_count && slice_holds(object->image, range.offset, range.length); i++) {
         const Elf64_Phdr *load = &plan->segments[i];
         if (load->p_type != PT_LOAD || load->p_filesz == 0 || !contains(segment_range(load), range))
             continue;
@@ -134,12 +137,14 @@ static uint64_t find_last(const struct plan *plan, uint32_t type, uint64_t befor
 
 static void remove_segment(struct plan *plan, size_t index)
 {
-    memmove(&plan->segments[index], &plan->segments[index + 1], (--plan->segment_count - index) * sizeof(Elf64_Phdr));
+    memmove(&plan->segments[index], &plan->segments[index + 1],
+            (--plan->segment_count - index) * sizeof(Elf64_Phdr));
 }
 
 static void insert_segment(struct plan *plan, size_t index, Elf64_Phdr segment)
 {
-    memmove(&plan->segments[index + 1], &plan->segments[index], (plan->segment_count++ - index) * sizeof segment);
+    memmove(&plan->segments[index + 1], &plan->segments[index],
+            (plan->segment_count++ - index) * sizeof segment);
     plan->segments[index] = segment;
 }
 
@@ -150,8 +155,13 @@ static struct range table_range(const struct plan *plan)
 
 void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment)
 {
-    const uint64_t words[] = {segment->p_type | (uint64_t)segment->p_flags << 32, segment->p_offset, segment->p_vaddr,
-                              segment->p_paddr, segment->p_filesz, segment->p_memsz, segment->p_align};
+    const uint64_t words[] = {segment->p_type | (uint64_t)segment->p_flags << 32,
+                              segment->p_offset,
+                              segment->p_vaddr,
+                              segment->p_paddr,
+                              segment->p_filesz,
+                              segment->p_memsz,
+                              segment->p_align};
 
     for (size_t i = 0; i < COUNT_OF(words); i++)
         store_le(out + 8 * i, words[i], 8);
@@ -159,8 +169,10 @@ void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segmen
 
 static Elf64_Phdr load_segment(struct slice in)
 {
-    return (Elf64_Phdr){(uint32_t)slice_le(in, 0, 4), (uint32_t)slice_le(in, 4, 4), slice_le(in, 8, 8), slice_le(in, 16, 8),
-                        slice_le(in, 24, 8), slice_le(in, 32, 8), slice_le(in, 40, 8), slice_le(in, 48, 8)};
+    return (Elf64_Phdr){(uint32_t)slice_le(in, 0, 4), (uint32_t)slice_le(in, 4, 4),
+                        slice_le(in, 8, 8),           slice_le(in, 16, 8),
+                        slice_le(in, 24, 8),          slice_le(in, 32, 8),
+                        slice_le(in, 40, 8),          slice_le(in, 48, 8)};
 }
 
 /* Headers that no GPU loader reads, from the one least likely to be missed. */
@@ -191,15 +203,18 @@ static bool undo_earlier_move(const struct object *object, struct plan *plan)
     const uint64_t last = find_last(plan, PT_LOAD, plan->segment_count);
     const struct range load = segment_range(&plan->segments[last]);
 
-    if (find_last(plan, PT_LOAD, last) == NO_SLOT || load.length == 0 || !contains(load, plan->old_block) ||
-        range_end(load) != range_end(plan->old_block) || plan->segments[last].p_memsz != load.length)
+    if (find_last(plan, PT_LOAD, last) == NO_SLOT || load.length == 0 ||
+        !contains(load, plan->old_block) || range_end(load) != range_end(plan->old_block) ||
+        plan->segments[last].p_memsz != load.length)
         return false;
     const struct slice record = slice_range(object->image, load.offset, plan->old_block.offset);
     const bool has_record = slice_starts(record, RECORD_MAGIC);
     /* eu-strip clears what no section covers. */
-    if ((record.length > 0 && record.length != round_up(RECORD_SIZE, block_alignment(object, plan))) ||
-        (!has_record && !is_zero(object, load.offset, plan->old_block.offset)) || holds_other_section(object, plan, load) ||
-        overlaps(load, plan->old_sections) || overlaps(load, plan->old_table))
+    if ((record.length > 0 &&
+         record.length != round_up(RECORD_SIZE, block_alignment(object, plan))) ||
+        (!has_record && !is_zero(object, load.offset, plan->old_block.offset)) ||
+        holds_other_section(object, plan, load) || overlaps(load, plan->old_sections) ||
+        overlaps(load, plan->old_table))
         return false;
     plan->old_load = load;
     remove_segment(plan, last);
@@ -217,30 +232,36 @@ static uint64_t length_without_tail(const struct object *object, const struct pl
     if (range_end(plan->old_sections) != object->image.length)
         return object->image.length;
     for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) && object->sections[i].sh_offset <= object->image.length)
+        if (!is_member(plan, &object->sections[i]) &&
+            object->sections[i].sh_offset <= object->image.length)
             used = larger(used, range_end(section_range(&object->sections[i])));
     for (size_t i = 0; i < plan->segment_count; i++)
         if (plan->segments[i].p_type == PT_LOAD && plan->segments[i].p_filesz > 0)
             used = larger(used, range_end(segment_range(&plan->segments[i])));
     if (used >= plan->old_sections.offset)
         return used;
-    return is_vacant(object, plan, (struct range){used, plan->old_sections.offset - used}) ? used : plan->old_sections.offset;
+    return is_vacant(object, plan, (struct range){used, plan->old_sections.offset - used})
+               ? used
+               : plan->old_sections.offset;
 }
 
-/* The table grows into the space that the note leaves. If that is elsewhere, a spare header gives way:
- * the table cannot move, because eu-strip would clear it. */
+/* The table grows into the space that the note leaves. If that is elsewhere, a spare header gives
+ * way: the table cannot move, because eu-strip would clear it. */
 static bool make_slot(const struct resize *resize, struct plan *plan)
 {
-    const struct range grown = {plan->old_table.offset, table_range(plan).length + sizeof(Elf64_Phdr)};
+    const struct range grown = {plan->old_table.offset,
+                                table_range(plan).length + sizeof(Elf64_Phdr)};
     uint64_t slot = NO_SLOT;
     uint64_t address = 0;
 
     plan->has_record = plan->block.offset != range_end(table_range(plan));
-    if (grown.length > plan->old_table.length && !find_room(resize->object, plan, grown, &address)) {
+    if (grown.length > plan->old_table.length &&
+        !find_room(resize->object, plan, grown, &address)) {
         for (size_t i = 0; i < COUNT_OF(spare_types) && slot == NO_SLOT; i++)
             slot = find_last(plan, spare_types[i], plan->segment_count);
         if (slot == NO_SLOT)
-            return lbi_resize_refuse(resize, "there is no room for another program header; patch the object before it is linked");
+            return lbi_resize_refuse(resize, "there is no room for another program header; patch "
+                                             "the object before it is linked");
         lbi_segment_store(plan->record + RECORD_ENTRY, &plan->segments[slot]);
         remove_segment(plan, slot);
         plan->has_record = true;
@@ -262,7 +283,8 @@ static bool append_under_new_load(const struct resize *resize, struct plan *plan
         const Elf64_Phdr *load = &plan->segments[i];
         if (load->p_type != PT_LOAD)
             continue;
-        if (load->p_align > UINT32_MAX || load->p_vaddr > UINT64_MAX / 4 || load->p_memsz > UINT64_MAX / 4)
+        if (load->p_align > UINT32_MAX || load->p_vaddr > UINT64_MAX / 4 ||
+            load->p_memsz > UINT64_MAX / 4)
             return lbi_resize_refuse(resize, "no address is left behind the last segment");
         page = larger(page, load->p_align);
         top = larger(top, load->p_vaddr + load->p_memsz);
@@ -277,7 +299,8 @@ static bool append_under_new_load(const struct resize *resize, struct plan *plan
     const uint64_t size = range_end(plan->block) - start;
     plan->block_address = address + (plan->block.offset - start);
     /* The loader takes the last PT_LOAD for the highest. */
-    insert_segment(plan, find_last(plan, PT_LOAD, plan->segment_count) + 1, (Elf64_Phdr){PT_LOAD, PF_R, start, address, address, size, size, page});
+    insert_segment(plan, find_last(plan, PT_LOAD, plan->segment_count) + 1,
+                   (Elf64_Phdr){PT_LOAD, PF_R, start, address, address, size, size, page});
     return true;
 }
 
@@ -300,22 +323,28 @@ bool lbi_plan_relocation(const struct resize *resize, struct plan *plan)
 {
     const struct object *object = resize->object;
 
-    *plan = (struct plan){.segment_count = object->segment_count, .kept_length = object->image.length};
-    plan->old_table = (struct range){object->header.e_phoff, object->segment_count * sizeof(Elf64_Phdr)};
-    plan->sections = plan->old_sections = (struct range){object->header.e_shoff, object->section_count * sizeof(Elf64_Shdr)};
+    *plan =
+        (struct plan){.segment_count = object->segment_count, .kept_length = object->image.length};
+    plan->old_table =
+        (struct range){object->header.e_phoff, object->segment_count * sizeof(Elf64_Phdr)};
+    plan->sections = plan->old_sections =
+        (struct range){object->header.e_shoff, object->section_count * sizeof(Elf64_Shdr)};
     memcpy(plan->segments, object->segments, plan->old_table.length);
     if (find_last(plan, PT_LOAD, plan->segment_count) == NO_SLOT)
         return lbi_resize_refuse(resize, "the object is linked but has no PT_LOAD");
     if (!find_block(resize, plan))
         return false;
-    if (overlaps(plan->old_table, plan->old_sections) || holds_other_section(object, plan, plan->old_table) ||
-        holds_other_section(object, plan, plan->old_sections) || holds_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
+    if (overlaps(plan->old_table, plan->old_sections) ||
+        holds_other_section(object, plan, plan->old_table) ||
+        holds_other_section(object, plan, plan->old_sections) ||
+        holds_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
         return lbi_resize_refuse(resize, "the file's headers overlap each other or a section");
     plan->old_load = plan->old_block;
     plan->block.offset = plan->old_block.offset;
 
     const bool was_moved = undo_earlier_move(object, plan);
-    const bool fits = find_room(object, plan, plan->block, &plan->block_address) && !overlaps(plan->block, table_range(plan));
+    const bool fits = find_room(object, plan, plan->block, &plan->block_address) &&
+                      !overlaps(plan->block, table_range(plan));
     if (was_moved || !fits) {
         plan->kept_length = length_without_tail(object, plan);
         if (!fits && !append_under_new_load(resize, plan))

@@ -5,6 +5,7 @@
 struct layer {
     struct range range;
     const uint8_t *data;
+    bool lasts; /* as long as the splice */
 };
 
 struct writer {
@@ -16,9 +17,10 @@ struct writer {
     struct buf segments, sections, symbols[2];
 };
 
-static void add_layer(struct writer *writer, uint64_t offset, struct slice bytes)
+static struct layer *add_layer(struct writer *writer, uint64_t offset, struct slice bytes)
 {
-    writer->layers[writer->layer_count++] = (struct layer){{offset, bytes.length}, bytes.data};
+    writer->layers[writer->layer_count] = (struct layer){{offset, bytes.length}, bytes.data, false};
+    return &writer->layers[writer->layer_count++];
 }
 
 static void write_segments(struct writer *writer)
@@ -47,7 +49,7 @@ static void write_sections(struct writer *writer)
         store_le(entry + offsetof(Elf64_Shdr, sh_addr), plan->block_address + member->position, 8);
         store_le(entry + offsetof(Elf64_Shdr, sh_offset), plan->block.offset + member->position, 8);
         store_le(entry + offsetof(Elf64_Shdr, sh_size), member->bytes.length, 8);
-        add_layer(writer, plan->block.offset + member->position, member->bytes);
+        add_layer(writer, plan->block.offset + member->position, member->bytes)->lasts = true;
     }
     add_layer(writer, plan->sections.offset, buf_slice(&writer->sections));
 }
@@ -78,8 +80,7 @@ static void write_header(struct writer *writer)
 {
     memcpy(writer->header, writer->object->image.data, sizeof writer->header);
     store_le(writer->header + offsetof(Elf64_Ehdr, e_shoff), writer->plan->sections.offset, 8);
-    store_le(writer->header + offsetof(Elf64_Ehdr, e_phnum),
-             writer->plan->segment_count, 2);
+    store_le(writer->header + offsetof(Elf64_Ehdr, e_phnum), writer->plan->segment_count, 2);
     add_layer(writer, 0, slice_make(writer->header, sizeof writer->header));
 }
 
@@ -111,7 +112,10 @@ static void flatten(const struct writer *writer, struct splice *splice)
         /* Past what is kept, pieces are inserted. */
         const size_t from = smaller(at, kept);
         const size_t to = smaller(end, kept);
-        if (layer && layer->data)
+        if (layer && layer->lasts)
+            lbi_splice_lend(splice, from, to,
+                            slice_make(layer->data + (at - layer->range.offset), end - at));
+        else if (layer && layer->data)
             lbi_buf_append(lbi_splice_replace(splice, from, to),
                            layer->data + (at - layer->range.offset), end - at);
         else if (layer || at >= kept)

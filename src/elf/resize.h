@@ -21,7 +21,8 @@ struct resize {
     struct splice *splice;
 };
 
-/* Adds the edits to `splice`. The object must be of the GPU class. */
+/* Adds the edits to `splice`, which has to keep the new bytes. The object must be of the GPU class.
+ */
 bool lbi_resize_notes(const struct resize *resize);
 
 /* Between resize.c and relocate.c. */

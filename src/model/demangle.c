@@ -67,8 +67,14 @@ static bool walk_tree(struct tree_walk *walk, const struct demangle_component *n
 /* To print a pack, libiberty searches the expanded tree, and prints nothing while it does. */
 static bool expands_within_limit(const char *symbol, struct lb_ctx *ctx)
 {
+    static const char *const pack_codes[] = {"Dp", "sp", "sZ", "sP", "fl", "fr", "fL", "fR"};
     void *nodes = NULL;
+    bool has_pack = false;
 
+    for (size_t i = 0; i < COUNT_OF(pack_codes) && !has_pack; i++)
+        has_pack = strstr(symbol, pack_codes[i]) != NULL;
+    if (!has_pack)
+        return true;
     errno = 0;
     const struct demangle_component *root =
         cplus_demangle_v3_components(symbol, DMGL_NO_RECURSE_LIMIT, &nodes);
@@ -80,6 +86,11 @@ static bool expands_within_limit(const char *symbol, struct lb_ctx *ctx)
     return within;
 }
 
+static bool may_be_rust(const char *symbol)
+{
+    return symbol[1] == 'R' || strstr(symbol, "17h");
+}
+
 /* Rust goes first: its older scheme is also valid C++, with a hash at the end. */
 bool lbi_demangle(const char *symbol, struct buf *out)
 {
@@ -89,7 +100,7 @@ bool lbi_demangle(const char *symbol, struct buf *out)
         return false;
     if (setjmp(collector.give_up) != 0)
         return false;
-    if (rust_demangle_callback(symbol, 0, collect, &collector))
+    if (may_be_rust(symbol) && rust_demangle_callback(symbol, 0, collect, &collector))
         return true;
     out->length = 0;
     return expands_within_limit(symbol, out->ctx) &&

@@ -96,7 +96,14 @@ void lbi_names_demangle(struct names *names)
     }
     if (full->length == 0)
         lbi_buf_append_slice(full, symbol);
-    drop_template_arguments(buf_slice(full), &names->bare);
+}
+
+struct slice lbi_names_bare(struct names *names)
+{
+    lbi_names_demangle(names);
+    if (names->bare.length == 0)
+        drop_template_arguments(buf_slice(&names->full), &names->bare);
+    return buf_slice(&names->bare);
 }
 
 const char *lbi_names_label(struct names *names)

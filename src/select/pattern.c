@@ -125,7 +125,7 @@ bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
         return false;
     lbi_names_demangle(names);
     return matches_text(pattern, buf_slice(&names->full)) ||
-           (!pattern->has_arguments && matches_text(pattern, buf_slice(&names->bare)));
+           (!pattern->has_arguments && matches_text(pattern, lbi_names_bare(names)));
 }
 
 bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct names *names)
@@ -133,5 +133,5 @@ bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct nam
     const struct slice stem =
         slice_range(pattern->compact, 0, slice_find(pattern->compact, 0, '<'));
     return names->unreadable && pattern->has_arguments &&
-           lbi_glob_matches(stem, buf_slice(&names->bare));
+           lbi_glob_matches(stem, lbi_names_bare(names));
 }

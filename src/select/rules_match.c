@@ -28,12 +28,12 @@ static void take_rule(struct rule *rule, const char *arch, struct matches *match
     }
 }
 
-static void take_exact(struct lb_rules *rules, const struct buf *name, const char *arch,
+static void take_exact(struct lb_rules *rules, struct slice name, const char *arch,
                        struct buf *scratch, struct matches *matches)
 {
     struct rule *list = BUF_ITEMS(rules->list, struct rule);
 
-    if (lbi_name_compact(buf_slice(name), scratch))
+    if (lbi_name_compact(name, scratch))
         for (size_t i = lbi_table_get(&rules->exact, buf_slice(scratch)); i != NO_INDEX;
              i = list[i].same_pattern)
             take_rule(&list[i], arch, matches);
@@ -44,12 +44,12 @@ void lbi_rules_match(struct lb_rules *rules, struct names *names, const char *ar
 {
     *matches = (struct matches){0};
     if (rules->exact.count > 0)
-        take_exact(rules, &names->symbol, arch, scratch, matches);
+        take_exact(rules, buf_slice(&names->symbol), arch, scratch, matches);
     if (rules->exact_needs_names && lbi_symbol_is_mangled(buf_slice(&names->symbol))) {
         lbi_names_demangle(names);
-        take_exact(rules, &names->full, arch, scratch, matches);
-        if (names->bare.length < names->full.length)
-            take_exact(rules, &names->bare, arch, scratch, matches);
+        take_exact(rules, buf_slice(&names->full), arch, scratch, matches);
+        if (lbi_names_bare(names).length < names->full.length)
+            take_exact(rules, lbi_names_bare(names), arch, scratch, matches);
     }
     for (size_t i = 0; i < BUF_COUNT(rules->glob_rules, size_t); i++) {
         struct rule *rule =

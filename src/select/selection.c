@@ -46,11 +46,11 @@ static void compare_with(struct selection_state *state, const struct pattern *pa
         lbi_names_demangle(names);
         distance = (size_t)smaller(
             distance,
-            lbi_text_distance(pattern->compact,
-                              buf_slice(pattern->has_arguments ? &names->full : &names->bare)));
+            lbi_text_distance(pattern->compact, pattern->has_arguments ? buf_slice(&names->full)
+                                                                       : lbi_names_bare(names)));
         /* Someone who left out the namespace is as near as can be. */
         if (pattern->exact &&
-            slice_ends(buf_slice(&names->bare), (const char *)pattern->compact.data))
+            slice_ends(lbi_names_bare(names), (const char *)pattern->compact.data))
             distance = (size_t)smaller(distance, 1);
     }
     if (state->nearest[0] == '\0' || distance < state->distance) {
