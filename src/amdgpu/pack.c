@@ -42,7 +42,9 @@ static bool fail_at(const struct pack *pack, size_t at, enum diag_id id, const c
                      "the metadata %s", cause);
 }
 
-static inline bool read_header(const struct pack *pack, size_t at, struct pack_value *value)
+/* Inlined, since it runs for every value in the note. */
+__attribute__((always_inline)) static inline bool read_header(const struct pack *pack, size_t at,
+                                                              struct pack_value *value)
 {
     const uint8_t type = slice_at(pack->bytes, at);
 

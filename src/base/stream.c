@@ -5,7 +5,7 @@
 #include "base/sized.h"
 
 /* Large enough to make system calls rare, and small enough to stay in the cache. */
-enum { CHUNK_BYTES = 256 << 10 };
+enum { CHUNK_BYTES = 128 << 10, LANDING_ALIGNMENT = 64 };
 
 void lbi_stream_open_memory(struct stream *stream, struct lb_ctx *ctx, struct lb_location file,
                             struct slice bytes)
@@ -40,24 +40,27 @@ bool lbi_stream_slide(struct stream *stream, size_t consumed, size_t wanted)
     stream->window = slice_from(stream->window, consumed);
     if (stream->ended || stream->window.length >= wanted)
         return true;
-    if (stream->window.length > 0)
-        memmove(store->data, stream->window.data, stream->window.length);
-    store->length = stream->window.length;
-    bool ok = lbi_buf_reserve(store, (size_t)larger(wanted, CHUNK_BYTES) - store->length);
-    while (ok && !stream->ended && store->length < wanted) {
-        const size_t room = store->capacity - store->length - 1;
-        const ptrdiff_t count =
-            stream->input.read(stream->input.user, store->data + store->length, room);
-        if (count < 0 || (size_t)count > room) {
-            ok = lbi_diag_io(stream->ctx, stream->file.file, "read",
-                             count < 0 ? (int)-count : EINVAL);
-        } else {
-            store->length += (size_t)count;
-            stream->ended = count == 0;
-        }
+    /* The kernel copies fastest to an aligned address, so the kept bytes end at one. */
+    const size_t kept = stream->window.length;
+    const size_t old_start = kept > 0 ? (size_t)(stream->window.data - store->data) : 0;
+    store->length = old_start + kept;
+    const size_t needed = wanted + CHUNK_BYTES + LANDING_ALIGNMENT;
+    if (!lbi_buf_reserve(store, needed > store->length ? needed - store->length : 0))
+        return false;
+    const size_t start = (size_t)(-((uintptr_t)store->data + kept) % LANDING_ALIGNMENT);
+    if (start != old_start)
+        memmove(store->data + start, store->data + old_start, kept);
+    stream->window = slice_make(store->data + start, kept);
+    while (!stream->ended && stream->window.length < wanted) {
+        const ptrdiff_t count = stream->input.read(
+            stream->input.user, store->data + start + stream->window.length, CHUNK_BYTES);
+        if (count < 0 || count > CHUNK_BYTES)
+            return lbi_diag_io(stream->ctx, stream->file.file, "read",
+                               count < 0 ? (int)-count : EINVAL);
+        stream->window.length += (size_t)count;
+        stream->ended = count == 0;
     }
-    stream->window = buf_slice(store);
-    return ok;
+    return true;
 }
 
 bool lbi_stream_load(struct stream *stream, size_t limit)
@@ -71,7 +74,7 @@ bool lbi_stream_load(struct stream *stream, size_t limit)
         stream->ended = true;
     }
     while (!stream->ended && stream->window.length <= limit)
-        if (!lbi_stream_slide(stream, 0, stream->window.length + CHUNK_BYTES))
+        if (!lbi_stream_slide(stream, 0, stream->window.length + stream->window.length / 4 + 1))
             return false;
     return true;
 }

@@ -9,7 +9,7 @@ struct table_slot {
 };
 
 /* A word at a time, because mangled names are long. */
-static uint64_t hash_key(struct slice key)
+uint64_t lbi_table_hash(struct slice key)
 {
     uint64_t hash = key.length;
     for (size_t at = 0; at < key.length; at += 8) {
@@ -54,7 +54,7 @@ size_t lbi_table_get(const struct table *table, struct slice key)
 {
     if (table->count == 0)
         return NO_INDEX;
-    const struct table_slot *slot = find_slot(table, key, hash_key(key));
+    const struct table_slot *slot = find_slot(table, key, lbi_table_hash(key));
     return slot->hash != 0 ? slot->value : NO_INDEX;
 }
 
@@ -62,7 +62,7 @@ bool lbi_table_put(struct table *table, struct slice key, size_t value)
 {
     if (table->count >= table->capacity - table->capacity / 4 && !grow(table))
         return false;
-    const uint64_t hash = hash_key(key);
+    const uint64_t hash = lbi_table_hash(key);
     struct table_slot *slot = find_slot(table, key, hash);
     table->count += slot->hash == 0;
     *slot = (struct table_slot){key, hash, value};

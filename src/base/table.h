@@ -13,6 +13,8 @@ struct table {
     size_t count, capacity;
 };
 
+/* Never 0. */
+uint64_t lbi_table_hash(struct slice key);
 /* NO_INDEX if the key is absent. */
 size_t lbi_table_get(const struct table *table, struct slice key);
 /* Adds or replaces. The key's bytes must outlive the table. */

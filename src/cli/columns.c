@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A longer cell, such as a template's name, pushes only its own row out of line. */
 enum { WIDEST_COLUMN = 72 };
@@ -26,6 +27,7 @@ void columns_add(struct columns *columns, const char *text)
     columns->reporter->lost_output |= !cell;
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
+    columns->cell_widths[columns->held] = (uint8_t)width;
     columns->cells[columns->held++] = cell;
 }
 
@@ -38,20 +40,22 @@ void columns_add_number(struct columns *columns, uint64_t number)
 
 void columns_flush(struct columns *columns)
 {
+    char blanks[MOST_COLUMNS * (WIDEST_COLUMN + 2)];
     size_t padding = 0;
 
+    memset(blanks, ' ', sizeof blanks);
     if (columns->held > 0)
         report_progress_clear(columns->reporter);
     for (size_t i = 0; i < columns->held; i++) {
         const size_t column = i % columns->count;
         const char *cell = columns->cells[i] ? columns->cells[i] : "";
-        const size_t width = width_of(cell);
+        const size_t width = columns->cell_widths[i];
         if (column == 0)
             padding = 0;
         /* Padding waits for text, so that no line ends in blanks. */
         if (width > 0) {
-            for (; padding > 0; padding--)
-                (void)putchar_unlocked(' ');
+            (void)fwrite(blanks, 1, padding, stdout);
+            padding = 0;
             (void)fputs(cell, stdout);
         }
         padding += 2 + (width < columns->widths[column] ? columns->widths[column] - width : 0);

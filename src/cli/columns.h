@@ -12,6 +12,7 @@ struct columns {
     size_t widths[MOST_COLUMNS];
     size_t held;
     char *cells[HELD_CELLS];
+    uint8_t cell_widths[HELD_CELLS];
 };
 
 /* Adds the next cell, escaped. A row ends after `count` of them. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/files.h"
 #include "cli/output.h"
 
 enum lb_status edit_file(struct file_job *job, struct lb_rules *rules,
@@ -16,9 +17,10 @@ enum lb_status edit_file(struct file_job *job, struct lb_rules *rules,
 
     job->result = (struct lb_result){.size = sizeof job->result};
     const bool opened = input_open(&input, reporter, job->path, in_place);
-    if (opened && in_place && !input.is_whole_file && !S_ISDIR(input.status.st_mode)) {
+    if (opened && in_place && (!input.is_whole_file || path_names_descriptor(job->path)) &&
+        !S_ISDIR(input.status.st_mode)) {
         report(reporter, LB_ERROR, "io", job->path,
-               "only a regular file can be edited in place; use -o");
+               "only a regular file, by its own name, can be edited in place; use -o");
     } else if (opened) {
         const struct lb_input from = input_for_library(&input);
         const struct lb_output to = output_for_library(&output);

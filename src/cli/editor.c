@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/edit_file.h"
 #include "cli/listing.h"
@@ -18,6 +19,7 @@ struct editor {
     const char *current_file;
     bool check, list, asks_for_edits;
     uint64_t kernels, edits;
+    char stdout_buffer[64 << 10]; /* a library lists megabytes */
 };
 
 static bool has(const struct editor *editor, int option)
@@ -71,6 +73,8 @@ static bool choose_mode(struct editor *editor)
         return report_usage(reporter,
                             "--json and the edited file cannot share standard output; use -o FILE");
     }
+    if (editor->list && !isatty(STDOUT_FILENO))
+        (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
     editor->listing.columns.reporter = reporter;
     editor->listing.stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
     editor->listing.with_occupancy = has(editor, OPTION_OCCUPANCY);

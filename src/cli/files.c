@@ -68,6 +68,12 @@ FILE *reread(int fd)
     return stream;
 }
 
+bool path_names_descriptor(const char *path)
+{
+    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           strncmp(path, "/proc/self/fd/", 14) == 0;
+}
+
 char *path_beside(const char *path, const char *name)
 {
     const char *slash = strrchr(path, '/');

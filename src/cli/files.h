@@ -14,6 +14,9 @@ int scratch_file(struct reporter *reporter);
 /* A second handle on `fd`, from its start; NULL with errno set on failure. */
 FILE *reread(int fd);
 
+/* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
+bool path_names_descriptor(const char *path);
+
 /* These return a new string, or NULL with errno set. */
 /* `name` in the directory that holds `path`. */
 char *path_beside(const char *path, const char *name);

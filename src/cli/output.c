@@ -16,18 +16,11 @@
  * That is worth more than the copy of each write's remainder. */
 enum { WRITE_UNIT = 64 << 10, MOST_SPANS = 255 };
 
-/* A name for a descriptor that is already open, even if a regular file stands behind it. */
-static bool names_descriptor(const char *path)
-{
-    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
-           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0;
-}
-
 bool output_is_stdout(const char *path)
 {
     struct stat named;
     struct stat ours;
-    return strcmp(path, "-") == 0 || (names_descriptor(path) && stat(path, &named) == 0 &&
+    return strcmp(path, "-") == 0 || (path_names_descriptor(path) && stat(path, &named) == 0 &&
                                       fstat(STDOUT_FILENO, &ours) == 0 && same_file(&named, &ours));
 }
 
@@ -76,7 +69,7 @@ static int open_destination(struct output *output)
 
     if (output_is_stdout(output->path))
         output->fd = dup(STDOUT_FILENO);
-    else if (names_descriptor(output->path) || (exists && !S_ISREG(old.st_mode)))
+    else if (path_names_descriptor(output->path) || (exists && !S_ISREG(old.st_mode)))
         output->fd = open(output->path, O_WRONLY | O_APPEND | O_NOCTTY);
     else
         return open_temporary(output, exists ? &old : NULL);

@@ -193,8 +193,9 @@ static struct request request_of(const struct ir_statement *statement)
 }
 
 static void choose_bounds(const struct resolver *resolver, size_t function,
-                          struct request bounds[KEY_COUNT])
+                          struct ir_kernel *kernel)
 {
+    struct request *bounds = kernel->bounds;
     struct request box = request_of(extreme_of(resolver, function, NARROWEST));
 
     FOR_EACH_KEY (key)
@@ -204,6 +205,7 @@ static void choose_bounds(const struct resolver *resolver, size_t function,
     for (size_t axis = 1; axis < 3; axis++)
         box.value.dim[axis] =
             request_of(extreme_of(resolver, function, NARROWEST + axis)).value.dim[axis];
+    kernel->box = box;
     if (bounds[LB_MAX_THREADS].verb == VERB_NONE ||
         lbi_bound_product(box.value) < lbi_bound_product(bounds[LB_MAX_THREADS].value))
         bounds[LB_MAX_THREADS] = box;
@@ -228,7 +230,7 @@ bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)
         if (!function->is_kernel || !function->is_defined)
             continue;
         if (!find_conflict(&resolver, i, pair))
-            choose_bounds(&resolver, i, module->bounds[i].bounds);
+            choose_bounds(&resolver, i, &module->bounds[i]);
         else if (lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
             report_conflict(&resolver, function, &names, pair);
     }

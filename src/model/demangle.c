@@ -17,7 +17,8 @@ enum {
        bytes. */
     LONGEST_SYMBOL = 4096,
     /* Back-references let a short symbol name an exponentially long type. */
-    LONGEST_NAME = 256 << 10
+    LONGEST_NAME = 256 << 10,
+    FEW_REFERENCES = 16
 };
 
 struct collector {
@@ -67,13 +68,13 @@ static bool walk_tree(struct tree_walk *walk, const struct demangle_component *n
 /* To print a pack, libiberty searches the expanded tree, and prints nothing while it does. */
 static bool expands_within_limit(const char *symbol, struct lb_ctx *ctx)
 {
-    static const char *const pack_codes[] = {"Dp", "sp", "sZ", "sP", "fl", "fr", "fL", "fR"};
     void *nodes = NULL;
-    bool has_pack = false;
+    size_t references = 0;
 
-    for (size_t i = 0; i < COUNT_OF(pack_codes) && !has_pack; i++)
-        has_pack = strstr(symbol, pack_codes[i]) != NULL;
-    if (!has_pack)
+    /* Each back-reference starts with an S, and a few cannot expand far. */
+    for (const char *at = symbol; (at = strchr(at, 'S')); at++)
+        references++;
+    if (references <= FEW_REFERENCES)
         return true;
     errno = 0;
     const struct demangle_component *root =

@@ -59,11 +59,17 @@ static void read_leading_name(struct slice symbol, struct buf *out)
 static void drop_template_arguments(struct slice full, struct buf *bare)
 {
     size_t depth = 0;
+    size_t parentheses = 0; /* in which '<' and '>' may be comparisons */
 
     if (!lbi_buf_reserve(bare, full.length))
         return;
     for (size_t i = 0; i < full.length; i++) {
-        if (full.data[i] == '<')
+        parentheses += depth > 0 && full.data[i] == '(';
+        if (parentheses > 0)
+            parentheses -= full.data[i] == ')';
+        else if (slice_starts(slice_from(full, i), "[abi:"))
+            i = slice_find(full, i, ']');
+        else if (full.data[i] == '<')
             depth++;
         else if (full.data[i] == '>' && depth > 0)
             depth--;

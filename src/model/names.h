@@ -19,7 +19,7 @@ bool lbi_names_set(struct names *names, struct slice symbol);
 bool lbi_symbol_is_mangled(struct slice symbol);
 /* Fills `full`. For a plain symbol that is the symbol. */
 void lbi_names_demangle(struct names *names);
-/* The name without any template arguments. */
+/* The name without any template arguments or ABI tags. */
 struct slice lbi_names_bare(struct names *names);
 /* The demangled name, cut to a length that suits a message. */
 const char *lbi_names_label(struct names *names);

@@ -19,6 +19,7 @@ struct decision {
     struct run *run;
     struct lb_kernel *kernel;
     struct wish ir[KEY_COUNT]; /* counts as the kernel's own, whatever overrides it */
+    struct wish ir_box;
     struct wish wishes[KEY_COUNT];
     bool repaired[KEY_COUNT];
     bool failed;

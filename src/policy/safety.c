@@ -101,6 +101,27 @@ static void judge_required(const struct pair *pair)
     }
 }
 
+static void judge_dimensions(const struct pair *pair)
+{
+    const struct lb_kernel *kernel = pair->kernel;
+    const struct wish *box = &pair->decision->ir_box;
+    const struct bound required = kernel->after[pair->required];
+
+    for (size_t axis = 0;
+         axis < 3 && pair->required == LB_REQUIRED_THREADS && box->verb == VERB_SET && !pair->force;
+         axis++) {
+        if (required.dim[axis] <= box->value.dim[axis])
+            continue;
+        decision_error(pair->decision, DIAG_CONFLICT, kernel_place(kernel, pair->required),
+                       "%s %s of '%s' is above its maximum of %s in %c",
+                       kernel_key(kernel, pair->required), BOUND_TEXT(required),
+                       kernel_label(kernel), BOUND_TEXT(box->value), "xyz"[axis]);
+        lbi_diag_note(pair->decision->ctx, box->place, "the maximum is stated here");
+        decision_end(pair->decision, pair->required);
+        return;
+    }
+}
+
 static void judge_maximum(const struct pair *pair)
 {
     struct lb_kernel *kernel = pair->kernel;
@@ -112,8 +133,12 @@ static void judge_maximum(const struct pair *pair)
         return;
     /* Beside a required size that the old maximum allows, a larger one allows nothing new. */
     const bool pointless = bound_is_set(required) && !exceeds(required, pair->ceiling.value);
-    if (pair->force && !(pointless && bound_equal(required, pair->in_file.value)))
+    if (pair->force) {
+        const struct bound present = kernel_before(kernel, pair->max);
+        if (pointless && bound_equal(required, pair->in_file.value) && exceeds(wanted, present))
+            kernel->after[pair->max] = present;
         return;
+    }
     kernel->after[pair->max] = pair->ceiling.value;
     if (pointless)
         return;
@@ -208,8 +233,8 @@ static void reconcile(const struct pair *pair)
 
 void lbi_safety_apply(struct decision *decision, enum lb_key maximum)
 {
-    static void (*const steps[])(const struct pair *) = {refuse_unknown, judge_required,
-                                                         judge_maximum, reconcile, judge_strips};
+    static void (*const steps[])(const struct pair *) = {
+        refuse_unknown, judge_required, judge_dimensions, judge_maximum, reconcile, judge_strips};
     const enum lb_key required = lbi_key_partner(maximum);
     struct lb_kernel *kernel = decision->kernel;
     struct pair pair = {decision,

@@ -30,6 +30,14 @@ static void take_from_ir(struct decision *decision, enum lb_key key, struct wish
     *held = wish;
 }
 
+static void narrow_box(struct wish *held, struct wish box)
+{
+    for (size_t axis = 0; axis < 3 && held->verb == VERB_SET; axis++)
+        box.value.dim[axis] = (uint32_t)smaller(box.value.dim[axis], held->value.dim[axis]);
+    if (box.verb == VERB_SET)
+        *held = box;
+}
+
 static void gather_ir(struct decision *decision)
 {
     const struct lb_rules *rules = decision->run->rules;
@@ -42,6 +50,7 @@ static void gather_ir(struct decision *decision)
             continue;
         decision->run->ir_shared[i] = true;
         const struct ir_kernel *stated = &BUF_ITEMS(source->kernels, struct ir_kernel)[index];
+        narrow_box(&decision->ir_box, wish_from(&stated->box, FROM_IR, source->file));
         FOR_EACH_KEY (key)
             if (decision->kernel->selected)
                 take_from_ir(decision, key, wish_from(&stated->bounds[key], FROM_IR, source->file));

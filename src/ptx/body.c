@@ -68,8 +68,7 @@ bool lbi_ptx_skip_brackets(struct cursor *cursor, scan_fn *scan_code,
         if (!cursor_need(cursor, SCAN_LOOKAHEAD + 1))
             return false;
         struct scan scan = {cursor->text,
-                            cursor->text.length - (cursor->complete ? 0 : SCAN_LOOKAHEAD), open,
-                            close, 0};
+                            cursor->text.length - (cursor->complete ? 0 : SCAN_LOOKAHEAD), 0};
         cursor->at = scan_code(&scan, cursor->at);
         cursor->line += scan.lines;
         if (cursor->at == scan.limit) {

@@ -11,7 +11,7 @@ static size_t scan_bytes(struct scan *scan, size_t at)
 {
     for (; at < scan->limit; at++) {
         const uint8_t c = scan->text.data[at];
-        if (c == '/' || c == '"' || c == scan->open || c == scan->close ||
+        if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')' ||
             (slice_at(scan->text, at + 5) == 'x' && slice_at(scan->text, at + 6) == 'n'))
             break;
         scan->lines += c == '\n';
@@ -42,8 +42,8 @@ static size_t scan_words(struct scan *scan, size_t at)
 {
     for (const size_t end = block_limit(scan, 8); at < end; at += 8) {
         const uint8_t *text = scan->text.data + at;
-        if (word_equals(text, '/') | word_equals(text, '"') | word_equals(text, scan->open) |
-            word_equals(text, scan->close) |
+        if (word_equals(text, '/') | word_equals(text, '"') | word_equals(text, '{') |
+            word_equals(text, '}') | word_equals(text, '(') | word_equals(text, ')') |
             (word_equals(text + 5, 'x') & word_equals(text + 6, 'n')))
             break;
         scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
@@ -57,20 +57,18 @@ struct masks {
     uint64_t stops, newlines;
 };
 
-typedef struct masks classify_fn(const uint8_t *text, uint8_t open, uint8_t close);
+typedef struct masks classify_fn(const uint8_t *text);
 
 /* Inlined into each caller, where `classify` becomes a direct call for that instruction set. */
 __attribute__((always_inline)) static inline size_t scan_blocks(struct scan *scan, size_t at,
                                                                 classify_fn *classify, size_t width)
 {
     const uint8_t *text = scan->text.data;
-    const uint8_t open = scan->open;
-    const uint8_t close = scan->close;
     const size_t bits_per_byte = 64 / width;
     size_t newline_bits = 0;
 
     for (const size_t end = block_limit(scan, width); at < end; at += width) {
-        const struct masks masks = classify(text + at, open, close);
+        const struct masks masks = classify(text + at);
         if (masks.stops != 0) {
             newline_bits +=
                 (size_t)__builtin_popcountll(masks.newlines & ~masks.stops & (masks.stops - 1));
@@ -92,14 +90,15 @@ static inline __m128i sse2_equals(const uint8_t *text, uint8_t c)
     return _mm_cmpeq_epi8(_mm_loadu_si128((const void *)text), _mm_set1_epi8((char)c));
 }
 
-static inline struct masks classify_sse2(const uint8_t *text, uint8_t open, uint8_t close)
+static inline struct masks classify_sse2(const uint8_t *text)
 {
     struct masks masks = {0, 0};
 #pragma GCC unroll 4
     for (size_t i = 0; i < 64; i += 16) {
         const uint8_t *part = text + i;
         const __m128i stops = sse2_equals(part, '/') | sse2_equals(part, '"') |
-                              sse2_equals(part, open) | sse2_equals(part, close) |
+                              sse2_equals(part, '{') | sse2_equals(part, '}') |
+                              sse2_equals(part, '(') | sse2_equals(part, ')') |
                               (sse2_equals(part + 5, 'x') & sse2_equals(part + 6, 'n'));
         masks.stops |= (uint64_t)(uint32_t)_mm_movemask_epi8(stops) << i;
         masks.newlines |= (uint64_t)(uint32_t)_mm_movemask_epi8(sse2_equals(part, '\n')) << i;
@@ -117,15 +116,24 @@ AVX2 static inline __m256i avx2_equals(const uint8_t *text, uint8_t c)
     return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)text), _mm256_set1_epi8((char)c));
 }
 
-AVX2 static inline struct masks classify_avx2(const uint8_t *text, uint8_t open, uint8_t close)
+/* The six marks differ in their low four bits, so one shuffle tells whether a byte is one of them.
+ */
+AVX2 static inline __m256i avx2_marks(const uint8_t *text)
+{
+    const __m128i marks =
+        _mm_setr_epi8(-1, -1, '"', -1, -1, -1, -1, -1, '(', ')', -1, '{', -1, '}', -1, '/');
+    const __m256i bytes = _mm256_loadu_si256((const void *)text);
+    return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(marks), bytes), bytes);
+}
+
+AVX2 static inline struct masks classify_avx2(const uint8_t *text)
 {
     struct masks masks = {0, 0};
 #pragma GCC unroll 2
     for (size_t i = 0; i < 64; i += 32) {
         const uint8_t *part = text + i;
-        const __m256i stops = avx2_equals(part, '/') | avx2_equals(part, '"') |
-                              avx2_equals(part, open) | avx2_equals(part, close) |
-                              (avx2_equals(part + 5, 'x') & avx2_equals(part + 6, 'n'));
+        const __m256i stops =
+            avx2_marks(part) | (avx2_equals(part + 5, 'x') & avx2_equals(part + 6, 'n'));
         masks.stops |= (uint64_t)(uint32_t)_mm256_movemask_epi8(stops) << i;
         masks.newlines |= (uint64_t)(uint32_t)_mm256_movemask_epi8(avx2_equals(part, '\n')) << i;
     }
@@ -148,10 +156,11 @@ static inline uint64_t neon_mask(uint8x16_t matches)
     return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(matches), 4)), 0);
 }
 
-static inline struct masks classify_neon(const uint8_t *text, uint8_t open, uint8_t close)
+static inline struct masks classify_neon(const uint8_t *text)
 {
     const uint8x16_t stops = neon_equals(text, '/') | neon_equals(text, '"') |
-                             neon_equals(text, open) | neon_equals(text, close) |
+                             neon_equals(text, '{') | neon_equals(text, '}') |
+                             neon_equals(text, '(') | neon_equals(text, ')') |
                              (neon_equals(text + 5, 'x') & neon_equals(text + 6, 'n'));
     return (struct masks){neon_mask(stops), neon_mask(neon_equals(text, '\n'))};
 }

@@ -10,11 +10,11 @@ enum { SCAN_LOOKAHEAD = 6 };
 struct scan {
     struct slice text;
     size_t limit; /* no stop is sought from here on */
-    uint8_t open, close;
+
     uint64_t lines;
 };
 
-/* Returns the first position from `at` that holds '/', '"', a bracket or what may be
+/* Returns the first position from `at` that holds '/', '"', a brace, a parenthesis or what may be
  * "setmaxnreg"; or else the limit. Adds the newlines that it passed to `lines`. */
 typedef size_t scan_fn(struct scan *scan, size_t at);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
 {
     struct lb_rules *rules = ctx ? calloc(1, sizeof *rules) : NULL;
@@ -65,12 +67,24 @@ bool lbi_requests_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
     return true;
 }
 
+/* A sum of hashes, so that the order of the list does not count. */
+static uint64_t hash_arches(const char *arches)
+{
+    struct slice glob;
+    uint64_t sum = 0;
+
+    for (struct slice rest = slice_of(arches ? arches : "*");
+         lbi_text_next_item(&rest, ',', &glob);)
+        sum += lbi_table_hash(glob);
+    return sum;
+}
+
 static struct slice signature_of(struct lb_rules *rules, const struct rule *rule)
 {
     struct buf text = buf_new(rules->ctx);
 
-    lbi_buf_printf(&text, "%d%d%s\n", rule->if_unset, rule->pattern.exact,
-                   rule->arches ? rule->arches : "");
+    lbi_buf_printf(&text, "%d%d%" PRIx64 "\n", rule->if_unset, rule->pattern.exact,
+                   hash_arches(rule->arches));
     lbi_buf_append_slice(&text, rule->pattern.compact);
     const struct slice signature =
         slice_make(lbi_arena_copy(&rules->strings, buf_slice(&text)), text.length);

@@ -29,6 +29,7 @@ struct rule {
 
 struct ir_kernel {
     struct request bounds[KEY_COUNT];
+    struct request box; /* a maximum for each of x, y and z */
 };
 
 struct ir_source {

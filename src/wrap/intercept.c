@@ -39,7 +39,7 @@ static bool is_one_of(const char *word, const char *const *names, size_t count)
     return false;
 }
 
-/* Only a value that could be taken for a file matters: others name none that exists. */
+/* The value of an option that is missing here only matters if a file has its name. */
 static bool takes_next_word(const char *word)
 {
     static const char *const names[] = {"o",
@@ -58,14 +58,25 @@ static bool takes_next_word(const char *word)
                                         "sanitize",
                                         "split-compile",
                                         "fmad",
-                                        "knobs-file"};
+                                        "knobs-file",
+                                        "dlcm",
+                                        "def-load-cache",
+                                        "dscm",
+                                        "def-store-cache",
+                                        "flcm",
+                                        "force-load-cache",
+                                        "fscm",
+                                        "force-store-cache",
+                                        "Ofc",
+                                        "Ofast-compile"};
     return !strchr(word, '=') && is_one_of(word, names, COUNT_OF(names));
 }
 
 static bool hides_input(const char *word)
 {
     static const char *const names[] = {"optf", "options-file", "ias", "input-as-string"};
-    return strcmp(word, "-") == 0 || is_one_of(word, names, COUNT_OF(names));
+    return strcmp(word, "-") == 0 || path_names_descriptor(word) ||
+           (word[0] == '-' && is_one_of(word, names, COUNT_OF(names)));
 }
 
 static void hold_diag(void *user, const struct lb_diag *diag)
@@ -117,24 +128,18 @@ static void edit_input(struct interceptor *interceptor, const char *path)
  * report. */
 static void edit_inputs(struct interceptor *interceptor, char **argv)
 {
-    const char *hidden = NULL;
-
     for (char **word = argv + 1; *word && interceptor->status == LB_OK; word++) {
-        if (**word != '-') {
-            if (access(*word, F_OK) == 0)
-                edit_input(interceptor, *word);
-            continue;
+        if (hides_input(*word)) {
+            report(&interceptor->errors.reporter, LB_ERROR, "usage", NULL,
+                   "ptxas-wrap cannot edit PTX that comes through '%.40s'; name the file on the "
+                   "command line, or run the real ptxas",
+                   *word);
+            interceptor->status = LB_ERR_USAGE;
+        } else if (**word == '-') {
+            word += word[1] && takes_next_word(*word);
+        } else if (access(*word, F_OK) == 0) {
+            edit_input(interceptor, *word);
         }
-        const bool hides = hides_input(*word);
-        hidden = hides ? *word : hidden;
-        if (word[1] && (takes_next_word(*word) || (hides && (*word)[1] && !strchr(*word, '='))))
-            word++;
-    }
-    if (hidden && !interceptor->rules && interceptor->status == LB_OK) {
-        report(&interceptor->errors.reporter, LB_ERROR, "usage", NULL,
-               "PTX that comes through '%.40s' cannot be edited; name the file on the command line",
-               hidden);
-        interceptor->status = LB_ERR_USAGE;
     }
 }
 

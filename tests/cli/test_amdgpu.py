@@ -117,6 +117,11 @@ class Assembly(Case):
             self.assertEqual(self.patch("-", input=text.replace(good, short), ids=["short-size"]).out, text)
         self.assertIn(": [ 64, 1, 1 ]   ; one", self.patch("-", input=text.replace("[64, 1, 1]", "64")).out)
 
+    def test_an_edit_that_would_not_read_back_is_refused(self):
+        block = ".amdgpu_metadata\namdhsa.kernels:\n- .name: k\n  .max_flat_workgroup_size: 64\n  "
+        block += "? .reqd_workgroup_size\n  : 5\n.end_amdgpu_metadata\n"
+        self.assertEqual(self.patch("-q", "-", input=block, status=2, ids=["unsupported"]).out, "")
+
     def test_broken_blocks(self):
         text = (CASES / "amdgpu/v5.s").read_text()
         self.patch("-", input=text[:-100], status=2, ids=["syntax"])

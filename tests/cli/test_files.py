@@ -56,6 +56,9 @@ class Files(Case):
         self.fix("--maxnreg", "32", "-", "-o", fifo, input=ptx())
         self.assertEqual((os.read(reader, 4096).decode(), fifo.is_fifo()), (EDITED, True))
         self.assertIn("-o", self.fix(fifo, status=2).err)
+        with open(self.write("k.ptx", ptx())) as held:
+            self.fix("--maxnreg", "32", f"/dev/fd/{held.fileno()}", pass_fds=[held.fileno()], status=2)
+            self.assertEqual(held.read(), ptx())
         image = self.write("many", CASES / "amdgpu/many.hsaco")
         with open(self.write("log", "first"), "ab") as log:
             subprocess.run(command("amdgpu-note-patch", "-q", image, "-o", "/dev/stdout"), stdout=log, check=True)

@@ -81,6 +81,14 @@ class Rules(Case):
         rules = "rules:\n- {kernel: 'a<b, c>', maxnreg: 32}\n- {kernel: 'a<b,c>', max_registers: 64}"
         self.assertRegex(self.apply(rules, ptx(), status=1, ids=["conflict"]).err, "^r.yaml:3:.*\nr.yaml:2:")
 
+    def test_the_order_of_arches_does_not_hide_a_conflict(self):
+        rules = "rules:\n- {kernel: k, arch: [sm_80, sm_90], maxnreg: 32}\n- {kernel: k, arch: 'sm_90, sm_80', maxnreg: 64}"
+        self.apply(rules, ptx(), status=1, ids=["conflict"])
+
+    def test_a_bare_name_matches_past_comparisons_and_tags(self):
+        names = ["_ZN3app1fIJXgtLi1ELi2EEEEEvv", "_ZN3app1fB5cxx11Ev"]
+        self.assertEqual(list(self.bounds("ptx-fix", "-k", "app::f", "-", input=module(*names, "g"))), names)
+
     def test_patterns(self):
         names = [FLOAT, INT, "f", "_ZTSN2ns6MatMulE", RUST, "_RNvCs1234_7mycrate3sub", CONSTRAINED, "_Z1kIA4_fEvv"]
         for pattern, chosen in [
@@ -123,6 +131,18 @@ class Ir(Case):
                          r"\nk.ll:4:\d+: note: 8,8,1.*'g'\nk.ll:1:\d+: note: 64.*'f'\n$")
         self.apply(ir, module("a", "b", "c"), "-k", "c", ids=[])
         self.apply(define("k", [], REQUIRES(0) + " !max_work_group_size !2"), ptx(), status=1, ids=["conflict"])
+
+    def test_a_maximum_holds_in_each_dimension_against_any_source(self):
+        ir = define("k", [], "!max_work_group_size !2")
+        self.apply(ir, ptx(), "--reqntid", "64", status=1, ids=["conflict"])
+        self.apply(ir, ptx(".reqntid 64"), status=1, ids=["conflict"])
+        self.apply(ir, ptx(), "--reqntid", "32,2", ids=[])
+
+    def test_a_forced_flat_limit_stays_on_a_second_run(self):
+        ir = self.write("k.ll", define("plain", [], '"amdgpu-flat-work-group-size"="1,256"'))
+        options = "-k", "plain", "--from-ir", ir, "--force", "--reqd", "64", "--max-flat-workgroup-size", "512", "-"
+        once = self.patch(*options, input=(CASES / "amdgpu/v5.o").read_bytes()).bytes
+        self.assertTrue(self.patch(*options, input=once).bytes == once)
 
     def test_bounds_from_ir_count_as_the_kernels_own(self):
         ir = define("k", [], '"nvvm.maxntid"="128"')

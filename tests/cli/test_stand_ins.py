@@ -48,7 +48,8 @@ class Wrapper(Case):
     def test_bounds_never_go_missing_in_silence(self):
         self.assertEqual(self.wrap("in put", status=2, LAUNCHBOUNDS_RULES="").ids, ["usage"])
         self.assertEqual(self.wrap("in put", status=2, LAUNCHBOUNDS_RULES="gone").ids, ["io"])
-        self.assertEqual(self.wrap("--options-file", "in put", status=2).ids, ["usage"])
+        for hidden in ["-"], ["/dev/stdin"], ["in put", "--options-file", "more"]:
+            self.assertEqual(self.wrap(*hidden, status=2).ids, ["usage"])
         self.write("in put", ptx(".reqntid 128"))
         self.assertEqual(self.wrap("in put", status=1).out, "")
         self.write("in put", ptx(".maxntid ?"))

@@ -213,10 +213,10 @@ START_TEST(every_scanner_stops_where_the_plainest_does)
         const size_t length = 1 + below(&g, 300);
         uint8_t *text = malloc(length);
         for (size_t at = 0; at < length; at++)
-            text[at] = below(&g, 60) == 0 ? (uint8_t)"{}/\"xn"[below(&g, 6)]
+            text[at] = below(&g, 60) == 0 ? (uint8_t)"{}()/\"xn"[below(&g, 8)]
                                           : (uint8_t)"a\n\x8A\xFBn"[below(&g, 5)];
         const struct scan start = {slice_make(text, length), length - below(&g, smaller(length, 8)),
-                                   '{', '}', 0};
+                                   0};
         const size_t from = below(&g, start.limit);
         struct scan wanted = start;
         const size_t stop = lbi_scan_choose(plainest)(&wanted, from);
