@@ -9,7 +9,9 @@
 struct reader {
     struct metadata metadata;
     struct slice text;
-    size_t at; /* the start of the current line */
+    size_t at; /* the start of the current line, or the end of a comment on it */
+    size_t line_end;
+    bool line_is_new;
     uint64_t line;
     size_t macro_depth;
     bool has_macros, has_block;
@@ -34,12 +36,22 @@ bool lbi_amdgpu_recognise_assembly(struct slice text)
 
 static struct slice current_line(const struct reader *reader)
 {
-    return slice_range(reader->text, reader->at, slice_find(reader->text, reader->at, '\n'));
+    return slice_range(reader->text, reader->at, reader->line_end);
+}
+
+/* The end of the line is kept, so that many comments on one line do not each search for it. */
+static void move_to(struct reader *reader, size_t at)
+{
+    reader->at = (size_t)smaller(at, reader->text.length);
+    if (reader->at >= reader->line_end) {
+        reader->line_end = slice_find(reader->text, reader->at, '\n');
+        reader->line_is_new = true;
+    }
 }
 
 static void next_line(struct reader *reader)
 {
-    reader->at = (size_t)smaller(reader->at + current_line(reader).length + 1, reader->text.length);
+    move_to(reader, reader->line_end + 1);
     reader->line++;
 }
 
@@ -50,6 +62,7 @@ static struct slice first_word(struct slice line, struct slice *rest)
 
     line = lbi_text_trim(line);
     while (end < line.length && !is_space(line.data[end]) &&
+           !slice_starts(slice_from(line, end), "/*") &&
            !assembly_starts_comment(slice_from(line, end)))
         end++;
     *rest = slice_from(line, end);
@@ -84,7 +97,7 @@ static void skip_statement(struct reader *reader)
     const size_t end = (size_t)smaller(
         lbi_text_search(reader->text, reader->at + comment + 2, "*/") + 2, reader->text.length);
     reader->line += lbi_text_count_lines(slice_range(reader->text, reader->at, end));
-    reader->at = end;
+    move_to(reader, end);
 }
 
 static bool rewrite_block(struct reader *reader, bool is_v2)
@@ -137,6 +150,16 @@ static void read_v2_isa(struct reader *reader, struct slice operands)
     lbi_metadata_set_arch(&reader->metadata, slice_of(name));
 }
 
+/* llvm-mc ends a line at a bare CR too, so a block could follow one unseen. */
+static bool hides_directive(struct reader *reader)
+{
+    const struct slice line = current_line(reader);
+    const bool is_new = reader->line_is_new;
+
+    reader->line_is_new = false;
+    return is_new && lbi_text_search(line, slice_find(line, 0, '\r'), ".amd") < line.length;
+}
+
 static bool read_statement(struct reader *reader)
 {
     const struct lb_location at = at_line(reader->metadata.run->file, reader->line, 1);
@@ -144,6 +167,9 @@ static bool read_statement(struct reader *reader)
     struct slice ignored;
     const struct slice word = first_word(current_line(reader), &operands);
 
+    if (hides_directive(reader))
+        return diag_fail(reader->metadata.run->ctx, DIAG_SYNTAX, at,
+                         "a line ends with a bare CR; convert the line ends to LF or CRLF");
     if (slice_is(word, ".amdgpu_metadata") || slice_is(word, ".amd_amdgpu_hsa_metadata"))
         return rewrite_block(reader, !slice_is(word, ".amdgpu_metadata"));
     if (slice_is(word, ".amdgpu_pal_metadata") || slice_is(word, ".amd_amdgpu_pal_metadata"))
@@ -182,7 +208,7 @@ bool lbi_amdgpu_rewrite_assembly(struct run *run, struct slice text, struct spli
                             .edited = buf_new(run->ctx),
                             .splice = splice};
 
-    reader.at = text.length - lbi_text_without_mark(text).length;
+    move_to(&reader, text.length - lbi_text_without_mark(text).length);
     while (reader.at < text.length && ctx_can_go_on(run->ctx))
         read_statement(&reader);
     /* Macros and includes can make up names, so with them only a total lack of metadata is certain.

@@ -4,15 +4,17 @@
 #include "cli/editor.h"
 #include "cli/sources.h"
 
+#define SETS(key) (OPTION_SET + (int)(key))
+
 static const struct option_spec nvidia_options[] = {
     {OPTION_LAUNCH_BOUNDS, 0, "launch-bounds", "T[,B[,C]]",
      "as CUDA's __launch_bounds__; 0 skips a slot"},
-    {OPTION_SET + LB_MAX_THREADS, 0, "maxntid", "X[,Y[,Z]]", "the most threads per block"},
-    {OPTION_SET + LB_REQUIRED_THREADS, 0, "reqntid", "X[,Y[,Z]]", "the exact block size"},
-    {OPTION_SET + LB_MIN_BLOCKS, 0, "minnctapersm", "N", "the fewest blocks that must fit one SM"},
-    {OPTION_SET + LB_MAX_REGISTERS, 0, "maxnreg", "N", "the most registers per thread"},
-    {OPTION_SET + LB_MAX_CLUSTER_BLOCKS, 0, "maxclusterrank", "N", "the most blocks per cluster"},
-    {OPTION_SET + LB_REQUIRED_CLUSTER_BLOCKS, 0, "reqnctapercluster", "X[,Y[,Z]]",
+    {SETS(LB_MAX_THREADS), 0, "maxntid", "X[,Y[,Z]]", "the most threads per block"},
+    {SETS(LB_REQUIRED_THREADS), 0, "reqntid", "X[,Y[,Z]]", "the exact block size"},
+    {SETS(LB_MIN_BLOCKS), 0, "minnctapersm", "N", "the fewest blocks that must fit one SM"},
+    {SETS(LB_MAX_REGISTERS), 0, "maxnreg", "N", "the most registers per thread"},
+    {SETS(LB_MAX_CLUSTER_BLOCKS), 0, "maxclusterrank", "N", "the most blocks per cluster"},
+    {SETS(LB_REQUIRED_CLUSTER_BLOCKS), 0, "reqnctapercluster", "X[,Y[,Z]]",
      "the exact cluster size"},
     {OPTION_ARCH, 0, "arch", "sm_NN", "check for this ptxas -arch; repeatable"},
     {OPTION_CLAMP, 0, "clamp", NULL, "lower a .minnctapersm that does not fit"},
@@ -20,13 +22,10 @@ static const struct option_spec nvidia_options[] = {
 };
 
 static const struct option_spec amd_options[] = {
-    {OPTION_SET + LB_REQUIRED_THREADS, 0, "reqd-workgroup-size", "X[,Y[,Z]]",
-     "the exact work-group size"},
-    {OPTION_SET + LB_REQUIRED_THREADS, 0, "reqd", "X[,Y[,Z]]", "the same"},
-    {OPTION_SET + LB_MAX_THREADS, 0, "max-flat-workgroup-size", "N",
-     "the most work-items per group"},
-    {OPTION_SET + LB_HINT_THREADS, 0, "workgroup-size-hint", "X[,Y[,Z]]",
-     "the likely work-group size"},
+    {SETS(LB_REQUIRED_THREADS), 0, "reqd-workgroup-size", "X[,Y[,Z]]", "the exact work-group size"},
+    {SETS(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]", "the same"},
+    {SETS(LB_MAX_THREADS), 0, "max-flat-workgroup-size", "N", "the most work-items per group"},
+    {SETS(LB_HINT_THREADS), 0, "workgroup-size-hint", "X[,Y[,Z]]", "the likely work-group size"},
     {OPTION_OCCUPANCY, 0, "occupancy", NULL, "with --list: registers, LDS and waves per SIMD"},
 };
 

@@ -6,7 +6,10 @@ void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct declar
 {
     struct declared *declared = &kernel->declared[key];
 
-    if (declared->count++ > 0 && !bound_equal(declared->last.value, declaration.value)) {
+    /* Values that could not be read cannot be shown to be equal. */
+    if (declared->count++ > 0 &&
+        (!bound_equal(declared->last.value, declaration.value) ||
+         !form_has_value(declared->last.form) || !form_has_value(declaration.form))) {
         declared->disputed = true;
         declared->other = declared->last;
     }

@@ -28,6 +28,11 @@ enum form {
     FORM_UNKNOWN /* a macro argument */
 };
 
+static inline bool form_has_value(enum form form)
+{
+    return form != FORM_INVALID && form != FORM_UNKNOWN;
+}
+
 struct declaration {
     struct bound value;
     enum form form;

@@ -4,6 +4,12 @@
 
 enum { ISA_IGNORES_OLD_NAME = 200, ISA_REFUSES_OLD_NAME = 201 };
 
+static struct bound_string value_text(const struct declaration *declaration)
+{
+    return form_has_value(declaration->form) ? lbi_bound_format(declaration->value)
+                                             : (struct bound_string){"an unknown value"};
+}
+
 static void report_dispute(struct decision *decision, enum lb_key key)
 {
     const struct lb_kernel *kernel = decision->kernel;
@@ -11,8 +17,8 @@ static void report_dispute(struct decision *decision, enum lb_key key)
 
     decision_error(decision, DIAG_CONFLICT, declared->last.place,
                    "%s of '%s' is given twice, as %s and as %s", kernel_key(kernel, key),
-                   kernel_label(kernel), BOUND_TEXT(declared->other.value),
-                   BOUND_TEXT(declared->last.value));
+                   kernel_label(kernel), value_text(&declared->other).text,
+                   value_text(&declared->last).text);
     lbi_diag_note(decision->ctx, declared->other.place,
                   "the other one is here; set or strip the key to choose");
     lbi_diag_end(decision->ctx);

@@ -254,9 +254,12 @@ static bool finish(struct walker *walker)
     struct cursor *cursor = &walker->cursor;
     const struct lb_location end = lbi_cursor_place(cursor);
 
+    if (walker->module.isa == 0 && lbi_cursor_at_nul(cursor))
+        return fail_here(walker, "a NUL byte ends the text before any PTX");
     if (walker->module.isa == 0)
-        return diag_fail(cursor->ctx, DIAG_EMPTY_INPUT, end,
-                         "the input ends before any PTX; did the compiler fail?");
+        return diag_fail(
+            cursor->ctx, DIAG_EMPTY_INPUT, end,
+            "the input has only comments; did the compiler fail, or do its lines end without LF?");
     if (walker->declaration.present)
         return lbi_ptx_fail_at_end(cursor, walker->declaration.place, "declaration");
     if (walker->source_depth > 0 || walker->expecting == TARGET_WORD ||

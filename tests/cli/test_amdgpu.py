@@ -125,6 +125,7 @@ class Assembly(Case):
     def test_broken_blocks(self):
         text = (CASES / "amdgpu/v5.s").read_text()
         self.patch("-", input=text[:-100], status=2, ids=["syntax"])
+        self.patch("-", input=text.replace("\n", "\r"), status=2, ids=["syntax"])
         self.patch("-", input=text[:text.index("\t.amdgpu_metadata")], status=1, ids=["no-note"])
         self.patch("-", input="\t.amdgpu_pal_metadata\n", status=2, ids=["unsupported"])
 

@@ -89,6 +89,9 @@ class Limits(Case):
         self.patch("--reqd", "8", self.write("k.o", image), preexec_fn=capped(64))
         self.assertEqual((self.dir / "k.o").read_bytes().count(b".reqd_"), 10000)
 
+    def test_assembly_that_is_one_line_of_comments(self):
+        self.patch("--check", "-", input=".amdgcn_target " + "/**/" * 2000000, preexec_fn=capped(32))
+
     def test_many_stars(self):
         self.fix("-k", "*a" * 5000 + "b", "-", input=module(*["a" * 25000] * 10), status=1, ids=["no-match"],
                  preexec_fn=capped(16))
