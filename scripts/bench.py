@@ -29,7 +29,7 @@ def cpu_seconds(command: list[str]) -> float:
     _, status, usage = os.wait4(os.posix_spawn(program, command, os.environ, file_actions=redirect), 0)
     if status != 0:
         sys.exit(f"failed: {command}; see build/bench/out/stdout")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def compare(title: str, commands: Commands, rounds: int, most: Optional[float] = None,

@@ -133,8 +133,13 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE)
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
-    if (editor->check && editor->edits > 0)
+    if (editor->check && editor->edits > 0) {
+        /* -q hides the changes themselves, and a failure needs some word. */
+        if (reporter->quiet)
+            report(&editor->reporter, LB_ERROR, "edit", NULL, "changes that are due: %" PRIu64,
+                   editor->edits);
         return exit_worse(status, EXIT_FINDING);
+    }
     if (editor->list && !editor->check && !editor->asks_for_edits && !reporter->saw_no_match &&
         status == EXIT_FINDING)
         return EXIT_CLEAN;

@@ -141,6 +141,8 @@ void lbi_wishes_gather(struct decision *decision)
     gather_ir(decision);
     if (!kernel->selected)
         return;
+    run->rules->saw_nvidia |= kernel_vendor(kernel) == LB_NVIDIA;
+    run->rules->saw_amd |= kernel_vendor(kernel) == LB_AMD;
     lbi_rules_match(run->rules, kernel->names, kernel->module->arch, &run->scratch, &matches);
     FOR_EACH_KEY (key) {
         const struct wish option =

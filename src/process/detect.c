@@ -19,9 +19,8 @@ enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
 const struct lbi_kind_traits *lbi_kind_traits(enum kind kind)
 {
     static const struct lbi_kind_traits traits[] = {
-        [KIND_UNKNOWN] =
-            {"of an unknown kind", LB_ANY_VENDOR, false,
-             "expected PTX (which starts with .version), AMDGPU code, or a file that holds them"},
+        [KIND_UNKNOWN] = {"of an unknown kind", LB_ANY_VENDOR, false,
+                          "source code has to be compiled first, and PTX starts with .version"},
         [KIND_EMPTY] = {"empty", LB_ANY_VENDOR, false, "did the step that writes it fail?"},
         [KIND_PTX] = {"PTX", LB_NVIDIA, true, NULL},
         [KIND_CUBIN] = {"a cubin", LB_NVIDIA, true,

@@ -135,12 +135,26 @@ bool lbi_rules_add(struct lb_rules *rules, struct rule *rule)
     return lbi_table_put(&rules->exact, rule->pattern.compact, index);
 }
 
+/* A file that both vendors share has rules that a run over one vendor's code cannot use. */
+static bool is_for_unseen_vendor(const struct lb_rules *rules, const struct rule *rule)
+{
+    struct slice glob;
+
+    if (!rule->arches || rules->saw_amd == rules->saw_nvidia)
+        return false;
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
+        if (rules->saw_amd ? !slice_starts(glob, "sm_") && !slice_starts(glob, "compute_")
+                           : !slice_starts(glob, "gfx"))
+            return false;
+    return true;
+}
+
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)
 {
     ctx_start_call(rules->ctx);
     for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++) {
         const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
-        if (!rule->used)
+        if (!rule->used && !is_for_unseen_vendor(rules, rule))
             diag_report(rules->ctx, AS_WARNING, DIAG_UNUSED_RULE, rule->place,
                         "the rule for '%.200s'%s%s matches no kernel", rule->pattern.text,
                         rule->arches ? " on " : "", rule->arches ? rule->arches : "");

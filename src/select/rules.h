@@ -54,6 +54,7 @@ struct lb_rules {
     struct table exact;      /* compact pattern -> the last such rule */
     struct table signatures; /* pattern, arch and if_unset -> the last such rule */
     bool exact_needs_names;
+    bool saw_nvidia, saw_amd; /* among the kernels matched so far */
 
     struct buf ir_sources; /* struct ir_source */
 };

@@ -61,6 +61,19 @@ static bool take_once(struct reader *reader, const struct node *key, const struc
     return diag_end_false(reader->ctx);
 }
 
+static bool is_one_of(struct slice word, const char *words)
+{
+    struct slice candidate;
+    for (struct slice rest = slice_of(words); lbi_text_next_item(&rest, ' ', &candidate);) {
+        size_t same = 0;
+        while (same < word.length && (word.data[same] | 32) == slice_at(candidate, same))
+            same++;
+        if (same == word.length && same == candidate.length)
+            return true;
+    }
+    return false;
+}
+
 static bool fail_on_unknown_key(struct reader *reader, const struct node *rule,
                                 const struct node *key)
 {
@@ -76,7 +89,9 @@ static bool fail_on_unknown_key(struct reader *reader, const struct node *rule,
         hint = "write launch bounds as max_threads, min_blocks and max_cluster_blocks";
     lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_UNKNOWN_KEY, place(reader, key),
                    "unknown key '%.*s'; did you mean '%s'?", SLICE_ARGS(key->text),
-                   lbi_text_nearest(key->text, candidates, COUNT_OF(candidates)));
+                   is_one_of(key->text, "name match pattern symbol function entry")
+                       ? "kernel"
+                       : lbi_text_nearest(key->text, candidates, COUNT_OF(candidates)));
     if (hint)
         lbi_diag_note(reader->ctx, place(reader, key), "%s", hint);
     return diag_end_false(reader->ctx);
@@ -99,19 +114,6 @@ static bool sort_entries(struct reader *reader, const struct node *rule, struct 
             return false;
     }
     return true;
-}
-
-static bool is_one_of(struct slice word, const char *words)
-{
-    struct slice candidate;
-    for (struct slice rest = slice_of(words); lbi_text_next_item(&rest, ' ', &candidate);) {
-        size_t same = 0;
-        while (same < word.length && (word.data[same] | 32) == slice_at(candidate, same))
-            same++;
-        if (same == word.length && same == candidate.length)
-            return true;
-    }
-    return false;
 }
 
 /* `yes` and `no` list the words for each answer, the usual one first. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/arguments.h"
-#include "cli/files.h"
+
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/spawn.h"
@@ -123,14 +123,14 @@ static bool prepare(struct program *program)
     struct tuner *tuner = &program->tuner;
     const char *name = tuner->ptxas ? tuner->ptxas : "ptxas";
     const char *value = NULL;
-    struct stat rules;
 
     if (!input_open(&tuner->input, &program->reporter, program->path, false))
         return false;
-    if (program->rules_path && stat(program->rules_path, &rules) == 0 &&
-        same_file(&rules, &tuner->input.status))
-        return report_usage(&program->reporter,
-                            "--write-rules names the input, which is never written");
+    if (program->rules_path && !tune_may_replace(program->rules_path))
+        return report_usage(
+            &program->reporter,
+            "'%s' was not written by ptx-tune, so it is not replaced; name a new file",
+            program->rules_path);
     tuner->ptxas = program->ptxas = spawn_find(name, NULL);
     if (!tuner->ptxas) {
         report(&program->reporter, LB_ERROR, "tool", NULL,
@@ -185,7 +185,7 @@ int main(int argc, char **argv)
              .summary = "Run ptxas over candidate launch bounds, and show the registers, spills "
                         "and\noccupancy that each gives. The input is never edited.",
              .closing =
-                 "Example: ptx-tune --threads 256 --write-rules bounds.yaml k.ptx\n\nOccupancy is "
+                 "Example: ptx-tune --threads 256 --write-rules tuned.yaml k.ptx\n\nOccupancy is "
                  "not speed: time the kernel before you keep a bound."},
         .reporter = reporter_new("ptx-tune"),
         .tuner = {.reporter = &program.reporter, .input = {.fd = -1}},

@@ -118,8 +118,9 @@ static bool names_another(const struct tuner *tuner, const struct tuned_kernel *
     return false;
 }
 
-/* PTX names hold nothing that is special in quotes or in a pattern. */
-static void print_rule(const struct tuner *tuner, const struct tuned_kernel *kernel, FILE *out)
+/* Returns whether there is a rule. PTX names hold nothing that is special in quotes or in a
+ * pattern. */
+static bool print_rule(const struct tuner *tuner, const struct tuned_kernel *kernel, FILE *out)
 {
     const struct candidate *best = kernel->best;
     const char *obstacle = NULL;
@@ -135,8 +136,9 @@ static void print_rule(const struct tuner *tuner, const struct tuned_kernel *ker
         report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,
                "no rule is written for '%.200s': %s", kernel->name, obstacle);
     if (obstacle || best->as_it_stands) {
-        (void)fprintf(out, "  # %s is left as it stands\n", kernel->symbol);
-        return;
+        (void)fprintf(out, "  # %s: %s\n", kernel->symbol,
+                      obstacle ? obstacle : "it is best as it stands");
+        return false;
     }
     (void)fprintf(out,
                   "  # registers %" PRIu32 " -> %" PRIu32 ", blocks per SM %" PRIu32 " -> %" PRIu32
@@ -150,6 +152,24 @@ static void print_rule(const struct tuner *tuner, const struct tuned_kernel *ker
         (void)fprintf(out, "    min_blocks: %" PRIu32 "\n", best->min_blocks);
     else if (kernel->has_min_blocks)
         (void)fputs("    strip: [min_blocks]\n", out);
+    return true;
+}
+
+#define RULES_HEADING "# Written by ptx-tune"
+
+bool tune_may_replace(const char *path)
+{
+    char start[sizeof RULES_HEADING] = "";
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return true;
+    FILE *file = fopen(path, "r");
+    const bool is_ours =
+        file && fgets(start, sizeof start, file) && strcmp(start, RULES_HEADING) == 0;
+    if (file)
+        (void)fclose(file);
+    return is_ours;
 }
 
 bool tune_write_rules(const struct tuner *tuner, const char *path)
@@ -157,16 +177,17 @@ bool tune_write_rules(const struct tuner *tuner, const char *path)
     struct output output = {.path = path};
     char *text = NULL;
     size_t length = 0;
+    size_t count = 0;
     FILE *out = open_memstream(&text, &length);
 
     if (!out)
         return report_no_memory(tuner->reporter);
     (void)fprintf(out,
-                  "# Written by ptx-tune for %s. Occupancy is not speed: time before you keep a "
-                  "rule.\nversion: 1\nrules:\n",
+                  RULES_HEADING " for %s. Occupancy is not speed: time before you keep a "
+                                "rule.\nversion: 1\nrules:\n",
                   tuner->arch);
     for (size_t i = 0; i < tuner->kernel_count; i++)
-        print_rule(tuner, &tuner->kernels[i], out);
+        count += print_rule(tuner, &tuner->kernels[i], out);
     bool ok = !ferror(out);
     ok = (fclose(out) == 0 && ok && text) || report_no_memory(tuner->reporter);
     if (ok) {
@@ -174,6 +195,9 @@ bool tune_write_rules(const struct tuner *tuner, const char *path)
         ok = errno == 0 ? output_commit(&output, tuner->reporter)
                         : report_errno(tuner->reporter, path, "write");
     }
+    if (ok)
+        report(tuner->reporter, LB_NOTE, "edit", path, "wrote %zu rule%s", count,
+               count == 1 ? "" : "s");
     output_close(&output);
     free(text);
     return ok;

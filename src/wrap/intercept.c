@@ -194,6 +194,11 @@ int wrap_intercept(const struct wrap_settings *settings, struct reporter *report
         interceptor.all.reporter.colour = false;
         interceptor.status = LB_OK;
         edit_inputs(&interceptor, argv);
+        interceptor.errors.reporter.quiet = false;
+        if (interceptor.status == LB_ERR_FINDING)
+            report(&interceptor.errors.reporter, LB_NOTE, "usage", NULL,
+                   "options such as --force belong to ptx-fix; in a wrapped build, change the rule "
+                   "or the bounds in the source");
     }
     stop_holding(&interceptor.errors);
     stop_holding(&interceptor.all);

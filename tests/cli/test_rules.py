@@ -37,7 +37,7 @@ class Rules(Case):
         self.assertIn(".maxntid 512", self.apply(rules, text, "--force", ids=[]).out)
 
     def test_unused_rules_are_judged_over_all_inputs(self):
-        self.write("r.yaml", "rules: [{kernel: a}, {kernel: b}, {kernel: c}]")
+        self.write("r.yaml", "rules: [{kernel: a}, {kernel: b}, {kernel: c}, {kernel: a, arch: gfx90a}]")
         paths = [self.write(name, module(name)) for name in "ab"]
         self.fix("--rules", "r.yaml", *paths, ids=[])
         self.assertIn("'c'", self.fix("--rules", "r.yaml", "-Wunused-rule", *paths, ids=["unused-rule"]).err)
@@ -55,6 +55,7 @@ class Rules(Case):
     def test_errors_say_where_and_what_to_type(self):
         for rules, place, words in [
                 ("rules:\n- kernel: *gemm*", "2:11", "quotes"),
+                ("rules:\n- name: k", "2:3", "'kernel'"),
                 ("rules:\n- kernel: k\n  max_thread: 4", "3:3", "'max_threads'"),
                 ("rules:\n- {kernel: k<float, 4>}", "2:21", "quotes"),
                 ("rules:\n- kernel: k\n  maxntid: 4\n  max_threads: 4", "4:3", "twice"),

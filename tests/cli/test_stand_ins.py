@@ -105,7 +105,8 @@ class Tuner(Case):
         for words in ["--threads 0", "--threads 2048", "--threads 16x8", "-j 0", "--dynamic-smem 4k",
                       "--threads 64,128 --write-rules r", "--write-rules -", "second.ptx"]:
             self.tune(ptxas, *words.split(), status=2, ids=["usage"])
-        self.run_program("ptx-tune", "--ptxas", ptxas, "--write-rules", path, path, status=2, ids=["usage"])
+        for other in path, self.write("by-hand.yaml", "rules: []"):
+            self.run_program("ptx-tune", "--ptxas", ptxas, "--write-rules", other, path, status=2, ids=["usage"])
 
     def test_an_interrupt_leaves_nothing_behind(self):
         (self.dir / "tmp").mkdir()

@@ -72,7 +72,8 @@ class Examples(Case):
             self.run_program("make", "-f", "Makefile.example", f"LAUNCHBOUNDS_MK={ROOT}/data/launchbounds.mk",
                              env={"PATH": f"{BUILD}:{os.environ['PATH']}", "MAKEFLAGS": ""})
             nvidia, amd = cubin.kernel_bounds((self.dir / "kernels.cubin").read_bytes()), self.comgr(self.dir / "kernels.hsaco")
-            self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]), (threads and [threads, 1, 1], [threads or 256]))
+            self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]),
+                             (threads and [threads, 1, 1], [threads or 256]))
             self.assertEqual((nvidia["clear"]["reqntid"], amd["clear"]["reqd"]), ([64, 1, 1],) * 2)
 
     def test_nvrtc(self):

@@ -71,7 +71,8 @@ class Objects(Case):
     def test_other_layouts(self):
         images = {"plain": (CASES / "amdgpu/v5.hsaco").read_bytes()}
         for name, order in ("note-in-the-middle", NOTE + RODATA), ("note-last", RODATA + NOTE):
-            self.run_program("ld.lld-22", "-shared", "-T", self.write("script", SCRIPT % order), CASES / "amdgpu/v5.o", "-o", name)
+            self.run_program("ld.lld-22", "-shared", "-T", self.write("script", SCRIPT % order), CASES / "amdgpu/v5.o",
+                             "-o", name)
             images[name] = (self.dir / name).read_bytes()
             self.assertGreater(layouts.note_section(images[name]).offset, 64 + 56 * len(layouts.segments(images[name])) + 100)
         for name, image in images.items():

@@ -62,7 +62,8 @@ class Compilers(Case):
                              {"bounded", "empty", "_ZN3app4fillIiEEvPT_"})
 
     def test_a_pattern_picks_instantiations_of_cub(self):
-        self.run_program("nvcc", "-arch=sm_90", "-ptx", "-I", cuda_root() / "include/cccl", self.write("cub.cu", CUB), "-o", "k.ptx")
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", "-I", cuda_root() / "include/cccl", self.write("cub.cu", CUB),
+                         "-o", "k.ptx")
         symbols = re.findall(r"\.entry (\w+)", (self.dir / "k.ptx").read_text())
         names = self.run_program("llvm-cxxfilt-22", "--no-params", *symbols).out.splitlines()
         wanted = {s for s, name in zip(symbols, names) if "SingleTileKernel<" in name and "double" in name}

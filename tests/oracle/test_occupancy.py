@@ -21,7 +21,8 @@ def table_rows(name):
 def amdgpu_kernel(number, rng):
     size = rng.choice([1, 32, 64, 65, 128, 192, 256, 320, 512, 768, 1024])
     words = rng.choice([0, 0, 64, 1000, 3000, 8000])
-    clobbers = f"~{{v{rng.choice([0, 23, 24, 40, 63] + [84, 127, 128, 200] * (size <= 256))}}},~{{s{rng.choice([8, 47, 70, 79, 85])}}}"
+    vgpr = rng.choice([0, 23, 24, 40, 63] + [84, 127, 128, 200] * (size <= 256))
+    clobbers = f"~{{v{vgpr}}},~{{s{rng.choice([8, 47, 70, 79, 85])}}}"
     lds = f"@lds{number} = internal addrspace(3) global [{words} x i32] poison\n" if words else ""
     store = f"store volatile i32 0, ptr addrspace(3) @lds{number}" if words else ""
     return (f'{lds}define amdgpu_kernel void @k{number}() "amdgpu-flat-work-group-size"="{size},{size}" {{\n'
@@ -31,7 +32,8 @@ def amdgpu_kernel(number, rng):
 class Models(Case):
     @plain_build_only
     def test_nvidia(self):
-        self.run_program("c++", "-O1", "-I", cuda_file("cuda_occupancy.h").parent, ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
+        self.run_program("c++", "-O1", "-I", cuda_file("cuda_occupancy.h").parent,
+                         ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
         library = ctypes.CDLL(BUILD / ".libs/liblaunchbounds.so")
         rows = [list(map(int, line.split())) for line in self.run_program(self.dir / "grid").out.splitlines()]
         self.assertEqual({row[0] for row in rows}, {int(row[0]) for row in table_rows("nvidia-targets.tsv")})
@@ -99,7 +101,8 @@ class Tuner(Case):
 
         self.assertEqual(sizes(), {"a": [64], "b": [128], "c": [128, 256, 512]})
         self.assertEqual(sizes("--threads", "64,1024"), {"a": [64], "b": [128], "c": [64, 1024]})
-        self.tune("--write-rules", "r.yaml", "-", input=text, ids=["no-rule"])
+        for _ in range(2):
+            self.assertIn("wrote 0 rules", self.tune("--write-rules", "r.yaml", "-", input=text, ids=["no-rule"]).err)
         self.assertEqual(self.fix("--rules", "r.yaml", "-", input=text).out, text)
 
     def test_bounds_that_upset_setmaxnreg_are_no_candidates(self):

@@ -37,7 +37,8 @@ class Precheck(Case):
         super().setUp()
         # Only those that our table has: a later ptxas knows more.
         names = set(re.findall(r"'((?:sm|compute)_\d+[af]?)'", self.run_program("ptxas", "--help").out))
-        known = [n for n in names if not self.fix("--check", "--arch", n, "-", input=ptx(), status=None).ids.count("unknown-arch")]
+        known = [n for n in names
+                 if not self.fix("--check", "--arch", n, "-", input=ptx(), status=None).ids.count("unknown-arch")]
         self.arches = sorted(known, key=lambda name: (int(re.search(r"\d+", name)[0]), name))
 
     def compare(self, case):

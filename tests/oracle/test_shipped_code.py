@@ -20,7 +20,8 @@ class Bundles(Case):
     def unbundle(self, path):
         members = {}
         for arch, target in TARGETS.items():
-            log = self.run_program(BUNDLER, "--type=o", "--unbundle", "--verbose", f"--input={path}", f"--targets={target}", f"--output={arch}")
+            log = self.run_program(BUNDLER, "--type=o", "--unbundle", "--verbose", f"--input={path}",
+                                   f"--targets={target}", f"--output={arch}")
             if path.read_bytes().startswith(b"CCOB"):
                 self.assertRegex(log.err, "Hashes match: Yes")
             members[arch] = self.comgr(self.dir / arch)
@@ -34,10 +35,12 @@ class Bundles(Case):
                 path = self.write("edited", sample)
                 self.patch("--rules", rules, path, ids=[])
                 self.assertEqual({arch: {k: v["reqd"] for k, v in found.items()} for arch, found in self.unbundle(path).items()},
-                                 {"gfx906": {"scale": [64, 1, 1], "fill": [64, 1, 1]}, "gfx90a": {"scale": [8, 8, 1], "fill": [64, 1, 1]}})
+                                 {"gfx906": {"scale": [64, 1, 1], "fill": [64, 1, 1]},
+                                  "gfx90a": {"scale": [8, 8, 1], "fill": [64, 1, 1]}})
                 self.assertEqual(path.read_bytes()[:8], sample.read_bytes()[:8])
                 entries = layouts.bundle_entries(path.read_bytes()) if sample.name == "plain.hipfb" else []
-                self.assertEqual([(name, at % 4096) for name, at, _ in entries], [(e[0], 0) for e in layouts.bundle_entries(plain)][:len(entries)])
+                self.assertEqual([(name, at % 4096) for name, at, _ in entries],
+                                 [(e[0], 0) for e in layouts.bundle_entries(plain)][:len(entries)])
                 restored = self.patch("--force", "--strip", "reqd", path, "-o", "-").bytes
                 if entries:
                     self.assertTrue(restored == plain)
