@@ -98,12 +98,12 @@ static void edit_group(const struct reader *reader, const struct lb_kernel *kern
     struct yaml_change changes[MOST_YAML_CHANGES];
     size_t count = 0;
 
-    _Static_assert((int)KEY_COUNT <= (int)MOST_YAML_CHANGES, "each key may change");
+    _Static_assert(KEY_COUNT <= COUNT_OF(changes), "each key may change");
     FOR_EACH_KEY (key) {
         const struct spelling spelling = spelling_of(reader, key);
         const size_t values = key == LB_MAX_THREADS ? 1 : 3;
         if (kernel->action[key] != ACTION_KEEP && spelling.name &&
-            (!group || strcmp(group, spelling.group) == 0))
+            (!group || !spelling.group || strcmp(group, spelling.group) == 0))
             changes[count++] =
                 (struct yaml_change){spelling.name, kernel->after[key].dim,
                                      kernel->action[key] == ACTION_WRITE ? values : 0};

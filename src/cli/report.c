@@ -96,16 +96,9 @@ void report(struct reporter *reporter, enum lb_severity severity, const char *id
     report_diag(reporter, &(struct lb_diag){severity, id, message, &at, NULL});
 }
 
-bool report_errno(struct reporter *reporter, const char *file, const char *action)
+void report_io(struct reporter *reporter, const char *file, const char *action)
 {
     report(reporter, LB_ERROR, "io", file, "cannot %s: %s", action, strerror(errno));
-    return false;
-}
-
-bool report_no_memory(struct reporter *reporter)
-{
-    report(reporter, LB_ERROR, "out-of-memory", NULL, "out of memory");
-    return false;
 }
 
 void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total)

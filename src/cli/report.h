@@ -30,14 +30,26 @@ void report_diag(void *user, const struct lb_diag *diag);
 /* `file` may be NULL. */
 void report(struct reporter *reporter, enum lb_severity severity, const char *id, const char *file,
             const char *format, ...) PRINTF_LIKE(5, 6);
+void report_io(struct reporter *reporter, const char *file, const char *action);
+
 /* These three report an error, and return false. */
 #define report_usage(reporter, ...) \
     (report((reporter), LB_ERROR, "usage", NULL, __VA_ARGS__), report_false())
-bool report_errno(struct reporter *reporter, const char *file, const char *action);
-bool report_no_memory(struct reporter *reporter);
 
 static inline bool report_false(void)
 {
+    return false;
+}
+
+static inline bool report_errno(struct reporter *reporter, const char *file, const char *action)
+{
+    report_io(reporter, file, action);
+    return false;
+}
+
+static inline bool report_no_memory(struct reporter *reporter)
+{
+    report(reporter, LB_ERROR, "out-of-memory", NULL, "out of memory");
     return false;
 }
 

@@ -137,6 +137,9 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
         return true;
 
     struct ir_function *function = ir_function_at(module, index);
+    if (function->is_defined)
+        return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
+                         "'%.*s' is defined twice", SLICE_ARGS(token.text));
     *function = (struct ir_function){
         .name = function->name, .token = token, .is_defined = true, .is_kernel = is_kernel};
     for (size_t depth = 0; token = lbi_ir_next(lexer), depth > 0 || !ir_is_mark(token, '{');) {

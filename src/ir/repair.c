@@ -57,11 +57,13 @@ static void declare_bounds(const struct repairer *repairer, struct lb_kernel *ke
                 (struct declaration){bound_count(MAX_BLOCK_THREADS), FORM_PLAIN, kernel->place};
         else if (key == LB_MAX_THREADS)
             declaration.value = bound_count(lbi_bound_product(stated->value));
-        for (size_t i = 0; i < count; i++)
-            if (sizes[i].key == key)
-                declaration = (struct declaration){
-                    sizes[i].value, bound_is_set(sizes[i].value) ? FORM_SHORT : FORM_EMPTY,
-                    ir_place(&repairer->ir, sizes[i].name)};
+        /* The value stays the resolved one: a callee may supply what an empty node lacks. */
+        for (size_t i = 0; i < count; i++) {
+            if (sizes[i].key != key)
+                continue;
+            declaration.form = bound_is_set(declaration.value) ? FORM_SHORT : FORM_EMPTY;
+            declaration.place = ir_place(&repairer->ir, sizes[i].name);
+        }
         if (lbi_key_spelling(key, LB_AMD) &&
             (bound_is_set(declaration.value) || declaration.form == FORM_EMPTY))
             lbi_kernel_declare(kernel, key, declaration);

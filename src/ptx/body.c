@@ -40,7 +40,8 @@ static bool note_register_change(struct cursor *cursor, struct register_changes 
 
     bool decreases = false;
     uint64_t count = 0;
-    struct token token = lbi_lexer_next(&lexer);
+    struct token token;
+    lbi_lexer_next(&lexer);
     while ((token = lbi_lexer_next(&lexer)).kind == TOKEN_DIRECTIVE)
         decreases |= slice_is(token_text(&lexer, token), ".dec");
     if (token.kind == TOKEN_END || !lbi_ptx_integer(token_text(&lexer, token), &count))

@@ -228,12 +228,13 @@ bool tune_measure(struct tuner *tuner)
         singles += tuner->kernels[i].round_count;
     }
     queue.jobs = calloc(queue.count + singles + 1, sizeof *queue.jobs);
-    if (!queue.jobs)
+    struct job *const jobs = queue.jobs;
+    if (!jobs)
         return report_no_memory(tuner->reporter);
     for (size_t round = 0; round < queue.count; round++)
         queue.jobs[round].round = round;
     bool ok = run_queue(&queue);
-    free(queue.jobs);
+    free(jobs);
     for (size_t i = 0; ok && i < tuner->kernel_count; i++) {
         ok = tuner->kernels[i].candidates[0].measured.done;
         if (!ok)

@@ -70,9 +70,11 @@ static bool is_ours_or_empty(const char *directory)
         return true;
     while ((entry = readdir(listing)) && is_dot(entry))
         continue;
-    const bool usable = !entry || (fstatat(dirfd(listing), SETTINGS_DIRECTORY "/ptxas", &status,
-                                           AT_SYMLINK_NOFOLLOW) == 0 &&
-                                   S_ISLNK(status.st_mode));
+    const int fd = dirfd(listing);
+    const bool usable =
+        !entry ||
+        (fd >= 0 && fstatat(fd, SETTINGS_DIRECTORY "/ptxas", &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISLNK(status.st_mode));
     closedir(listing);
     return usable;
 }

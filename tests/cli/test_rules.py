@@ -162,7 +162,8 @@ class Ir(Case):
         for extra in ['"nvvm.maxntid"="x"', '"nvvm.maxntid"="4294967296"', '"nvvm.reqntid"="1,2,3,4"',
                       '"nvvm.reqntid"="4,0"', REQUIRES(9), "#7"]:
             self.assertIn("k.ll:1:", self.apply(define("k", [], extra), ptx(), status=2).err)
-        self.apply(define("k")[:-3], ptx(), status=2, ids=["syntax"])
+        for broken in define("k")[:-3], define("k") * 2:
+            self.apply(broken, ptx(), status=2, ids=["syntax"])
         self.fix("--from-ir", self.write("k.ptx", HEADER), "k.ptx", status=2, ids=["wrong-format"])
 
     def test_padding_leaves_other_users_of_a_node_alone(self):

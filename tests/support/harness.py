@@ -187,7 +187,8 @@ def launch_keys(notes):
 def main():
     """Exits 77 if everything was skipped, and prints the counts that scripts/test adds up."""
     result = unittest.main(exit=False, verbosity=2).result
-    failed = len(result.failures) + len(result.errors)
-    passed = max(0, result.testsRun - failed - len(result.skipped))
-    print(f"cases: {passed} {failed} {len(result.skipped)}")
+    failed, skipped = ({getattr(test, "test_case", test).id() for test, _ in tests}
+                       for tests in (result.failures + result.errors, result.skipped))
+    passed = result.testsRun - len(failed | skipped)
+    print(f"cases: {passed} {len(failed)} {len(skipped - failed)}")
     sys.exit(1 if failed else 0 if passed else 77)

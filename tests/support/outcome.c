@@ -87,7 +87,7 @@ void outcome_of(struct outcome *outcome, struct trial trial, struct slice input)
             .size = sizeof from, .name = "input", .read = read_chunk, .user = &reading};
     struct lb_ctx *ctx = outcome->own ? lb_ctx_new(keep_message, &outcome->messages) : NULL;
     struct lb_rules *rules = lb_rules_new(ctx);
-    if (rules) {
+    if (ctx && rules) {
         ctx->scanner = trial.scanner;
         outcome->status = build_rules(rules, trial);
     }

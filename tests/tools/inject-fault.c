@@ -91,12 +91,15 @@ void free(void *block)
     __libc_free(block);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own. */
 #define INTERPOSE(call, error, type, failure, name, parameters, arguments)                   \
     type name parameters                                                                     \
     {                                                                                        \
         return fails(call, error) ? (failure)                                                \
                                   : ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))arguments; \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 INTERPOSE('r', EIO, ssize_t, -1, read, (int fd, void *to, size_t size), (fd, to, size))
