@@ -2,9 +2,14 @@
 
 #include <stdlib.h>
 
+/* Slots are probed at random, so they are kept small enough to stay in the cache. */
 struct table_slot {
+    uint32_t hash;
+    uint32_t entry; /* from 1; 0 marks a free slot */
+};
+
+struct table_entry {
     struct slice key;
-    uint64_t hash; /* 0 marks a free slot */
     size_t value;
 };
 
@@ -22,29 +27,41 @@ uint64_t lbi_table_hash(struct slice key)
         hash ^= hash >> 32;
     }
     hash *= 0x9E3779B97F4A7C15U;
-    return (hash ^ hash >> 32) | (uint64_t)1 << 63;
+    return hash ^ hash >> 32;
 }
 
-static struct table_slot *find_slot(const struct table *table, struct slice key, uint64_t hash)
+/* With no key, finds a free slot. */
+static struct table_slot *find_slot(const struct table *table, const struct slice *key,
+                                    uint32_t hash)
 {
-    for (uint64_t i = hash;; i++) {
+    for (size_t i = hash;; i++) {
         struct table_slot *slot = &table->slots[i & (table->capacity - 1)];
-        if (slot->hash == 0 || (slot->hash == hash && slice_equal(slot->key, key)))
+        if (slot->entry == 0 ||
+            (key && slot->hash == hash && slice_equal(table->entries[slot->entry - 1].key, *key)))
             return slot;
     }
 }
 
-static bool grow(struct table *table)
+bool lbi_table_reserve(struct table *table, size_t count)
 {
     struct table grown = *table;
 
-    grown.capacity = table->capacity ? table->capacity * 2 : 16;
+    if (count <= table->capacity / 2)
+        return true;
+    if (count > UINT32_MAX / 64)
+        return lbi_diag_no_memory(table->ctx);
+    for (grown.capacity = 16; count > grown.capacity / 2;)
+        grown.capacity *= 2;
+    grown.entries = realloc(table->entries, grown.capacity / 2 * sizeof *grown.entries);
+    if (!grown.entries)
+        return lbi_diag_no_memory(table->ctx);
+    table->entries = grown.entries;
     grown.slots = lbi_ctx_allocate(table->ctx, grown.capacity, sizeof *grown.slots);
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < table->capacity; i++)
-        if (table->slots[i].hash != 0)
-            *find_slot(&grown, table->slots[i].key, table->slots[i].hash) = table->slots[i];
+        if (table->slots[i].entry != 0)
+            *find_slot(&grown, NULL, table->slots[i].hash) = table->slots[i];
     free(table->slots);
     *table = grown;
     return true;
@@ -54,23 +71,25 @@ size_t lbi_table_get(const struct table *table, struct slice key)
 {
     if (table->count == 0)
         return NO_INDEX;
-    const struct table_slot *slot = find_slot(table, key, lbi_table_hash(key));
-    return slot->hash != 0 ? slot->value : NO_INDEX;
+    const struct table_slot *slot = find_slot(table, &key, (uint32_t)lbi_table_hash(key));
+    return slot->entry != 0 ? table->entries[slot->entry - 1].value : NO_INDEX;
 }
 
 bool lbi_table_put(struct table *table, struct slice key, size_t value)
 {
-    if (table->count >= table->capacity - table->capacity / 4 && !grow(table))
+    if (!lbi_table_reserve(table, table->count + 1))
         return false;
-    const uint64_t hash = lbi_table_hash(key);
-    struct table_slot *slot = find_slot(table, key, hash);
-    table->count += slot->hash == 0;
-    *slot = (struct table_slot){key, hash, value};
+    const uint32_t hash = (uint32_t)lbi_table_hash(key);
+    struct table_slot *slot = find_slot(table, &key, hash);
+    if (slot->entry == 0)
+        *slot = (struct table_slot){hash, (uint32_t)++table->count};
+    table->entries[slot->entry - 1] = (struct table_entry){key, value};
     return true;
 }
 
 void lbi_table_free(struct table *table)
 {
     free(table->slots);
+    free(table->entries);
     *table = (struct table){.ctx = table->ctx};
 }

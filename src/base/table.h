@@ -10,13 +10,15 @@
 struct table {
     struct lb_ctx *ctx;
     struct table_slot *slots;
+    struct table_entry *entries;
     size_t count, capacity;
 };
 
-/* Never 0. */
 uint64_t lbi_table_hash(struct slice key);
 /* NO_INDEX if the key is absent. */
 size_t lbi_table_get(const struct table *table, struct slice key);
+/* Makes room for `count` keys in all. */
+bool lbi_table_reserve(struct table *table, size_t count);
 /* Adds or replaces. The key's bytes must outlive the table. */
 bool lbi_table_put(struct table *table, struct slice key, size_t value);
 void lbi_table_free(struct table *table);

@@ -1,5 +1,4 @@
 /* Reads a module of IR, and adds its kernels' bounds to the rules. */
-#include <stdlib.h>
 
 #include "base/stream.h"
 #include "ir/ir.h"
@@ -35,7 +34,7 @@ bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
     module->strings.ctx = module->function_index.ctx = module->groups.ctx =
         module->tuple_index.ctx = ctx;
     module->functions = module->calls = module->properties = module->tuples = module->statements =
-        module->short_sizes = buf_new(ctx);
+        module->short_sizes = module->kernels = buf_new(ctx);
     return lbi_ir_outline(module, text) && lbi_ir_collect_statements(module) &&
            lbi_ir_resolve(module, rules);
 }
@@ -52,29 +51,30 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_table_free(&module->function_index);
     lbi_table_free(&module->groups);
     lbi_table_free(&module->tuple_index);
-    free(module->bounds);
+    lbi_buf_free(&module->kernels);
 }
 
-static void add_source(struct lb_rules *rules, const struct ir_module *module)
+/* Takes over the module's kernels. */
+static void add_source(struct lb_rules *rules, struct ir_module *module)
 {
-    const struct ir_source empty = {lbi_arena_copy(&rules->strings, slice_of(module->file.file)),
+    const struct ir_source added = {lbi_arena_copy(&rules->strings, slice_of(module->file.file)),
                                     {.ctx = rules->ctx},
-                                    buf_new(rules->ctx)};
+                                    module->kernels};
     const size_t index = BUF_COUNT(rules->ir_sources, struct ir_source);
 
-    if (!lbi_buf_append(&rules->ir_sources, &empty, sizeof empty))
+    if (!lbi_buf_append(&rules->ir_sources, &added, sizeof added))
         return;
-    struct ir_source *source = &BUF_ITEMS(rules->ir_sources, struct ir_source)[index];
-    for (size_t i = 0; i < BUF_COUNT(module->functions, struct ir_function); i++) {
+    module->kernels = buf_new(rules->ctx);
+    struct table *by_symbol = &BUF_ITEMS(rules->ir_sources, struct ir_source)[index].by_symbol;
+    bool ok = lbi_table_reserve(by_symbol, BUF_COUNT(added.kernels, struct ir_kernel));
+    for (size_t i = 0, kernel = 0; ok && i < BUF_COUNT(module->functions, struct ir_function);
+         i++) {
         const struct ir_function *function = ir_function_at(module, i);
-        if (!function->is_kernel || !function->is_defined)
+        if (!ir_is_defined_kernel(function))
             continue;
         const char *symbol = lbi_arena_copy(&rules->strings, function->name);
-        if (!symbol ||
-            !lbi_buf_append(&source->kernels, &module->bounds[i], sizeof module->bounds[i]) ||
-            !lbi_table_put(&source->by_symbol, slice_make(symbol, function->name.length),
-                           BUF_COUNT(source->kernels, struct ir_kernel) - 1))
-            return;
+        ok =
+            symbol && lbi_table_put(by_symbol, slice_make(symbol, function->name.length), kernel++);
     }
 }
 

@@ -27,7 +27,7 @@ static struct slice decode_name(struct ir_module *module, struct slice text)
 
 size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global)
 {
-    const struct ir_function function = {.name = decode_name(module, global.text), .token = global};
+    const struct ir_function function = {.name = decode_name(module, global.text)};
     size_t index = lbi_table_get(&module->function_index, function.name);
 
     if (index != NO_INDEX)
@@ -140,8 +140,11 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
     if (function->is_defined)
         return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
                          "'%.*s' is defined twice", SLICE_ARGS(token.text));
-    *function = (struct ir_function){
-        .name = function->name, .token = token, .is_defined = true, .is_kernel = is_kernel};
+    *function = (struct ir_function){.name = function->name,
+                                     .line = token.line,
+                                     .column = token.column,
+                                     .is_defined = true,
+                                     .is_kernel = is_kernel};
     for (size_t depth = 0; token = lbi_ir_next(lexer), depth > 0 || !ir_is_mark(token, '{');) {
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);

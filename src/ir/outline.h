@@ -7,7 +7,7 @@
 
 struct ir_function {
     struct slice name;
-    struct ir_token token; /* its name, where it is defined */
+    uint32_t line, column; /* of its name, where it is defined */
     bool is_defined, is_kernel;
 };
 
@@ -63,8 +63,8 @@ struct ir_module {
     struct buf statements;  /* struct ir_statement */
     struct buf short_sizes; /* struct ir_short_size */
 
-    /* From lbi_ir_resolve: one for each function. */
-    struct ir_kernel *bounds;
+    /* From lbi_ir_resolve: one for each defined kernel, in the order of `functions`. */
+    struct buf kernels; /* struct ir_kernel */
 };
 
 #define NO_PROPERTY (NO_INDEX - 1)
@@ -87,6 +87,11 @@ size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global);
 static inline struct ir_function *ir_function_at(const struct ir_module *module, size_t index)
 {
     return &BUF_ITEMS(module->functions, struct ir_function)[index];
+}
+
+static inline bool ir_is_defined_kernel(const struct ir_function *function)
+{
+    return function->is_kernel && function->is_defined;
 }
 
 static inline struct lb_location ir_place(const struct ir_module *module, struct ir_token token)

@@ -11,6 +11,7 @@ struct repairer {
     struct slice text;
     struct splice *splice;
     struct buf new_nodes;
+    size_t kernels_done;
 };
 
 static int compare_short_sizes(const void *left, const void *right)
@@ -46,10 +47,11 @@ static void pad(struct repairer *repairer, const struct ir_short_size *size)
 }
 
 static void declare_bounds(const struct repairer *repairer, struct lb_kernel *kernel,
-                           size_t function, const struct ir_short_size *sizes, size_t count)
+                           const struct ir_kernel *resolved, const struct ir_short_size *sizes,
+                           size_t count)
 {
     FOR_EACH_KEY (key) {
-        const struct request *stated = &repairer->ir.bounds[function].bounds[key];
+        const struct request *stated = &resolved->bounds[key];
         struct declaration declaration = {stated->value, FORM_PLAIN,
                                           at_line(kernel->place, stated->line, stated->column)};
         if (key == LB_MAX_THREADS && stated->verb == VERB_NONE)
@@ -77,9 +79,11 @@ static bool repair_kernel(struct repairer *repairer, size_t index,
     struct lb_kernel kernel;
 
     if (!lbi_run_start_kernel(repairer->run, &kernel, &repairer->module, function->name,
-                              ir_place(&repairer->ir, function->token)))
+                              at_line(repairer->ir.file, function->line, function->column)))
         return false;
-    declare_bounds(repairer, &kernel, index, sizes, count);
+    declare_bounds(repairer, &kernel,
+                   &BUF_ITEMS(repairer->ir.kernels, struct ir_kernel)[repairer->kernels_done++],
+                   sizes, count);
     if (!lbi_run_decide(repairer->run, &kernel))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -105,7 +109,7 @@ static bool repair_kernels(struct repairer *repairer)
         const size_t first = next;
         while (next < size_count && sizes[next].function == i)
             next++;
-        if (ir_function_at(ir, i)->is_kernel && ir_function_at(ir, i)->is_defined &&
+        if (ir_is_defined_kernel(ir_function_at(ir, i)) &&
             !repair_kernel(repairer, i, next > first ? &sizes[first] : NULL, next - first))
             return false;
     }

@@ -172,10 +172,10 @@ static void report_conflict(struct resolver *resolver, const struct ir_function 
     const char *copy = lbi_arena_copy(&module->strings, identity);
     if (!copy || !lbi_table_put(&resolver->reported, slice_make(copy, identity.length), 0))
         return;
-    lbi_diag_begin(module->ctx, AS_ERROR, DIAG_CONFLICT, ir_place(module, kernel->token),
-                   "'%s' cannot have both %s %s and %s %s", lbi_names_label(names),
-                   lb_key_name(pair[0]->key), BOUND_TEXT(pair[0]->value), lb_key_name(pair[1]->key),
-                   BOUND_TEXT(pair[1]->value));
+    lbi_diag_begin(
+        module->ctx, AS_ERROR, DIAG_CONFLICT, at_line(module->file, kernel->line, kernel->column),
+        "'%s' cannot have both %s %s and %s %s", lbi_names_label(names), lb_key_name(pair[0]->key),
+        BOUND_TEXT(pair[0]->value), lb_key_name(pair[1]->key), BOUND_TEXT(pair[1]->value));
     for (size_t i = 0; i < 2; i++) {
         lbi_names_set(names, ir_function_at(module, pair[i]->function)->name);
         lbi_diag_note(module->ctx, at_line(module->file, pair[i]->line, pair[i]->column),
@@ -220,19 +220,20 @@ bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)
                                 .reported = {.ctx = module->ctx}};
     struct names names = lbi_names_new(module->ctx);
 
-    module->bounds = lbi_ctx_allocate(module->ctx, resolver.function_count, sizeof *module->bounds);
-    bool ok = module->bounds && index_callers(&resolver);
+    bool ok = index_callers(&resolver);
     for (size_t extreme = 0; ok && extreme < EXTREME_COUNT; extreme++)
         ok = spread(&resolver, extreme);
     for (size_t i = 0; ok && i < resolver.function_count; i++) {
         const struct ir_function *function = ir_function_at(module, i);
         const struct ir_statement *pair[2];
-        if (!function->is_kernel || !function->is_defined)
+        struct ir_kernel kernel = {0};
+        if (!ir_is_defined_kernel(function))
             continue;
         if (!find_conflict(&resolver, i, pair))
-            choose_bounds(&resolver, i, &module->bounds[i]);
+            choose_bounds(&resolver, i, &kernel);
         else if (lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
             report_conflict(&resolver, function, &names, pair);
+        ok = lbi_buf_append(&module->kernels, &kernel, sizeof kernel);
     }
     for (size_t extreme = 0; extreme < EXTREME_COUNT; extreme++)
         free((void *)resolver.reached[extreme]);
