@@ -99,8 +99,8 @@ static int write_in_units(struct output *output, const struct lb_span *spans, si
         return write_fully(output->fd, spans, count);
     for (size_t i = 0; i < count; i++)
         total += spans[i].length;
-    for (size_t left = total - total % WRITE_UNIT, used = output->waiting_length; used < left;
-         used += taken) {
+    for (size_t left = total - total % WRITE_UNIT, used = output->waiting_length;
+         whole < count && used < left; used += taken) {
         taken = spans[whole].length < left - used ? spans[whole].length : left - used;
         batch[whole + 1] = (struct lb_span){spans[whole].data, taken};
         whole++;
