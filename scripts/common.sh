@@ -50,9 +50,17 @@ run_tests() {
     return $status
 }
 
-# The directory that holds the CUDA toolkit's include and lib.
+# The directory that holds the CUDA toolkit's include and lib. nvcc is asked, since the one on PATH
+# may be a script that starts the real one.
 cuda_target() {
-    local top
-    top=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
-    if [ -f "$top/include/cuda.h" ]; then echo "$top"; else echo "$top/targets/$(uname -m)-linux"; fi
+    local top directory
+    top=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ _HERE_=\(.*\)/\1\/../p')
+    for directory in "$top" "$top"/targets/*-linux; do
+        if [ -n "$top" ] && [ -f "$directory/include/cuda.h" ]; then
+            (cd "$directory" && pwd)
+            return
+        fi
+    done
+    say "cannot find cuda.h in the toolkit of '$(command -v nvcc || echo nvcc)'"
+    return 1
 }

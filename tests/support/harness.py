@@ -43,7 +43,9 @@ def first_file(what, *paths):
 
 
 def cuda_root():
-    return pathlib.Path(tool("nvcc")).resolve().parents[1]
+    """nvcc is asked, since the one on PATH may be a script that starts the real one."""
+    steps = subprocess.run([tool("nvcc"), "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, text=True)
+    return pathlib.Path(re.search(r"^#\$ _HERE_=(.*)", steps.stderr, re.M)[1]).resolve().parent
 
 
 def cuda_file(name):
