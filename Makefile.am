@@ -84,7 +84,7 @@ ptx_tune_SOURCES = \
 	src/tune/tune.h
 ptxas_wrap_SOURCES = \
 	src/tools/ptxas-wrap.c \
-	src/wrap/intercept.c src/wrap/settings.c src/wrap/toolkit.c src/wrap/wrap.h
+	src/wrap/intercept.c src/wrap/nvcc.c src/wrap/settings.c src/wrap/toolkit.c src/wrap/wrap.h
 
 ## Other installed files
 

@@ -19,16 +19,8 @@ static bool is_usable(const char *path, const struct stat *unwanted)
            !(unwanted && same_file(&status, unwanted));
 }
 
-char *spawn_find(const char *name, const struct stat *unwanted)
+char *spawn_find_in(const char *directories, const char *name, const struct stat *unwanted)
 {
-    const char *directories = getenv("PATH");
-
-    if (strchr(name, '/'))
-        directories = NULL;
-    else if (!directories)
-        directories = "/usr/bin:/bin";
-    if (!directories && is_usable(name, unwanted))
-        return strdup(name);
     while (directories) {
         const size_t length = strcspn(directories, ":");
         char *path = string_printf("%.*s/%s", length > 0 ? (int)length : 1,
@@ -38,6 +30,18 @@ char *spawn_find(const char *name, const struct stat *unwanted)
         free(path);
         directories = directories[length] ? directories + length + 1 : NULL;
     }
+    errno = ENOENT;
+    return NULL;
+}
+
+char *spawn_find(const char *name, const struct stat *unwanted)
+{
+    const char *directories = getenv("PATH");
+
+    if (!strchr(name, '/'))
+        return spawn_find_in(directories ? directories : "/usr/bin:/bin", name, unwanted);
+    if (is_usable(name, unwanted))
+        return strdup(name);
     errno = ENOENT;
     return NULL;
 }

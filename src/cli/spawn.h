@@ -11,6 +11,8 @@ enum { CHILD_DESCRIPTORS = 4 };
 /* The first executable `name` on PATH that is not the file `unwanted` (which may be NULL),
  * as a new string; or NULL with errno set. A name with a slash is not searched for. */
 char *spawn_find(const char *name, const struct stat *unwanted);
+/* The same, in `directories`, which has the form of PATH. */
+char *spawn_find_in(const char *directories, const char *name, const struct stat *unwanted);
 /* The child's descriptor i is fds[i], or ours where that is -1. Returns -1 after reporting a
  * failure. */
 pid_t spawn_start(struct reporter *reporter, const char *const *argv,

@@ -141,22 +141,52 @@ static bool set_link(const struct maker *maker, int directory, const char *name,
     return false;
 }
 
-static bool mirror(const struct maker *maker, int to, const char *subdirectory,
-                   const char *left_out)
+/* conda's nvcc looks for ptxas in targets/ARCH/../../bin, and ".." after a link would lead into
+ * the real toolkit. So targets and the directories in it are made, not linked. */
+static bool needs_own_directory(const char *subdirectory, const char *name, const char *target)
+{
+    struct stat status;
+
+    if (subdirectory[0] == '\0' && strcmp(name, "bin") == 0)
+        return true;
+    return strcmp(subdirectory[0] ? subdirectory + 1 : name, "targets") == 0 &&
+           stat(target, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool mirror(const struct maker *maker, int to, const char *subdirectory);
+
+static bool mirror_entry(const struct maker *maker, int to, const char *subdirectory,
+                         const char *name)
+{
+    char *target = string_printf("%s%s/%s", maker->cuda, subdirectory, name);
+    bool ok = false;
+
+    if (!target)
+        return report_no_memory(maker->reporter);
+    if (strcmp(subdirectory, "/bin") == 0 && strcmp(name, "ptxas") == 0) {
+        ok = set_link(maker, to, name, maker->self);
+    } else if (needs_own_directory(subdirectory, name, target)) {
+        const int inner = set_link(maker, to, name, NULL) ? open_directory(maker, to, name) : -1;
+        ok = inner >= 0 && mirror(maker, inner, target + strlen(maker->cuda));
+        if (inner >= 0)
+            close(inner);
+    } else {
+        ok = set_link(maker, to, name, target);
+    }
+    free(target);
+    return ok;
+}
+
+/* `subdirectory` is empty, or starts with a slash. */
+static bool mirror(const struct maker *maker, int to, const char *subdirectory)
 {
     char *from = string_printf("%s%s", maker->cuda, subdirectory);
     DIR *listing = from ? opendir(from) : NULL;
     bool ok = listing || report_errno(maker->reporter, maker->cuda, "list the toolkit");
 
-    for (const struct dirent *entry = NULL; listing && ok && (entry = readdir(listing));) {
-        if (is_dot(entry) || strcmp(entry->d_name, left_out) == 0 ||
-            strcmp(entry->d_name, SETTINGS_DIRECTORY) == 0)
-            continue;
-        char *target = string_printf("%s/%s", from, entry->d_name);
-        ok =
-            target ? set_link(maker, to, entry->d_name, target) : report_no_memory(maker->reporter);
-        free(target);
-    }
+    for (const struct dirent *entry = NULL; listing && ok && (entry = readdir(listing));)
+        if (!is_dot(entry) && strcmp(entry->d_name, SETTINGS_DIRECTORY) != 0)
+            ok = mirror_entry(maker, to, subdirectory, entry->d_name);
     if (listing)
         closedir(listing);
     free(from);
@@ -177,20 +207,32 @@ static bool write_settings(const struct maker *maker, int directory)
     return ok;
 }
 
+/* An nvcc that passes the wrapper by is taken out again: it would build without the bounds. */
+static bool check_nvcc(const struct maker *maker)
+{
+    char *nvcc = string_printf("%s/bin/nvcc", maker->directory);
+
+    if (!nvcc)
+        return report_no_memory(maker->reporter);
+    const bool ok =
+        access(nvcc, F_OK) != 0 || wrap_nvcc_runs_wrapper(maker->reporter, nvcc, maker->self);
+    if (!ok)
+        set_link(maker, AT_FDCWD, nvcc, NULL);
+    free(nvcc);
+    return ok;
+}
+
 static bool build(const struct maker *maker)
 {
-    int top = open_directory(maker, AT_FDCWD, maker->directory);
-    int own = top >= 0 ? open_directory(maker, top, SETTINGS_DIRECTORY) : -1;
-    int bin = own >= 0 && write_settings(maker, own) ? open_directory(maker, top, "bin") : -1;
-    const bool ok = bin >= 0 && mirror(maker, top, "", "bin") &&
-                    mirror(maker, bin, "/bin", "ptxas") &&
-                    set_link(maker, bin, "ptxas", maker->self);
-    const int opened[] = {top, own, bin};
+    const int top = open_directory(maker, AT_FDCWD, maker->directory);
+    const int own = top >= 0 ? open_directory(maker, top, SETTINGS_DIRECTORY) : -1;
+    const bool ok = own >= 0 && write_settings(maker, own) && mirror(maker, top, "");
 
-    for (size_t i = 0; i < COUNT_OF(opened); i++)
-        if (opened[i] >= 0)
-            close(opened[i]);
-    return ok;
+    if (own >= 0)
+        close(own);
+    if (top >= 0)
+        close(top);
+    return ok && check_nvcc(maker);
 }
 
 /* A mistake in the rules is better found now than in the middle of a build. */

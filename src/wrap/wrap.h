@@ -33,6 +33,9 @@ struct toolkit_request {
 enum exit_status wrap_make_toolkit(const struct toolkit_request *request,
                                    struct reporter *reporter);
 
+/* nvcc.c: false, after reporting it, if `nvcc` would run another ptxas than the program `self`. */
+bool wrap_nvcc_runs_wrapper(struct reporter *reporter, const char *nvcc, const char *self);
+
 /* intercept.c: edits the inputs in `argv`, then becomes ptxas. Returns only if it does not. */
 int wrap_intercept(const struct wrap_settings *settings, struct reporter *reporter,
                    const char *ptxas, char **argv);

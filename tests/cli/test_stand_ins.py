@@ -81,6 +81,17 @@ class Wrapper(Case):
         self.make("second", cuda="nowhere", status=2)
         self.assertEqual(sorted((self.dir / "cuda").rglob("*")), before)
 
+    def test_a_toolkit_asks_its_nvcc(self):
+        self.script("cuda/bin/nvcc", 'echo "#$ PATH=/nowhere:${0%/*}" >&2')
+        self.assertEqual(self.make("kit").err, "")
+        self.script("cuda/bin/nvcc", 'echo "gcc: No such file" >&2; exit 1')
+        self.assertRegex(self.make("kit").err, "warning: cannot check .* status 1: gcc: No such file")
+        self.assertTrue((self.dir / "kit/bin/nvcc").exists())
+        for steps in f"#$ PATH={self.real.parent}:kit/bin", "#$ TOP=/":
+            self.script("cuda/bin/nvcc", f'echo "{steps}" >&2')
+            self.assertEqual(self.make("kit", status=2).ids, ["tool"])
+            self.assertFalse((self.dir / "kit/bin/nvcc").exists())
+
 
 @native_only
 class Tuner(Case):

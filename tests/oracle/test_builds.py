@@ -42,6 +42,30 @@ class Wrapper(Case):
         self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
         self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
 
+    def test_a_profile_that_reaches_bin_through_targets(self):
+        """As conda's does."""
+        real, cuda = cuda_root(), self.dir / "cuda"
+        (cuda / "targets/any").mkdir(parents=True)
+        (cuda / "bin").mkdir()
+        for entry in (real / "bin").iterdir():
+            if entry.name != "nvcc.profile":
+                (cuda / "bin" / entry.name).symlink_to(entry)
+        include = cuda_file("cuda.h").parent
+        self.write("cuda/bin/nvcc.profile", f"CICC_PATH = {real}/nvvm/bin\nNVVMIR_LIBRARY_DIR = {real}/nvvm/libdevice\n"
+                   f"INCLUDES += -I{include}\nPATH += $(_HERE_)/../targets/any/../../bin:\n")
+        self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", cuda, "--rules", "bounds.yaml")
+        self.run_program(self.dir / "other/bin/nvcc", "-arch=sm_90", "-c", "k.cu")
+        self.assert_bound("k.o", 1)
+
+    def test_an_nvcc_that_starts_another_is_refused(self):
+        (self.dir / "launchers/bin").mkdir(parents=True)
+        for name in "nvcc", "ptxas":
+            self.script(f"launchers/bin/{name}", f'exec "{cuda_root()}/bin/{name}" "$@"\n')
+        result = self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", "launchers", "--rules", "bounds.yaml",
+                                  status=2, ids=["tool"])
+        self.assertRegex(result.err, "would run /.*/bin/ptxas and not the wrapper")
+        self.assertFalse((self.dir / "other/bin/nvcc").is_symlink())
+
     def test_clang(self):
         self.write("k.cu", 'struct dim3 { unsigned x, y, z; };\n'
                    'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n'
