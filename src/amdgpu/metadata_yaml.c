@@ -13,7 +13,7 @@ struct reader {
     struct metadata *metadata;
     struct document document;
     struct yaml_editor editor;
-    struct buf intended; /* what the edited text has to say, as `summarise` puts it */
+    struct buf intended; /* what the edited text has to say, as the summarise functions put it */
 };
 
 static struct spelling spelling_of(const struct reader *reader, enum lb_key key)

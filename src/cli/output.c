@@ -88,30 +88,38 @@ static int write_waiting(struct output *output)
     return span.length > 0 ? write_fully(output->fd, &span, 1) : 0;
 }
 
+static void keep_waiting(struct output *output, const char *data, size_t length)
+{
+    memcpy(output->waiting + output->waiting_length, data, length);
+    output->waiting_length += length;
+}
+
+/* Writes as many whole units as the waiting bytes and the spans fill; the rest waits. */
 static int write_in_units(struct output *output, const struct lb_span *spans, size_t count)
 {
     struct lb_span batch[MOST_SPANS + 1] = {{output->waiting, output->waiting_length}};
     size_t total = output->waiting_length;
-    size_t whole = 0; /* spans that go out at once, the last perhaps in part */
-    size_t taken = 0;
+    size_t next = 0;
+    int error = 0;
 
     if (!output->temporary)
         return write_fully(output->fd, spans, count);
     for (size_t i = 0; i < count; i++)
         total += spans[i].length;
-    for (size_t left = total - total % WRITE_UNIT, used = output->waiting_length;
-         whole < count && used < left; used += taken) {
-        taken = spans[whole].length < left - used ? spans[whole].length : left - used;
-        batch[whole + 1] = (struct lb_span){spans[whole].data, taken};
-        whole++;
+    if (total >= WRITE_UNIT) {
+        size_t wanted = total - total % WRITE_UNIT - output->waiting_length;
+        for (; spans[next].length < wanted; next++) {
+            batch[next + 1] = spans[next];
+            wanted -= spans[next].length;
+        }
+        const struct lb_span split = spans[next++];
+        batch[next] = (struct lb_span){split.data, wanted};
+        error = write_fully(output->fd, batch, next + 1);
+        output->waiting_length = 0;
+        keep_waiting(output, (const char *)split.data + wanted, split.length - wanted);
     }
-    const int error = whole > 0 ? write_fully(output->fd, batch, whole + 1) : 0;
-    output->waiting_length = whole > 0 ? 0 : output->waiting_length;
-    for (size_t i = whole > 0 ? whole - 1 : 0; i < count; i++, taken = 0) {
-        memcpy(output->waiting + output->waiting_length, (const char *)spans[i].data + taken,
-               spans[i].length - taken);
-        output->waiting_length += spans[i].length - taken;
-    }
+    for (; next < count; next++)
+        keep_waiting(output, spans[next].data, spans[next].length);
     return error;
 }
 
@@ -137,20 +145,25 @@ static size_t copy_in_kernel(const struct output *output, off_t offset, size_t l
 static int copy_from_source(struct output *output, off_t offset, size_t length)
 {
     char buffer[WRITE_UNIT];
-    int error = 0;
 
-    for (size_t done = 0; error == 0 && (done += copy_in_kernel(output, offset + (off_t)done,
-                                                                length - done)) < length;) {
-        const size_t room = sizeof buffer - output->waiting_length;
-        const ssize_t count =
-            pread(output->source->fd, buffer, length - done < room ? length - done : room,
-                  offset + (off_t)done);
-        if (count <= 0)
-            return count < 0 ? errno : EIO;
-        error = write_in_units(output, &(struct lb_span){buffer, (size_t)count}, 1);
-        done += (size_t)count;
+    while (length > 0) {
+        size_t done = copy_in_kernel(output, offset, length);
+        if (done == 0) {
+            /* Filling the waiting unit exactly lets the kernel take over from there. */
+            const size_t room = sizeof buffer - output->waiting_length;
+            const ssize_t count =
+                pread(output->source->fd, buffer, length < room ? length : room, offset);
+            if (count <= 0)
+                return count < 0 ? errno : EIO;
+            done = (size_t)count;
+            const int error = write_in_units(output, &(struct lb_span){buffer, done}, 1);
+            if (error != 0)
+                return error;
+        }
+        offset += (off_t)done;
+        length -= done;
     }
-    return error;
+    return 0;
 }
 
 static int ensure_open(struct output *output)
