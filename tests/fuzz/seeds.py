@@ -15,6 +15,7 @@ SEEDS = {
     "ir": ["ir/*.ll"],
     "bundle": ["containers/samples/plain.hipfb"],
     "compressed": ["containers/samples/ccob*"],
+    "cubin": ["containers/samples/*.cubin"],
     "fatbin": ["containers/samples/*.fatbin"],
     "offload": ["containers/samples/*.offload"],
     "host": ["containers/samples/*.o", "containers/samples/libhip-ccob.so"],

@@ -119,6 +119,18 @@ class Libraries(Case):
     def test_cusparse(self):
         self.compare_cuda("libcusparse.so.12")
 
+    def test_the_arch_of_cubins(self):
+        paths = sorted(SAMPLES.glob("cuda12-*.cubin"))
+        self.assertEqual(len(paths), 2)
+        for arch in "sm_90", "sm_90a", "sm_100", "sm_100a", "sm_100f", "sm_120a":
+            paths.append(self.dir / f"{arch}.cubin")
+            self.run_program("nvcc", "-arch", arch, "-cubin", CASES / "containers/other.cu", "-o", paths[-1])
+        self.write("rules", 'rules: [{kernel: "*", arch: "sm_*a", max_threads: 32}]')
+        for path in paths:
+            theirs = "sm_" + re.search(r"sm=(\w+)", self.run_program("cuobjdump", "-elf", path).out)[1]
+            self.assertEqual({k["arch"] for k in self.kernels("ptx-fix", path)}, {theirs})
+            self.fix("--check", "--rules", "rules", path, status=int(theirs.endswith("a")))
+
     def test_host_files_from_nvcc(self):
         self.run_program("nvcc", "-gencode", "arch=compute_80,code=[sm_80,compute_80]", "-Xcompiler", "-fPIC", "-c",
                          CASES / "containers/kernels.cu", CASES / "containers/other.cu")
