@@ -10,6 +10,8 @@ for directory in /usr/local/cuda/bin "$tools/cuda/bin" "$tools/cuobjdump/bin"; d
     [ ! -d "$directory" ] || PATH=$PATH:$directory
 done
 
+export CCCL_INCLUDE=${CCCL_INCLUDE:-$tools/cccl/include/cccl}
+
 say() {
     printf '==> %s\n' "$*" >&2
 }

@@ -1,9 +1,11 @@
 """Occupancy against cuda_occupancy.h and llc, and ptx-tune against ptxas."""
 import ctypes
+import os
+import pathlib
 import random
 import re
 
-from support.harness import (BUILD, CASES, ROOT, Case, cuda_file, in_parallel, main, plain_build_only, ptx)
+from support.harness import BUILD, CASES, ROOT, Case, cuda_file, cuda_root, first_file, in_parallel, main, plain_build_only, ptx
 
 
 class Resources(ctypes.Structure):
@@ -15,7 +17,8 @@ class Occupancy(ctypes.Structure):
 
 
 def table_rows(name):
-    return [line.split() for line in (ROOT / "data" / name).read_text().splitlines() if line[0] != "#"][1:]
+    columns, *rows = (line.split() for line in (ROOT / "data" / name).read_text().splitlines() if line[0] != "#")
+    return [dict(zip(columns, row)) for row in rows]
 
 
 def amdgpu_kernel(number, rng):
@@ -36,13 +39,23 @@ class Models(Case):
                          ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
         library = ctypes.CDLL(BUILD / ".libs/liblaunchbounds.so")
         rows = [list(map(int, line.split())) for line in self.run_program(self.dir / "grid").out.splitlines()]
-        self.assertEqual({row[0] for row in rows}, {int(row[0]) for row in table_rows("nvidia-targets.tsv")})
+        self.assertEqual({row[0] for row in rows}, {int(row["sm"]) for row in table_rows("nvidia-targets.tsv")})
         for sm, *use, blocks in rows:
             ours = Occupancy(ctypes.sizeof(Occupancy))
             status = library.lb_occupancy_compute(b"sm_%d" % sm, ctypes.byref(Resources(ctypes.sizeof(Resources), *use)),
                                                   ctypes.byref(ours))
             self.assertEqual((status, ours.blocks), (0, blocks), (sm, use))
         print(f"points compared with cuda_occupancy.h: {len(rows)}")
+
+    def test_the_nvidia_table(self):
+        """cuda_occupancy.h takes a GPU's sizes as input; CCCL states them."""
+        include = pathlib.Path(os.environ.get("CCCL_INCLUDE") or cuda_root() / "include/cccl")
+        first_file("CCCL 3.2", include / "cuda/__device/arch_traits.h")
+        self.run_program("nvcc", "-std=c++17", "-I", include, ROOT / "tests/tools/cccl-limits.cpp", "-o", "limits")
+        columns, *theirs = map(str.split, self.run_program(self.dir / "limits").out.splitlines())
+        ours = {row["sm"]: [row[column] for column in columns] for row in table_rows("nvidia-targets.tsv")}
+        self.assertEqual(len(theirs), 16)
+        self.assertEqual([ours[row[0]] for row in theirs], theirs)
 
     def compare_with_llc(self, target):
         name, features = target
@@ -58,8 +71,8 @@ class Models(Case):
 
     def test_amdgpu(self):
         self.run_program("llc-22", "--version")
-        targets = [(row[0], f"+wavefrontsize{row[2]}{mode}") for row in table_rows("amdgpu-targets.tsv")
-                   for mode in ["", ",+cumode"][:1 + int(row[-1])]]
+        targets = [(row["name"], f"+wavefrontsize{row['wave_size']}{mode}") for row in table_rows("amdgpu-targets.tsv")
+                   for mode in ["", ",+cumode"][:1 + int(row["has_wgp"])]]
         compared = sum(in_parallel(self.compare_with_llc, targets))
         self.assertEqual(compared, 30 * len(targets))
         print(f"kernels compared with llc: {compared}")

@@ -1,5 +1,5 @@
 // Prints "SM THREADS REGISTERS SHARED BARRIERS BLOCKS" over a grid, as cuda_occupancy.h has it.
-// The device properties are those of the CUDA programming guide, and not read from our table.
+// The device properties are inputs. cccl-limits.cpp is what confirms them.
 #include <cstdio>
 #include <cuda_occupancy.h>
 #include <initializer_list>
