@@ -48,7 +48,7 @@ bool lbi_container_walk_images(struct container *container)
 static bool holds_device_code(struct slice name)
 {
     static const char *const names[] = {".nv_fatbin", "__nv_relfatbin", ".hip_fatbin",
-                                        ".llvm.offloading"};
+                                        ".llvm.offloading", ".llvm.offloading.relocatable"};
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (slice_is(name, names[i]))

@@ -125,5 +125,8 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, enum kind *
     const bool ok = (stream->window.length > 0 && stream->window.data[0] == 0) ||
                     lbi_stream_load(stream, SIZE_MAX);
     *kind = lbi_detect_bytes(stream->window);
+    /* Comments alone are no reason to send someone to the other program. */
+    if (*kind == KIND_PTX && vendor == LB_AMD && lbi_ptx_recognise(stream->window, true) != PTX_YES)
+        *kind = KIND_UNKNOWN;
     return ok;
 }

@@ -171,6 +171,10 @@ static void check_members(const struct walk *walk, enum kind kind)
     else if (walk->modules == 0 && walk->skipped == 0)
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                     "the input is %s with no GPU code in it", lbi_kind_traits(kind)->description);
+    else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules))
+        diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+                    "every member was passed over, so no bound can be set or checked here; use a "
+                    "file from after the device link");
     else if (walk->foreign > 0)
         diag_report(run->ctx, AS_NOTE, DIAG_SKIPPED_MEMBER, run->file,
                     "passed over %zu member%s with %s code; use %s for that", walk->foreign,

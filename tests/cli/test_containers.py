@@ -62,6 +62,9 @@ class Containers(Case):
     def test_nothing_is_passed_over_in_silence(self):
         for name in "hip-rdc.o", "hip-new-rdc.o":
             self.assertIn("bitcode", self.patch("--list", SAMPLES / name, ids=["skipped-member"] * 2).err)
+            self.patch("--check", "--reqd", "8", SAMPLES / name, status=2, ids=["skipped-member"] * 2 + ["wrong-format"])
+        bitcode = layouts.bundle({"a": b"BC\xc0\xde"})
+        self.assertEqual(self.patch("--reqd", "8", "-", input=bitcode, status=2, ids=["skipped-member", "wrong-format"]).out, "")
         self.assertIn("ptx-fix", self.patch("--list", SAMPLES / "images.offload").err)
         self.assertIn("amdgpu-note-patch", self.fix("--list", SAMPLES / "hip-exe", status=2).err)
         self.assertIn("no GPU code", self.fix("--check", "/bin/sh", status=2).err)

@@ -131,6 +131,11 @@ class Libraries(Case):
             self.assertEqual({k["arch"] for k in self.kernels("ptx-fix", path)}, {theirs})
             self.fix("--check", "--rules", "rules", path, status=int(theirs.endswith("a")))
 
+    def test_the_section_of_a_relocatable_offload_link(self):
+        self.run_program("llvm-objcopy-22", "--rename-section", ".llvm.offloading=.llvm.offloading.relocatable",
+                         SAMPLES / "offload-host.o", "linked.o")
+        self.assertEqual(sorted(self.bounds("amdgpu-note-patch", "linked.o")), ["fill", "scale"])
+
     def test_host_files_from_nvcc(self):
         self.run_program("nvcc", "-gencode", "arch=compute_80,code=[sm_80,compute_80]", "-Xcompiler", "-fPIC", "-c",
                          CASES / "containers/kernels.cu", CASES / "containers/other.cu")
