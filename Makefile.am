@@ -17,7 +17,7 @@ libcore_la_SOURCES = \
 	src/base/slice.h src/base/splice.c src/base/splice.h src/base/stream.c src/base/stream.h \
 	src/base/table.c src/base/table.h src/base/text.c src/base/text.h \
 	src/elf/object.c src/elf/object.h src/elf/plan.c src/elf/plan.h src/elf/relocate.c \
-	src/elf/resize.c src/elf/resize.h \
+	src/elf/resize.c src/elf/resize.h src/elf/room.c src/elf/room.h \
 	src/model/arch.c src/model/arch.h src/model/bounds.c src/model/bounds.h src/model/demangle.c \
 	src/model/demangle.h src/model/kernel.c src/model/kernel.h src/model/names.c \
 	src/model/names.h src/model/occupancy.c \
@@ -32,7 +32,8 @@ libcore_la_SOURCES = \
 	src/ptx/header_edit.h src/ptx/lex.c src/ptx/lex.h src/ptx/ptx.c src/ptx/ptx.h src/ptx/scan.c \
 	src/ptx/scan.h \
 	src/cubin/cubin.c src/cubin/cubin.h \
-	src/amdgpu/amdgpu.h src/amdgpu/assembly.c src/amdgpu/assembly_yaml.c \
+	src/amdgpu/amdgpu.h src/amdgpu/assembly.c src/amdgpu/assembly_cursor.c src/amdgpu/assembly_cursor.h \
+	src/amdgpu/assembly_yaml.c \
 	src/amdgpu/assembly_yaml.h src/amdgpu/code_object.c src/amdgpu/metadata.c \
 	src/amdgpu/metadata.h src/amdgpu/metadata_msgpack.c src/amdgpu/metadata_yaml.c \
 	src/amdgpu/pack.c src/amdgpu/pack.h src/amdgpu/yaml_edit.c src/amdgpu/yaml_edit.h \

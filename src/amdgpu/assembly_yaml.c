@@ -1,5 +1,6 @@
 #include "amdgpu/assembly_yaml.h"
 
+#include "amdgpu/assembly_cursor.h"
 #include "base/limit.h"
 #include "base/text.h"
 
@@ -39,7 +40,7 @@ static size_t comment_end(const struct cleaner *cleaner, size_t at)
 {
     const struct slice rest = slice_from(cleaner->text, at);
 
-    if (assembly_starts_comment(rest) ||
+    if (asm_starts_comment(rest) ||
         (rest.data[0] == '#' && (at == 0 || is_space(cleaner->bytes[at - 1]))))
         return cleaner->line_end;
     return cleaner->line_is_blank && slice_starts(rest, "/*")
@@ -50,11 +51,12 @@ static size_t comment_end(const struct cleaner *cleaner, size_t at)
 /* In a macro, a backslash in double quotes starts an argument and not a YAML escape. */
 static size_t pass_quoted(struct cleaner *cleaner, size_t at)
 {
-    const size_t close =
-        slice_find(slice_range(cleaner->text, 0, cleaner->line_end), at + 1, cleaner->bytes[at]);
+    const struct slice line = slice_range(cleaner->text, 0, cleaner->line_end);
+    const bool is_string = cleaner->bytes[at] == '"';
+    const size_t close = is_string ? asm_string_end(line, at) : slice_find(line, at + 1, '\'');
 
-    if (close == cleaner->line_end)
-        return at + 1;
+    if (close == line.length)
+        return is_string ? close : at + 1;
     if (cleaner->in_macro && slice_find(slice_range(cleaner->text, 0, close), at, '\\') < close)
         cleaner->bytes[at] = cleaner->bytes[close] = '\'';
     return close + 1;

@@ -4,11 +4,6 @@
 
 #include "base/buf.h"
 
-static inline bool assembly_starts_comment(struct slice text)
-{
-    return slice_starts(text, ";") || slice_starts(text, "//");
-}
-
 /* Works in place, and every byte keeps its offset, so edits can be made to the original. */
 void lbi_assembly_make_yaml(struct buf *block, bool in_macro);
 

@@ -25,7 +25,6 @@ struct note {
 struct reader {
     struct object object;
     struct metadata metadata;
-
     struct buf changes; /* struct new_section */
 };
 
@@ -165,7 +164,6 @@ static bool rewrite(struct reader *reader, struct splice *splice)
 bool lbi_amdgpu_rewrite_object(struct run *run, struct slice image, struct splice *splice)
 {
     struct reader reader = {.metadata = lbi_metadata_new(run, FORMAT_AMDGPU),
-
                             .changes = buf_new(run->ctx)};
 
     const bool ok = lbi_object_open(&reader.object, run->ctx, run->file, image) &&
@@ -173,7 +171,6 @@ bool lbi_amdgpu_rewrite_object(struct run *run, struct slice image, struct splic
     for (size_t i = 0; i < BUF_COUNT(reader.changes, struct new_section); i++)
         lbi_splice_keep(splice, &BUF_ITEMS(reader.changes, struct new_section)[i].bytes);
     lbi_buf_free(&reader.changes);
-
     lbi_metadata_free(&reader.metadata);
     lbi_object_close(&reader.object);
     return ok && ctx_can_go_on(run->ctx);

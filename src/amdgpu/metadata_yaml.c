@@ -40,6 +40,12 @@ static bool is_placeholder(struct slice text)
            (text.length > 0 && !is_digit(first) && first != '-' && first != '+');
 }
 
+static bool read_integer(struct slice text, uint64_t *value)
+{
+    return slice_starts(text, "0o") ? lbi_text_digits(slice_from(text, 2), 8, value)
+                                    : lbi_text_integer(text, value);
+}
+
 static void declare(const struct reader *reader, struct lb_kernel *kernel, enum lb_key key,
                     const struct node *entry)
 {
@@ -56,7 +62,7 @@ static void declare(const struct reader *reader, struct lb_kernel *kernel, enum 
             lbi_kernel_declare(kernel, key, (struct declaration){bound_none(), FORM_UNKNOWN, at});
             return;
         }
-        if (count < 3 && !lbi_text_integer(item->text, &values[count]))
+        if (count < 3 && !read_integer(item->text, &values[count]))
             values[count] = UINT64_MAX;
         count++;
     }
@@ -83,7 +89,7 @@ static void declare_values(const struct reader *reader, struct lb_kernel *kernel
         const struct slice text = is_v2 ? text_of(lbi_node_find(map, "CodeProps"), key->v2_name)
                                         : text_of(map, key->name);
         uint64_t value = 0;
-        if (lbi_text_integer(text, &value))
+        if (read_integer(text, &value))
             lbi_metadata_set_resource(kernel, key, value);
         else if (text.length > 0)
             resources_known = false;

@@ -91,7 +91,7 @@ static void rewrite_list(const struct yaml_editor *editor, const struct node *li
 
     for (size_t i = 0; i < list->child_count; i++)
         replace_number(editor, list + 1 + i, change->values[i]);
-    while (dash > 0 && editor->text.data[dash - 1] != '\n')
+    while (!list->flow && dash > 0 && editor->text.data[dash - 1] != '\n')
         dash--;
     for (size_t i = list->child_count; i < change->count; i++) {
         const char *line_end = NULL;

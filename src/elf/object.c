@@ -149,3 +149,33 @@ struct symbol lbi_object_symbol(const struct object *object, size_t table, size_
         .section = (uint16_t)slice_le(entry, offsetof(Elf64_Sym, st_shndx), 2),
     };
 }
+
+static bool is_label_in(const struct object *object, struct slice entry, size_t wanted)
+{
+    const uint64_t section = slice_le(entry, offsetof(Elf64_Sym, st_shndx), 2);
+
+    if (ELF64_ST_TYPE(slice_at(entry, offsetof(Elf64_Sym, st_info))) == STT_SECTION ||
+        section >= smaller(object->section_count, SHN_LORESERVE))
+        return false;
+    return wanted > 0 ? section == wanted : (object->sections[section].sh_flags & SHF_ALLOC) != 0;
+}
+
+bool lbi_object_find_label(const struct object *object, size_t section, uint64_t first,
+                           uint64_t last, struct symbol *label)
+{
+    static const uint32_t types[] = {SHT_DYNSYM, SHT_SYMTAB};
+
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        const size_t table = lbi_object_find_section(object, types[t]);
+        const struct slice entries = lbi_object_section(object, table);
+        for (size_t i = 0; i < entries.length / sizeof(Elf64_Sym); i++) {
+            const struct slice entry = slice_from(entries, i * sizeof(Elf64_Sym));
+            const uint64_t value = slice_le(entry, offsetof(Elf64_Sym, st_value), 8);
+            if (value >= first && value <= last && is_label_in(object, entry, section)) {
+                *label = lbi_object_symbol(object, table, i);
+                return true;
+            }
+        }
+    }
+    return false;
+}

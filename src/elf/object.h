@@ -51,5 +51,9 @@ size_t lbi_object_find_section(const struct object *object, uint32_t type);
 
 size_t lbi_object_symbol_count(const struct object *object, size_t table);
 struct symbol lbi_object_symbol(const struct object *object, size_t table, size_t index);
+/* Looks in both symbol tables for a label with a value from `first` to `last`: in `section`, or
+ * with 0 in any that is loaded. A section's own symbol is no label. */
+bool lbi_object_find_label(const struct object *object, size_t section, uint64_t first,
+                           uint64_t last, struct symbol *label);
 
 #endif

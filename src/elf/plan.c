@@ -1,28 +1,9 @@
 #include "elf/plan.h"
 
 #include "base/text.h"
+#include "elf/room.h"
 
 enum { LARGEST_NOTE_ALIGNMENT = 4096, DEFAULT_PAGE = 4096 };
-
-static bool contains(struct range outer, struct range inner)
-{
-    return outer.offset <= inner.offset && range_end(inner) <= range_end(outer);
-}
-
-static bool overlaps(struct range a, struct range b)
-{
-    return ranges_overlap(a.offset, a.length, b.offset, b.length);
-}
-
-static struct range section_range(const Elf64_Shdr *section)
-{
-    return (struct range){section->sh_offset, section_has_bytes(section) ? section->sh_size : 0};
-}
-
-static struct range segment_range(const Elf64_Phdr *segment)
-{
-    return (struct range){segment->p_offset, segment->p_filesz};
-}
 
 static bool is_zero(const struct object *object, uint64_t start, uint64_t end)
 {
@@ -35,7 +16,7 @@ static bool add_member(const struct resize *resize, struct plan *plan, size_t in
     const Elf64_Shdr *section = &resize->object->sections[index];
     struct block_section member = {index, lbi_object_section(resize->object, index), 0};
 
-    if (section->sh_type != SHT_NOTE || !contains(plan->old_block, section_range(section)) ||
+    if (section->sh_type != SHT_NOTE || !range_contains(plan->old_block, section_range(section)) ||
         section->sh_offset < *covered || section->sh_addralign > LARGEST_NOTE_ALIGNMENT ||
         plan->member_count == MOST_BLOCK_SECTIONS ||
         !is_zero(resize->object, *covered, section->sh_offset))
@@ -59,71 +40,28 @@ static bool find_block(const struct resize *resize, struct plan *plan)
     plan->old_block = first;
     for (size_t i = 0; i < object->segment_count; i++) {
         if (object->segments[i].p_type != PT_NOTE ||
-            !overlaps(segment_range(&object->segments[i]), first))
+            !range_overlaps(segment_range(&object->segments[i]), first))
             continue;
-        if (has_segment || !contains(segment_range(&object->segments[i]), first))
+        if (has_segment || !range_contains(segment_range(&object->segments[i]), first))
             return lbi_resize_refuse(resize, "it does not lie under exactly one PT_NOTE");
         has_segment = true;
         plan->old_block = segment_range(&object->segments[i]);
     }
     for (size_t i = 0; i < resize->change_count; i++)
-        if (!contains(plan->old_block, section_range(&object->sections[resize->changes[i].index])))
+        if (!range_contains(plan->old_block,
+                            section_range(&object->sections[resize->changes[i].index])))
             return lbi_resize_refuse(resize,
                                      "the metadata is spread over sections that are not together");
 
     uint64_t covered = plan->old_block.offset;
     bool plain = plan->old_block.offset >= sizeof(Elf64_Ehdr) &&
-                 !overlaps(plan->old_block, plan->old_table) &&
-                 !overlaps(plan->old_block, plan->old_sections);
+                 !range_overlaps(plan->old_block, plan->old_table) &&
+                 !range_overlaps(plan->old_block, plan->old_sections);
     for (size_t i = 1; plain && i < object->section_count; i++)
-        if (overlaps(plan->old_block, section_range(&object->sections[i])))
+        if (range_overlaps(plan->old_block, section_range(&object->sections[i])))
             plain = add_member(resize, plan, i, &covered);
     return (plain && is_zero(object, covered, range_end(plan->old_block))) ||
-           lbi_resize_refuse(resize, "PT_NOTE covers more than note sections");
-}
-
-static bool is_member(const struct plan *plan, const Elf64_Shdr *section)
-{
-    return overlaps(plan->old_block, section_range(section));
-}
-
-static bool holds_other_section(const struct object *object, const struct plan *plan,
-                                struct range range)
-{
-    for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) &&
-            overlaps(range, section_range(&object->sections[i])))
-            return true;
-    return false;
-}
-
-/* Nothing is there but zeros, and what is about to be written anew. */
-static bool is_vacant(const struct object *object, const struct plan *plan, struct range range)
-{
-    for (uint64_t at = range.offset; at < range_end(range); at++) {
-        const struct range byte = {at, 1};
-        if (contains(plan->old_load, byte))
-            at = range_end(plan->old_load) - 1;
-        else if (!contains(plan->old_table, byte) && object->image.data[at] != 0)
-            return false;
-    }
-    return true;
-}
-
-/* Whether `range` is free and loaded, and if so at which address. */
-static bool find_room(const struct object *object, const struct plan *plan, struct range range,
-                      uint64_t *address)
-{
-    for (size_t i = 0;
-         i < plan->segment_count && slice_holds(object->image, range.offset, range.length); i++) {
-        const Elf64_Phdr *load = &plan->segments[i];
-        if (load->p_type != PT_LOAD || load->p_filesz == 0 || !contains(segment_range(load), range))
-            continue;
-        *address = load->p_vaddr + (range.offset - load->p_offset);
-        return range.offset >= sizeof(Elf64_Ehdr) && !overlaps(range, plan->old_sections) &&
-               !holds_other_section(object, plan, range) && is_vacant(object, plan, range);
-    }
-    return false;
+           lbi_resize_refuse(resize, "its PT_NOTE is no plain run of note sections");
 }
 
 /* The last segment of `type` below index `before`, or NO_SLOT. */
@@ -202,9 +140,10 @@ static bool undo_earlier_move(const struct object *object, struct plan *plan)
 {
     const uint64_t last = find_last(plan, PT_LOAD, plan->segment_count);
     const struct range load = segment_range(&plan->segments[last]);
+    uint64_t address = 0;
 
     if (find_last(plan, PT_LOAD, last) == NO_SLOT || load.length == 0 ||
-        !contains(load, plan->old_block) || range_end(load) != range_end(plan->old_block) ||
+        !range_contains(load, plan->old_block) || range_end(load) != range_end(plan->old_block) ||
         plan->segments[last].p_memsz != load.length)
         return false;
     const struct slice record = slice_range(object->image, load.offset, plan->old_block.offset);
@@ -213,8 +152,13 @@ static bool undo_earlier_move(const struct object *object, struct plan *plan)
     if ((record.length > 0 &&
          record.length != round_up(RECORD_SIZE, block_alignment(object, plan))) ||
         (!has_record && !is_zero(object, load.offset, plan->old_block.offset)) ||
-        holds_other_section(object, plan, load) || overlaps(load, plan->old_sections) ||
-        overlaps(load, plan->old_table))
+        lbi_room_holds_section(object, plan, load) || range_overlaps(load, plan->old_sections) ||
+        range_overlaps(load, plan->old_table))
+        return false;
+    /* A linker may give the note a segment of its own, but leaves no empty home behind the table.
+     */
+    if (record.length == 0 &&
+        !lbi_room_find(object, plan, (struct range){range_end(plan->old_table), 8}, &address))
         return false;
     plan->old_load = load;
     remove_segment(plan, last);
@@ -232,7 +176,7 @@ static uint64_t length_without_tail(const struct object *object, const struct pl
     if (range_end(plan->old_sections) != object->image.length)
         return object->image.length;
     for (size_t i = 1; i < object->section_count; i++)
-        if (!is_member(plan, &object->sections[i]) &&
+        if (!plan_has_member(plan, &object->sections[i]) &&
             object->sections[i].sh_offset <= object->image.length)
             used = larger(used, range_end(section_range(&object->sections[i])));
     for (size_t i = 0; i < plan->segment_count; i++)
@@ -240,9 +184,14 @@ static uint64_t length_without_tail(const struct object *object, const struct pl
             used = larger(used, range_end(segment_range(&plan->segments[i])));
     if (used >= plan->old_sections.offset)
         return used;
-    return is_vacant(object, plan, (struct range){used, plan->old_sections.offset - used})
-               ? used
-               : plan->old_sections.offset;
+    /* Bytes that someone appended to the linker's output lie before a block that has moved. */
+    const uint64_t cuts[] = {used, plan->old_load.offset};
+    for (size_t i = 0; i < COUNT_OF(cuts); i++)
+        if (cuts[i] >= used && cuts[i] < plan->old_sections.offset &&
+            lbi_room_is_vacant(object, plan,
+                               (struct range){cuts[i], plan->old_sections.offset - cuts[i]}))
+            return cuts[i];
+    return plan->old_sections.offset;
 }
 
 /* The table grows into the space that the note leaves. If that is elsewhere, a spare header gives
@@ -256,7 +205,7 @@ static bool make_slot(const struct resize *resize, struct plan *plan)
 
     plan->has_record = plan->block.offset != range_end(table_range(plan));
     if (grown.length > plan->old_table.length &&
-        !find_room(resize->object, plan, grown, &address)) {
+        !lbi_room_find(resize->object, plan, grown, &address)) {
         for (size_t i = 0; i < COUNT_OF(spare_types) && slot == NO_SLOT; i++)
             slot = find_last(plan, spare_types[i], plan->segment_count);
         if (slot == NO_SLOT)
@@ -310,7 +259,7 @@ static void update_segments(struct plan *plan)
         Elf64_Phdr *segment = &plan->segments[i];
         if (segment->p_type == PT_PHDR && table_range(plan).length != plan->old_table.length)
             segment->p_filesz = segment->p_memsz = table_range(plan).length;
-        if (segment->p_type != PT_NOTE || !overlaps(segment_range(segment), plan->old_block))
+        if (segment->p_type != PT_NOTE || !range_overlaps(segment_range(segment), plan->old_block))
             continue;
         segment->p_paddr += plan->block_address - segment->p_vaddr;
         segment->p_vaddr = plan->block_address;
@@ -334,17 +283,20 @@ bool lbi_plan_relocation(const struct resize *resize, struct plan *plan)
         return lbi_resize_refuse(resize, "the object is linked but has no PT_LOAD");
     if (!find_block(resize, plan))
         return false;
-    if (overlaps(plan->old_table, plan->old_sections) ||
-        holds_other_section(object, plan, plan->old_table) ||
-        holds_other_section(object, plan, plan->old_sections) ||
-        holds_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
+    if (range_overlaps(plan->old_table, plan->old_sections) ||
+        lbi_room_holds_section(object, plan, plan->old_table) ||
+        lbi_room_holds_section(object, plan, plan->old_sections) ||
+        lbi_room_holds_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
         return lbi_resize_refuse(resize, "the file's headers overlap each other or a section");
+    for (size_t i = 0; i < plan->member_count; i++)
+        if (!lbi_resize_check_labels(resize, plan->members[i].index, false))
+            return false;
     plan->old_load = plan->old_block;
     plan->block.offset = plan->old_block.offset;
 
     const bool was_moved = undo_earlier_move(object, plan);
-    const bool fits = find_room(object, plan, plan->block, &plan->block_address) &&
-                      !overlaps(plan->block, table_range(plan));
+    const bool fits = lbi_room_find(object, plan, plan->block, &plan->block_address) &&
+                      !range_overlaps(plan->block, table_range(plan));
     if (was_moved || !fits) {
         plan->kept_length = length_without_tail(object, plan);
         if (!fits && !append_under_new_load(resize, plan))

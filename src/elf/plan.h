@@ -21,6 +21,26 @@ static inline uint64_t range_end(struct range range)
     return range.offset + range.length;
 }
 
+static inline bool range_contains(struct range outer, struct range inner)
+{
+    return outer.offset <= inner.offset && range_end(inner) <= range_end(outer);
+}
+
+static inline bool range_overlaps(struct range a, struct range b)
+{
+    return ranges_overlap(a.offset, a.length, b.offset, b.length);
+}
+
+static inline struct range section_range(const Elf64_Shdr *section)
+{
+    return (struct range){section->sh_offset, section_has_bytes(section) ? section->sh_size : 0};
+}
+
+static inline struct range segment_range(const Elf64_Phdr *segment)
+{
+    return (struct range){segment->p_offset, segment->p_filesz};
+}
+
 struct block_section {
     size_t index;
     struct slice bytes;
@@ -46,6 +66,11 @@ struct plan {
     uint64_t kept_length;                /* of the old file; new parts follow */
     struct range old_sections, sections; /* the section headers */
 };
+
+static inline bool plan_has_member(const struct plan *plan, const Elf64_Shdr *section)
+{
+    return range_overlaps(plan->old_block, section_range(section));
+}
 
 bool lbi_plan_relocation(const struct resize *resize, struct plan *plan);
 void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment);

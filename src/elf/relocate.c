@@ -54,6 +54,8 @@ static void write_sections(struct writer *writer)
     add_layer(writer, plan->sections.offset, buf_slice(&writer->sections));
 }
 
+/* Only the sections' own symbols move. lld gives others that lie elsewhere, such as __ehdr_start,
+ * the index of the first section, which is the note. */
 static void write_symbols(struct writer *writer, uint32_t type, struct buf *copy)
 {
     const struct object *object = writer->object;
@@ -63,6 +65,8 @@ static void write_symbols(struct writer *writer, uint32_t type, struct buf *copy
     for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.length; at += sizeof(Elf64_Sym)) {
         const uint64_t section = slice_le(symbols, at + offsetof(Elf64_Sym, st_shndx), 2);
         const size_t field = at + offsetof(Elf64_Sym, st_value);
+        if (ELF64_ST_TYPE(symbols.data[at + offsetof(Elf64_Sym, st_info)]) != STT_SECTION)
+            continue;
         for (size_t i = 0; i < writer->plan->member_count; i++) {
             const struct block_section *member = &writer->plan->members[i];
             if (member->index != section ||

@@ -14,13 +14,27 @@ bool lbi_resize_refuse(const struct resize *resize, const char *cause)
                      "cannot rewrite the metadata note: %s", cause);
 }
 
+bool lbi_resize_check_labels(const struct resize *resize, size_t section, bool start_stays)
+{
+    const struct object *object = resize->object;
+    const Elf64_Shdr *note = &object->sections[section];
+    struct symbol label;
+
+    return !lbi_object_find_label(object, section, note->sh_addr + start_stays,
+                                  note->sh_addr + note->sh_size, &label) ||
+           diag_fail(object->ctx, DIAG_UNSUPPORTED, at_offset(object->file, note->sh_offset),
+                     "cannot resize the metadata note: the symbol '%.*s' points into its section, "
+                     "and code may hold that address; patch the %s instead",
+                     SLICE_ARGS(label.name), start_stays ? "assembly" : "relocatable object");
+}
+
 static bool check_change(const struct resize *resize, size_t index)
 {
     const struct object *object = resize->object;
     const Elf64_Ehdr *header = &object->header;
     const Elf64_Shdr *note = &object->sections[index];
     bool described = false;
-    bool has_note_segment = false;
+    bool has_other_copy = false;
 
     if (note->sh_offset < sizeof *header ||
         ranges_overlap(note->sh_offset, note->sh_size, header->e_shoff,
@@ -48,9 +62,9 @@ static bool check_change(const struct resize *resize, size_t index)
             note->sh_offset + note->sh_size <= segment->p_offset + segment->p_filesz)
             described = true;
         else if (lbi_text_search(bytes, 0, "amdhsa.kernels") < bytes.length)
-            has_note_segment = true;
+            has_other_copy = true;
     }
-    return described || !has_note_segment ||
+    return described || !has_other_copy ||
            lbi_resize_refuse(resize,
                              "PT_NOTE points at other metadata than the note section holds");
 }
@@ -148,7 +162,8 @@ static bool shift_sections(const struct resize *resize)
     struct shift shifts[MOST_CHANGES];
 
     for (size_t i = 0; i < resize->change_count; i++) {
-        if (!resize_segments(resize, &resize->changes[i]))
+        if (!lbi_resize_check_labels(resize, resize->changes[i].index, true) ||
+            !resize_segments(resize, &resize->changes[i]))
             return false;
         shifts[i] = replace_and_pad(resize, &resize->changes[i]);
     }

@@ -25,10 +25,12 @@ struct resize {
  */
 bool lbi_resize_notes(const struct resize *resize);
 
-/* Between resize.c and relocate.c. */
+/* Between resize.c, plan.c and relocate.c. */
 bool lbi_relocate_notes(const struct resize *resize);
 /* Reports a layout in which the note cannot change size. Returns false. */
 bool lbi_resize_refuse(const struct resize *resize, const char *cause);
+/* Reports a symbol in a note section whose meaning the resizing would change. */
+bool lbi_resize_check_labels(const struct resize *resize, size_t section, bool start_stays);
 
 static inline bool ranges_overlap(uint64_t start, uint64_t length, uint64_t other_start,
                                   uint64_t other_length)

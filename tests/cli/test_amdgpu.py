@@ -104,6 +104,12 @@ class Assembly(Case):
         line = int(result.err.split(":")[1])
         self.assertIn(".reqd_workgroup_size", path.read_text().splitlines()[line - 1])
 
+    def test_a_loop_does_not_end_the_macro_around_it(self):
+        block = '.amdgpu_metadata\namdhsa.kernels: [{.name: "\\name", .max_flat_workgroup_size: 64}]\n.end_amdgpu_metadata\n'
+        for loop in ".rept 2", ".rep 2", ".irp x, 1", ".irpc x, 12":
+            text = f".macro M name\n{loop}\n.endr\n{block}.endm\n"
+            self.assertEqual(list(self.bounds(PROGRAM, "-", input=text)), ["\\name"])
+
     def test_comments_and_line_ends_stay(self):
         text = (CASES / "handwritten/commented.s").read_text()
         edited = self.patch("--max-flat-workgroup-size", "64", "-k", "copy", "-", input=text).out
@@ -127,6 +133,9 @@ class Assembly(Case):
         self.patch("-", input=text[:-100], status=2, ids=["syntax"])
         self.patch("-", input=text.replace("\n", "\r"), status=2, ids=["syntax"])
         self.patch("-", input=text[:text.index("\t.amdgpu_metadata")], status=1, ids=["no-note"])
+        self.patch("-", input=".text /*" + text, status=2, ids=["syntax"])
+        self.assertNotIn("ptx-fix", self.patch("-", input="/*" + text, status=2, ids=["wrong-format"]).err)
+        self.patch("-", input=text.replace("\t.amdgpu_metadata", '"a b": .amdgpu_metadata'), status=2, ids=["syntax"])
         self.patch("-", input="\t.amdgpu_pal_metadata\n", status=2, ids=["unsupported"])
 
 

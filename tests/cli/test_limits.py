@@ -90,7 +90,18 @@ class Limits(Case):
         self.assertEqual((self.dir / "k.o").read_bytes().count(b".reqd_"), 10000)
 
     def test_assembly_that_is_one_line_of_comments(self):
-        self.patch("--check", "-", input=".amdgcn_target " + "/**/" * 2000000, preexec_fn=capped(32))
+        self.patch("--check", "-", input=".amdgcn_target " + "/**/" * 2000000 + " " * MIB, preexec_fn=capped(32))
+        self.patch("--check", "-", input=".amdgcn_target\n" + "a:" * MIB + " b:" * MIB, preexec_fn=capped(32))
+
+    def test_metadata_on_one_line(self):
+        def block(text):
+            return f".amdgpu_metadata\n{text}\n.end_amdgpu_metadata\n"
+
+        kernels = "{.name: k, .max_flat_workgroup_size: 64, .workgroup_size_hint: [8, 1, 1]}, " * 60000
+        result = self.patch("--workgroup-size-hint", "4", "-", input=block(f"amdhsa.kernels: [{kernels}]"),
+                            preexec_fn=capped(256))
+        self.assertEqual(result.out.count("[4, 1, 1]"), 60000)
+        self.patch("-", input=block('a: "' + '\\"' * MIB), status=2, ids=["syntax"], preexec_fn=capped(32))
 
     def test_many_stars(self):
         self.fix("-k", "*a" * 5000 + "b", "-", input=module(*["a" * 25000] * 10), status=1, ids=["no-match"],

@@ -85,6 +85,52 @@ class Objects(Case):
             self.assertEqual(edited[len(image):len(trailing)], trailing[len(image):])
             self.assertEqual(self.comgr(self.write("trailing", edited))["plain"]["reqd"], [8, 1, 1])
 
+    def link(self, sections, *options, source="global int zero[64], one = 1; kernel void k() { zero[one++]++; }"):
+        self.run_program("clang-22", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-cl-std=CL2.0", "-O2",
+                         "-mcode-object-version=5", "-c", self.write("k.cl", source))
+        script = ["-T", self.write("script", sections)] if sections else []
+        self.run_program("ld.lld-22", "-shared", *script, *options, "k.o", "-o", "k.hsaco")
+        return self.dir / "k.hsaco"
+
+    def symbols(self, path):
+        return self.run_program("llvm-nm-22", path).out, self.run_program("llvm-nm-22", "-D", path).out
+
+    def test_zeros_that_belong_to_the_program_are_not_written_over(self):
+        for zeros in ".bss : { *(.bss) }", ". += 8; heap = .; . += 256;":
+            with self.subTest(zeros):
+                first = " ".join(f"{name} : {{ *({name}) }}" for name in ".dynsym .gnu.hash .hash .dynstr .rodata .text".split())
+                path = self.link(f"SECTIONS {{ . = SIZEOF_HEADERS; {first} {NOTE} {zeros} .data : {{ *(.data) }} }}", "-N")
+                note = layouts.note_section(path.read_bytes())
+                edited = self.patch("--reqd", "64", path, "-o", "-").bytes
+                self.assertEqual(edited[note.offset + note.size:][:256], bytes(256))
+                self.assertEqual(self.readobj(self.write("edited", edited))["k"]["reqd"], [64, 1, 1])
+
+    def test_symbols_that_only_carry_the_index_of_the_note_stay(self):
+        header = ('extern constant char __ehdr_start[] __attribute__((visibility("hidden")));'
+                  "kernel void k(global long *p) { *p = (long)__ehdr_start; }")
+        for script in None, f"SECTIONS {{ image_start = .; . = SIZEOF_HEADERS; {NOTE} }}":
+            path = self.link(script, source=header)
+            self.patch("--reqd", "64", path, "-o", "edited")
+            self.assertEqual(self.symbols("edited"), self.symbols(path))
+
+    def test_a_label_in_the_note_is_refused(self):
+        path = self.link("SECTIONS { . = SIZEOF_HEADERS; .note : { *(.note) note_end = .; } }")
+        self.assertIn("'note_end'", self.patch("--reqd", "64", path, status=2, ids=["unsupported"]).err)
+        self.run_program("llvm-objcopy-22", "--add-symbol", "inner=.note:64", "k.o")
+        self.assertIn("'inner'", self.patch("--reqd", "64", "k.o", status=2, ids=["unsupported"]).err)
+
+    def test_a_segment_that_the_linker_gave_the_note(self):
+        self.round_trip(self.link("SECTIONS { .note 0x100000 : { *(.note) } } INSERT AFTER .bss;"))
+
+    def test_patches_do_not_pile_up_behind_appended_bytes(self):
+        image, rounds = (CASES / "amdgpu/v5.hsaco").read_bytes() + b"signature", []
+        for _ in range(3):
+            for edit in "--reqd=8", "--strip=reqd":
+                image = self.patch("-k", "plain", edit, "-", input=image).bytes
+            rounds.append(image)
+        self.assertTrue(rounds[0] == rounds[1] == rounds[2] and b"signature" in image)
+        self.assertEqual(self.readobj(self.write("last", image)), self.readobj(CASES / "amdgpu/v5.hsaco"))
+
     def test_a_note_that_is_not_loaded(self):
         self.run_program("llvm-objcopy-22", "--set-section-flags=.note=readonly", CASES / "amdgpu/v5.o", "k.o")
         self.run_program("ld.lld-22", "-shared", "k.o", "-o", "k.hsaco")
@@ -137,6 +183,13 @@ class Assembly(Case):
                     self.patch(*edit.split(), source, "-o", source.name)
                     self.assertEqual(notes(self.assemble(self.dir / source.name, "patched.o").read_bytes()),
                                      notes(self.patch(*edit.split(), original, "-o", "-").bytes))
+
+    def test_strings_with_quotes_from_clang(self):
+        self.write("k.cl", r"""constant char glob[] = "\"src/*.c\"";
+                   kernel void k(global char *p) { printf("see \"a://b/%c\"\n", glob[*p]); }""")
+        self.run_program("clang-22", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2", "-S", "k.cl")
+        self.patch("--reqd", "64", "k.s", ids=[])
+        self.assertEqual(self.readobj(self.assemble(self.dir / "k.s", "k.o"))["k"]["reqd"], [64, 1, 1])
 
     def test_strip_undoes_add(self):
         for source in [*CASES.glob("amdgpu/v*.s"), *CASES.glob("handwritten/[!m]*.s")]:
