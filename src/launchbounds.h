@@ -191,7 +191,10 @@ LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_
 
 /* ---- Processing ---- */
 
-enum lb_option_flag { LB_REPORT_EDITS = 1 /* an `edit` note for each change */ };
+enum lb_option_flag {
+    LB_REPORT_EDITS = 1, /* an `edit` note for each change */
+    LB_ONLY_INPUT = 2    /* report unused rules in this call, so that as errors they fail it */
+};
 
 struct lb_options {
     size_t size;

@@ -96,23 +96,37 @@ bool lbi_text_integer(struct slice text, uint64_t *value)
     return lbi_text_digits(text, 8, value);
 }
 
-size_t lbi_text_distance(struct slice a, struct slice b)
+size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit)
 {
     enum { COMPARED = 128 };
     size_t row[COMPARED + 1];
-    const size_t width = (size_t)smaller(b.length, COMPARED);
+    size_t shared = 0;
 
+    while (shared < a.length && shared < b.length && a.data[shared] == b.data[shared])
+        shared++;
+    a = slice_from(a, shared);
+    b = slice_from(b, shared);
+    const size_t width = (size_t)smaller(b.length, COMPARED);
     for (size_t j = 0; j <= width; j++)
         row[j] = j;
     for (size_t i = 0; i < smaller(a.length, COMPARED); i++) {
         size_t diagonal = row[0]++;
+        size_t least = row[0];
         for (size_t j = 1; j <= width; j++) {
             const size_t replaced = diagonal + (a.data[i] != b.data[j - 1]);
             diagonal = row[j];
             row[j] = (size_t)smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+            least = (size_t)smaller(least, row[j]);
         }
+        if (least >= limit)
+            return limit;
     }
-    return row[width];
+    return (size_t)smaller(row[width], limit);
+}
+
+size_t lbi_text_distance(struct slice a, struct slice b)
+{
+    return lbi_text_distance_up_to(a, b, SIZE_MAX);
 }
 
 const char *lbi_text_nearest(struct slice word, const char *const *names, size_t count)

@@ -38,7 +38,7 @@ size_t lbi_text_skip_zeros(struct slice bytes, size_t at);
 /* The first `needle` at or after `start`, or the length if there is none. */
 size_t lbi_text_search(struct slice text, size_t start, const char *needle);
 uint64_t lbi_text_count_lines(struct slice text);
-/* The start of the line that holds `at`, if only blanks precede it there. */
+/* Whether only blanks precede `at` on its line. Either way, *line_start is where they begin. */
 bool lbi_text_starts_line(struct slice text, size_t at, size_t *line_start);
 /* "\r\n" or "\n": whichever ends the line before `line_start`. */
 const char *lbi_text_line_end(struct slice text, size_t line_start);
@@ -52,6 +52,8 @@ bool lbi_text_integer(struct slice text, uint64_t *value);
 
 /* The edit distance between the first 128 bytes of each. */
 size_t lbi_text_distance(struct slice a, struct slice b);
+/* The same, but at most `limit`, which ends the work early. */
+size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit);
 /* The nearest of `count` names. */
 const char *lbi_text_nearest(struct slice word, const char *const *names, size_t count);
 

@@ -34,7 +34,7 @@ bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
     module->strings.ctx = module->function_index.ctx = module->groups.ctx =
         module->tuple_index.ctx = ctx;
     module->functions = module->calls = module->properties = module->tuples = module->statements =
-        module->short_sizes = module->kernels = buf_new(ctx);
+        module->annotation_lists = module->short_sizes = module->kernels = buf_new(ctx);
     return lbi_ir_outline(module, text) && lbi_ir_collect_statements(module) &&
            lbi_ir_resolve(module, rules);
 }
@@ -46,12 +46,47 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_buf_free(&module->calls);
     lbi_buf_free(&module->properties);
     lbi_buf_free(&module->tuples);
+    lbi_buf_free(&module->annotation_lists);
     lbi_buf_free(&module->statements);
     lbi_buf_free(&module->short_sizes);
     lbi_table_free(&module->function_index);
     lbi_table_free(&module->groups);
     lbi_table_free(&module->tuple_index);
     lbi_buf_free(&module->kernels);
+}
+
+static bool is_ptx_name_character(uint8_t c)
+{
+    return is_letter(c) || is_digit(c) || c == '_' || c == '$';
+}
+
+static bool index_symbol(struct lb_rules *rules, struct table *by_symbol, struct slice name,
+                         size_t kernel)
+{
+    const char *symbol = lbi_arena_copy(&rules->strings, name);
+    return symbol && lbi_table_put(by_symbol, slice_make(symbol, name.length), kernel);
+}
+
+/* In PTX, llc spells the internal kernel "k.1" as "k_$_1". */
+static bool index_ptx_spelling(struct lb_rules *rules, struct table *by_symbol, struct slice name,
+                               size_t kernel)
+{
+    struct buf spelled = buf_new(rules->ctx);
+    size_t plain = 0;
+
+    while (plain < name.length && is_ptx_name_character(name.data[plain]))
+        plain++;
+    if (plain == name.length)
+        return true;
+    for (size_t i = 0; i < name.length; i++)
+        lbi_buf_append_slice(&spelled, is_ptx_name_character(name.data[i])
+                                           ? slice_range(name, i, i + 1)
+                                           : slice_of("_$_"));
+    const bool ok =
+        ctx_can_go_on(rules->ctx) && (lbi_table_get(by_symbol, buf_slice(&spelled)) != NO_INDEX ||
+                                      index_symbol(rules, by_symbol, buf_slice(&spelled), kernel));
+    lbi_buf_free(&spelled);
+    return ok;
 }
 
 /* Takes over the module's kernels. */
@@ -72,9 +107,9 @@ static void add_source(struct lb_rules *rules, struct ir_module *module)
         const struct ir_function *function = ir_function_at(module, i);
         if (!ir_is_defined_kernel(function))
             continue;
-        const char *symbol = lbi_arena_copy(&rules->strings, function->name);
-        ok =
-            symbol && lbi_table_put(by_symbol, slice_make(symbol, function->name.length), kernel++);
+        ok = index_symbol(rules, by_symbol, function->name, kernel) &&
+             index_ptx_spelling(rules, by_symbol, function->name, kernel);
+        kernel++;
     }
 }
 

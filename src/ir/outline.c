@@ -45,6 +45,20 @@ static bool fail_cut_short(const struct ir_module *module, struct ir_token start
                      "the IR ends inside what starts here; was it cut short?");
 }
 
+static bool fail_defined_twice(const struct ir_module *module, struct slice text,
+                               struct ir_token name)
+{
+    const bool is_bundle =
+        lbi_text_search(text, 0, "__CLANG_OFFLOAD_BUNDLE____START__") < text.length;
+
+    return diag_fail(
+        module->ctx, DIAG_SYNTAX, ir_place(module, name), "'%.*s' is defined twice%s",
+        SLICE_ARGS(name.text),
+        is_bundle
+            ? "; this is a bundle of modules, so split it with clang-offload-bundler --unbundle"
+            : "");
+}
+
 static void add_call(struct ir_module *module, size_t caller, struct ir_token callee)
 {
     const struct ir_call call = {caller, lbi_ir_function_named(module, callee)};
@@ -138,8 +152,7 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
 
     struct ir_function *function = ir_function_at(module, index);
     if (function->is_defined)
-        return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
-                         "'%.*s' is defined twice", SLICE_ARGS(token.text));
+        return fail_defined_twice(module, lexer->text, token);
     *function = (struct ir_function){.name = function->name,
                                      .line = token.line,
                                      .column = token.column,
@@ -181,7 +194,9 @@ static void read_node(struct ir_module *module, struct ir_lexer lexer, struct ir
             larger(module->next_node_number, smaller(number, UINT32_MAX) + 1);
     if (ir_is_word(token, "distinct"))
         token = lbi_ir_next(&lexer);
-    if (token.kind == IR_TUPLE && lbi_buf_append(&module->tuples, &lexer, sizeof lexer))
+    if (token.kind == IR_TUPLE && slice_is(name.text, "nvvm.annotations"))
+        lbi_buf_append(&module->annotation_lists, &lexer, sizeof lexer);
+    else if (token.kind == IR_TUPLE && lbi_buf_append(&module->tuples, &lexer, sizeof lexer))
         lbi_table_put(&module->tuple_index, name.text,
                       BUF_COUNT(module->tuples, struct ir_lexer) - 1);
 }

@@ -57,6 +57,7 @@ struct ir_module {
     struct table groups;   /* number -> the group's last property, or NO_PROPERTY */
     struct buf tuples;     /* struct ir_lexer: each stands after its "!{" */
     struct table tuple_index;
+    struct buf annotation_lists; /* struct ir_lexer: !nvvm.annotations may be stated in parts */
     uint64_t next_node_number;
 
     /* From lbi_ir_collect_statements. */

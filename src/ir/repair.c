@@ -50,6 +50,12 @@ static void declare_bounds(const struct repairer *repairer, struct lb_kernel *ke
                            const struct ir_kernel *resolved, const struct ir_short_size *sizes,
                            size_t count)
 {
+    if (resolved->has_conflict) {
+        const struct declaration unknown = {bound_none(), FORM_UNKNOWN, kernel->place};
+        lbi_kernel_declare(kernel, LB_MAX_THREADS, unknown);
+        lbi_kernel_declare(kernel, LB_REQUIRED_THREADS, unknown);
+        return;
+    }
     FOR_EACH_KEY (key) {
         const struct request *stated = &resolved->bounds[key];
         struct declaration declaration = {stated->value, FORM_PLAIN,

@@ -229,7 +229,8 @@ bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)
         struct ir_kernel kernel = {0};
         if (!ir_is_defined_kernel(function))
             continue;
-        if (!find_conflict(&resolver, i, pair))
+        kernel.has_conflict = find_conflict(&resolver, i, pair);
+        if (!kernel.has_conflict)
             choose_bounds(&resolver, i, &kernel);
         else if (lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
             report_conflict(&resolver, function, &names, pair);

@@ -121,8 +121,15 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
     if (numbers->negative || numbers->zeros == numbers->count)
         return true;
     if (form->traits & RANGE) {
-        *value = bound_count(numbers->values[1]);
-        return numbers->count == 2 || fail_unreadable(module, key, "it is not \"least,most\"");
+        if (numbers->count != 2)
+            return fail_unreadable(module, key, "it is not \"least,most\"");
+        if (numbers->values[0] > 0 && numbers->values[0] <= numbers->values[1])
+            *value = bound_count(numbers->values[1]);
+        else
+            diag_report(module->ctx, AS_WARNING, DIAG_LAUNCH_BOUNDS, ir_place(module, key),
+                        "'%.*s' is skipped, as llc skips it: its least is 0 or above its most",
+                        SLICE_ARGS(key.text));
+        return true;
     }
     if (numbers->count > 1 && (lb_key_dimensions(form->key) == 1 || (form->traits & ONE_VALUE)))
         return fail_unreadable(module, key, "it has more than one value");
@@ -235,6 +242,11 @@ struct partial_size {
     bool given[3];
 };
 
+static struct bound *value_of(const struct ir_module *module, const struct partial_size *size)
+{
+    return &BUF_ITEMS(module->statements, struct ir_statement)[size->statement - 1].value;
+}
+
 static bool read_annotation(struct ir_module *module, size_t function, struct ir_token key,
                             struct slice text, struct partial_size sizes[KEY_COUNT])
 {
@@ -252,17 +264,21 @@ static bool read_annotation(struct ir_module *module, size_t function, struct ir
     if (axis >= 3)
         return add_statement(module, function, key, form, bound_count(numbers.values[0]));
 
-    /* A dimension that comes again starts another statement, to be compared with the first. */
     struct partial_size *size = &sizes[form->key];
-    if (size->statement == 0 || size->given[axis]) {
+    const uint32_t earlier =
+        size->given[axis] ? value_of(module, size)->dim[axis] : numbers.values[0];
+    /* Of two maxima the tighter holds. Another required size is a statement of its own, and so a
+     * conflict. */
+    const bool is_rival = earlier != numbers.values[0] && !key_is_maximum(form->key);
+    if (size->statement == 0 || is_rival) {
         if (!add_statement(module, function, key, form, bound_count(1)))
             return false;
         *size =
             (struct partial_size){.statement = BUF_COUNT(module->statements, struct ir_statement)};
     }
     size->given[axis] = true;
-    BUF_ITEMS(module->statements, struct ir_statement)
-    [size->statement - 1].value.dim[axis] = numbers.values[0];
+    value_of(module, size)->dim[axis] =
+        is_rival ? numbers.values[0] : (uint32_t)smaller(earlier, numbers.values[0]);
     return true;
 }
 
@@ -296,22 +312,27 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
 
 static bool read_annotations(struct ir_module *module)
 {
-    const size_t list = lbi_table_get(&module->tuple_index, slice_of("nvvm.annotations"));
     const size_t known = BUF_COUNT(module->functions, struct ir_function);
 
-    if (list == NO_INDEX)
+    if (module->annotation_lists.length == 0)
         return true;
     struct partial_size(*sizes)[KEY_COUNT] = lbi_ctx_allocate(module->ctx, known, sizeof *sizes);
-    struct ir_lexer lexer = BUF_ITEMS(module->tuples, struct ir_lexer)[list];
     struct table seen = {.ctx = module->ctx};
     bool ok = sizes != NULL;
-    while (ok && !lbi_ir_accept(&lexer, '}')) {
-        const struct ir_token node = lbi_ir_next(&lexer);
-        /* Linking modules lists a node once for each of them. */
-        if (lbi_table_get(&seen, node.text) == NO_INDEX)
-            ok = lbi_table_put(&seen, node.text, 0) &&
-                 read_annotation_node(module, lexer, node, sizes, known);
-        lbi_ir_accept(&lexer, ',');
+    for (size_t i = 0; i < BUF_COUNT(module->annotation_lists, struct ir_lexer); i++) {
+        struct ir_lexer lexer = BUF_ITEMS(module->annotation_lists, struct ir_lexer)[i];
+        while (ok && !lbi_ir_accept(&lexer, '}')) {
+            const struct ir_token node = lbi_ir_next(&lexer);
+            if (node.kind != IR_META)
+                ok = diag_fail(
+                    module->ctx, DIAG_SYNTAX, ir_place(module, node),
+                    "expected a node such as !0 in !nvvm.annotations; was the IR cut short?");
+            /* Linking modules lists a node once for each of them. */
+            else if (lbi_table_get(&seen, node.text) == NO_INDEX)
+                ok = lbi_table_put(&seen, node.text, 0) &&
+                     read_annotation_node(module, lexer, node, sizes, known);
+            lbi_ir_accept(&lexer, ',');
+        }
     }
     lbi_table_free(&seen);
     free(sizes);

@@ -117,7 +117,8 @@ bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key,
     struct slice rest = text;
     struct slice item;
 
-    for (size_t i = 0; i < text.length && slice_find(text, 0, ',') == text.length; i++)
+    const bool has_comma = slice_find(text, 0, ',') < text.length;
+    for (size_t i = 0; i < text.length && !has_comma; i++)
         if ((text.data[i] | 32) == 'x' && i > 0 &&
             (is_digit(text.data[i - 1]) || is_blank(text.data[i - 1])))
             separator = text.data[i];

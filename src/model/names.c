@@ -24,9 +24,30 @@ bool lbi_names_set(struct names *names, struct slice symbol)
     return lbi_buf_append_slice(&names->symbol, symbol);
 }
 
-bool lbi_symbol_is_mangled(struct slice symbol)
+/* Under -rdc, nvcc puts "__nv_static_N_", N bytes and "_" before the symbol of a static kernel. */
+static struct slice without_module_prefix(struct slice symbol)
+{
+    static const char prefix[] = "__nv_static_";
+    uint64_t length = 0;
+
+    if (!slice_starts(symbol, prefix))
+        return symbol;
+    const size_t end = slice_find(symbol, strlen(prefix), '_');
+    if (!lbi_text_digits(slice_range(symbol, strlen(prefix), end), 10, &length) ||
+        length > symbol.length || slice_at(symbol, end + 1 + length) != '_' ||
+        end + 2 + length == symbol.length)
+        return symbol;
+    return slice_from(symbol, end + 2 + length);
+}
+
+static bool has_mangling_prefix(struct slice symbol)
 {
     return slice_starts(symbol, "_Z") || slice_starts(symbol, "_R");
+}
+
+bool lbi_symbol_is_mangled(struct slice symbol)
+{
+    return has_mangling_prefix(symbol) || without_module_prefix(symbol).length < symbol.length;
 }
 
 /* The length-prefixed components that start an Itanium name: "_ZN2ns4gemmI..." is "ns::gemm". */
@@ -84,13 +105,14 @@ static void drop_template_arguments(struct slice full, struct buf *bare)
 void lbi_names_demangle(struct names *names)
 {
     static const char type_name[] = "typeinfo name for ";
-    const struct slice symbol = buf_slice(&names->symbol);
     struct buf *full = &names->full;
 
     if (names->demangled)
         return;
     names->demangled = true;
-    if (lbi_symbol_is_mangled(symbol) && !lbi_demangle(lbi_buf_string(&names->symbol), full)) {
+    const struct slice symbol =
+        without_module_prefix(slice_make(lbi_buf_string(&names->symbol), names->symbol.length));
+    if (has_mangling_prefix(symbol) && !lbi_demangle((const char *)symbol.data, full)) {
         full->length = 0;
         read_leading_name(symbol, full);
         names->unreadable = true;

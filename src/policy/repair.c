@@ -67,9 +67,11 @@ static bool repair_form(struct decision *decision, enum lb_key key)
                     "%s of '%s' is empty; removing it", name, kernel_label(kernel));
         return true;
     case FORM_UNKNOWN:
-        diag_report(ctx, AS_WARNING, DIAG_UNKNOWN_VALUE, last->place,
-                    "%s of '%s' is not a number until it is assembled, so it is not checked", name,
-                    kernel_label(kernel));
+        /* In IR the cause is a conflict, which has been reported. */
+        if (kernel->module->format != FORMAT_IR)
+            diag_report(ctx, AS_WARNING, DIAG_UNKNOWN_VALUE, last->place,
+                        "%s of '%s' is not a number until it is assembled, so it is not checked",
+                        name, kernel_label(kernel));
         return false;
     case FORM_INVALID:
         report_invalid(decision, key);

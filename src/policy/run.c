@@ -42,6 +42,8 @@ void lbi_run_finish(struct run *run)
                         "compiled from?",
                         source->file);
     }
+    if (run->options.flags & LB_ONLY_INPUT)
+        lbi_rules_report_unused(run->rules);
 }
 
 void lbi_run_close(struct run *run)
@@ -114,7 +116,8 @@ static void count_edits(struct run *run, const struct lb_kernel *kernel)
 
 static void warn_if_unreadable(struct run *run, const struct lb_kernel *kernel)
 {
-    const struct pattern *pattern = lbi_rules_undecidable_pattern(run->rules, kernel->names);
+    const struct pattern *pattern = lbi_rules_undecidable_pattern(
+        run->rules, kernel->names, kernel->module->arch, kernel->selected);
 
     if (kernel->name_is_unknown && run->rules->list.length + run->rules->selections.length > 0)
         diag_report(

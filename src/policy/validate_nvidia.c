@@ -154,7 +154,10 @@ static bool check_min_blocks(struct decision *decision, const struct nvidia_arch
                        blocks, threads * blocks, arch->name, arch->limits->threads);
     if (fit > 0)
         lbi_diag_note(decision->ctx, at,
-                      "the most that fits is %" PRIu32 "; --clamp lowers it to that", fit);
+                      "the most that fits is %" PRIu32 "; --clamp lowers it to that%s", fit,
+                      BUF_COUNT(decision->run->rules->arches, struct nvidia_arch) > 1
+                          ? ", or further if another --arch needs it"
+                          : "");
     decision_end(decision, LB_MIN_BLOCKS);
     return true;
 }
@@ -272,7 +275,8 @@ void lbi_body_check_register_changes(struct run *run, const struct lb_kernel *ke
                         "ptxas will discard setmaxnreg in '%s': it needs .maxnreg, or a thread "
                         "bound and a .minnctapersm that fits",
                         kernel_label(kernel));
-        else if (was.pinned && was.cap != now.cap)
+        else if (was.pinned ? was.cap != now.cap
+                            : lbi_bounds_threads(before) > 0 && now.cap < was.cap)
             diag_report(run->ctx, AS_WARNING, DIAG_SETMAXNREG, changes->first,
                         "'%s' now starts with %" PRIu32
                         " registers per thread, but its setmaxnreg counts were chosen for %" PRIu32,

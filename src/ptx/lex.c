@@ -8,9 +8,12 @@ bool lbi_ptx_is_line_marker(struct slice text, size_t at)
 
 bool lbi_ptx_integer(struct slice text, uint64_t *value)
 {
-    *value = 32;
+    if (slice_is(text, "WARP_SZ")) {
+        *value = 32;
+        return true;
+    }
     text.length -= slice_ends(text, "U");
-    return slice_is(text, "WARP_SZ") || lbi_text_integer(text, value);
+    return lbi_text_integer(text, value);
 }
 
 /* Moves to `end`, over `lines` newlines. */

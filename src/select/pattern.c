@@ -128,10 +128,45 @@ bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
            (!pattern->has_arguments && matches_text(pattern, lbi_names_bare(names)));
 }
 
+/* Whether `glob` could match a longer name that starts with `leading`. */
+static bool reaches_past(struct slice glob, struct slice leading)
+{
+    size_t g = 0;
+
+    for (size_t t = 0; (t = lbi_text_skip_blanks(leading, t)) < leading.length; t++, g++) {
+        if (slice_at(glob, g) == '*')
+            return true;
+        if (slice_at(glob, g) != '?' && slice_at(glob, g) != leading.data[t])
+            return false;
+    }
+    return slice_at(glob, g) == '*' || slice_at(glob, g) == ':';
+}
+
+/* A symbol spells out the identifiers of its name, so a pattern with another one cannot match. */
+static bool holds_last_identifier(struct slice symbol, struct slice glob)
+{
+    char word[64];
+    size_t end = glob.length;
+
+    while (end > 0 && !is_letter(glob.data[end - 1]))
+        end--;
+    size_t start = end;
+    while (start > 0 && end - start < sizeof word - 1 && is_letter(glob.data[start - 1]))
+        start--;
+    memcpy(word, glob.data + start, end - start);
+    word[end - start] = '\0';
+    return start < end && lbi_text_search(symbol, 0, word) < symbol.length;
+}
+
 bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct names *names)
 {
-    const struct slice stem =
-        slice_range(pattern->compact, 0, slice_find(pattern->compact, 0, '<'));
-    return names->unreadable && pattern->has_arguments &&
-           lbi_glob_matches(stem, lbi_names_bare(names));
+    const struct slice glob = pattern->compact;
+
+    if (!names->unreadable || lbi_pattern_matches(pattern, names))
+        return false;
+    if (pattern->has_arguments &&
+        lbi_glob_matches(slice_range(glob, 0, slice_find(glob, 0, '<')), lbi_names_bare(names)))
+        return true;
+    return reaches_past(glob, lbi_names_bare(names)) &&
+           holds_last_identifier(buf_slice(&names->symbol), glob);
 }

@@ -149,15 +149,21 @@ static bool is_for_unseen_vendor(const struct lb_rules *rules, const struct rule
     return true;
 }
 
-enum lb_status lb_rules_report_unused(struct lb_rules *rules)
+void lbi_rules_report_unused(const struct lb_rules *rules)
 {
-    ctx_start_call(rules->ctx);
     for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++) {
         const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
         if (!rule->used && !is_for_unseen_vendor(rules, rule))
             diag_report(rules->ctx, AS_WARNING, DIAG_UNUSED_RULE, rule->place,
-                        "the rule for '%.200s'%s%s matches no kernel", rule->pattern.text,
-                        rule->arches ? " on " : "", rule->arches ? rule->arches : "");
+                        "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
+                        rule->arches ? " on " : "", rule->arches ? rule->arches : "",
+                        rules->selections.length > 0 ? "selected " : "");
     }
+}
+
+enum lb_status lb_rules_report_unused(struct lb_rules *rules)
+{
+    ctx_start_call(rules->ctx);
+    lbi_rules_report_unused(rules);
     return rules->ctx->status;
 }

@@ -30,6 +30,7 @@ struct rule {
 struct ir_kernel {
     struct request bounds[KEY_COUNT];
     struct request box; /* a maximum for each of x, y and z */
+    bool has_conflict;  /* it then has no bounds */
 };
 
 struct ir_source {
@@ -67,6 +68,7 @@ bool lbi_requests_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
 /* Ends a public call that adds to the rules. */
 enum lb_status lbi_rules_end_call(struct lb_rules *rules);
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
+void lbi_rules_report_unused(const struct lb_rules *rules);
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names);
 
 /* For each key, the last rule to name it: [0] among plain rules, [1] among if_unset ones. */
@@ -78,6 +80,7 @@ void lbi_rules_match(struct lb_rules *rules, struct names *names, const char *ar
                      struct buf *scratch, struct matches *matches);
 /* A pattern that cannot be judged because the kernel's name could not be read, or NULL. */
 const struct pattern *lbi_rules_undecidable_pattern(const struct lb_rules *rules,
-                                                    struct names *names);
+                                                    struct names *names, const char *arch,
+                                                    bool selected);
 
 #endif

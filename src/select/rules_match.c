@@ -2,6 +2,23 @@
 #include "base/text.h"
 #include "select/rules.h"
 
+/* nvcc -arch=compute_90 writes ".target sm_90", so the two prefixes mean the same. */
+static bool strip_nvidia_prefix(struct slice *name)
+{
+    const bool has_prefix = slice_starts(*name, "sm_") || slice_starts(*name, "compute_");
+
+    if (has_prefix)
+        *name = slice_from(*name, slice_find(*name, 0, '_') + 1);
+    return has_prefix;
+}
+
+static bool glob_matches_arch(struct slice glob, struct slice arch)
+{
+    if (strip_nvidia_prefix(&glob) && !strip_nvidia_prefix(&arch))
+        return false;
+    return lbi_glob_matches(glob, arch);
+}
+
 static bool arch_matches(const struct rule *rule, const char *arch)
 {
     struct slice glob;
@@ -9,8 +26,8 @@ static bool arch_matches(const struct rule *rule, const char *arch)
     if (!rule->arches)
         return true;
     for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
-        if (lbi_glob_matches(glob, slice_of(arch)) ||
-            lbi_glob_matches(glob, lbi_arch_without_suffix(slice_of(arch))))
+        if (glob_matches_arch(glob, slice_of(arch)) ||
+            glob_matches_arch(glob, lbi_arch_without_suffix(slice_of(arch))))
             return true;
     return false;
 }
@@ -68,19 +85,20 @@ bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
 }
 
 const struct pattern *lbi_rules_undecidable_pattern(const struct lb_rules *rules,
-                                                    struct names *names)
+                                                    struct names *names, const char *arch,
+                                                    bool selected)
 {
     if (!names->unreadable)
         return NULL;
-    for (size_t i = 0; i < BUF_COUNT(rules->selections, struct pattern); i++) {
+    for (size_t i = 0; !selected && i < BUF_COUNT(rules->selections, struct pattern); i++) {
         const struct pattern *pattern = &BUF_ITEMS(rules->selections, struct pattern)[i];
         if (lbi_pattern_needs_unreadable_part(pattern, names))
             return pattern;
     }
-    for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++) {
-        const struct pattern *pattern = &BUF_ITEMS(rules->list, struct rule)[i].pattern;
-        if (lbi_pattern_needs_unreadable_part(pattern, names))
-            return pattern;
+    for (size_t i = 0; selected && i < BUF_COUNT(rules->list, struct rule); i++) {
+        const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
+        if (arch_matches(rule, arch) && lbi_pattern_needs_unreadable_part(&rule->pattern, names))
+            return &rule->pattern;
     }
     return NULL;
 }

@@ -40,20 +40,20 @@ void lbi_selection_close(struct selection *selection)
 static void compare_with(struct selection_state *state, const struct pattern *pattern,
                          struct names *names)
 {
-    size_t distance = lbi_text_distance(pattern->compact, buf_slice(&names->symbol));
+    const size_t best = state->nearest[0] == '\0' ? SIZE_MAX : state->distance;
+    size_t distance = lbi_text_distance_up_to(pattern->compact, buf_slice(&names->symbol), best);
 
     if (lbi_pattern_needs_names(pattern)) {
         lbi_names_demangle(names);
-        distance = (size_t)smaller(
-            distance,
-            lbi_text_distance(pattern->compact, pattern->has_arguments ? buf_slice(&names->full)
-                                                                       : lbi_names_bare(names)));
+        distance = lbi_text_distance_up_to(
+            pattern->compact,
+            pattern->has_arguments ? buf_slice(&names->full) : lbi_names_bare(names), distance);
         /* Someone who left out the namespace is as near as can be. */
         if (pattern->exact &&
             slice_ends(lbi_names_bare(names), (const char *)pattern->compact.data))
             distance = (size_t)smaller(distance, 1);
     }
-    if (state->nearest[0] == '\0' || distance < state->distance) {
+    if (distance < best) {
         state->distance = distance;
         memcpy(state->nearest, lbi_names_label(names), sizeof state->nearest);
     }

@@ -108,6 +108,8 @@ class Policy(Case):
         self.edit(pinned, "--strip minnctapersm", pinned[:1], ["setmaxnreg"], **kernel)
         self.edit(pinned, "--maxnreg 128", pinned + [".maxnreg 128"], ["setmaxnreg"], **kernel)
         self.refuse(pinned, "--minnctapersm 2", "setmaxnreg", **kernel)
+        self.edit(pinned[:1], "--minnctapersm 1", pinned, **kernel)
+        self.edit(pinned[:1], "--maxnreg 128", pinned[:1] + [".maxnreg 128"], ["setmaxnreg"], **kernel)
 
     def test_target(self):
         old = ".version 7.0\n.target sm_80, debug\n"

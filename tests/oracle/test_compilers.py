@@ -50,6 +50,23 @@ class Compilers(Case):
             self.patch("-k", "hinted", "--reqd", "64,2", "k.hsaco")
             self.assertEqual(self.comgr(self.dir / "k.hsaco")["hinted"]["reqd"], [64, 2, 1])
 
+    def test_static_kernels_of_relocatable_code(self):
+        kernels = ("#define K __attribute__((global, used))\n"
+                   "namespace app { static K void a() {} namespace { K void b() {} } K void c() {} }\n")
+        self.write("k.cu", kernels)
+        self.write("launch.cu", kernels + "void go() { app::a<<<1, 1>>>(); app::b<<<1, 1>>>(); }")
+        for compiler in (["nvcc", "-arch=sm_90", "-rdc=true", "-ptx", "launch.cu"],
+                         ["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-fgpu-rdc", "-S", "k.cu"]):
+            self.run_program(*compiler, "-o", "k.ptx")
+            self.assertEqual(sorted(k["name"] for k in self.kernels("ptx-fix", "-k", "app::*", "k.ptx")),
+                             ["app::(anonymous namespace)::b", "app::a", "app::c"])
+
+    def test_an_internal_kernel_that_llc_renames(self):
+        self.write("k.ll", 'target triple = "nvptx64-nvidia-cuda"\n'
+                   "define internal ptx_kernel void @k.1() !reqd_work_group_size !0 { ret void }\n!0 = !{i32 64}\n")
+        self.run_program("llc-22", "-mcpu=sm_90", "k.ll", "-o", "k.ptx")
+        self.assertEqual(self.bounds("ptx-fix", "--from-ir", "k.ll", "k.ptx"), {"k_$_1": {"required_threads": [64, 1, 1]}})
+
     def test_clang_and_nvcc(self):
         source = self.write("k.cu", CUDA.replace("BOUND", "__attribute__((launch_bounds(128, 2)))"))
         for compiler in [["clang-22", *DEVICE_ONLY, "--offload-arch=sm_90", "-S"], ["nvcc", "-arch=sm_90", "-ptx"],
