@@ -81,7 +81,7 @@ ptx_fix_SOURCES = src/tools/ptx-fix.c
 amdgpu_note_patch_SOURCES = src/tools/amdgpu-note-patch.c
 ptx_tune_SOURCES = \
 	src/tools/ptx-tune.c \
-	src/tune/candidates.c src/tune/measure.c src/tune/ptxas_log.c src/tune/results.c \
+	src/tune/candidates.c src/tune/choose.c src/tune/measure.c src/tune/ptxas_log.c src/tune/results.c \
 	src/tune/tune.h
 ptxas_wrap_SOURCES = \
 	src/tools/ptxas-wrap.c \

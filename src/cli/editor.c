@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/edit_file.h"
+#include "cli/files.h"
 #include "cli/listing.h"
 #include "cli/output.h"
 
@@ -110,10 +111,12 @@ static void say_all_is_well(const struct editor *editor)
 static enum exit_status process_files(struct editor *editor, struct lb_rules *rules)
 {
     const struct reporter *reporter = &editor->reporter;
+    const bool has_one_input = arguments_count(&editor->arguments, OPERAND) == 1;
     const struct lb_options options = {
         .size = sizeof options,
         .vendor = editor->vendor,
-        .flags = editor->check || has(editor, OPTION_VERBOSE) ? LB_REPORT_EDITS : 0,
+        .flags = (editor->check || has(editor, OPTION_VERBOSE) ? LB_REPORT_EDITS : 0U) |
+                 (has_one_input ? LB_ONLY_INPUT : 0U),
         .on_kernel = editor->list ? list_kernel : NULL,
         .on_progress = show_progress,
         .user = editor};
@@ -131,7 +134,7 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
     report_progress_clear(&editor->reporter);
     listing_finish(&editor->listing);
     /* An input that could not be read may have held what a rule is for. */
-    if (status != EXIT_TROUBLE)
+    if (status != EXIT_TROUBLE && !has_one_input)
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
     if (editor->check && editor->edits > 0) {
         /* -q hides the changes themselves, and a failure needs some word. */
@@ -173,6 +176,8 @@ int editor_main(enum lb_vendor vendor, int argc, char **argv)
     static struct editor editor;
     enum exit_status status = EXIT_TROUBLE;
 
+    if (!reserve_standard_descriptors())
+        return EXIT_TROUBLE;
     editor.vendor = vendor;
     editor_describe(vendor, &editor.command);
     editor.reporter = reporter_new(editor.command.program);

@@ -9,7 +9,17 @@
 
 #include "cli/signals.h"
 
-enum { MOST_LINKS = 40, LONGEST_PATH = 4096 };
+enum { LONGEST_PATH = 4096 };
+
+/* Each is opened the wrong way round, so that using it still fails. */
+bool reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+            return false;
+    return true;
+}
 
 int write_fully(int fd, const struct lb_span *spans, size_t count)
 {

@@ -6,6 +6,11 @@
 
 #include "cli/report.h"
 
+enum { MOST_LINKS = 40 };
+
+/* Every program starts with this. If one of descriptors 0 to 2 were closed, the user's file would
+ * get its number, and messages would be written into that file. */
+bool reserve_standard_descriptors(void);
 /* Returns 0 or an errno value. */
 int write_fully(int fd, const struct lb_span *spans, size_t count);
 /* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is

@@ -108,7 +108,7 @@ static int write_in_units(struct output *output, const struct lb_span *spans, si
         total += spans[i].length;
     if (total >= WRITE_UNIT) {
         size_t wanted = total - total % WRITE_UNIT - output->waiting_length;
-        for (; spans[next].length < wanted; next++) {
+        for (; next + 1 < count && spans[next].length < wanted; next++) {
             batch[next + 1] = spans[next];
             wanted -= spans[next].length;
         }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/arguments.h"
-
+#include "cli/files.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/spawn.h"
@@ -87,7 +87,9 @@ static bool read_options(struct program *program)
     struct tuner *tuner = &program->tuner;
     struct reporter *reporter = &program->reporter;
     const long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    uint32_t jobs = processors > 0 && processors < MOST_CHILDREN ? (uint32_t)processors : 1;
+    uint32_t jobs = processors > MOST_CHILDREN ? MOST_CHILDREN
+                    : processors > 1           ? (uint32_t)processors
+                                               : 1;
     const char *value = NULL;
     size_t first = 0;
     bool ok = true;
@@ -142,8 +144,14 @@ static bool prepare(struct program *program)
         (const char **)calloc(program->arguments.count, sizeof *tuner->ptxas_options);
     if (!tuner->ptxas_options)
         return report_no_memory(&program->reporter);
-    for (size_t cursor = 0; (value = arguments_next(&program->arguments, PTXAS_OPTION, &cursor));)
+    for (size_t cursor = 0; (value = arguments_next(&program->arguments, PTXAS_OPTION, &cursor));) {
         tuner->ptxas_options[tuner->ptxas_option_count++] = value;
+        tuner->is_relocatable |= strcmp(value, "-c") == 0 || strcmp(value, "--compile-only") == 0;
+    }
+    if (tuner->is_relocatable)
+        report(&program->reporter, LB_WARNING, "relocatable", tuner->input.name,
+               "with -c, the figures leave out the functions that a kernel calls; nvlink -v has "
+               "the final ones");
     return input_make_seekable(&tuner->input, &program->reporter);
 }
 
@@ -192,6 +200,8 @@ int main(int argc, char **argv)
     };
     enum exit_status status = EXIT_TROUBLE;
 
+    if (!reserve_standard_descriptors())
+        return EXIT_TROUBLE;
     command_add(&program.command, options, COUNT_OF(options));
     if (arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv,
                        &status) &&

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/arguments.h"
+#include "cli/files.h"
 #include "cli/spawn.h"
 #include "wrap/wrap.h"
 
@@ -35,8 +36,13 @@ static enum exit_status make_toolkit(const struct command *command, struct repor
                request.rules_count > MOST_RULES_FILES || arguments_count(&arguments, OPERAND) > 0))
         ok = report_usage(reporter,
                           "expected --make-toolkit DIR --cuda CUDA_DIR --rules FILE; see --help");
-    for (size_t i = 0, cursor = 0; ok && i < request.rules_count; i++)
-        request.rules[i] = arguments_next(&arguments, RULES, &cursor);
+    for (size_t i = 0, cursor = 0; ok && i < request.rules_count; i++) {
+        const char *path = request.rules[i] = arguments_next(&arguments, RULES, &cursor);
+        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
+            ok = report_usage(
+                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
+                path);
+    }
     if (ok)
         status = wrap_make_toolkit(&request, reporter);
     free(arguments.list);
@@ -96,6 +102,9 @@ int main(int argc, char **argv)
             "ptxas and LAUNCHBOUNDS_LOG the log. Given alone, --version goes to ptxas.",
     };
     struct reporter reporter = reporter_new(command.program);
+
+    if (!reserve_standard_descriptors())
+        return EXIT_TROUBLE;
     char *found = argc > 0 ? spawn_find(argv[0], NULL) : NULL;
     int status = EXIT_TROUBLE;
 

@@ -1,4 +1,4 @@
-/* Which bounds to try, and which of the results is best. */
+/* Which kernels there are, and which bounds to try for each. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,12 +49,44 @@ static void collect_kernel(void *user, struct lb_kernel *kernel)
     (void)snprintf(tuner->target, sizeof tuner->target, "%s", lb_kernel_arch(kernel));
 }
 
-static bool compute(const struct tuner *tuner, struct lb_resources resources,
-                    struct lb_occupancy *occupancy)
+static int compare_symbols(const void *left, const void *right)
 {
-    resources.size = sizeof resources;
-    *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
-    return lb_occupancy_compute(tuner->arch, &resources, occupancy) == LB_OK;
+    return strcmp((*(struct tuned_kernel *const *)left)->symbol,
+                  (*(struct tuned_kernel *const *)right)->symbol);
+}
+
+struct tuned_kernel *tune_find_kernel(const struct tuner *tuner, const char *symbol, size_t length)
+{
+    for (size_t low = 0, high = tuner->kernel_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        struct tuned_kernel *kernel = tuner->by_symbol[middle];
+        const int order = strncmp(kernel->symbol, symbol, length);
+        if (order == 0 && kernel->symbol[length] == '\0')
+            return kernel;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+static bool index_kernels(struct tuner *tuner)
+{
+    tuner->by_symbol =
+        (struct tuned_kernel **)calloc(tuner->kernel_count, sizeof *tuner->by_symbol);
+    if (!tuner->by_symbol)
+        return report_no_memory(tuner->reporter);
+    for (size_t i = 0; i < tuner->kernel_count; i++)
+        tuner->by_symbol[i] = &tuner->kernels[i];
+    qsort((void *)tuner->by_symbol, tuner->kernel_count, sizeof *tuner->by_symbol, compare_symbols);
+    for (size_t i = 0; i < tuner->kernel_count; i++) {
+        const char *name = tuner->kernels[i].name;
+        struct tuned_kernel *namesake = tune_find_kernel(tuner, name, strcspn(name, "<["));
+        if (namesake && namesake != &tuner->kernels[i])
+            namesake->is_ambiguous = true;
+    }
+    return true;
 }
 
 /* From fewest directives to most, so that of equal rows the first is the one to keep. */
@@ -63,7 +95,7 @@ static bool add_candidates(const struct tuner *tuner, struct tuned_kernel *kerne
 {
     struct lb_occupancy empty;
 
-    compute(tuner, (struct lb_resources){.threads = threads}, &empty);
+    tune_occupancy(tuner, (struct lb_resources){.threads = threads}, &empty);
     struct candidate *grown =
         realloc(kernel->candidates, (kernel->candidate_count + empty.blocks + 2) * sizeof *grown);
     if (!grown)
@@ -102,6 +134,28 @@ static bool plan_kernel(const struct tuner *tuner, struct tuned_kernel *kernel)
     return kernel->candidate_count > 0 || add_candidates(tuner, kernel, kernel->own_threads, true);
 }
 
+/* An ambiguous kernel's candidates also reach its namesakes, so it gets the rounds after theirs. */
+static bool plan_kernels(struct tuner *tuner)
+{
+    size_t rounds = 1;
+
+    for (size_t i = 0; i < tuner->kernel_count; i++) {
+        struct tuned_kernel *kernel = &tuner->kernels[i];
+        if (!kernel->is_ambiguous && !plan_kernel(tuner, kernel))
+            return false;
+        rounds = kernel->round_count > rounds ? kernel->round_count : rounds;
+    }
+    for (size_t i = 0; i < tuner->kernel_count; i++) {
+        struct tuned_kernel *kernel = &tuner->kernels[i];
+        if (!kernel->is_ambiguous)
+            continue;
+        kernel->round_count = rounds;
+        if (!plan_kernel(tuner, kernel))
+            return false;
+    }
+    return true;
+}
+
 enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection)
 {
     struct collector collector = {.tuner = tuner};
@@ -127,12 +181,10 @@ enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection)
                           collector.not_ptx ? "is not PTX, and only PTX can be tuned"
                                             : "has no kernels");
     else if (strncmp(tuner->arch, "sm_", 3) != 0 ||
-             !compute(tuner, (struct lb_resources){.threads = 1}, &probe))
+             !tune_occupancy(tuner, (struct lb_resources){.threads = 1}, &probe))
         ok = report_usage(tuner->reporter, "the limits of %s are not known; name a GPU with --arch",
                           tuner->arch);
-    for (size_t i = 0; ok && i < tuner->kernel_count; i++)
-        ok = plan_kernel(tuner, &tuner->kernels[i]);
-    return ok ? EXIT_CLEAN : EXIT_TROUBLE;
+    return ok && index_kernels(tuner) && plan_kernels(tuner) ? EXIT_CLEAN : EXIT_TROUBLE;
 }
 
 void tune_free(struct tuner *tuner)
@@ -143,64 +195,5 @@ void tune_free(struct tuner *tuner)
         free(tuner->kernels[i].candidates);
     }
     free(tuner->kernels);
-}
-
-static uint64_t spills_of(const struct candidate *candidate)
-{
-    return candidate->measured.spill_stores + candidate->measured.spill_loads;
-}
-
-static bool same_row(const struct candidate *a, const struct candidate *b)
-{
-    return a->threads == b->threads && a->measured.registers == b->measured.registers &&
-           a->measured.spill_stores == b->measured.spill_stores &&
-           a->measured.spill_loads == b->measured.spill_loads &&
-           a->occupancy.blocks == b->occupancy.blocks;
-}
-
-static unsigned directives_of(const struct candidate *candidate)
-{
-    return candidate->as_it_stands ? 0 : 1U + (candidate->min_blocks > 0);
-}
-
-static bool is_better(const struct candidate *a, const struct candidate *b)
-{
-    if (a->occupancy.waves != b->occupancy.waves)
-        return a->occupancy.waves > b->occupancy.waves;
-    return directives_of(a) != directives_of(b) ? directives_of(a) < directives_of(b)
-                                                : spills_of(a) < spills_of(b);
-}
-
-static void choose_for(const struct tuner *tuner, struct tuned_kernel *kernel)
-{
-    const struct candidate *baseline = &kernel->candidates[0];
-
-    for (size_t i = 0; i < kernel->candidate_count; i++) {
-        struct candidate *row = &kernel->candidates[i];
-        if (row->as_it_stands)
-            row->measured = baseline->measured;
-        const struct measurement *use = &row->measured;
-        row->hidden = !use->done ||
-                      !compute(tuner,
-                               (struct lb_resources){.threads = row->threads,
-                                                     .registers = use->registers,
-                                                     .shared_bytes =
-                                                         use->shared_bytes + tuner->dynamic_shared,
-                                                     .barriers = use->barriers},
-                               &row->occupancy);
-        for (struct candidate *earlier = kernel->candidates; earlier < row && !row->hidden;
-             earlier++) {
-            row->hidden = !earlier->hidden && same_row(earlier, row);
-            earlier->merged += row->hidden;
-        }
-        if (!row->hidden && row->occupancy.blocks > 0 && spills_of(row) <= spills_of(baseline) &&
-            (!kernel->best || is_better(row, kernel->best)))
-            kernel->best = row;
-    }
-}
-
-void tune_choose(struct tuner *tuner)
-{
-    for (size_t i = 0; i < tuner->kernel_count; i++)
-        choose_for(tuner, &tuner->kernels[i]);
+    free((void *)tuner->by_symbol);
 }

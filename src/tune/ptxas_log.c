@@ -15,23 +15,17 @@ static uint32_t figure_before(const char *line, const char *unit)
     return start ? (uint32_t)strtoul(start, NULL, 10) : 0;
 }
 
-static struct measurement *measurement_for(const struct tuner *tuner, char *quoted, size_t round,
-                                           const struct tuned_kernel *only)
+static struct measurement *measurement_for(const struct tuner *tuner, const char *quoted,
+                                           size_t round, const struct tuned_kernel *only)
 {
-    quoted[strcspn(quoted, "'")] = '\0';
-    for (size_t i = 0; i < tuner->kernel_count; i++) {
-        const struct tuned_kernel *kernel = &tuner->kernels[i];
-        struct candidate *candidate =
-            (!only || only == kernel) && strcmp(kernel->symbol, quoted) == 0
-                ? candidate_in_round(kernel, round)
-                : NULL;
-        if (candidate)
-            return &candidate->measured;
-    }
-    return NULL;
+    const struct tuned_kernel *kernel = tune_find_kernel(tuner, quoted, strcspn(quoted, "'"));
+    struct candidate *candidate =
+        kernel && (!only || only == kernel) ? candidate_in_round(kernel, round) : NULL;
+
+    return candidate ? &candidate->measured : NULL;
 }
 
-/* The functions that a kernel calls follow it in the log, and their spills count as its own. */
+/* Without -c, the functions that a kernel calls follow it, and their spills count as its own. */
 static void read_line(const char *line, struct measurement *current)
 {
     current->spill_stores += figure_before(line, " bytes spill stores");
@@ -53,7 +47,7 @@ bool tune_read_log(struct tuner *tuner, int log, size_t round, const struct tune
     size_t size = 0;
 
     while (stream && getline(&line, &size, stream) > 0) {
-        char *start = strstr(line, entry);
+        const char *start = strstr(line, entry);
         if (start)
             current = measurement_for(tuner, start + strlen(entry), round, only);
         else if (current)

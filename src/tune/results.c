@@ -104,20 +104,6 @@ void tune_print(const struct tuner *tuner)
                    "  Occupancy is not speed: time the kernel before you keep a bound.");
 }
 
-/* A pattern cannot tell a C kernel "k" from a C++ one with the same name. */
-static bool names_another(const struct tuner *tuner, const struct tuned_kernel *kernel)
-{
-    const size_t length = strlen(kernel->symbol);
-
-    for (size_t i = 0; i < tuner->kernel_count; i++) {
-        const char *name = tuner->kernels[i].name;
-        if (&tuner->kernels[i] != kernel && strncmp(name, kernel->symbol, length) == 0 &&
-            (name[length] == '\0' || name[length] == '<'))
-            return true;
-    }
-    return false;
-}
-
 /* Returns whether there is a rule. PTX names hold nothing that is special in quotes or in a
  * pattern. */
 static bool print_rule(const struct tuner *tuner, const struct tuned_kernel *kernel, FILE *out)
@@ -128,9 +114,11 @@ static bool print_rule(const struct tuner *tuner, const struct tuned_kernel *ker
     if (kernel->own_threads == 0 && tuner->thread_count_count == 0)
         obstacle =
             "it has no thread bound, and only you know its block size; give one --threads value";
+    else if (tuner->is_relocatable)
+        obstacle = "with -c, its registers and spills are not known until it is linked";
     else if (!best)
         obstacle = "no candidate can launch without adding spills";
-    else if (!best->as_it_stands && names_another(tuner, kernel))
+    else if (!best->as_it_stands && kernel->is_ambiguous)
         obstacle = "a pattern for it would also match a C++ kernel of the same name";
     if (obstacle)
         report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,

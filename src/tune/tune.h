@@ -28,6 +28,7 @@ struct tuned_kernel {
     char *symbol, *name;
     uint32_t own_threads; /* 0 without a thread bound */
     bool is_required, has_min_blocks;
+    bool is_ambiguous; /* as a pattern, its symbol also matches a C++ kernel of that name */
     struct candidate *candidates;
     size_t candidate_count;
     size_t round_count;
@@ -40,6 +41,7 @@ struct tuner {
     const char *ptxas;
     const char **ptxas_options;
     size_t ptxas_option_count;
+    bool is_relocatable; /* ptxas gets -c */
     char arch[64], target[64];
     uint32_t thread_counts[MOST_THREAD_COUNTS];
     size_t thread_count_count;
@@ -48,12 +50,15 @@ struct tuner {
 
     struct tuned_kernel *kernels;
     size_t kernel_count, kernel_capacity;
+    struct tuned_kernel **by_symbol; /* sorted */
 };
 
 /* candidates.c: finds the selected kernels, and lists what to try for each. */
 enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection);
 void tune_free(struct tuner *tuner);
-/* Works out occupancy, merges equal rows and marks the best. */
+/* The kernel whose symbol is the first `length` bytes of `symbol`, or NULL. */
+struct tuned_kernel *tune_find_kernel(const struct tuner *tuner, const char *symbol, size_t length);
+/* choose.c: works out occupancy, merges equal rows and marks the best. */
 void tune_choose(struct tuner *tuner);
 /* measure.c: runs ptxas. */
 bool tune_measure(struct tuner *tuner);
@@ -64,6 +69,14 @@ void tune_print(const struct tuner *tuner);
 /* False for a file that holds something other than an earlier result. */
 bool tune_may_replace(const char *path);
 bool tune_write_rules(const struct tuner *tuner, const char *path);
+
+static inline bool tune_occupancy(const struct tuner *tuner, struct lb_resources resources,
+                                  struct lb_occupancy *occupancy)
+{
+    resources.size = sizeof resources;
+    *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
+    return lb_occupancy_compute(tuner->arch, &resources, occupancy) == LB_OK;
+}
 
 /* The first candidate that `round` measures, or NULL. */
 static inline struct candidate *candidate_in_round(const struct tuned_kernel *kernel, size_t round)

@@ -6,8 +6,6 @@
 #include "cli/files.h"
 #include "wrap/wrap.h"
 
-enum { MOST_LINKS = 40 };
-
 /* Leaves *value NULL if the toolkit has no such setting. */
 static bool read_setting(const char *program, const char *name, char **value)
 {

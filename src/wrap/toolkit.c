@@ -177,12 +177,34 @@ static bool mirror_entry(const struct maker *maker, int to, const char *subdirec
     return ok;
 }
 
+/* An earlier run may have mirrored another toolkit, with entries that this one lacks. */
+static bool remove_stale_links(const struct maker *maker, int to, DIR *source)
+{
+    const int fd = openat(to, ".", O_RDONLY | O_DIRECTORY);
+    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
+    const int source_fd = dirfd(source);
+    struct stat status;
+
+    if (!listing) {
+        report_io(maker->reporter, maker->directory, "list the toolkit");
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    for (const struct dirent *entry = NULL; source_fd >= 0 && (entry = readdir(listing));)
+        if (fstatat(source_fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            set_link(maker, to, entry->d_name, NULL);
+    closedir(listing);
+    return true;
+}
+
 /* `subdirectory` is empty, or starts with a slash. */
 static bool mirror(const struct maker *maker, int to, const char *subdirectory)
 {
     char *from = string_printf("%s%s", maker->cuda, subdirectory);
     DIR *listing = from ? opendir(from) : NULL;
-    bool ok = listing || report_errno(maker->reporter, maker->cuda, "list the toolkit");
+    bool ok = listing ? remove_stale_links(maker, to, listing)
+                      : report_errno(maker->reporter, maker->cuda, "list the toolkit");
 
     for (const struct dirent *entry = NULL; listing && ok && (entry = readdir(listing));)
         if (!is_dot(entry) && strcmp(entry->d_name, SETTINGS_DIRECTORY) != 0)
@@ -222,6 +244,16 @@ static bool check_nvcc(const struct maker *maker)
     return ok;
 }
 
+static bool check_log(const struct maker *maker)
+{
+    const char *path = maker->settings.log;
+    const int fd = path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0666) : -1;
+
+    if (fd >= 0)
+        close(fd);
+    return !path || fd >= 0 || report_errno(maker->reporter, path, "write the log");
+}
+
 static bool build(const struct maker *maker)
 {
     const int top = open_directory(maker, AT_FDCWD, maker->directory);
@@ -232,7 +264,7 @@ static bool build(const struct maker *maker)
         close(own);
     if (top >= 0)
         close(top);
-    return ok && check_nvcc(maker);
+    return ok && check_nvcc(maker) && check_log(maker);
 }
 
 /* A mistake in the rules is better found now than in the middle of a build. */

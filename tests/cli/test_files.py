@@ -72,6 +72,18 @@ class Files(Case):
         self.assertEqual(self.bounds("ptx-fix", path), dict.fromkeys(names, {"max_registers": 32}))
         self.assert_clean_directory()
 
+    def test_a_closed_descriptor_is_not_given_to_the_input(self):
+        text = module(*(f"k{n}" for n in range(8000)))
+        edited = self.fix("--maxnreg", "32", "-", input=text).out
+        for closed, options, status, wanted in [([2], "-v", 0, edited), ([0, 1, 2], "-v", 0, edited),
+                                                ([2], "-k none", 1, text), ([1], "--json -k none", 2, text)]:
+            with self.subTest(f"{closed} {options}"):
+                path = self.write("k.ptx", text)
+                self.fix("--maxnreg", "32", *options.split(), path, status=status,
+                         preexec_fn=lambda: [os.close(fd) for fd in closed])
+                self.assertTrue(path.read_text() == wanted)
+        self.fix("-", input=text, status=2, ids=["io"], preexec_fn=lambda: os.close(1))
+
     def test_usage_errors(self):
         for words, hint in [("", "no input"), ("a b -o c", "one input"), ("a -o b -o c", "once"),
                             ("a --check -o b", "write nothing"), ("--json -", "share"), ("--json a -o -", "share"),

@@ -42,6 +42,17 @@ class Rules(Case):
         self.fix("--rules", "r.yaml", *paths, ids=[])
         self.assertIn("'c'", self.fix("--rules", "r.yaml", "-Wunused-rule", *paths, ids=["unused-rule"]).err)
 
+    def test_an_unused_rule_as_an_error_leaves_the_one_input_unwritten(self):
+        options = "--rules", self.write("r.yaml", "rules: [{kernel: k, maxnreg: 32}, {kernel: b}]"), "-Werror=unused-rule"
+        path = self.write("k.ptx", ptx())
+        self.fix(*options, path, status=1, ids=["unused-rule"])
+        self.assertEqual(path.read_text(), ptx())
+        self.assertIn("#error", self.fix(*options, "-", input=ptx(), status=1, ids=["unused-rule"]).out)
+
+    def test_a_virtual_arch_means_the_real_one(self):
+        for arch, bounds in ("compute_90", {"max_registers": 32}), ("compute_80", {}):
+            self.assertEqual(self.after(f"rules: [{{kernel: k, arch: {arch}, maxnreg: 32}}]", ptx()), {"k": bounds})
+
     def test_spellings(self):
         clean = "rules:\n  - kernel: k\n    max_threads: [16, 8]\n"
         for variant in [clean.replace("\n", "\r\n"), "\ufeff" + clean, clean.encode("utf-16"),
@@ -89,6 +100,20 @@ class Rules(Case):
     def test_a_bare_name_matches_past_comparisons_and_tags(self):
         names = ["_ZN3app1fIJXgtLi1ELi2EEEEEvv", "_ZN3app1fB5cxx11Ev"]
         self.assertEqual(list(self.bounds("ptx-fix", "-k", "app::f", "-", input=module(*names, "g"))), names)
+
+    def test_a_pattern_that_may_need_an_unreadable_part_warns(self):
+        each, member = "_ZN3app4eachINS_3AddETnN2enIXeqstT_Li1EEiE4typeELi0EEEvS3_", "_ZN3app1SIiE3runITnDaLi1EEEvv"
+        for rule, options, warnings in [
+                ("'*app::Add*'", [], 1), ("'app::S::run'", [], 1), ("'app::each<*>'", [], 1), ("'*app::Sub*'", [], 0),
+                ("'*Add*'", [], 0), ("'lib::Add'", [], 0), ("'app::each<*>', arch: gfx90a", [], 0),
+                ("'app::each<*>'", ["-k", "k"], 0)]:
+            with self.subTest(rule):
+                self.apply(f"rules: [{{kernel: {rule}, maxnreg: 32}}]", module(each, member, "k"), *options,
+                           ids=["unreadable-name"] * warnings)
+
+    def test_the_nearest_of_long_names(self):
+        names = ["a" * 150 + end for end in ("one", "two", "three")]
+        self.assertIn("two'?", self.fix("-k", "a" * 150 + "twa", "-", input=module(*names), status=1).err)
 
     def test_patterns(self):
         names = [FLOAT, INT, "f", "_ZTSN2ns6MatMulE", RUST, "_RNvCs1234_7mycrate3sub", CONSTRAINED, "_Z1kIA4_fEvv"]
@@ -154,7 +179,29 @@ class Ir(Case):
         other = self.write("other.ll", define("k", [], REQUIRES(1)) + NODES)
         self.apply(define("k", [], REQUIRES(0)), ptx(), "--from-ir", other, status=1, ids=["conflict"])
 
+    def test_annotations_that_repeat_or_come_in_parts(self):
+        def annotated(*nodes):
+            return define("k") + "".join(f"!nvvm.annotations = !{{!{n}}}\n!{n} = !{{ptr @k, {node}}}\n"
+                                         for n, node in enumerate(nodes, 10))
+
+        for key in "maxntid", "reqntid":
+            x, y = f'!"{key}x", i32 16', f'!"{key}y", i32 8'
+            for nodes in (x, y), (x, f"{x}, {y}"):
+                self.assertEqual(self.apply(annotated(*nodes), ptx(), ids=[]).out, ptx(f".{key} 16, 8, 1"))
+        self.assertEqual(self.apply(annotated('!"maxntidx", i32 16', '!"maxntidx", i32 32, !"maxntidy", i32 8'), ptx()).out,
+                         ptx(".maxntid 16, 8, 1"))
+        self.apply(annotated('!"reqntidx", i32 16', '!"reqntidx", i32 32'), ptx(), status=1, ids=["conflict"])
+
+    def test_a_kernel_with_a_conflict_lists_no_bounds(self):
+        ir = (define("k", ["f"], REQUIRES(0)) + define("f", [], REQUIRES(1), kernel=False)).replace("ptx", "amdgpu")
+        kernel, = self.kernels("amdgpu-note-patch", "-", input=ir + NODES)
+        self.assertEqual((kernel["bounds"], kernel["unknown"]), ({}, ["max_threads", "required_threads"]))
+
     def test_odd_values(self):
+        for bad in "128,64", "0,64":
+            self.assertEqual(self.apply(define("k", [], f'"amdgpu-flat-work-group-size"="{bad}"'), ptx(),
+                                        ids=["launch-bounds"]).out, ptx())
+        self.assertIn("unbundle", self.apply(("; __CLANG_OFFLOAD_BUNDLE____START__ a\n" + define("k")) * 2, ptx(), status=2).err)
         self.assertEqual(self.apply(define("k", [], '"nvvm.maxntid"="-1"'), ptx(), ids=["launch-bounds"]).out, ptx())
         self.assertEqual(self.apply(define("k", [], '"nvvm.minctasm"="0"'), ptx(), ids=[]).out, ptx())
         self.apply(define("other"), ptx(), ids=["ir-mismatch"])

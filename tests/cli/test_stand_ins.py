@@ -81,6 +81,17 @@ class Wrapper(Case):
         self.make("second", cuda="nowhere", status=2)
         self.assertEqual(sorted((self.dir / "cuda").rglob("*")), before)
 
+    def test_a_toolkit_is_never_left_mixed_or_unusable(self):
+        shutil.copytree(self.dir / "cuda", self.dir / "old")
+        extras = "nvvm", "bin/nvlink"
+        for name in extras:
+            self.write("old/" + name, "")
+        self.make("kit", cuda="old")
+        self.make("kit")
+        self.assertEqual([(self.dir / "kit" / name).is_symlink() for name in (*extras, "include")], [False, False, True])
+        self.assertEqual(self.make("kit", "--rules", "-", status=2).ids, ["usage"])
+        self.assertEqual(self.make("kit", "--log", "nowhere/log", status=2).ids, ["io"])
+
     def test_a_toolkit_asks_its_nvcc(self):
         self.script("cuda/bin/nvcc", 'echo "#$ PATH=/nowhere:${0%/*}" >&2')
         self.assertEqual(self.make("kit").err, "")

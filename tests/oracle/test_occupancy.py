@@ -99,6 +99,21 @@ class Tuner(Case):
         rows = self.tune("--dynamic-smem", "120000", "--threads", "256", "--json", "tile.ptx").records("candidate")
         self.assertEqual([r["as_it_stands"] for r in rows if r["best"]], [True])
 
+    def test_a_c_kernel_does_not_disturb_its_namesake(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "examples/tile.cu", "-o", "tile.ptx")
+        alone = (self.dir / "tile.ptx").read_text().replace("tile", "_Z4tilev")
+
+        def rows(text):
+            found = self.tune("--threads", "128", "--json", "-", input=text).records("candidate")
+            return [row for row in found if row["symbol"] != "tile"]
+
+        self.assertEqual(rows(alone + ptx(".maxntid 128", name="tile", header="")), rows(alone))
+
+    def test_relocatable_code_gets_no_rule(self):
+        result = self.tune("--ptxas-option=-c", "--threads", "1024", "--write-rules", "r.yaml", "-", input=ptx(),
+                           ids=["relocatable", "no-rule"])
+        self.assertIn("wrote 0 rules", result.err)
+
     def test_the_cost_of_a_bare_bound(self):
         table = self.tune("--threads", "1024", CASES / "examples/spills.ptx").out
         self.assertRegex(table, r"as it stands +102 +0/0 +0 +cannot launch")
