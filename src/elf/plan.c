@@ -61,7 +61,7 @@ static bool find_block(const struct resize *resize, struct plan *plan)
         if (range_overlaps(plan->old_block, section_range(&object->sections[i])))
             plain = add_member(resize, plan, i, &covered);
     return (plain && is_zero(object, covered, range_end(plan->old_block))) ||
-           lbi_resize_refuse(resize, "its PT_NOTE is no plain run of note sections");
+           lbi_resize_refuse(resize, "its PT_NOTE holds more than plain note sections");
 }
 
 /* The last segment of `type` below index `before`, or NO_SLOT. */
@@ -155,8 +155,7 @@ static bool undo_earlier_move(const struct object *object, struct plan *plan)
         lbi_room_holds_section(object, plan, load) || range_overlaps(load, plan->old_sections) ||
         range_overlaps(load, plan->old_table))
         return false;
-    /* A linker may give the note a segment of its own, but leaves no empty home behind the table.
-     */
+    /* A linker may give the note its own segment, but leaves no empty home behind the table. */
     if (record.length == 0 &&
         !lbi_room_find(object, plan, (struct range){range_end(plan->old_table), 8}, &address))
         return false;

@@ -9,18 +9,22 @@ import unittest
 import zlib
 
 from support import cubin, layouts
-from support.harness import CASES, SAMPLES, Case, cuda_file, debian_library, in_parallel, main
+from support.harness import CASES, SAMPLES, Case, cuda_file, debian_library, in_parallel, main, tool
 
-BUNDLER = "clang-offload-bundler-22"
 TARGETS = {"gfx906": "hipv4-amdgcn-amd-amdhsa--gfx906", "gfx90a": "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"}
 slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
+
+
+def bundler():
+    """Past Debian's versioned link, since it looks beside itself for llvm-objcopy."""
+    return os.path.realpath(tool("clang-offload-bundler-22"))
 
 
 class Bundles(Case):
     def unbundle(self, path):
         members = {}
         for arch, target in TARGETS.items():
-            log = self.run_program(BUNDLER, "--type=o", "--unbundle", "--verbose", f"--input={path}",
+            log = self.run_program(bundler(), "--type=o", "--unbundle", "--verbose", f"--input={path}",
                                    f"--targets={target}", f"--output={arch}")
             if path.read_bytes().startswith(b"CCOB"):
                 self.assertRegex(log.err, "Hashes match: Yes")
@@ -53,7 +57,7 @@ class Bundles(Case):
 
     def test_members_at_odd_offsets(self):
         for alignment in 1, 64:
-            self.run_program(BUNDLER, "--type=o", f"--bundle-align={alignment}", "--output=bundle",
+            self.run_program(bundler(), "--type=o", f"--bundle-align={alignment}", "--output=bundle",
                              "--targets=host-x86_64-unknown-linux-gnu-," + ",".join(TARGETS.values()), "--input=/dev/null",
                              f"--input={SAMPLES}/gfx906.hsaco", f"--input={CASES}/amdgpu/v5.o")
             original = (self.dir / "bundle").read_bytes()
