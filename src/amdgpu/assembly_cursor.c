@@ -81,14 +81,14 @@ bool lbi_asm_skip_labels(struct asm_cursor *cursor, struct slice word)
     return length > 0;
 }
 
-/* llvm-mc ends a line at a bare CR too, so a block could follow one unseen. */
+/* llvm-mc ends a line at a bare CR too, so what follows one would be misread. */
 static bool check_line_ends(const struct asm_cursor *cursor)
 {
     const struct slice text = cursor->text;
 
     for (size_t at = slice_find(text, 0, '\r'); at < text.length;) {
         const struct slice so_far = slice_range(text, 0, slice_find(text, at, '\n'));
-        if (lbi_text_search(so_far, at, ".amd") < so_far.length)
+        if (after_spaces(slice_from(so_far, at)).length > 0)
             return diag_fail(cursor->ctx, DIAG_SYNTAX,
                              at_line(cursor->file, lbi_text_count_lines(so_far) + 1, 1),
                              "a line ends with a bare CR; convert the line ends to LF or CRLF");
