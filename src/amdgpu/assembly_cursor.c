@@ -16,18 +16,11 @@ void lbi_asm_next_line(struct asm_cursor *cursor)
     cursor->line++;
 }
 
-static struct slice after_spaces(struct slice line)
-{
-    while (line.length > 0 && is_space(line.data[0]))
-        line = slice_from(line, 1);
-    return line;
-}
-
 struct slice lbi_asm_first_word(struct slice line, struct slice *rest)
 {
     size_t end = 0;
 
-    line = after_spaces(line);
+    line = lbi_text_trim_start(line);
     while (end < line.length && !is_space(line.data[end]) &&
            !slice_starts(slice_from(line, end), "/*") && !asm_starts_comment(slice_from(line, end)))
         end++;
@@ -55,7 +48,7 @@ bool lbi_asm_skip_statement(struct asm_cursor *cursor)
 {
     const struct slice line = asm_rest_of_line(cursor);
     const size_t comment =
-        slice_starts(after_spaces(line), "#") ? line.length : find_block_comment(line);
+        slice_starts(lbi_text_trim_start(line), "#") ? line.length : find_block_comment(line);
 
     if (comment == line.length) {
         lbi_asm_next_line(cursor);
@@ -88,7 +81,7 @@ static bool check_line_ends(const struct asm_cursor *cursor)
 
     for (size_t at = slice_find(text, 0, '\r'); at < text.length;) {
         const struct slice so_far = slice_range(text, 0, slice_find(text, at, '\n'));
-        if (after_spaces(slice_from(so_far, at)).length > 0)
+        if (lbi_text_trim_start(slice_from(so_far, at)).length > 0)
             return diag_fail(cursor->ctx, DIAG_SYNTAX,
                              at_line(cursor->file, lbi_text_count_lines(so_far) + 1, 1),
                              "a line ends with a bare CR; convert the line ends to LF or CRLF");

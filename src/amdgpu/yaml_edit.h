@@ -8,7 +8,6 @@
 struct yaml_editor {
     struct slice text;
     struct splice *splice;
-
     bool is_v2; /* lists are written in brackets, and keys are not sorted */
 };
 

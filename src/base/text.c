@@ -1,9 +1,15 @@
 #include "base/text.h"
 
-struct slice lbi_text_trim(struct slice text)
+struct slice lbi_text_trim_start(struct slice text)
 {
     while (text.length && is_space(text.data[0]))
         text = slice_from(text, 1);
+    return text;
+}
+
+struct slice lbi_text_trim(struct slice text)
+{
+    text = lbi_text_trim_start(text);
     while (text.length && is_space(text.data[text.length - 1]))
         text.length--;
     return text;

@@ -16,6 +16,12 @@ static inline bool is_letter(uint8_t c)
     return (c | 32) >= 'a' && (c | 32) <= 'z';
 }
 
+/* What a name may hold in PTX. */
+static inline bool is_word_character(uint8_t c)
+{
+    return is_letter(c) || is_digit(c) || c == '_' || c == '$';
+}
+
 static inline bool is_blank(uint8_t c)
 {
     return c == ' ' || c == '\t';
@@ -31,6 +37,7 @@ static inline bool is_utf8_tail(uint8_t c)
     return (c & 0xC0) == 0x80;
 }
 
+struct slice lbi_text_trim_start(struct slice text);
 struct slice lbi_text_trim(struct slice text);
 struct slice lbi_text_without_mark(struct slice text);
 size_t lbi_text_skip_blanks(struct slice text, size_t at);
@@ -50,7 +57,7 @@ bool lbi_text_digits(struct slice text, unsigned base, uint64_t *value);
 /* The same, where 0x, 0b or a leading 0 choose the base. */
 bool lbi_text_integer(struct slice text, uint64_t *value);
 
-/* The edit distance between the first 128 bytes of each. */
+/* The edit distance between the 128 bytes of each that follow their common start. */
 size_t lbi_text_distance(struct slice a, struct slice b);
 /* The same, but at most `limit`, which ends the work early. */
 size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit);

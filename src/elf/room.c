@@ -40,8 +40,9 @@ static bool address_is_taken(const struct object *object, uint64_t address, uint
 bool lbi_room_find(const struct object *object, const struct plan *plan, struct range range,
                    uint64_t *address)
 {
-    for (size_t i = 0;
-         i < plan->segment_count && slice_holds(object->image, range.offset, range.length); i++) {
+    if (!slice_holds(object->image, range.offset, range.length))
+        return false;
+    for (size_t i = 0; i < plan->segment_count; i++) {
         const Elf64_Phdr *load = &plan->segments[i];
         if (load->p_type != PT_LOAD || load->p_filesz == 0 ||
             !range_contains(segment_range(load), range))

@@ -1,5 +1,4 @@
 /* Reads a module of IR, and adds its kernels' bounds to the rules. */
-
 #include "base/stream.h"
 #include "ir/ir.h"
 #include "ir/outline.h"
@@ -55,11 +54,6 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_buf_free(&module->kernels);
 }
 
-static bool is_ptx_name_character(uint8_t c)
-{
-    return is_letter(c) || is_digit(c) || c == '_' || c == '$';
-}
-
 static bool index_symbol(struct lb_rules *rules, struct table *by_symbol, struct slice name,
                          size_t kernel)
 {
@@ -74,14 +68,13 @@ static bool index_ptx_spelling(struct lb_rules *rules, struct table *by_symbol, 
     struct buf spelled = buf_new(rules->ctx);
     size_t plain = 0;
 
-    while (plain < name.length && is_ptx_name_character(name.data[plain]))
+    while (plain < name.length && is_word_character(name.data[plain]))
         plain++;
     if (plain == name.length)
         return true;
     for (size_t i = 0; i < name.length; i++)
-        lbi_buf_append_slice(&spelled, is_ptx_name_character(name.data[i])
-                                           ? slice_range(name, i, i + 1)
-                                           : slice_of("_$_"));
+        lbi_buf_append_slice(&spelled, is_word_character(name.data[i]) ? slice_range(name, i, i + 1)
+                                                                       : slice_of("_$_"));
     const bool ok =
         ctx_can_go_on(rules->ctx) && (lbi_table_get(by_symbol, buf_slice(&spelled)) != NO_INDEX ||
                                       index_symbol(rules, by_symbol, buf_slice(&spelled), kernel));

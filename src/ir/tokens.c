@@ -2,7 +2,7 @@
 
 static bool is_name_character(uint8_t c)
 {
-    return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$' || c == '-';
+    return is_word_character(c) || c == '.' || c == '-';
 }
 
 static void advance(struct ir_lexer *lexer, size_t end)

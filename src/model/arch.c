@@ -25,7 +25,7 @@ bool lbi_nvidia_arch_parse(struct slice name, struct nvidia_arch *arch)
     const struct slice plain = lbi_arch_without_suffix(name);
     uint64_t sm = 0;
 
-    if (!(is_virtual || slice_starts(name, "sm_")) || name.length >= sizeof arch->name ||
+    if (!arch_has_nvidia_prefix(name) || name.length >= sizeof arch->name ||
         !lbi_text_digits(slice_from(plain, slice_find(plain, 0, '_') + 1), 10, &sm) || sm == 0 ||
         sm > 9999)
         return false;

@@ -27,6 +27,11 @@ struct nvidia_arch {
     const struct nvidia_limits *limits; /* NULL where the table has no row */
 };
 
+static inline bool arch_has_nvidia_prefix(struct slice name)
+{
+    return slice_starts(name, "sm_") || slice_starts(name, "compute_");
+}
+
 /* Reads "sm_90a" or "compute_90". */
 bool lbi_nvidia_arch_parse(struct slice name, struct nvidia_arch *arch);
 /* The oldest .version, times 100, that knows `arch`; 0 if that is unknown. */

@@ -107,9 +107,9 @@ static void judge_dimensions(const struct pair *pair)
     const struct wish *box = &pair->decision->ir_box;
     const struct bound required = kernel->after[pair->required];
 
-    for (size_t axis = 0;
-         axis < 3 && pair->required == LB_REQUIRED_THREADS && box->verb == VERB_SET && !pair->force;
-         axis++) {
+    if (pair->required != LB_REQUIRED_THREADS || box->verb != VERB_SET || pair->force)
+        return;
+    for (size_t axis = 0; axis < 3; axis++) {
         if (required.dim[axis] <= box->value.dim[axis])
             continue;
         decision_error(pair->decision, DIAG_CONFLICT, kernel_place(kernel, pair->required),

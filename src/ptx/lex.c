@@ -75,7 +75,7 @@ static enum token_kind classify(struct slice text, size_t start, size_t *end)
     }
     if (c == '.' && *end > start + 1)
         return TOKEN_DIRECTIVE;
-    if (is_letter(c) || ((ptx_is_word(c) || c == '%') && *end > start + 1))
+    if (is_letter(c) || ((is_word_character(c) || c == '%') && *end > start + 1))
         return TOKEN_NAME;
     *end = start + 1;
     return TOKEN_PUNCTUATION;

@@ -35,14 +35,9 @@ static inline bool ptx_is_space(uint8_t c)
     return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\f' || c == 0x1A;
 }
 
-static inline bool ptx_is_word(uint8_t c)
-{
-    return is_letter(c) || is_digit(c) || c == '_' || c == '$';
-}
-
 static inline size_t ptx_word_end(struct slice text, size_t at)
 {
-    while (at < text.length && ptx_is_word(text.data[at]))
+    while (at < text.length && is_word_character(text.data[at]))
         at++;
     return at;
 }

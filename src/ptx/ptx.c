@@ -223,7 +223,7 @@ static bool read_token(struct walker *walker, uint8_t c)
         walker->cursor.at++;
         return true;
     default:
-        walker->cursor.at += ptx_is_word(c) ? word_here(walker).length : 1;
+        walker->cursor.at += is_word_character(c) ? word_here(walker).length : 1;
         return true;
     }
 }

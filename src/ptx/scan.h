@@ -10,7 +10,6 @@ enum { SCAN_LOOKAHEAD = 6 };
 struct scan {
     struct slice text;
     size_t limit; /* no stop is sought from here on */
-
     uint64_t lines;
 };
 

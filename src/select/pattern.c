@@ -162,11 +162,12 @@ bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct nam
 {
     const struct slice glob = pattern->compact;
 
-    if (!names->unreadable || lbi_pattern_matches(pattern, names))
+    if (!names->unreadable)
         return false;
-    if (pattern->has_arguments &&
-        lbi_glob_matches(slice_range(glob, 0, slice_find(glob, 0, '<')), lbi_names_bare(names)))
-        return true;
-    return reaches_past(glob, lbi_names_bare(names)) &&
-           holds_last_identifier(buf_slice(&names->symbol), glob);
+    const struct slice leading = lbi_names_bare(names);
+    const struct slice stem = slice_range(glob, 0, slice_find(glob, 0, '<'));
+    const bool may_match =
+        (pattern->has_arguments && lbi_glob_matches(stem, leading)) ||
+        (reaches_past(glob, leading) && holds_last_identifier(buf_slice(&names->symbol), glob));
+    return may_match && !lbi_pattern_matches(pattern, names);
 }

@@ -143,8 +143,7 @@ static bool is_for_unseen_vendor(const struct lb_rules *rules, const struct rule
     if (!rule->arches || rules->saw_amd == rules->saw_nvidia)
         return false;
     for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
-        if (rules->saw_amd ? !slice_starts(glob, "sm_") && !slice_starts(glob, "compute_")
-                           : !slice_starts(glob, "gfx"))
+        if (!(rules->saw_amd ? arch_has_nvidia_prefix(glob) : slice_starts(glob, "gfx")))
             return false;
     return true;
 }

@@ -2,21 +2,17 @@
 #include "base/text.h"
 #include "select/rules.h"
 
-/* nvcc -arch=compute_90 writes ".target sm_90", so the two prefixes mean the same. */
-static bool strip_nvidia_prefix(struct slice *name)
+static struct slice after_prefix(struct slice name)
 {
-    const bool has_prefix = slice_starts(*name, "sm_") || slice_starts(*name, "compute_");
-
-    if (has_prefix)
-        *name = slice_from(*name, slice_find(*name, 0, '_') + 1);
-    return has_prefix;
+    return slice_from(name, slice_find(name, 0, '_') + 1);
 }
 
+/* nvcc -arch=compute_90 writes ".target sm_90", so the two prefixes mean the same. */
 static bool glob_matches_arch(struct slice glob, struct slice arch)
 {
-    if (strip_nvidia_prefix(&glob) && !strip_nvidia_prefix(&arch))
-        return false;
-    return lbi_glob_matches(glob, arch);
+    if (!arch_has_nvidia_prefix(glob))
+        return lbi_glob_matches(glob, arch);
+    return arch_has_nvidia_prefix(arch) && lbi_glob_matches(after_prefix(glob), after_prefix(arch));
 }
 
 static bool arch_matches(const struct rule *rule, const char *arch)

@@ -1,5 +1,6 @@
 """What the command-line and oracle tests share. `make check` sets BUILD_DIR."""
 import concurrent.futures
+import functools
 import json
 import os
 import pathlib
@@ -42,6 +43,7 @@ def first_file(what, *paths):
     return next((pathlib.Path(p) for p in paths if os.path.exists(p)), None) or missing(what)
 
 
+@functools.cache
 def cuda_root():
     """nvcc is asked, since the one on PATH may be a script that starts the real one."""
     steps = subprocess.run([tool("nvcc"), "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, text=True)
