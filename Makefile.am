@@ -115,7 +115,7 @@ uninstall-local:
 
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launchbounds.map \
 	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash \
-	tests/cases tests/fuzz/finds tests/fuzz/seeds.py tests/gpu tests/tools \
+	tests/cases tests/fuzz/finds tests/fuzz/seeds.py tests/gpu tests/released tests/tools \
 	tests/support/cubin.py tests/support/harness.py tests/support/layouts.py \
 	$(CLI_TESTS) $(ORACLE_TESTS)
 

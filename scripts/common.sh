@@ -12,6 +12,9 @@ done
 
 export CCCL_INCLUDE=${CCCL_INCLUDE:-$tools/cccl/include/cccl}
 
+# The commits whose promises every later one keeps, oldest first.
+releases=(f73199c)
+
 say() {
     printf '==> %s\n' "$*" >&2
 }
@@ -39,6 +42,25 @@ build() {
         echo "$*" >"$directory/arguments"
     fi
     quietly "$directory/make.out" make -C "$directory" -j"$jobs"
+}
+
+has_history() {
+    local commit
+    for commit in "${releases[@]}"; do
+        git -C "$root" cat-file -e "$commit^{commit}" 2>/dev/null || return 1
+    done
+}
+
+# build_release COMMIT: unpacks it into build/released/COMMIT, and builds it there.
+build_release() {
+    local directory=$root/build/released/$1
+    [ ! -e "$directory/complete" ] || return 0
+    say "building release $1"
+    rm -rf "$directory"
+    mkdir -p "$directory/build-aux/m4"
+    git -C "$root" archive "$1" | tar -x -C "$directory"
+    (cd "$directory" && quietly autoreconf.out autoreconf --install &&
+        quietly configure.out ./configure && quietly make.out make -j"$jobs" && touch complete)
 }
 
 # run_tests NAME [MAKE_ARGUMENT...]: runs make check in build/NAME, and adds up the cases.

@@ -1,0 +1,182 @@
+"""Holds this build to the promises of one release. scripts/test-released builds both, and runs this."""
+import collections
+import json
+import os
+import pathlib
+import re
+import subprocess
+import tempfile
+
+from released import commands
+from released.corrections import CORRECTIONS
+from support.harness import BUILD, CASES, ROOT, Case, in_parallel, main, ptx
+
+RELEASE = os.environ["RELEASE"]
+OLD = pathlib.Path(os.environ["RELEASE_DIR"])
+SAME_MESSAGES = bool(os.environ.get("SAME_MESSAGES"))
+LIBRARY = ".libs/liblaunchbounds.so"
+
+Outcome = collections.namedtuple("Outcome", "status out err edited")
+
+
+def run(build, words, files):
+    """Runs the command, whose last word is its input, in a directory of its own."""
+    with tempfile.TemporaryDirectory() as directory:
+        for name, content in files.items():
+            path = pathlib.Path(directory, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else pathlib.Path(content).read_bytes())
+        done = subprocess.run([build / words[0], *words[1:]], cwd=directory, capture_output=True, timeout=60)
+        return Outcome(done.returncode, done.stdout, done.stderr, pathlib.Path(directory, words[-1]).read_bytes())
+
+
+def keeps(old, new):
+    """Whether a JSON value says all that it said. Fields may be added, and messages reworded."""
+    if not isinstance(old, dict) or not isinstance(new, dict):
+        return old == new
+    return all(key in new and (key in ("message", "notes") or keeps(value, new[key])) for key, value in old.items())
+
+
+def keeps_records(old, new):
+    """Diagnostics may be added; no other record may."""
+    old, new = ([json.loads(line) for line in text.splitlines()] for text in (old, new))
+    results = [sum(record["type"] != "diagnostic" for record in records) for records in (old, new)]
+    rest = iter(new)
+    return results[0] == results[1] and all(any(keeps(record, other) for other in rest) for record in old)
+
+
+def names_in(messages):
+    return set(re.findall(rb"\[([a-z-]+)\]$", messages, re.M))
+
+
+def difference(words, old, new):
+    """What this build does otherwise, or None. Of a command that failed, only the status is promised."""
+    if old.status != new.status:
+        return f"exit status {old.status} became {new.status}: {new.err[:300]}"
+    if SAME_MESSAGES and (old.out, old.err) != (new.out, new.err):
+        return f"the messages differ:\n{(old.out + old.err).decode()}\n{(new.out + new.err).decode()}"
+    if old.edited != new.edited:
+        return "the file's bytes differ"
+    if old.status != 0:
+        return None
+    if not (keeps_records(old.out, new.out) if "--json" in words else old.out == new.out):
+        return f"the output differs:\n{old.out[:600]}\n{new.out[:600]}"
+    if not names_in(old.err) <= names_in(new.err):
+        return f"a diagnostic is gone: {names_in(old.err) - names_in(new.err)}"
+    return None
+
+
+def compare(job):
+    words, files = job
+    old, new = run(OLD, words, files), run(BUILD, words, files)
+    made = " ".join(repr(content) for content in files.values() if isinstance(content, bytes))
+    return f"{' '.join(words)} {made}".strip(), old.status, difference(words, old, new)
+
+
+class Programs(Case):
+    def test_commands_give_the_same_results(self):
+        results = in_parallel(compare, [*commands.over_cases(), *commands.over_random_requests(3000)])
+        corrections = [correction for correction in CORRECTIONS if correction.release == RELEASE]
+        used, broken = set(), []
+        for line, _, what in results:
+            excuses = [correction for correction in corrections if what and re.search(correction.command, line)]
+            used.update(excuses)
+            if what and not excuses:
+                broken.append(f"{line}\n    {what}")
+        succeeded = sum(status == 0 for _, status, _ in results)
+        print(f"{len(results)} commands, of which {succeeded} succeeded in the release")
+        self.assertFalse(bool(broken), f"{len(broken)} differ, such as:\n" + "\n".join(broken[:40]))
+        self.assertEqual([correction for correction in corrections if correction not in used], [])
+        self.assertGreater(succeeded, len(results) / 4)
+
+    def test_every_option_and_diagnostic_name_is_still_known(self):
+        for program in "ptx-fix", "amdgpu-note-patch", "ptx-tune", "ptxas-wrap":
+            old, new = (set(re.findall(r"(?<= )--?[a-zA-Z][a-z-]*", self.run_program(build / program, "--help").out))
+                        for build in (OLD, BUILD))
+            self.assertLessEqual(old, new)
+        names = re.findall(r'"([a-z-]+)"', (OLD / "src/base/diag_names.def").read_text())
+        self.assertGreater(len(names), 40)
+        self.fix("--list", *(f"-W{name}" for name in names), "-", input=ptx())
+
+    def test_the_tuner_keeps_its_fields(self):
+        ptxas = self.script("ptxas", """echo "ptxas info : Compiling entry function 'k' for 'sm_90'"
+            echo 'ptxas info : Used 64 registers, used 1 barriers, 100 bytes smem'""")
+        old, new = (self.run_program(build / "ptx-tune", "--ptxas", ptxas, "--threads", "256", "--json", "-",
+                                     input=ptx()) for build in (OLD, BUILD))
+        self.assertTrue(old.records("candidate"))
+        self.assertTrue(keeps_records(old.out, new.out), old.out + new.out)
+
+
+class Stored(Case):
+    def test_objects_that_it_patched_can_be_patched_again_and_undone(self):
+        for path in [CASES / "amdgpu/v5.hsaco", CASES / "amdgpu/v2.hsaco", CASES / "amdgpu/v4.o",
+                     CASES / "stored/note-in-the-middle.hsaco"]:
+            with self.subTest(path.name):
+                stored = self.write("stored", path)
+                self.run_program(OLD / "amdgpu-note-patch", "-k", "plain", "--reqd", "8", stored)
+                self.assertEqual(self.bounds("amdgpu-note-patch", stored)["plain"]["required_threads"], [8, 1, 1])
+                self.patch("-k", "plain", "--force", "--reqd", "4,4", stored)
+                self.patch("-k", "plain", "--strip", "reqd", stored)
+                self.assertTrue(stored.read_bytes() == path.read_bytes())
+
+    def test_its_rules_files_are_read(self):
+        for path in [OLD / "data/examples/bounds.yaml", *OLD.glob("tests/cases/rules/*.yaml")]:
+            old, new = (self.run_program(build / "ptx-fix", "--rules", path, OLD / "data/examples/sample.ptx", "-o", "-")
+                        for build in (OLD, BUILD))
+            self.assertEqual(old.out, new.out)
+
+    def test_a_toolkit_that_it_made_works_after_an_upgrade(self):
+        (self.dir / "cuda/bin").mkdir(parents=True)
+        self.script("cuda/bin/ptxas", 'echo "real $*"')
+        self.write("one", "rules: [{kernel: k, max_threads: 96}]")
+        self.write("two", "rules: [{kernel: k, max_registers: 32}]")
+        installed = self.write("ptxas-wrap", OLD / "ptxas-wrap")
+        installed.chmod(0o755)
+        self.run_program(installed, "--make-toolkit", "kit", "--cuda", "cuda", "--rules", "one", "--rules", "two",
+                         "--log", "log")
+        self.write("ptxas-wrap", BUILD / "ptxas-wrap")
+        source = self.write("k.ptx", ptx())
+        self.assertEqual(self.run_program(self.dir / "kit/bin/ptxas", "-arch=sm_90", "k.ptx").out,
+                         "real -arch=sm_90 k.ptx\n")
+        self.assertEqual(source.read_text(), ptx(".maxntid 96, 1, 1", ".maxnreg 32"))
+        self.assertIn("set .maxnreg", (self.dir / "log").read_text())
+
+
+class Library(Case):
+    def test_a_program_linked_to_it_runs_against_ours(self):
+        self.run_program("cc", "-I", OLD / "src", ROOT / "tests/released/client.c", OLD / LIBRARY, "-o", "client")
+        old, new = (self.run_program(self.dir / "client", CASES / "amdgpu/v5.hsaco",
+                                     env={"LD_LIBRARY_PATH": build / ".libs"}).out for build in (OLD, BUILD))
+        self.assertIn(".maxntid 64", old)
+        self.assertEqual(old, new)
+
+    def test_abidiff_finds_only_additions(self):
+        """Types that only an inner header defines are opaque to clients, and may change."""
+        for name, tree in ("old", OLD), ("new", ROOT):
+            (self.dir / name).mkdir()
+            self.write(f"{name}/launchbounds.h", tree / "src/launchbounds.h")
+        result = self.run_program("abidiff", "--no-added-syms", "--fail-no-debug-info", "--leaf-changes-only",
+                                  "--headers-dir1", "old", "--headers-dir2", "new",
+                                  "--suppressions", ROOT / "tests/released/grown-structs.abignore",
+                                  OLD / LIBRARY, BUILD / LIBRARY, status=None)
+        self.assertEqual(result.status, 0, result.out + result.err)
+
+    def test_no_field_or_constant_has_moved(self):
+        """abidiff passes over the constants that no function's type names, and over a struct that has also grown."""
+        header = re.sub(r"/\*.*?\*/", "", (OLD / "src/launchbounds.h").read_text(), flags=re.S)
+        numbers = [name for body in re.findall(r"enum \w+ \{(.*?)\}", header, re.S)
+                   for name in re.findall(r"LB_\w+", body)]
+        for struct, body in re.findall(r"(struct \w+) \{(.*?)\}", header, re.S):
+            for pointer, plain in re.findall(r"\(\*(\w+)\)[^;]*;|(\w+);", body):
+                numbers += [f"offsetof({struct}, {pointer or plain})", f"sizeof((({struct} *)0)->{pointer or plain})"]
+        self.write("layout.c", "#include <launchbounds.h>\n#include <stdio.h>\nint main(void) {\n"
+                   + "".join(f'printf("{number} %d\\n", (int)({number}));\n' for number in numbers) + "}\n")
+        layouts = []
+        for tree in OLD, ROOT:
+            self.run_program("cc", "-I", tree / "src", "layout.c", "-o", "layout")
+            layouts.append(self.run_program(self.dir / "layout").out)
+        self.assertGreater(len(numbers), 100)
+        self.assertEqual(*layouts)
+
+
+main()
