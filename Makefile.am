@@ -3,46 +3,26 @@ AM_CPPFLAGS = -I$(srcdir)/src -I$(builddir)/data -D_XOPEN_SOURCE=700 $(DEPS_CFLA
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 
-## The library
+## The library. Each folder lists its own sources, in files.am.
 
 include_HEADERS = src/launchbounds.h
 pkgconfig_DATA = data/launchbounds.pc
 
 # The unit tests link this one, to reach what the installed library hides.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_SOURCES = \
-	src/base/arena.c src/base/arena.h src/base/buf.c src/base/buf.h src/base/diag.c \
-	src/base/diag.h src/base/diag_names.def src/base/document.c src/base/document.h \
-	src/base/escape.c src/base/limit.h src/base/sink.c src/base/sink.h src/base/sized.h \
-	src/base/slice.h src/base/splice.c src/base/splice.h src/base/stream.c src/base/stream.h \
-	src/base/table.c src/base/table.h src/base/text.c src/base/text.h \
-	src/elf/object.c src/elf/object.h src/elf/plan.c src/elf/plan.h src/elf/relocate.c \
-	src/elf/resize.c src/elf/resize.h src/elf/room.c src/elf/room.h \
-	src/model/arch.c src/model/arch.h src/model/bounds.c src/model/bounds.h src/model/demangle.c \
-	src/model/demangle.h src/model/kernel.c src/model/kernel.h src/model/names.c \
-	src/model/names.h src/model/occupancy.c \
-	src/select/pattern.c src/select/pattern.h src/select/rules.c src/select/rules.h \
-	src/select/rules_file.c src/select/rules_match.c src/select/rules_options.c \
-	src/select/selection.c src/select/selection.h \
-	src/policy/decide.c src/policy/decision.h src/policy/module.c src/policy/module.h \
-	src/policy/repair.c src/policy/run.c src/policy/run.h src/policy/safety.c \
-	src/policy/validate.c src/policy/validate_nvidia.c src/policy/wishes.c \
-	src/ptx/body.c src/ptx/body.h src/ptx/cursor.c src/ptx/cursor.h src/ptx/entry.c \
-	src/ptx/entry.h src/ptx/header.c src/ptx/header.h src/ptx/header_edit.c \
-	src/ptx/header_edit.h src/ptx/lex.c src/ptx/lex.h src/ptx/ptx.c src/ptx/ptx.h src/ptx/scan.c \
-	src/ptx/scan.h \
-	src/cubin/cubin.c src/cubin/cubin.h \
-	src/amdgpu/amdgpu.h src/amdgpu/assembly.c src/amdgpu/assembly_cursor.c src/amdgpu/assembly_cursor.h \
-	src/amdgpu/assembly_yaml.c \
-	src/amdgpu/assembly_yaml.h src/amdgpu/code_object.c src/amdgpu/metadata.c \
-	src/amdgpu/metadata.h src/amdgpu/metadata_msgpack.c src/amdgpu/metadata_yaml.c \
-	src/amdgpu/pack.c src/amdgpu/pack.h src/amdgpu/yaml_edit.c src/amdgpu/yaml_edit.h \
-	src/ir/import.c src/ir/ir.h src/ir/outline.c src/ir/outline.h src/ir/repair.c \
-	src/ir/resolve.c src/ir/statements.c src/ir/tokens.c src/ir/tokens.h \
-	src/container/archive.c src/container/bundle.c src/container/codec.c src/container/codec.h \
-	src/container/compressed_bundle.c src/container/container.h src/container/fatbin.c \
-	src/container/images.c src/container/offload.c \
-	src/process/detect.c src/process/detect.h src/process/process.c src/process/rewrite.c
+libcore_la_SOURCES =
+include src/base/files.am
+include src/model/files.am
+include src/rules/files.am
+include src/policy/files.am
+include src/run/files.am
+include src/format/elf/files.am
+include src/format/container/files.am
+include src/format/ptx/files.am
+include src/format/cubin/files.am
+include src/format/amdgpu/files.am
+include src/format/ir/files.am
+include src/process/files.am
 core_libs = libcore.la $(DEPS_LIBS) -liberty
 
 lib_LTLIBRARIES = liblaunchbounds.la
@@ -66,26 +46,12 @@ src/model/arch.lo: $(tables)
 
 ## The programs. They hold the library's code, so they start sooner and run from anywhere.
 
-noinst_LTLIBRARIES += libcli.la
-libcli_la_SOURCES = \
-	src/cli/arguments.c src/cli/arguments.h src/cli/columns.c src/cli/columns.h \
-	src/cli/edit_file.c src/cli/edit_file.h src/cli/editor.c src/cli/editor.h \
-	src/cli/editor_options.c src/cli/files.c src/cli/files.h src/cli/input.c src/cli/input.h \
-	src/cli/json.c src/cli/json.h src/cli/listing.c src/cli/listing.h src/cli/output.c \
-	src/cli/output.h src/cli/report.c src/cli/report.h src/cli/signals.c src/cli/signals.h \
-	src/cli/sources.c src/cli/sources.h src/cli/spawn.c src/cli/spawn.h
-
-bin_PROGRAMS = ptx-fix amdgpu-note-patch ptx-tune ptxas-wrap
+bin_PROGRAMS =
 LDADD = libcli.la libcore.la $(PROGRAM_LIBS) -liberty
-ptx_fix_SOURCES = src/tools/ptx-fix.c
-amdgpu_note_patch_SOURCES = src/tools/amdgpu-note-patch.c
-ptx_tune_SOURCES = \
-	src/tools/ptx-tune.c \
-	src/tune/candidates.c src/tune/choose.c src/tune/measure.c src/tune/ptxas_log.c src/tune/results.c \
-	src/tune/tune.h
-ptxas_wrap_SOURCES = \
-	src/tools/ptxas-wrap.c \
-	src/wrap/intercept.c src/wrap/nvcc.c src/wrap/settings.c src/wrap/toolkit.c src/wrap/wrap.h
+include src/programs/cli/files.am
+include src/programs/edit/files.am
+include src/programs/tune/files.am
+include src/programs/wrap/files.am
 
 ## Other installed files
 

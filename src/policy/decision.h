@@ -2,7 +2,7 @@
 #ifndef LB_POLICY_DECISION_H
 #define LB_POLICY_DECISION_H
 
-#include "policy/run.h"
+#include "run/run.h"
 
 enum origin { FROM_IR, FROM_RULE, FROM_OPTION };
 

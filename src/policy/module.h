@@ -2,7 +2,7 @@
 #ifndef LB_POLICY_MODULE_H
 #define LB_POLICY_MODULE_H
 
-#include "policy/run.h"
+#include "run/run.h"
 
 /* The setmaxnreg instructions of one body. */
 struct register_changes {

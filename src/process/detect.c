@@ -1,11 +1,11 @@
 #include "process/detect.h"
 
-#include "amdgpu/amdgpu.h"
 #include "base/text.h"
-#include "container/container.h"
-#include "elf/object.h"
-#include "ir/ir.h"
-#include "ptx/ptx.h"
+#include "format/amdgpu/amdgpu.h"
+#include "format/container/container.h"
+#include "format/elf/object.h"
+#include "format/ir/ir.h"
+#include "format/ptx/ptx.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
 

@@ -1,12 +1,12 @@
 /* Takes one input to its format, and the members of a container to theirs. */
-#include "amdgpu/amdgpu.h"
 #include "base/limit.h"
 #include "base/sized.h"
-#include "container/container.h"
-#include "cubin/cubin.h"
-#include "ir/ir.h"
+#include "format/amdgpu/amdgpu.h"
+#include "format/container/container.h"
+#include "format/cubin/cubin.h"
+#include "format/ir/ir.h"
+#include "format/ptx/ptx.h"
 #include "process/detect.h"
-#include "ptx/ptx.h"
 
 struct walk {
     struct run run;

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <stdlib.h>
 
-#include "container/container.h"
-#include "ptx/scan.h"
+#include "format/container/container.h"
+#include "format/ptx/scan.h"
 #include "support/outcome.h"
 
 /* Each of the first three sets a key that every kernel of either vendor must then show. */

@@ -1,7 +1,7 @@
 /* Seeded properties, over generated PTX and generated requests. */
 #include <stdlib.h>
 
-#include "ptx/scan.h"
+#include "format/ptx/scan.h"
 #include "unit/suites.h"
 
 enum { SEEDS = 8, CASES_PER_SEED = 150 };

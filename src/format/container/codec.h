@@ -1,0 +1,28 @@
+/* Compression and hashing. Each library can be left out of a build. */
+#ifndef LB_FORMAT_CONTAINER_CODEC_H
+#define LB_FORMAT_CONTAINER_CODEC_H
+
+#include "base/buf.h"
+
+enum codec { CODEC_ZLIB, CODEC_ZSTD, CODEC_LZ4 };
+enum { BUNDLE_HASH_BYTES = 8 };
+
+struct packed {
+    enum codec codec;
+    struct slice bytes;
+    uint64_t plain_size; /* as declared */
+    struct lb_location at;
+    size_t consumed; /* set by lbi_codec_unpack: the length of the stream */
+};
+
+/* Replaces the contents of `plain`. Memory follows what the stream really yields, not what it
+ * declares. */
+bool lbi_codec_unpack(struct packed *packed, struct buf *plain);
+/* For a codec that has just unpacked, other than LZ4. */
+bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out);
+/* The start of the MD5. False in a build without libmd. */
+bool lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES]);
+/* Reports that the input needs a library that this build lacks. Returns false. */
+bool lbi_codec_fail_missing(struct lb_ctx *ctx, struct lb_location at, const char *library);
+
+#endif

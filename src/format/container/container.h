@@ -1,0 +1,50 @@
+/* Containers hand their members to a callback, one at a time, and know nothing of kernels. */
+#ifndef LB_FORMAT_CONTAINER_CONTAINER_H
+#define LB_FORMAT_CONTAINER_CONTAINER_H
+
+#include "base/splice.h"
+
+#define FATBIN_MAGIC "\x50\xED\x55\xBA"
+#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
+#define COMPRESSED_BUNDLE_MAGIC "CCOB"
+#define OFFLOAD_MAGIC "\x10\xFF\x10\xAD"
+#define ARCHIVE_MAGIC "!<arch>\n"
+
+struct member {
+    struct slice name;
+    struct slice bytes;
+    const uint8_t *stored_at; /* within the container, even if the member was compressed */
+    struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
+};
+
+struct container {
+    struct lb_ctx *ctx;
+    struct lb_location file;
+    struct slice bytes;
+    bool (*visit)(void *user, const struct member *member);
+    void *user;
+    struct splice *splice; /* NULL to only inspect; only bundles use it */
+
+    size_t images;  /* fatbins, bundles or offload binaries seen so far */
+    size_t entries; /* fatbin entries seen so far */
+};
+
+/* Fatbins, bundles and offload binaries, one or several, with zeros between them. */
+bool lbi_container_walk_images(struct container *container);
+/* The sections of a host object, library or executable that hold such images. */
+bool lbi_container_walk_host(struct container *container);
+bool lbi_container_walk_archive(struct container *container);
+
+/* The rest is private to container/. Each reads the image at `start`, and says where it ends. */
+bool lbi_fatbin_walk(struct container *container, size_t start, size_t *end);
+bool lbi_bundle_walk(struct container *container, size_t start, size_t *end);
+bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_t *end);
+bool lbi_offload_walk(struct container *container, size_t start, size_t *end);
+/* Visits a member of the current image. From the second image on, its name gets the image's number.
+ */
+bool lbi_container_visit_numbered(struct container *container, struct member member);
+
+#define container_fail(container, offset, ...) \
+    diag_fail((container)->ctx, DIAG_MALFORMED, at_offset((container)->file, (offset)), __VA_ARGS__)
+
+#endif

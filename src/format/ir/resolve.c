@@ -1,0 +1,249 @@
+/* Gives each kernel one value per key, from its own statements and those of all that it calls.
+ *
+ * A kernel only needs the extremes of what reaches it: the tightest maximum, and the least
+ * and greatest required size, which differ exactly when there is a conflict. So statements
+ * are taken in order, and each floods the callers that none has reached yet. That visits
+ * every call once per extreme, through recursion too. */
+#include <stdlib.h>
+
+#include "format/ir/outline.h"
+
+/* Beyond the least value of each key, and the greatest. */
+enum { LEAST = 0, GREATEST = KEY_COUNT, NARROWEST = 2 * KEY_COUNT, EXTREME_COUNT = NARROWEST + 3 };
+
+struct ranked {
+    uint64_t rank[2];
+    size_t statement;
+};
+
+struct resolver {
+    struct ir_module *module;
+    const struct ir_statement *statements;
+    size_t function_count;
+    size_t *first_caller, *callers; /* of f: callers[first_caller[f]] up to first_caller[f + 1] */
+    size_t *stack;
+    bool *flooded;
+    const struct ir_statement **reached[EXTREME_COUNT]; /* by function; NULL if nothing states it */
+    struct buf order;
+    struct table reported;
+};
+
+static bool index_callers(struct resolver *resolver)
+{
+    struct ir_module *module = resolver->module;
+    const struct ir_call *calls = BUF_ITEMS(module->calls, struct ir_call);
+    const size_t count = BUF_COUNT(module->calls, struct ir_call);
+
+    resolver->first_caller =
+        lbi_ctx_allocate(module->ctx, resolver->function_count + 1, sizeof(size_t));
+    resolver->callers = lbi_ctx_allocate(module->ctx, count, sizeof(size_t));
+    resolver->stack = lbi_ctx_allocate(module->ctx, resolver->function_count, sizeof(size_t));
+    resolver->flooded = lbi_ctx_allocate(module->ctx, resolver->function_count, sizeof(bool));
+    if (!resolver->first_caller || !resolver->callers || !resolver->stack || !resolver->flooded)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        resolver->first_caller[calls[i].callee]++;
+    for (size_t i = 0; i < resolver->function_count; i++)
+        resolver->first_caller[i + 1] += resolver->first_caller[i];
+    for (size_t i = 0; i < count; i++)
+        resolver->callers[--resolver->first_caller[calls[i].callee]] = calls[i].caller;
+    return true;
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+    const size_t part = a->rank[0] == b->rank[0];
+    return a->rank[part] != b->rank[part] ? compare_numbers(a->rank[part], b->rank[part])
+                                          : compare_numbers(a->statement, b->statement);
+}
+
+static bool rank_for(const struct ir_statement *statement, size_t extreme, uint64_t rank[2])
+{
+    const struct bound value = statement->value;
+
+    if (extreme >= NARROWEST) {
+        rank[0] = value.dim[extreme - NARROWEST];
+        return statement->per_dimension;
+    }
+    const uint64_t flip = extreme >= GREATEST ? UINT64_MAX : 0;
+    rank[0] = lbi_bound_product(value) ^ flip;
+    rank[1] = ((uint64_t)value.dim[0] << 32 | value.dim[1]) ^ flip;
+    return statement->key == extreme % KEY_COUNT && !statement->per_dimension;
+}
+
+static void flood(struct resolver *resolver, const struct ir_statement *statement,
+                  const struct ir_statement **reached)
+{
+    size_t depth = 0;
+
+    if (!reached[statement->function])
+        reached[statement->function] = statement;
+    if (!statement->spreads || resolver->flooded[statement->function])
+        return;
+    resolver->flooded[statement->function] = true;
+    resolver->stack[depth++] = statement->function;
+    while (depth > 0) {
+        const size_t function = resolver->stack[--depth];
+        if (!reached[function])
+            reached[function] = statement;
+        for (size_t i = resolver->first_caller[function]; i < resolver->first_caller[function + 1];
+             i++) {
+            const size_t caller = resolver->callers[i];
+            if (!resolver->flooded[caller])
+                resolver->stack[depth++] = caller;
+            resolver->flooded[caller] = true;
+        }
+    }
+}
+
+static bool spread(struct resolver *resolver, size_t extreme)
+{
+    resolver->order.length = 0;
+    for (size_t i = 0; i < BUF_COUNT(resolver->module->statements, struct ir_statement); i++) {
+        struct ranked ranked = {.statement = i};
+        if (rank_for(&resolver->statements[i], extreme, ranked.rank) &&
+            !lbi_buf_append(&resolver->order, &ranked, sizeof ranked))
+            return false;
+    }
+    const size_t count = BUF_COUNT(resolver->order, struct ranked);
+    if (count == 0)
+        return true;
+    const struct ir_statement **reached = (const struct ir_statement **)lbi_ctx_allocate(
+        resolver->module->ctx, resolver->function_count, sizeof *reached);
+    resolver->reached[extreme] = reached;
+    if (!reached)
+        return false;
+    lbi_buf_sort(&resolver->order, sizeof(struct ranked), compare_ranked);
+    memset(resolver->flooded, 0, resolver->function_count * sizeof(bool));
+    const struct ranked *order = BUF_ITEMS(resolver->order, struct ranked);
+    /* Hints cannot conflict: a function's own comes first. */
+    for (size_t i = 0; i < count && extreme == LEAST + LB_HINT_THREADS; i++)
+        reached[resolver->statements[order[i].statement].function] =
+            &resolver->statements[order[i].statement];
+    for (size_t i = 0; i < count; i++)
+        flood(resolver, &resolver->statements[order[i].statement], reached);
+    return true;
+}
+
+static const struct ir_statement *extreme_of(const struct resolver *resolver, size_t function,
+                                             size_t extreme)
+{
+    return resolver->reached[extreme] ? resolver->reached[extreme][function] : NULL;
+}
+
+/* The first two statements that cannot both hold. */
+static bool find_conflict(const struct resolver *resolver, size_t function,
+                          const struct ir_statement *pair[2])
+{
+    FOR_EACH_KEY (key) {
+        pair[0] = extreme_of(resolver, function, LEAST + key);
+        pair[1] = extreme_of(resolver, function, GREATEST + key);
+        if (pair[0] && pair[1] && !key_is_maximum(key) && key != LB_HINT_THREADS &&
+            !bound_equal(pair[0]->value, pair[1]->value))
+            return true;
+    }
+    FOR_EACH_KEY (key) {
+        pair[0] = extreme_of(resolver, function, LEAST + lbi_key_partner(key));
+        pair[1] = extreme_of(resolver, function, LEAST + key);
+        if (pair[0] && pair[1] && key_is_maximum(key) &&
+            lbi_bound_product(pair[0]->value) > lbi_bound_product(pair[1]->value))
+            return true;
+    }
+    for (size_t axis = 0; axis < 3; axis++) {
+        pair[0] = extreme_of(resolver, function, LEAST + LB_REQUIRED_THREADS);
+        pair[1] = extreme_of(resolver, function, NARROWEST + axis);
+        if (pair[0] && pair[1] && pair[0]->value.dim[axis] > pair[1]->value.dim[axis])
+            return true;
+    }
+    return false;
+}
+
+static void report_conflict(struct resolver *resolver, const struct ir_function *kernel,
+                            struct names *names, const struct ir_statement *pair[2])
+{
+    struct ir_module *module = resolver->module;
+    const uint32_t places[] = {pair[0]->line, pair[0]->column, pair[1]->line, pair[1]->column};
+    const struct slice identity = slice_make(places, sizeof places);
+
+    if (lbi_table_get(&resolver->reported, identity) != NO_INDEX)
+        return;
+    const char *copy = lbi_arena_copy(&module->strings, identity);
+    if (!copy || !lbi_table_put(&resolver->reported, slice_make(copy, identity.length), 0))
+        return;
+    lbi_diag_begin(
+        module->ctx, AS_ERROR, DIAG_CONFLICT, at_line(module->file, kernel->line, kernel->column),
+        "'%s' cannot have both %s %s and %s %s", lbi_names_label(names), lb_key_name(pair[0]->key),
+        BOUND_TEXT(pair[0]->value), lb_key_name(pair[1]->key), BOUND_TEXT(pair[1]->value));
+    for (size_t i = 0; i < 2; i++) {
+        lbi_names_set(names, ir_function_at(module, pair[i]->function)->name);
+        lbi_diag_note(module->ctx, at_line(module->file, pair[i]->line, pair[i]->column),
+                      "%s is stated here, on '%s'", BOUND_TEXT(pair[i]->value),
+                      lbi_names_label(names));
+    }
+    lbi_diag_end(module->ctx);
+}
+
+static struct request request_of(const struct ir_statement *statement)
+{
+    return statement
+               ? (struct request){VERB_SET, statement->value, statement->line, statement->column}
+               : (struct request){0};
+}
+
+static void choose_bounds(const struct resolver *resolver, size_t function,
+                          struct ir_kernel *kernel)
+{
+    struct request *bounds = kernel->bounds;
+    struct request box = request_of(extreme_of(resolver, function, NARROWEST));
+
+    FOR_EACH_KEY (key)
+        bounds[key] = request_of(extreme_of(resolver, function, LEAST + key));
+    if (box.verb == VERB_NONE)
+        return;
+    for (size_t axis = 1; axis < 3; axis++)
+        box.value.dim[axis] =
+            request_of(extreme_of(resolver, function, NARROWEST + axis)).value.dim[axis];
+    kernel->box = box;
+    if (bounds[LB_MAX_THREADS].verb == VERB_NONE ||
+        lbi_bound_product(box.value) < lbi_bound_product(bounds[LB_MAX_THREADS].value))
+        bounds[LB_MAX_THREADS] = box;
+}
+
+bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)
+{
+    struct resolver resolver = {.module = module,
+                                .statements = BUF_ITEMS(module->statements, struct ir_statement),
+                                .function_count = BUF_COUNT(module->functions, struct ir_function),
+                                .order = buf_new(module->ctx),
+                                .reported = {.ctx = module->ctx}};
+    struct names names = lbi_names_new(module->ctx);
+
+    bool ok = index_callers(&resolver);
+    for (size_t extreme = 0; ok && extreme < EXTREME_COUNT; extreme++)
+        ok = spread(&resolver, extreme);
+    for (size_t i = 0; ok && i < resolver.function_count; i++) {
+        const struct ir_function *function = ir_function_at(module, i);
+        const struct ir_statement *pair[2];
+        struct ir_kernel kernel = {0};
+        if (!ir_is_defined_kernel(function))
+            continue;
+        kernel.has_conflict = find_conflict(&resolver, i, pair);
+        if (!kernel.has_conflict)
+            choose_bounds(&resolver, i, &kernel);
+        else if (lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
+            report_conflict(&resolver, function, &names, pair);
+        ok = lbi_buf_append(&module->kernels, &kernel, sizeof kernel);
+    }
+    for (size_t extreme = 0; extreme < EXTREME_COUNT; extreme++)
+        free((void *)resolver.reached[extreme]);
+    free(resolver.first_caller);
+    free(resolver.callers);
+    free(resolver.stack);
+    free(resolver.flooded);
+    lbi_buf_free(&resolver.order);
+    lbi_table_free(&resolver.reported);
+    lbi_names_free(&names);
+    return ctx_can_go_on(module->ctx);
+}

@@ -1,0 +1,353 @@
+/* Reads each form in which IR can state a bound into the one model. */
+#include <stdlib.h>
+
+#include "format/ir/outline.h"
+
+enum trait {
+    REVERSED = 1, /* in SYCL's order */
+    PER_DIMENSION = 2,
+    SPREADS = 4,
+    RANGE = 8,        /* "least,most" */
+    NEEDS_THREE = 16, /* llc drops the whole note for fewer */
+    ONE_VALUE = 32
+};
+
+struct ir_form {
+    const char *name;
+    enum lb_key key;
+    unsigned traits;
+};
+
+static const struct ir_form attribute_forms[] = {
+    {"nvvm.maxntid", LB_MAX_THREADS, 0},
+    {"nvvm.reqntid", LB_REQUIRED_THREADS, 0},
+    {"nvvm.minctasm", LB_MIN_BLOCKS, 0},
+    {"nvvm.maxnreg", LB_MAX_REGISTERS, 0},
+    {"nvvm.maxclusterrank", LB_MAX_CLUSTER_BLOCKS, 0},
+    {"nvvm.cluster_dim", LB_REQUIRED_CLUSTER_BLOCKS, 0},
+    {"amdgpu-flat-work-group-size", LB_MAX_THREADS, RANGE},
+    {"amdgpu-cluster-dims", LB_REQUIRED_CLUSTER_BLOCKS, 0},
+    {"sycl-work-group-size", LB_REQUIRED_THREADS, REVERSED},
+    {"sycl-work-group-size-hint", LB_HINT_THREADS, REVERSED},
+    {"sycl-max-work-group-size", LB_MAX_THREADS, REVERSED | PER_DIMENSION},
+    {"sycl-max-linear-work-group-size", LB_MAX_THREADS, ONE_VALUE},
+};
+
+static const struct ir_form attachment_forms[] = {
+    {"reqd_work_group_size", LB_REQUIRED_THREADS, SPREADS | NEEDS_THREE},
+    {"work_group_size_hint", LB_HINT_THREADS, SPREADS | NEEDS_THREE},
+    {"max_work_group_size", LB_MAX_THREADS, SPREADS | PER_DIMENSION},
+    {"max_linear_work_group_size", LB_MAX_THREADS, SPREADS | ONE_VALUE},
+    {"min_work_groups_per_cu", LB_MIN_BLOCKS, 0},
+    {"max_work_groups_per_mp", LB_MAX_CLUSTER_BLOCKS, 0},
+};
+
+/* A size is annotated one dimension at a time: its name takes an x, a y or a z. */
+static const struct ir_form annotation_forms[] = {
+    {"maxntid", LB_MAX_THREADS, 0},
+    {"reqntid", LB_REQUIRED_THREADS, 0},
+    {"cluster_dim_", LB_REQUIRED_CLUSTER_BLOCKS, 0},
+    {"minctasm", LB_MIN_BLOCKS, 0},
+    {"maxnreg", LB_MAX_REGISTERS, 0},
+    {"maxclusterrank", LB_MAX_CLUSTER_BLOCKS, 0},
+    {"cluster_max_blocks", LB_MAX_CLUSTER_BLOCKS, 0},
+};
+
+static const struct ir_form *find_form(const struct ir_form *forms, size_t count, struct slice name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slice_is(name, forms[i].name))
+            return &forms[i];
+    return NULL;
+}
+
+static const struct ir_form *form_of(struct ir_token key)
+{
+    if (key.kind == IR_STRING)
+        return find_form(attribute_forms, COUNT_OF(attribute_forms), key.text);
+    return key.kind == IR_META ? find_form(attachment_forms, COUNT_OF(attachment_forms), key.text)
+                               : NULL;
+}
+
+bool lbi_ir_states_bound(struct ir_token key)
+{
+    return form_of(key) != NULL;
+}
+
+struct numbers {
+    uint32_t values[3];
+    size_t count, zeros;
+    bool negative;
+};
+
+static bool fail_unreadable(const struct ir_module *module, struct ir_token key, const char *cause)
+{
+    return diag_fail(module->ctx, DIAG_INVALID_VALUE, ir_place(module, key),
+                     "cannot read the bound '%.*s': %s", SLICE_ARGS(key.text), cause);
+}
+
+static bool add_number(const struct ir_module *module, struct ir_token key, struct slice text,
+                       struct numbers *numbers)
+{
+    const bool negative = slice_starts(text, "-");
+    uint64_t value = 0;
+
+    if (numbers->count == COUNT_OF(numbers->values))
+        return fail_unreadable(module, key, "it has more than three values");
+    if (!lbi_text_integer(slice_from(text, negative), &value))
+        return fail_unreadable(module, key, "a value is not an integer");
+    if (value > UINT32_MAX && !negative)
+        return diag_fail(module->ctx, DIAG_INVALID_VALUE, ir_place(module, key),
+                         "the value %.*s of '%.*s' does not fit in 32 bits", SLICE_ARGS(text),
+                         SLICE_ARGS(key.text));
+    if (negative && !numbers->negative)
+        diag_report(module->ctx, AS_WARNING, DIAG_LAUNCH_BOUNDS, ir_place(module, key),
+                    "'%.*s' is negative and is skipped", SLICE_ARGS(key.text));
+    numbers->negative |= negative;
+    numbers->zeros += value == 0;
+    numbers->values[numbers->count++] = (uint32_t)value;
+    return true;
+}
+
+/* Leaves *value absent where the numbers mean "no bound". */
+static bool make_bound(const struct ir_module *module, struct ir_token key,
+                       const struct ir_form *form, const struct numbers *numbers,
+                       struct bound *value)
+{
+    /* How LLVM says that the cluster's shape is chosen at launch. */
+    const struct bound variable_cluster = {{1024, 1024, 1024}};
+
+    *value = bound_none();
+    if (numbers->negative || numbers->zeros == numbers->count)
+        return true;
+    if (form->traits & RANGE) {
+        if (numbers->count != 2)
+            return fail_unreadable(module, key, "it is not \"least,most\"");
+        if (numbers->values[0] > 0 && numbers->values[0] <= numbers->values[1])
+            *value = bound_count(numbers->values[1]);
+        else
+            diag_report(module->ctx, AS_WARNING, DIAG_LAUNCH_BOUNDS, ir_place(module, key),
+                        "'%.*s' is skipped, as llc skips it: its least is 0 or above its most",
+                        SLICE_ARGS(key.text));
+        return true;
+    }
+    if (numbers->count > 1 && (lb_key_dimensions(form->key) == 1 || (form->traits & ONE_VALUE)))
+        return fail_unreadable(module, key, "it has more than one value");
+    if (numbers->zeros > 0)
+        return fail_unreadable(module, key, "one of its dimensions is 0");
+    *value = lbi_bound_from_values(numbers->values, numbers->count, (form->traits & REVERSED) != 0);
+    if (form->key == LB_REQUIRED_CLUSTER_BLOCKS && bound_equal(*value, variable_cluster))
+        *value = bound_none();
+    return true;
+}
+
+static bool add_statement(struct ir_module *module, size_t function, struct ir_token key,
+                          const struct ir_form *form, struct bound value)
+{
+    const struct ir_statement statement = {function,
+                                           form->key,
+                                           value,
+                                           (form->traits & PER_DIMENSION) != 0,
+                                           (form->traits & SPREADS) != 0,
+                                           key.line,
+                                           key.column};
+    return !bound_is_set(value) ||
+           lbi_buf_append(&module->statements, &statement, sizeof statement);
+}
+
+static bool read_attribute(struct ir_module *module, size_t function,
+                           const struct ir_property *property)
+{
+    const struct ir_form *form = form_of(property->key);
+    struct numbers numbers = {0};
+    struct bound value;
+    struct slice item;
+
+    for (struct slice rest = ir_peek(property->value).text; lbi_text_next_item(&rest, ',', &item);)
+        if (!add_number(module, property->key, item, &numbers))
+            return false;
+    return make_bound(module, property->key, form, &numbers, &value) &&
+           add_statement(module, function, property->key, form, value);
+}
+
+/* Follows `node`, just read from *lexer, to the operands of its tuple. */
+static bool enter_tuple(const struct ir_module *module, struct ir_token node,
+                        struct ir_lexer *lexer)
+{
+    const size_t index =
+        node.kind == IR_META ? lbi_table_get(&module->tuple_index, node.text) : NO_INDEX;
+
+    if (index != NO_INDEX)
+        *lexer = BUF_ITEMS(module->tuples, struct ir_lexer)[index];
+    return index != NO_INDEX || node.kind == IR_TUPLE ||
+           diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
+                     "'!%.*s' is not defined as a metadata tuple; was the IR cut short?",
+                     SLICE_ARGS(node.text));
+}
+
+static bool read_attachment(struct ir_module *module, const struct ir_property *property)
+{
+    const struct ir_form *form = form_of(property->key);
+    struct ir_lexer lexer = property->value;
+    const struct ir_token node = lbi_ir_next(&lexer);
+    struct ir_short_size size = {.function = property->function,
+                                 .key = form->key,
+                                 .name = property->key,
+                                 .node_start = node.start};
+    struct numbers numbers = {0};
+
+    if (!enter_tuple(module, node, &lexer))
+        return false;
+    while (!lbi_ir_accept(&lexer, '}')) {
+        size.type = lbi_ir_next(&lexer).text;
+        if (!add_number(module, property->key, lbi_ir_next(&lexer).text, &numbers))
+            return false;
+        lbi_ir_accept(&lexer, ',');
+    }
+    if (!make_bound(module, property->key, form, &numbers, &size.value))
+        return false;
+    size.node_end = node.kind == IR_TUPLE ? lexer.at : node.end;
+    if ((form->traits & NEEDS_THREE) && numbers.count < 3)
+        lbi_buf_append(&module->short_sizes, &size, sizeof size);
+    return add_statement(module, property->function, property->key, form, size.value);
+}
+
+static bool read_property(struct ir_module *module, const struct ir_property *property)
+{
+    if (property->key.kind == IR_META)
+        return read_attachment(module, property);
+    /* On other functions such attributes are only what an optimiser inferred. */
+    if (!ir_function_at(module, property->function)->is_kernel)
+        return true;
+    if (property->key.kind == IR_STRING)
+        return read_attribute(module, property->function, property);
+
+    const struct ir_property *all = BUF_ITEMS(module->properties, struct ir_property);
+    size_t index = lbi_table_get(&module->groups, property->key.text);
+    if (index == NO_INDEX)
+        return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, property->key),
+                         "attribute group #%.*s is not defined; was the IR cut short?",
+                         SLICE_ARGS(property->key.text));
+    for (; index != NO_PROPERTY; index = all[index].next_in_group)
+        if (all[index].key.kind == IR_STRING &&
+            !read_attribute(module, property->function, &all[index]))
+            return false;
+    return true;
+}
+
+/* For one function and key: the statement that its annotations build up, plus 1, and the dimensions
+ * they gave. */
+struct partial_size {
+    size_t statement;
+    bool given[3];
+};
+
+static struct bound *value_of(const struct ir_module *module, const struct partial_size *size)
+{
+    return &BUF_ITEMS(module->statements, struct ir_statement)[size->statement - 1].value;
+}
+
+static bool read_annotation(struct ir_module *module, size_t function, struct ir_token key,
+                            struct slice text, struct partial_size sizes[KEY_COUNT])
+{
+    const size_t axis = (size_t)(slice_at(key.text, key.text.length - 1) - 'x');
+    const struct ir_form *form = find_form(annotation_forms, COUNT_OF(annotation_forms),
+                                           slice_range(key.text, 0, key.text.length - (axis < 3)));
+    struct numbers numbers = {0};
+
+    if (slice_is(key.text, "kernel"))
+        ir_function_at(module, function)->is_kernel |= !slice_is(text, "0");
+    if (!form || (axis < 3) != (lb_key_dimensions(form->key) == 3))
+        return true;
+    if (!add_number(module, key, text, &numbers) || numbers.negative || numbers.zeros > 0)
+        return ctx_can_go_on(module->ctx);
+    if (axis >= 3)
+        return add_statement(module, function, key, form, bound_count(numbers.values[0]));
+
+    struct partial_size *size = &sizes[form->key];
+    const uint32_t earlier =
+        size->given[axis] ? value_of(module, size)->dim[axis] : numbers.values[0];
+    /* Of two maxima the tighter holds. Another required size is a statement of its own, and so a
+     * conflict. */
+    const bool is_rival = earlier != numbers.values[0] && !key_is_maximum(form->key);
+    if (size->statement == 0 || is_rival) {
+        if (!add_statement(module, function, key, form, bound_count(1)))
+            return false;
+        *size =
+            (struct partial_size){.statement = BUF_COUNT(module->statements, struct ir_statement)};
+    }
+    size->given[axis] = true;
+    value_of(module, size)->dim[axis] =
+        is_rival ? numbers.values[0] : (uint32_t)smaller(earlier, numbers.values[0]);
+    return true;
+}
+
+/* `!{ptr @kernel, !"key", i32 value, ...}` */
+static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer,
+                                 struct ir_token node, struct partial_size (*sizes)[KEY_COUNT],
+                                 size_t known)
+{
+    size_t function = NO_INDEX;
+
+    if (!enter_tuple(module, node, &lexer))
+        return false;
+    for (size_t depth = 1; depth > 0;) {
+        const struct ir_token token = lbi_ir_next(&lexer);
+        if (token.kind == IR_END)
+            return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
+                             "this annotation is not closed; was the IR cut short?");
+        depth += token.kind == IR_TUPLE || ir_is_mark(token, '{');
+        depth -= ir_is_mark(token, '}');
+        if (token.kind == IR_GLOBAL && function == NO_INDEX)
+            function = lbi_ir_function_named(module, token);
+        if (token.kind != IR_STRING || function >= known || !lbi_ir_accept(&lexer, ','))
+            continue;
+        struct ir_lexer value = lexer;
+        lbi_ir_next(&value);
+        if (!read_annotation(module, function, token, lbi_ir_next(&value).text, sizes[function]))
+            return false;
+    }
+    return true;
+}
+
+static bool read_annotations(struct ir_module *module)
+{
+    const size_t known = BUF_COUNT(module->functions, struct ir_function);
+
+    if (module->annotation_lists.length == 0)
+        return true;
+    struct partial_size(*sizes)[KEY_COUNT] = lbi_ctx_allocate(module->ctx, known, sizeof *sizes);
+    struct table seen = {.ctx = module->ctx};
+    bool ok = sizes != NULL;
+    for (size_t i = 0; i < BUF_COUNT(module->annotation_lists, struct ir_lexer); i++) {
+        struct ir_lexer lexer = BUF_ITEMS(module->annotation_lists, struct ir_lexer)[i];
+        while (ok && !lbi_ir_accept(&lexer, '}')) {
+            const struct ir_token node = lbi_ir_next(&lexer);
+            if (node.kind != IR_META)
+                ok = diag_fail(
+                    module->ctx, DIAG_SYNTAX, ir_place(module, node),
+                    "expected a node such as !0 in !nvvm.annotations; was the IR cut short?");
+            /* Linking modules lists a node once for each of them. */
+            else if (lbi_table_get(&seen, node.text) == NO_INDEX)
+                ok = lbi_table_put(&seen, node.text, 0) &&
+                     read_annotation_node(module, lexer, node, sizes, known);
+            lbi_ir_accept(&lexer, ',');
+        }
+    }
+    lbi_table_free(&seen);
+    free(sizes);
+    return ok;
+}
+
+bool lbi_ir_collect_statements(struct ir_module *module)
+{
+    /* Annotations go first, because they say which functions are kernels. */
+    if (!read_annotations(module))
+        return false;
+    for (size_t i = 0; i < BUF_COUNT(module->properties, struct ir_property); i++) {
+        const struct ir_property *property = &BUF_ITEMS(module->properties, struct ir_property)[i];
+        if (property->function != NO_INDEX && !read_property(module, property))
+            return false;
+    }
+    return true;
+}

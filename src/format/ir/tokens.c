@@ -1,0 +1,96 @@
+#include "format/ir/tokens.h"
+
+static bool is_name_character(uint8_t c)
+{
+    return is_word_character(c) || c == '.' || c == '-';
+}
+
+static void advance(struct ir_lexer *lexer, size_t end)
+{
+    if (end > lexer->text.length)
+        lexer->unclosed_line = lexer->line;
+    for (; lexer->at < end && lexer->at < lexer->text.length; lexer->at++) {
+        if (lexer->text.data[lexer->at] == '\n') {
+            lexer->line++;
+            lexer->line_start = lexer->at + 1;
+        }
+    }
+}
+
+static void skip_trivia(struct ir_lexer *lexer)
+{
+    for (;;) {
+        const uint8_t c = slice_at(lexer->text, lexer->at);
+        if (is_space(c))
+            advance(lexer, lexer->at + 1);
+        else if (c == ';')
+            lexer->at = slice_find(lexer->text, lexer->at, '\n');
+        else if (c == '/' && slice_at(lexer->text, lexer->at + 1) == '*')
+            advance(lexer, lbi_text_search(lexer->text, lexer->at + 2, "*/") + 2);
+        else
+            return;
+    }
+}
+
+static enum ir_token_kind kind_of_sigil(uint8_t c, uint8_t next)
+{
+    switch (c) {
+    case '@':
+        return IR_GLOBAL;
+    case '%':
+    case '$':
+        return IR_LOCAL;
+    case '#':
+        return IR_GROUP;
+    case '!':
+        if (next == '{')
+            return IR_TUPLE;
+        return next == '"' ? IR_STRING : IR_META;
+    default:
+        return IR_MARK;
+    }
+}
+
+struct ir_token lbi_ir_next(struct ir_lexer *lexer)
+{
+    skip_trivia(lexer);
+
+    const struct slice text = lexer->text;
+    const size_t start = lexer->at;
+    const uint8_t c = slice_at(text, start);
+    struct ir_token token = {kind_of_sigil(c, slice_at(text, start + 1)),
+                             slice_range(text, start, start),
+                             start,
+                             start,
+                             lexer->line,
+                             (uint32_t)(start - lexer->line_start + 1)};
+    const size_t name = start + (token.kind != IR_MARK);
+
+    if (start == text.length) {
+        token.kind = IR_END;
+    } else if (slice_at(text, name) == '"') {
+        const size_t close = slice_find(text, name + 1, '"');
+        token.kind = token.kind == IR_MARK ? IR_STRING : token.kind;
+        token.text = slice_range(text, name + 1, close);
+        advance(lexer, close + 1);
+    } else if (token.kind == IR_TUPLE || (token.kind == IR_MARK && !is_name_character(c))) {
+        token.text = slice_range(text, name, name + 1);
+        lexer->at = name + 1;
+    } else {
+        for (lexer->at = name; is_name_character(slice_at(text, lexer->at));)
+            lexer->at++;
+        token.kind = token.kind == IR_MARK ? IR_WORD : token.kind;
+        token.text = slice_range(text, name, lexer->at);
+    }
+    token.end = lexer->at;
+    return token;
+}
+
+bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark)
+{
+    struct ir_lexer ahead = *lexer;
+    if (!ir_is_mark(lbi_ir_next(&ahead), mark))
+        return false;
+    *lexer = ahead;
+    return true;
+}

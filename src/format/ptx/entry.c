@@ -1,0 +1,110 @@
+#include "format/ptx/entry.h"
+
+#include "base/limit.h"
+
+/* The whole header has to be in view. It nearly always is; if not, it is parsed again with more. */
+static bool read_header(struct entry_reader *reader, struct lb_location start)
+{
+    struct cursor *cursor = reader->cursor;
+
+    for (;;) {
+        const struct slice rest = cursor_rest(cursor);
+        const size_t visible = (size_t)smaller(rest.length, LIMIT_HEADER);
+        struct lexer lexer = {.text = slice_range(rest, 0, visible),
+                              .complete = cursor->complete && visible < LIMIT_HEADER,
+                              .scan = reader->scan,
+                              .line = start.line,
+                              .column = start.column};
+        const enum header_result result = lbi_header_parse(&reader->header, &lexer, start);
+        if (result != HEADER_INCOMPLETE)
+            return result == HEADER_PARSED;
+        if (visible == LIMIT_HEADER)
+            return diag_fail(cursor->ctx, DIAG_LIMIT, start,
+                             "the kernel header is longer than the limit of 4 MiB");
+        if (cursor->complete)
+            return lbi_ptx_fail_at_end(cursor, start, "kernel header");
+        if (!cursor_need(cursor, (size_t)smaller(2 * visible, LIMIT_HEADER)))
+            return false;
+    }
+}
+
+static struct lb_location place_of(const struct lb_kernel *kernel,
+                                   const struct directive *directive)
+{
+    return at_line(kernel->place, directive->name.line, directive->name.column);
+}
+
+static bool decide_kernel(struct entry_reader *reader, struct lb_kernel *kernel)
+{
+    const struct directive *directives = BUF_ITEMS(reader->header.directives, struct directive);
+    const size_t count = BUF_COUNT(reader->header.directives, struct directive);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct lb_location at = place_of(kernel, &directives[i]);
+        if (directives[i].kind == DIRECTIVE_BOUND)
+            lbi_kernel_declare(kernel, directives[i].key,
+                               (struct declaration){directives[i].value, directives[i].form, at});
+        else if (directives[i].kind == DIRECTIVE_EXPLICIT_CLUSTER)
+            kernel->explicit_cluster = (struct marker){true, at};
+        else if (directives[i].kind == DIRECTIVE_BLOCKS_ARE_CLUSTERS)
+            kernel->blocks_are_clusters = (struct marker){true, at};
+    }
+    if (!lbi_run_decide(reader->run, kernel))
+        return false;
+    for (size_t i = 0; i < count && kernel->selected; i++) {
+        const struct slice name = slice_range(cursor_rest(reader->cursor), directives[i].name.start,
+                                              directives[i].name.end);
+        if (directives[i].kind == DIRECTIVE_UNKNOWN)
+            diag_report(reader->run->ctx, AS_WARNING, DIAG_UNKNOWN_DIRECTIVE,
+                        place_of(kernel, &directives[i]),
+                        "unknown directive '%.*s' of '%s' is left as it is", SLICE_ARGS(name),
+                        kernel_label(kernel));
+    }
+    return true;
+}
+
+static void write_header(struct entry_reader *reader, const struct lb_kernel *kernel)
+{
+    struct cursor *cursor = reader->cursor;
+    const struct token closing = reader->header.closing;
+
+    lbi_splice_clear(&reader->splice);
+    lbi_header_edit(&reader->header, slice_range(cursor_rest(cursor), 0, closing.end), kernel,
+                    &reader->splice);
+    if (splice_is_empty(&reader->splice))
+        return;
+    lbi_cursor_send(cursor);
+    lbi_splice_to_sink(&reader->splice, slice_range(cursor_rest(cursor), 0, closing.start),
+                       cursor->sink);
+    cursor->sent += closing.start;
+}
+
+bool lbi_entry_rewrite(struct entry_reader *reader, bool is_extern)
+{
+    struct cursor *cursor = reader->cursor;
+    const struct header *header = &reader->header;
+    const struct lb_location start = lbi_cursor_place(cursor);
+    struct register_changes changes = {0};
+    struct lb_kernel kernel;
+
+    if (!read_header(reader, start))
+        return false;
+    if (header->has_body && is_extern)
+        return diag_fail(cursor->ctx, DIAG_SYNTAX, start,
+                         "kernel '%.*s' is .extern, so it cannot have a body",
+                         SLICE_ARGS(header->symbol));
+    if (header->has_body) {
+        if (!lbi_run_start_kernel(reader->run, &kernel, reader->module, header->symbol, start) ||
+            !decide_kernel(reader, &kernel))
+            return false;
+        write_header(reader, &kernel);
+    }
+    cursor->at += header->closing.start;
+    cursor->line = header->closing.line;
+    if (!header->has_body)
+        return true;
+    if (!lbi_ptx_skip_brackets(cursor, reader->scan, &changes))
+        return false;
+    lbi_body_check_register_changes(reader->run, &kernel, &changes);
+    return true;
+}

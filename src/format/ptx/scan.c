@@ -1,0 +1,185 @@
+#include "format/ptx/scan.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include <arm_neon.h>
+#define HAVE_NEON 1
+#endif
+
+static size_t scan_bytes(struct scan *scan, size_t at)
+{
+    for (; at < scan->limit; at++) {
+        const uint8_t c = scan->text.data[at];
+        if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')' ||
+            (slice_at(scan->text, at + 5) == 'x' && slice_at(scan->text, at + 6) == 'n'))
+            break;
+        scan->lines += c == '\n';
+    }
+    return at;
+}
+
+/* The end of the positions from which `width` bytes, and the lookahead, may be loaded. */
+static size_t block_limit(const struct scan *scan, size_t width)
+{
+    if (scan->limit < width || scan->text.length < width + SCAN_LOOKAHEAD)
+        return 0;
+    return (size_t)smaller(scan->limit, scan->text.length - SCAN_LOOKAHEAD) - width + 1;
+}
+
+#define EACH_BYTE(c) (UINT64_C(0x0101010101010101) * (c))
+
+/* 0x80 in each of the eight bytes at `text` that equals `c`. */
+static uint64_t word_equals(const uint8_t *text, uint8_t c)
+{
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    word ^= EACH_BYTE(c);
+    return ~(((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | word) & EACH_BYTE(0x80);
+}
+
+static size_t scan_words(struct scan *scan, size_t at)
+{
+    for (const size_t end = block_limit(scan, 8); at < end; at += 8) {
+        const uint8_t *text = scan->text.data + at;
+        if (word_equals(text, '/') | word_equals(text, '"') | word_equals(text, '{') |
+            word_equals(text, '}') | word_equals(text, '(') | word_equals(text, ')') |
+            (word_equals(text + 5, 'x') & word_equals(text + 6, 'n')))
+            break;
+        scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
+    }
+    return scan_bytes(scan, at);
+}
+
+#if defined(__x86_64__) || defined(HAVE_NEON)
+/* For the bytes of one block, in order from the lowest bit. */
+struct masks {
+    uint64_t stops, newlines;
+};
+
+typedef struct masks classify_fn(const uint8_t *text);
+
+/* Inlined into each caller, where `classify` becomes a direct call for that instruction set. */
+__attribute__((always_inline)) static inline size_t scan_blocks(struct scan *scan, size_t at,
+                                                                classify_fn *classify, size_t width)
+{
+    const uint8_t *text = scan->text.data;
+    const size_t bits_per_byte = 64 / width;
+    size_t newline_bits = 0;
+
+    for (const size_t end = block_limit(scan, width); at < end; at += width) {
+        const struct masks masks = classify(text + at);
+        if (masks.stops != 0) {
+            newline_bits +=
+                (size_t)__builtin_popcountll(masks.newlines & ~masks.stops & (masks.stops - 1));
+            scan->lines += newline_bits / bits_per_byte;
+            return at + (size_t)__builtin_ctzll(masks.stops) / bits_per_byte;
+        }
+        newline_bits += (size_t)__builtin_popcountll(masks.newlines);
+    }
+    scan->lines += newline_bits / bits_per_byte;
+    return scan_bytes(scan, at);
+}
+#endif
+
+#if defined(__x86_64__)
+#define AVX2 __attribute__((target("avx2,popcnt,bmi")))
+
+static inline __m128i sse2_equals(const uint8_t *text, uint8_t c)
+{
+    return _mm_cmpeq_epi8(_mm_loadu_si128((const void *)text), _mm_set1_epi8((char)c));
+}
+
+static inline struct masks classify_sse2(const uint8_t *text)
+{
+    struct masks masks = {0, 0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 64; i += 16) {
+        const uint8_t *part = text + i;
+        const __m128i stops = sse2_equals(part, '/') | sse2_equals(part, '"') |
+                              sse2_equals(part, '{') | sse2_equals(part, '}') |
+                              sse2_equals(part, '(') | sse2_equals(part, ')') |
+                              (sse2_equals(part + 5, 'x') & sse2_equals(part + 6, 'n'));
+        masks.stops |= (uint64_t)(uint32_t)_mm_movemask_epi8(stops) << i;
+        masks.newlines |= (uint64_t)(uint32_t)_mm_movemask_epi8(sse2_equals(part, '\n')) << i;
+    }
+    return masks;
+}
+
+static size_t scan_sse2(struct scan *scan, size_t at)
+{
+    return scan_blocks(scan, at, classify_sse2, 64);
+}
+
+AVX2 static inline __m256i avx2_equals(const uint8_t *text, uint8_t c)
+{
+    return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)text), _mm256_set1_epi8((char)c));
+}
+
+/* The six marks differ in their low four bits, so one shuffle tells whether a byte is one of them.
+ */
+AVX2 static inline __m256i avx2_marks(const uint8_t *text)
+{
+    const __m128i marks =
+        _mm_setr_epi8(-1, -1, '"', -1, -1, -1, -1, -1, '(', ')', -1, '{', -1, '}', -1, '/');
+    const __m256i bytes = _mm256_loadu_si256((const void *)text);
+    return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(marks), bytes), bytes);
+}
+
+AVX2 static inline struct masks classify_avx2(const uint8_t *text)
+{
+    struct masks masks = {0, 0};
+#pragma GCC unroll 2
+    for (size_t i = 0; i < 64; i += 32) {
+        const uint8_t *part = text + i;
+        const __m256i stops =
+            avx2_marks(part) | (avx2_equals(part + 5, 'x') & avx2_equals(part + 6, 'n'));
+        masks.stops |= (uint64_t)(uint32_t)_mm256_movemask_epi8(stops) << i;
+        masks.newlines |= (uint64_t)(uint32_t)_mm256_movemask_epi8(avx2_equals(part, '\n')) << i;
+    }
+    return masks;
+}
+
+AVX2 static size_t scan_avx2(struct scan *scan, size_t at)
+{
+    return scan_blocks(scan, at, classify_avx2, 64);
+}
+#elif defined(HAVE_NEON)
+static inline uint8x16_t neon_equals(const uint8_t *text, uint8_t c)
+{
+    return vceqq_u8(vld1q_u8(text), vdupq_n_u8(c));
+}
+
+/* NEON has no movemask; a narrowing shift gives four bits for each byte. */
+static inline uint64_t neon_mask(uint8x16_t matches)
+{
+    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(matches), 4)), 0);
+}
+
+static inline struct masks classify_neon(const uint8_t *text)
+{
+    const uint8x16_t stops = neon_equals(text, '/') | neon_equals(text, '"') |
+                             neon_equals(text, '{') | neon_equals(text, '}') |
+                             neon_equals(text, '(') | neon_equals(text, ')') |
+                             (neon_equals(text + 5, 'x') & neon_equals(text + 6, 'n'));
+    return (struct masks){neon_mask(stops), neon_mask(neon_equals(text, '\n'))};
+}
+
+static size_t scan_neon(struct scan *scan, size_t at)
+{
+    return scan_blocks(scan, at, classify_neon, 16);
+}
+#endif
+
+scan_fn *lbi_scan_choose(size_t index)
+{
+#if defined(__x86_64__)
+    static scan_fn *const scanners[] = {scan_avx2, scan_sse2, scan_words, scan_bytes};
+    index += !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"));
+#elif defined(HAVE_NEON)
+    static scan_fn *const scanners[] = {scan_neon, scan_words, scan_bytes};
+#else
+    static scan_fn *const scanners[] = {scan_words, scan_bytes};
+#endif
+    return index < COUNT_OF(scanners) ? scanners[index] : NULL;
+}

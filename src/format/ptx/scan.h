@@ -1,0 +1,23 @@
+/* Skips the code between a pair of brackets, with vector instructions where there are any. */
+#ifndef LB_FORMAT_PTX_SCAN_H
+#define LB_FORMAT_PTX_SCAN_H
+
+#include "base/slice.h"
+
+/* "setmaxnreg" is found by its rare "xn", which lies this far ahead. */
+enum { SCAN_LOOKAHEAD = 6 };
+
+struct scan {
+    struct slice text;
+    size_t limit; /* no stop is sought from here on */
+    uint64_t lines;
+};
+
+/* Returns the first position from `at` that holds '/', '"', a brace, a parenthesis or what may be
+ * "setmaxnreg"; or else the limit. Adds the newlines that it passed to `lines`. */
+typedef size_t scan_fn(struct scan *scan, size_t at);
+
+/* The scanners that this processor can run, best first. NULL past the last. */
+scan_fn *lbi_scan_choose(size_t index);
+
+#endif

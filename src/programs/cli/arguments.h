@@ -1,0 +1,50 @@
+/* Reads a command line against a table of options, which also gives --help. */
+#ifndef LB_PROGRAMS_CLI_ARGUMENTS_H
+#define LB_PROGRAMS_CLI_ARGUMENTS_H
+
+#include "programs/cli/report.h"
+
+struct option_spec {
+    int id;                 /* above 0 */
+    char letter;            /* or 0 */
+    const char *name;       /* or NULL */
+    const char *value_name; /* NULL if it takes none */
+    const char *help;
+};
+
+enum { OPERAND = 0, MOST_OPTIONS = 32 };
+
+struct argument {
+    int id;
+    const char *value;
+};
+
+struct command {
+    const char *program;
+    const char *synopsis, *summary, *closing;
+    struct option_spec options[MOST_OPTIONS];
+    size_t option_count;
+    /* Says more about an unknown option; may be NULL, and may return NULL. */
+    const char *(*hint)(const struct command *command, const char *name);
+};
+
+struct arguments {
+    struct argument *list;
+    size_t count;
+};
+
+void command_add(struct command *command, const struct option_spec *options, size_t count);
+void command_print_help(const struct command *command);
+/* False if the program is to end with *status: after an error, --help or --version. Free `list`
+ * either way. */
+bool arguments_read(struct arguments *arguments, const struct command *command,
+                    struct reporter *reporter, int argc, char **argv, enum exit_status *status);
+size_t arguments_count(const struct arguments *arguments, int id);
+/* The value of the next argument `id` from *cursor on, or NULL. */
+const char *arguments_next(const struct arguments *arguments, int id, size_t *cursor);
+/* The value of an option that may be given once, or NULL. A second value is reported and clears
+ * *ok. */
+const char *arguments_single(const struct arguments *arguments, const struct command *command,
+                             struct reporter *reporter, int id, bool *ok);
+
+#endif

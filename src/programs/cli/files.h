@@ -1,0 +1,38 @@
+/* Small operations on files and paths. */
+#ifndef LB_PROGRAMS_CLI_FILES_H
+#define LB_PROGRAMS_CLI_FILES_H
+
+#include <sys/stat.h>
+
+#include "programs/cli/report.h"
+
+enum { MOST_LINKS = 40 };
+
+/* Every program starts with this. If one of descriptors 0 to 2 were closed, the user's file would
+ * get its number, and messages would be written into that file. */
+bool reserve_standard_descriptors(void);
+/* Returns 0 or an errno value. */
+int write_fully(int fd, const struct lb_span *spans, size_t count);
+/* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
+ * reported. */
+int scratch_file(struct reporter *reporter);
+/* A second handle on `fd`, from its start; NULL with errno set on failure. */
+FILE *reread(int fd);
+
+/* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
+bool path_names_descriptor(const char *path);
+
+/* These return a new string, or NULL with errno set. */
+/* `name` in the directory that holds `path`. */
+char *path_beside(const char *path, const char *name);
+/* What the symbolic link `path` names, as a path that works from here. */
+char *path_read_link(const char *path);
+/* The end of any chain of links; it need not exist. */
+char *path_follow_links(const char *path);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+#endif

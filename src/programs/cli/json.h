@@ -1,0 +1,31 @@
+/* Builds one line of JSON. A failure to allocate is remembered until the line is printed. */
+#ifndef LB_PROGRAMS_CLI_JSON_H
+#define LB_PROGRAMS_CLI_JSON_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct record {
+    json_t *root;
+    bool failed;
+};
+
+struct record record_new(const char *type);
+/* Each takes over `value`, and returns it to be filled, or NULL. */
+json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value);
+json_t *record_append(struct record *record, json_t *array, json_t *value);
+/* Prints to standard output, and frees the record. False if memory ran out. */
+bool record_print(struct record *record);
+
+/* null for NULL. Text that is not UTF-8 gets \xNN escapes. */
+json_t *json_text(const char *text);
+/* null unless `present`. */
+json_t *json_number_if(bool present, uint64_t number);
+
+static inline json_t *json_count(uint64_t number)
+{
+    return json_number_if(true, number);
+}
+
+#endif

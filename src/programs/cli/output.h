@@ -1,0 +1,31 @@
+/* Where a result goes. A file is replaced whole or not at all; a device or pipe is written to. */
+#ifndef LB_PROGRAMS_CLI_OUTPUT_H
+#define LB_PROGRAMS_CLI_OUTPUT_H
+
+#include "programs/cli/input.h"
+
+struct output {
+    const char *path;           /* "-" is standard output */
+    const struct input *source; /* may be NULL */
+    bool only_if_changed;       /* in place: nothing is opened until a byte differs from `source` */
+
+    size_t unchanged; /* bytes passed over so far */
+    bool is_open;
+    int open_error;
+    int fd;
+    char *target, *temporary;
+
+    /* A file is written in whole units, and the rest waits here. */
+    char *waiting;
+    size_t waiting_length;
+};
+
+/* Whether what is written to `path` would appear on standard output. */
+bool output_is_stdout(const char *path);
+struct lb_output output_for_library(struct output *output);
+/* Makes the result visible. Reports its own failure. */
+bool output_commit(struct output *output, struct reporter *reporter);
+/* Drops whatever was not committed. */
+void output_close(struct output *output);
+
+#endif

@@ -1,0 +1,178 @@
+#include "programs/cli/report.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "programs/cli/json.h"
+
+static const char *const severity_names[] = {
+    [LB_NOTE] = "note", [LB_WARNING] = "warning", [LB_ERROR] = "error"};
+
+struct reporter reporter_new(const char *program)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *term = getenv("TERM");
+    struct reporter reporter = {.program = program, .stream = stderr};
+
+    reporter.is_terminal = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
+    reporter.colour = reporter.is_terminal && !(no_colour && no_colour[0]);
+    return reporter;
+}
+
+/* One call per line, so that the messages of a parallel make do not mix. */
+static void print_line(const struct reporter *reporter, const struct lb_diag *diag, bool with_id)
+{
+    static const char *const colours[] = {
+        [LB_NOTE] = "\033[1;36m", [LB_WARNING] = "\033[1;35m", [LB_ERROR] = "\033[1;31m"};
+    const char *bold = reporter->colour ? "\033[1m" : "";
+    const char *plain = reporter->colour ? "\033[0m" : "";
+    char place[8192];
+
+    (void)fprintf(reporter->stream, "%s%s: %s%s:%s %s%s%s%s%s%s\n", bold,
+                  lb_location_format(diag->location, place, sizeof place) > 0 ? place
+                                                                              : reporter->program,
+                  reporter->colour ? colours[diag->severity] : "", severity_names[diag->severity],
+                  plain, diag->severity == LB_NOTE ? "" : bold, diag->message, plain,
+                  with_id ? " [" : "", with_id ? diag->id : "", with_id ? "]" : "");
+}
+
+static void add_place_and_message(struct record *record, json_t *object, const struct lb_diag *diag)
+{
+    const struct lb_location *at = diag->location;
+
+    record_set(record, object, "file", json_text(at->file));
+    record_set(record, object, "member", json_text(at->member));
+    record_set(record, object, "line", json_number_if(at->line > 0, at->line));
+    record_set(record, object, "column", json_number_if(at->line > 0, at->column));
+    record_set(record, object, "offset", json_number_if(at->has_offset, at->offset));
+    record_set(record, object, "message", json_text(diag->message));
+}
+
+static void print_json(struct reporter *reporter, const struct lb_diag *diag)
+{
+    struct record record = record_new("diagnostic");
+
+    record_set(&record, record.root, "severity", json_text(severity_names[diag->severity]));
+    record_set(&record, record.root, "id", json_text(diag->id));
+    add_place_and_message(&record, record.root, diag);
+    json_t *notes = record_set(&record, record.root, "notes", json_array());
+    for (const struct lb_diag *note = diag->next_note; note; note = note->next_note)
+        add_place_and_message(&record, record_append(&record, notes, json_object()), note);
+    reporter->lost_output |= !record_print(&record);
+}
+
+void report_diag(void *user, const struct lb_diag *diag)
+{
+    struct reporter *reporter = user;
+
+    reporter->saw_no_match |= strcmp(diag->id, "no-match") == 0;
+    if (reporter->quiet && diag->severity != LB_ERROR)
+        return;
+    reporter->printed++;
+    report_progress_clear(reporter);
+    if (reporter->json) {
+        print_json(reporter, diag);
+        return;
+    }
+    for (const struct lb_diag *part = diag; part; part = part->next_note)
+        print_line(reporter, part, part == diag);
+}
+
+void report(struct reporter *reporter, enum lb_severity severity, const char *id, const char *file,
+            const char *format, ...)
+{
+    const struct lb_location at = {.file = file};
+    char raw[4096];
+    char message[sizeof raw];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    lb_escape(raw, message, sizeof message);
+    report_diag(reporter, &(struct lb_diag){severity, id, message, &at, NULL});
+}
+
+void report_io(struct reporter *reporter, const char *file, const char *action)
+{
+    report(reporter, LB_ERROR, "io", file, "cannot %s: %s", action, strerror(errno));
+}
+
+void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total)
+{
+    struct timespec *last = &reporter->last_progress;
+    struct timespec now;
+    char name[56];
+
+    if (!reporter->is_terminal || reporter->quiet || total == 0 ||
+        clock_gettime(CLOCK_MONOTONIC, &now) != 0)
+        return;
+    if (last->tv_sec == 0 && last->tv_nsec == 0)
+        *last = now;
+    if ((now.tv_sec - last->tv_sec) * 1000 + (now.tv_nsec - last->tv_nsec) / 1000000 < 100)
+        return;
+    *last = now;
+    lb_escape(what, name, sizeof name);
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "\r\033[K%s: %u%%", name, (unsigned)(done * 100 / total));
+    reporter->progress_shown = true;
+}
+
+void report_progress_clear(struct reporter *reporter)
+{
+    if (reporter->progress_shown)
+        (void)fputs("\r\033[K", stderr);
+    reporter->progress_shown = false;
+}
+
+int report_finish(struct reporter *reporter, enum exit_status status)
+{
+    report_progress_clear(reporter);
+    reporter->json = false;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        report_errno(reporter, "<stdout>", "write");
+    else if (reporter->lost_output)
+        report_no_memory(reporter);
+    else
+        return (int)status;
+    return EXIT_TROUBLE;
+}
+
+enum exit_status exit_status_of(enum lb_status status)
+{
+    if (status == LB_OK)
+        return EXIT_CLEAN;
+    return status == LB_ERR_FINDING ? EXIT_FINDING : EXIT_TROUBLE;
+}
+
+char *escaped_copy(const char *text)
+{
+    /* Nearly always, nothing needs an escape. */
+    for (size_t size = strlen(text) + 1;;) {
+        char *copy = malloc(size);
+        const size_t needed = copy ? lb_escape(text, copy, size) + 1 : 0;
+        if (needed <= size)
+            return copy;
+        free(copy);
+        size = needed;
+    }
+}
+
+char *string_printf(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = length >= 0 ? malloc((size_t)length + 1) : NULL;
+    if (text) {
+        va_start(arguments, format);
+        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}

@@ -1,0 +1,74 @@
+/* Prints diagnostics, the library's and the programs' own, as text or as JSON Lines. */
+#ifndef LB_PROGRAMS_CLI_REPORT_H
+#define LB_PROGRAMS_CLI_REPORT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "launchbounds.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+enum exit_status { EXIT_CLEAN, EXIT_FINDING, EXIT_TROUBLE };
+
+struct reporter {
+    const char *program;
+    FILE *stream;
+    bool json, quiet, colour, is_terminal;
+    size_t printed;
+    bool saw_no_match;
+    bool lost_output; /* something could not be printed, so the run must fail */
+    bool progress_shown;
+    struct timespec last_progress;
+};
+
+struct reporter reporter_new(const char *program);
+/* An lb_diag_fn whose `user` is a reporter. */
+void report_diag(void *user, const struct lb_diag *diag);
+/* `file` may be NULL. */
+void report(struct reporter *reporter, enum lb_severity severity, const char *id, const char *file,
+            const char *format, ...) PRINTF_LIKE(5, 6);
+void report_io(struct reporter *reporter, const char *file, const char *action);
+
+/* These three report an error, and return false. */
+#define report_usage(reporter, ...) \
+    (report((reporter), LB_ERROR, "usage", NULL, __VA_ARGS__), report_false())
+
+static inline bool report_false(void)
+{
+    return false;
+}
+
+static inline bool report_errno(struct reporter *reporter, const char *file, const char *action)
+{
+    report_io(reporter, file, action);
+    return false;
+}
+
+static inline bool report_no_memory(struct reporter *reporter)
+{
+    report(reporter, LB_ERROR, "out-of-memory", NULL, "out of memory");
+    return false;
+}
+
+/* On a terminal, once the work has taken a moment. The next message clears it. */
+void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total);
+void report_progress_clear(struct reporter *reporter);
+/* Flushes standard output, and returns the status to exit with. */
+int report_finish(struct reporter *reporter, enum exit_status status);
+
+enum exit_status exit_status_of(enum lb_status status);
+
+static inline enum exit_status exit_worse(enum exit_status a, enum exit_status b)
+{
+    return a > b ? a : b;
+}
+
+/* A new string with control characters escaped; NULL when out of memory. */
+char *escaped_copy(const char *text);
+/* A new string; NULL when out of memory. */
+char *string_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#endif

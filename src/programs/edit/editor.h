@@ -1,0 +1,40 @@
+/* All that ptx-fix and amdgpu-note-patch have in common: everything but the options that name keys.
+ */
+#ifndef LB_PROGRAMS_EDIT_EDITOR_H
+#define LB_PROGRAMS_EDIT_EDITOR_H
+
+#include "programs/cli/arguments.h"
+
+enum editor_option {
+    OPTION_OUTPUT = 1,
+    OPTION_KERNEL,
+    OPTION_SYCL_ORDER,
+    OPTION_IF_UNSET,
+    OPTION_FORCE,
+    OPTION_CHECK,
+    OPTION_LIST,
+    OPTION_JSON,
+    OPTION_VERBOSE,
+    OPTION_QUIET,
+    OPTION_WARNING,
+    OPTION_ARCH,
+    OPTION_OCCUPANCY,
+    /* From here on, each asks for an edit. */
+    OPTION_STRIP,
+    OPTION_RULES,
+    OPTION_FROM_IR,
+    OPTION_LAUNCH_BOUNDS,
+    OPTION_CLAMP,
+    OPTION_TARGET,
+    OPTION_SET /* plus an enum lb_key */
+};
+
+int editor_main(enum lb_vendor vendor, int argc, char **argv);
+
+/* Between editor.c and editor_options.c. */
+void editor_describe(enum lb_vendor vendor, struct command *command);
+enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
+                                      struct lb_ctx *ctx, struct lb_rules *rules,
+                                      struct reporter *reporter);
+
+#endif

@@ -1,0 +1,178 @@
+#include "programs/edit/listing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "programs/cli/json.h"
+
+struct usage {
+    struct lb_resources resources;
+    struct lb_occupancy occupancy;
+    bool at_flat_limit;
+};
+
+static bool find_usage(const struct listing *listing, const struct lb_kernel *kernel,
+                       struct usage *usage)
+{
+    uint32_t value[3];
+
+    *usage = (struct usage){.resources = {.size = sizeof usage->resources},
+                            .occupancy = {.size = sizeof usage->occupancy}};
+    usage->at_flat_limit =
+        lb_kernel_bound(kernel, listing->stage, LB_REQUIRED_THREADS, value) != LB_PRESENT;
+    return lb_kernel_resources(kernel, listing->stage, &usage->resources) == LB_OK &&
+           lb_occupancy_compute(lb_kernel_arch(kernel), &usage->resources, &usage->occupancy) ==
+               LB_OK;
+}
+
+static void add_bounds_json(const struct listing *listing, const struct lb_kernel *kernel,
+                            struct record *record)
+{
+    json_t *bounds = record_set(record, record->root, "bounds", json_object());
+    json_t *unknown = NULL;
+
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        uint32_t value[3];
+        const enum lb_presence presence = lb_kernel_bound(kernel, listing->stage, key, value);
+        if (presence == LB_UNKNOWN) {
+            unknown = unknown ? unknown : record_set(record, record->root, "unknown", json_array());
+            record_append(record, unknown, json_text(lb_key_name(key)));
+        } else if (presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
+            record_set(record, bounds, lb_key_name(key), json_count(value[0]));
+        } else if (presence == LB_PRESENT) {
+            json_t *size = record_set(record, bounds, lb_key_name(key), json_array());
+            for (size_t i = 0; i < COUNT_OF(value); i++)
+                record_append(record, size, json_count(value[i]));
+        }
+    }
+}
+
+static void add_usage_json(const struct listing *listing, const struct lb_kernel *kernel,
+                           struct record *record)
+{
+    struct usage usage;
+    const bool known = find_usage(listing, kernel, &usage);
+    json_t *object =
+        record_set(record, record->root, "occupancy", known ? json_object() : json_null());
+
+    if (!known)
+        return;
+    record_set(record, object, "threads", json_count(usage.resources.threads));
+    record_set(record, object, "at_flat_limit", json_boolean(usage.at_flat_limit));
+    record_set(record, object, "vgprs", json_count(usage.resources.registers));
+    record_set(record, object, "sgprs", json_count(usage.resources.scalar_registers));
+    record_set(record, object, "lds_bytes", json_count(usage.resources.shared_bytes));
+    record_set(record, object, "waves", json_count(usage.occupancy.waves));
+    record_set(record, object, "max_waves", json_count(usage.occupancy.max_waves));
+    record_set(record, object, "limit", json_text(usage.occupancy.limit));
+}
+
+static void print_json(const struct listing *listing, struct lb_kernel *kernel)
+{
+    const struct lb_location *at = lb_kernel_location(kernel);
+    const char *arch = lb_kernel_arch(kernel);
+    struct record record = record_new("kernel");
+
+    record_set(&record, record.root, "file", json_text(at->file));
+    record_set(&record, record.root, "member", json_text(at->member));
+    record_set(&record, record.root, "format", json_text(lb_kernel_format(kernel)));
+    record_set(&record, record.root, "arch", json_text(arch[0] ? arch : NULL));
+    record_set(&record, record.root, "symbol", json_text(lb_kernel_symbol(kernel)));
+    record_set(&record, record.root, "name", json_text(lb_kernel_name(kernel)));
+    record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
+    add_bounds_json(listing, kernel, &record);
+    if (listing->with_occupancy)
+        add_usage_json(listing, kernel, &record);
+    listing->columns.reporter->lost_output |= !record_print(&record);
+}
+
+static void add_bounds_cell(struct listing *listing, const struct lb_kernel *kernel)
+{
+    char text[512] = "";
+
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        uint32_t v[3];
+        const enum lb_presence presence = lb_kernel_bound(kernel, listing->stage, key, v);
+        char *end = text + strlen(text);
+        const size_t room = sizeof text - (size_t)(end - text);
+        if (presence == LB_UNKNOWN)
+            (void)snprintf(end, room, " %s=unknown", lb_key_name(key));
+        else if (presence == LB_PRESENT && v[1] == 1 && v[2] == 1)
+            (void)snprintf(end, room, " %s=%" PRIu32, lb_key_name(key), v[0]);
+        else if (presence == LB_PRESENT)
+            (void)snprintf(end, room, " %s=%" PRIu32 ",%" PRIu32 ",%" PRIu32, lb_key_name(key),
+                           v[0], v[1], v[2]);
+    }
+    columns_add(&listing->columns, text[0] ? text + 1 : "-");
+}
+
+static const char *const usage_headings[] = {"GROUP", "VGPRS", "SGPRS", "LDS", "WAVES", "LIMIT"};
+
+static void add_usage_cells(struct listing *listing, const struct lb_kernel *kernel)
+{
+    struct columns *columns = &listing->columns;
+    struct usage usage;
+    char text[32];
+
+    if (!find_usage(listing, kernel, &usage)) {
+        for (size_t i = 0; i < COUNT_OF(usage_headings); i++)
+            columns_add(columns, "-");
+        return;
+    }
+    listing->used_flat_limit |= usage.at_flat_limit;
+    (void)snprintf(text, sizeof text, "%" PRIu32 "%s", usage.resources.threads,
+                   usage.at_flat_limit ? "*" : "");
+    columns_add(columns, text);
+    columns_add_number(columns, usage.resources.registers);
+    columns_add_number(columns, usage.resources.scalar_registers);
+    columns_add_number(columns, usage.resources.shared_bytes);
+    (void)snprintf(text, sizeof text, "%" PRIu32 "/%" PRIu32, usage.occupancy.waves,
+                   usage.occupancy.max_waves);
+    columns_add(columns, text);
+    columns_add(columns, usage.occupancy.limit);
+}
+
+static void add_headings(struct listing *listing)
+{
+    static const char *const headings[] = {"FILE", "FORMAT", "ARCH", "KERNEL"};
+    const size_t extra = listing->with_occupancy ? COUNT_OF(usage_headings) : 0;
+
+    listing->columns.count = COUNT_OF(headings) + extra + 1;
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        columns_add(&listing->columns, headings[i]);
+    for (size_t i = 0; i < extra; i++)
+        columns_add(&listing->columns, usage_headings[i]);
+    columns_add(&listing->columns, "BOUNDS");
+}
+
+void listing_add(struct listing *listing, struct lb_kernel *kernel)
+{
+    const struct lb_location *at = lb_kernel_location(kernel);
+    struct columns *columns = &listing->columns;
+    char place[8192];
+
+    if (columns->reporter->json) {
+        report_progress_clear(columns->reporter);
+        print_json(listing, kernel);
+        return;
+    }
+    if (columns->count == 0)
+        add_headings(listing);
+    lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, place,
+                       sizeof place);
+    columns_add(columns, place);
+    columns_add(columns, lb_kernel_format(kernel));
+    columns_add(columns, lb_kernel_arch(kernel)[0] ? lb_kernel_arch(kernel) : "-");
+    columns_add(columns, lb_kernel_name(kernel));
+    if (listing->with_occupancy)
+        add_usage_cells(listing, kernel);
+    add_bounds_cell(listing, kernel);
+}
+
+void listing_finish(struct listing *listing)
+{
+    columns_flush(&listing->columns);
+    if (listing->used_flat_limit)
+        (void)puts("* No size is required, so the figures are for a group at the flat limit. Waves "
+                   "are per SIMD.");
+}

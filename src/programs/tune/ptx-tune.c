@@ -1,0 +1,216 @@
+/* ptx-tune: runs ptxas over candidate bounds, and shows registers, spills and occupancy. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "programs/cli/arguments.h"
+#include "programs/cli/files.h"
+#include "programs/cli/output.h"
+#include "programs/cli/signals.h"
+#include "programs/cli/spawn.h"
+#include "programs/tune/tune.h"
+
+enum { KERNEL = 1, ARCH, THREADS, DYNAMIC_SMEM, JOBS, WRITE_RULES, JSON, PTXAS, PTXAS_OPTION };
+
+static const struct option_spec options[] = {
+    {KERNEL, 'k', "kernel", "PATTERN", "only kernels that match; repeatable"},
+    {ARCH, 0, "arch", "sm_NN", "the GPU to tune for; default: the .target"},
+    {THREADS, 0, "threads", "N[,N...]", "block sizes; default: own bound, or 128,256,512"},
+    {DYNAMIC_SMEM, 0, "dynamic-smem", "BYTES", "dynamic shared memory per block"},
+    {WRITE_RULES, 0, "write-rules", "FILE", "save the marked rows as a rules file"},
+    {JSON, 0, "json", NULL, "print JSON Lines"},
+    {JOBS, 'j', "jobs", "N", "ptxas runs at once; default: one per processor"},
+    {PTXAS, 0, "ptxas", "PROGRAM", "the ptxas to run; default: the one on PATH"},
+    {PTXAS_OPTION, 0, "ptxas-option", "OPTION", "pass this to ptxas; repeatable"},
+};
+
+struct program {
+    struct command command;
+    struct arguments arguments;
+    struct reporter reporter;
+    struct tuner tuner;
+    const char *path, *rules_path;
+    char *ptxas;
+};
+
+/* Reads a number from *text, and moves past it. */
+static bool take_number(const char **text, unsigned long least, unsigned long most,
+                        uint32_t *number)
+{
+    char *end = NULL;
+    const unsigned long value = **text >= '0' && **text <= '9' ? strtoul(*text, &end, 10) : 0;
+
+    if (!end || value < least || value > most)
+        return false;
+    *text = end;
+    *number = (uint32_t)value;
+    return true;
+}
+
+static bool read_number(struct reporter *reporter, const char *option, const char *text,
+                        unsigned long least, unsigned long most, uint32_t *number)
+{
+    const char *rest = text;
+    return !text || (take_number(&rest, least, most, number) && *rest == '\0') ||
+           report_usage(reporter, "invalid %s '%s': expected a whole number from %lu to %lu",
+                        option, text, least, most);
+}
+
+static bool read_thread_counts(struct tuner *tuner, const char *text)
+{
+    for (const char *rest = text;; rest += 1 + strspn(rest + 1, " ")) {
+        uint32_t threads = 0;
+        size_t place = 0;
+        if (!take_number(&rest, 1, MOST_BLOCK_THREADS, &threads) ||
+            (*rest != ',' && *rest != '\0') || tuner->thread_count_count == MOST_THREAD_COUNTS)
+            return report_usage(tuner->reporter,
+                                "invalid --threads '%s': expected up to 32 block sizes from 1 to "
+                                "1024, such as 128,256",
+                                text);
+        while (place < tuner->thread_count_count && tuner->thread_counts[place] != threads)
+            place++;
+        tuner->thread_counts[place] = threads;
+        tuner->thread_count_count += place == tuner->thread_count_count;
+        if (*rest == '\0')
+            return true;
+    }
+}
+
+static const char *single(struct program *program, int id, bool *ok)
+{
+    return arguments_single(&program->arguments, &program->command, &program->reporter, id, ok);
+}
+
+static bool read_options(struct program *program)
+{
+    struct tuner *tuner = &program->tuner;
+    struct reporter *reporter = &program->reporter;
+    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    uint32_t jobs = processors > MOST_CHILDREN ? MOST_CHILDREN
+                    : processors > 1           ? (uint32_t)processors
+                                               : 1;
+    const char *value = NULL;
+    size_t first = 0;
+    bool ok = true;
+
+    if (arguments_count(&program->arguments, OPERAND) != 1)
+        return report_usage(reporter, "expected one PTX file; see --help");
+    program->path = arguments_next(&program->arguments, OPERAND, &first);
+    program->rules_path = single(program, WRITE_RULES, &ok);
+    tuner->ptxas = single(program, PTXAS, &ok);
+    value = single(program, ARCH, &ok);
+    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", value ? value : "");
+    const char *shared = single(program, DYNAMIC_SMEM, &ok);
+    const char *parallel = single(program, JOBS, &ok);
+    ok = ok &&
+         read_number(reporter, "--dynamic-smem", shared, 0, 1UL << 30, &tuner->dynamic_shared) &&
+         read_number(reporter, "--jobs", parallel, 1, MOST_CHILDREN, &jobs);
+    tuner->jobs = jobs;
+    for (size_t cursor = 0; ok && (value = arguments_next(&program->arguments, THREADS, &cursor));)
+        ok = read_thread_counts(tuner, value);
+    if (ok && program->rules_path && tuner->thread_count_count > 1)
+        return report_usage(
+            reporter,
+            "--write-rules takes one --threads value: the size that the kernels are launched with");
+    if (ok && program->rules_path && output_is_stdout(program->rules_path))
+        return report_usage(reporter,
+                            "--write-rules needs a file, since the results go to standard output");
+    reporter->json = arguments_count(&program->arguments, JSON) > 0;
+    return ok;
+}
+
+static bool prepare(struct program *program)
+{
+    struct tuner *tuner = &program->tuner;
+    const char *name = tuner->ptxas ? tuner->ptxas : "ptxas";
+    const char *value = NULL;
+
+    if (!input_open(&tuner->input, &program->reporter, program->path, false))
+        return false;
+    if (program->rules_path && !tune_may_replace(program->rules_path))
+        return report_usage(
+            &program->reporter,
+            "'%s' was not written by ptx-tune, so it is not replaced; name a new file",
+            program->rules_path);
+    tuner->ptxas = program->ptxas = spawn_find(name, NULL);
+    if (!tuner->ptxas) {
+        report(&program->reporter, LB_ERROR, "tool", NULL,
+               "cannot find %s: %s; put the CUDA toolkit's bin directory on PATH, or use --ptxas",
+               name, strerror(errno));
+        return false;
+    }
+    tuner->ptxas_options =
+        (const char **)calloc(program->arguments.count, sizeof *tuner->ptxas_options);
+    if (!tuner->ptxas_options)
+        return report_no_memory(&program->reporter);
+    for (size_t cursor = 0; (value = arguments_next(&program->arguments, PTXAS_OPTION, &cursor));) {
+        tuner->ptxas_options[tuner->ptxas_option_count++] = value;
+        tuner->is_relocatable |= strcmp(value, "-c") == 0 || strcmp(value, "--compile-only") == 0;
+    }
+    if (tuner->is_relocatable)
+        report(&program->reporter, LB_WARNING, "relocatable", tuner->input.name,
+               "with -c, the figures leave out the functions that a kernel calls; nvlink -v has "
+               "the final ones");
+    return input_make_seekable(&tuner->input, &program->reporter);
+}
+
+static enum exit_status tune(struct program *program)
+{
+    struct tuner *tuner = &program->tuner;
+    struct lb_ctx *ctx = lb_ctx_new(report_diag, &program->reporter);
+    struct lb_rules *selection = lb_rules_new(ctx);
+    enum exit_status status =
+        selection || report_no_memory(&program->reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
+    const char *pattern = NULL;
+
+    for (size_t cursor = 0;
+         status == EXIT_CLEAN && (pattern = arguments_next(&program->arguments, KERNEL, &cursor));)
+        status = exit_status_of(lb_rules_select(selection, pattern));
+    if (status == EXIT_CLEAN && tuner->arch[0])
+        status = exit_status_of(lb_rules_add_arch(selection, tuner->arch));
+    if (status == EXIT_CLEAN)
+        status = tune_plan(tuner, selection);
+    lb_rules_free(selection);
+    lb_ctx_free(ctx);
+    if (status != EXIT_CLEAN)
+        return status;
+    if (!tune_measure(tuner))
+        return EXIT_TROUBLE;
+    tune_choose(tuner);
+    tune_print(tuner);
+    (void)fflush(stdout);
+    return !program->rules_path || tune_write_rules(tuner, program->rules_path) ? EXIT_CLEAN
+                                                                                : EXIT_TROUBLE;
+}
+
+int main(int argc, char **argv)
+{
+    struct program program = {
+        .command =
+            {.program = "ptx-tune",
+             .synopsis = "[OPTION]... FILE.ptx",
+             .summary = "Run ptxas over candidate launch bounds, and show the registers, spills "
+                        "and\noccupancy that each gives. The input is never edited.",
+             .closing =
+                 "Example: ptx-tune --threads 256 --write-rules tuned.yaml k.ptx\n\nOccupancy is "
+                 "not speed: time the kernel before you keep a bound."},
+        .reporter = reporter_new("ptx-tune"),
+        .tuner = {.reporter = &program.reporter, .input = {.fd = -1}},
+    };
+    enum exit_status status = EXIT_TROUBLE;
+
+    if (!reserve_standard_descriptors())
+        return EXIT_TROUBLE;
+    command_add(&program.command, options, COUNT_OF(options));
+    if (arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv,
+                       &status) &&
+        read_options(&program) && prepare(&program))
+        status = tune(&program);
+    tune_free(&program.tuner);
+    input_close(&program.tuner.input);
+    free((void *)program.tuner.ptxas_options);
+    free(program.ptxas);
+    free(program.arguments.list);
+    return report_finish(&program.reporter, status);
+}
