@@ -67,6 +67,10 @@ struct lb_diag {
     const char *message;
     const struct lb_location *location;
     const struct lb_diag *next_note;
+    /* Messages name no program or option. Where the cure depends on the caller, this is its
+     * stable name, such as "force-edit"; otherwise NULL. */
+    const char *remedy;
+    const char *remedy_subject; /* what the remedy needs, such as an architecture; may be empty */
 };
 
 struct lb_ctx;

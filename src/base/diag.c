@@ -78,8 +78,11 @@ static void add_part(struct lb_ctx *ctx, struct lb_location at, const char *form
     (void)vsnprintf(raw, sizeof raw, format, arguments);
     lb_escape(raw, part->message, sizeof part->message);
     part->location = at;
-    part->diag =
-        (struct lb_diag){LB_NOTE, ctx->parts[0].diag.id, part->message, &part->location, NULL};
+    part->diag = (struct lb_diag){.severity = LB_NOTE,
+                                  .id = ctx->parts[0].diag.id,
+                                  .message = part->message,
+                                  .location = &part->location,
+                                  .remedy_subject = ""};
     if (ctx->part_count > 0)
         part[-1].diag.next_note = &part->diag;
     ctx->part_count++;
@@ -124,6 +127,15 @@ void lbi_diag_note(struct lb_ctx *ctx, struct lb_location at, const char *format
     va_start(arguments, format);
     add_part(ctx, at, format, arguments);
     va_end(arguments);
+}
+
+void lbi_diag_remedy(struct lb_ctx *ctx, const char *remedy, const char *subject)
+{
+    if (ctx->part_count == 0)
+        return;
+    struct lb_diag *last = &ctx->parts[ctx->part_count - 1].diag;
+    last->remedy = remedy;
+    last->remedy_subject = subject;
 }
 
 void lbi_diag_end(struct lb_ctx *ctx)

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 
+#include "base/remedy.h"
 #include "launchbounds.h"
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
@@ -76,6 +77,9 @@ void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
                     struct lb_location at, const char *format, ...) PRINTF_LIKE(5, 6);
 void lbi_diag_note(struct lb_ctx *ctx, struct lb_location at, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* Names the remedy, from base/remedy.h, for the message or note that was last added.
+ * `subject` is our own text, and must last until the diagnostic ends. */
+void lbi_diag_remedy(struct lb_ctx *ctx, const char *remedy, const char *subject);
 void lbi_diag_end(struct lb_ctx *ctx);
 
 #define diag_report(ctx, ...) (lbi_diag_begin((ctx), __VA_ARGS__), lbi_diag_end(ctx))

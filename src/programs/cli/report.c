@@ -8,6 +8,8 @@
 
 #include "programs/cli/json.h"
 
+enum { MESSAGE_BYTES = 4096 };
+
 static const char *const severity_names[] = {
     [LB_NOTE] = "note", [LB_WARNING] = "warning", [LB_ERROR] = "error"};
 
@@ -15,7 +17,7 @@ struct reporter reporter_new(const char *program)
 {
     const char *no_colour = getenv("NO_COLOR");
     const char *term = getenv("TERM");
-    struct reporter reporter = {.program = program, .stream = stderr};
+    struct reporter reporter = {.program = program, .stream = stderr, .advice = editor_advice};
 
     reporter.is_terminal = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
     reporter.colour = reporter.is_terminal && !(no_colour && no_colour[0]);
@@ -30,25 +32,30 @@ static void print_line(const struct reporter *reporter, const struct lb_diag *di
     const char *bold = reporter->colour ? "\033[1m" : "";
     const char *plain = reporter->colour ? "\033[0m" : "";
     char place[8192];
+    char advised[MESSAGE_BYTES];
 
     (void)fprintf(reporter->stream, "%s%s: %s%s:%s %s%s%s%s%s%s\n", bold,
                   lb_location_format(diag->location, place, sizeof place) > 0 ? place
                                                                               : reporter->program,
                   reporter->colour ? colours[diag->severity] : "", severity_names[diag->severity],
-                  plain, diag->severity == LB_NOTE ? "" : bold, diag->message, plain,
+                  plain, diag->severity == LB_NOTE ? "" : bold,
+                  advice_add(reporter->advice, diag, advised, sizeof advised), plain,
                   with_id ? " [" : "", with_id ? diag->id : "", with_id ? "]" : "");
 }
 
-static void add_place_and_message(struct record *record, json_t *object, const struct lb_diag *diag)
+static void add_place_and_message(const struct reporter *reporter, struct record *record,
+                                  json_t *object, const struct lb_diag *diag)
 {
     const struct lb_location *at = diag->location;
+    char advised[MESSAGE_BYTES];
 
     record_set(record, object, "file", json_text(at->file));
     record_set(record, object, "member", json_text(at->member));
     record_set(record, object, "line", json_number_if(at->line > 0, at->line));
     record_set(record, object, "column", json_number_if(at->line > 0, at->column));
     record_set(record, object, "offset", json_number_if(at->has_offset, at->offset));
-    record_set(record, object, "message", json_text(diag->message));
+    record_set(record, object, "message",
+               json_text(advice_add(reporter->advice, diag, advised, sizeof advised)));
 }
 
 static void print_json(struct reporter *reporter, const struct lb_diag *diag)
@@ -57,10 +64,11 @@ static void print_json(struct reporter *reporter, const struct lb_diag *diag)
 
     record_set(&record, record.root, "severity", json_text(severity_names[diag->severity]));
     record_set(&record, record.root, "id", json_text(diag->id));
-    add_place_and_message(&record, record.root, diag);
+    add_place_and_message(reporter, &record, record.root, diag);
     json_t *notes = record_set(&record, record.root, "notes", json_array());
     for (const struct lb_diag *note = diag->next_note; note; note = note->next_note)
-        add_place_and_message(&record, record_append(&record, notes, json_object()), note);
+        add_place_and_message(reporter, &record, record_append(&record, notes, json_object()),
+                              note);
     reporter->lost_output |= !record_print(&record);
 }
 
@@ -85,7 +93,7 @@ void report(struct reporter *reporter, enum lb_severity severity, const char *id
             const char *format, ...)
 {
     const struct lb_location at = {.file = file};
-    char raw[4096];
+    char raw[MESSAGE_BYTES];
     char message[sizeof raw];
     va_list arguments;
 
@@ -93,7 +101,8 @@ void report(struct reporter *reporter, enum lb_severity severity, const char *id
     (void)vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
     lb_escape(raw, message, sizeof message);
-    report_diag(reporter, &(struct lb_diag){severity, id, message, &at, NULL});
+    report_diag(reporter, &(struct lb_diag){
+                              .severity = severity, .id = id, .message = message, .location = &at});
 }
 
 void report_io(struct reporter *reporter, const char *file, const char *action)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "launchbounds.h"
+#include "programs/cli/advice.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
@@ -16,6 +16,7 @@ enum exit_status { EXIT_CLEAN, EXIT_FINDING, EXIT_TROUBLE };
 struct reporter {
     const char *program;
     FILE *stream;
+    const struct advice *advice;
     bool json, quiet, colour, is_terminal;
     size_t printed;
     bool saw_no_match;

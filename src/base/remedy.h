@@ -1,0 +1,34 @@
+/* The names in lb_diag.remedy. A message of the library says what is wrong in words that suit any
+ * caller. Where the cure depends on the caller, the diagnostic names it, and each program adds the
+ * option or command that it has for that. docs/library.md lists the names, which are stable. */
+#ifndef LB_BASE_REMEDY_H
+#define LB_BASE_REMEDY_H
+
+/* LB_FORCE would make the refused edit, raise the kept maximum, or silence the warning. */
+#define REMEDY_FORCE_EDIT "force-edit"
+#define REMEDY_FORCE_RAISE "force-raise"
+#define REMEDY_FORCE_STRIP "force-strip"
+/* LB_CLAMP would lower min_blocks, for the one architecture or for each of several. */
+#define REMEDY_CLAMP "clamp"
+#define REMEDY_CLAMP_EACH "clamp-each"
+/* lb_rules_set_target, with the subject, would raise .version. */
+#define REMEDY_SET_TARGET "set-target"
+/* The values were probably meant as one size, for LB_MAX_THREADS. */
+#define REMEDY_BLOCK_SHAPE "block-shape"
+/* lb_process can read this input if it is given no output. */
+#define REMEDY_INSPECT "inspect"
+/* The edit belongs to an earlier step of the build. */
+#define REMEDY_EDIT_PTX "edit-ptx"
+#define REMEDY_EDIT_DEVICE_CODE "edit-device-code"
+#define REMEDY_REPAIR_IR "repair-ir"
+/* The input is a source of bounds for lb_rules_read_ir, beside llc's output. */
+#define REMEDY_READ_IR "read-ir"
+#define REMEDY_READ_NVIDIA_IR "read-nvidia-ir"
+#define REMEDY_READ_BITCODE "read-bitcode"
+/* The input, or some of its members, need the other lb_options.vendor. */
+#define REMEDY_NVIDIA_INPUT "nvidia-input"
+#define REMEDY_AMD_INPUT "amd-input"
+#define REMEDY_NVIDIA_MEMBERS "nvidia-members"
+#define REMEDY_AMD_MEMBERS "amd-members"
+
+#endif
