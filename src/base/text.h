@@ -37,6 +37,12 @@ static inline bool is_utf8_tail(uint8_t c)
     return (c & 0xC0) == 0x80;
 }
 
+/* LLVM IR that is not text: the magic number of bitcode, or of the wrapper around it. */
+static inline bool is_llvm_bitcode(struct slice bytes)
+{
+    return slice_starts(bytes, "BC\xC0\xDE") || slice_starts(bytes, "\xDE\xC0\x17\x0B");
+}
+
 struct slice lbi_text_trim_start(struct slice text);
 struct slice lbi_text_trim(struct slice text);
 struct slice lbi_text_without_mark(struct slice text);

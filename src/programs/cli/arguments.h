@@ -35,16 +35,23 @@ struct arguments {
 
 void command_add(struct command *command, const struct option_spec *options, size_t count);
 void command_print_help(const struct command *command);
-/* False if the program is to end with *status: after an error, --help or --version. Free `list`
- * either way. */
-bool arguments_read(struct arguments *arguments, const struct command *command,
-                    struct reporter *reporter, int argc, char **argv, enum exit_status *status);
+
+enum arguments_outcome {
+    ARGUMENTS_READ,
+    ARGUMENTS_ANSWERED, /* --help or --version was printed, and the program is done */
+    ARGUMENTS_WRONG     /* an error was reported */
+};
+
+/* Free `list` whatever the outcome. */
+enum arguments_outcome arguments_read(struct arguments *arguments, const struct command *command,
+                                      struct reporter *reporter, int argc, char **argv);
 size_t arguments_count(const struct arguments *arguments, int id);
 /* The value of the next argument `id` from *cursor on, or NULL. */
 const char *arguments_next(const struct arguments *arguments, int id, size_t *cursor);
-/* The value of an option that may be given once, or NULL. A second value is reported and clears
- * *ok. */
-const char *arguments_single(const struct arguments *arguments, const struct command *command,
-                             struct reporter *reporter, int id, bool *ok);
+/* The value of the first argument `id`, or NULL. */
+const char *arguments_first(const struct arguments *arguments, int id);
+/* Fails if one of the options `ids` was given twice. */
+bool arguments_check_once(const struct arguments *arguments, const struct command *command,
+                          struct reporter *reporter, const int *ids, size_t count);
 
 #endif

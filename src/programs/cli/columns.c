@@ -4,27 +4,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "programs/cli/new_string.h"
+
 /* A longer cell, such as a template's name, pushes only its own row out of line. */
-enum { WIDEST_COLUMN = 72 };
+enum { WIDEST_COLUMN = 72, GAP = 2 };
 
 /* Stops counting once the text is too wide to be aligned. */
 static size_t width_of(const char *text)
 {
     size_t width = 0;
     for (; text && *text && width <= WIDEST_COLUMN; text++)
-        width += ((unsigned char)*text & 0xC0) != 0x80;
+        if (!is_utf8_tail((uint8_t)*text))
+            width++;
     return width;
 }
 
 void columns_add(struct columns *columns, const char *text)
 {
-    if (columns->held % columns->count == 0 && columns->held + columns->count > HELD_CELLS)
+    const bool starts_row = columns->held % columns->count == 0;
+
+    if (starts_row && columns->held + columns->count > HELD_CELLS)
         columns_flush(columns);
 
     char *cell = escaped_copy(text);
     const size_t width = width_of(cell);
     size_t *widest = &columns->widths[columns->held % columns->count];
-    columns->reporter->lost_output |= !cell;
+    if (!cell)
+        columns->reporter->lost_output = true;
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
     columns->cell_widths[columns->held] = (uint8_t)width;
@@ -40,7 +47,7 @@ void columns_add_number(struct columns *columns, uint64_t number)
 
 void columns_flush(struct columns *columns)
 {
-    char blanks[MOST_COLUMNS * (WIDEST_COLUMN + 2)];
+    char blanks[MOST_COLUMNS * (WIDEST_COLUMN + GAP)];
     size_t padding = 0;
 
     memset(blanks, ' ', sizeof blanks);
@@ -58,7 +65,9 @@ void columns_flush(struct columns *columns)
             padding = 0;
             (void)fputs(cell, stdout);
         }
-        padding += 2 + (width < columns->widths[column] ? columns->widths[column] - width : 0);
+        if (width < columns->widths[column])
+            padding += columns->widths[column] - width;
+        padding += GAP;
         if (column + 1 == columns->count)
             (void)putchar('\n');
         free(columns->cells[i]);

@@ -7,88 +7,135 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "programs/cli/new_string.h"
 #include "programs/cli/signals.h"
 
-enum { LONGEST_PATH = 4096 };
+enum { LONGEST_PATH = 4096, MOST_WRITE_PARTS = 256, FIRST_SCRATCH_DESCRIPTOR = 10 };
 
 /* Each is opened the wrong way round, so that using it still fails. */
 bool reserve_standard_descriptors(void)
 {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 &&
-            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) >= 0)
+            continue;
+        if (open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
             return false;
+    }
     return true;
+}
+
+void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+/* One system call, which leaves out the first `skipped` bytes and may write less than it could. */
+static ssize_t write_some(int fd, const struct lb_span *spans, size_t count, size_t skipped)
+{
+    struct iovec parts[MOST_WRITE_PARTS];
+    size_t allowed = (size_t)1 << 30; /* some systems refuse more than 2 GiB in one call */
+    size_t used = 0;
+
+    for (; used < count && used < COUNT_OF(parts) && allowed > 0; used++) {
+        const size_t length = (size_t)smaller(spans[used].length - skipped, allowed);
+        parts[used] = (struct iovec){(char *)spans[used].data + skipped, length};
+        allowed -= length;
+        skipped = 0;
+    }
+    return writev(fd, parts, (int)used);
 }
 
 int write_fully(int fd, const struct lb_span *spans, size_t count)
 {
-    /* Some systems refuse more than 2 GiB in one call. */
-    const size_t most_bytes = (size_t)1 << 30;
     size_t done = 0; /* of spans[0] */
 
     while (count > 0) {
-        struct iovec parts[256];
-        size_t used = 0;
-        for (size_t room = most_bytes; used < count && used < COUNT_OF(parts) && room > 0;
-             room -= parts[used++].iov_len) {
-            const size_t skipped = used == 0 ? done : 0;
-            const size_t length = spans[used].length - skipped;
-            parts[used] =
-                (struct iovec){(char *)spans[used].data + skipped, length < room ? length : room};
-        }
-        const ssize_t written = writev(fd, parts, (int)used);
-        if (written < 0 && errno != EINTR)
+        const ssize_t written = write_some(fd, spans, count, done);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
             return errno;
-        for (done += written > 0 ? (size_t)written : 0; count > 0 && done >= spans->length; count--)
-            done -= spans++->length;
+        done += (size_t)written;
+        while (count > 0 && done >= spans->length) {
+            done -= spans->length;
+            spans++;
+            count--;
+        }
     }
     return 0;
+}
+
+/* Makes a file from a template for mkstemp, and takes its name away. -1 with errno on failure. */
+static int open_nameless(char *template)
+{
+    const int made = mkstemp(template);
+
+    if (made < 0)
+        return -1;
+    /* Above the descriptors that a child is given, so that setting those up cannot close it. */
+    const int fd = fcntl(made, F_DUPFD_CLOEXEC, FIRST_SCRATCH_DESCRIPTOR);
+    const int error = errno;
+    unlink(template);
+    close(made);
+    errno = error;
+    return fd;
 }
 
 int scratch_file(struct reporter *reporter)
 {
     const char *chosen = getenv("TMPDIR");
     const char *directory = chosen && chosen[0] ? chosen : "/tmp";
-    char *path = string_printf("%s/launchbounds-XXXXXX", directory);
+    char *template = string_printf("%s/launchbounds-XXXXXX", directory);
     sigset_t saved;
 
     signals_hold(&saved);
-    const int made = path ? mkstemp(path) : -1;
-    /* Above the descriptors that a child is given, so that setting those up cannot close it. */
-    const int fd = made >= 0 ? fcntl(made, F_DUPFD_CLOEXEC, 10) : -1;
+    const int fd = template ? open_nameless(template) : -1;
     if (fd < 0)
-        report_errno(reporter, directory, "create a temporary file");
-    if (made >= 0) {
-        unlink(path);
-        close(made);
-    }
+        report_io(reporter, directory, "create a temporary file");
     signals_release(&saved);
-    free(path);
+    free(template);
     return fd;
 }
 
 FILE *reread(int fd)
 {
+    if (lseek(fd, 0, SEEK_SET) != 0)
+        return NULL;
     const int copy = dup(fd);
-    FILE *stream = copy >= 0 && lseek(copy, 0, SEEK_SET) == 0 ? fdopen(copy, "r") : NULL;
-
-    if (!stream && copy >= 0)
+    if (copy < 0)
+        return NULL;
+    FILE *stream = fdopen(copy, "r");
+    if (!stream)
         close(copy);
     return stream;
 }
 
 bool path_names_descriptor(const char *path)
 {
-    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-           strncmp(path, "/proc/self/fd/", 14) == 0;
+    const struct slice text = slice_of(path);
+    return slice_starts(text, "/dev/std") || slice_starts(text, "/dev/fd/") ||
+           slice_starts(text, "/proc/self/fd/");
+}
+
+bool paths_reach_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && same_file(&first, &second);
+}
+
+const char *path_last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 char *path_beside(const char *path, const char *name)
 {
-    const char *slash = strrchr(path, '/');
-    return string_printf("%.*s%s", slash && name[0] != '/' ? (int)(slash - path + 1) : 0, path,
-                         name);
+    if (name[0] == '/')
+        return strdup(name);
+    return string_printf("%.*s%s", (int)(path_last_name(path) - path), path, name);
 }
 
 char *path_read_link(const char *path)
@@ -104,15 +151,23 @@ char *path_read_link(const char *path)
     return path_beside(path, target);
 }
 
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 char *path_follow_links(const char *path)
 {
     char *current = strdup(path);
-    struct stat status;
 
-    for (size_t links = 0; current && lstat(current, &status) == 0 && S_ISLNK(status.st_mode);
-         links++) {
-        char *next = links < MOST_LINKS ? path_read_link(current) : NULL;
-        const int error = links < MOST_LINKS ? errno : ELOOP;
+    for (size_t links = 0; current && is_link(current); links++) {
+        char *next = NULL;
+        int error = ELOOP;
+        if (links < MOST_LINKS) {
+            next = path_read_link(current);
+            error = errno;
+        }
         free(current);
         current = next;
         errno = error;

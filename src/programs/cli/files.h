@@ -11,6 +11,8 @@ enum { MOST_LINKS = 40 };
 /* Every program starts with this. If one of descriptors 0 to 2 were closed, the user's file would
  * get its number, and messages would be written into that file. */
 bool reserve_standard_descriptors(void);
+/* Does nothing for -1. */
+void close_if_open(int fd);
 /* Returns 0 or an errno value. */
 int write_fully(int fd, const struct lb_span *spans, size_t count);
 /* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
@@ -21,6 +23,10 @@ FILE *reread(int fd);
 
 /* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
 bool path_names_descriptor(const char *path);
+/* Whether both paths lead to one file that exists. */
+bool paths_reach_same_file(const char *a, const char *b);
+/* What follows the last slash. */
+const char *path_last_name(const char *path);
 
 /* These return a new string, or NULL with errno set. */
 /* `name` in the directory that holds `path`. */

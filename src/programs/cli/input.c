@@ -104,21 +104,32 @@ struct lb_input input_for_library(struct input *input)
                              .user = input};
 }
 
+static bool copy_to(struct input *input, struct reporter *reporter, int fd)
+{
+    char buffer[64 << 10];
+
+    for (;;) {
+        const ptrdiff_t count = read_input(input, buffer, sizeof buffer);
+        if (count == 0)
+            return true;
+        if (count < 0)
+            return report_errno(reporter, input->name, "read");
+        errno = write_fully(fd, &(struct lb_span){buffer, (size_t)count}, 1);
+        if (errno != 0)
+            return report_errno(reporter, input->name, "copy to a temporary file");
+    }
+}
+
 bool input_make_seekable(struct input *input, struct reporter *reporter)
 {
-    char buffer[1 << 16];
-
     if (input->is_whole_file)
         return true;
     const int fd = scratch_file(reporter);
-    ptrdiff_t count = 0;
-    int error = 0;
-    while (fd >= 0 && error == 0 && (count = read_input(input, buffer, sizeof buffer)) != 0)
-        error =
-            count < 0 ? (int)-count : write_fully(fd, &(struct lb_span){buffer, (size_t)count}, 1);
-    if (error == 0)
-        return fd >= 0 && input_adopt(input, reporter, input->name, fd);
-    close(fd);
-    errno = error;
-    return report_errno(reporter, input->name, count < 0 ? "read" : "copy to a temporary file");
+    if (fd < 0)
+        return false;
+    if (!copy_to(input, reporter, fd)) {
+        close(fd);
+        return false;
+    }
+    return input_adopt(input, reporter, input->name, fd);
 }

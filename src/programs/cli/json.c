@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "programs/cli/report.h"
+#include "programs/cli/new_string.h"
 
 struct record record_new(const char *type)
 {
@@ -14,13 +14,15 @@ struct record record_new(const char *type)
 
 json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value)
 {
-    record->failed |= json_object_set_new_nocheck(object, key, value) != 0;
+    if (json_object_set_new_nocheck(object, key, value) != 0)
+        record->failed = true;
     return record->failed ? NULL : value;
 }
 
 json_t *record_append(struct record *record, json_t *array, json_t *value)
 {
-    record->failed |= json_array_append_new(array, value) != 0;
+    if (json_array_append_new(array, value) != 0)
+        record->failed = true;
     return record->failed ? NULL : value;
 }
 

@@ -1,6 +1,7 @@
-#ifdef HAVE_COPY_FILE_RANGE
-#define _GNU_SOURCE
-#endif
+/* A file is written under a temporary name beside it, and renamed into place once it is complete,
+ * so no reader ever sees a part of it. Nothing is opened before the first write. An edit in place
+ * waits longer still, for the first changed byte, and then copies what came before from the input.
+ */
 #include "programs/cli/output.h"
 
 #include <errno.h>
@@ -12,158 +13,109 @@
 #include "programs/cli/files.h"
 #include "programs/cli/signals.h"
 
-/* The kernel caches a file in large pieces only if writes start and end on their boundaries.
- * That is worth more than the copy of each write's remainder. */
-enum { WRITE_UNIT = 64 << 10, MOST_SPANS = 255 };
-
 bool output_is_stdout(const char *path)
 {
     struct stat named;
     struct stat ours;
-    return strcmp(path, "-") == 0 || (path_names_descriptor(path) && stat(path, &named) == 0 &&
-                                      fstat(STDOUT_FILENO, &ours) == 0 && same_file(&named, &ours));
+
+    if (strcmp(path, "-") == 0)
+        return true;
+    if (!path_names_descriptor(path))
+        return false;
+    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &ours) == 0 && same_file(&named, &ours);
 }
 
-static mode_t mode_for_new_file(const struct output *output)
+/* The static functions that return an int give 0 or an errno value. */
+
+/* As any new file, but executable if its source is. */
+static int set_new_mode(int fd, const struct input *source)
 {
     const mode_t mask = umask(0);
+    mode_t mode = 0666;
 
     umask(mask);
-    return (0666 |
-            (output->source && output->source->is_whole_file ? output->source->status.st_mode & 0111
-                                                             : 0)) &
-           ~mask;
+    if (source && source->is_whole_file)
+        mode |= source->status.st_mode & 0111;
+    return fchmod(fd, mode & ~mask) == 0 ? 0 : errno;
 }
 
-static int open_temporary(struct output *output, const struct stat *old)
+static int keep_owner_and_mode(int fd, const struct stat *old)
+{
+    mode_t mode = old->st_mode & 07777;
+
+    /* Only root can give a file away, but anyone may keep a group that they are in. */
+    if (fchown(fd, old->st_uid, old->st_gid) != 0) {
+        mode &= ~(mode_t)S_ISUID;
+        if (fchown(fd, (uid_t)-1, old->st_gid) != 0)
+            mode &= ~(mode_t)S_ISGID;
+    }
+    return fchmod(fd, mode) == 0 ? 0 : errno;
+}
+
+static int open_temporary(struct output *output)
 {
     sigset_t saved;
+    int error = 0;
 
-    output->waiting = malloc(WRITE_UNIT);
-    output->target = output->waiting ? path_follow_links(output->path) : NULL;
-    char *path = output->target ? path_beside(output->target, ".launchbounds-XXXXXX") : NULL;
+    output->target = path_follow_links(output->path);
+    if (!output->target)
+        return errno;
+    char *path = path_beside(output->target, ".launchbounds-XXXXXX");
     if (!path)
         return errno;
     signals_hold(&saved);
-    output->fd = mkstemp(path);
-    const int error = errno;
-    if (output->fd >= 0)
-        signals_remove_on_exit(output->temporary = path);
-    signals_release(&saved);
-    if (output->fd < 0) {
+    output->writer.fd = mkstemp(path);
+    if (output->writer.fd >= 0) {
+        output->is_open = true;
+        output->temporary = path;
+        signals_remove_on_exit(path);
+    } else {
+        error = errno;
         free(path);
-        return error;
     }
+    signals_release(&saved);
+    return error;
+}
+
+/* `old` is NULL if there is no such file yet. */
+static int open_replacement(struct output *output, const struct stat *old)
+{
+    output->writer.waiting = malloc(WRITE_UNIT);
+    if (!output->writer.waiting)
+        return ENOMEM;
+    const int error = open_temporary(output);
+    if (error != 0)
+        return error;
+    if (!old)
+        return set_new_mode(output->writer.fd, output->source);
+    return keep_owner_and_mode(output->writer.fd, old);
+}
+
+/* A pipe, a device or an open descriptor cannot be replaced, and is written to. */
+static int open_stream(struct output *output)
+{
+    if (output_is_stdout(output->path))
+        output->writer.fd = dup(STDOUT_FILENO);
+    else
+        output->writer.fd = open(output->path, O_WRONLY | O_APPEND | O_NOCTTY);
+    if (output->writer.fd < 0)
+        return errno;
     output->is_open = true;
-    /* Only root can give a file away, but anyone may keep a group that they are in. */
-    mode_t mode = old ? old->st_mode & 07777 : mode_for_new_file(output);
-    if (old && fchown(output->fd, old->st_uid, old->st_gid) != 0)
-        mode &= fchown(output->fd, (uid_t)-1, old->st_gid) == 0 ? 03777 : 01777;
-    return fchmod(output->fd, mode) == 0 ? 0 : errno;
+    signals_survive_closed_pipe();
+    return 0;
 }
 
 static int open_destination(struct output *output)
 {
     struct stat old;
-    const bool exists = stat(output->path, &old) == 0;
 
-    if (output_is_stdout(output->path))
-        output->fd = dup(STDOUT_FILENO);
-    else if (path_names_descriptor(output->path) || (exists && !S_ISREG(old.st_mode)))
-        output->fd = open(output->path, O_WRONLY | O_APPEND | O_NOCTTY);
-    else
-        return open_temporary(output, exists ? &old : NULL);
-    output->is_open = output->fd >= 0;
-    if (!output->is_open)
-        return errno;
-    signals_survive_closed_pipe();
-    return 0;
-}
-
-static int write_waiting(struct output *output)
-{
-    const struct lb_span span = {output->waiting, output->waiting_length};
-
-    output->waiting_length = 0;
-    return span.length > 0 ? write_fully(output->fd, &span, 1) : 0;
-}
-
-static void keep_waiting(struct output *output, const char *data, size_t length)
-{
-    memcpy(output->waiting + output->waiting_length, data, length);
-    output->waiting_length += length;
-}
-
-/* Writes as many whole units as the waiting bytes and the spans fill; the rest waits. */
-static int write_in_units(struct output *output, const struct lb_span *spans, size_t count)
-{
-    struct lb_span batch[MOST_SPANS + 1] = {{output->waiting, output->waiting_length}};
-    size_t total = output->waiting_length;
-    size_t next = 0;
-    int error = 0;
-
-    if (!output->temporary)
-        return write_fully(output->fd, spans, count);
-    for (size_t i = 0; i < count; i++)
-        total += spans[i].length;
-    if (total >= WRITE_UNIT) {
-        size_t wanted = total - total % WRITE_UNIT - output->waiting_length;
-        for (; next + 1 < count && spans[next].length < wanted; next++) {
-            batch[next + 1] = spans[next];
-            wanted -= spans[next].length;
-        }
-        const struct lb_span split = spans[next++];
-        batch[next] = (struct lb_span){split.data, wanted};
-        error = write_fully(output->fd, batch, next + 1);
-        output->waiting_length = 0;
-        keep_waiting(output, (const char *)split.data + wanted, split.length - wanted);
-    }
-    for (; next < count; next++)
-        keep_waiting(output, spans[next].data, spans[next].length);
-    return error;
-}
-
-/* Lets the kernel copy whole units. Returns how much it did; any failure is met again by the
- * caller. */
-static size_t copy_in_kernel(const struct output *output, off_t offset, size_t length)
-{
-    size_t done = 0;
-
-#ifdef HAVE_COPY_FILE_RANGE
-    for (ssize_t count = 1;
-         count > 0 && length - done >= WRITE_UNIT && output->waiting_length == 0;) {
-        count = copy_file_range(output->source->fd, &offset, output->fd, NULL,
-                                (length - done) / WRITE_UNIT * WRITE_UNIT, 0);
-        done += count > 0 ? (size_t)count : 0;
-    }
-#else
-    (void)output, (void)offset, (void)length;
-#endif
-    return done;
-}
-
-static int copy_from_source(struct output *output, off_t offset, size_t length)
-{
-    char buffer[WRITE_UNIT];
-
-    while (length > 0) {
-        size_t done = copy_in_kernel(output, offset, length);
-        if (done == 0) {
-            /* Filling the waiting unit exactly lets the kernel take over from there. */
-            const size_t room = sizeof buffer - output->waiting_length;
-            const ssize_t count =
-                pread(output->source->fd, buffer, length < room ? length : room, offset);
-            if (count <= 0)
-                return count < 0 ? errno : EIO;
-            done = (size_t)count;
-            const int error = write_in_units(output, &(struct lb_span){buffer, done}, 1);
-            if (error != 0)
-                return error;
-        }
-        offset += (off_t)done;
-        length -= done;
-    }
-    return 0;
+    if (strcmp(output->path, "-") == 0 || path_names_descriptor(output->path))
+        return open_stream(output);
+    if (stat(output->path, &old) != 0)
+        return open_replacement(output, NULL);
+    if (S_ISREG(old.st_mode))
+        return open_replacement(output, &old);
+    return open_stream(output);
 }
 
 static int ensure_open(struct output *output)
@@ -172,17 +124,38 @@ static int ensure_open(struct output *output)
         return output->open_error;
     output->open_error = open_destination(output);
     if (output->open_error == 0 && output->unchanged > 0)
-        output->open_error = copy_from_source(output, 0, output->unchanged);
+        output->open_error =
+            unit_writer_copy(&output->writer, output->source->fd, 0, output->unchanged);
     return output->open_error;
 }
 
-static bool is_long_part_of_source(const struct output *output, struct lb_span span, off_t *offset)
+/* Where `span` lies in the mapped source, if it is long enough to be worth copying from file to
+ * file, which spares us the page faults. Otherwise -1. */
+static off_t offset_to_copy_from(const struct input *source, struct lb_span span)
 {
-    if (!output->source || !output->source->mapping || span.length < (size_t)2 * WRITE_UNIT)
-        return false;
-    const uintptr_t distance = (uintptr_t)span.data - (uintptr_t)output->source->mapping;
-    *offset = (off_t)distance;
-    return distance < (uintptr_t)output->source->status.st_size;
+    if (!source || !source->mapping || span.length < (size_t)2 * WRITE_UNIT)
+        return -1;
+    const uintptr_t distance = (uintptr_t)span.data - (uintptr_t)source->mapping;
+    return distance < (uintptr_t)source->status.st_size ? (off_t)distance : -1;
+}
+
+static int write_or_copy(struct output *output, const struct lb_span *spans, size_t count)
+{
+    size_t first_unwritten = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const off_t offset = offset_to_copy_from(output->source, spans[i]);
+        if (offset < 0)
+            continue;
+        int error =
+            unit_writer_write(&output->writer, spans + first_unwritten, i - first_unwritten);
+        if (error == 0)
+            error = unit_writer_copy(&output->writer, output->source->fd, offset, spans[i].length);
+        if (error != 0)
+            return error;
+        first_unwritten = i + 1;
+    }
+    return unit_writer_write(&output->writer, spans + first_unwritten, count - first_unwritten);
 }
 
 static int write_spans(void *user, const struct lb_span *spans, size_t count, int changed)
@@ -194,16 +167,10 @@ static int write_spans(void *user, const struct lb_span *spans, size_t count, in
             output->unchanged += spans[i].length;
         return 0;
     }
-    int error = ensure_open(output);
-    for (size_t batch = 0; count > 0 && error == 0; spans += batch, count -= batch) {
-        off_t offset = 0;
-        for (batch = 0; batch < count && batch < MOST_SPANS &&
-                        !is_long_part_of_source(output, spans[batch], &offset);)
-            batch++;
-        error = batch > 0 ? write_in_units(output, spans, batch)
-                          : copy_from_source(output, offset, spans[batch++].length);
-    }
-    return error;
+    const int error = ensure_open(output);
+    if (error != 0)
+        return error;
+    return write_or_copy(output, spans, count);
 }
 
 static const char *name_of(const struct output *output)
@@ -219,42 +186,64 @@ struct lb_output output_for_library(struct output *output)
                               .user = output};
 }
 
-/* Renames the temporary file, or else removes it. Returns 0 or an errno value. */
-static int settle_temporary(struct output *output, bool keep)
+static int finish_writing(struct output *output)
 {
-    sigset_t saved;
+    int error = ensure_open(output);
 
-    if (!output->temporary)
-        return 0;
-    signals_hold(&saved);
-    const int error = keep && rename(output->temporary, output->target) != 0 ? errno : 0;
-    if (!keep || error != 0)
-        unlink(output->temporary);
+    if (error == 0)
+        error = unit_writer_flush(&output->writer);
+    if (error != 0)
+        return error;
+    output->is_open = false;
+    /* Some file systems only tell of a full disk here. */
+    return close(output->writer.fd) == 0 ? 0 : errno;
+}
+
+/* Call it with signals held. */
+static void forget_temporary(struct output *output)
+{
     signals_remove_on_exit(NULL);
-    signals_release(&saved);
     free(output->temporary);
     output->temporary = NULL;
+}
+
+static int rename_temporary(struct output *output)
+{
+    sigset_t saved;
+    int error = 0;
+
+    signals_hold(&saved);
+    if (rename(output->temporary, output->target) == 0)
+        forget_temporary(output);
+    else
+        error = errno;
+    signals_release(&saved);
     return error;
 }
 
 bool output_commit(struct output *output, struct reporter *reporter)
 {
-    int error = ensure_open(output);
+    int error = finish_writing(output);
 
-    error = error != 0 ? error : write_waiting(output);
-    /* Some file systems only tell of a full disk here. */
-    if (output->is_open && close(output->fd) != 0 && error == 0)
-        error = errno;
-    output->is_open = false;
-    errno = error != 0 ? error : settle_temporary(output, true);
-    return errno == 0 || report_errno(reporter, name_of(output), "write");
+    if (error == 0 && output->temporary)
+        error = rename_temporary(output);
+    if (error == 0)
+        return true;
+    errno = error;
+    return report_errno(reporter, name_of(output), "write");
 }
 
 void output_close(struct output *output)
 {
     if (output->is_open)
-        close(output->fd);
-    settle_temporary(output, false);
+        close(output->writer.fd);
+    if (output->temporary) {
+        sigset_t saved;
+        signals_hold(&saved);
+        unlink(output->temporary);
+        forget_temporary(output);
+        signals_release(&saved);
+    }
     free(output->target);
-    free(output->waiting);
+    free(output->writer.waiting);
 }

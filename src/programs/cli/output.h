@@ -3,7 +3,9 @@
 #define LB_PROGRAMS_CLI_OUTPUT_H
 
 #include "programs/cli/input.h"
+#include "programs/cli/unit_writer.h"
 
+/* The caller sets the first group of fields, and zeroes the rest. */
 struct output {
     const char *path;           /* "-" is standard output */
     const struct input *source; /* may be NULL */
@@ -12,12 +14,9 @@ struct output {
     size_t unchanged; /* bytes passed over so far */
     bool is_open;
     int open_error;
-    int fd;
-    char *target, *temporary;
-
-    /* A file is written in whole units, and the rest waits here. */
-    char *waiting;
-    size_t waiting_length;
+    struct unit_writer writer;
+    char *target;    /* `path` with its links followed */
+    char *temporary; /* beside `target`, and renamed to it in the end */
 };
 
 /* Whether what is written to `path` would appear on standard output. */

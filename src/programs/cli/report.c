@@ -8,7 +8,7 @@
 
 #include "programs/cli/json.h"
 
-enum { MESSAGE_BYTES = 4096 };
+enum { MESSAGE_BYTES = 4096, PROGRESS_MILLISECONDS = 100 };
 
 static const char *const severity_names[] = {
     [LB_NOTE] = "note", [LB_WARNING] = "warning", [LB_ERROR] = "error"};
@@ -31,16 +31,19 @@ static void print_line(const struct reporter *reporter, const struct lb_diag *di
         [LB_NOTE] = "\033[1;36m", [LB_WARNING] = "\033[1;35m", [LB_ERROR] = "\033[1;31m"};
     const char *bold = reporter->colour ? "\033[1m" : "";
     const char *plain = reporter->colour ? "\033[0m" : "";
+    const char *severity_style = reporter->colour ? colours[diag->severity] : "";
+    const char *message_style = diag->severity == LB_NOTE ? "" : bold;
     char place[8192];
     char advised[MESSAGE_BYTES];
+    char id[64] = "";
 
-    (void)fprintf(reporter->stream, "%s%s: %s%s:%s %s%s%s%s%s%s\n", bold,
-                  lb_location_format(diag->location, place, sizeof place) > 0 ? place
-                                                                              : reporter->program,
-                  reporter->colour ? colours[diag->severity] : "", severity_names[diag->severity],
-                  plain, diag->severity == LB_NOTE ? "" : bold,
-                  advice_add(reporter->advice, diag, advised, sizeof advised), plain,
-                  with_id ? " [" : "", with_id ? diag->id : "", with_id ? "]" : "");
+    if (lb_location_format(diag->location, place, sizeof place) == 0)
+        (void)snprintf(place, sizeof place, "%s", reporter->program);
+    if (with_id)
+        (void)snprintf(id, sizeof id, " [%s]", diag->id);
+    const char *message = advice_add(reporter->advice, diag, advised, sizeof advised);
+    (void)fprintf(reporter->stream, "%s%s: %s%s:%s %s%s%s%s\n", bold, place, severity_style,
+                  severity_names[diag->severity], plain, message_style, message, plain, id);
 }
 
 static void add_place_and_message(const struct reporter *reporter, struct record *record,
@@ -69,14 +72,16 @@ static void print_json(struct reporter *reporter, const struct lb_diag *diag)
     for (const struct lb_diag *note = diag->next_note; note; note = note->next_note)
         add_place_and_message(reporter, &record, record_append(&record, notes, json_object()),
                               note);
-    reporter->lost_output |= !record_print(&record);
+    if (!record_print(&record))
+        reporter->lost_output = true;
 }
 
 void report_diag(void *user, const struct lb_diag *diag)
 {
     struct reporter *reporter = user;
 
-    reporter->saw_no_match |= strcmp(diag->id, "no-match") == 0;
+    if (strcmp(diag->id, "no-match") == 0)
+        reporter->saw_no_match = true;
     if (reporter->quiet && diag->severity != LB_ERROR)
         return;
     reporter->printed++;
@@ -116,12 +121,15 @@ void report_progress(struct reporter *reporter, const char *what, uint64_t done,
     struct timespec now;
     char name[56];
 
-    if (!reporter->is_terminal || reporter->quiet || total == 0 ||
-        clock_gettime(CLOCK_MONOTONIC, &now) != 0)
+    if (!reporter->is_terminal || reporter->quiet || total == 0)
+        return;
+    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0)
         return;
     if (last->tv_sec == 0 && last->tv_nsec == 0)
         *last = now;
-    if ((now.tv_sec - last->tv_sec) * 1000 + (now.tv_nsec - last->tv_nsec) / 1000000 < 100)
+    const int64_t elapsed =
+        (now.tv_sec - last->tv_sec) * 1000 + (now.tv_nsec - last->tv_nsec) / 1000000;
+    if (elapsed < PROGRESS_MILLISECONDS)
         return;
     *last = now;
     lb_escape(what, name, sizeof name);
@@ -155,33 +163,4 @@ enum exit_status exit_status_of(enum lb_status status)
     if (status == LB_OK)
         return EXIT_CLEAN;
     return status == LB_ERR_FINDING ? EXIT_FINDING : EXIT_TROUBLE;
-}
-
-char *escaped_copy(const char *text)
-{
-    /* Nearly always, nothing needs an escape. */
-    for (size_t size = strlen(text) + 1;;) {
-        char *copy = malloc(size);
-        const size_t needed = copy ? lb_escape(text, copy, size) + 1 : 0;
-        if (needed <= size)
-            return copy;
-        free(copy);
-        size = needed;
-    }
-}
-
-char *string_printf(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    const int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    char *text = length >= 0 ? malloc((size_t)length + 1) : NULL;
-    if (text) {
-        va_start(arguments, format);
-        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
-        va_end(arguments);
-    }
-    return text;
 }

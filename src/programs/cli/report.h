@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/diag.h"
+#include "base/slice.h"
 #include "programs/cli/advice.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
-
+/* From best to worst. */
 enum exit_status { EXIT_CLEAN, EXIT_FINDING, EXIT_TROUBLE };
 
 struct reporter {
@@ -31,6 +31,7 @@ void report_diag(void *user, const struct lb_diag *diag);
 /* `file` may be NULL. */
 void report(struct reporter *reporter, enum lb_severity severity, const char *id, const char *file,
             const char *format, ...) PRINTF_LIKE(5, 6);
+/* "cannot ACTION: " and the text for errno. */
 void report_io(struct reporter *reporter, const char *file, const char *action);
 
 /* These three report an error, and return false. */
@@ -66,10 +67,5 @@ static inline enum exit_status exit_worse(enum exit_status a, enum exit_status b
 {
     return a > b ? a : b;
 }
-
-/* A new string with control characters escaped; NULL when out of memory. */
-char *escaped_copy(const char *text);
-/* A new string; NULL when out of memory. */
-char *string_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
 #endif

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "programs/cli/report.h"
+#include "base/slice.h"
 
 /* SIGBUS is what a mapped input raises when someone else truncates it. */
 static const int endings[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,

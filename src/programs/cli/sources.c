@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "programs/cli/files.h"
 #include "programs/cli/input.h"
 #include "programs/cli/spawn.h"
@@ -37,10 +38,10 @@ enum exit_status sources_read_all_rules(struct lb_rules *rules, struct reporter 
 
 static bool is_bitcode(const struct input *input)
 {
-    char magic[4];
-    return pread(input->fd, magic, sizeof magic, 0) == (ssize_t)sizeof magic &&
-           (memcmp(magic, "BC\xC0\xDE", sizeof magic) == 0 ||
-            memcmp(magic, "\xDE\xC0\x17\x0B", sizeof magic) == 0);
+    char start[8];
+    const ssize_t length = pread(input->fd, start, sizeof start, 0);
+
+    return length > 0 && is_llvm_bitcode(slice_make(start, (size_t)length));
 }
 
 /* The newest, because it reads the bitcode of all that came before. */
@@ -60,6 +61,26 @@ static char *find_disassembler(void)
     return spawn_find("llvm-dis", NULL);
 }
 
+/* Leaves what `program` makes of the input in the file `text`. */
+static bool run_disassembler(const struct input *input, struct reporter *reporter,
+                             const char *program, int text)
+{
+    const char *const argv[] = {program, "-", "-o", "-", NULL};
+    const int log = scratch_file(reporter);
+    int status = -1;
+
+    if (log < 0)
+        return false;
+    const pid_t child = spawn_start(reporter, argv, (int[]){input->fd, text, log, -1});
+    if (child > 0) {
+        spawn_wait(child, &status);
+        if (status != 0)
+            spawn_report_failure(reporter, LB_ERROR, input->name, program, status, log);
+    }
+    close(log);
+    return status == 0;
+}
+
 /* Replaces the input with its text. */
 static bool disassemble(struct input *input, struct reporter *reporter)
 {
@@ -71,20 +92,26 @@ static bool disassemble(struct input *input, struct reporter *reporter)
         return false;
     }
     const int text = scratch_file(reporter);
-    const int log = text >= 0 ? scratch_file(reporter) : -1;
-    const pid_t child = log >= 0
-                            ? spawn_start(reporter, (const char *[]){program, "-", "-o", "-", NULL},
-                                          (int[]){input->fd, text, log, -1})
-                            : -1;
-    int status = -1;
-    if (child > 0 && (spawn_wait(child, &status) < 0 || status != 0))
-        spawn_report_failure(reporter, LB_ERROR, input->name, program, status, log);
+    bool ok = false;
+    if (text >= 0)
+        ok = run_disassembler(input, reporter, program, text);
     free(program);
-    if (log >= 0)
-        close(log);
-    if (status != 0 && text >= 0)
-        close(text);
-    return status == 0 && input_adopt(input, reporter, input->name, text);
+    if (!ok) {
+        close_if_open(text);
+        return false;
+    }
+    return input_adopt(input, reporter, input->name, text);
+}
+
+static bool open_ir_as_text(struct input *input, struct reporter *reporter, const char *path)
+{
+    if (!input_open(input, reporter, path, false))
+        return false;
+    if (!input_make_seekable(input, reporter))
+        return false;
+    if (is_bitcode(input))
+        return disassemble(input, reporter);
+    return true;
 }
 
 enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *reporter,
@@ -93,8 +120,7 @@ enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *report
     enum exit_status status = EXIT_TROUBLE;
     struct input input;
 
-    if (input_open(&input, reporter, path, false) && input_make_seekable(&input, reporter) &&
-        (!is_bitcode(&input) || disassemble(&input, reporter))) {
+    if (open_ir_as_text(&input, reporter, path)) {
         const struct lb_input text = input_for_library(&input);
         status = exit_status_of(lb_rules_read_ir(rules, &text));
     }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/new_string.h"
 #include "programs/cli/signals.h"
 
 extern char **environ;
@@ -23,8 +24,9 @@ char *spawn_find_in(const char *directories, const char *name, const struct stat
 {
     while (directories) {
         const size_t length = strcspn(directories, ":");
-        char *path = string_printf("%.*s/%s", length > 0 ? (int)length : 1,
-                                   length > 0 ? directories : ".", name);
+        /* An empty entry is the current directory. */
+        char *path = length > 0 ? string_printf("%.*s/%s", (int)length, directories, name)
+                                : string_printf("./%s", name);
         if (!path || is_usable(path, unwanted))
             return path;
         free(path);
@@ -46,7 +48,9 @@ char *spawn_find(const char *name, const struct stat *unwanted)
     return NULL;
 }
 
-static int start_with(posix_spawn_file_actions_t *actions, const char *const *argv, pid_t *child)
+/* This and the next return 0 or an errno value. */
+static int start_with_actions(posix_spawn_file_actions_t *actions, const char *const *argv,
+                              pid_t *child)
 {
     posix_spawnattr_t attributes;
     sigset_t saved;
@@ -54,6 +58,7 @@ static int start_with(posix_spawn_file_actions_t *actions, const char *const *ar
 
     if (error != 0)
         return error;
+    /* Signals wait until the child is registered, but the child must not inherit that. */
     signals_hold(&saved);
     posix_spawnattr_setsigmask(&attributes, &saved);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -65,23 +70,33 @@ static int start_with(posix_spawn_file_actions_t *actions, const char *const *ar
     return error;
 }
 
+static int start_with_descriptors(const int fds[CHILD_DESCRIPTORS], const char *const *argv,
+                                  pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+
+    if (error != 0)
+        return error;
+    for (int i = 0; i < CHILD_DESCRIPTORS && error == 0; i++)
+        if (fds[i] >= 0)
+            error = posix_spawn_file_actions_adddup2(&actions, fds[i], i);
+    if (error == 0)
+        error = start_with_actions(&actions, argv, child);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
 pid_t spawn_start(struct reporter *reporter, const char *const *argv,
                   const int fds[CHILD_DESCRIPTORS])
 {
-    posix_spawn_file_actions_t actions;
     pid_t child = -1;
-    int error = posix_spawn_file_actions_init(&actions);
+    const int error = start_with_descriptors(fds, argv, &child);
 
-    if (error == 0) {
-        for (int i = 0; i < CHILD_DESCRIPTORS && error == 0; i++)
-            error = fds[i] >= 0 ? posix_spawn_file_actions_adddup2(&actions, fds[i], i) : 0;
-        error = error != 0 ? error : start_with(&actions, argv, &child);
-        posix_spawn_file_actions_destroy(&actions);
-    }
     if (error == 0)
         return child;
     errno = error;
-    report_errno(reporter, argv[0], "run it");
+    report_io(reporter, argv[0], "run it");
     return -1;
 }
 
@@ -97,22 +112,33 @@ pid_t spawn_wait(pid_t child, int *status)
     return ended;
 }
 
-/* The first lines that are not ptxas's statistics. */
+/* ptxas's statistics start with "ptxas info", and go on in indented lines. */
+static bool is_complaint(const char *line)
+{
+    return line[0] != '\0' && line[0] != ' ' && !slice_starts(slice_of(line), "ptxas info");
+}
+
+/* Appends the first few complaints in `log` to `out`, as one line. */
 static void read_complaints(int log, char *out, size_t capacity)
 {
+    enum { MOST_COMPLAINTS = 3 };
     FILE *stream = reread(log);
     char *line = NULL;
     size_t size = 0;
+    size_t taken = 0;
 
-    for (size_t taken = 0; stream && taken < 3 && getline(&line, &size, stream) > 0;) {
-        const size_t used = strlen(out);
+    if (!stream)
+        return;
+    while (taken < MOST_COMPLAINTS && getline(&line, &size, stream) > 0) {
         line[strcspn(line, "\r\n")] = '\0';
-        if (line[0] && line[0] != ' ' && strncmp(line, "ptxas info", 10) != 0)
-            (void)snprintf(out + used, capacity - used, "%s%s", taken++ > 0 ? " | " : ": ", line);
+        if (!is_complaint(line))
+            continue;
+        const size_t used = strlen(out);
+        (void)snprintf(out + used, capacity - used, "%s%s", taken > 0 ? " | " : ": ", line);
+        taken++;
     }
     free(line);
-    if (stream)
-        (void)fclose(stream);
+    (void)fclose(stream);
 }
 
 void spawn_report_failure(struct reporter *reporter, enum lb_severity severity, const char *file,

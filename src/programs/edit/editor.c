@@ -42,16 +42,15 @@ static bool choose_mode(struct editor *editor)
 {
     struct reporter *reporter = &editor->reporter;
     const size_t files = arguments_count(&editor->arguments, OPERAND);
-    bool ok = true;
 
     editor->check = has(editor, OPTION_CHECK);
     editor->list = has(editor, OPTION_LIST);
-    editor->output_path =
-        arguments_single(&editor->arguments, &editor->command, reporter, OPTION_OUTPUT, &ok);
+    editor->output_path = arguments_first(&editor->arguments, OPTION_OUTPUT);
     for (size_t i = 0; i < editor->arguments.count; i++)
         editor->asks_for_edits |= editor->arguments.list[i].id >= OPTION_STRIP;
     const bool writes = !editor->check && !editor->list;
-    if (!ok)
+    if (!arguments_check_once(&editor->arguments, &editor->command, reporter,
+                              (int[]){OPTION_OUTPUT}, 1))
         return false;
     if (files == 0)
         return report_usage(reporter, "no input file; give - for standard input, or see --help");
@@ -90,8 +89,7 @@ static void list_kernel(void *user, struct lb_kernel *kernel)
 static void show_progress(void *user, uint64_t done, uint64_t total)
 {
     struct editor *editor = user;
-    const char *slash = strrchr(editor->current_file, '/');
-    report_progress(&editor->reporter, slash ? slash + 1 : editor->current_file, done, total);
+    report_progress(&editor->reporter, path_last_name(editor->current_file), done, total);
 }
 
 static void say_all_is_well(const struct editor *editor)
@@ -174,15 +172,16 @@ int editor_main(enum lb_vendor vendor, int argc, char **argv)
 {
     /* Static, so that the pages of the listing are only touched if it is used. */
     static struct editor editor;
-    enum exit_status status = EXIT_TROUBLE;
 
     if (!reserve_standard_descriptors())
         return EXIT_TROUBLE;
     editor.vendor = vendor;
     editor_describe(vendor, &editor.command);
     editor.reporter = reporter_new(editor.command.program);
-    if (arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv, &status) &&
-        choose_mode(&editor))
+    const enum arguments_outcome outcome =
+        arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);
+    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
+    if (outcome == ARGUMENTS_READ && choose_mode(&editor))
         status = run(&editor);
     free(editor.arguments.list);
     return report_finish(&editor.reporter, status);

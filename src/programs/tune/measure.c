@@ -122,8 +122,7 @@ static bool start_ptxas(const struct tuner *tuner, struct job *job, int ptx)
     job->child = job->log >= 0
                      ? spawn_start(tuner->reporter, argv, (int[]){ptx, job->log, job->log, cubin})
                      : -1;
-    if (cubin >= 0)
-        close(cubin);
+    close_if_open(cubin);
     free((void *)argv);
     return job->child > 0;
 }
@@ -161,8 +160,7 @@ static bool start_job(struct queue *queue, struct job *job)
         queue->finished++;
         retry_singly(queue, job);
     }
-    if (ptx >= 0)
-        close(ptx);
+    close_if_open(ptx);
     return ok;
 }
 

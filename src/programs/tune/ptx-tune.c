@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "programs/cli/arguments.h"
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
@@ -34,90 +35,90 @@ struct program {
     char *ptxas;
 };
 
-/* Reads a number from *text, and moves past it. */
-static bool take_number(const char **text, unsigned long least, unsigned long most,
-                        uint32_t *number)
+/* Leaves *number as it is if the option was not given. */
+static bool read_number(struct program *program, int id, const char *option, uint32_t least,
+                        uint32_t most, uint32_t *number)
 {
-    char *end = NULL;
-    const unsigned long value = **text >= '0' && **text <= '9' ? strtoul(*text, &end, 10) : 0;
+    const char *text = arguments_first(&program->arguments, id);
+    uint64_t value = 0;
 
-    if (!end || value < least || value > most)
-        return false;
-    *text = end;
+    if (!text)
+        return true;
+    if (!lbi_text_digits(slice_of(text), 10, &value) || value < least || value > most)
+        return report_usage(&program->reporter,
+                            "invalid %s '%s': expected a whole number from %" PRIu32 " to %" PRIu32,
+                            option, text, least, most);
     *number = (uint32_t)value;
     return true;
 }
 
-static bool read_number(struct reporter *reporter, const char *option, const char *text,
-                        unsigned long least, unsigned long most, uint32_t *number)
+static void add_thread_count(struct tuner *tuner, uint32_t threads)
 {
-    const char *rest = text;
-    return !text || (take_number(&rest, least, most, number) && *rest == '\0') ||
-           report_usage(reporter, "invalid %s '%s': expected a whole number from %lu to %lu",
-                        option, text, least, most);
+    for (size_t i = 0; i < tuner->thread_count_count; i++)
+        if (tuner->thread_counts[i] == threads)
+            return;
+    tuner->thread_counts[tuner->thread_count_count++] = threads;
 }
 
 static bool read_thread_counts(struct tuner *tuner, const char *text)
 {
-    for (const char *rest = text;; rest += 1 + strspn(rest + 1, " ")) {
-        uint32_t threads = 0;
-        size_t place = 0;
-        if (!take_number(&rest, 1, MOST_BLOCK_THREADS, &threads) ||
-            (*rest != ',' && *rest != '\0') || tuner->thread_count_count == MOST_THREAD_COUNTS)
+    struct slice rest = slice_of(text);
+    struct slice item;
+
+    while (lbi_text_next_item(&rest, ',', &item)) {
+        uint64_t threads = 0;
+        if (!lbi_text_digits(item, 10, &threads) || threads < 1 || threads > MOST_BLOCK_THREADS ||
+            tuner->thread_count_count == MOST_THREAD_COUNTS)
             return report_usage(tuner->reporter,
                                 "invalid --threads '%s': expected up to 32 block sizes from 1 to "
                                 "1024, such as 128,256",
                                 text);
-        while (place < tuner->thread_count_count && tuner->thread_counts[place] != threads)
-            place++;
-        tuner->thread_counts[place] = threads;
-        tuner->thread_count_count += place == tuner->thread_count_count;
-        if (*rest == '\0')
-            return true;
+        add_thread_count(tuner, (uint32_t)threads);
     }
+    return true;
 }
 
-static const char *single(struct program *program, int id, bool *ok)
+static uint32_t default_jobs(void)
 {
-    return arguments_single(&program->arguments, &program->command, &program->reporter, id, ok);
+    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    return processors > 1 ? (uint32_t)smaller((uint64_t)processors, MOST_CHILDREN) : 1;
 }
 
 static bool read_options(struct program *program)
 {
+    static const int single[] = {WRITE_RULES, PTXAS, ARCH, DYNAMIC_SMEM, JOBS};
+    const struct arguments *arguments = &program->arguments;
     struct tuner *tuner = &program->tuner;
     struct reporter *reporter = &program->reporter;
-    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    uint32_t jobs = processors > MOST_CHILDREN ? MOST_CHILDREN
-                    : processors > 1           ? (uint32_t)processors
-                                               : 1;
-    const char *value = NULL;
-    size_t first = 0;
-    bool ok = true;
+    const char *arch = arguments_first(arguments, ARCH);
+    uint32_t jobs = default_jobs();
 
-    if (arguments_count(&program->arguments, OPERAND) != 1)
+    if (arguments_count(arguments, OPERAND) != 1)
         return report_usage(reporter, "expected one PTX file; see --help");
-    program->path = arguments_next(&program->arguments, OPERAND, &first);
-    program->rules_path = single(program, WRITE_RULES, &ok);
-    tuner->ptxas = single(program, PTXAS, &ok);
-    value = single(program, ARCH, &ok);
-    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", value ? value : "");
-    const char *shared = single(program, DYNAMIC_SMEM, &ok);
-    const char *parallel = single(program, JOBS, &ok);
-    ok = ok &&
-         read_number(reporter, "--dynamic-smem", shared, 0, 1UL << 30, &tuner->dynamic_shared) &&
-         read_number(reporter, "--jobs", parallel, 1, MOST_CHILDREN, &jobs);
+    if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)))
+        return false;
+    program->path = arguments_first(arguments, OPERAND);
+    program->rules_path = arguments_first(arguments, WRITE_RULES);
+    tuner->ptxas = arguments_first(arguments, PTXAS);
+    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", arch ? arch : "");
+    if (!read_number(program, DYNAMIC_SMEM, "--dynamic-smem", 0, 1U << 30, &tuner->dynamic_shared))
+        return false;
+    if (!read_number(program, JOBS, "--jobs", 1, MOST_CHILDREN, &jobs))
+        return false;
     tuner->jobs = jobs;
-    for (size_t cursor = 0; ok && (value = arguments_next(&program->arguments, THREADS, &cursor));)
-        ok = read_thread_counts(tuner, value);
-    if (ok && program->rules_path && tuner->thread_count_count > 1)
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->list[i].id == THREADS &&
+            !read_thread_counts(tuner, arguments->list[i].value))
+            return false;
+    if (program->rules_path && tuner->thread_count_count > 1)
         return report_usage(
             reporter,
             "--write-rules takes one --threads value: the size that the kernels are launched with");
-    if (ok && program->rules_path && output_is_stdout(program->rules_path))
+    if (program->rules_path && output_is_stdout(program->rules_path))
         return report_usage(reporter,
                             "--write-rules needs a file, since the results go to standard output");
     reporter->json = arguments_count(&program->arguments, JSON) > 0;
-    return ok;
+    return true;
 }
 
 static bool prepare(struct program *program)
@@ -198,14 +199,14 @@ int main(int argc, char **argv)
         .reporter = reporter_new("ptx-tune"),
         .tuner = {.reporter = &program.reporter, .input = {.fd = -1}},
     };
-    enum exit_status status = EXIT_TROUBLE;
 
     if (!reserve_standard_descriptors())
         return EXIT_TROUBLE;
     command_add(&program.command, options, COUNT_OF(options));
-    if (arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv,
-                       &status) &&
-        read_options(&program) && prepare(&program))
+    const enum arguments_outcome outcome =
+        arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv);
+    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
+    if (outcome == ARGUMENTS_READ && read_options(&program) && prepare(&program))
         status = tune(&program);
     tune_free(&program.tuner);
     input_close(&program.tuner.input);

@@ -2,17 +2,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "programs/cli/files.h"
 #include "programs/tune/tune.h"
 
 /* The number that stands right before `unit` in the line, or 0. */
 static uint32_t figure_before(const char *line, const char *unit)
 {
-    const char *start = strstr(line, unit);
+    const char *end = strstr(line, unit);
+    const char *start = end;
+    uint64_t figure = 0;
 
-    while (start && start > line && start[-1] >= '0' && start[-1] <= '9')
+    if (!end)
+        return 0;
+    while (start > line && is_digit((uint8_t)start[-1]))
         start--;
-    return start ? (uint32_t)strtoul(start, NULL, 10) : 0;
+    lbi_text_digits(slice_make(start, (size_t)(end - start)), 10, &figure);
+    return (uint32_t)smaller(figure, UINT32_MAX);
 }
 
 static struct measurement *measurement_for(const struct tuner *tuner, const char *quoted,

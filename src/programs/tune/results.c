@@ -6,6 +6,7 @@
 
 #include "programs/cli/columns.h"
 #include "programs/cli/json.h"
+#include "programs/cli/new_string.h"
 #include "programs/cli/output.h"
 #include "programs/tune/tune.h"
 

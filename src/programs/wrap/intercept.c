@@ -1,5 +1,5 @@
-/* Edits the PTX that a ptxas command line names, then runs the real ptxas.
- * The edit is in place, because nvcc and clang go on to embed that same file. */
+#include "programs/wrap/intercept.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,7 +11,6 @@
 #include "programs/cli/files.h"
 #include "programs/cli/sources.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/wrap.h"
 
 /* Messages are held back: ptxas's output is read by programs, and must stay its own. */
 struct held {

@@ -1,4 +1,5 @@
-/* Asks nvcc which ptxas it would run. Its nvcc.profile decides that, and packagers change it. */
+#include "programs/wrap/nvcc.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +7,6 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/wrap.h"
 
 static const char path_setting[] = "#$ PATH=";
 
@@ -37,9 +37,9 @@ static char *find_ptxas(int log)
         return NULL;
     errno = ENOENT;
     while (getline(&line, &size, steps) > 0) {
-        if (strncmp(line, path_setting, sizeof path_setting - 1) == 0) {
+        if (slice_starts(slice_of(line), path_setting)) {
             line[strcspn(line, "\n")] = '\0';
-            ptxas = spawn_find_in(line + sizeof path_setting - 1, "ptxas", NULL);
+            ptxas = spawn_find_in(line + strlen(path_setting), "ptxas", NULL);
             break;
         }
     }
@@ -50,16 +50,13 @@ static char *find_ptxas(int log)
     return ptxas;
 }
 
-static bool judge_steps(struct reporter *reporter, const char *nvcc, const char *self, int log)
+static bool check_steps(struct reporter *reporter, const char *nvcc, const char *self, int log)
 {
     char *ptxas = find_ptxas(log);
-    struct stat found;
-    struct stat wrapper;
 
     if (!ptxas && errno != ENOENT)
         return report_errno(reporter, nvcc, "read its steps");
-    const bool ok = ptxas && stat(ptxas, &found) == 0 && stat(self, &wrapper) == 0 &&
-                    same_file(&found, &wrapper);
+    const bool ok = ptxas && paths_reach_same_file(ptxas, self);
     if (!ok) {
         report(reporter, LB_ERROR, "tool", nvcc,
                "this nvcc would run %s and not the wrapper, so no bound would be set",
@@ -71,17 +68,22 @@ static bool judge_steps(struct reporter *reporter, const char *nvcc, const char 
     return ok;
 }
 
-bool wrap_nvcc_runs_wrapper(struct reporter *reporter, const char *nvcc, const char *self)
+bool wrap_check_nvcc(struct reporter *reporter, const char *nvcc, const char *self)
 {
     const int log = scratch_file(reporter);
-    const int status = log >= 0 ? dry_run(reporter, nvcc, log) : -1;
-    const bool ok = status > 0 || (status == 0 && judge_steps(reporter, nvcc, self, log));
+    bool ok = false;
 
-    /* It fails without a gcc on PATH, but the build may name another host compiler. */
-    if (status > 0)
+    if (log < 0)
+        return false;
+    const int status = dry_run(reporter, nvcc, log);
+    if (status == 0) {
+        ok = check_steps(reporter, nvcc, self, log);
+    } else if (status > 0) {
+        /* It fails without a gcc on PATH, but the build may name another host compiler. */
         spawn_report_failure(reporter, LB_WARNING, nvcc,
                              "cannot check that this nvcc runs the wrapper: it", status, log);
-    if (log >= 0)
-        close(log);
+        ok = true;
+    }
+    close(log);
     return ok;
 }

@@ -6,7 +6,8 @@
 #include "programs/cli/arguments.h"
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/wrap.h"
+#include "programs/wrap/intercept.h"
+#include "programs/wrap/toolkit.h"
 
 /* Set for the real ptxas. If we see it, what we took for ptxas has led back to us. */
 #define GUARD_VARIABLE "LAUNCHBOUNDS_WRAPPING"
@@ -20,70 +21,106 @@ static const struct option_spec options[] = {
     {LOG, 0, "log", "FILE", "where it appends each edit and warning"},
 };
 
+static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
+                         const struct command *command, struct reporter *reporter)
+{
+    static const int single[] = {MAKE_TOOLKIT, CUDA, LOG};
+    size_t cursor = 0;
+
+    if (!arguments_check_once(arguments, command, reporter, single, COUNT_OF(single)))
+        return false;
+    request->directory = arguments_first(arguments, MAKE_TOOLKIT);
+    request->cuda = arguments_first(arguments, CUDA);
+    request->log = arguments_first(arguments, LOG);
+    request->rules_count = arguments_count(arguments, RULES);
+    if (!request->directory || !request->cuda || request->rules_count == 0 ||
+        request->rules_count > MOST_RULES_FILES || arguments_count(arguments, OPERAND) > 0)
+        return report_usage(reporter,
+                            "expected --make-toolkit DIR --cuda CUDA_DIR --rules FILE; see --help");
+    for (size_t i = 0; i < request->rules_count; i++) {
+        const char *path = arguments_next(arguments, RULES, &cursor);
+        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
+            return report_usage(
+                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
+                path);
+        request->rules[i] = path;
+    }
+    return true;
+}
+
 static enum exit_status make_toolkit(const struct command *command, struct reporter *reporter,
                                      const char *self, int argc, char **argv)
 {
     struct toolkit_request request = {.self = self};
     struct arguments arguments;
-    enum exit_status status = EXIT_TROUBLE;
-    bool ok = arguments_read(&arguments, command, reporter, argc, argv, &status);
+    const enum arguments_outcome outcome =
+        arguments_read(&arguments, command, reporter, argc, argv);
+    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
 
-    request.directory = arguments_single(&arguments, command, reporter, MAKE_TOOLKIT, &ok);
-    request.cuda = arguments_single(&arguments, command, reporter, CUDA, &ok);
-    request.log = arguments_single(&arguments, command, reporter, LOG, &ok);
-    request.rules_count = arguments_count(&arguments, RULES);
-    if (ok && (!request.directory || !request.cuda || request.rules_count == 0 ||
-               request.rules_count > MOST_RULES_FILES || arguments_count(&arguments, OPERAND) > 0))
-        ok = report_usage(reporter,
-                          "expected --make-toolkit DIR --cuda CUDA_DIR --rules FILE; see --help");
-    for (size_t i = 0, cursor = 0; ok && i < request.rules_count; i++) {
-        const char *path = request.rules[i] = arguments_next(&arguments, RULES, &cursor);
-        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
-            ok = report_usage(
-                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
-                path);
-    }
-    if (ok)
+    if (outcome == ARGUMENTS_READ && read_request(&request, &arguments, command, reporter))
         status = wrap_make_toolkit(&request, reporter);
     free(arguments.list);
     return status;
 }
 
+static bool is_our_option(const char *word)
+{
+    const struct slice name = slice_make(word, strcspn(word, "="));
+
+    if (!slice_starts(name, "--"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (slice_is(slice_from(name, strlen("--")), options[i].name))
+            return true;
+    return false;
+}
+
 /* As ptxas-wrap, --help is ours. --version is always ptxas's: Triton and XLA read it. */
 static bool is_for_us(int argc, char **argv)
 {
-    const char *slash = strrchr(argv[0], '/');
-
-    if (strcmp(slash ? slash + 1 : argv[0], "ptxas") == 0)
+    if (strcmp(path_last_name(argv[0]), "ptxas") == 0)
         return false;
     for (int i = 1; i < argc; i++)
-        for (size_t k = 0; k < COUNT_OF(options); k++)
-            if (strncmp(argv[i], "--", 2) == 0 &&
-                strcspn(argv[i] + 2, "=") == strlen(options[k].name) &&
-                strncmp(argv[i] + 2, options[k].name, strlen(options[k].name)) == 0)
-                return true;
+        if (is_our_option(argv[i]))
+            return true;
     return argc == 1 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+}
+
+/* A new string; or NULL, after reporting why. */
+static char *find_real_ptxas(const struct wrap_settings *settings, struct reporter *reporter,
+                             const char *self)
+{
+    const char *name = settings->ptxas ? settings->ptxas : "ptxas";
+    struct stat ourselves;
+    const bool is_known = stat(self, &ourselves) == 0;
+    char *ptxas = spawn_find(name, is_known ? &ourselves : NULL);
+
+    if (!ptxas)
+        report(reporter, LB_ERROR, "tool", NULL,
+               "cannot find the real %s: %s; set LAUNCHBOUNDS_PTXAS", name, strerror(errno));
+    return ptxas;
 }
 
 static int stand_in(struct reporter *reporter, const char *self, char **argv)
 {
+    const char *taken_for_ptxas = getenv(GUARD_VARIABLE);
     struct wrap_settings settings = {0};
-    struct stat ourselves;
     char *ptxas = NULL;
     int status = EXIT_TROUBLE;
 
-    if (getenv(GUARD_VARIABLE)) {
-        report(reporter, LB_ERROR, "tool", getenv(GUARD_VARIABLE),
+    if (taken_for_ptxas) {
+        report(reporter, LB_ERROR, "tool", taken_for_ptxas,
                "this was taken for the real ptxas, but it leads back to the wrapper; set "
                "LAUNCHBOUNDS_PTXAS");
-    } else if (wrap_settings_read(&settings, reporter, self)) {
-        const char *name = settings.ptxas ? settings.ptxas : "ptxas";
-        ptxas = spawn_find(name, stat(self, &ourselves) == 0 ? &ourselves : NULL);
-        if (ptxas && setenv(GUARD_VARIABLE, ptxas, 1) == 0)
+        return EXIT_TROUBLE;
+    }
+    if (wrap_settings_read(&settings, reporter, self))
+        ptxas = find_real_ptxas(&settings, reporter, self);
+    if (ptxas) {
+        if (setenv(GUARD_VARIABLE, ptxas, 1) == 0)
             status = wrap_intercept(&settings, reporter, ptxas, argv);
         else
-            report(reporter, LB_ERROR, "tool", NULL,
-                   "cannot find the real %s: %s; set LAUNCHBOUNDS_PTXAS", name, strerror(errno));
+            report_no_memory(reporter);
     }
     free(ptxas);
     wrap_settings_free(&settings);
@@ -103,17 +140,17 @@ int main(int argc, char **argv)
     };
     struct reporter reporter = reporter_new(command.program);
 
-    if (!reserve_standard_descriptors())
+    if (argc == 0 || !reserve_standard_descriptors())
         return EXIT_TROUBLE;
-    char *found = argc > 0 ? spawn_find(argv[0], NULL) : NULL;
+    char *found = spawn_find(argv[0], NULL);
     int status = EXIT_TROUBLE;
 
     command_add(&command, options, COUNT_OF(options));
     /* A caller may have passed any name at all. */
     const char *self = found ? found : "/proc/self/exe";
-    if (argc > 0 && is_for_us(argc, argv))
+    if (is_for_us(argc, argv))
         status = report_finish(&reporter, make_toolkit(&command, &reporter, self, argc, argv));
-    else if (argc > 0)
+    else
         status = stand_in(&reporter, self, argv);
     free(found);
     return status;
