@@ -16,6 +16,7 @@ include src/model/files.am
 include src/rules/files.am
 include src/policy/files.am
 include src/run/files.am
+include src/format/files.am
 include src/format/elf/files.am
 include src/format/container/files.am
 include src/format/ptx/files.am
@@ -28,7 +29,7 @@ core_libs = libcore.la $(DEPS_LIBS) -liberty
 lib_LTLIBRARIES = liblaunchbounds.la
 liblaunchbounds_la_SOURCES =
 liblaunchbounds_la_LIBADD = $(core_libs)
-liblaunchbounds_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+liblaunchbounds_la_LDFLAGS = -version-info 1:0:1 -no-undefined
 EXTRA_liblaunchbounds_la_DEPENDENCIES = src/launchbounds.map
 if HAVE_VERSION_SCRIPT
 liblaunchbounds_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/launchbounds.map
@@ -111,8 +112,8 @@ if HAVE_CHECK
 check_PROGRAMS = tests/unit-tests
 endif
 tests_unit_tests_SOURCES = $(invariant_sources) \
-	tests/unit/api.c tests/unit/base.c tests/unit/main.c tests/unit/properties.c \
-	tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
+	tests/unit/api.c tests/unit/base.c tests/unit/keys.c tests/unit/main.c tests/unit/policy.c \
+	tests/unit/properties.c tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
 tests_unit_tests_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS) -DTESTS_DIRECTORY='"$(abs_srcdir)/tests"'
 tests_unit_tests_LDFLAGS = -pthread -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 tests_unit_tests_LDADD = $(core_libs) $(CHECK_LIBS)

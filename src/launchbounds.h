@@ -136,14 +136,27 @@ LB_API const char *lb_key_name(enum lb_key key);
 /* 3 for a size, 1 for a count. */
 LB_API unsigned lb_key_dimensions(enum lb_key key);
 
+enum lb_vendor { LB_ANY_VENDOR, LB_NVIDIA, LB_AMD };
+
+/* A key as one vendor has it. */
+struct lb_key_info {
+    size_t size;
+    const char *spelling; /* such as ".maxntid"; NULL if the vendor has no such key */
+    const char *summary;  /* such as "the most threads per block" */
+    unsigned values;      /* how many numbers the vendor stores */
+    int can_set;          /* 0 for a key that is only read and checked */
+};
+
+/* Returns LB_ERR_USAGE past the last key, and for LB_ANY_VENDOR. */
+LB_API enum lb_status lb_key_describe(enum lb_key key, enum lb_vendor vendor,
+                                      struct lb_key_info *info);
+
 enum lb_rules_flag {
     LB_FORCE = 1,     /* allow edits that loosen a bound */
     LB_IF_UNSET = 2,  /* set a key only where the kernel has none of its kind */
     LB_CLAMP = 4,     /* lower a min_blocks that does not fit */
     LB_SYCL_ORDER = 8 /* lb_rules_parse reverses sizes */
 };
-
-enum lb_vendor { LB_ANY_VENDOR, LB_NVIDIA, LB_AMD };
 
 /* One request, applied to any number of inputs. After a failed call that builds
  * it, lb_process refuses it. Free it before its context. */
@@ -154,8 +167,29 @@ LB_API void lb_rules_free(struct lb_rules *rules);
 LB_API void lb_rules_set_flags(struct lb_rules *rules, unsigned flags);
 /* Limits the run to kernels that match any selected pattern. */
 LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *pattern);
-/* With a pattern these two add a rule, as in a rules file. With NULL they act as
- * an option: on every selected kernel, over every rule. A count is {N, 1, 1}. */
+
+struct lb_setting {
+    enum lb_key key;
+    uint32_t value[3]; /* a count is {N, 1, 1} */
+    int strip;         /* if not 0, remove the key; `value` is not read */
+};
+
+/* One rule, as in a rules file. It has either a pattern or a symbol. */
+struct lb_rule {
+    size_t size;
+    const char *pattern;
+    const char *symbol; /* matches this one symbol, byte for byte */
+    const char *arch;   /* globs with commas between them; NULL for all */
+    int if_unset;
+    const struct lb_location *location; /* where messages say that it stands; may be NULL */
+    const struct lb_setting *settings;
+    size_t setting_count;
+};
+
+/* Copies all that it needs. Key by key, a later rule overrides an earlier one. */
+LB_API enum lb_status lb_rules_add(struct lb_rules *rules, const struct lb_rule *rule);
+/* With a pattern these two are short for lb_rules_add. With NULL they act as
+ * an option: on every selected kernel, over every rule. */
 LB_API enum lb_status lb_rules_set(struct lb_rules *rules, const char *pattern, enum lb_key key,
                                    const uint32_t value[3]);
 LB_API enum lb_status lb_rules_strip(struct lb_rules *rules, const char *pattern, enum lb_key key);

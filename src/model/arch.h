@@ -13,6 +13,10 @@ enum {
     FIRST_CLUSTER_SM = 90
 };
 
+/* An ISA is a PTX .version times 100. These print one. */
+#define ISA_FORMAT "%" PRIu32 ".%" PRIu32
+#define ISA_ARGS(isa) (isa) / 100, (isa) % 100
+
 struct nvidia_limits {
     uint32_t sm, threads, blocks, sm_regs, block_regs, partitions, min_regs, isa, isa_a, isa_f,
         cluster;

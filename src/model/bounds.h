@@ -1,13 +1,11 @@
-/* The keys of the vendor-neutral model, and their values. */
+/* The value of a key. */
 #ifndef LB_MODEL_BOUNDS_H
 #define LB_MODEL_BOUNDS_H
 
 #include "base/diag.h"
-#include "base/slice.h"
+#include "model/keys.h"
 
-enum { KEY_COUNT = LB_REQUIRED_CLUSTER_BLOCKS + 1, MAX_BLOCK_THREADS = 1024 };
-
-#define FOR_EACH_KEY(key) for (enum lb_key key = LB_MAX_THREADS; (int)(key) < KEY_COUNT; (key)++)
+enum { MAX_BLOCK_THREADS = 1024 };
 
 /* A size in x, y, z order; a count is {N, 1, 1}. An x of 0 means absent. */
 struct bound {
@@ -49,19 +47,5 @@ struct bound_string {
 /* "256" or "16,8,1". */
 struct bound_string lbi_bound_format(struct bound bound);
 #define BOUND_TEXT(bound) (lbi_bound_format(bound).text)
-
-/* The key as `vendor` spells it, or NULL where it has no place for it. */
-const char *lbi_key_spelling(enum lb_key key, enum lb_vendor vendor);
-/* Takes any spelling, with or without the dot, and with '-' for '_'. */
-bool lbi_key_parse(struct slice name, enum lb_key *key);
-/* The spelling nearest to `name`. */
-const char *lbi_key_nearest(struct slice name);
-/* A maximum's required form and the reverse; any other key is its own partner. */
-enum lb_key lbi_key_partner(enum lb_key key);
-
-static inline bool key_is_maximum(enum lb_key key)
-{
-    return key == LB_MAX_THREADS || key == LB_MAX_CLUSTER_BLOCKS;
-}
 
 #endif

@@ -2,40 +2,49 @@
 
 #include "base/sized.h"
 
-void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct declaration declaration)
+void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
+                        enum form form, struct lb_location place)
 {
-    struct declared *declared = &kernel->declared[key];
-
+    struct declarations *declared = &kernel->declared[key];
     /* Values that could not be read cannot be shown to be equal. */
-    if (declared->count++ > 0 &&
-        (!bound_equal(declared->last.value, declaration.value) ||
-         !form_has_value(declared->last.form) || !form_has_value(declaration.form))) {
-        declared->disputed = true;
+    const bool repeats_last = form_has_value(form) && form_has_value(declared->last.form) &&
+                              bound_equal(value, declared->last.value);
+
+    if (declared->count > 0 && !repeats_last) {
+        declared->disagree = true;
         declared->other = declared->last;
     }
-    declared->last = declaration;
+    declared->count++;
+    declared->last = setting_make(key, value, SOURCE_INPUT, place);
+    declared->last.form = form;
+}
+
+static bool are_all_from(const uint64_t *values, size_t count, uint64_t least, uint64_t most)
+{
+    for (size_t i = 0; i < count; i++)
+        if (values[i] < least || values[i] > most)
+            return false;
+    return true;
 }
 
 void lbi_kernel_declare_values(struct lb_kernel *kernel, enum lb_key key, const uint64_t *values,
                                size_t count, bool is_list, struct lb_location place)
 {
-    const bool is_size = key != LB_MAX_THREADS;
-    struct declaration declaration = {bound_count(1), FORM_PLAIN, place};
-    bool valid = is_size ? count <= 3 : count == 1 && !is_list;
-    size_t zeros = 0;
+    const size_t width = lbi_key_width(key, kernel->module->dialect);
+    const bool has_shape = width == 1 ? count == 1 && !is_list : count <= width;
+    struct bound value = bound_count(1);
 
-    for (size_t i = 0; valid && i < count; i++) {
-        valid = values[i] <= UINT32_MAX;
-        zeros += values[i] == 0;
-        declaration.value.dim[i] = (uint32_t)values[i];
+    if (has_shape && width > 1 && are_all_from(values, count, 0, 0)) {
+        /* The runtimes take 0,0,0 for no size at all. */
+        lbi_kernel_declare(kernel, key, bound_none(), count == width ? FORM_PLAIN : FORM_EMPTY,
+                           place);
+    } else if (has_shape && are_all_from(values, count, 1, UINT32_MAX)) {
+        for (size_t i = 0; i < count; i++)
+            value.dim[i] = (uint32_t)values[i];
+        lbi_kernel_declare(kernel, key, value, count == width ? FORM_PLAIN : FORM_SHORT, place);
+    } else {
+        lbi_kernel_declare(kernel, key, bound_none(), FORM_INVALID, place);
     }
-    if (!valid || (zeros > 0 && (zeros < count || !is_size)))
-        declaration.form = FORM_INVALID;
-    else if (is_size && count < 3)
-        declaration.form = zeros == count ? FORM_EMPTY : FORM_SHORT;
-    if (!valid || zeros > 0 || count == 0)
-        declaration.value = bound_none();
-    lbi_kernel_declare(kernel, key, declaration);
 }
 
 uint64_t lbi_bounds_threads(const struct bound bounds[KEY_COUNT])
@@ -57,12 +66,7 @@ const char *lb_kernel_name(struct lb_kernel *kernel)
 
 const char *lb_kernel_format(const struct lb_kernel *kernel)
 {
-    static const char *const names[] = {
-        [FORMAT_PTX] = "ptx",       [FORMAT_CUBIN] = "cubin",
-        [FORMAT_AMDGPU] = "amdgpu", [FORMAT_AMDGPU_ASM] = "amdgpu-asm",
-        [FORMAT_IR] = "llvm-ir",
-    };
-    return names[kernel->module->format];
+    return kernel->module->format;
 }
 
 const char *lb_kernel_arch(const struct lb_kernel *kernel)
@@ -77,7 +81,7 @@ const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel)
 
 static struct bound bound_at(const struct lb_kernel *kernel, enum lb_stage stage, enum lb_key key)
 {
-    return stage == LB_BEFORE ? kernel_before(kernel, key) : kernel->after[key];
+    return stage == LB_BEFORE ? kernel_before(kernel, key) : kernel->decision.after[key];
 }
 
 enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
@@ -86,8 +90,8 @@ enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage s
     memset(value, 0, sizeof(struct bound));
     if (!lb_key_name(key))
         return LB_ABSENT;
-    if (kernel->declared[key].last.form == FORM_UNKNOWN &&
-        (stage == LB_BEFORE || kernel->action[key] == ACTION_KEEP))
+    if (kernel_has_unknown(kernel, key) &&
+        (stage == LB_BEFORE || kernel->decision.action[key] == ACTION_KEEP))
         return LB_UNKNOWN;
     const struct bound bound = bound_at(kernel, stage, key);
     memcpy(value, bound.dim, sizeof bound.dim);

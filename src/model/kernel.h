@@ -1,49 +1,36 @@
-/* One kernel on its way through a run. A format fills in what the input declares,
- * the policy decides, and the format splices according to `action`. */
+/* One kernel on its way through a run. A format fills in what the input declares, the policy
+ * decides, and the format splices according to the decision. */
 #ifndef LB_MODEL_KERNEL_H
 #define LB_MODEL_KERNEL_H
 
 #include "model/arch.h"
-#include "model/bounds.h"
 #include "model/names.h"
-
-enum format { FORMAT_PTX, FORMAT_CUBIN, FORMAT_AMDGPU, FORMAT_AMDGPU_ASM, FORMAT_IR };
+#include "model/setting.h"
 
 /* What the kernels of one module share. */
 struct module {
-    enum format format;
+    const char *format; /* as lb_kernel_format gives it */
+    enum lb_vendor vendor;
+    enum dialect dialect;
+    bool has_machine_code; /* registers are allocated, so a new bound cannot change the code */
+
     char arch[64];
     struct nvidia_arch target; /* NVIDIA only */
     uint32_t isa;              /* PTX only: .version, times 100 */
-    bool is_v2;                /* AMDGPU only: code object v2, whose flat limit is optional */
 };
 
-/* How a value was written. */
-enum form {
-    FORM_PLAIN,
-    FORM_OLD_NAME, /* .maxnctapersm */
-    FORM_SHORT,    /* an AMDGPU size of fewer than three values */
-    FORM_EMPTY,    /* an AMDGPU size of none */
-    FORM_INVALID,
-    FORM_UNKNOWN /* a macro argument */
-};
-
-static inline bool form_has_value(enum form form)
-{
-    return form != FORM_INVALID && form != FORM_UNKNOWN;
-}
-
-struct declaration {
-    struct bound value;
-    enum form form;
-    struct lb_location place;
-};
-
-struct declared {
+/* All that the input says about one key. */
+struct declarations {
     size_t count;
-    struct declaration last; /* the one that ptxas obeys */
-    bool disputed;
-    struct declaration other; /* where disputed: one with another value */
+    struct setting last; /* the one that ptxas obeys */
+    bool disagree;
+    struct setting other; /* if they disagree: one with another value */
+};
+
+/* A PTX directive without operands that is no bound, but depends on one. */
+struct flag_directive {
+    bool present;
+    struct lb_location place;
 };
 
 enum action {
@@ -52,10 +39,12 @@ enum action {
     ACTION_REMOVE
 };
 
-/* A header directive that is no bound, but depends on one. */
-struct marker {
-    bool present;
-    struct lb_location place;
+/* What the policy returns. A refused kernel keeps what it has. */
+struct decision {
+    struct bound after[KEY_COUNT];
+    enum action action[KEY_COUNT];
+    struct lb_location asked_at[KEY_COUNT]; /* the rule or IR behind `after`, if there is one */
+    bool add_explicit_cluster;
 };
 
 struct lb_kernel {
@@ -64,33 +53,34 @@ struct lb_kernel {
     struct lb_location place;
 
     bool name_is_unknown; /* it holds a macro argument */
-    struct declared declared[KEY_COUNT];
-    struct marker explicit_cluster, blocks_are_clusters;
+    struct declarations declared[KEY_COUNT];
+    struct flag_directive explicit_cluster, blocks_are_clusters;
     uint32_t register_cap;         /* cubin only: the cap that ptxas worked under */
     struct lb_resources resources; /* AMDGPU only; `wave_size` is 0 where there are none */
 
     bool selected;
-    struct bound after[KEY_COUNT];
-    enum action action[KEY_COUNT];
-    struct lb_location origin[KEY_COUNT]; /* the rule or IR that asked for `after`, if any */
-    bool add_explicit_cluster;
+    struct decision decision;
 };
 
-void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct declaration declaration);
+void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
+                        enum form form, struct lb_location place);
 /* Declares an AMDGPU value of `count` integers; `values` holds the first three. */
 void lbi_kernel_declare_values(struct lb_kernel *kernel, enum lb_key key, const uint64_t *values,
                                size_t count, bool is_list, struct lb_location place);
 
-static inline enum lb_vendor kernel_vendor(const struct lb_kernel *kernel)
+static inline const struct spelling *kernel_spelling(const struct lb_kernel *kernel,
+                                                     enum lb_key key)
 {
-    return kernel->module->format <= FORMAT_CUBIN ? LB_NVIDIA : LB_AMD;
+    return key_spelling(key, kernel->module->dialect);
 }
 
+/* The key's name in a message. */
 static inline const char *kernel_key(const struct lb_kernel *kernel, enum lb_key key)
 {
-    return lbi_key_spelling(key, kernel_vendor(kernel));
+    return lbi_key_for_vendor(key, kernel->module->vendor)->name;
 }
 
+/* The kernel's name in a message. */
 static inline const char *kernel_label(const struct lb_kernel *kernel)
 {
     return lbi_names_label(kernel->names);
@@ -100,6 +90,11 @@ static inline struct bound kernel_before(const struct lb_kernel *kernel, enum lb
 {
     const struct bound value = kernel->declared[key].last.value;
     return bound_is_set(value) ? value : bound_none();
+}
+
+static inline bool kernel_has_unknown(const struct lb_kernel *kernel, enum lb_key key)
+{
+    return form_is_unknown(kernel->declared[key].last.form);
 }
 
 /* Where `key` is declared, or else where the kernel is. */

@@ -1,86 +1,139 @@
-/* Runs the steps of a decision in order, and turns the result into actions. */
-#include "policy/decision.h"
+/* One decision, step by step:
+ *
+ *   precedence.c  one request for each key, from the strongest source that names it
+ *   repair.c      the kernel's own bounds, mended
+ *   here          sets aside what the format or the target cannot take
+ *   safety.c      the new thread and cluster bounds, or a refusal
+ *   here          any other key becomes what was asked for, since no launch depends on it
+ *   checks.c      findings about the result
+ *   here          the actions that lead from the declarations to the result
+ *
+ * nvidia.c and amd.c hold what differs between the vendors. */
+#include "policy/decide.h"
 
-/* Where the target has no clusters, a maximum can go: no launch has one to break. */
-static void drop_cluster_maximum(struct decision *decision)
+#include "policy/amd.h"
+#include "policy/checks.h"
+#include "policy/nvidia.h"
+#include "policy/precedence.h"
+#include "policy/repair.h"
+#include "policy/safety.h"
+
+static void forget_requests(struct analysis *analysis, enum lb_key key)
 {
-    struct lb_kernel *kernel = decision->kernel;
-    struct wish *wish = &decision->wishes[LB_MAX_CLUSTER_BLOCKS];
-
-    if (wish->verb == VERB_SET ||
-        (wish->verb == VERB_NONE && bound_is_set(kernel->after[LB_MAX_CLUSTER_BLOCKS]))) {
-        lbi_diag_begin(decision->ctx, AS_WARNING, DIAG_CLUSTER_TARGET,
-                       kernel_place(kernel, LB_MAX_CLUSTER_BLOCKS),
-                       ".maxclusterrank of '%s' needs .target sm_90 or higher, not %s; dropping it",
-                       kernel_label(kernel), kernel->module->arch);
-        decision_end(decision, LB_MAX_CLUSTER_BLOCKS);
-    }
-    kernel->after[LB_MAX_CLUSTER_BLOCKS] = bound_none();
-    *wish = decision->ir[LB_MAX_CLUSTER_BLOCKS] = (struct wish){0};
+    analysis->request[key] = setting_none();
+    analysis->ir[key] = setting_none();
 }
 
-/* Group ids are compiled for .cluster_dims, and its absence proves nothing, so it is never edited.
- */
-static void compare_cluster_dims(struct decision *decision)
+static void compare_read_only(const struct analysis *analysis, enum lb_key key)
 {
-    struct lb_kernel *kernel = decision->kernel;
-    struct wish *wish = &decision->wishes[LB_REQUIRED_CLUSTER_BLOCKS];
-    const struct bound present = kernel_before(kernel, LB_REQUIRED_CLUSTER_BLOCKS);
+    const struct lb_kernel *kernel = analysis->kernel;
+    const struct setting *request = &analysis->request[key];
+    const struct bound present = kernel_before(kernel, key);
 
-    if (wish->verb == VERB_SET && bound_is_set(present) && !bound_equal(present, wish->value)) {
-        lbi_diag_begin(decision->ctx, AS_WARNING, DIAG_READ_ONLY,
-                       kernel_place(kernel, LB_REQUIRED_CLUSTER_BLOCKS),
-                       ".cluster_dims of '%s' is %s, not %s; only the compiler can change it",
-                       kernel_label(kernel), BOUND_TEXT(present), BOUND_TEXT(wish->value));
-        decision_end(decision, LB_REQUIRED_CLUSTER_BLOCKS);
-    }
-    *wish = decision->ir[LB_REQUIRED_CLUSTER_BLOCKS] = (struct wish){0};
+    if (request->verb != VERB_SET || !bound_is_set(present) || bound_equal(present, request->value))
+        return;
+    begin_warning(analysis, DIAG_READ_ONLY, kernel_place(kernel, key),
+                  "%s of '%s' is %s, not %s; only the compiler can change it",
+                  kernel_key(kernel, key), kernel_label(kernel), BOUND_TEXT(present),
+                  BOUND_TEXT(request->value));
+    end_finding(analysis, request->place);
 }
 
-static enum action action_for(const struct decision *decision, enum lb_key key)
+static void set_aside_read_only(struct analysis *analysis)
 {
-    const struct lb_kernel *kernel = decision->kernel;
-    const bool stripped =
-        decision->wishes[key].verb == VERB_STRIP && kernel->declared[key].count > 0;
+    FOR_EACH_KEY (key) {
+        if (kernel_spelling(analysis->kernel, key)->conditions & READ_ONLY) {
+            compare_read_only(analysis, key);
+            forget_requests(analysis, key);
+        }
+    }
+}
 
-    if (!decision->repaired[key] && !stripped &&
-        bound_equal(kernel_before(kernel, key), kernel->after[key]))
+static void drop_what_the_target_lacks(struct analysis *analysis)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+
+    FOR_EACH_KEY (key) {
+        if (!analysis->vendor->lacks || !analysis->vendor->lacks(analysis, key))
+            continue;
+        if (bound_is_set(analysis_wanted(analysis, key).value)) {
+            begin_warning(analysis, DIAG_CLUSTER_TARGET, kernel_place(kernel, key),
+                          "%s of '%s' needs .target sm_90 or higher, not %s; dropping it",
+                          kernel_key(kernel, key), kernel_label(kernel), kernel->module->arch);
+            end_finding(analysis, analysis->request[key].place);
+        }
+        analysis->own[key] =
+            setting_strip(key, analysis->request[key].source, analysis->request[key].place);
+        forget_requests(analysis, key);
+    }
+}
+
+static void record(struct decision *decision, enum lb_key key, struct setting chosen)
+{
+    decision->after[key] = chosen.value;
+    decision->asked_at[key] = chosen.source == SOURCE_INPUT ? at_nowhere() : chosen.place;
+}
+
+static void choose_bounds(struct analysis *analysis, struct decision *decision)
+{
+    FOR_EACH_KEY (key) {
+        if (lbi_key(key)->role == ROLE_MAXIMUM) {
+            const struct bound_pair pair = lbi_safety_choose(analysis, key);
+            record(decision, key, pair.maximum);
+            record(decision, lbi_key(key)->partner, pair.required);
+        } else if (!key_has_partner(key)) {
+            record(decision, key, analysis_wanted(analysis, key));
+        }
+    }
+    if (analysis->vendor->complete)
+        analysis->vendor->complete(analysis, decision);
+}
+
+static enum action action_for(const struct analysis *analysis, enum lb_key key, struct bound after)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    /* A declaration that has no value, such as a macro argument, is stripped all the same. */
+    const bool is_stripped =
+        analysis->request[key].verb == VERB_STRIP && kernel->declared[key].count > 0;
+
+    if (!analysis->needs_rewrite[key] && !is_stripped &&
+        bound_equal(kernel_before(kernel, key), after))
         return ACTION_KEEP;
-    return bound_is_set(kernel->after[key]) ? ACTION_WRITE : ACTION_REMOVE;
+    return bound_is_set(after) ? ACTION_WRITE : ACTION_REMOVE;
 }
 
-bool lbi_decide(struct decision *decision)
+static struct decision no_change(const struct lb_kernel *kernel)
 {
-    struct lb_kernel *kernel = decision->kernel;
-    const bool is_nvidia = kernel_vendor(kernel) == LB_NVIDIA;
+    struct decision decision = {0};
 
+    FOR_EACH_KEY (key) {
+        decision.after[key] = kernel_before(kernel, key);
+        decision.action[key] = ACTION_KEEP;
+    }
+    return decision;
+}
+
+struct decision lbi_decide(struct lb_ctx *ctx, const struct lb_kernel *kernel,
+                           const struct requests *requests, const struct target *target)
+{
+    struct analysis analysis = {.ctx = ctx,
+                                .kernel = kernel,
+                                .vendor = kernel->module->vendor == LB_NVIDIA ? lbi_nvidia_policy()
+                                                                              : lbi_amd_policy(),
+                                .target = target,
+                                .flags = requests->flags};
+    struct decision decision = {0};
+
+    lbi_precedence_apply(&analysis, requests);
+    set_aside_read_only(&analysis);
+    lbi_repair_declarations(&analysis);
+    drop_what_the_target_lacks(&analysis);
+    choose_bounds(&analysis, &decision);
+    if (!analysis.refused)
+        lbi_check_bounds(&analysis, &decision);
+    if (analysis.refused)
+        return no_change(kernel);
     FOR_EACH_KEY (key)
-        kernel->origin[key] = decision->wishes[key].place;
-    if (!is_nvidia)
-        compare_cluster_dims(decision);
-    lbi_repair_declarations(decision);
-    if (is_nvidia && kernel->module->target.sm < FIRST_CLUSTER_SM)
-        drop_cluster_maximum(decision);
-    FOR_EACH_KEY (key) {
-        if (key_is_maximum(key))
-            lbi_safety_apply(decision, key);
-        else if (lbi_key_partner(key) == key && decision->wishes[key].verb != VERB_NONE)
-            kernel->after[key] = decision->wishes[key].value;
-    }
-    if (is_nvidia && decision_has_flag(decision, LB_CLAMP))
-        lbi_clamp_min_blocks(decision);
-    kernel->add_explicit_cluster = kernel->module->format == FORMAT_PTX &&
-                                   !kernel->explicit_cluster.present &&
-                                   decision->ir[LB_REQUIRED_CLUSTER_BLOCKS].verb == VERB_SET &&
-                                   bound_is_set(kernel->after[LB_REQUIRED_CLUSTER_BLOCKS]);
-    if (!decision->failed)
-        lbi_validate_kernel(decision);
-    FOR_EACH_KEY (key) {
-        if (decision->failed)
-            kernel->after[key] = kernel_before(kernel, key);
-        else
-            kernel->action[key] = action_for(decision, key);
-    }
-    kernel->add_explicit_cluster &= !decision->failed;
-    return !decision->failed;
+        decision.action[key] = action_for(&analysis, key, decision.after[key]);
+    return decision;
 }

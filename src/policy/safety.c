@@ -1,265 +1,302 @@
-/* Decides whether an edit of a thread or cluster bound is safe. Compilers fold these
- * bounds into the code, so an edit may only allow launches that were allowed before. */
-#include "policy/decision.h"
+/* A compiler folds thread and cluster bounds into the code, and leaves no mark where it did. Under
+ * .maxntid 128 it may delete "if (threadIdx.x < 128)". So an edit is safe only if every launch that
+ * it allows was allowed before.
+ *
+ * A maximum and its required form limit the same thing, so they are judged as a pair. The code was
+ * compiled under the file's own bounds and under those that its IR states. Against those:
+ *
+ *   a required size  must equal any that there is, and fit the tightest maximum
+ *   a maximum        must not exceed the tightest one. An option that does is refused. A rule or IR
+ *                    speaks for many kernels, so there the tighter bound stays, with a warning
+ *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
+ *
+ * LB_FORCE lifts all three. It never allows a required size above a maximum that was asked for,
+ * since no launch could satisfy both. tests/unit/policy.c has one row for each case. */
+#include "policy/safety.h"
 
-/* A bound that the code may have been compiled under. */
-struct promise {
-    struct bound value;
-    struct lb_location place;
-    bool from_ir;
-};
-
+/* A maximum and its required form, and what the code was compiled under. */
 struct pair {
-    struct decision *decision;
-    struct lb_kernel *kernel;
+    struct analysis *analysis;
+    const struct lb_kernel *kernel;
     enum lb_key max, required;
-    const struct wish *max_wish, *required_wish;
-    struct promise ceiling;        /* the tighter of the file's maximum and the IR's */
-    struct promise in_file, in_ir; /* the required sizes */
+    const struct setting *max_request, *required_request;
+    const struct setting *tightest; /* of the file's maximum and the IR's */
+    const struct setting *own_required, *ir_required;
     bool force;
 };
-
-static struct promise promise_of_ir(const struct decision *decision, enum lb_key key)
-{
-    return (struct promise){decision->ir[key].value, decision->ir[key].place, true};
-}
-
-static struct promise promise_of_file(const struct decision *decision, enum lb_key key)
-{
-    return (struct promise){decision->kernel->after[key], kernel_place(decision->kernel, key),
-                            false};
-}
 
 static bool exceeds(struct bound value, struct bound limit)
 {
     return bound_is_set(limit) && lbi_bound_product(value) > lbi_bound_product(limit);
 }
 
-static const char *danger(const struct pair *pair)
+static const char *hazard(const struct pair *pair)
 {
-    if (pair->max == LB_MAX_CLUSTER_BLOCKS)
+    if (lbi_key(pair->max)->of_cluster)
         return "the compiler may have folded the cluster's size into the code";
-    if (kernel_vendor(pair->kernel) == LB_AMD)
-        return "the compiler may have removed barriers and folded work-item ids";
-    return "the compiler may have removed range checks on %tid";
+    return pair->analysis->vendor->thread_hazard;
 }
 
-static void end_refusal(const struct pair *pair, enum lb_key key, const struct promise *broken)
+/* Ends the refusal of `request`, which would break the bound `broken`. */
+static void explain_refusal(const struct pair *pair, const struct setting *request,
+                            const struct setting *broken)
 {
-    struct lb_ctx *ctx = pair->decision->ctx;
+    struct lb_ctx *ctx = pair->analysis->ctx;
 
-    lbi_diag_note(ctx, broken->place, "%s; recompile, or pass --force", danger(pair));
-    if (!broken->from_ir)
+    lbi_diag_note(ctx, broken->place, "%s; recompile", hazard(pair));
+    lbi_diag_remedy(ctx, REMEDY_FORCE_EDIT, "");
+    if (broken->source == SOURCE_INPUT)
         lbi_diag_note(
             ctx, broken->place,
             "if an earlier run set this bound, regenerate the file and edit the fresh one");
-    decision_end(pair->decision, key);
+    end_finding(pair->analysis, request->place);
 }
 
-static void refuse_unknown(const struct pair *pair)
+/* Each check_ function returns false if it refused the edit. */
+
+static bool check_values_are_known(const struct pair *pair)
 {
     const struct lb_kernel *kernel = pair->kernel;
-    const enum lb_key asked = pair->required_wish->verb == VERB_SET ? pair->required : pair->max;
-    const bool required_unknown = kernel->declared[pair->required].last.form == FORM_UNKNOWN;
-    const enum lb_key unknown = required_unknown ? pair->required : pair->max;
+    const struct setting *request =
+        pair->required_request->verb == VERB_SET ? pair->required_request : pair->max_request;
+    const enum lb_key unknown =
+        kernel_has_unknown(kernel, pair->required) ? pair->required : pair->max;
 
-    if (pair->decision->wishes[asked].verb != VERB_SET ||
-        kernel->declared[unknown].last.form != FORM_UNKNOWN)
-        return;
-    decision_error(pair->decision, DIAG_UNKNOWN_VALUE, kernel_place(kernel, unknown),
-                   "cannot set %s of '%s': that depends on %s, which is not a number until it is "
-                   "assembled; patch the object instead",
-                   kernel_key(kernel, asked), kernel_label(kernel), kernel_key(kernel, unknown));
-    decision_end(pair->decision, asked);
+    if (request->verb != VERB_SET || !kernel_has_unknown(kernel, unknown))
+        return true;
+    begin_refusal(pair->analysis, DIAG_UNKNOWN_VALUE, kernel_place(kernel, unknown),
+                  "cannot set %s of '%s': that depends on %s, which is not a number until it is "
+                  "assembled; patch the object instead",
+                  kernel_key(kernel, request->key), kernel_label(kernel),
+                  kernel_key(kernel, unknown));
+    end_finding(pair->analysis, request->place);
+    return false;
 }
 
-static void judge_required(const struct pair *pair)
+static bool check_same_required(const struct pair *pair, const struct setting *compiled_for)
 {
     const struct lb_kernel *kernel = pair->kernel;
-    const struct bound wanted = pair->required_wish->value;
-    const struct promise *promises[] = {&pair->in_file, &pair->in_ir};
+    const struct bound wanted = pair->required_request->value;
 
-    if (pair->required_wish->verb != VERB_SET || pair->force)
-        return;
-    for (size_t i = 0; i < COUNT_OF(promises); i++) {
-        if (!bound_is_set(promises[i]->value) || bound_equal(promises[i]->value, wanted))
-            continue;
-        decision_error(pair->decision, DIAG_LOOSEN, kernel_place(kernel, pair->required),
-                       "changing %s of '%s' from %s to %s is unsafe",
-                       kernel_key(kernel, pair->required), kernel_label(kernel),
-                       BOUND_TEXT(promises[i]->value), BOUND_TEXT(wanted));
-        end_refusal(pair, pair->required, promises[i]);
-        return;
-    }
-    if (!bound_is_set(pair->in_file.value) && exceeds(wanted, pair->ceiling.value)) {
-        decision_error(pair->decision, DIAG_LOOSEN, kernel_place(kernel, pair->max),
-                       "setting %s of '%s' to %s is unsafe: %" PRIu64 " is above its %s of %s",
-                       kernel_key(kernel, pair->required), kernel_label(kernel), BOUND_TEXT(wanted),
-                       lbi_bound_product(wanted), kernel_key(kernel, pair->max),
-                       BOUND_TEXT(pair->ceiling.value));
-        end_refusal(pair, pair->required, &pair->ceiling);
-    }
+    if (!bound_is_set(compiled_for->value) || bound_equal(compiled_for->value, wanted))
+        return true;
+    begin_refusal(pair->analysis, DIAG_LOOSEN, kernel_place(kernel, pair->required),
+                  "changing %s of '%s' from %s to %s is unsafe", kernel_key(kernel, pair->required),
+                  kernel_label(kernel), BOUND_TEXT(compiled_for->value), BOUND_TEXT(wanted));
+    explain_refusal(pair, pair->required_request, compiled_for);
+    return false;
 }
 
-static void judge_dimensions(const struct pair *pair)
+static bool check_required_request(const struct pair *pair)
 {
     const struct lb_kernel *kernel = pair->kernel;
-    const struct wish *box = &pair->decision->ir_box;
-    const struct bound required = kernel->after[pair->required];
+    const struct bound wanted = pair->required_request->value;
 
-    if (pair->required != LB_REQUIRED_THREADS || box->verb != VERB_SET || pair->force)
-        return;
+    if (pair->required_request->verb != VERB_SET || pair->force)
+        return true;
+    if (!check_same_required(pair, pair->own_required) ||
+        !check_same_required(pair, pair->ir_required))
+        return false;
+    /* A size that the file already has is no edit. If it does not fit, that is a conflict. */
+    if (bound_is_set(pair->own_required->value) || !exceeds(wanted, pair->tightest->value))
+        return true;
+    begin_refusal(pair->analysis, DIAG_LOOSEN, kernel_place(kernel, pair->max),
+                  "setting %s of '%s' to %s is unsafe: %" PRIu64 " is above its %s of %s",
+                  kernel_key(kernel, pair->required), kernel_label(kernel), BOUND_TEXT(wanted),
+                  lbi_bound_product(wanted), kernel_key(kernel, pair->max),
+                  BOUND_TEXT(pair->tightest->value));
+    explain_refusal(pair, pair->required_request, pair->tightest);
+    return false;
+}
+
+/* SYCL's maximum limits each dimension, which neither vendor's formats can say. */
+static bool check_dimensions(const struct pair *pair, struct bound required)
+{
+    const struct lb_kernel *kernel = pair->kernel;
+    const struct setting *limit = &pair->analysis->ir_dimensions;
+
+    if (limit->verb != VERB_SET || limit->key != pair->max || pair->force)
+        return true;
     for (size_t axis = 0; axis < 3; axis++) {
-        if (required.dim[axis] <= box->value.dim[axis])
+        if (required.dim[axis] <= limit->value.dim[axis])
             continue;
-        decision_error(pair->decision, DIAG_CONFLICT, kernel_place(kernel, pair->required),
-                       "%s %s of '%s' is above its maximum of %s in %c",
-                       kernel_key(kernel, pair->required), BOUND_TEXT(required),
-                       kernel_label(kernel), BOUND_TEXT(box->value), "xyz"[axis]);
-        lbi_diag_note(pair->decision->ctx, box->place, "the maximum is stated here");
-        decision_end(pair->decision, pair->required);
-        return;
+        begin_refusal(pair->analysis, DIAG_CONFLICT, kernel_place(kernel, pair->required),
+                      "%s %s of '%s' is above its maximum of %s in %c",
+                      kernel_key(kernel, pair->required), BOUND_TEXT(required),
+                      kernel_label(kernel), BOUND_TEXT(limit->value), "xyz"[axis]);
+        lbi_diag_note(pair->analysis->ctx, limit->place, "the maximum is stated here");
+        end_finding(pair->analysis, pair->required_request->place);
+        return false;
     }
+    return true;
 }
 
-static void judge_maximum(const struct pair *pair)
+/* For a request above the tightest maximum. */
+static struct setting raise_maximum(const struct pair *pair, struct bound required)
 {
-    struct lb_kernel *kernel = pair->kernel;
-    const struct bound wanted = pair->max_wish->value;
-    const struct bound required = kernel->after[pair->required];
-    const struct lb_location at = kernel_place(kernel, pair->max);
-
-    if (pair->max_wish->verb != VERB_SET || !exceeds(wanted, pair->ceiling.value))
-        return;
+    const struct lb_kernel *kernel = pair->kernel;
+    const struct setting *request = pair->max_request;
+    const struct bound tightest = pair->tightest->value;
+    const struct bound present = kernel_before(kernel, pair->max);
     /* Beside a required size that the old maximum allows, a larger one allows nothing new. */
-    const bool pointless = bound_is_set(required) && !exceeds(required, pair->ceiling.value);
+    const bool has_no_effect = bound_is_set(required) && !exceeds(required, tightest);
+
     if (pair->force) {
-        const struct bound present = kernel_before(kernel, pair->max);
-        if (pointless && bound_equal(required, pair->in_file.value) && exceeds(wanted, present))
-            kernel->after[pair->max] = present;
-        return;
+        if (has_no_effect && bound_equal(required, pair->own_required->value) &&
+            exceeds(request->value, present))
+            return setting_with_value(*request, present);
+        return *request;
     }
-    kernel->after[pair->max] = pair->ceiling.value;
-    if (pointless)
-        return;
-    if (pair->max_wish->origin == FROM_OPTION) {
-        decision_error(pair->decision, DIAG_LOOSEN, at,
-                       "raising %s of '%s' from %s to %s is unsafe", kernel_key(kernel, pair->max),
-                       kernel_label(kernel), BOUND_TEXT(pair->ceiling.value), BOUND_TEXT(wanted));
-        end_refusal(pair, pair->max, &pair->ceiling);
-        return;
+    if (has_no_effect)
+        return setting_with_value(*request, tightest);
+    if (request->source == SOURCE_OPTION) {
+        begin_refusal(pair->analysis, DIAG_LOOSEN, kernel_place(kernel, pair->max),
+                      "raising %s of '%s' from %s to %s is unsafe", kernel_key(kernel, pair->max),
+                      kernel_label(kernel), BOUND_TEXT(tightest), BOUND_TEXT(request->value));
+        explain_refusal(pair, request, pair->tightest);
+    } else {
+        begin_warning(pair->analysis, DIAG_KEPT_TIGHTER, kernel_place(kernel, pair->max),
+                      "keeping %s of '%s' at %s, which is tighter than %s",
+                      kernel_key(kernel, pair->max), kernel_label(kernel), BOUND_TEXT(tightest),
+                      BOUND_TEXT(request->value));
+        lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_RAISE, "");
+        end_finding(pair->analysis, request->place);
     }
-    lbi_diag_begin(pair->decision->ctx, AS_WARNING, DIAG_KEPT_TIGHTER, at,
-                   "keeping %s of '%s' at %s, which is tighter than %s; --force would raise it",
-                   kernel_key(kernel, pair->max), kernel_label(kernel),
-                   BOUND_TEXT(pair->ceiling.value), BOUND_TEXT(wanted));
-    decision_end(pair->decision, pair->max);
-    kernel->origin[pair->max] = pair->ceiling.from_ir ? pair->ceiling.place : at_nowhere();
+    return *pair->tightest;
 }
 
-static void judge_strips(const struct pair *pair)
+static struct setting choose_maximum(const struct pair *pair, struct bound required)
+{
+    const struct setting wanted = analysis_wanted(pair->analysis, pair->max);
+
+    if (pair->max_request->verb == VERB_SET && exceeds(wanted.value, pair->tightest->value))
+        return raise_maximum(pair, required);
+    return wanted;
+}
+
+static struct lb_location asked_at(struct setting setting)
+{
+    return setting.source == SOURCE_INPUT ? at_nowhere() : setting.place;
+}
+
+static void refuse_conflict(const struct pair *pair, struct bound_pair chosen)
 {
     const struct lb_kernel *kernel = pair->kernel;
-    const bool had_required = bound_is_set(pair->in_file.value) ||
-                              bound_is_set(pair->in_ir.value) ||
-                              kernel->declared[pair->required].last.form == FORM_UNKNOWN;
-    const enum lb_key lost = had_required ? pair->required : pair->max;
+    const bool blames_maximum = pair->max_request->verb == VERB_SET;
+    const struct setting blamed = blames_maximum ? chosen.maximum : chosen.required;
+    const struct setting other = blames_maximum ? chosen.required : chosen.maximum;
 
-    if (pair->force || pair->decision->wishes[lost].verb != VERB_STRIP ||
-        bound_is_set(kernel->after[pair->required]) ||
-        !(had_required || bound_is_set(pair->ceiling.value)))
-        return;
-    lbi_diag_begin(pair->decision->ctx, AS_WARNING, DIAG_LOOSEN, kernel_place(kernel, lost),
-                   "stripping %s from '%s' allows launches that its code may not handle",
-                   kernel_key(kernel, lost), kernel_label(kernel));
-    lbi_diag_note(pair->decision->ctx, kernel_place(kernel, lost), "%s; --force silences this",
-                  danger(pair));
-    decision_end(pair->decision, lost);
+    begin_refusal(pair->analysis, DIAG_CONFLICT, kernel_place(kernel, blamed.key),
+                  "%s of '%s' is %s, below the %" PRIu64 " of its %s %s",
+                  kernel_key(kernel, pair->max), kernel_label(kernel),
+                  BOUND_TEXT(chosen.maximum.value), lbi_bound_product(chosen.required.value),
+                  kernel_key(kernel, pair->required), BOUND_TEXT(chosen.required.value));
+    if (other.source != SOURCE_OPTION || kernel->declared[other.key].count > 0)
+        lbi_diag_note(pair->analysis->ctx,
+                      other.place.file ? other.place : kernel_place(kernel, other.key),
+                      "%s is given here", kernel_key(kernel, other.key));
+    end_finding(pair->analysis, asked_at(blamed));
 }
 
-static struct lb_location source_of(const struct lb_kernel *kernel, enum lb_key key)
+/* A forced required size takes the maximum up with it, unless the user asked for that maximum. */
+static bool may_raise_for_required(const struct pair *pair)
 {
-    return kernel->origin[key].file ? kernel->origin[key] : kernel_place(kernel, key);
+    const bool user_set_maximum =
+        pair->max_request->verb == VERB_SET && pair->max_request->source != SOURCE_IR;
+    return pair->force && pair->required_request->verb == VERB_SET && !user_set_maximum;
 }
 
-static void report_conflict(const struct pair *pair)
+static void warn_if_both_were_declared(const struct pair *pair)
 {
     const struct lb_kernel *kernel = pair->kernel;
-    const enum lb_key blamed = pair->max_wish->verb == VERB_SET ? pair->max : pair->required;
-    const enum lb_key other = lbi_key_partner(blamed);
 
-    decision_error(pair->decision, DIAG_CONFLICT, kernel_place(kernel, blamed),
-                   "%s of '%s' is %s, below the %" PRIu64 " of its %s %s",
-                   kernel_key(kernel, pair->max), kernel_label(kernel),
-                   BOUND_TEXT(kernel->after[pair->max]),
-                   lbi_bound_product(kernel->after[pair->required]),
-                   kernel_key(kernel, pair->required), BOUND_TEXT(kernel->after[pair->required]));
-    if (pair->decision->wishes[other].origin != FROM_OPTION || kernel->declared[other].count > 0)
-        lbi_diag_note(pair->decision->ctx, source_of(kernel, other), "%s is given here",
-                      kernel_key(kernel, other));
-    decision_end(pair->decision, blamed);
-}
-
-/* Settles a maximum and a required size that stand together. */
-static void reconcile(const struct pair *pair)
-{
-    struct lb_kernel *kernel = pair->kernel;
-    struct bound *maximum = &kernel->after[pair->max];
-    const struct bound required = kernel->after[pair->required];
-
-    if (!bound_is_set(required) || !bound_is_set(*maximum))
-        return;
-    if (exceeds(required, *maximum)) {
-        const bool maximum_asked =
-            pair->max_wish->verb == VERB_SET && pair->max_wish->origin != FROM_IR;
-        if (!pair->force || pair->required_wish->verb != VERB_SET || maximum_asked) {
-            report_conflict(pair);
-            return;
-        }
-        *maximum = bound_count(lbi_bound_product(required));
-    }
-    if (kernel_vendor(kernel) == LB_AMD)
-        return;
-    if (bound_is_set(pair->in_file.value) && bound_is_set(kernel_before(kernel, pair->max)))
-        diag_report(pair->decision->ctx, AS_WARNING, DIAG_REDUNDANT_MAX,
+    if (bound_is_set(pair->own_required->value) && bound_is_set(kernel_before(kernel, pair->max)))
+        diag_report(pair->analysis->ctx, AS_WARNING, DIAG_REDUNDANT_MAX,
                     kernel_place(kernel, pair->max),
                     "ptxas refuses %s beside %s in '%s'; dropping the maximum, which the required "
                     "size satisfies",
                     kernel_key(kernel, pair->max), kernel_key(kernel, pair->required),
                     kernel_label(kernel));
-    *maximum = bound_none();
-    kernel->origin[pair->max] = kernel->origin[pair->required];
 }
 
-void lbi_safety_apply(struct decision *decision, enum lb_key maximum)
+/* What becomes of a maximum that stands beside a required size. */
+static struct setting reconcile(const struct pair *pair, struct bound_pair chosen)
 {
-    static void (*const steps[])(const struct pair *) = {
-        refuse_unknown, judge_required, judge_dimensions, judge_maximum, reconcile, judge_strips};
-    const enum lb_key required = lbi_key_partner(maximum);
-    struct lb_kernel *kernel = decision->kernel;
-    struct pair pair = {decision,
-                        kernel,
-                        maximum,
-                        required,
-                        &decision->wishes[maximum],
-                        &decision->wishes[required],
-                        promise_of_file(decision, maximum),
-                        promise_of_file(decision, required),
-                        promise_of_ir(decision, required),
-                        decision_has_flag(decision, LB_FORCE)};
+    const bool fits = !exceeds(chosen.required.value, chosen.maximum.value);
 
-    if (bound_is_set(decision->ir[maximum].value) &&
-        (!bound_is_set(pair.ceiling.value) ||
-         exceeds(pair.ceiling.value, decision->ir[maximum].value)))
-        pair.ceiling = promise_of_ir(decision, maximum);
-    if (pair.max_wish->verb != VERB_NONE)
-        kernel->after[maximum] = pair.max_wish->value;
-    if (pair.required_wish->verb != VERB_NONE)
-        kernel->after[required] = pair.required_wish->value;
-    /* No --force helps a block that cannot launch, so validation has the better message. */
-    if (required == LB_REQUIRED_THREADS &&
-        lbi_bound_product(kernel->after[required]) > MAX_BLOCK_THREADS)
+    if (!fits && !may_raise_for_required(pair)) {
+        refuse_conflict(pair, chosen);
+        return chosen.maximum;
+    }
+    if (pair->analysis->vendor->required_replaces_maximum) {
+        warn_if_both_were_declared(pair);
+        return setting_strip(pair->max, chosen.required.source, chosen.required.place);
+    }
+    if (fits)
+        return chosen.maximum;
+    return setting_with_value(chosen.maximum,
+                              bound_count(lbi_bound_product(chosen.required.value)));
+}
+
+/* For a kernel that ends up with no required size. */
+static void warn_of_strip(const struct pair *pair)
+{
+    const struct lb_kernel *kernel = pair->kernel;
+    const bool had_required = bound_is_set(pair->own_required->value) ||
+                              bound_is_set(pair->ir_required->value) ||
+                              kernel_has_unknown(kernel, pair->required);
+    const bool had_bound = had_required || bound_is_set(pair->tightest->value);
+    const struct setting *request = had_required ? pair->required_request : pair->max_request;
+
+    if (pair->force || !had_bound || request->verb != VERB_STRIP)
         return;
-    for (size_t i = 0; i < COUNT_OF(steps) && !decision->failed; i++)
-        steps[i](&pair);
+    const struct lb_location at = kernel_place(kernel, request->key);
+    begin_warning(pair->analysis, DIAG_LOOSEN, at,
+                  "stripping %s from '%s' allows launches that its code may not handle",
+                  kernel_key(kernel, request->key), kernel_label(kernel));
+    lbi_diag_note(pair->analysis->ctx, at, "%s", hazard(pair));
+    lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_STRIP, "");
+    end_finding(pair->analysis, request->place);
+}
+
+static const struct setting *tighter_of(const struct setting *own, const struct setting *ir)
+{
+    return !bound_is_set(own->value) || exceeds(own->value, ir->value) ? ir : own;
+}
+
+struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maximum)
+{
+    const enum lb_key required = lbi_key(maximum)->partner;
+    const struct pair pair = {.analysis = analysis,
+                              .kernel = analysis->kernel,
+                              .max = maximum,
+                              .required = required,
+                              .max_request = &analysis->request[maximum],
+                              .required_request = &analysis->request[required],
+                              .tightest =
+                                  tighter_of(&analysis->own[maximum], &analysis->ir[maximum]),
+                              .own_required = &analysis->own[required],
+                              .ir_required = &analysis->ir[required],
+                              .force = analysis_has_flag(analysis, LB_FORCE)};
+    const struct bound_pair wanted = {analysis_wanted(analysis, maximum),
+                                      analysis_wanted(analysis, required)};
+    const struct bound size = wanted.required.value;
+    /* No force helps a block that can never launch, so checks.c has the better message. */
+    const bool can_never_launch =
+        !lbi_key(required)->of_cluster && lbi_bound_product(size) > MAX_BLOCK_THREADS;
+
+    if (analysis->refused || can_never_launch)
+        return wanted;
+    if (!check_values_are_known(&pair) || !check_required_request(&pair) ||
+        !check_dimensions(&pair, size))
+        return wanted;
+
+    const struct bound_pair chosen = {choose_maximum(&pair, size), wanted.required};
+    if (analysis->refused)
+        return chosen;
+    if (!bound_is_set(size))
+        warn_of_strip(&pair);
+    else if (bound_is_set(chosen.maximum.value))
+        return (struct bound_pair){reconcile(&pair, chosen), chosen.required};
+    return chosen;
 }

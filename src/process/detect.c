@@ -1,95 +1,77 @@
+/* Magic numbers go first, because they are certain. Text is then told by its first tokens. */
 #include "process/detect.h"
 
 #include "base/text.h"
-#include "format/amdgpu/amdgpu.h"
-#include "format/container/container.h"
-#include "format/elf/object.h"
-#include "format/ir/ir.h"
 #include "format/ptx/ptx.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
 
-#define BEFORE_PTXAS                                                                            \
-    "edit the PTX before ptxas runs: with ptx-fix after llc, or with ptxas-wrap under nvcc or " \
-    "clang"
-#define BEFORE_EMBEDDING                                                                         \
-    "edit the device code before it is embedded: the PTX before ptxas (see ptxas-wrap), or the " \
-    "code object or bundle before the host compile"
-
-const struct lbi_kind_traits *lbi_kind_traits(enum kind kind)
+static bool is_thin_archive(struct slice bytes)
 {
-    static const struct lbi_kind_traits traits[] = {
-        [KIND_UNKNOWN] = {"of an unknown kind", LB_ANY_VENDOR, false,
-                          "source code has to be compiled first, and PTX starts with .version"},
-        [KIND_EMPTY] = {"empty", LB_ANY_VENDOR, false, "did the step that writes it fail?"},
-        [KIND_PTX] = {"PTX", LB_NVIDIA, true, NULL},
-        [KIND_CUBIN] = {"a cubin", LB_NVIDIA, true,
-                        "its registers are already allocated; " BEFORE_PTXAS},
-        [KIND_FATBIN] = {"a fatbin", LB_NVIDIA, true,
-                         "a matching cubin would win over edited PTX; " BEFORE_PTXAS},
-        [KIND_CODE_OBJECT] = {"an AMDGPU code object", LB_AMD, true, NULL},
-        [KIND_ASSEMBLY] = {"AMDGPU assembly", LB_AMD, true, NULL},
-        [KIND_IR] = {"LLVM IR", LB_AMD, true,
-                     "IR is only repaired; compile it with llc, then edit the output, passing the "
-                     "IR with --from-ir"},
-        [KIND_BITCODE] =
-            {"LLVM bitcode", LB_ANY_VENDOR, false,
-             "turn it into text with llvm-dis, or pass it with --from-ir beside llc's output"},
-        [KIND_BUNDLE] = {"an offload bundle", LB_ANY_VENDOR, true, NULL},
-        [KIND_OFFLOAD] = {"an LLVM offload binary", LB_ANY_VENDOR, true,
-                          "edit each image before llvm-offload-binary packs it"},
-        [KIND_HOST] = {"a host object, library or executable", LB_ANY_VENDOR, true,
-                       "linked code has no room to grow; " BEFORE_EMBEDDING},
-        [KIND_ARCHIVE] = {"a static archive", LB_ANY_VENDOR, true, BEFORE_EMBEDDING},
-        [KIND_THIN_ARCHIVE] = {"a thin archive", LB_ANY_VENDOR, false,
-                               "it only names its members, so pass those"},
-        [KIND_UTF16] = {"UTF-16 text", LB_ANY_VENDOR, false,
-                        "no assembler reads that; save it as UTF-8"},
-    };
-    return &traits[kind];
+    return slice_starts(bytes, "!<thin>\n");
 }
 
-static enum kind detect_magic(struct slice head)
+static bool is_utf16(struct slice bytes)
 {
-    static const struct {
-        const char *magic;
-        enum kind kind;
-    } magics[] = {
-        {FATBIN_MAGIC, KIND_FATBIN},
-        {BUNDLE_MAGIC, KIND_BUNDLE},
-        {COMPRESSED_BUNDLE_MAGIC, KIND_BUNDLE},
-        {OFFLOAD_MAGIC, KIND_OFFLOAD},
-        {ARCHIVE_MAGIC, KIND_ARCHIVE},
-        {"!<thin>\n", KIND_THIN_ARCHIVE},
-        {"\xFF\xFE", KIND_UTF16},
-        {"\xFE\xFF", KIND_UTF16},
-    };
-
-    if (slice_starts(head, ELFMAG)) {
-        const uint64_t machine = slice_le(head, offsetof(Elf64_Ehdr, e_machine), 2);
-        if (machine == MACHINE_AMDGPU)
-            return KIND_CODE_OBJECT;
-        return machine == MACHINE_CUDA ? KIND_CUBIN : KIND_HOST;
-    }
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (slice_starts(head, magics[i].magic))
-            return magics[i].kind;
-    return lbi_ir_is_bitcode(head) ? KIND_BITCODE : KIND_UNKNOWN;
+    return slice_starts(bytes, "\xFF\xFE") || slice_starts(bytes, "\xFE\xFF");
 }
 
-enum kind lbi_detect_bytes(struct slice bytes)
+static bool is_empty(struct slice bytes)
 {
-    const enum kind kind = detect_magic(bytes);
+    return lbi_text_trim_start(lbi_text_without_mark(bytes)).length == 0;
+}
 
-    if (kind != KIND_UNKNOWN)
-        return kind;
-    if (lbi_text_trim(lbi_text_without_mark(bytes)).length == 0)
-        return KIND_EMPTY;
-    if (lbi_ptx_recognise(bytes, true) != PTX_NO)
-        return KIND_PTX;
-    if (lbi_ir_recognise(bytes))
-        return KIND_IR;
-    return lbi_amdgpu_recognise_assembly(bytes) ? KIND_ASSEMBLY : KIND_UNKNOWN;
+static const struct unreadable unreadables[] = {
+    {"LLVM bitcode", "turn it into text with llvm-dis", REMEDY_READ_BITCODE, DIAG_WRONG_FORMAT,
+     is_llvm_bitcode},
+    {"a thin archive", "it only names its members, so pass those", NULL, DIAG_WRONG_FORMAT,
+     is_thin_archive},
+    {"UTF-16 text", "no assembler reads that; save it as UTF-8", NULL, DIAG_WRONG_FORMAT, is_utf16},
+    {"empty", "did the step that writes it fail?", NULL, DIAG_EMPTY_INPUT, is_empty},
+};
+
+static const struct unreadable unknown = {
+    "of an unknown kind", "source code has to be compiled first, and PTX starts with .version",
+    NULL, DIAG_WRONG_FORMAT, NULL};
+
+static struct kind kind_of_format(const struct format *format)
+{
+    return (struct kind){
+        .format = format, .description = format->description, .vendor = format->module.vendor};
+}
+
+static struct kind kind_of_unreadable(const struct unreadable *unreadable)
+{
+    return (struct kind){.unreadable = unreadable, .description = unreadable->description};
+}
+
+static const struct format *find_format(struct slice bytes, bool is_text)
+{
+    const struct format *format = NULL;
+
+    for (size_t i = 0; (format = lbi_format_at(i)); i++)
+        if (format->is_text == is_text && format->recognise(bytes))
+            return format;
+    return NULL;
+}
+
+struct kind lbi_detect_bytes(struct slice bytes)
+{
+    const struct format *binary = find_format(bytes, false);
+    if (binary)
+        return kind_of_format(binary);
+
+    const struct container_kind *container = lbi_container_kind_of(bytes);
+    if (container)
+        return (struct kind){.container = container,
+                             .description = container->description,
+                             .vendor = container->vendor};
+    for (size_t i = 0; i < COUNT_OF(unreadables); i++)
+        if (unreadables[i].recognise(bytes))
+            return kind_of_unreadable(&unreadables[i]);
+
+    const struct format *text = find_format(bytes, true);
+    return text ? kind_of_format(text) : kind_of_unreadable(&unknown);
 }
 
 /* Looks at the same bytes however the input arrives. */
@@ -98,35 +80,52 @@ static struct slice head_of(const struct stream *stream, size_t look)
     return slice_range(stream->window, 0, (size_t)smaller(stream->window.length, look));
 }
 
-bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, enum kind *kind)
+/* Reads until the first token shows, or for LONGEST_LOOK bytes. */
+static bool guess_ptx(struct stream *stream, enum ptx_guess *guess)
 {
-    enum ptx_guess guess = PTX_ONLY_COMMENTS;
-    size_t look = FIRST_LOOK / 2;
-
-    while (guess == PTX_ONLY_COMMENTS && look < LONGEST_LOOK) {
-        look *= 2;
+    *guess = PTX_ONLY_COMMENTS;
+    for (size_t look = FIRST_LOOK; *guess == PTX_ONLY_COMMENTS && look <= LONGEST_LOOK; look *= 2) {
         if (!lbi_stream_slide(stream, 0, look))
             return false;
-        guess = lbi_ptx_recognise(head_of(stream, look), stream->window.length < look);
+        *guess = lbi_ptx_guess(head_of(stream, look), stream->window.length < look);
     }
+    return true;
+}
+
+static bool needs_whole_input(const struct stream *stream, enum lb_vendor vendor)
+{
+    /* Nothing that is read here starts with a NUL, and /dev/zero never ends. */
+    if (stream->window.length > 0 && stream->window.data[0] == 0)
+        return false;
+    /* Other text than PTX is only named for NVIDIA, and its start is enough for that. */
+    return vendor != LB_NVIDIA || find_format(stream->window, false) ||
+           lbi_container_kind_of(stream->window);
+}
+
+bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind)
+{
+    enum ptx_guess guess = PTX_NO;
+
+    if (!guess_ptx(stream, &guess))
+        return false;
     /* A very long opening comment is taken for PTX, which must not be held in memory. */
-    if (guess == PTX_YES ||
-        (guess == PTX_ONLY_COMMENTS && vendor != LB_AMD && stream->window.length >= look)) {
-        *kind = KIND_PTX;
+    const bool is_long_comment =
+        guess == PTX_ONLY_COMMENTS && stream->window.length >= LONGEST_LOOK;
+    if (guess == PTX_YES || (is_long_comment && vendor != LB_AMD)) {
+        *kind = lbi_detect_bytes(slice_of(".version"));
         return true;
     }
-    /* Text other than PTX is only named for NVIDIA, and its start is enough for that. */
-    if (vendor == LB_NVIDIA && detect_magic(stream->window) == KIND_UNKNOWN) {
+    if (!needs_whole_input(stream, vendor)) {
         const bool ok = lbi_stream_slide(stream, 0, LONGEST_LOOK);
         *kind = lbi_detect_bytes(head_of(stream, LONGEST_LOOK));
         return ok;
     }
-    /* Nothing that is read here starts with a NUL, and /dev/zero never ends. */
-    const bool ok = (stream->window.length > 0 && stream->window.data[0] == 0) ||
-                    lbi_stream_load(stream, SIZE_MAX);
+    if (!lbi_stream_load(stream, SIZE_MAX))
+        return false;
     *kind = lbi_detect_bytes(stream->window);
-    /* Comments alone are no reason to send someone to the other program. */
-    if (*kind == KIND_PTX && vendor == LB_AMD && lbi_ptx_recognise(stream->window, true) != PTX_YES)
-        *kind = KIND_UNKNOWN;
-    return ok;
+    /* Comments alone are no reason to send someone to the other vendor's tool. */
+    if (vendor == LB_AMD && kind->format && kind->format->stream &&
+        lbi_ptx_guess(stream->window, true) != PTX_YES)
+        *kind = kind_of_unreadable(&unknown);
+    return true;
 }

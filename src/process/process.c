@@ -1,213 +1,214 @@
-/* Takes one input to its format, and the members of a container to theirs. */
+/* Takes one input to its format, and the members of a container to theirs.
+ *
+ * Whether a module can be written is settled here, before it is read, from the tables of formats
+ * and containers. A request for edits is refused at once if nothing in the input can be written.
+ * Otherwise the run refuses the first edit that falls in a read-only module, so a file that needs
+ * no change passes, whatever its kind. */
 #include "base/limit.h"
 #include "base/sized.h"
-#include "format/amdgpu/amdgpu.h"
-#include "format/container/container.h"
-#include "format/cubin/cubin.h"
-#include "format/ir/ir.h"
-#include "format/ptx/ptx.h"
 #include "process/detect.h"
 
 struct walk {
     struct run run;
     struct slice input;
     size_t depth;
-    size_t images;                    /* at the top level */
     size_t modules, skipped, foreign; /* among the members */
-    uint64_t edits_written;           /* into members */
 };
 
-static bool is_foreign(const struct walk *walk, enum kind kind)
+static bool is_foreign(const struct run *run, struct kind kind)
 {
-    const enum lb_vendor vendor = lbi_kind_traits(kind)->vendor;
-    return vendor != LB_ANY_VENDOR && walk->run.options.vendor != LB_ANY_VENDOR &&
-           vendor != walk->run.options.vendor;
+    return kind.vendor != LB_ANY_VENDOR && run->options.vendor != LB_ANY_VENDOR &&
+           kind.vendor != run->options.vendor;
 }
 
-static const char *other_program(const struct walk *walk)
-{
-    return walk->run.options.vendor == LB_NVIDIA ? "amdgpu-note-patch" : "ptx-fix";
-}
-
-static bool inspect_ptx_member(struct run *run, struct slice text)
+static bool inspect_as_stream(struct run *run, const struct format *format, struct slice text)
 {
     struct stream stream;
     struct sink nowhere;
 
-    /* Containers end PTX with NULs, and that needs no repair. */
+    /* Containers end text with NULs, and that needs no repair. */
     while (text.length > 0 && text.data[text.length - 1] == 0)
         text.length--;
     lbi_stream_open_memory(&stream, run->ctx, run->file, text);
-    return lbi_sink_open(&nowhere, run->ctx, NULL) && lbi_ptx_rewrite(run, &stream, &nowhere);
+    if (!lbi_sink_open(&nowhere, run->ctx, NULL))
+        return false;
+    return format->stream(run, format->module, &stream, &nowhere);
 }
 
-static bool visit_member(void *user, const struct member *member);
+static bool visit_member(const struct container *container, const struct member *member);
 
-static bool walk_container(struct walk *walk, enum kind kind, struct slice bytes,
+static bool walk_container(struct walk *walk, const struct container_kind *kind, struct slice bytes,
                            struct splice *splice)
 {
     struct run *run = &walk->run;
-    struct container container = {
-        .ctx = run->ctx, .file = run->file, .bytes = bytes, .visit = visit_member, .user = walk};
-    bool ok = false;
+    struct container container = {.ctx = run->ctx,
+                                  .file = run->file,
+                                  .bytes = bytes,
+                                  .visit = visit_member,
+                                  .user = walk,
+                                  .read_only = run->read_only,
+                                  .splice = run->writing && !run->read_only ? splice : NULL};
 
     if (walk->depth == LIMIT_NESTING)
         return diag_fail(run->ctx, DIAG_LIMIT, at_offset(run->file, 0),
                          "containers are nested deeper than the limit of %u", LIMIT_NESTING);
-    container.splice = kind == KIND_BUNDLE && walk->depth == 0 && run->writing ? splice : NULL;
     walk->depth++;
-    if (kind == KIND_HOST)
-        ok = lbi_container_walk_host(&container);
-    else if (kind == KIND_ARCHIVE)
-        ok = lbi_container_walk_archive(&container);
-    else
-        ok = lbi_container_walk_images(&container);
+    const bool ok = lbi_container_walk(kind, &container);
     walk->depth--;
-    walk->images = container.images;
     return ok;
 }
 
-static bool process_bytes(struct walk *walk, enum kind kind, struct slice bytes,
+static bool process_bytes(struct walk *walk, struct kind kind, struct slice bytes,
                           struct splice *splice)
 {
-    switch (kind) {
-    case KIND_PTX:
-        return inspect_ptx_member(&walk->run, bytes);
-    case KIND_CUBIN:
-        return lbi_cubin_inspect(&walk->run, bytes);
-    case KIND_CODE_OBJECT:
-        return lbi_amdgpu_rewrite_object(&walk->run, bytes, splice);
-    case KIND_ASSEMBLY:
-        return lbi_amdgpu_rewrite_assembly(&walk->run, bytes, splice);
-    case KIND_IR:
-        return lbi_ir_repair(&walk->run, bytes, splice);
-    default:
-        return walk_container(walk, kind, bytes, splice);
-    }
+    if (kind.container)
+        return walk_container(walk, kind.container, bytes, splice);
+    if (kind.format->stream)
+        return inspect_as_stream(&walk->run, kind.format, bytes);
+    return kind.format->rewrite(&walk->run, kind.format->module, bytes, splice);
 }
 
-static void process_member(struct walk *walk, const struct member *member)
+static const struct read_only *member_read_only(const struct container *container, struct kind kind)
+{
+    static const struct read_only other_member = {"a bundle's members other than AMDGPU code",
+                                                  "edit them before they are bundled", NULL};
+
+    if (container->read_only)
+        return container->read_only;
+    return kind.container || kind.format->stream || kind.format->read_only ? &other_member : NULL;
+}
+
+static void process_member(struct walk *walk, const struct container *container,
+                           const struct member *member)
 {
     struct run *run = &walk->run;
-    const enum kind kind = lbi_detect_bytes(member->bytes);
-    const uint64_t edits_before = run->edits;
+    const struct kind kind = lbi_detect_bytes(member->bytes);
     struct splice splice = lbi_splice_new(run->ctx);
 
-    if (!lbi_kind_traits(kind)->readable || kind == KIND_IR) {
+    if (kind.unreadable || (kind.format && kind.format->is_compiler_input)) {
         walk->skipped++;
         diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
-                    "this member is %s, and is passed over", lbi_kind_traits(kind)->description);
+                    "this member is %s, and is passed over", kind.description);
         return;
     }
-    if (is_foreign(walk, kind)) {
+    if (is_foreign(run, kind)) {
         walk->foreign++;
         return;
     }
-    walk->modules += lbi_kind_traits(kind)->vendor != LB_ANY_VENDOR;
-    if (process_bytes(walk, kind, member->bytes, &splice) && member->replacement &&
-        !splice_is_empty(&splice) && lbi_splice_to_buf(&splice, member->bytes, member->replacement))
-        walk->edits_written += run->edits - edits_before;
+    if (kind.vendor != LB_ANY_VENDOR)
+        walk->modules++;
+    run->read_only = member_read_only(container, kind);
+    const bool ok = process_bytes(walk, kind, member->bytes, &splice);
+    if (ok && member->replacement && !splice_is_empty(&splice))
+        lbi_splice_to_buf(&splice, member->bytes, member->replacement);
     lbi_splice_free(&splice);
 }
 
-static bool visit_member(void *user, const struct member *member)
+static void show_progress(const struct walk *walk, const struct member *member)
 {
-    struct walk *walk = user;
-    struct run *run = &walk->run;
-    const struct lb_location outer = run->file;
+    const struct lb_options *options = &walk->run.options;
     const uintptr_t done = (uintptr_t)member->stored_at - (uintptr_t)walk->input.data;
-    struct buf path = buf_new(run->ctx);
 
     /* What lies in a decompressed copy has no place in the input. */
-    if (run->options.on_progress && done < walk->input.length)
-        run->options.on_progress(run->options.user, done, walk->input.length);
-    if (member->bytes.length > 0 &&
-        lbi_buf_printf(&path, "%s%s%.*s", outer.member ? outer.member : "", outer.member ? "/" : "",
-                       SLICE_ARGS(member->name))) {
+    if (options->on_progress && done < walk->input.length)
+        options->on_progress(options->user, done, walk->input.length);
+}
+
+static bool visit_member(const struct container *container, const struct member *member)
+{
+    struct walk *walk = container->user;
+    struct run *run = &walk->run;
+    const struct lb_location outer = run->file;
+    struct buf path = buf_new(run->ctx);
+
+    show_progress(walk, member);
+    if (member->bytes.length == 0)
+        return true;
+    if (outer.member)
+        lbi_buf_printf(&path, "%s/", outer.member);
+    if (lbi_buf_printf(&path, "%.*s", SLICE_ARGS(member->name))) {
         run->file.member = lbi_buf_string(&path);
-        process_member(walk, member);
+        process_member(walk, container, member);
         run->file = outer;
     }
     lbi_buf_free(&path);
     return ctx_can_go_on(run->ctx);
 }
 
-static bool refuse_edit(const struct run *run, const char *what, const char *advice)
+static bool end_with_remedy(struct lb_ctx *ctx, const char *remedy)
 {
-    lbi_diag_begin(run->ctx, AS_ERROR, DIAG_READ_ONLY, run->file,
-                   "cannot edit %s; --list and --check can read it", what);
-    lbi_diag_note(run->ctx, run->file, "%s", advice);
-    return diag_end_false(run->ctx);
+    lbi_diag_remedy(ctx, remedy, "");
+    return diag_end_false(ctx);
 }
 
-static bool check_kind(const struct walk *walk, enum kind kind)
+static bool check_readable(const struct run *run, struct kind kind)
 {
-    const struct run *run = &walk->run;
-    const struct lbi_kind_traits *traits = lbi_kind_traits(kind);
+    if (kind.unreadable) {
+        lbi_diag_begin(run->ctx, AS_FATAL, kind.unreadable->id, run->file, "the input is %s; %s",
+                       kind.description, kind.unreadable->advice);
+        return end_with_remedy(run->ctx, kind.unreadable->remedy);
+    }
+    if (!is_foreign(run, kind))
+        return true;
+    if (kind.format && kind.format->is_compiler_input) {
+        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+                       "the input is %s; compile it with llc, then edit the PTX", kind.description);
+        return end_with_remedy(run->ctx, REMEDY_READ_IR);
+    }
+    lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file, "the input is %s",
+                   kind.description);
+    return end_with_remedy(run->ctx,
+                           kind.vendor == LB_AMD ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
+}
 
-    if (!traits->readable)
-        return diag_fail(run->ctx, kind == KIND_EMPTY ? DIAG_EMPTY_INPUT : DIAG_WRONG_FORMAT,
-                         run->file, "the input is %s; %s", traits->description, traits->advice);
-    if (is_foreign(walk, kind) && kind == KIND_IR)
-        return diag_fail(run->ctx, DIAG_WRONG_FORMAT, run->file,
-                         "the input is LLVM IR; compile it with llc, then edit the PTX, passing "
-                         "the IR with --from-ir");
-    if (is_foreign(walk, kind))
-        return diag_fail(run->ctx, DIAG_WRONG_FORMAT, run->file, "the input is %s; use %s",
-                         traits->description, other_program(walk));
-    return !(run->writing && traits->advice && lbi_rules_ask_for_edits(run->rules)) ||
-           refuse_edit(run, traits->description, traits->advice);
+static bool check_writable(struct run *run, struct kind kind)
+{
+    run->read_only = kind.format ? kind.format->read_only : kind.container->read_only;
+    if (run->read_only && run->writing && lbi_rules_ask_for_edits(run->rules)) {
+        lbi_run_refuse_write(run);
+        return false;
+    }
+    /* With nothing requested, only repairs are left. */
+    if (kind.format && kind.format->is_compiler_input)
+        run->read_only = NULL;
+    return true;
 }
 
 /* An audit that found nothing to look at must not pass for a clean one. */
-static void check_members(const struct walk *walk, enum kind kind)
+static void check_members(const struct walk *walk, struct kind kind)
 {
     const struct run *run = &walk->run;
-    const char *other_vendor = run->options.vendor == LB_NVIDIA ? "AMD" : "NVIDIA";
+    const bool others_are_amd = run->options.vendor == LB_NVIDIA;
+    const char *other_vendor = others_are_amd ? "AMD" : "NVIDIA";
 
-    if (walk->modules == 0 && walk->foreign > 0)
+    if (walk->modules == 0 && walk->foreign > 0) {
+        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+                       "the input holds only %s code", other_vendor);
+        end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
+    } else if (walk->modules == 0 && walk->skipped == 0) {
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
-                    "the input holds only %s code; use %s", other_vendor, other_program(walk));
-    else if (walk->modules == 0 && walk->skipped == 0)
-        diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
-                    "the input is %s with no GPU code in it", lbi_kind_traits(kind)->description);
-    else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules))
+                    "the input is %s with no GPU code in it", kind.description);
+    } else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules)) {
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                     "every member was passed over, so no bound can be set or checked here; use a "
                     "file from after the device link");
-    else if (walk->foreign > 0)
-        diag_report(run->ctx, AS_NOTE, DIAG_SKIPPED_MEMBER, run->file,
-                    "passed over %zu member%s with %s code; use %s for that", walk->foreign,
-                    walk->foreign == 1 ? "" : "s", other_vendor, other_program(walk));
+    } else if (walk->foreign > 0) {
+        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_SKIPPED_MEMBER, run->file,
+                       "passed over %zu member%s with %s code", walk->foreign,
+                       walk->foreign == 1 ? "" : "s", other_vendor);
+        end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_MEMBERS : REMEDY_NVIDIA_MEMBERS);
+    }
 }
 
-/* Repairs, and edits to a bundle, only show that they cannot be written once they are due. */
-static void check_edits_are_written(const struct walk *walk, enum kind kind)
-{
-    const struct run *run = &walk->run;
-    const struct lbi_kind_traits *traits = lbi_kind_traits(kind);
-
-    if (!run->writing || run->edits == 0 || kind == KIND_IR)
-        return;
-    if (traits->advice)
-        refuse_edit(run, traits->description, traits->advice);
-    else if (kind == KIND_BUNDLE && walk->images > 1)
-        refuse_edit(run, "several bundles laid end to end",
-                    "a host file points at each; edit every bundle before it is embedded");
-    else if (kind == KIND_BUNDLE && walk->edits_written < run->edits)
-        refuse_edit(run, "a bundle's members other than AMDGPU code",
-                    "edit them before they are bundled");
-}
-
-static void process_whole(struct walk *walk, enum kind kind, struct slice bytes, struct sink *sink)
+static void process_whole(struct walk *walk, struct kind kind, struct slice bytes,
+                          struct sink *sink)
 {
     struct splice splice = lbi_splice_new(walk->run.ctx);
 
     walk->input = bytes;
     if (process_bytes(walk, kind, bytes, &splice)) {
-        if (lbi_kind_traits(kind)->vendor == LB_ANY_VENDOR || kind == KIND_FATBIN)
+        if (kind.container)
             check_members(walk, kind);
-        check_edits_are_written(walk, kind);
         lbi_run_finish(&walk->run);
         lbi_splice_to_sink(&splice, bytes, sink);
         lbi_sink_flush(sink);
@@ -215,14 +216,39 @@ static void process_whole(struct walk *walk, enum kind kind, struct slice bytes,
     lbi_splice_free(&splice);
 }
 
-static void process_ptx(struct run *run, struct stream *stream, struct sink *sink)
+static void process_stream(struct run *run, const struct format *format, struct stream *stream,
+                           struct sink *sink)
 {
-    if (lbi_ptx_rewrite(run, stream, sink)) {
+    if (format->stream(run, format->module, stream, sink)) {
         lbi_run_finish(run);
         lbi_sink_flush(sink);
     }
     if (run->ctx->status != LB_OK)
-        lbi_sink_write_after_error(sink, PTX_FAILURE_LINE);
+        lbi_sink_write_after_error(sink, format->failure_mark);
+}
+
+static void process_input(struct walk *walk, struct stream *stream, struct sink *sink)
+{
+    struct run *run = &walk->run;
+    struct kind kind;
+
+    if (!lbi_detect_stream(stream, run->options.vendor, &kind))
+        return;
+    if (!check_readable(run, kind) || !check_writable(run, kind))
+        return;
+    if (kind.format && kind.format->stream)
+        process_stream(run, kind.format, stream, sink);
+    else
+        process_whole(walk, kind, stream->window, sink);
+}
+
+/* The rules get the run's record of matches, and the run is left with the older one to free. */
+static void keep_usage(struct lb_rules *rules, struct run *run)
+{
+    const struct rule_usage older = rules->finished_runs;
+
+    rules->finished_runs = run->matcher.usage;
+    run->matcher.usage = older;
 }
 
 enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
@@ -233,16 +259,12 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
     struct walk walk = {0};
     struct stream stream;
     struct sink sink;
-    enum kind kind = KIND_UNKNOWN;
 
     ctx_start_call(ctx);
     if (lbi_stream_open(&stream, ctx, input) && lbi_sink_open(&sink, ctx, output) &&
-        lbi_run_open(&walk.run, rules, options, stream.file, output != NULL) &&
-        lbi_detect_stream(&stream, walk.run.options.vendor, &kind) && check_kind(&walk, kind)) {
-        if (kind == KIND_PTX)
-            process_ptx(&walk.run, &stream, &sink);
-        else
-            process_whole(&walk, kind, stream.window, &sink);
+        lbi_run_open(&walk.run, rules, options, stream.file, output != NULL)) {
+        process_input(&walk, &stream, &sink);
+        keep_usage(rules, &walk.run);
     }
     sized_write(result, &(struct lb_result){.kernels = walk.run.kernels, .edits = walk.run.edits},
                 sizeof(struct lb_result));

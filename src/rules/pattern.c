@@ -88,6 +88,7 @@ bool lbi_pattern_compile(struct arena *arena, struct lb_location at, struct slic
                          "the kernel pattern is longer than the limit of 64 KiB");
     if (!lbi_name_compact(text, &compact))
         return false;
+    pattern->is_symbol = false;
     pattern->exact = !has_wildcard(buf_slice(&compact));
     pattern->has_arguments = slice_find(text, 0, '<') < text.length;
     if (pattern->exact)
@@ -98,9 +99,30 @@ bool lbi_pattern_compile(struct arena *arena, struct lb_location at, struct slic
     return pattern->text && pattern->compact.data;
 }
 
+bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct slice symbol,
+                            struct pattern *pattern)
+{
+    struct buf compact = buf_new(arena->ctx);
+
+    if (symbol.length == 0)
+        return diag_fail(arena->ctx, DIAG_INVALID_VALUE, at, "the symbol is empty");
+    if (symbol.length > LIMIT_NAME)
+        return diag_fail(arena->ctx, DIAG_LIMIT, at,
+                         "the symbol is longer than the limit of 64 KiB");
+    if (!lbi_name_compact(symbol, &compact))
+        return false;
+    *pattern = (struct pattern){
+        .text = lbi_arena_copy(arena, symbol),
+        .compact = slice_make(lbi_arena_copy(arena, buf_slice(&compact)), compact.length),
+        .exact = true,
+        .is_symbol = true};
+    lbi_buf_free(&compact);
+    return pattern->text && pattern->compact.data;
+}
+
 bool lbi_pattern_needs_names(const struct pattern *pattern)
 {
-    return !slice_starts(pattern->compact, "_Z");
+    return !pattern->is_symbol && !slice_starts(pattern->compact, "_Z");
 }
 
 static bool matches_text(const struct pattern *pattern, struct slice text)
@@ -119,6 +141,8 @@ static bool matches_text(const struct pattern *pattern, struct slice text)
 
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
 {
+    if (pattern->is_symbol)
+        return slice_is(buf_slice(&names->symbol), pattern->text);
     if (matches_text(pattern, buf_slice(&names->symbol)))
         return true;
     if (!lbi_symbol_is_mangled(buf_slice(&names->symbol)) || !lbi_pattern_needs_names(pattern))
@@ -162,7 +186,7 @@ bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct nam
 {
     const struct slice glob = pattern->compact;
 
-    if (!names->unreadable)
+    if (!names->unreadable || pattern->is_symbol)
         return false;
     const struct slice leading = lbi_names_bare(names);
     const struct slice stem = slice_range(glob, 0, slice_find(glob, 0, '<'));

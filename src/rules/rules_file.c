@@ -102,7 +102,7 @@ static bool sort_entries(struct reader *reader, const struct node *rule, struct 
     for (const struct node *key = node_first(rule); key; key = node_next_key(key)) {
         const struct node **slot =
             slice_is(key->text, "if-unset") ? &entries->fields[FIELD_IF_UNSET] : NULL;
-        enum lb_key bound = LB_MAX_THREADS;
+        enum lb_key bound = (enum lb_key)0;
         for (size_t field = 0; field < FIELD_COUNT; field++)
             if (slice_is(key->text, field_names[field]))
                 slot = &entries->fields[field];
@@ -133,31 +133,16 @@ static bool read_choice(struct reader *reader, const struct node *key, const cha
 static bool read_arches(struct reader *reader, const struct node *key, struct rule *rule)
 {
     struct slice text;
-    struct slice glob;
 
     if (!key)
         return true;
     if (!join_values(reader, key, &text))
         return false;
-    /* A name that could match no target would switch the rule off without a word. */
-    for (struct slice rest = text; lbi_text_next_item(&rest, ',', &glob);) {
-        struct nvidia_arch parsed;
-        const bool is_glob =
-            slice_find(glob, 0, '*') < glob.length || slice_find(glob, 0, '?') < glob.length;
-        if (!is_glob && !slice_starts(glob, "gfx") && !lbi_nvidia_arch_parse(glob, &parsed))
-            return diag_fail(reader->ctx, DIAG_INVALID_VALUE, place(reader, node_value(key)),
-                             "invalid arch '%.*s': expected a name or a glob, such as sm_90, "
-                             "gfx90a or \"sm_10?\"",
-                             SLICE_ARGS(glob));
-    }
-    struct buf compact = buf_new(reader->ctx);
-    if (lbi_name_compact(text, &compact))
-        rule->arches = lbi_arena_copy(&reader->rules->strings, buf_slice(&compact));
-    lbi_buf_free(&compact);
-    return rule->arches != NULL;
+    return lbi_rule_set_arches(reader->rules, place(reader, node_value(key)), text, rule);
 }
 
-static bool read_requests(struct reader *reader, const struct entries *entries, struct rule *rule)
+static bool read_settings(struct reader *reader, const struct entries *entries,
+                          struct setting settings[KEY_COUNT])
 {
     const struct node *strip = entries->fields[FIELD_STRIP];
     bool sycl_order = false;
@@ -170,19 +155,17 @@ static bool read_requests(struct reader *reader, const struct entries *entries, 
         const struct node *node = entries->bounds[key];
         if (!node)
             continue;
-        const struct lb_location at = place(reader, node);
-        struct request *request = &rule->requests[key];
-        *request = (struct request){VERB_SET, bound_none(), (uint32_t)at.line, (uint32_t)at.column};
+        settings[key] = setting_make(key, bound_none(), SOURCE_RULE, place(reader, node));
         if (!join_values(reader, node, &text) ||
             !lbi_bound_parse(reader->ctx, place(reader, node_value(node)), key, text, sycl_order,
-                             &request->value))
+                             &settings[key].value))
             return false;
     }
     if (!strip || !join_values(reader, strip, &text))
         return !strip;
     for (struct slice rest = text; text.length > 0 && lbi_text_next_item(&rest, ',', &name);)
-        if (!lbi_requests_strip(reader->ctx, place(reader, node_value(strip)), name,
-                                rule->requests))
+        if (!lbi_settings_strip(reader->ctx, place(reader, node_value(strip)), name, SOURCE_RULE,
+                                settings))
             return false;
     return true;
 }
@@ -190,6 +173,7 @@ static bool read_requests(struct reader *reader, const struct entries *entries, 
 static bool read_rule(struct reader *reader, const struct node *node)
 {
     struct entries entries = {0};
+    struct setting settings[KEY_COUNT] = {{0}};
     struct rule rule = {.place = place(reader, node)};
 
     if (node->kind != NODE_MAP)
@@ -210,7 +194,8 @@ static bool read_rule(struct reader *reader, const struct node *node)
            read_choice(reader, entries.fields[FIELD_IF_UNSET], "true yes on", "false no off",
                        &rule.if_unset) &&
            read_arches(reader, entries.fields[FIELD_ARCH], &rule) &&
-           read_requests(reader, &entries, &rule) && lbi_rules_add(reader->rules, &rule);
+           read_settings(reader, &entries, settings) &&
+           lbi_rules_add(reader->rules, rule, settings);
 }
 
 static bool read_top_level(struct reader *reader, const struct node *root)

@@ -4,19 +4,23 @@
 
 #include "base/limit.h"
 #include "base/sized.h"
-#include "policy/decision.h"
+#include "policy/decide.h"
+#include "rules/usage.h"
 
-bool lbi_run_open(struct run *run, struct lb_rules *rules, const struct lb_options *options,
+bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
                         .rules = rules,
+                        .target = {BUF_ITEMS(rules->arches, struct nvidia_arch),
+                                   BUF_COUNT(rules->arches, struct nvidia_arch)},
                         .file = file,
                         .writing = writing,
                         .names = lbi_names_new(ctx),
-                        .scratch = buf_new(ctx)};
+                        .matcher = {.rules = rules, .scratch = buf_new(ctx)},
+                        .ir_settings = buf_new(ctx)};
     if (options && (!sized_read(&run->options, sizeof run->options, options) ||
                     (unsigned)run->options.vendor > LB_AMD))
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
@@ -26,7 +30,9 @@ bool lbi_run_open(struct run *run, struct lb_rules *rules, const struct lb_optio
                          "the rules are incomplete, because a call that built them failed");
     run->ir_shared = lbi_ctx_allocate(ctx, BUF_COUNT(rules->ir_sources, struct ir_source),
                                       sizeof *run->ir_shared);
-    return run->ir_shared && lbi_selection_open(&run->selection, rules);
+    if (!run->ir_shared || !lbi_usage_open(&run->matcher.usage, rules))
+        return false;
+    return lbi_selection_open(&run->selection, rules);
 }
 
 void lbi_run_finish(struct run *run)
@@ -43,14 +49,16 @@ void lbi_run_finish(struct run *run)
                         source->file);
     }
     if (run->options.flags & LB_ONLY_INPUT)
-        lbi_rules_report_unused(run->rules);
+        lbi_usage_report_unused(&run->matcher.usage, run->rules);
 }
 
 void lbi_run_close(struct run *run)
 {
     lbi_names_free(&run->names);
     lbi_selection_close(&run->selection);
-    lbi_buf_free(&run->scratch);
+    lbi_buf_free(&run->matcher.scratch);
+    lbi_buf_free(&run->matcher.usage.matched);
+    lbi_buf_free(&run->ir_settings);
     free(run->ir_shared);
 }
 
@@ -64,21 +72,46 @@ bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struc
     return lbi_names_set(&run->names, symbol);
 }
 
+void lbi_run_refuse_write(struct run *run)
+{
+    const struct lb_location input = {.file = run->file.file};
+
+    if (run->has_refused_write)
+        return;
+    run->has_refused_write = true;
+    lbi_diag_begin(run->ctx, AS_ERROR, DIAG_READ_ONLY, input, "cannot edit %s",
+                   run->read_only->what);
+    lbi_diag_remedy(run->ctx, REMEDY_INSPECT, "");
+    lbi_diag_note(run->ctx, input, "%s", run->read_only->advice);
+    lbi_diag_remedy(run->ctx, run->read_only->remedy, "");
+    lbi_diag_end(run->ctx);
+}
+
+/* Every edit comes through here, so none can be reported and then not written. */
+static bool accept_edit(struct run *run)
+{
+    if (run->writing && run->read_only) {
+        lbi_run_refuse_write(run);
+        return false;
+    }
+    run->edits++;
+    return true;
+}
+
 static bool reports_edits(const struct run *run)
 {
     return (run->options.flags & LB_REPORT_EDITS) != 0;
 }
 
-static const char *mood(const struct run *run)
+static const char *would(const struct run *run)
 {
     return run->writing ? "" : "would ";
 }
 
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change)
 {
-    run->edits++;
-    if (reports_edits(run))
-        diag_report(run->ctx, AS_NOTE, DIAG_EDIT, at, "%s%s", mood(run), change);
+    if (accept_edit(run) && reports_edits(run))
+        diag_report(run->ctx, AS_NOTE, DIAG_EDIT, at, "%s%s", would(run), change);
 }
 
 static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb_key key)
@@ -87,30 +120,30 @@ static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb
     const struct bound before = kernel_before(kernel, key);
     const char *name = kernel_key(kernel, key);
 
-    if (kernel->action[key] == ACTION_REMOVE)
-        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sremove %s from '%s'", mood(run), name,
+    if (kernel->decision.action[key] == ACTION_REMOVE)
+        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sremove %s from '%s'", would(run), name,
                        kernel_label(kernel));
-    else if (bound_is_set(before) && !bound_equal(before, kernel->after[key]))
+    else if (bound_is_set(before) && !bound_equal(before, kernel->decision.after[key]))
         lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%schange %s of '%s' from %s to %s",
-                       mood(run), name, kernel_label(kernel), BOUND_TEXT(before),
-                       BOUND_TEXT(kernel->after[key]));
+                       would(run), name, kernel_label(kernel), BOUND_TEXT(before),
+                       BOUND_TEXT(kernel->decision.after[key]));
     else
-        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sset %s of '%s' to %s", mood(run), name,
-                       kernel_label(kernel), BOUND_TEXT(kernel->after[key]));
-    note_origin(run->ctx, kernel, key);
+        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sset %s of '%s' to %s", would(run), name,
+                       kernel_label(kernel), BOUND_TEXT(kernel->decision.after[key]));
+    if (kernel->decision.asked_at[key].file)
+        lbi_diag_note(run->ctx, kernel->decision.asked_at[key], "asked for here");
     lbi_diag_end(run->ctx);
 }
 
 static void count_edits(struct run *run, const struct lb_kernel *kernel)
 {
     FOR_EACH_KEY (key) {
-        if (kernel->action[key] == ACTION_KEEP)
+        if (kernel->decision.action[key] == ACTION_KEEP)
             continue;
-        run->edits++;
-        if (reports_edits(run))
+        if (accept_edit(run) && reports_edits(run))
             report_edit(run, kernel, key);
     }
-    if (kernel->add_explicit_cluster)
+    if (kernel->decision.add_explicit_cluster)
         lbi_run_count_edit(run, kernel->place, "add .explicitcluster");
 }
 
@@ -131,17 +164,58 @@ static void warn_if_unreadable(struct run *run, const struct lb_kernel *kernel)
                     kernel_label(kernel), pattern->text, lb_kernel_symbol(kernel));
 }
 
+/* Also for a kernel that is not selected, since it shows that the IR belongs to this input. */
+static void look_up_in_ir(struct run *run, const struct lb_kernel *kernel)
+{
+    const struct ir_source *sources = BUF_ITEMS(run->rules->ir_sources, struct ir_source);
+
+    run->ir_settings.length = 0;
+    for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
+        const size_t index =
+            lbi_table_get(&sources[i].by_symbol, buf_slice(&kernel->names->symbol));
+        if (index == NO_INDEX)
+            continue;
+        const struct setting_range stated =
+            BUF_ITEMS(sources[i].kernels, struct ir_kernel)[index].settings;
+        run->ir_shared[i] = true;
+        lbi_buf_append(&run->ir_settings, settings_in(&sources[i].settings, stated),
+                       stated.count * sizeof(struct setting));
+    }
+}
+
+static struct requests gather_requests(struct run *run, const struct lb_kernel *kernel)
+{
+    const struct matches matches =
+        lbi_rules_match(&run->matcher, kernel->names, kernel->module->arch);
+    struct requests requests = {.ir = BUF_ITEMS(run->ir_settings, struct setting),
+                                .ir_count = BUF_COUNT(run->ir_settings, struct setting),
+                                .flags = run->rules->flags};
+
+    if (kernel->module->vendor == LB_NVIDIA)
+        run->matcher.usage.saw_nvidia = true;
+    else
+        run->matcher.usage.saw_amd = true;
+    FOR_EACH_KEY (key) {
+        requests.option[key] = &run->rules->options[key];
+        requests.rule[key] = matches.plain[key];
+        requests.fallback[key] = matches.if_unset[key];
+    }
+    return requests;
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
-    struct decision decision = {.ctx = run->ctx, .run = run, .kernel = kernel};
-
     kernel->selected = lbi_selection_takes(&run->selection, kernel->names);
-    lbi_wishes_gather(&decision);
-    warn_if_unreadable(run, kernel);
-    if (!kernel->selected)
+    look_up_in_ir(run, kernel);
+    if (!kernel->selected) {
+        warn_if_unreadable(run, kernel);
         return ctx_can_go_on(run->ctx);
-    if (lbi_decide(&decision))
-        count_edits(run, kernel);
+    }
+    const struct requests requests = gather_requests(run, kernel);
+    /* Only now has the name been demangled, if a pattern needs that. */
+    warn_if_unreadable(run, kernel);
+    kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
+    count_edits(run, kernel);
     run->kernels++;
     if (run->options.on_kernel && ctx_can_go_on(run->ctx))
         run->options.on_kernel(run->options.user, kernel);

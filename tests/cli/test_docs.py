@@ -30,6 +30,21 @@ class Docs(Case):
         self.assertEqual(set(re.findall(r"^(?:\| )?`([a-z-]+)` (?:\||names)", (ROOT / "docs/diagnostics.md").read_text()
                                         .split("## Where the check differs")[0], re.M)), names)
 
+    def test_the_library_names_no_program_or_option(self):
+        strings = [text for path in (ROOT / "src").glob("*/**/*.[cd]*") if "programs" not in path.parts[-3:]
+                   for text in re.findall(r'"(?:[^"\\\n]|\\.)*"', path.read_text())]
+        options = {option for program in PROGRAMS
+                   for option in re.findall(LONG_OPTION, self.run_program(program, "--help").out)}
+        self.assertGreater(len(strings), 500)
+        self.assertEqual([text for text in strings if set(re.findall(r"[a-z-]+", text)) & {*PROGRAMS, *options}], [])
+
+    def test_every_remedy_is_listed_and_has_advice(self):
+        remedies = re.findall(r'#define (REMEDY_\w+) "(.*)"', (ROOT / "src/base/remedy.h").read_text())
+        self.assertTrue(remedies)
+        for constant, name in remedies:
+            self.assertIn(f"`{name}`", (ROOT / "docs/library.md").read_text())
+            self.assertIn(f"{{{constant},", (ROOT / "src/programs/cli/advice.c").read_text())
+
     def test_the_example_in_the_rules_page_is_valid(self):
         page = (ROOT / "data/man/launchbounds-rules.5").read_text().replace("\\-", "-")
         rules = self.write("r.yaml", re.search(r"\.nf\n(.*?)\.fi", page, re.S)[1])

@@ -126,6 +126,56 @@ START_TEST(rules_that_failed_to_build_are_refused)
 }
 END_TEST
 
+static void keep_place(void *user, const struct lb_diag *diag)
+{
+    if (diag->next_note)
+        lb_location_format(diag->next_note->location, user, 64);
+}
+
+/* As a pattern, "k" matches all three. */
+static const char namesakes[] =
+    PTX_HEADER ".entry k() {}\n.entry _Z1kv() {}\n.entry _Z1ki() .maxntid 256 {}\n";
+
+static const struct {
+    struct lb_rule rule;
+    uint64_t edits;
+} added[] = {
+    {{.pattern = "k"}, 3},
+    {{.symbol = "k"}, 1},
+    {{.symbol = "_Z1k?"}, 0},
+    {{.pattern = "k", .if_unset = 1}, 2},
+    {{.pattern = "k", .arch = "gfx90a, sm_9?"}, 3},
+    {{.pattern = "k", .arch = "sm_80"}, 0},
+};
+
+START_TEST(an_added_rule_reaches_its_kernels_and_keeps_its_place)
+{
+    char file[] = "tuned.yaml";
+    char place[64] = "";
+    struct lb_ctx *ctx = lb_ctx_new(keep_place, place);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input input = {
+        .size = sizeof input, .data = namesakes, .length = strlen(namesakes)};
+    const struct lb_options options = {.size = sizeof options, .flags = LB_REPORT_EDITS};
+    struct lb_result result = {.size = sizeof result};
+    struct lb_rule rule = added[_i].rule;
+
+    rule.size = sizeof rule;
+    rule.location = &(struct lb_location){.file = file, .line = 7, .column = 3};
+    rule.settings = &(struct lb_setting){.key = LB_MAX_THREADS, .value = {64, 1, 1}};
+    rule.setting_count = 1;
+    ck_assert_int_eq(lb_rules_add(rules, &rule), LB_OK);
+    file[0] = '\0';
+    ck_assert_int_eq(lb_process(rules, &input, NULL, &options, &result), LB_OK);
+    ck_assert_uint_eq(result.edits, added[_i].edits);
+    ck_assert_str_eq(place, result.edits > 0 ? "tuned.yaml:7:3" : "");
+    rule.pattern = rule.symbol = "k";
+    ck_assert_int_eq(lb_rules_add(rules, &rule), LB_ERR_USAGE);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
 static ptrdiff_t fail_to_read(void *user, void *buffer, size_t capacity)
 {
     (void)user, (void)buffer, (void)capacity;
@@ -179,6 +229,8 @@ void add_api_tests(TCase *tests)
     tcase_add_loop_test(tests, rewrite_survives_each_failed_allocation, 0, COUNT_OF(swept));
     tcase_add_test(tests, structs_may_be_older_or_newer);
     tcase_add_test(tests, rules_that_failed_to_build_are_refused);
+    tcase_add_loop_test(tests, an_added_rule_reaches_its_kernels_and_keeps_its_place, 0,
+                        COUNT_OF(added));
     tcase_add_test(tests, callbacks_may_fail);
     tcase_add_test(tests, occupancy_needs_a_known_arch_and_a_block);
 }

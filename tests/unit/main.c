@@ -18,6 +18,8 @@ int main(void)
         void (*add)(TCase *);
     } groups[] = {{"api", add_api_tests},
                   {"base", add_base_tests},
+                  {"keys", add_key_tests},
+                  {"policy", add_policy_tests},
                   {"properties", add_property_tests},
                   {"replay", add_replay_tests},
                   {"threads", add_thread_tests}};

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "format/amdgpu/amdgpu.h"
+#include "format/amdgpu/assembly.h"
 #include "format/amdgpu/assembly_cursor.h"
 #include "format/amdgpu/metadata.h"
 
@@ -42,7 +42,7 @@ static bool rewrite_block(struct reader *reader, bool is_v2)
     metadata->origin = asm_place(&reader->cursor);
     const size_t start = reader->cursor.at;
     metadata->in_macro = reader->macro_depth > 0;
-    metadata->module.is_v2 = is_v2;
+    metadata->module.dialect = is_v2 ? DIALECT_AMDGPU_V2 : DIALECT_AMDGPU;
     for (; !slice_is(lbi_asm_first_word(asm_rest_of_line(&reader->cursor), &rest), closing);
          lbi_asm_next_line(&reader->cursor))
         if (asm_at_end(&reader->cursor))
@@ -155,13 +155,15 @@ static void check_descriptors(struct reader *reader)
             return;
 }
 
-bool lbi_amdgpu_rewrite_assembly(struct run *run, struct slice text, struct splice *splice)
+bool lbi_amdgpu_rewrite_assembly(struct run *run, struct module module, struct slice text,
+                                 struct splice *splice)
 {
-    struct reader reader = {.metadata = lbi_metadata_new(run, FORMAT_AMDGPU_ASM),
+    struct reader reader = {.metadata = lbi_metadata_new(run, module),
                             .descriptors = buf_new(run->ctx),
                             .edited = buf_new(run->ctx),
                             .splice = splice};
 
+    reader.metadata.is_assembly = true;
     bool ok = lbi_asm_open(&reader.cursor, run->ctx, run->file, text);
     while (ok && !asm_at_end(&reader.cursor))
         ok = read_statement(&reader) && ctx_can_go_on(run->ctx);

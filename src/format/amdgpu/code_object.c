@@ -3,7 +3,7 @@
 
 #include "base/limit.h"
 #include "base/text.h"
-#include "format/amdgpu/amdgpu.h"
+#include "format/amdgpu/code_object.h"
 #include "format/amdgpu/metadata.h"
 #include "format/elf/resize.h"
 
@@ -67,14 +67,14 @@ static bool rewrite_payload(struct reader *reader, const struct note *note, uint
     const size_t start = out->length;
 
     metadata->origin = at_offset(reader->object.file, offset);
-    metadata->module.is_v2 = note->type == NOTE_V2_METADATA && slice_is(note->owner, "AMD");
-    if (!metadata->module.is_v2 &&
-        !(note->type == NOTE_METADATA && slice_is(note->owner, "AMDGPU")))
+    const bool is_v2 = note->type == NOTE_V2_METADATA && slice_is(note->owner, "AMD");
+    metadata->module.dialect = is_v2 ? DIALECT_AMDGPU_V2 : DIALECT_AMDGPU;
+    if (!is_v2 && !(note->type == NOTE_METADATA && slice_is(note->owner, "AMDGPU")))
         return true;
     if (note->payload.length > LIMIT_DOCUMENT)
         return diag_fail(reader->object.ctx, DIAG_LIMIT, metadata->origin,
                          "the metadata note is larger than the limit of 256 MiB");
-    if (!metadata->module.is_v2)
+    if (!is_v2)
         return lbi_metadata_rewrite_msgpack(metadata, note->payload, out);
     const size_t text_end = slice_find(note->payload, 0, 0);
     return lbi_metadata_rewrite_yaml(metadata, slice_range(note->payload, 0, text_end), out) &&
@@ -161,9 +161,16 @@ static bool rewrite(struct reader *reader, struct splice *splice)
                                              splice});
 }
 
-bool lbi_amdgpu_rewrite_object(struct run *run, struct slice image, struct splice *splice)
+bool lbi_amdgpu_recognise_object(struct slice bytes)
 {
-    struct reader reader = {.metadata = lbi_metadata_new(run, FORMAT_AMDGPU),
+    return slice_starts(bytes, ELFMAG) &&
+           slice_le(bytes, offsetof(Elf64_Ehdr, e_machine), sizeof(Elf64_Half)) == MACHINE_AMDGPU;
+}
+
+bool lbi_amdgpu_rewrite_object(struct run *run, struct module module, struct slice image,
+                               struct splice *splice)
+{
+    struct reader reader = {.metadata = lbi_metadata_new(run, module),
                             .changes = buf_new(run->ctx)};
 
     const bool ok = lbi_object_open(&reader.object, run->ctx, run->file, image) &&

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "policy/module.h"
+#include "run/module.h"
 
 const struct resource_key *lbi_metadata_resource_key(size_t index)
 {
@@ -28,10 +28,10 @@ void lbi_metadata_set_resource(struct lb_kernel *kernel, const struct resource_k
     memcpy((uint8_t *)&kernel->resources + key->field, &stored, sizeof stored);
 }
 
-struct metadata lbi_metadata_new(struct run *run, enum format format)
+struct metadata lbi_metadata_new(struct run *run, struct module module)
 {
     return (struct metadata){.run = run,
-                             .module = {.format = format},
+                             .module = module,
                              .edits = lbi_splice_new(run->ctx),
                              .strings = {.ctx = run->ctx},
                              .described = {.ctx = run->ctx}};

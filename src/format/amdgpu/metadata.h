@@ -11,7 +11,8 @@ struct metadata {
     struct module module;
     struct lb_location origin; /* of the payload's first byte */
     struct splice edits;       /* of the current payload */
-    bool in_macro;             /* assembly only */
+    bool is_assembly;
+    bool in_macro; /* assembly only */
 
     /* The symbol of each kernel that was seen, without ".kd". */
     struct arena strings; /* for those that do not stand in the input as they are */
@@ -29,7 +30,7 @@ const struct resource_key *lbi_metadata_resource_key(size_t index);
 void lbi_metadata_set_resource(struct lb_kernel *kernel, const struct resource_key *key,
                                uint64_t value);
 
-struct metadata lbi_metadata_new(struct run *run, enum format format);
+struct metadata lbi_metadata_new(struct run *run, struct module module);
 void lbi_metadata_free(struct metadata *metadata);
 /* Takes "gfx90a:xnack-", alone or at the end of a target id. */
 void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);

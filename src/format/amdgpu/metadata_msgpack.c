@@ -76,7 +76,7 @@ static void declare_values(const struct reader *reader, struct lb_kernel *kernel
     uint64_t values[3];
 
     FOR_EACH_KEY (key) {
-        const char *name = lbi_key_spelling(key, LB_AMD);
+        const char *name = key_spelling(key, DIALECT_AMDGPU)->name;
         for (size_t cursor = 0; name && (entry = next_named(reader, name, &cursor));) {
             const size_t count = lbi_pack_integers(&reader->pack, &entry->value, values);
             lbi_kernel_declare_values(kernel, key, values, count, entry->value.kind == PACK_ARRAY,
@@ -109,8 +109,8 @@ static struct buf *replace(const struct reader *reader, size_t start, size_t end
 
 static void write_value(struct buf *out, const struct lb_kernel *kernel, enum lb_key key)
 {
-    lbi_pack_write_integers(out, kernel->after[key].dim, key == LB_MAX_THREADS ? 1 : 3,
-                            key != LB_MAX_THREADS);
+    const size_t width = lbi_key_width(key, DIALECT_AMDGPU);
+    lbi_pack_write_integers(out, kernel->decision.after[key].dim, width, width > 1);
 }
 
 static void edit_kernel(const struct reader *reader, const struct lb_kernel *kernel,
@@ -119,11 +119,11 @@ static void edit_kernel(const struct reader *reader, const struct lb_kernel *ker
     uint32_t count = map->count;
 
     FOR_EACH_KEY (key) {
-        const char *name = lbi_key_spelling(key, LB_AMD);
+        const char *name = key_spelling(key, DIALECT_AMDGPU)->name;
         const struct entry *entry = NULL;
-        bool to_write = kernel->action[key] == ACTION_WRITE;
-        for (size_t cursor = 0;
-             kernel->action[key] != ACTION_KEEP && (entry = next_named(reader, name, &cursor));
+        bool to_write = kernel->decision.action[key] == ACTION_WRITE;
+        for (size_t cursor = 0; kernel->decision.action[key] != ACTION_KEEP &&
+                                (entry = next_named(reader, name, &cursor));
              to_write = false) {
             if (to_write) {
                 write_value(replace(reader, entry->value.start, entry->value.end), kernel, key);

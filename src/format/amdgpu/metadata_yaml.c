@@ -5,10 +5,6 @@
 #include "format/amdgpu/metadata.h"
 #include "format/amdgpu/yaml_edit.h"
 
-struct spelling {
-    const char *group, *name;
-};
-
 struct reader {
     struct metadata *metadata;
     struct document document;
@@ -18,12 +14,7 @@ struct reader {
 
 static struct spelling spelling_of(const struct reader *reader, enum lb_key key)
 {
-    static const struct spelling v2[KEY_COUNT] = {
-        [LB_MAX_THREADS] = {"CodeProps", "MaxFlatWorkGroupSize"},
-        [LB_REQUIRED_THREADS] = {"Attrs", "ReqdWorkGroupSize"},
-        [LB_HINT_THREADS] = {"Attrs", "WorkGroupSizeHint"},
-    };
-    return reader->editor.is_v2 ? v2[key] : (struct spelling){NULL, lbi_key_spelling(key, LB_AMD)};
+    return *key_spelling(key, reader->metadata->module.dialect);
 }
 
 static struct slice text_of(const struct node *map, const char *name)
@@ -58,8 +49,8 @@ static void declare(const struct reader *reader, struct lb_kernel *kernel, enum 
 
     for (const struct node *item = is_list ? node_first(value) : value; item && !is_empty;
          item = is_list ? node_next(item) : NULL) {
-        if (is_placeholder(item->text) && reader->metadata->module.format == FORMAT_AMDGPU_ASM) {
-            lbi_kernel_declare(kernel, key, (struct declaration){bound_none(), FORM_UNKNOWN, at});
+        if (is_placeholder(item->text) && reader->metadata->is_assembly) {
+            lbi_kernel_declare(kernel, key, bound_none(), FORM_MACRO, at);
             return;
         }
         if (count < 3 && !read_integer(item->text, &values[count]))
@@ -101,18 +92,17 @@ static void declare_values(const struct reader *reader, struct lb_kernel *kernel
 static void edit_group(const struct reader *reader, const struct lb_kernel *kernel,
                        const struct node *map, const char *group)
 {
-    struct yaml_change changes[MOST_YAML_CHANGES];
+    struct yaml_change changes[KEY_COUNT];
     size_t count = 0;
 
-    _Static_assert(KEY_COUNT <= COUNT_OF(changes), "each key may change");
     FOR_EACH_KEY (key) {
         const struct spelling spelling = spelling_of(reader, key);
-        const size_t values = key == LB_MAX_THREADS ? 1 : 3;
-        if (kernel->action[key] != ACTION_KEEP && spelling.name &&
+        const size_t values = lbi_key_width(key, kernel->module->dialect);
+        if (kernel->decision.action[key] != ACTION_KEEP && spelling.name &&
             (!group || !spelling.group || strcmp(group, spelling.group) == 0))
             changes[count++] =
-                (struct yaml_change){spelling.name, kernel->after[key].dim,
-                                     kernel->action[key] == ACTION_WRITE ? values : 0};
+                (struct yaml_change){spelling.name, kernel->decision.after[key].dim,
+                                     kernel->decision.action[key] == ACTION_WRITE ? values : 0};
     }
     lbi_yaml_edit_map(&reader->editor, map, group, changes, count);
 }
@@ -120,10 +110,11 @@ static void edit_group(const struct reader *reader, const struct lb_kernel *kern
 static void summarise_bounds(struct buf *out, const struct lb_kernel *kernel)
 {
     FOR_EACH_KEY (key) {
-        const struct declared *declared = &kernel->declared[key];
-        const bool kept = kernel->action[key] == ACTION_KEEP;
-        const struct bound value = kept ? declared->last.value : kernel->after[key];
-        lbi_buf_append_le(out, kept ? declared->count : kernel->action[key] == ACTION_WRITE, 4);
+        const struct declarations *declared = &kernel->declared[key];
+        const bool kept = kernel->decision.action[key] == ACTION_KEEP;
+        const struct bound value = kept ? declared->last.value : kernel->decision.after[key];
+        lbi_buf_append_le(out,
+                          kept ? declared->count : kernel->decision.action[key] == ACTION_WRITE, 4);
         lbi_buf_append_le(out, kept ? declared->last.form : FORM_PLAIN, 1);
         lbi_buf_append(out, value.dim, sizeof value.dim);
     }
@@ -149,8 +140,8 @@ static bool rewrite_kernel(struct reader *reader, const struct node *map)
                                    lasting_text_of(reader, map, is_v2 ? "SymbolName" : ".symbol"),
                                    at))
         return false;
-    kernel.name_is_unknown = reader->metadata->module.format == FORMAT_AMDGPU_ASM &&
-                             slice_find(name, 0, '\\') < name.length;
+    kernel.name_is_unknown =
+        reader->metadata->is_assembly && slice_find(name, 0, '\\') < name.length;
     declare_values(reader, &kernel, map);
     if (!lbi_run_decide(run, &kernel))
         return false;
@@ -192,7 +183,7 @@ static bool read_document(struct reader *reader, struct lb_ctx *ctx, struct slic
     const struct metadata *metadata = reader->metadata;
     struct buf plain = buf_new(ctx);
 
-    if (metadata->module.format == FORMAT_AMDGPU_ASM && text.length <= LIMIT_DOCUMENT) {
+    if (metadata->is_assembly && text.length <= LIMIT_DOCUMENT) {
         if (!lbi_buf_append_slice(&plain, text))
             return false;
         lbi_assembly_make_yaml(&plain, metadata->in_macro);
@@ -233,7 +224,7 @@ static bool verify(struct reader *reader, struct slice edited)
 
     if (silent && read_document(&again, silent, edited)) {
         for (const struct node *map = node_first(kernel_list(&again)); map; map = node_next(map)) {
-            struct lb_kernel kernel = {0};
+            struct lb_kernel kernel = {.module = &reader->metadata->module};
             declare_values(&again, &kernel, map);
             summarise_bounds(&found, &kernel);
         }
@@ -255,9 +246,10 @@ static bool verify(struct reader *reader, struct slice edited)
 bool lbi_metadata_rewrite_yaml(struct metadata *metadata, struct slice payload, struct buf *edited)
 {
     struct lb_ctx *ctx = metadata->run->ctx;
-    struct reader reader = {.metadata = metadata,
-                            .editor = {payload, &metadata->edits, metadata->module.is_v2},
-                            .intended = buf_new(ctx)};
+    struct reader reader = {
+        .metadata = metadata,
+        .editor = {payload, &metadata->edits, metadata->module.dialect == DIALECT_AMDGPU_V2},
+        .intended = buf_new(ctx)};
     const size_t start = edited->length;
 
     lbi_splice_clear(&metadata->edits);

@@ -219,7 +219,7 @@ static void edit_entries(const struct map_edit *edit)
 {
     const struct yaml_editor *editor = edit->editor;
     const struct node *map = edit->map;
-    const struct node *firsts[MOST_YAML_CHANGES];
+    const struct node *firsts[KEY_COUNT];
     const struct node *kept = last_kept(edit, firsts);
     bool filled = kept != NULL;
 
@@ -286,7 +286,7 @@ void lbi_yaml_edit_map(const struct yaml_editor *editor, const struct node *map,
                        const struct yaml_change *changes, size_t count)
 {
     const struct node *inner = group ? lbi_node_find(map, group) : map;
-    const struct node *firsts[MOST_YAML_CHANGES];
+    const struct node *firsts[KEY_COUNT];
     const struct map_edit edit = {editor, inner, changes, count};
     bool writes = false;
 

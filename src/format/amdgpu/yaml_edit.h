@@ -4,14 +4,13 @@
 
 #include "base/document.h"
 #include "base/splice.h"
+#include "model/keys.h"
 
 struct yaml_editor {
     struct slice text;
     struct splice *splice;
     bool is_v2; /* lists are written in brackets, and keys are not sorted */
 };
-
-enum { MOST_YAML_CHANGES = 8 };
 
 /* Leaves `name` with `count` values, or removes it if that is 0. One value is a scalar. */
 struct yaml_change {
@@ -21,7 +20,8 @@ struct yaml_change {
 };
 
 /* Changes the entries of `map` or, unless `group` is NULL, of the map under that key.
- * The group comes with its first entry and goes with its last. */
+ * There is one change for each key at most. The group comes with its first entry and goes with its
+ * last. */
 void lbi_yaml_edit_map(const struct yaml_editor *editor, const struct node *map, const char *group,
                        const struct yaml_change *changes, size_t count);
 

@@ -1,6 +1,6 @@
 /* Static archives, with GNU or BSD member names. */
+#include "format/container/archive.h"
 #include "base/text.h"
-#include "format/container/container.h"
 
 enum { NAME_WIDTH = 16, SIZE_FIELD = 48, SIZE_WIDTH = 10, MEMBER_HEADER = 60, LONGEST_NAME = 4096 };
 
@@ -27,11 +27,12 @@ static void resolve_name(struct member *member, struct slice long_names)
     }
 }
 
-bool lbi_container_walk_archive(struct container *container)
+bool lbi_archive_walk(struct container *container, size_t start, size_t *end)
 {
     struct slice long_names = slice_of("");
 
-    for (size_t at = strlen(ARCHIVE_MAGIC); at < container->bytes.length;) {
+    *end = container->bytes.length;
+    for (size_t at = start + strlen(ARCHIVE_MAGIC); at < container->bytes.length;) {
         struct member member = {.stored_at = container->bytes.data + at};
         struct slice header;
         uint64_t size = 0;
@@ -51,7 +52,7 @@ bool lbi_container_walk_archive(struct container *container)
             long_names = member.bytes;
         } else if (!is_index(member.name)) {
             member.name.length -= slice_ends(member.name, "/");
-            if (!container->visit(container->user, &member))
+            if (!container->visit(container, &member))
                 return false;
         }
     }

@@ -1,6 +1,6 @@
 /* Plain clang offload bundles: a table of entries, then their bytes. */
+#include "format/container/bundle.h"
 #include "base/text.h"
-#include "format/container/container.h"
 
 enum { COUNT_FIELD = 24, TABLE_START = 32, ENTRY_FIELDS = 24, LARGEST_ALIGNMENT = 1 << 16 };
 
@@ -54,6 +54,7 @@ static bool read_table(struct container *container, size_t start, struct buf *en
         used = larger(used, entry->offset + entry->size);
     }
     *end = start + used;
+    lbi_container_end_image_at(container, *end);
     return true;
 }
 

@@ -1,8 +1,9 @@
 /* Compressed clang offload bundles (CCOB), versions 1 to 3: a header, then one stream that holds a
  * plain bundle. */
+#include "format/container/compressed_bundle.h"
 #include "base/limit.h"
+#include "format/container/bundle.h"
 #include "format/container/codec.h"
-#include "format/container/container.h"
 
 enum { SIZES_FIELD = 8, METHOD_ZLIB = 0, METHOD_ZSTD = 1 };
 
@@ -101,6 +102,8 @@ bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_
     if (ok) {
         *end = start + header_size(shape) +
                (shape.total_width > 0 ? packed.bytes.length : packed.consumed);
+        lbi_container_end_image_at(container, *end);
+        inner.read_only = container->read_only;
         check_hash(container, &packed, inner.bytes);
         ok = lbi_bundle_walk(&inner, 0, &inner_end);
     }

@@ -1,7 +1,9 @@
-/* Containers hand their members to a callback, one at a time, and know nothing of kernels. */
+/* The interface of a container. It hands its members to a callback, one at a time, and knows
+ * nothing of kernels. */
 #ifndef LB_FORMAT_CONTAINER_CONTAINER_H
 #define LB_FORMAT_CONTAINER_CONTAINER_H
 
+#include "base/read_only.h"
 #include "base/splice.h"
 
 #define FATBIN_MAGIC "\x50\xED\x55\xBA"
@@ -21,25 +23,21 @@ struct container {
     struct lb_ctx *ctx;
     struct lb_location file;
     struct slice bytes;
-    bool (*visit)(void *user, const struct member *member);
+    bool (*visit)(const struct container *container, const struct member *member);
     void *user;
-    struct splice *splice; /* NULL to only inspect; only bundles use it */
+    struct splice *splice;             /* NULL to only inspect */
+    const struct read_only *read_only; /* why no member can be replaced, or NULL */
 
     size_t images;  /* fatbins, bundles or offload binaries seen so far */
     size_t entries; /* fatbin entries seen so far */
 };
 
-/* Fatbins, bundles and offload binaries, one or several, with zeros between them. */
-bool lbi_container_walk_images(struct container *container);
-/* The sections of a host object, library or executable that hold such images. */
-bool lbi_container_walk_host(struct container *container);
-bool lbi_container_walk_archive(struct container *container);
+/* Visits the members of the container at `start`, and says where it ends. */
+typedef bool container_walk_fn(struct container *container, size_t start, size_t *end);
 
-/* The rest is private to container/. Each reads the image at `start`, and says where it ends. */
-bool lbi_fatbin_walk(struct container *container, size_t start, size_t *end);
-bool lbi_bundle_walk(struct container *container, size_t start, size_t *end);
-bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_t *end);
-bool lbi_offload_walk(struct container *container, size_t start, size_t *end);
+/* An image that can take edits calls this before its first member: it cannot grow if another
+ * follows. */
+void lbi_container_end_image_at(struct container *container, size_t end);
 /* Visits a member of the current image. From the second image on, its name gets the image's number.
  */
 bool lbi_container_visit_numbered(struct container *container, struct member member);

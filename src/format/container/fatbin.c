@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "format/container/codec.h"
-#include "format/container/container.h"
+#include "format/container/fatbin.h"
 
 enum { HEADER_SIZE = 16, ENTRY_HEADER_SIZE = 64, KIND_PTX = 1, KIND_CUBIN = 2 };
 enum {
@@ -56,7 +56,7 @@ static bool visit_entry(struct container *container, struct slice header, struct
             return false;
         payload = buf_slice(plain);
     }
-    return container->visit(container->user,
+    return container->visit(container,
                             &(struct member){slice_of(name), payload, header.data, NULL});
 }
 

@@ -1,5 +1,5 @@
 /* LLVM offload binaries, versions 1 and 2. Offsets count from the magic. */
-#include "format/container/container.h"
+#include "format/container/offload.h"
 
 enum { HEADER_SIZE = 32, ENTRY_SIZE = 40, LONGEST_STRING = 256, MOST_STRINGS = 64 };
 

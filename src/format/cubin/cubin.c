@@ -12,15 +12,6 @@ enum {
     RECORD_HEADER = 4
 };
 
-/* The records of .nv.info.<kernel> that matter here. */
-enum {
-    RECORD_MAX_THREADS = 0x05,
-    RECORD_REQUIRED_THREADS = 0x10,
-    RECORD_REGISTER_CAP = 0x1B,
-    RECORD_CLUSTER_SHAPE = 0x3D,
-    RECORD_MAX_CLUSTER = 0x3F
-};
-
 /* The "a" of sm_90a: CUDA 12 sets a bit of e_flags, and CUDA 13 writes a record in .nv.compat. */
 enum { FLAG_SPECIFIC_ABI_7 = 0x800, FLAG_SPECIFIC_ABI_8 = 0x8, RECORD_SPECIFIC = 0x09 };
 
@@ -93,21 +84,19 @@ static bool read_arch(struct reader *reader)
 
 static void declare(struct lb_kernel *kernel, const struct record *record)
 {
-    static const uint8_t ids[KEY_COUNT] = {[LB_MAX_THREADS] = RECORD_MAX_THREADS,
-                                           [LB_REQUIRED_THREADS] = RECORD_REQUIRED_THREADS,
-                                           [LB_MAX_CLUSTER_BLOCKS] = RECORD_MAX_CLUSTER,
-                                           [LB_REQUIRED_CLUSTER_BLOCKS] = RECORD_CLUSTER_SHAPE};
-
-    if (record->id == RECORD_REGISTER_CAP)
-        kernel->register_cap = record->field;
     FOR_EACH_KEY (key) {
-        struct declaration declaration = {bound_count(1), FORM_PLAIN, record->place};
-        if (record->id == 0 || ids[key] != record->id ||
-            record->payload.length < 4 * (size_t)lb_key_dimensions(key))
+        const struct spelling *spelling = key_spelling(key, DIALECT_CUBIN);
+        const size_t width = lbi_key_width(key, DIALECT_CUBIN);
+        struct bound value = bound_count(1);
+        if (!spelling->name || spelling->record != record->id)
             continue;
-        for (size_t i = 0; i < lb_key_dimensions(key); i++)
-            declaration.value.dim[i] = (uint32_t)slice_le(record->payload, 4 * i, 4);
-        lbi_kernel_declare(kernel, key, declaration);
+        if (spelling->conditions & AS_REGISTER_CAP) {
+            kernel->register_cap = record->field;
+        } else if (record->payload.length >= 4 * width) {
+            for (size_t i = 0; i < width; i++)
+                value.dim[i] = (uint32_t)slice_le(record->payload, 4 * i, 4);
+            lbi_kernel_declare(kernel, key, value, FORM_PLAIN, record->place);
+        }
     }
 }
 
@@ -163,10 +152,17 @@ static bool read_kernels(struct reader *reader)
     return true;
 }
 
-bool lbi_cubin_inspect(struct run *run, struct slice image)
+bool lbi_cubin_recognise(struct slice bytes)
 {
-    struct reader reader = {
-        .run = run, .module = {.format = FORMAT_CUBIN}, .info = {.ctx = run->ctx}};
+    return slice_starts(bytes, ELFMAG) &&
+           slice_le(bytes, offsetof(Elf64_Ehdr, e_machine), sizeof(Elf64_Half)) == MACHINE_CUDA;
+}
+
+bool lbi_cubin_inspect(struct run *run, struct module module, struct slice image,
+                       struct splice *splice)
+{
+    (void)splice;
+    struct reader reader = {.run = run, .module = module, .info = {.ctx = run->ctx}};
     const bool ok = lbi_object_open(&reader.object, run->ctx, run->file, image) &&
                     lbi_object_require_gpu_class(&reader.object) && read_arch(&reader) &&
                     read_kernels(&reader);

@@ -1,27 +1,6 @@
 /* Reads a module of IR, and adds its kernels' bounds to the rules. */
 #include "base/stream.h"
-#include "format/ir/ir.h"
 #include "format/ir/outline.h"
-
-bool lbi_ir_is_bitcode(struct slice bytes)
-{
-    return slice_starts(bytes, "BC\xC0\xDE") || slice_starts(bytes, "\xDE\xC0\x17\x0B");
-}
-
-bool lbi_ir_recognise(struct slice text)
-{
-    static const char *const openings[] = {"source_filename", "target",     "define",
-                                           "declare",         "attributes", "module"};
-    struct ir_lexer lexer = ir_lexer_new(text);
-    const struct ir_token first = lbi_ir_next(&lexer);
-
-    if (first.kind == IR_GLOBAL || first.kind == IR_LOCAL || first.kind == IR_META)
-        return lbi_ir_accept(&lexer, '=');
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (ir_is_word(first, openings[i]))
-            return !lbi_ir_accept(&lexer, ':');
-    return false;
-}
 
 bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
                         struct lb_location file, struct slice text)
@@ -33,7 +12,8 @@ bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
     module->strings.ctx = module->function_index.ctx = module->groups.ctx =
         module->tuple_index.ctx = ctx;
     module->functions = module->calls = module->properties = module->tuples = module->statements =
-        module->annotation_lists = module->short_sizes = module->kernels = buf_new(ctx);
+        module->annotation_lists = module->short_sizes = module->kernels = module->settings =
+            buf_new(ctx);
     return lbi_ir_outline(module, text) && lbi_ir_collect_statements(module) &&
            lbi_ir_resolve(module, rules);
 }
@@ -52,6 +32,7 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_table_free(&module->groups);
     lbi_table_free(&module->tuple_index);
     lbi_buf_free(&module->kernels);
+    lbi_buf_free(&module->settings);
 }
 
 static bool index_symbol(struct lb_rules *rules, struct table *by_symbol, struct slice name,
@@ -85,14 +66,13 @@ static bool index_ptx_spelling(struct lb_rules *rules, struct table *by_symbol, 
 /* Takes over the module's kernels. */
 static void add_source(struct lb_rules *rules, struct ir_module *module)
 {
-    const struct ir_source added = {lbi_arena_copy(&rules->strings, slice_of(module->file.file)),
-                                    {.ctx = rules->ctx},
-                                    module->kernels};
+    const struct ir_source added = {
+        module->file.file, {.ctx = rules->ctx}, module->kernels, module->settings};
     const size_t index = BUF_COUNT(rules->ir_sources, struct ir_source);
 
     if (!lbi_buf_append(&rules->ir_sources, &added, sizeof added))
         return;
-    module->kernels = buf_new(rules->ctx);
+    module->kernels = module->settings = buf_new(rules->ctx);
     struct table *by_symbol = &BUF_ITEMS(rules->ir_sources, struct ir_source)[index].by_symbol;
     bool ok = lbi_table_reserve(by_symbol, BUF_COUNT(added.kernels, struct ir_kernel));
     for (size_t i = 0, kernel = 0; ok && i < BUF_COUNT(module->functions, struct ir_function);
@@ -111,7 +91,7 @@ static bool check_is_ir(const struct stream *stream)
     if (lbi_text_trim(stream->window).length == 0)
         return diag_fail(stream->ctx, DIAG_EMPTY_INPUT, stream->file,
                          "the IR is empty; did the compiler fail?");
-    if (lbi_ir_is_bitcode(stream->window))
+    if (is_llvm_bitcode(stream->window))
         return diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file,
                          "this is LLVM bitcode; turn it into text with llvm-dis");
     return lbi_ir_recognise(stream->window) ||
@@ -125,8 +105,13 @@ enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *i
 
     ctx_start_call(rules->ctx);
     if (lbi_stream_open(&stream, rules->ctx, input) && lbi_stream_load(&stream, SIZE_MAX) &&
-        check_is_ir(&stream) && lbi_ir_module_read(&module, rules, stream.file, stream.window))
-        add_source(rules, &module);
+        check_is_ir(&stream)) {
+        /* The settings keep their places, so the name must last as long as the rules. */
+        const struct lb_location file = {
+            .file = lbi_arena_copy(&rules->strings, slice_of(stream.file.file))};
+        if (file.file && lbi_ir_module_read(&module, rules, file, stream.window))
+            add_source(rules, &module);
+    }
     lbi_ir_module_free(&module);
     lbi_stream_close(&stream);
     return lbi_rules_end_call(rules);

@@ -26,11 +26,8 @@ struct ir_property {
 /* One bound, as one place states it. */
 struct ir_statement {
     size_t function;
-    enum lb_key key;
-    struct bound value;
-    bool per_dimension; /* a maximum that limits x, y and z, and not only their product */
-    bool spreads;       /* applies to the function's callers too */
-    uint32_t line, column;
+    struct setting setting;
+    bool reaches_callers;
 };
 
 /* A size in function metadata with fewer than three values. */
@@ -65,7 +62,8 @@ struct ir_module {
     struct buf short_sizes; /* struct ir_short_size */
 
     /* From lbi_ir_resolve: one for each defined kernel, in the order of `functions`. */
-    struct buf kernels; /* struct ir_kernel */
+    struct buf kernels;  /* struct ir_kernel */
+    struct buf settings; /* struct setting: those of the kernels */
 };
 
 #define NO_PROPERTY (NO_INDEX - 1)

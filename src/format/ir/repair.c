@@ -1,8 +1,8 @@
 /* IR as the input: shows its kernels to the policy, and pads short sizes. */
 #include <stdio.h>
 
-#include "format/ir/ir.h"
 #include "format/ir/outline.h"
+#include "format/ir/repair.h"
 
 struct repairer {
     struct run *run;
@@ -46,35 +46,44 @@ static void pad(struct repairer *repairer, const struct ir_short_size *size)
     lbi_buf_printf(&repairer->new_nodes, "}%s", lbi_text_line_end(repairer->text, second_line));
 }
 
+static struct setting stated_for(const struct repairer *repairer, const struct ir_kernel *resolved,
+                                 enum lb_key key)
+{
+    const struct setting *settings = settings_in(&repairer->ir.settings, resolved->settings);
+
+    for (size_t i = 0; i < resolved->settings.count; i++)
+        if (settings[i].key == key && !settings[i].per_dimension)
+            return settings[i];
+    return setting_none();
+}
+
 static void declare_bounds(const struct repairer *repairer, struct lb_kernel *kernel,
                            const struct ir_kernel *resolved, const struct ir_short_size *sizes,
                            size_t count)
 {
     if (resolved->has_conflict) {
-        const struct declaration unknown = {bound_none(), FORM_UNKNOWN, kernel->place};
-        lbi_kernel_declare(kernel, LB_MAX_THREADS, unknown);
-        lbi_kernel_declare(kernel, LB_REQUIRED_THREADS, unknown);
+        lbi_kernel_declare(kernel, LB_MAX_THREADS, bound_none(), FORM_CONFLICTING, kernel->place);
+        lbi_kernel_declare(kernel, LB_REQUIRED_THREADS, bound_none(), FORM_CONFLICTING,
+                           kernel->place);
         return;
     }
     FOR_EACH_KEY (key) {
-        const struct request *stated = &resolved->bounds[key];
-        struct declaration declaration = {stated->value, FORM_PLAIN,
-                                          at_line(kernel->place, stated->line, stated->column)};
-        if (key == LB_MAX_THREADS && stated->verb == VERB_NONE)
-            declaration =
-                (struct declaration){bound_count(MAX_BLOCK_THREADS), FORM_PLAIN, kernel->place};
-        else if (key == LB_MAX_THREADS)
-            declaration.value = bound_count(lbi_bound_product(stated->value));
+        const struct spelling *spelling = kernel_spelling(kernel, key);
+        struct setting stated = stated_for(repairer, resolved, key);
+        if (stated.verb == VERB_NONE && spelling->default_value > 0)
+            stated =
+                setting_make(key, bound_count(spelling->default_value), SOURCE_IR, kernel->place);
+        if (spelling->conditions & AS_PRODUCT)
+            stated.value = bound_count(lbi_bound_product(stated.value));
         /* The value stays the resolved one: a callee may supply what an empty node lacks. */
         for (size_t i = 0; i < count; i++) {
             if (sizes[i].key != key)
                 continue;
-            declaration.form = bound_is_set(declaration.value) ? FORM_SHORT : FORM_EMPTY;
-            declaration.place = ir_place(&repairer->ir, sizes[i].name);
+            stated.form = bound_is_set(stated.value) ? FORM_SHORT : FORM_EMPTY;
+            stated.place = ir_place(&repairer->ir, sizes[i].name);
         }
-        if (lbi_key_spelling(key, LB_AMD) &&
-            (bound_is_set(declaration.value) || declaration.form == FORM_EMPTY))
-            lbi_kernel_declare(kernel, key, declaration);
+        if (spelling->name && (bound_is_set(stated.value) || stated.form == FORM_EMPTY))
+            lbi_kernel_declare(kernel, key, stated.value, stated.form, stated.place);
     }
 }
 
@@ -93,7 +102,7 @@ static bool repair_kernel(struct repairer *repairer, size_t index,
     if (!lbi_run_decide(repairer->run, &kernel))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (kernel.action[sizes[i].key] != ACTION_KEEP)
+        if (kernel.decision.action[sizes[i].key] != ACTION_KEEP)
             pad(repairer, &sizes[i]);
     return true;
 }
@@ -104,10 +113,12 @@ static bool repair_kernels(struct repairer *repairer)
     const size_t size_count = BUF_COUNT(ir->short_sizes, struct ir_short_size);
     const struct ir_short_size *sizes = BUF_ITEMS(ir->short_sizes, struct ir_short_size);
 
-    if (slice_starts(ir->triple, "nvptx"))
-        return diag_fail(ir->ctx, DIAG_WRONG_FORMAT, ir->file,
-                         "this is LLVM IR for NVIDIA; compile it with llc, and give it to ptx-fix "
-                         "with --from-ir");
+    if (slice_starts(ir->triple, "nvptx")) {
+        lbi_diag_begin(ir->ctx, AS_FATAL, DIAG_WRONG_FORMAT, ir->file,
+                       "this is LLVM IR for NVIDIA; compile it with llc");
+        lbi_diag_remedy(ir->ctx, REMEDY_READ_NVIDIA_IR, "");
+        return diag_end_false(ir->ctx);
+    }
     (void)snprintf(repairer->module.arch, sizeof repairer->module.arch, "%.*s",
                    SLICE_ARGS(ir->cpu));
     lbi_buf_sort(&ir->short_sizes, sizeof *sizes, compare_short_sizes);
@@ -125,10 +136,10 @@ static bool repair_kernels(struct repairer *repairer)
                buf_slice(&repairer->new_nodes));
 }
 
-bool lbi_ir_repair(struct run *run, struct slice text, struct splice *splice)
+bool lbi_ir_repair(struct run *run, struct module module, struct slice text, struct splice *splice)
 {
     struct repairer repairer = {.run = run,
-                                .module = {.format = FORMAT_IR},
+                                .module = module,
                                 .text = text,
                                 .splice = splice,
                                 .new_nodes = buf_new(run->ctx)};

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "format/ir/outline.h"
+#include "rules/match.h"
 
 /* Beyond the least value of each key, and the greatest. */
 enum { LEAST = 0, GREATEST = KEY_COUNT, NARROWEST = 2 * KEY_COUNT, EXTREME_COUNT = NARROWEST + 3 };
@@ -61,16 +62,16 @@ static int compare_ranked(const void *left, const void *right)
 
 static bool rank_for(const struct ir_statement *statement, size_t extreme, uint64_t rank[2])
 {
-    const struct bound value = statement->value;
+    const struct bound value = statement->setting.value;
 
     if (extreme >= NARROWEST) {
         rank[0] = value.dim[extreme - NARROWEST];
-        return statement->per_dimension;
+        return statement->setting.per_dimension;
     }
     const uint64_t flip = extreme >= GREATEST ? UINT64_MAX : 0;
     rank[0] = lbi_bound_product(value) ^ flip;
     rank[1] = ((uint64_t)value.dim[0] << 32 | value.dim[1]) ^ flip;
-    return statement->key == extreme % KEY_COUNT && !statement->per_dimension;
+    return statement->setting.key == extreme % KEY_COUNT && !statement->setting.per_dimension;
 }
 
 static void flood(struct resolver *resolver, const struct ir_statement *statement,
@@ -80,7 +81,7 @@ static void flood(struct resolver *resolver, const struct ir_statement *statemen
 
     if (!reached[statement->function])
         reached[statement->function] = statement;
-    if (!statement->spreads || resolver->flooded[statement->function])
+    if (!statement->reaches_callers || resolver->flooded[statement->function])
         return;
     resolver->flooded[statement->function] = true;
     resolver->stack[depth++] = statement->function;
@@ -118,8 +119,9 @@ static bool spread(struct resolver *resolver, size_t extreme)
     lbi_buf_sort(&resolver->order, sizeof(struct ranked), compare_ranked);
     memset(resolver->flooded, 0, resolver->function_count * sizeof(bool));
     const struct ranked *order = BUF_ITEMS(resolver->order, struct ranked);
+    const bool is_hint = extreme < GREATEST && lbi_key((enum lb_key)extreme)->role == ROLE_HINT;
     /* Hints cannot conflict: a function's own comes first. */
-    for (size_t i = 0; i < count && extreme == LEAST + LB_HINT_THREADS; i++)
+    for (size_t i = 0; i < count && is_hint; i++)
         reached[resolver->statements[order[i].statement].function] =
             &resolver->statements[order[i].statement];
     for (size_t i = 0; i < count; i++)
@@ -140,21 +142,23 @@ static bool find_conflict(const struct resolver *resolver, size_t function,
     FOR_EACH_KEY (key) {
         pair[0] = extreme_of(resolver, function, LEAST + key);
         pair[1] = extreme_of(resolver, function, GREATEST + key);
-        if (pair[0] && pair[1] && !key_is_maximum(key) && key != LB_HINT_THREADS &&
-            !bound_equal(pair[0]->value, pair[1]->value))
+        if (pair[0] && pair[1] && lbi_key(key)->role != ROLE_MAXIMUM &&
+            lbi_key(key)->role != ROLE_HINT &&
+            !bound_equal(pair[0]->setting.value, pair[1]->setting.value))
             return true;
     }
     FOR_EACH_KEY (key) {
-        pair[0] = extreme_of(resolver, function, LEAST + lbi_key_partner(key));
+        pair[0] = extreme_of(resolver, function, LEAST + lbi_key(key)->partner);
         pair[1] = extreme_of(resolver, function, LEAST + key);
-        if (pair[0] && pair[1] && key_is_maximum(key) &&
-            lbi_bound_product(pair[0]->value) > lbi_bound_product(pair[1]->value))
+        if (pair[0] && pair[1] && lbi_key(key)->role == ROLE_MAXIMUM &&
+            lbi_bound_product(pair[0]->setting.value) > lbi_bound_product(pair[1]->setting.value))
             return true;
     }
     for (size_t axis = 0; axis < 3; axis++) {
         pair[0] = extreme_of(resolver, function, LEAST + LB_REQUIRED_THREADS);
         pair[1] = extreme_of(resolver, function, NARROWEST + axis);
-        if (pair[0] && pair[1] && pair[0]->value.dim[axis] > pair[1]->value.dim[axis])
+        if (pair[0] && pair[1] &&
+            pair[0]->setting.value.dim[axis] > pair[1]->setting.value.dim[axis])
             return true;
     }
     return false;
@@ -164,7 +168,8 @@ static void report_conflict(struct resolver *resolver, const struct ir_function 
                             struct names *names, const struct ir_statement *pair[2])
 {
     struct ir_module *module = resolver->module;
-    const uint32_t places[] = {pair[0]->line, pair[0]->column, pair[1]->line, pair[1]->column};
+    const uint64_t places[] = {pair[0]->setting.place.line, pair[0]->setting.place.column,
+                               pair[1]->setting.place.line, pair[1]->setting.place.column};
     const struct slice identity = slice_make(places, sizeof places);
 
     if (lbi_table_get(&resolver->reported, identity) != NO_INDEX)
@@ -172,43 +177,60 @@ static void report_conflict(struct resolver *resolver, const struct ir_function 
     const char *copy = lbi_arena_copy(&module->strings, identity);
     if (!copy || !lbi_table_put(&resolver->reported, slice_make(copy, identity.length), 0))
         return;
-    lbi_diag_begin(
-        module->ctx, AS_ERROR, DIAG_CONFLICT, at_line(module->file, kernel->line, kernel->column),
-        "'%s' cannot have both %s %s and %s %s", lbi_names_label(names), lb_key_name(pair[0]->key),
-        BOUND_TEXT(pair[0]->value), lb_key_name(pair[1]->key), BOUND_TEXT(pair[1]->value));
+    lbi_diag_begin(module->ctx, AS_ERROR, DIAG_CONFLICT,
+                   at_line(module->file, kernel->line, kernel->column),
+                   "'%s' cannot have both %s %s and %s %s", lbi_names_label(names),
+                   lb_key_name(pair[0]->setting.key), BOUND_TEXT(pair[0]->setting.value),
+                   lb_key_name(pair[1]->setting.key), BOUND_TEXT(pair[1]->setting.value));
     for (size_t i = 0; i < 2; i++) {
         lbi_names_set(names, ir_function_at(module, pair[i]->function)->name);
-        lbi_diag_note(module->ctx, at_line(module->file, pair[i]->line, pair[i]->column),
-                      "%s is stated here, on '%s'", BOUND_TEXT(pair[i]->value),
-                      lbi_names_label(names));
+        lbi_diag_note(module->ctx, pair[i]->setting.place, "%s is stated here, on '%s'",
+                      BOUND_TEXT(pair[i]->setting.value), lbi_names_label(names));
     }
     lbi_diag_end(module->ctx);
 }
 
-static struct request request_of(const struct ir_statement *statement)
+static struct setting setting_of(const struct ir_statement *statement)
 {
-    return statement
-               ? (struct request){VERB_SET, statement->value, statement->line, statement->column}
-               : (struct request){0};
+    return statement ? statement->setting : setting_none();
+}
+
+/* The least limit on each dimension, if the function has any. */
+static struct setting narrowest_of(const struct resolver *resolver, size_t function)
+{
+    struct setting narrowest = setting_of(extreme_of(resolver, function, NARROWEST));
+
+    for (size_t axis = 1; axis < 3; axis++)
+        narrowest.value.dim[axis] =
+            setting_of(extreme_of(resolver, function, NARROWEST + axis)).value.dim[axis];
+    return narrowest;
+}
+
+static void add_setting(const struct resolver *resolver, struct setting setting,
+                        struct ir_kernel *kernel)
+{
+    if (setting.verb == VERB_NONE)
+        return;
+    if (lbi_buf_append(&resolver->module->settings, &setting, sizeof setting))
+        kernel->settings.count++;
 }
 
 static void choose_bounds(const struct resolver *resolver, size_t function,
                           struct ir_kernel *kernel)
 {
-    struct request *bounds = kernel->bounds;
-    struct request box = request_of(extreme_of(resolver, function, NARROWEST));
+    const struct setting narrowest = narrowest_of(resolver, function);
 
-    FOR_EACH_KEY (key)
-        bounds[key] = request_of(extreme_of(resolver, function, LEAST + key));
-    if (box.verb == VERB_NONE)
-        return;
-    for (size_t axis = 1; axis < 3; axis++)
-        box.value.dim[axis] =
-            request_of(extreme_of(resolver, function, NARROWEST + axis)).value.dim[axis];
-    kernel->box = box;
-    if (bounds[LB_MAX_THREADS].verb == VERB_NONE ||
-        lbi_bound_product(box.value) < lbi_bound_product(bounds[LB_MAX_THREADS].value))
-        bounds[LB_MAX_THREADS] = box;
+    kernel->settings.first = BUF_COUNT(resolver->module->settings, struct setting);
+    add_setting(resolver, narrowest, kernel);
+    FOR_EACH_KEY (key) {
+        struct setting least = setting_of(extreme_of(resolver, function, LEAST + key));
+        /* Limits on the dimensions also limit their product. */
+        if (narrowest.verb == VERB_SET && narrowest.key == key &&
+            (least.verb == VERB_NONE ||
+             lbi_bound_product(narrowest.value) < lbi_bound_product(least.value)))
+            least = setting_make(key, narrowest.value, SOURCE_IR, narrowest.place);
+        add_setting(resolver, least, kernel);
+    }
 }
 
 bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)

@@ -3,75 +3,29 @@
 
 #include "format/ir/outline.h"
 
-enum trait {
-    REVERSED = 1, /* in SYCL's order */
-    PER_DIMENSION = 2,
-    SPREADS = 4,
-    RANGE = 8,        /* "least,most" */
-    NEEDS_THREE = 16, /* llc drops the whole note for fewer */
-    ONE_VALUE = 32
-};
-
-struct ir_form {
-    const char *name;
+/* A form, and the key that it states. */
+struct keyed_form {
+    const struct ir_form *form; /* NULL for a name that states no bound */
     enum lb_key key;
-    unsigned traits;
 };
 
-static const struct ir_form attribute_forms[] = {
-    {"nvvm.maxntid", LB_MAX_THREADS, 0},
-    {"nvvm.reqntid", LB_REQUIRED_THREADS, 0},
-    {"nvvm.minctasm", LB_MIN_BLOCKS, 0},
-    {"nvvm.maxnreg", LB_MAX_REGISTERS, 0},
-    {"nvvm.maxclusterrank", LB_MAX_CLUSTER_BLOCKS, 0},
-    {"nvvm.cluster_dim", LB_REQUIRED_CLUSTER_BLOCKS, 0},
-    {"amdgpu-flat-work-group-size", LB_MAX_THREADS, RANGE},
-    {"amdgpu-cluster-dims", LB_REQUIRED_CLUSTER_BLOCKS, 0},
-    {"sycl-work-group-size", LB_REQUIRED_THREADS, REVERSED},
-    {"sycl-work-group-size-hint", LB_HINT_THREADS, REVERSED},
-    {"sycl-max-work-group-size", LB_MAX_THREADS, REVERSED | PER_DIMENSION},
-    {"sycl-max-linear-work-group-size", LB_MAX_THREADS, ONE_VALUE},
-};
-
-static const struct ir_form attachment_forms[] = {
-    {"reqd_work_group_size", LB_REQUIRED_THREADS, SPREADS | NEEDS_THREE},
-    {"work_group_size_hint", LB_HINT_THREADS, SPREADS | NEEDS_THREE},
-    {"max_work_group_size", LB_MAX_THREADS, SPREADS | PER_DIMENSION},
-    {"max_linear_work_group_size", LB_MAX_THREADS, SPREADS | ONE_VALUE},
-    {"min_work_groups_per_cu", LB_MIN_BLOCKS, 0},
-    {"max_work_groups_per_mp", LB_MAX_CLUSTER_BLOCKS, 0},
-};
-
-/* A size is annotated one dimension at a time: its name takes an x, a y or a z. */
-static const struct ir_form annotation_forms[] = {
-    {"maxntid", LB_MAX_THREADS, 0},
-    {"reqntid", LB_REQUIRED_THREADS, 0},
-    {"cluster_dim_", LB_REQUIRED_CLUSTER_BLOCKS, 0},
-    {"minctasm", LB_MIN_BLOCKS, 0},
-    {"maxnreg", LB_MAX_REGISTERS, 0},
-    {"maxclusterrank", LB_MAX_CLUSTER_BLOCKS, 0},
-    {"cluster_max_blocks", LB_MAX_CLUSTER_BLOCKS, 0},
-};
-
-static const struct ir_form *find_form(const struct ir_form *forms, size_t count, struct slice name)
+static struct keyed_form find_form(enum ir_syntax syntax, struct slice name)
 {
-    for (size_t i = 0; i < count; i++)
-        if (slice_is(name, forms[i].name))
-            return &forms[i];
-    return NULL;
+    struct keyed_form found = {0};
+    found.form = lbi_key_find_ir_form(syntax, name, &found.key);
+    return found;
 }
 
-static const struct ir_form *form_of(struct ir_token key)
+static struct keyed_form form_of(struct ir_token key)
 {
     if (key.kind == IR_STRING)
-        return find_form(attribute_forms, COUNT_OF(attribute_forms), key.text);
-    return key.kind == IR_META ? find_form(attachment_forms, COUNT_OF(attachment_forms), key.text)
-                               : NULL;
+        return find_form(IR_ATTRIBUTE, key.text);
+    return key.kind == IR_META ? find_form(IR_ATTACHMENT, key.text) : (struct keyed_form){0};
 }
 
 bool lbi_ir_states_bound(struct ir_token key)
 {
-    return form_of(key) != NULL;
+    return form_of(key).form != NULL;
 }
 
 struct numbers {
@@ -111,7 +65,7 @@ static bool add_number(const struct ir_module *module, struct ir_token key, stru
 
 /* Leaves *value absent where the numbers mean "no bound". */
 static bool make_bound(const struct ir_module *module, struct ir_token key,
-                       const struct ir_form *form, const struct numbers *numbers,
+                       const struct keyed_form form, const struct numbers *numbers,
                        struct bound *value)
 {
     /* How LLVM says that the cluster's shape is chosen at launch. */
@@ -120,7 +74,7 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
     *value = bound_none();
     if (numbers->negative || numbers->zeros == numbers->count)
         return true;
-    if (form->traits & RANGE) {
+    if (form.form->traits & IR_LEAST_AND_MOST) {
         if (numbers->count != 2)
             return fail_unreadable(module, key, "it is not \"least,most\"");
         if (numbers->values[0] > 0 && numbers->values[0] <= numbers->values[1])
@@ -131,26 +85,27 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
                         SLICE_ARGS(key.text));
         return true;
     }
-    if (numbers->count > 1 && (lb_key_dimensions(form->key) == 1 || (form->traits & ONE_VALUE)))
+    if (numbers->count > 1 &&
+        (lb_key_dimensions(form.key) == 1 || (form.form->traits & IR_ONE_VALUE)))
         return fail_unreadable(module, key, "it has more than one value");
     if (numbers->zeros > 0)
         return fail_unreadable(module, key, "one of its dimensions is 0");
-    *value = lbi_bound_from_values(numbers->values, numbers->count, (form->traits & REVERSED) != 0);
-    if (form->key == LB_REQUIRED_CLUSTER_BLOCKS && bound_equal(*value, variable_cluster))
+    *value = lbi_bound_from_values(numbers->values, numbers->count,
+                                   (form.form->traits & IR_SYCL_ORDER) != 0);
+    if (form.key == LB_REQUIRED_CLUSTER_BLOCKS && bound_equal(*value, variable_cluster))
         *value = bound_none();
     return true;
 }
 
 static bool add_statement(struct ir_module *module, size_t function, struct ir_token key,
-                          const struct ir_form *form, struct bound value)
+                          const struct keyed_form form, struct bound value)
 {
-    const struct ir_statement statement = {function,
-                                           form->key,
-                                           value,
-                                           (form->traits & PER_DIMENSION) != 0,
-                                           (form->traits & SPREADS) != 0,
-                                           key.line,
-                                           key.column};
+    struct ir_statement statement = {
+        .function = function,
+        .setting = setting_make(form.key, value, SOURCE_IR, ir_place(module, key)),
+        .reaches_callers = (form.form->traits & IR_REACHES_CALLERS) != 0};
+
+    statement.setting.per_dimension = (form.form->traits & IR_PER_DIMENSION) != 0;
     return !bound_is_set(value) ||
            lbi_buf_append(&module->statements, &statement, sizeof statement);
 }
@@ -158,7 +113,7 @@ static bool add_statement(struct ir_module *module, size_t function, struct ir_t
 static bool read_attribute(struct ir_module *module, size_t function,
                            const struct ir_property *property)
 {
-    const struct ir_form *form = form_of(property->key);
+    const struct keyed_form form = form_of(property->key);
     struct numbers numbers = {0};
     struct bound value;
     struct slice item;
@@ -187,11 +142,11 @@ static bool enter_tuple(const struct ir_module *module, struct ir_token node,
 
 static bool read_attachment(struct ir_module *module, const struct ir_property *property)
 {
-    const struct ir_form *form = form_of(property->key);
+    const struct keyed_form form = form_of(property->key);
     struct ir_lexer lexer = property->value;
     const struct ir_token node = lbi_ir_next(&lexer);
     struct ir_short_size size = {.function = property->function,
-                                 .key = form->key,
+                                 .key = form.key,
                                  .name = property->key,
                                  .node_start = node.start};
     struct numbers numbers = {0};
@@ -207,7 +162,7 @@ static bool read_attachment(struct ir_module *module, const struct ir_property *
     if (!make_bound(module, property->key, form, &numbers, &size.value))
         return false;
     size.node_end = node.kind == IR_TUPLE ? lexer.at : node.end;
-    if ((form->traits & NEEDS_THREE) && numbers.count < 3)
+    if ((form.form->traits & IR_NEEDS_THREE) && numbers.count < 3)
         lbi_buf_append(&module->short_sizes, &size, sizeof size);
     return add_statement(module, property->function, property->key, form, size.value);
 }
@@ -244,32 +199,32 @@ struct partial_size {
 
 static struct bound *value_of(const struct ir_module *module, const struct partial_size *size)
 {
-    return &BUF_ITEMS(module->statements, struct ir_statement)[size->statement - 1].value;
+    return &BUF_ITEMS(module->statements, struct ir_statement)[size->statement - 1].setting.value;
 }
 
 static bool read_annotation(struct ir_module *module, size_t function, struct ir_token key,
                             struct slice text, struct partial_size sizes[KEY_COUNT])
 {
     const size_t axis = (size_t)(slice_at(key.text, key.text.length - 1) - 'x');
-    const struct ir_form *form = find_form(annotation_forms, COUNT_OF(annotation_forms),
-                                           slice_range(key.text, 0, key.text.length - (axis < 3)));
+    const struct keyed_form form =
+        find_form(IR_ANNOTATION, slice_range(key.text, 0, key.text.length - (axis < 3)));
     struct numbers numbers = {0};
 
     if (slice_is(key.text, "kernel"))
         ir_function_at(module, function)->is_kernel |= !slice_is(text, "0");
-    if (!form || (axis < 3) != (lb_key_dimensions(form->key) == 3))
+    if (!form.form || (axis < 3) != (lb_key_dimensions(form.key) == 3))
         return true;
     if (!add_number(module, key, text, &numbers) || numbers.negative || numbers.zeros > 0)
         return ctx_can_go_on(module->ctx);
     if (axis >= 3)
         return add_statement(module, function, key, form, bound_count(numbers.values[0]));
 
-    struct partial_size *size = &sizes[form->key];
+    struct partial_size *size = &sizes[form.key];
     const uint32_t earlier =
         size->given[axis] ? value_of(module, size)->dim[axis] : numbers.values[0];
     /* Of two maxima the tighter holds. Another required size is a statement of its own, and so a
      * conflict. */
-    const bool is_rival = earlier != numbers.values[0] && !key_is_maximum(form->key);
+    const bool is_rival = earlier != numbers.values[0] && lbi_key(form.key)->role != ROLE_MAXIMUM;
     if (size->statement == 0 || is_rival) {
         if (!add_statement(module, function, key, form, bound_count(1)))
             return false;

@@ -94,3 +94,18 @@ bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark)
     *lexer = ahead;
     return true;
 }
+
+bool lbi_ir_recognise(struct slice text)
+{
+    static const char *const openings[] = {"source_filename", "target",     "define",
+                                           "declare",         "attributes", "module"};
+    struct ir_lexer lexer = ir_lexer_new(text);
+    const struct ir_token first = lbi_ir_next(&lexer);
+
+    if (first.kind == IR_GLOBAL || first.kind == IR_LOCAL || first.kind == IR_META)
+        return lbi_ir_accept(&lexer, '=');
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (ir_is_word(first, openings[i]))
+            return !lbi_ir_accept(&lexer, ':');
+    return false;
+}

@@ -57,4 +57,7 @@ static inline bool ir_is_mark(struct ir_token token, uint8_t mark)
 /* Takes the next token if it is `mark`. */
 bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark);
 
+/* Whether the text starts as a module does. */
+bool lbi_ir_recognise(struct slice text);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include "format/ptx/cursor.h"
 #include "format/ptx/scan.h"
-#include "policy/module.h"
+#include "policy/policy.h"
 
 /* From a '/' or a '"'. */
 bool lbi_ptx_skip_opaque(struct cursor *cursor);

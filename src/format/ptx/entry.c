@@ -1,6 +1,7 @@
 #include "format/ptx/entry.h"
 
 #include "base/limit.h"
+#include "policy/setmaxnreg.h"
 
 /* The whole header has to be in view. It nearly always is; if not, it is parsed again with more. */
 static bool read_header(struct entry_reader *reader, struct lb_location start)
@@ -42,12 +43,12 @@ static bool decide_kernel(struct entry_reader *reader, struct lb_kernel *kernel)
     for (size_t i = 0; i < count; i++) {
         const struct lb_location at = place_of(kernel, &directives[i]);
         if (directives[i].kind == DIRECTIVE_BOUND)
-            lbi_kernel_declare(kernel, directives[i].key,
-                               (struct declaration){directives[i].value, directives[i].form, at});
+            lbi_kernel_declare(kernel, directives[i].key, directives[i].value, directives[i].form,
+                               at);
         else if (directives[i].kind == DIRECTIVE_EXPLICIT_CLUSTER)
-            kernel->explicit_cluster = (struct marker){true, at};
+            kernel->explicit_cluster = (struct flag_directive){true, at};
         else if (directives[i].kind == DIRECTIVE_BLOCKS_ARE_CLUSTERS)
-            kernel->blocks_are_clusters = (struct marker){true, at};
+            kernel->blocks_are_clusters = (struct flag_directive){true, at};
     }
     if (!lbi_run_decide(reader->run, kernel))
         return false;
@@ -105,6 +106,7 @@ bool lbi_entry_rewrite(struct entry_reader *reader, bool is_extern)
         return true;
     if (!lbi_ptx_skip_brackets(cursor, reader->scan, &changes))
         return false;
-    lbi_body_check_register_changes(reader->run, &kernel, &changes);
+    if (kernel.selected)
+        lbi_setmaxnreg_check(cursor->ctx, &kernel, &reader->run->target, &changes);
     return true;
 }

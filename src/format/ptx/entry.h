@@ -4,6 +4,7 @@
 
 #include "format/ptx/body.h"
 #include "format/ptx/header_edit.h"
+#include "run/run.h"
 
 struct entry_reader {
     struct run *run;

@@ -10,16 +10,16 @@ struct parser {
 
 bool lbi_directive_is_bound(struct slice name, enum lb_key *key, enum form *form)
 {
-    *key = LB_MIN_BLOCKS;
-    *form = slice_is(name, ".maxnctapersm") ? FORM_OLD_NAME : FORM_PLAIN;
     FOR_EACH_KEY (candidate) {
-        const char *spelling = lbi_key_spelling(candidate, LB_NVIDIA);
-        if (spelling && slice_is(name, spelling)) {
+        const struct spelling *spelling = key_spelling(candidate, DIALECT_PTX);
+        const bool is_old_name = spelling->old_name && slice_is(name, spelling->old_name);
+        if (is_old_name || (spelling->name && slice_is(name, spelling->name))) {
             *key = candidate;
+            *form = is_old_name ? FORM_OLD_NAME : FORM_PLAIN;
             return true;
         }
     }
-    return *form == FORM_OLD_NAME;
+    return false;
 }
 
 static void next(struct parser *parser)
@@ -55,7 +55,7 @@ static bool expected(const struct parser *parser, const char *what)
 static bool parse_operands(struct parser *parser, struct directive *directive)
 {
     const struct slice name = token_text(parser->lexer, directive->name);
-    const size_t most = lb_key_dimensions(directive->key);
+    const size_t most = lbi_key_width(directive->key, DIALECT_PTX);
 
     directive->value = bound_count(1);
     for (size_t count = 0;; count++) {
@@ -105,7 +105,7 @@ static bool check_unknown(const struct parser *parser, struct slice name)
     static const char *const foreign[] = {".entry", ".func", ".visible",  ".extern",      ".weak",
                                           ".param", ".reg",  ".noreturn", ".abi_preserve"};
     struct slice stem = name;
-    enum lb_key key = LB_MAX_THREADS;
+    enum lb_key key = (enum lb_key)0;
     enum form form = FORM_PLAIN;
 
     while (is_digit(stem.data[stem.length - 1]))

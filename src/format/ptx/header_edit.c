@@ -9,18 +9,14 @@ struct editor {
 
 static const char *directive_name(const struct lb_kernel *kernel, enum lb_key key)
 {
-    /* .minnctapersm arrived in ISA 2.0. */
-    return key == LB_MIN_BLOCKS && kernel->module->isa < 200 ? ".maxnctapersm"
-                                                             : lbi_key_spelling(key, LB_NVIDIA);
+    const struct spelling *spelling = key_spelling(key, DIALECT_PTX);
+    return kernel->module->isa < spelling->renamed_isa ? spelling->old_name : spelling->name;
 }
 
 static void append_operands(struct buf *out, enum lb_key key, struct bound value)
 {
-    if (lb_key_dimensions(key) == 1)
-        lbi_buf_printf(out, "%" PRIu32, value.dim[0]);
-    else
-        lbi_buf_printf(out, "%" PRIu32 ", %" PRIu32 ", %" PRIu32, value.dim[0], value.dim[1],
-                       value.dim[2]);
+    for (size_t i = 0; i < lbi_key_width(key, DIALECT_PTX); i++)
+        lbi_buf_printf(out, "%s%" PRIu32, i > 0 ? ", " : "", value.dim[i]);
 }
 
 /* A dot right after a decimal number would make it a float. */
@@ -31,7 +27,7 @@ static bool touches_directive(const struct editor *editor, const struct directiv
 
 static void rewrite(const struct editor *editor, const struct directive *directive)
 {
-    const struct bound value = editor->kernel->after[directive->key];
+    const struct bound value = editor->kernel->decision.after[directive->key];
     const char *name = directive_name(editor->kernel, directive->key);
 
     if (!slice_is(slice_range(editor->text, directive->name.start, directive->name.end), name))
@@ -101,26 +97,37 @@ static struct buf *start_insertion(const struct editor *editor, const struct lay
     return out;
 }
 
+static void insert_if_missing(const struct editor *editor, const struct layout *layout,
+                              enum lb_key key)
+{
+    const struct lb_kernel *kernel = editor->kernel;
+
+    if (key == LB_REQUIRED_CLUSTER_BLOCKS && kernel->decision.add_explicit_cluster)
+        lbi_buf_append_text(start_insertion(editor, layout, ".explicitcluster"), layout->after);
+    if (kernel->decision.action[key] != ACTION_WRITE || kernel->declared[key].count > 0)
+        return;
+    struct buf *out = start_insertion(editor, layout, directive_name(kernel, key));
+    lbi_buf_append_text(out, " ");
+    append_operands(out, key, kernel->decision.after[key]);
+    lbi_buf_append_text(out, layout->after);
+}
+
+/* In the order in which llc writes them. A key that states no order goes first. */
 static void insert_missing(const struct editor *editor, const struct header *header)
 {
-    /* The order in which llc writes them. */
-    static const enum lb_key order[] = {
-        LB_REQUIRED_THREADS,        LB_MAX_THREADS,       LB_MIN_BLOCKS, LB_MAX_REGISTERS,
-        LB_REQUIRED_CLUSTER_BLOCKS, LB_MAX_CLUSTER_BLOCKS};
-    const struct lb_kernel *kernel = editor->kernel;
     const struct layout layout = choose_layout(editor, header);
+    enum lb_key sorted[KEY_COUNT];
+    size_t count = 0;
 
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        const enum lb_key key = order[i];
-        if (key == LB_REQUIRED_CLUSTER_BLOCKS && kernel->add_explicit_cluster)
-            lbi_buf_append_text(start_insertion(editor, &layout, ".explicitcluster"), layout.after);
-        if (kernel->action[key] != ACTION_WRITE || kernel->declared[key].count > 0)
-            continue;
-        struct buf *out = start_insertion(editor, &layout, directive_name(kernel, key));
-        lbi_buf_append_text(out, " ");
-        append_operands(out, key, kernel->after[key]);
-        lbi_buf_append_text(out, layout.after);
+    FOR_EACH_KEY (key) {
+        const uint32_t order = key_spelling(key, DIALECT_PTX)->order;
+        size_t place = count++;
+        for (; place > 0 && key_spelling(sorted[place - 1], DIALECT_PTX)->order > order; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = key;
     }
+    for (size_t i = 0; i < count; i++)
+        insert_if_missing(editor, &layout, sorted[i]);
 }
 
 void lbi_header_edit(const struct header *header, struct slice text, const struct lb_kernel *kernel,
@@ -131,9 +138,10 @@ void lbi_header_edit(const struct header *header, struct slice text, const struc
 
     for (size_t i = 0; i < BUF_COUNT(header->directives, struct directive); i++) {
         const struct directive *directive = &BUF_ITEMS(header->directives, struct directive)[i];
-        if (directive->kind != DIRECTIVE_BOUND || kernel->action[directive->key] == ACTION_KEEP)
+        if (directive->kind != DIRECTIVE_BOUND ||
+            kernel->decision.action[directive->key] == ACTION_KEEP)
             continue;
-        if (kernel->action[directive->key] == ACTION_WRITE && !written[directive->key])
+        if (kernel->decision.action[directive->key] == ACTION_WRITE && !written[directive->key])
             rewrite(&editor, directive);
         else
             remove_directive(&editor, directive);

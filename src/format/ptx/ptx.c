@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "format/ptx/entry.h"
+#include "policy/nvidia.h"
+#include "run/module.h"
 
 /* Longer than any word that has to be recognised. */
 enum { LOOKAHEAD = 64 };
@@ -22,7 +24,8 @@ struct walker {
     bool warned_of_order;
 
     /* A declaration that has started and not ended tells that the input was cut short. */
-    struct marker declaration;
+    bool in_declaration;
+    struct lb_location declaration_start;
     bool is_extern;
 
     /* A source section's braces hold arbitrary text, which the scanner must not see. */
@@ -30,7 +33,7 @@ struct walker {
     uint64_t source_depth;
 };
 
-enum ptx_guess lbi_ptx_recognise(struct slice head, bool complete)
+enum ptx_guess lbi_ptx_guess(struct slice head, bool complete)
 {
     struct lexer lexer = {.text = lbi_text_without_mark(head), .complete = complete};
     const struct token first = lbi_lexer_next(&lexer);
@@ -38,6 +41,11 @@ enum ptx_guess lbi_ptx_recognise(struct slice head, bool complete)
     if (first.kind == TOKEN_END)
         return PTX_ONLY_COMMENTS;
     return slice_is(token_text(&lexer, first), ".version") ? PTX_YES : PTX_NO;
+}
+
+bool lbi_ptx_recognise(struct slice text)
+{
+    return lbi_ptx_guess(text, true) != PTX_NO;
 }
 
 static struct slice visible_rest(const struct walker *walker)
@@ -115,7 +123,8 @@ static bool check_target_once(struct walker *walker)
     if (walker->module.target.sm == 0)
         return fail_here(walker, "the module has no .target with an architecture such as sm_90");
     if (!walker->target_checked)
-        lbi_module_check_target(walker->run, &walker->module, walker->target_place);
+        lbi_nvidia_check_target(walker->run->ctx, &walker->module, &walker->run->target,
+                                walker->target_place);
     walker->target_checked = true;
     return true;
 }
@@ -143,7 +152,7 @@ static bool starts_declaration(struct slice name)
 
 static void end_declaration(struct walker *walker)
 {
-    walker->declaration.present = walker->is_extern = false;
+    walker->in_declaration = walker->is_extern = false;
 }
 
 static bool read_directive(struct walker *walker)
@@ -151,7 +160,7 @@ static bool read_directive(struct walker *walker)
     struct cursor *cursor = &walker->cursor;
     const struct slice name = word_here(walker);
     const bool follows_extern = walker->is_extern;
-    enum lb_key key = LB_MAX_THREADS;
+    enum lb_key key = (enum lb_key)0;
     enum form form = FORM_PLAIN;
 
     walker->is_extern = slice_is(name, ".extern");
@@ -168,8 +177,9 @@ static bool read_directive(struct walker *walker)
         walker->expecting = slice_is(name, ".version") ? VERSION_NUMBER : TARGET_WORD;
         if (walker->expecting == VERSION_NUMBER ? walker->module.isa > 0 : walker->target_checked)
             warn_of_order(walker, name);
-    } else if (starts_declaration(name) && !walker->declaration.present) {
-        walker->declaration = (struct marker){true, lbi_cursor_place(cursor)};
+    } else if (starts_declaration(name) && !walker->in_declaration) {
+        walker->in_declaration = true;
+        walker->declaration_start = lbi_cursor_place(cursor);
     } else if (slice_is(name, ".nv_intermediate_source_section")) {
         walker->source_section_next = true;
     } else if (lbi_directive_is_bound(name, &key, &form)) {
@@ -260,8 +270,8 @@ static bool finish(struct walker *walker)
         return diag_fail(
             cursor->ctx, DIAG_EMPTY_INPUT, end,
             "the input has only comments; did the compiler fail, or do its lines end without LF?");
-    if (walker->declaration.present)
-        return lbi_ptx_fail_at_end(cursor, walker->declaration.place, "declaration");
+    if (walker->in_declaration)
+        return lbi_ptx_fail_at_end(cursor, walker->declaration_start, "declaration");
     if (walker->source_depth > 0 || walker->expecting == TARGET_WORD ||
         walker->expecting == VERSION_NUMBER)
         return fail_here(walker, "the input ends in the middle of a directive; was it cut short?");
@@ -277,9 +287,10 @@ static bool finish(struct walker *walker)
     return true;
 }
 
-bool lbi_ptx_rewrite(struct run *run, struct stream *stream, struct sink *sink)
+bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *stream,
+                     struct sink *sink)
 {
-    struct walker walker = {.run = run, .module = {.format = FORMAT_PTX}};
+    struct walker walker = {.run = run, .module = module};
 
     walker.entries = (struct entry_reader){run,
                                            &walker.cursor,

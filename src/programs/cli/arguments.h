@@ -12,7 +12,7 @@ struct option_spec {
     const char *help;
 };
 
-enum { OPERAND = 0, MOST_OPTIONS = 32 };
+enum { OPERAND = 0, MOST_OPTIONS = 64 };
 
 struct argument {
     int id;

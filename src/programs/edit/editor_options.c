@@ -6,26 +6,18 @@
 
 #define SETS(key) (OPTION_SET + (int)(key))
 
+enum { LONGEST_OPTION = 48 };
+
 static const struct option_spec nvidia_options[] = {
     {OPTION_LAUNCH_BOUNDS, 0, "launch-bounds", "T[,B[,C]]",
      "as CUDA's __launch_bounds__; 0 skips a slot"},
-    {SETS(LB_MAX_THREADS), 0, "maxntid", "X[,Y[,Z]]", "the most threads per block"},
-    {SETS(LB_REQUIRED_THREADS), 0, "reqntid", "X[,Y[,Z]]", "the exact block size"},
-    {SETS(LB_MIN_BLOCKS), 0, "minnctapersm", "N", "the fewest blocks that must fit one SM"},
-    {SETS(LB_MAX_REGISTERS), 0, "maxnreg", "N", "the most registers per thread"},
-    {SETS(LB_MAX_CLUSTER_BLOCKS), 0, "maxclusterrank", "N", "the most blocks per cluster"},
-    {SETS(LB_REQUIRED_CLUSTER_BLOCKS), 0, "reqnctapercluster", "X[,Y[,Z]]",
-     "the exact cluster size"},
     {OPTION_ARCH, 0, "arch", "sm_NN", "check for this ptxas -arch; repeatable"},
     {OPTION_CLAMP, 0, "clamp", NULL, "lower a .minnctapersm that does not fit"},
     {OPTION_TARGET, 0, "target", "sm_NN", "rewrite .target, raising .version if needed"},
 };
 
 static const struct option_spec amd_options[] = {
-    {SETS(LB_REQUIRED_THREADS), 0, "reqd-workgroup-size", "X[,Y[,Z]]", "the exact work-group size"},
-    {SETS(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]", "the same"},
-    {SETS(LB_MAX_THREADS), 0, "max-flat-workgroup-size", "N", "the most work-items per group"},
-    {SETS(LB_HINT_THREADS), 0, "workgroup-size-hint", "X[,Y[,Z]]", "the likely work-group size"},
+    {SETS(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]", "short for --reqd-workgroup-size"},
     {OPTION_OCCUPANCY, 0, "occupancy", NULL, "with --list: registers, LDS and waves per SIMD"},
 };
 
@@ -46,10 +38,45 @@ static const struct option_spec common_options[] = {
     {OPTION_WARNING, 'W', NULL, "NAME", "as in gcc: -Werror, -Wno-NAME, -Wno-error=NAME"},
 };
 
-static bool has_option(const struct option_spec *options, size_t count, const char *name)
+/* The option for a key is its spelling: --maxntid, --reqd-workgroup-size. */
+static void add_key_option(struct command *command, enum lb_key key, const struct lb_key_info *info,
+                           char name[LONGEST_OPTION])
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(options[i].name, name) == 0)
+    static const char *const value_names[] = {[1] = "N", [2] = "MIN[,MAX]", [3] = "X[,Y[,Z]]"};
+    const char *spelling = info->spelling + strspn(info->spelling, ".");
+
+    (void)snprintf(name, LONGEST_OPTION, "%s", spelling);
+    for (char *underscore = name; (underscore = strchr(underscore, '_'));)
+        *underscore = '-';
+    command_add(command,
+                &(struct option_spec){SETS(key), 0, name, value_names[info->values], info->summary},
+                1);
+}
+
+static void add_vendor_options(struct command *command, enum lb_vendor vendor)
+{
+    /* A command only points at the names of its options. */
+    static char nvidia_names[MOST_OPTIONS][LONGEST_OPTION];
+    static char amd_names[MOST_OPTIONS][LONGEST_OPTION];
+    struct lb_key_info info = {.size = sizeof info};
+
+    for (enum lb_key key = (enum lb_key)0; lb_key_describe(key, vendor, &info) == LB_OK; key++)
+        if (info.can_set)
+            add_key_option(command, key, &info,
+                           vendor == LB_NVIDIA ? nvidia_names[key] : amd_names[key]);
+    if (vendor == LB_NVIDIA)
+        command_add(command, nvidia_options, COUNT_OF(nvidia_options));
+    else
+        command_add(command, amd_options, COUNT_OF(amd_options));
+}
+
+static bool vendor_has_option(enum lb_vendor vendor, const char *name)
+{
+    struct command command = {0};
+
+    add_vendor_options(&command, vendor);
+    for (size_t i = 0; i < command.option_count; i++)
+        if (strcmp(command.options[i].name, name) == 0)
             return true;
     return false;
 }
@@ -57,12 +84,8 @@ static bool has_option(const struct option_spec *options, size_t count, const ch
 static const char *hint_other_program(const struct command *command, const char *name)
 {
     if (strcmp(command->program, "ptx-fix") == 0)
-        return has_option(amd_options, COUNT_OF(amd_options), name)
-                   ? "that is an option of amdgpu-note-patch"
-                   : NULL;
-    return has_option(nvidia_options, COUNT_OF(nvidia_options), name)
-               ? "that is an option of ptx-fix"
-               : NULL;
+        return vendor_has_option(LB_AMD, name) ? "that is an option of amdgpu-note-patch" : NULL;
+    return vendor_has_option(LB_NVIDIA, name) ? "that is an option of ptx-fix" : NULL;
 }
 
 #define EXIT_STATUSES                                                                 \
@@ -79,7 +102,6 @@ void editor_describe(enum lb_vendor vendor, struct command *command)
             "Files are edited in place; - reads standard input and writes standard output.";
         command->closing = "Example: ptx-fix -k 'app::gemm<*>' --launch-bounds 256,2 k.ptx -o "
                            "out.ptx\n\n" EXIT_STATUSES;
-        command_add(command, nvidia_options, COUNT_OF(nvidia_options));
     } else {
         command->program = "amdgpu-note-patch";
         command->summary =
@@ -88,8 +110,8 @@ void editor_describe(enum lb_vendor vendor, struct command *command)
             "standard input and writes standard output.";
         command->closing = "Example: amdgpu-note-patch -k scale --reqd 64,2 k.hsaco -o "
                            "out.hsaco\n\n" EXIT_STATUSES;
-        command_add(command, amd_options, COUNT_OF(amd_options));
     }
+    add_vendor_options(command, vendor);
     command_add(command, common_options, COUNT_OF(common_options));
 }
 

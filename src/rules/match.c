@@ -1,6 +1,6 @@
-/* Finds the rules that apply to one kernel. */
+#include "rules/match.h"
+
 #include "base/text.h"
-#include "rules/rules.h"
 
 static struct slice after_prefix(struct slice name)
 {
@@ -28,48 +28,67 @@ static bool arch_matches(const struct rule *rule, const char *arch)
     return false;
 }
 
-/* Rules arrive in any order; their addresses tell which came later. */
-static void take_rule(struct rule *rule, const char *arch, struct matches *matches)
+struct search {
+    struct matcher *matcher;
+    struct names *names;
+    const char *arch;
+    struct matches matches;
+};
+
+static const struct rule *rule_at(const struct search *search, size_t index)
 {
-    if (!arch_matches(rule, arch))
+    return &BUF_ITEMS(search->matcher->rules->list, struct rule)[index];
+}
+
+/* Rules arrive in any order. Their settings lie in one array, so the later has the higher address.
+ */
+static void take_rule(struct search *search, size_t index)
+{
+    const struct rule *rule = rule_at(search, index);
+    const struct setting *settings = settings_in(&search->matcher->rules->settings, rule->settings);
+    const struct setting **last = rule->if_unset ? search->matches.if_unset : search->matches.plain;
+
+    if (!arch_matches(rule, search->arch))
         return;
-    rule->used = true;
-    FOR_EACH_KEY (key) {
-        const struct rule **last = &matches->by_key[rule->if_unset][key];
-        if (rule->requests[key].verb != VERB_NONE && (!*last || *last < rule))
-            *last = rule;
+    BUF_ITEMS(search->matcher->usage.matched, bool)[index] = true;
+    for (size_t i = 0; i < rule->settings.count; i++)
+        if (!last[settings[i].key] || last[settings[i].key] < &settings[i])
+            last[settings[i].key] = &settings[i];
+}
+
+static void take_exact(struct search *search, struct slice name)
+{
+    struct buf *compact = &search->matcher->scratch;
+
+    if (!lbi_name_compact(name, compact))
+        return;
+    for (size_t i = lbi_table_get(&search->matcher->rules->exact, buf_slice(compact));
+         i != NO_INDEX; i = rule_at(search, i)->same_pattern) {
+        const struct pattern *pattern = &rule_at(search, i)->pattern;
+        if (!pattern->is_symbol || lbi_pattern_matches(pattern, search->names))
+            take_rule(search, i);
     }
 }
 
-static void take_exact(struct lb_rules *rules, struct slice name, const char *arch,
-                       struct buf *scratch, struct matches *matches)
+struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch)
 {
-    struct rule *list = BUF_ITEMS(rules->list, struct rule);
+    const struct lb_rules *rules = matcher->rules;
+    struct search search = {.matcher = matcher, .names = names, .arch = arch};
 
-    if (lbi_name_compact(name, scratch))
-        for (size_t i = lbi_table_get(&rules->exact, buf_slice(scratch)); i != NO_INDEX;
-             i = list[i].same_pattern)
-            take_rule(&list[i], arch, matches);
-}
-
-void lbi_rules_match(struct lb_rules *rules, struct names *names, const char *arch,
-                     struct buf *scratch, struct matches *matches)
-{
-    *matches = (struct matches){0};
     if (rules->exact.count > 0)
-        take_exact(rules, buf_slice(&names->symbol), arch, scratch, matches);
+        take_exact(&search, buf_slice(&names->symbol));
     if (rules->exact_needs_names && lbi_symbol_is_mangled(buf_slice(&names->symbol))) {
         lbi_names_demangle(names);
-        take_exact(rules, buf_slice(&names->full), arch, scratch, matches);
+        take_exact(&search, buf_slice(&names->full));
         if (lbi_names_bare(names).length < names->full.length)
-            take_exact(rules, lbi_names_bare(names), arch, scratch, matches);
+            take_exact(&search, lbi_names_bare(names));
     }
     for (size_t i = 0; i < BUF_COUNT(rules->glob_rules, size_t); i++) {
-        struct rule *rule =
-            &BUF_ITEMS(rules->list, struct rule)[BUF_ITEMS(rules->glob_rules, size_t)[i]];
-        if (lbi_pattern_matches(&rule->pattern, names))
-            take_rule(rule, arch, matches);
+        const size_t index = BUF_ITEMS(rules->glob_rules, size_t)[i];
+        if (lbi_pattern_matches(&rule_at(&search, index)->pattern, names))
+            take_rule(&search, index);
     }
+    return search.matches;
 }
 
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names)

@@ -1,4 +1,4 @@
-#include "policy/module.h"
+#include "run/module.h"
 
 #include <stdio.h>
 
@@ -9,8 +9,7 @@ uint32_t lbi_module_choose_isa(struct run *run, uint32_t isa, struct lb_location
 
     if (isa >= needed)
         return isa;
-    (void)snprintf(change, sizeof change, "raise .version to %" PRIu32 ".%" PRIu32, needed / 100,
-                   needed % 100);
+    (void)snprintf(change, sizeof change, "raise .version to " ISA_FORMAT, ISA_ARGS(needed));
     lbi_run_count_edit(run, at, change);
     return needed;
 }
@@ -34,24 +33,6 @@ lbi_module_choose_target(struct run *run, const struct nvidia_arch *target, stru
     return wanted;
 }
 
-void lbi_module_check_target(struct run *run, const struct module *module, struct lb_location at)
-{
-    const uint32_t needed = lbi_nvidia_arch_isa(&module->target);
-
-    if (module->isa < needed)
-        diag_report(run->ctx, AS_ERROR, DIAG_ISA_VERSION, at,
-                    ".target %s needs .version %" PRIu32 ".%" PRIu32 " or later, not %" PRIu32
-                    ".%" PRIu32 "; --target %s would raise it",
-                    module->arch, needed / 100, needed % 100, module->isa / 100, module->isa % 100,
-                    module->arch);
-    for (size_t i = 0; i < BUF_COUNT(run->rules->arches, struct nvidia_arch); i++) {
-        const struct nvidia_arch *arch = &BUF_ITEMS(run->rules->arches, struct nvidia_arch)[i];
-        if (!lbi_nvidia_arch_accepts(arch, &module->target))
-            diag_report(run->ctx, AS_ERROR, DIAG_ARCH_MISMATCH, at,
-                        "ptxas cannot assemble .target %s for %s", module->arch, arch->name);
-    }
-}
-
 void lbi_module_drop_stray_bytes(struct run *run, struct lb_location at, const char *what)
 {
     char change[64];
@@ -70,8 +51,8 @@ bool lbi_module_check_missing_note(struct run *run, struct slice symbol)
                    lbi_names_label(&run->names));
     lbi_diag_note(run->ctx, run->file,
                   "llc writes no metadata for a module in which a !reqd_work_group_size or "
-                  "!work_group_size_hint has fewer than three values; "
-                  "run amdgpu-note-patch on the .ll file to pad them");
+                  "!work_group_size_hint has fewer than three values");
+    lbi_diag_remedy(run->ctx, REMEDY_REPAIR_IR, "");
     lbi_diag_end(run->ctx);
     return true;
 }

@@ -1,0 +1,27 @@
+#include "format/container/container.h"
+
+#include "base/text.h"
+
+void lbi_container_end_image_at(struct container *container, size_t end)
+{
+    static const struct read_only several = {
+        "several bundles laid end to end",
+        "a host file points at each; edit every bundle before it is embedded", NULL};
+
+    if (!container->read_only &&
+        lbi_text_skip_zeros(container->bytes, end) < container->bytes.length)
+        container->read_only = &several;
+}
+
+bool lbi_container_visit_numbered(struct container *container, struct member member)
+{
+    struct buf name = buf_new(container->ctx);
+
+    if (container->images > 1)
+        lbi_buf_printf(&name, "%zu.", container->images);
+    lbi_buf_printf(&name, "%.*s", SLICE_ARGS(member.name));
+    member.name = buf_slice(&name);
+    const bool ok = ctx_can_go_on(container->ctx) && container->visit(container, &member);
+    lbi_buf_free(&name);
+    return ok;
+}

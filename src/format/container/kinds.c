@@ -1,0 +1,92 @@
+#include "format/container/kinds.h"
+
+#include <elf.h>
+
+#include "base/text.h"
+#include "format/container/archive.h"
+#include "format/container/bundle.h"
+#include "format/container/compressed_bundle.h"
+#include "format/container/fatbin.h"
+#include "format/container/host.h"
+#include "format/container/offload.h"
+
+static const struct container_kind kinds[] = {
+    {
+        .description = "a fatbin",
+        .magic = FATBIN_MAGIC,
+        .vendor = LB_NVIDIA,
+        .walk = lbi_fatbin_walk,
+        .is_image = true,
+        .read_only = &(const struct read_only){"a fatbin",
+                                               "a matching cubin would win over edited PTX; edit "
+                                               "the PTX before ptxas runs",
+                                               REMEDY_EDIT_PTX},
+    },
+    {
+        .description = "an offload bundle",
+        .magic = BUNDLE_MAGIC,
+        .walk = lbi_bundle_walk,
+        .is_image = true,
+    },
+    {
+        .description = "an offload bundle",
+        .magic = COMPRESSED_BUNDLE_MAGIC,
+        .walk = lbi_compressed_bundle_walk,
+        .is_image = true,
+    },
+    {
+        .description = "an LLVM offload binary",
+        .magic = OFFLOAD_MAGIC,
+        .walk = lbi_offload_walk,
+        .is_image = true,
+        .read_only =
+            &(const struct read_only){"an LLVM offload binary",
+                                      "edit each image before llvm-offload-binary packs it", NULL},
+    },
+    {
+        .description = "a host object, library or executable",
+        .magic = ELFMAG,
+        .walk = lbi_host_walk,
+        .read_only = &(const struct read_only){"a host object, library or executable",
+                                               "linked code has no room to grow; edit the device "
+                                               "code before it is embedded",
+                                               REMEDY_EDIT_DEVICE_CODE},
+    },
+    {
+        .description = "a static archive",
+        .magic = ARCHIVE_MAGIC,
+        .walk = lbi_archive_walk,
+        .read_only = &(const struct read_only){"a static archive",
+                                               "edit the device code before it is embedded",
+                                               REMEDY_EDIT_DEVICE_CODE},
+    },
+};
+
+const struct container_kind *lbi_container_kind_of(struct slice bytes)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (slice_starts(bytes, kinds[i].magic))
+            return &kinds[i];
+    return NULL;
+}
+
+bool lbi_container_walk(const struct container_kind *kind, struct container *container)
+{
+    size_t at = 0;
+
+    if (!kind->is_image)
+        return kind->walk(container, 0, &at);
+    while (at < container->bytes.length) {
+        const struct container_kind *image =
+            lbi_container_kind_of(slice_from(container->bytes, at));
+        if (!image || !image->is_image)
+            return container_fail(
+                container, at,
+                "expected padding or another image here; is the size of the one before it false?");
+        container->images++;
+        if (!image->walk(container, at, &at))
+            return false;
+        at = lbi_text_skip_zeros(container->bytes, at);
+    }
+    return true;
+}

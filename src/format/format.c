@@ -1,0 +1,70 @@
+#include "format/format.h"
+
+#include "format/amdgpu/assembly.h"
+#include "format/amdgpu/code_object.h"
+#include "format/cubin/cubin.h"
+#include "format/ir/repair.h"
+#include "format/ir/tokens.h"
+#include "format/ptx/ptx.h"
+
+static const struct format formats[] = {
+    {
+        .description = "PTX",
+        .module = {.format = "ptx", .vendor = LB_NVIDIA, .dialect = DIALECT_PTX},
+        .is_text = true,
+        .recognise = lbi_ptx_recognise,
+        .stream = lbi_ptx_rewrite,
+        /* It has no quote and no comment mark, so it cannot close a string or comment. */
+        .failure_mark = "\n#error launchbounds failed, so this PTX is incomplete\n",
+    },
+    {
+        .description = "a cubin",
+        .module = {.format = "cubin",
+                   .vendor = LB_NVIDIA,
+                   .dialect = DIALECT_CUBIN,
+                   .has_machine_code = true},
+        .recognise = lbi_cubin_recognise,
+        .rewrite = lbi_cubin_inspect,
+        .read_only = &(const struct read_only){"a cubin",
+                                               "its registers are already allocated; edit the PTX "
+                                               "before ptxas runs",
+                                               REMEDY_EDIT_PTX},
+    },
+    {
+        .description = "an AMDGPU code object",
+        .module = {.format = "amdgpu",
+                   .vendor = LB_AMD,
+                   .dialect = DIALECT_AMDGPU,
+                   .has_machine_code = true},
+        .recognise = lbi_amdgpu_recognise_object,
+        .rewrite = lbi_amdgpu_rewrite_object,
+    },
+    {
+        .description = "LLVM IR",
+        .module = {.format = "llvm-ir", .vendor = LB_AMD, .dialect = DIALECT_AMDGPU_IR},
+        .is_text = true,
+        .recognise = lbi_ir_recognise,
+        .rewrite = lbi_ir_repair,
+        .read_only = &(const struct read_only){"LLVM IR",
+                                               "IR is only repaired; compile it with llc, then "
+                                               "edit the output",
+                                               REMEDY_READ_IR},
+        .is_compiler_input = true,
+    },
+    /* After IR, which may hold AMDGPU assembly in a string. */
+    {
+        .description = "AMDGPU assembly",
+        .module = {.format = "amdgpu-asm",
+                   .vendor = LB_AMD,
+                   .dialect = DIALECT_AMDGPU,
+                   .has_machine_code = true},
+        .is_text = true,
+        .recognise = lbi_amdgpu_recognise_assembly,
+        .rewrite = lbi_amdgpu_rewrite_assembly,
+    },
+};
+
+const struct format *lbi_format_at(size_t index)
+{
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}

@@ -1,0 +1,34 @@
+/* The interface of a format, and the table of all. A format only reads and splices: it declares
+ * each kernel's bounds to the run, and carries out the decision that comes back. */
+#ifndef LB_FORMAT_FORMAT_H
+#define LB_FORMAT_FORMAT_H
+
+#include "base/splice.h"
+#include "base/stream.h"
+#include "run/run.h"
+
+struct format {
+    const char *description; /* continues "the input is " */
+    struct module module;    /* as far as it is known before the input is read */
+    /* Text has no magic number, so it is tried last, in the order of the table. */
+    bool is_text;
+    bool (*recognise)(struct slice bytes);
+
+    /* A format has one of these two. `rewrite` reads the whole module, and adds its edits to
+     * `splice`. `stream` copies it to `sink` as it goes, so it cannot edit a container's member. */
+    bool (*rewrite)(struct run *run, struct module module, struct slice bytes,
+                    struct splice *splice);
+    bool (*stream)(struct run *run, struct module module, struct stream *stream, struct sink *sink);
+    /* Ends the output of a stream that failed, so that half a module cannot pass for a whole. */
+    const char *failure_mark;
+
+    const struct read_only *read_only; /* NULL if it takes every edit */
+    /* A format that is read as a source of bounds for llc's output, and is itself only repaired.
+     * Inside a container it is passed over. */
+    bool is_compiler_input;
+};
+
+/* NULL past the last. */
+const struct format *lbi_format_at(size_t index);
+
+#endif

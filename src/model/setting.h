@@ -1,0 +1,71 @@
+/* The one form in which a bound travels: from the input, an option, a rule or IR, through the
+ * policy, and back to the format that writes it. */
+#ifndef LB_MODEL_SETTING_H
+#define LB_MODEL_SETTING_H
+
+#include "model/bounds.h"
+
+enum verb {
+    VERB_NONE, /* says nothing about the key; a zeroed setting is this */
+    VERB_SET,
+    VERB_STRIP
+};
+
+enum source { SOURCE_INPUT, SOURCE_IR, SOURCE_RULE, SOURCE_OPTION };
+
+/* How the input wrote a value. */
+enum form {
+    FORM_PLAIN,
+    FORM_OLD_NAME, /* such as .maxnctapersm */
+    FORM_SHORT,    /* an AMDGPU size of fewer than three values */
+    FORM_EMPTY,    /* an AMDGPU size of none */
+    FORM_INVALID,
+    FORM_MACRO,      /* not a number until it is assembled */
+    FORM_CONFLICTING /* the IR states values that cannot all hold, which has been reported */
+};
+
+struct setting {
+    enum lb_key key;
+    enum verb verb;
+    enum source source;
+    enum form form;
+    struct bound value; /* none for a strip */
+    bool per_dimension; /* a maximum that limits each of x, y and z, and not only their product */
+    struct lb_location place; /* an option has no file */
+};
+
+static inline bool form_is_unknown(enum form form)
+{
+    return form == FORM_MACRO || form == FORM_CONFLICTING;
+}
+
+static inline bool form_has_value(enum form form)
+{
+    return form != FORM_INVALID && !form_is_unknown(form);
+}
+
+static inline struct setting setting_none(void)
+{
+    return (struct setting){.verb = VERB_NONE};
+}
+
+static inline struct setting setting_make(enum lb_key key, struct bound value, enum source source,
+                                          struct lb_location place)
+{
+    return (struct setting){
+        .key = key, .verb = VERB_SET, .source = source, .value = value, .place = place};
+}
+
+static inline struct setting setting_strip(enum lb_key key, enum source source,
+                                           struct lb_location place)
+{
+    return (struct setting){.key = key, .verb = VERB_STRIP, .source = source, .place = place};
+}
+
+static inline struct setting setting_with_value(struct setting setting, struct bound value)
+{
+    setting.value = value;
+    return setting;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* What the steps of one decision share. decide.c says which step fills in what. */
+#ifndef LB_POLICY_ANALYSIS_H
+#define LB_POLICY_ANALYSIS_H
+
+#include "policy/policy.h"
+
+struct analysis {
+    struct lb_ctx *ctx;
+    const struct lb_kernel *kernel;
+    const struct vendor_policy *vendor;
+    const struct target *target;
+    unsigned flags;
+
+    struct setting ir[KEY_COUNT];      /* the code was compiled under these, like its own */
+    struct setting ir_dimensions;      /* IR's maximum for each of x, y and z */
+    struct setting request[KEY_COUNT]; /* from the strongest source that names the key */
+    struct setting own[KEY_COUNT];     /* the declarations, repaired */
+    bool needs_rewrite[KEY_COUNT];     /* even if the value stays */
+    bool refused;
+};
+
+/* All that differs between vendors. */
+struct vendor_policy {
+    /* What the compiler may have done with a thread bound, for a message. */
+    const char *thread_hazard;
+    /* Whether the assembler refuses a maximum beside its required form. */
+    bool required_replaces_maximum;
+    /* Whether a declaration with a 0 in it is dropped. If not, the format has judged it. */
+    bool drops_zero;
+
+    /* Each of these may be NULL. */
+
+    /* Whether the target lacks the key, and it can be dropped without changing any launch. */
+    bool (*lacks)(const struct analysis *analysis, enum lb_key key);
+    /* Completes the bounds that the common rules chose. */
+    void (*complete)(const struct analysis *analysis, struct decision *decision);
+    /* Refuses a block that only this vendor cannot take. */
+    void (*check_block)(struct analysis *analysis, const struct decision *decision);
+    /* All other findings about the final bounds. */
+    void (*check)(struct analysis *analysis, const struct decision *decision);
+};
+
+static inline bool analysis_has_flag(const struct analysis *analysis, enum lb_rules_flag flag)
+{
+    return (analysis->flags & flag) != 0;
+}
+
+/* The request for `key` if there is one, and otherwise what the kernel has. */
+static inline struct setting analysis_wanted(const struct analysis *analysis, enum lb_key key)
+{
+    return analysis->request[key].verb != VERB_NONE ? analysis->request[key] : analysis->own[key];
+}
+
+/* Start a finding about the kernel. After a refusal the kernel stays as it is. */
+#define begin_warning(analysis, ...) lbi_diag_begin((analysis)->ctx, AS_WARNING, __VA_ARGS__)
+#define begin_refusal(analysis, ...) \
+    ((analysis)->refused = true, lbi_diag_begin((analysis)->ctx, AS_ERROR, __VA_ARGS__))
+
+/* Ends a finding, and points at the rule or IR that caused it if `asked_at` has a file. */
+static inline void end_finding(const struct analysis *analysis, struct lb_location asked_at)
+{
+    if (asked_at.file)
+        lbi_diag_note(analysis->ctx, asked_at, "asked for here");
+    lbi_diag_end(analysis->ctx);
+}
+
+#endif

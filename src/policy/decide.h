@@ -1,0 +1,11 @@
+/* The policy's entry point. */
+#ifndef LB_POLICY_DECIDE_H
+#define LB_POLICY_DECIDE_H
+
+#include "policy/policy.h"
+
+/* Findings go to `ctx`. */
+struct decision lbi_decide(struct lb_ctx *ctx, const struct lb_kernel *kernel,
+                           const struct requests *requests, const struct target *target);
+
+#endif

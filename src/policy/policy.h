@@ -1,0 +1,33 @@
+/* The policy: what a bound means, and whether an edit is safe. It is a function from what a kernel
+ * declares, what is requested and the target, to bounds and actions, with findings on the way. It
+ * knows nothing of files, patterns or bytes. docs/safety.md states its rules. */
+#ifndef LB_POLICY_POLICY_H
+#define LB_POLICY_POLICY_H
+
+#include "model/kernel.h"
+
+/* All that is asked of one kernel. A pointer is NULL where that source says nothing. */
+struct requests {
+    const struct setting *option[KEY_COUNT];
+    const struct setting *rule[KEY_COUNT];     /* from the last rule that names the key */
+    const struct setting *fallback[KEY_COUNT]; /* the same, among if_unset rules */
+    const struct setting *ir;                  /* what each IR file states, file by file */
+    size_t ir_count;
+    unsigned flags; /* enum lb_rules_flag */
+};
+
+/* The architectures that ptxas will be given. With none, it is given the module's own. */
+struct target {
+    const struct nvidia_arch *arches;
+    size_t arch_count;
+};
+
+/* The setmaxnreg instructions of one PTX kernel's body. */
+struct register_changes {
+    bool present;
+    struct lb_location first;
+    uint64_t largest_increase, largest_decrease;
+    struct lb_location decrease_place;
+};
+
+#endif

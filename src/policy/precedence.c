@@ -1,0 +1,156 @@
+/* Key by key, the strongest source wins:
+ *
+ *   1. an option
+ *   2. the last rule that names the key
+ *   3. IR
+ *   4. the last if_unset rule, where the kernel has no bound of that kind
+ *
+ * A maximum and its required form are of one kind. Under LB_IF_UNSET, options and rules also yield
+ * to a bound of their kind. IR is more than a request: the code was compiled under it, so it counts
+ * as the kernel's own even where something overrides it. */
+#include "policy/precedence.h"
+
+/* The setting as the kernel's format would store it; none if the format has no place for it. */
+static struct setting for_format(const struct lb_kernel *kernel, const struct setting *setting)
+{
+    if (!setting || setting->verb == VERB_NONE)
+        return setting_none();
+    const struct spelling *spelling = kernel_spelling(kernel, setting->key);
+    if (!spelling->name)
+        return setting_none();
+    if (setting->verb == VERB_STRIP)
+        return spelling->default_value > 0 ? setting_none() : *setting;
+    if (spelling->conditions & AS_PRODUCT)
+        return setting_with_value(*setting, bound_count(lbi_bound_product(setting->value)));
+    if ((spelling->conditions & AS_REGISTER_CAP) && kernel->register_cap <= setting->value.dim[0])
+        return setting_none();
+    return *setting;
+}
+
+static void refuse_two_ir_values(struct analysis *analysis, const struct setting *earlier,
+                                 const struct setting *later)
+{
+    begin_refusal(analysis, DIAG_CONFLICT, analysis->kernel->place,
+                  "the IR files give '%s' two values of %s", kernel_label(analysis->kernel),
+                  lb_key_name(later->key));
+    lbi_diag_note(analysis->ctx, earlier->place, "%s is stated here", BOUND_TEXT(earlier->value));
+    lbi_diag_note(analysis->ctx, later->place, "%s is stated here", BOUND_TEXT(later->value));
+    lbi_diag_end(analysis->ctx);
+}
+
+/* Of two maxima the tighter holds, two required sizes must agree, and otherwise the later wins. */
+static struct setting merge_ir(struct analysis *analysis, struct setting earlier,
+                               struct setting later)
+{
+    const enum key_role role = lbi_key(later.key)->role;
+
+    if (earlier.verb == VERB_NONE)
+        return later;
+    if (role == ROLE_MAXIMUM && lbi_bound_product(earlier.value) <= lbi_bound_product(later.value))
+        return earlier;
+    if (role == ROLE_REQUIRED && !bound_equal(earlier.value, later.value))
+        refuse_two_ir_values(analysis, &earlier, &later);
+    return later;
+}
+
+static struct setting merge_dimensions(struct setting earlier, struct setting later)
+{
+    if (earlier.verb == VERB_NONE)
+        return later;
+    for (size_t axis = 0; axis < 3; axis++)
+        later.value.dim[axis] = (uint32_t)smaller(later.value.dim[axis], earlier.value.dim[axis]);
+    return later;
+}
+
+static void gather_ir(struct analysis *analysis, const struct requests *requests)
+{
+    for (size_t i = 0; i < requests->ir_count; i++) {
+        const struct setting stated = requests->ir[i];
+        if (stated.per_dimension)
+            analysis->ir_dimensions = merge_dimensions(analysis->ir_dimensions, stated);
+        else
+            analysis->ir[stated.key] = merge_ir(analysis, analysis->ir[stated.key], stated);
+    }
+    FOR_EACH_KEY (key)
+        analysis->ir[key] = for_format(analysis->kernel, &analysis->ir[key]);
+}
+
+static bool bounds_anything(const struct spelling *spelling, struct bound value)
+{
+    const uint64_t product = lbi_bound_product(value);
+    return product > 0 && (spelling->default_value == 0 || product < spelling->default_value);
+}
+
+/* Judged after the run's strips: otherwise a second run would set what the first did not. */
+static bool keeps_own(const struct analysis *analysis, enum lb_key key)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    const struct spelling *spelling = kernel_spelling(kernel, key);
+
+    if (analysis->request[key].verb == VERB_STRIP)
+        return false;
+    /* A macro argument is a bound, unless it may be the default that every kernel has. */
+    if (kernel_has_unknown(kernel, key) && spelling->default_value == 0)
+        return true;
+    return bounds_anything(spelling, kernel_before(kernel, key)) ||
+           bounds_anything(spelling, analysis->ir[key].value);
+}
+
+static bool keeps_own_of_kind(const struct analysis *analysis, enum lb_key key)
+{
+    if (keeps_own(analysis, key))
+        return true;
+    if (!key_has_partner(key))
+        return false;
+    /* Where the two stand together, a required size takes nothing from the maximum. */
+    if (lbi_key(key)->role == ROLE_REQUIRED && !analysis->vendor->required_replaces_maximum)
+        return false;
+    return keeps_own(analysis, lbi_key(key)->partner);
+}
+
+static bool is_kind_requested(const struct analysis *analysis, enum lb_key key)
+{
+    return analysis->request[key].verb != VERB_NONE ||
+           (key_has_partner(key) && analysis->request[lbi_key(key)->partner].verb == VERB_SET);
+}
+
+static void add_fallbacks(struct analysis *analysis, const struct requests *requests)
+{
+    bool is_taken[KEY_COUNT];
+
+    /* Strips go first, since they decide what the kernel keeps. */
+    FOR_EACH_KEY (key) {
+        const struct setting fallback = for_format(analysis->kernel, requests->fallback[key]);
+        if (fallback.verb == VERB_STRIP && analysis->request[key].verb == VERB_NONE &&
+            analysis->ir[key].verb == VERB_NONE)
+            analysis->request[key] = fallback;
+    }
+    /* Settled beforehand, so that one rule may give both a maximum and its required form. */
+    FOR_EACH_KEY (key)
+        is_taken[key] = is_kind_requested(analysis, key);
+    FOR_EACH_KEY (key) {
+        const struct setting fallback = for_format(analysis->kernel, requests->fallback[key]);
+        if (fallback.verb == VERB_SET && !is_taken[key] && !keeps_own_of_kind(analysis, key))
+            analysis->request[key] = fallback;
+    }
+}
+
+static bool yields_to_own(const struct analysis *analysis, enum lb_key key)
+{
+    return analysis_has_flag(analysis, LB_IF_UNSET) && analysis->request[key].verb == VERB_SET &&
+           keeps_own_of_kind(analysis, key);
+}
+
+void lbi_precedence_apply(struct analysis *analysis, const struct requests *requests)
+{
+    gather_ir(analysis, requests);
+    FOR_EACH_KEY (key) {
+        analysis->request[key] = for_format(analysis->kernel, requests->option[key]);
+        if (analysis->request[key].verb == VERB_NONE)
+            analysis->request[key] = for_format(analysis->kernel, requests->rule[key]);
+    }
+    add_fallbacks(analysis, requests);
+    FOR_EACH_KEY (key)
+        if (analysis->request[key].verb == VERB_NONE || yields_to_own(analysis, key))
+            analysis->request[key] = analysis->ir[key];
+}

@@ -1,0 +1,10 @@
+/* Which source has the last word on each key. */
+#ifndef LB_POLICY_PRECEDENCE_H
+#define LB_POLICY_PRECEDENCE_H
+
+#include "policy/analysis.h"
+
+/* Fills in `ir`, `ir_dimensions` and `request`. */
+void lbi_precedence_apply(struct analysis *analysis, const struct requests *requests);
+
+#endif

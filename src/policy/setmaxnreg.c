@@ -1,0 +1,58 @@
+/* setmaxnreg moves registers between the warps of a block while it runs. Its counts are chosen for
+ * the number that each thread has at entry, and the kernel's bounds set that number. */
+#include "policy/setmaxnreg.h"
+
+#include "policy/ptxas.h"
+
+enum verdict { FINE, DECREASE_IS_TOO_HIGH, DISCARDED, ENTRY_COUNT_CHANGES };
+
+static enum verdict judge(const struct register_changes *changes, struct register_budget was,
+                          struct register_budget now, bool had_thread_bound)
+{
+    if (changes->largest_decrease > larger(now.cap, changes->largest_increase))
+        return DECREASE_IS_TOO_HIGH;
+    if (!now.is_fixed)
+        return DISCARDED;
+    if (was.is_fixed)
+        return now.cap != was.cap ? ENTRY_COUNT_CHANGES : FINE;
+    return had_thread_bound && now.cap < was.cap ? ENTRY_COUNT_CHANGES : FINE;
+}
+
+void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
+                          const struct target *target, const struct register_changes *changes)
+{
+    const struct nvidia_arch *arch = NULL;
+    struct bound before[KEY_COUNT];
+
+    if (!changes->present)
+        return;
+    FOR_EACH_KEY (key)
+        before[key] = kernel_before(kernel, key);
+    for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
+        const struct register_budget was = lbi_ptxas_register_budget(arch->limits, before);
+        const struct register_budget now =
+            lbi_ptxas_register_budget(arch->limits, kernel->decision.after);
+        switch (judge(changes, was, now, lbi_bounds_threads(before) > 0)) {
+        case FINE:
+            break;
+        case DECREASE_IS_TOO_HIGH:
+            diag_report(ctx, AS_ERROR, DIAG_SETMAXNREG, changes->decrease_place,
+                        "setmaxnreg.dec to %" PRIu64 " in '%s' is above the %" PRIu32
+                        " registers that its bounds allow on %s",
+                        changes->largest_decrease, kernel_label(kernel), now.cap, arch->name);
+            return;
+        case DISCARDED:
+            diag_report(ctx, AS_WARNING, DIAG_SETMAXNREG, changes->first,
+                        "ptxas will discard setmaxnreg in '%s': it needs .maxnreg, or a thread "
+                        "bound and a .minnctapersm that fits",
+                        kernel_label(kernel));
+            return;
+        case ENTRY_COUNT_CHANGES:
+            diag_report(ctx, AS_WARNING, DIAG_SETMAXNREG, changes->first,
+                        "'%s' now starts with %" PRIu32
+                        " registers per thread, but its setmaxnreg counts were chosen for %" PRIu32,
+                        kernel_label(kernel), now.cap, was.cap);
+            return;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+/* Findings about the setmaxnreg instructions of a PTX kernel. */
+#ifndef LB_POLICY_SETMAXNREG_H
+#define LB_POLICY_SETMAXNREG_H
+
+#include "policy/policy.h"
+
+/* The body follows the header in the stream, so this comes after the kernel's decision. */
+void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
+                          const struct target *target, const struct register_changes *changes);
+
+#endif
