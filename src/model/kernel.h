@@ -55,6 +55,7 @@ struct lb_kernel {
     bool name_is_unknown; /* it holds a macro argument */
     struct declarations declared[KEY_COUNT];
     struct flag_directive explicit_cluster, blocks_are_clusters;
+    bool assumes_full_groups;      /* AMDGPU only: the grid must be a multiple of the group size */
     uint32_t register_cap;         /* cubin only: the cap that ptxas worked under */
     struct lb_resources resources; /* AMDGPU only; `wave_size` is 0 where there are none */
 

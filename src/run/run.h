@@ -19,6 +19,8 @@ struct run {
     const struct read_only *read_only;
     bool has_refused_write;
     uint64_t kernels, edits;
+    /* A format that finds no kernel may say why. It is the note of a `no-kernels` warning. */
+    const char *why_no_kernels;
 
     struct names names; /* of the current kernel */
     struct selection selection;
