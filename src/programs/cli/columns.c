@@ -3,18 +3,37 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "programs/cli/new_string.h"
 
-/* A longer cell, such as a template's name, pushes only its own row out of line. */
-enum { WIDEST_COLUMN = 72, GAP = 2 };
+enum {
+    /* A longer cell, such as a template's name, pushes only its own row out of line. */
+    WIDEST_COLUMN = 72,
+    GAP = 2,
+    USUAL_WINDOW = 80,
+    /* In a window too narrow even for this, a row wraps. */
+    SHORTEST_NAME = 16
+};
 
-/* Stops counting once the text is too wide to be aligned. */
-static size_t width_of(const char *text)
+static const char ellipsis[] = "...";
+
+size_t columns_terminal_width(void)
+{
+    struct winsize size = {0};
+
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return 0;
+    return size.ws_col > 0 ? size.ws_col : USUAL_WINDOW;
+}
+
+/* Stops counting above `most`. */
+static size_t width_of(const char *text, size_t most)
 {
     size_t width = 0;
-    for (; text && *text && width <= WIDEST_COLUMN; text++)
+    for (; text && *text && width <= most; text++)
         if (!is_utf8_tail((uint8_t)*text))
             width++;
     return width;
@@ -27,15 +46,14 @@ void columns_add(struct columns *columns, const char *text)
     if (starts_row && columns->held + columns->count > HELD_CELLS)
         columns_flush(columns);
 
-    char *cell = escaped_copy(text);
-    const size_t width = width_of(cell);
+    char *escaped = escaped_copy(text);
+    const size_t width = width_of(escaped, WIDEST_COLUMN);
     size_t *widest = &columns->widths[columns->held % columns->count];
-    if (!cell)
+    if (!escaped)
         columns->reporter->lost_output = true;
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
-    columns->cell_widths[columns->held] = (uint8_t)width;
-    columns->cells[columns->held++] = cell;
+    columns->cells[columns->held++] = (struct cell){escaped, NULL, width};
 }
 
 void columns_add_number(struct columns *columns, uint64_t number)
@@ -45,32 +63,98 @@ void columns_add_number(struct columns *columns, uint64_t number)
     columns_add(columns, text);
 }
 
+void columns_colour(struct columns *columns, enum lb_severity severity)
+{
+    if (columns->window > 0 && columns->reporter->colour)
+        columns->cells[columns->held - 1].colour =
+            severity == LB_ERROR ? "\033[1;31m" : "\033[1;35m";
+}
+
+static const char *skip_characters(const char *text, size_t count)
+{
+    for (; count > 0; count--) {
+        text++;
+        while (is_utf8_tail((uint8_t)*text))
+            text++;
+    }
+    return text;
+}
+
+/* A C++ name starts with what the kernel is, and ends with what tells its instantiations apart. */
+static void print_within(const char *text, size_t room)
+{
+    const size_t width = width_of(text, SIZE_MAX);
+
+    if (width <= room) {
+        (void)fputs(text, stdout);
+        return;
+    }
+    const size_t kept = room - strlen(ellipsis);
+    const size_t tail = kept / 3;
+    (void)fwrite(text, 1, (size_t)(skip_characters(text, kept - tail) - text), stdout);
+    (void)fputs(ellipsis, stdout);
+    (void)fputs(skip_characters(text, width - tail), stdout);
+}
+
+static size_t room_after(const struct columns *columns, size_t used)
+{
+    return columns->window > used + SHORTEST_NAME ? columns->window - used : SHORTEST_NAME;
+}
+
+static void print_row(const struct columns *columns, const struct cell *cells)
+{
+    static const char blanks[] = "                                ";
+    size_t printed = 0;
+    size_t padding = 0; /* it waits for text, so that no line ends in blanks */
+
+    for (size_t column = 0; column < columns->count; column++) {
+        const struct cell *cell = &cells[column];
+        const size_t spare = larger(columns->widths[column], cell->width) - cell->width;
+        if (columns->right_aligned[column])
+            padding += spare;
+        if (cell->width > 0) {
+            printed += padding;
+            while (padding > 0) {
+                const size_t some = smaller(padding, sizeof blanks - 1);
+                (void)fwrite(blanks, 1, some, stdout);
+                padding -= some;
+            }
+            if (cell->colour)
+                (void)fputs(cell->colour, stdout);
+            if (columns->window > 0 && column + 1 == columns->count)
+                print_within(cell->text, room_after(columns, printed));
+            else
+                (void)fputs(cell->text, stdout);
+            if (cell->colour)
+                (void)fputs("\033[0m", stdout);
+            printed += cell->width;
+        }
+        padding += columns->right_aligned[column] ? GAP : spare + GAP;
+    }
+    (void)putchar('\n');
+}
+
 void columns_flush(struct columns *columns)
 {
-    char blanks[MOST_COLUMNS * (WIDEST_COLUMN + GAP)];
-    size_t padding = 0;
-
-    memset(blanks, ' ', sizeof blanks);
     if (columns->held > 0)
         report_progress_clear(columns->reporter);
-    for (size_t i = 0; i < columns->held; i++) {
-        const size_t column = i % columns->count;
-        const char *cell = columns->cells[i] ? columns->cells[i] : "";
-        const size_t width = columns->cell_widths[i];
-        if (column == 0)
-            padding = 0;
-        /* Padding waits for text, so that no line ends in blanks. */
-        if (width > 0) {
-            (void)fwrite(blanks, 1, padding, stdout);
-            padding = 0;
-            (void)fputs(cell, stdout);
-        }
-        if (width < columns->widths[column])
-            padding += columns->widths[column] - width;
-        padding += GAP;
-        if (column + 1 == columns->count)
-            (void)putchar('\n');
-        free(columns->cells[i]);
-    }
+    for (size_t row = 0; row < columns->held; row += columns->count)
+        print_row(columns, &columns->cells[row]);
+    for (size_t i = 0; i < columns->held; i++)
+        free(columns->cells[i].text);
     columns->held = 0;
+}
+
+void columns_print_line(struct columns *columns, const char *text)
+{
+    char *escaped = escaped_copy(text);
+
+    columns_flush(columns);
+    report_progress_clear(columns->reporter);
+    if (escaped)
+        print_within(escaped, columns->window > 0 ? room_after(columns, 0) : SIZE_MAX);
+    else
+        columns->reporter->lost_output = true;
+    (void)putchar('\n');
+    free(escaped);
 }

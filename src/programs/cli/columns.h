@@ -4,20 +4,35 @@
 
 #include "programs/cli/report.h"
 
-enum { MOST_COLUMNS = 12, HELD_CELLS = 4096 };
+enum { MOST_COLUMNS = 14, HELD_CELLS = 4096 };
+
+struct cell {
+    char *text;         /* escaped; NULL if memory ran out */
+    const char *colour; /* an escape sequence, or NULL */
+    size_t width;       /* in characters, counted only as far as a column can be wide */
+};
 
 struct columns {
     struct reporter *reporter;
     size_t count;
-    size_t widths[MOST_COLUMNS];
+    size_t widths[MOST_COLUMNS]; /* they only grow, so they may be given a start */
+    bool right_aligned[MOST_COLUMNS];
+    /* Unless 0, each row is fitted to this many characters: its last cell loses its middle. */
+    size_t window;
+
     size_t held;
-    char *cells[HELD_CELLS];
-    uint8_t cell_widths[HELD_CELLS];
+    struct cell cells[HELD_CELLS];
 };
 
+/* The width of the terminal on standard output, or 0 if that is no terminal. */
+size_t columns_terminal_width(void);
 /* Adds the next cell, escaped. A row ends after `count` of them. */
 void columns_add(struct columns *columns, const char *text);
 void columns_add_number(struct columns *columns, uint64_t number);
+/* Colours the cell that was last added, if the output is a terminal that takes colour. */
+void columns_colour(struct columns *columns, enum lb_severity severity);
 void columns_flush(struct columns *columns);
+/* Prints a line of its own between rows, escaped, and fitted to the window. */
+void columns_print_line(struct columns *columns, const char *text);
 
 #endif
