@@ -83,6 +83,81 @@ class Faults(Case):
                         self.assertTrue(result.status == 0 and count > 4, result.err)
                         break
 
+    @plain_build_only
+    def test_every_fatal_signal_removes_the_temporary_file(self):
+        shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
+        path = self.write("k.ptx", LARGE)
+        not_fatal = {signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCONT, signal.SIGCHLD,
+                     signal.SIGURG, signal.SIGWINCH, signal.SIGXFSZ}
+        for number in signal.valid_signals() - not_fatal - {signal.SIGKILL}:
+            def prepare():
+                signal.signal(number, signal.SIG_DFL)
+                resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+            self.fix("--maxnreg", "32", path, status=-number, env={"LD_PRELOAD": shim, "FAULT": f"w 3 {int(number)}"},
+                     preexec_fn=prepare)
+            self.assert_clean_directory()
+        self.fix("--maxnreg", "32", path, env={"LD_PRELOAD": shim, "FAULT": f"w 3 {int(signal.SIGHUP)}"},
+                 preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+
+    def disturbed(self, program, arguments, fault, disturb):
+        """Stops the program before a call, and meanwhile calls `disturb`. None if it made fewer calls."""
+        shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
+        with open(self.dir / "messages", "w+") as messages:
+            run = subprocess.Popen(command(program, *arguments), cwd=self.dir, stdout=messages, stderr=messages,
+                                   env={**os.environ, "LD_PRELOAD": str(shim), "FAULT": f"{fault} {int(signal.SIGSTOP)}"})
+            stopped = os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+            if stopped:
+                disturb()
+                run.send_signal(signal.SIGCONT)
+            status = run.wait()
+            messages.seek(0)
+            return (status, messages.read()) if stopped else None
+
+    @plain_build_only
+    def test_a_file_that_changes_during_its_edit_stays(self):
+        path = self.dir / "input"
+
+        def overwrite():
+            with open(path, "r+b") as file:
+                file.seek(-1, os.SEEK_END)
+                file.write(b" ")
+
+        disturbances = {"replace": lambda: self.write("new", "newer").replace(path), "remove": path.unlink,
+                        "regenerate": lambda: self.write("input", "newer"), "overwrite": overwrite,
+                        "truncate": lambda: os.truncate(path, 4096)}
+        jobs = [("ptx-fix", LARGE, ["--maxnreg", "32"]),
+                ("ptx-fix", LARGE, ["-k", "k", "--maxnreg", "32", "-o", "input"]), RUNS[4]]
+        faults = "r 2", "r 3", "w 1", "w 2", "w 3"
+        for (program, content, arguments), name, fault in itertools.product(jobs, disturbances, faults):
+            left = []
+
+            def disturb():
+                disturbances[name]()
+                left.append(path.exists() and path.read_bytes())
+
+            with self.subTest(f"{program} {arguments} {name} {fault}"):
+                os.utime(self.write("input", content), (1, 1))
+                status, messages = self.disturbed(program, [*arguments, "input"], fault, disturb)
+                self.assertEqual(status, 2, messages)
+                self.assertRegex(messages, r"input: error: the file (changed|was changed|was removed) .*\[io\]\n$")
+                self.assertTrue(left == [path.exists() and path.read_bytes()])
+                self.assert_clean_directory()
+
+    @plain_build_only
+    def test_a_mapped_file_that_is_truncated(self):
+        ptx = self.write("k.ptx", LARGE)
+        for content, program, arguments in [
+                (CASES / "amdgpu/many.hsaco", "amdgpu-note-patch", ["--list", "input"]),
+                (CASES / "amdgpu/many.hsaco", "amdgpu-note-patch", ["--reqd", "8", "input", "-o", "out"]),
+                ("rules: []\n" + "# padding\n" * 40000, "ptx-fix", ["--rules", "input", ptx])]:
+            path = self.write("input", content)
+            # The mapping is the first call for a rules file; a code object is first told by its start.
+            fault = "r 1" if program == "ptx-fix" else "r 2"
+            self.assertEqual(self.disturbed(program, arguments, fault, lambda: os.truncate(path, 0)),
+                             (2, "input: error: the file changed while it was being read; run again [io]\n"))
+            self.assertFalse((self.dir / "out").exists())
+
     def test_a_full_disk(self):
         path = self.write("k.ptx", LARGE)
         result = self.fix("--maxnreg", "32", path, status=2, ids=["io"],
@@ -103,7 +178,10 @@ class Faults(Case):
         self.dir.chmod(0o555)
         self.addCleanup(self.dir.chmod, 0o755)
         self.run_program(program, path, **user)
-        self.assertIn("Permission denied", self.run_program(program, "--maxnreg", "32", path, status=2, **user).err)
+        path.chmod(0o666)
+        for name, directory in (path, f"{self.dir}/"), ("k.ptx", "./"):
+            self.assertEqual(self.run_program(program, "--maxnreg", "32", name, status=2, **user).err,
+                             f"{name}: error: cannot write in the directory '{directory}': Permission denied [io]\n")
         self.assertTrue(path.read_text() == LARGE)
 
     def test_a_closed_pipe(self):

@@ -56,6 +56,66 @@ class Wrapper(Case):
         self.assertEqual(self.wrap("in put", status=255, STATUS=255).err, "said\n")
         self.assertEqual(self.wrap("in put", status=2).ids, ["syntax"])
 
+    def test_inputs_are_told_from_values(self):
+        other = self.write("true", "not PTX")
+        for words in ["-O", "-O3", "-m64", "-o=true", "--apply-controls true", "--position-independent-code true",
+                      "-pic true", "--opt-level true", "-e true", "-o /dev/stdout", "-e --options-file"]:
+            with self.subTest(words):
+                self.write("in put", ptx())
+                self.wrap(*words.split(), "in put")
+                self.assertEqual((self.input.read_text(), other.read_text()), (ptx(".maxntid 96, 1, 1"), "not PTX"))
+
+    def test_an_option_may_not_override_a_rule(self):
+        override = "--override-directive-values"
+        for bounds, options, status in [
+                ("max_threads: 96", "--maxntid 512", 1), ("max_threads: 96", "-maxntid=96,2", 1),
+                ("max_threads: 96", "--maxntid 96,1", 0), ("max_threads: 96", "--minnctapersm 2", 0),
+                ("max_threads: 96", "--maxrregcount 200 --maxntid 512", 0), ("max_threads: 1024", "--maxrregcount 200", 1),
+                ("min_blocks: 2", "--minnctapersm 1", 1), ("min_blocks: 2", "--minnctapersm 2", 0),
+                ("min_blocks: 2", "--maxrregcount 200", 1), ("max_registers: 32", "-maxrregcount=archmax", 1),
+                ("max_registers: 32", "--maxrregcount 32", 0), ("max_registers: 32", "--maxntid 512", 0)]:
+            self.write(self.rules.name, f"rules: [{{kernel: k, {bounds}}}]")
+            self.write("in put", ptx(".maxntid 1024") + ptx(".maxntid 64", name="unnamed", header=""))
+            # The second run finds the rule's bound already there.
+            for run in "first", "second":
+                with self.subTest(f"{bounds} {options} {run}"):
+                    result = self.wrap(*options.split(), "in put", override, status=status)
+                    self.assertEqual(result.ids, ["conflict"] * status)
+                    self.assertEqual(result.out != "", status == 0)
+            self.wrap(*options.split(), "in put")
+
+    def test_the_log_tells_only_of_edits_that_were_written(self):
+        self.write(self.rules.name, "rules: [{kernel: k, max_threads: 96}, {kernel: other, required_threads: 256}]")
+        self.write("good", ptx())
+        text = ptx(".maxnreg 0") + ptx(".maxntid 128", name="other", header="")
+        self.write("in put", text)
+        result = self.wrap("good", "in put", status=1, LAUNCHBOUNDS_LOG="log")
+        first, *rest = (self.dir / "log").read_text().splitlines(keepends=True)
+        self.assertRegex(first, r"^good:.*set .maxntid of 'k' to 96")
+        self.assertEqual(("".join(rest[-len(result.err.splitlines()):]), result.ids), (result.err, ["loosen"]))
+        self.assertNotRegex("".join(rest), r"in put.*\[(edit|zero-bound)\]")
+        self.assertEqual(self.input.read_text(), text)
+
+    def test_messages_offer_no_option_of_the_editors(self):
+        for own, bounds, cure in [(".maxntid 128", "required_threads: 256", "change the rule"),
+                                  (".maxntid 128", "max_threads: 256", "bounds in the source"),
+                                  (".maxntid 1024", "min_blocks: 8", "set min_blocks")]:
+            self.write(self.rules.name, f"rules: [{{kernel: k, {bounds}}}]")
+            self.write("in put", ptx(own))
+            log = self.write("log", "")
+            self.wrap("in put", status=None, LAUNCHBOUNDS_LOG=log)
+            self.assertIn(cure, log.read_text())
+            self.assertNotIn("--", log.read_text())
+
+    def test_the_log_is_no_other_file(self):
+        (self.dir / "link").symlink_to(self.rules)
+        before = {path: path.read_text() for path in (self.input, self.rules, self.real)}
+        for log in "./in put", "link", self.real, "out":
+            self.assertEqual(self.wrap("in put", "-o", "out", status=2, LAUNCHBOUNDS_LOG=log).ids, ["usage"])
+        self.assertEqual(self.make("kit", "--log", "link", status=2).ids, ["usage"])
+        self.assertEqual({path: path.read_text() for path in before}, before)
+        self.wrap("in put", "-o", os.devnull, LAUNCHBOUNDS_LOG=os.devnull)
+
     def test_it_never_calls_itself(self):
         for name in "link", "copy":
             (self.dir / name).mkdir()
@@ -129,6 +189,25 @@ class Tuner(Case):
             self.tune(ptxas, *words.split(), status=2, ids=["usage"])
         for other in path, self.write("by-hand.yaml", "rules: []"):
             self.run_program("ptx-tune", "--ptxas", ptxas, "--write-rules", other, path, status=2, ids=["usage"])
+
+    def test_block_sizes_as_people_type_them(self):
+        ptxas = self.script("ptxas", f'echo "{LOG}"')
+        clean = self.tune(ptxas, "--json", "--threads", "512,1024")
+        self.assertEqual({row["threads"] for row in clean.records("candidate")}, {512, 1024})
+        for text in "512, 1024", " 512 1024 ", "512;1024", "512,1024,", "512,1024\r":
+            self.assertEqual(self.tune(ptxas, "--json", "--threads", text).out, clean.out)
+        for text, cause in [("1,024", "thousands separator"), ("1 024", "thousands separator"), ("16x8", "product"),
+                            ("2048", "from 1 to 1024 threads"), ("", "expected"), ("0x80", "expected"), ("256.0", "expected")]:
+            self.assertIn(cause, self.tune(ptxas, "--threads", text, status=2, ids=["usage"]).err)
+
+    def test_rules_are_not_written_over_other_work(self):
+        path = self.write("k.ptx", ptx())
+        (self.dir / "link").symlink_to(path)
+        ptxas = self.script("ptxas", f'echo "# mine" > tuned.yaml; echo "{LOG}"')
+        for output, cause in ("link", "is the input"), ("tuned.yaml", "not written by ptx-tune"):
+            result = self.run_program("ptx-tune", "--ptxas", ptxas, "--threads", "1024", "--write-rules", output, path, status=2)
+            self.assertIn(cause, result.err)
+        self.assertEqual((path.read_text(), (self.dir / "tuned.yaml").read_text()), (ptx(), "# mine\n"))
 
     def test_an_interrupt_leaves_nothing_behind(self):
         (self.dir / "tmp").mkdir()

@@ -5,7 +5,8 @@ import shutil
 import sys
 
 from support import cubin
-from support.harness import BUILD, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only, plain_build_only, tool
+from support.harness import (BUILD, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only, plain_build_only, ptx,
+                             tool)
 
 SOURCE = 'extern "C" __global__ void scale(float *p) { p[threadIdx.x] *= 2; }\n'
 CMAKE = """cmake_minimum_required(VERSION 3.18)
@@ -81,6 +82,52 @@ class Wrapper(Case):
             self.write("bounds.yaml", f"rules: [{{kernel: scale, max_threads: {threads}}}]")
             self.run_program("cmake", "--build", "out")
             self.assert_bound(next(self.dir.glob("out/**/k.cu.o")), 1, threads)
+
+
+@native_only
+class PtxasOptions(Case):
+    """Needs only the ptxas on PATH."""
+
+    def setUp(self):
+        super().setUp()
+        self.env = {"LAUNCHBOUNDS_RULES": self.write("bounds.yaml", "rules: [{kernel: k, max_threads: 128}]"),
+                    "LAUNCHBOUNDS_PTXAS": tool("ptxas")}
+
+    def test_the_wrapper_and_ptxas_agree_on_the_word_after_each_option(self):
+        options = re.findall(r"^(--\S+) .*\((-\S+)\) *$", self.run_program("ptxas", "--help").out, re.M)
+        self.assertGreater(len(options), 40)
+        # These make ptxas read no file, or read the next word as something other than PTX.
+        print_only = {"--help", "--version", "--list-version", "--list-arch"}
+        refused = {"--options-file", "--input-as-string"}
+        stand_in = {**self.env, "LAUNCHBOUNDS_PTXAS": self.script("stand-in", "")}
+        verdicts = set()
+        for long, short in [*options, ("--apply-controls", "-apply-controls")]:
+            for option in () if long in print_only else (long, short):
+                with self.subTest(option):
+                    path = self.write("k.ptx", ptx())
+                    if long in refused:
+                        self.run_program("ptxas-wrap", option, path, env=stand_in, status=2, ids=["usage"])
+                        continue
+                    answer = self.run_program("ptxas", option, "absent", status=None)
+                    if "Unknown option" in answer.err:
+                        continue
+                    is_input = "Input file 'absent' could not be opened" in answer.err
+                    self.run_program("ptxas-wrap", option, path, env=stand_in)
+                    self.assertEqual(".maxntid" in path.read_text(), is_input, answer.err)
+                    verdicts.add(is_input)
+        self.assertEqual(verdicts, {False, True})
+
+    def test_the_wrapper_fails_just_where_an_option_would_beat_the_rule(self):
+        override = "--override-directive-values"
+        for options in ["--maxntid 512", f"{override} --maxntid 512", f"{override} --maxntid 128", f"{override} --maxntid 0x40",
+                        f"{override} --maxntid 128 --maxntid 2", f"{override} --maxntid 512 --maxrregcount 64"]:
+            with self.subTest(options):
+                words = [*options.split(), "-arch=sm_90", "k.ptx", "-o", "k.cubin"]
+                self.write("k.ptx", ptx(".maxntid 128, 1, 1"))
+                self.run_program("ptxas", *words)
+                holds = cubin.kernel_bounds((self.dir / "k.cubin").read_bytes())["k"]["maxntid"] == [128, 1, 1]
+                self.write("k.ptx", ptx())
+                self.run_program("ptxas-wrap", *words, env=self.env, status=0 if holds else 1)
 
 
 @plain_build_only

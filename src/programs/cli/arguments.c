@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { OPTION_HELP = -1, OPTION_VERSION = -2, FIRST_LONG_CODE = 256, HELP_COLUMN = 33 };
 
 static const struct option_spec standard_options[] = {
@@ -57,43 +59,121 @@ void command_print_help(const struct command *command)
     (void)printf("\n%s\n", command->closing);
 }
 
-static size_t shared_ends(const char *typed, const char *name)
+static const struct option_spec *option_named(const struct command *command, struct slice name)
 {
-    const size_t a = strlen(typed);
-    const size_t b = strlen(name);
-    size_t front = 0;
-    size_t back = 0;
-
-    while (front < a && typed[front] == name[front])
-        front++;
-    while (front + back < a && front + back < b && typed[a - 1 - back] == name[b - 1 - back])
-        back++;
-    return front + back;
-}
-
-static bool fail_on_unknown(const struct command *command, struct reporter *reporter,
-                            const char *word)
-{
-    const char *nearest = NULL;
-    size_t best = 2;
-    char name[128];
-
-    const char *typed = word + strspn(word, "-");
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
-    const char *hint = command->hint ? command->hint(command, name) : NULL;
     for (size_t i = 0; i < option_total(command); i++) {
         const struct option_spec *option = option_at(command, i);
-        const size_t shared = option->name ? shared_ends(name, option->name) : 0;
-        if (shared > best && 2 * shared >= strlen(name)) {
-            best = shared;
-            nearest = option->name;
+        if (option->name && slice_is(name, option->name))
+            return option;
+    }
+    return NULL;
+}
+
+/* The option that does what ptxas, nvcc or clang calls `name`, or NULL. */
+static const struct option_spec *option_for_foreign_name(const struct command *command,
+                                                         struct slice name)
+{
+    static const struct {
+        const char *foreign, *ours;
+    } spellings[] = {{"maxrregcount", "maxnreg"},
+                     {"maxrregcount", "ptxas-option"},
+                     {"Xptxas", "ptxas-option"},
+                     {"ptxas-options", "ptxas-option"},
+                     {"ptxas-path", "ptxas"},
+                     {"gpu-name", "arch"},
+                     {"gpu-architecture", "arch"},
+                     {"gpu-code", "arch"},
+                     {"gencode", "arch"},
+                     {"generate-code", "arch"},
+                     {"offload-arch", "arch"},
+                     {"cuda-gpu-arch", "arch"},
+                     {"march", "arch"},
+                     {"mcpu", "arch"},
+                     {"entry", "kernel"},
+                     {"entries", "kernel"},
+                     {"output-file", "output"},
+                     {"cuda-path", "cuda"},
+                     {"disable-warnings", "quiet"},
+                     {"gpu-max-threads-per-block", "max-flat-workgroup-size"}};
+
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        const struct option_spec *option = option_named(command, slice_of(spellings[i].ours));
+        if (option && slice_is(name, spellings[i].foreign))
+            return option;
+    }
+    return NULL;
+}
+
+/* The option that `name` misspells, shortens or lengthens; NULL if none is near. */
+static const struct option_spec *nearest_option(const struct command *command, struct slice name)
+{
+    enum { SHORTEST_STEM = 3 };
+    const struct option_spec *nearest = NULL;
+    size_t least = SIZE_MAX;
+
+    if (name.length < SHORTEST_STEM)
+        return NULL;
+    for (size_t i = 0; i < option_total(command); i++) {
+        const struct option_spec *option = option_at(command, i);
+        if (!option->name)
+            continue;
+        const struct slice known = slice_of(option->name);
+        const size_t shorter = (size_t)smaller(name.length, known.length);
+        const size_t distance = lbi_text_distance(name, known);
+        const bool shares_stem = memcmp(name.data, known.data, shorter) == 0;
+        const bool is_slip = distance <= larger(2, shorter / 3) && distance <= shorter / 2;
+        if ((shares_stem || is_slip) && distance < least) {
+            least = distance;
+            nearest = option;
         }
     }
-    if (nearest && strcmp(nearest, name) == 0 && strchr(word, '=') && word[1] == '-')
-        return report_usage(reporter, "--%s takes no value", name);
-    if (nearest && !hint)
-        return report_usage(reporter, "unknown option '%s'; did you mean --%s?", word, nearest);
-    return report_usage(reporter, "unknown option '%s'; %s", word, hint ? hint : "see --help");
+    return nearest;
+}
+
+/* `word` without its dashes and its value. */
+static struct slice name_in(const char *word)
+{
+    const char *name = word + strspn(word, "-");
+    return slice_make(name, strcspn(name, "="));
+}
+
+static void report_unknown(const struct command *command, struct reporter *reporter,
+                           const char *word)
+{
+    const struct slice name = name_in(word);
+    const struct option_spec *meant = option_named(command, name);
+    const char *hint = NULL;
+
+    if (meant && !meant->value_name && word[1] == '-' && strchr(word, '=')) {
+        report(reporter, LB_ERROR, "usage", NULL, "--%s takes no value", meant->name);
+        return;
+    }
+    if (!meant)
+        meant = option_for_foreign_name(command, name);
+    if (!meant && command->hint) {
+        char text[256];
+        (void)snprintf(text, sizeof text, "%.*s", SLICE_ARGS(name));
+        hint = command->hint(command, text);
+    }
+    if (!meant && !hint)
+        meant = nearest_option(command, name);
+    if (meant)
+        report(reporter, LB_ERROR, "usage", NULL, "unknown option '%s'; did you mean --%s?", word,
+               meant->name);
+    else
+        report(reporter, LB_ERROR, "usage", NULL, "unknown option '%s'; %s", word,
+               hint ? hint : "see --help");
+}
+
+/* ptxas and nvcc take long options with one dash. Read as letters, -output=k would write to the
+ * file "utput=k". */
+static bool is_long_option_with_one_dash(const struct command *command, const char *word)
+{
+    const struct slice name = name_in(word);
+
+    if (word[1] == '-' || slice_is(name, "help"))
+        return false;
+    return option_named(command, name) || option_for_foreign_name(command, name);
 }
 
 /* The option that getopt_long meant by `code` when it read `word`, or NULL. */
@@ -177,6 +257,10 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
             optind++;
             continue;
         }
+        if (is_long_option_with_one_dash(command, word)) {
+            report_unknown(command, reporter, word);
+            return ARGUMENTS_WRONG;
+        }
         const int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
         if (code == ':') {
             report(reporter, LB_ERROR, "usage", NULL, "option '%s' needs a value", word);
@@ -184,7 +268,7 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
         }
         const struct option_spec *option = option_for(command, code, word);
         if (!option) {
-            fail_on_unknown(command, reporter, word);
+            report_unknown(command, reporter, word);
             return ARGUMENTS_WRONG;
         }
         if (option->id == OPTION_HELP) {

@@ -174,3 +174,49 @@ char *path_follow_links(const char *path)
     }
     return current;
 }
+
+bool stat_input(const char *path, struct stat *status)
+{
+    if (strcmp(path, "-") == 0)
+        return fstat(STDIN_FILENO, status) == 0;
+    return stat(path, status) == 0;
+}
+
+static bool are_in_same_directory(const char *a, const char *b)
+{
+    char *first = path_beside(a, ".");
+    char *second = path_beside(b, ".");
+    const bool same = first && second && paths_reach_same_file(first, second);
+
+    free(first);
+    free(second);
+    return same;
+}
+
+/* Unlike a comparison of files, this holds while another run renames a new file over the name. */
+static bool lead_to_same_name(const char *a, const char *b)
+{
+    char *first = path_follow_links(a);
+    char *second = path_follow_links(b);
+    const bool same = first && second &&
+                      strcmp(path_last_name(first), path_last_name(second)) == 0 &&
+                      are_in_same_directory(first, second);
+
+    free(first);
+    free(second);
+    return same;
+}
+
+bool output_path_hits(const char *output, const char *input)
+{
+    struct stat written;
+    struct stat read;
+
+    if (stat(output, &written) == 0) {
+        if (!S_ISREG(written.st_mode))
+            return false;
+        if (stat_input(input, &read) && same_file(&written, &read))
+            return true;
+    }
+    return strcmp(input, "-") != 0 && lead_to_same_name(output, input);
+}

@@ -25,6 +25,10 @@ FILE *reread(int fd);
 bool path_names_descriptor(const char *path);
 /* Whether both paths lead to one file that exists. */
 bool paths_reach_same_file(const char *a, const char *b);
+/* Whether writing the file `output` would change or replace the file `input`, which is "-" for
+ * standard input. `output` need not exist yet. A device or pipe holds nothing that could be lost.
+ */
+bool output_path_hits(const char *output, const char *input);
 /* What follows the last slash. */
 const char *path_last_name(const char *path);
 
@@ -40,5 +44,13 @@ static inline bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
+
+static inline bool same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* As stat, where "-" is standard input. */
+bool stat_input(const char *path, struct stat *status);
 
 #endif

@@ -8,21 +8,32 @@
 
 struct input {
     const char *name;
+    struct reporter *reporter;
     int fd;
-    struct stat status;
+    struct stat status; /* when it was opened */
     bool is_whole_file; /* a regular file, read from its start */
     void *mapping;
+    /* Set where what is read piles up, in memory or in a file. A pipe or device may never end, so
+     * only so much is then taken from it. */
+    bool is_kept;
+    uint64_t bytes_read;
 };
 
 /* "-" is standard input. With `exclusive`, waits for other runs that replace the same file.
  * Reports its own failure; close the input either way. */
 bool input_open(struct input *input, struct reporter *reporter, const char *path, bool exclusive);
-/* Takes over `fd`, and reads it from its start. */
-bool input_adopt(struct input *input, struct reporter *reporter, const char *name, int fd);
-/* Copies a pipe to a scratch file, so that it can be read more than once. */
-bool input_make_seekable(struct input *input, struct reporter *reporter);
+/* Takes over `fd` in place of its own, and reads it from its start. */
+bool input_adopt(struct input *input, int fd);
+/* Copies a pipe of text or bitcode to a scratch file, so that it can be read more than once. */
+bool input_make_seekable(struct input *input);
 void input_close(struct input *input);
 /* Valid until the input is closed. A whole file is read from its start again. */
 struct lb_input input_for_library(struct input *input);
+
+/* Takes the status of the call that read the input. If someone wrote to the file meanwhile, what
+ * was read may be a mix of old and new: reports that, and returns LB_ERR_IO. */
+enum lb_status input_confirm(const struct input *input, enum lb_status status);
+/* For a callback that failed: if someone wrote to the file, makes that the cause. */
+void input_blame_change(const struct input *input);
 
 #endif

@@ -1,6 +1,10 @@
 /* A file is written under a temporary name beside it, and renamed into place once it is complete,
  * so no reader ever sees a part of it. Nothing is opened before the first write. An edit in place
  * waits longer still, for the first changed byte, and then copies what came before from the input.
+ *
+ * Runs of ours take turns on a file through the input's lock. Other programs know nothing of that
+ * lock, so the last step before the rename is to see that the file is still the one that was read.
+
  */
 #include "programs/cli/output.h"
 
@@ -10,8 +14,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "programs/cli/attributes.h"
 #include "programs/cli/files.h"
 #include "programs/cli/signals.h"
+
+bool output_is_descriptor(const char *path)
+{
+    return strcmp(path, "-") == 0 || path_names_descriptor(path);
+}
 
 bool output_is_stdout(const char *path)
 {
@@ -39,17 +49,21 @@ static int set_new_mode(int fd, const struct input *source)
     return fchmod(fd, mode & ~mask) == 0 ? 0 : errno;
 }
 
-static int keep_owner_and_mode(int fd, const struct stat *old)
+static const char *name_of(const struct output *output)
 {
-    mode_t mode = old->st_mode & 07777;
+    return strcmp(output->path, "-") == 0 ? "<stdout>" : output->path;
+}
 
-    /* Only root can give a file away, but anyone may keep a group that they are in. */
-    if (fchown(fd, old->st_uid, old->st_gid) != 0) {
-        mode &= ~(mode_t)S_ISUID;
-        if (fchown(fd, (uid_t)-1, old->st_gid) != 0)
-            mode &= ~(mode_t)S_ISGID;
-    }
-    return fchmod(fd, mode) == 0 ? 0 : errno;
+/* For a failure to make or rename the temporary file, which the directory decides. */
+static void blame_directory(const struct output *output, int error)
+{
+    const int length = (int)(path_last_name(output->target) - output->target);
+
+    if (error != EACCES && error != EPERM && error != ENOENT)
+        return;
+    report_set_io_cause(output->reporter, "io", name_of(output),
+                        "cannot write in the directory '%.*s%s': %s", length, output->target,
+                        length == 0 ? "./" : "", strerror(error));
 }
 
 static int open_temporary(struct output *output)
@@ -71,6 +85,7 @@ static int open_temporary(struct output *output)
         signals_remove_on_exit(path);
     } else {
         error = errno;
+        blame_directory(output, error);
         free(path);
     }
     signals_release(&saved);
@@ -80,20 +95,22 @@ static int open_temporary(struct output *output)
 /* `old` is NULL if there is no such file yet. */
 static int open_replacement(struct output *output, const struct stat *old)
 {
-    output->writer.waiting = malloc(WRITE_UNIT);
-    if (!output->writer.waiting)
-        return ENOMEM;
-    const int error = open_temporary(output);
+    int error = open_temporary(output);
+
+    if (error == 0)
+        error = unit_writer_start(&output->writer);
     if (error != 0)
         return error;
     if (!old)
         return set_new_mode(output->writer.fd, output->source);
-    return keep_owner_and_mode(output->writer.fd, old);
+    return attributes_copy(output->target, old, output->writer.fd);
 }
 
 /* A pipe, a device or an open descriptor cannot be replaced, and is written to. */
 static int open_stream(struct output *output)
 {
+    struct stat status;
+
     if (output_is_stdout(output->path))
         output->writer.fd = dup(STDOUT_FILENO);
     else
@@ -102,6 +119,9 @@ static int open_stream(struct output *output)
         return errno;
     output->is_open = true;
     signals_survive_closed_pipe();
+    /* A pipe's reader gets each piece as soon as it is ready. */
+    if (fstat(output->writer.fd, &status) == 0 && S_ISREG(status.st_mode))
+        return unit_writer_start(&output->writer);
     return 0;
 }
 
@@ -109,7 +129,9 @@ static int open_destination(struct output *output)
 {
     struct stat old;
 
-    if (strcmp(output->path, "-") == 0 || path_names_descriptor(output->path))
+    if (output->replaces_source)
+        return open_replacement(output, &output->source->status);
+    if (output_is_descriptor(output->path))
         return open_stream(output);
     if (stat(output->path, &old) != 0)
         return open_replacement(output, NULL);
@@ -167,15 +189,13 @@ static int write_spans(void *user, const struct lb_span *spans, size_t count, in
             output->unchanged += spans[i].length;
         return 0;
     }
-    const int error = ensure_open(output);
-    if (error != 0)
-        return error;
-    return write_or_copy(output, spans, count);
-}
-
-static const char *name_of(const struct output *output)
-{
-    return strcmp(output->path, "-") == 0 ? "<stdout>" : output->path;
+    int error = ensure_open(output);
+    if (error == 0)
+        error = write_or_copy(output, spans, count);
+    /* Bytes that come from the source fail to be written if it has shrunk. */
+    if (error != 0 && output->source)
+        input_blame_change(output->source);
+    return error;
 }
 
 struct lb_output output_for_library(struct output *output)
@@ -207,21 +227,49 @@ static void forget_temporary(struct output *output)
     output->temporary = NULL;
 }
 
+/* The change time also moves with the mode and the attributes, and cannot be set back. */
+static bool is_as_it_was(const struct stat *now, const struct stat *then)
+{
+    return same_file(now, then) && now->st_size == then->st_size &&
+           same_time(now->st_mtim, then->st_mtim) && same_time(now->st_ctim, then->st_ctim);
+}
+
+static int check_target_is_source(const struct output *output)
+{
+    const char *event = "changed or replaced";
+    struct stat now;
+
+    if (lstat(output->target, &now) != 0) {
+        if (errno != ENOENT)
+            return errno;
+        event = "removed";
+    } else if (is_as_it_was(&now, &output->source->status)) {
+        return 0;
+    }
+    report_set_io_cause(output->reporter, "io", output->path,
+                        "the file was %s during the edit, so the edit is not written", event);
+    return ESTALE;
+}
+
 static int rename_temporary(struct output *output)
 {
     sigset_t saved;
-    int error = 0;
+    int error = output->replaces_source ? check_target_is_source(output) : 0;
 
+    if (error != 0)
+        return error;
     signals_hold(&saved);
-    if (rename(output->temporary, output->target) == 0)
+    if (rename(output->temporary, output->target) == 0) {
         forget_temporary(output);
-    else
+    } else {
         error = errno;
+        blame_directory(output, error);
+    }
     signals_release(&saved);
     return error;
 }
 
-bool output_commit(struct output *output, struct reporter *reporter)
+bool output_commit(struct output *output)
 {
     int error = finish_writing(output);
 
@@ -230,11 +278,14 @@ bool output_commit(struct output *output, struct reporter *reporter)
     if (error == 0)
         return true;
     errno = error;
-    return report_errno(reporter, name_of(output), "write");
+    return report_errno(output->reporter, name_of(output), "write");
 }
 
 void output_close(struct output *output)
 {
+    /* A failed run has streamed a last line that marks the failure, and that must not be lost. */
+    if (output->is_open && !output->temporary)
+        unit_writer_flush(&output->writer);
     if (output->is_open)
         close(output->writer.fd);
     if (output->temporary) {
@@ -245,5 +296,5 @@ void output_close(struct output *output)
         signals_release(&saved);
     }
     free(output->target);
-    free(output->writer.waiting);
+    unit_writer_free(&output->writer);
 }

@@ -7,8 +7,10 @@
 
 /* The caller sets the first group of fields, and zeroes the rest. */
 struct output {
+    struct reporter *reporter;
     const char *path;           /* "-" is standard output */
     const struct input *source; /* may be NULL */
+    bool replaces_source;       /* `path` is the source's file, and must still be in the end */
     bool only_if_changed;       /* in place: nothing is opened until a byte differs from `source` */
 
     size_t unchanged; /* bytes passed over so far */
@@ -19,11 +21,13 @@ struct output {
     char *temporary; /* beside `target`, and renamed to it in the end */
 };
 
+/* Whether `path` names something that is already open, and so is written to and not replaced. */
+bool output_is_descriptor(const char *path);
 /* Whether what is written to `path` would appear on standard output. */
 bool output_is_stdout(const char *path);
 struct lb_output output_for_library(struct output *output);
 /* Makes the result visible. Reports its own failure. */
-bool output_commit(struct output *output, struct reporter *reporter);
+bool output_commit(struct output *output);
 /* Drops whatever was not committed. */
 void output_close(struct output *output);
 

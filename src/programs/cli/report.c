@@ -13,11 +13,11 @@ enum { MESSAGE_BYTES = 4096, PROGRESS_MILLISECONDS = 100 };
 static const char *const severity_names[] = {
     [LB_NOTE] = "note", [LB_WARNING] = "warning", [LB_ERROR] = "error"};
 
-struct reporter reporter_new(const char *program)
+struct reporter reporter_new(const char *program, const struct advice *advice)
 {
     const char *no_colour = getenv("NO_COLOR");
     const char *term = getenv("TERM");
-    struct reporter reporter = {.program = program, .stream = stderr, .advice = editor_advice};
+    struct reporter reporter = {.program = program, .stream = stderr, .advice = advice};
 
     reporter.is_terminal = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
     reporter.colour = reporter.is_terminal && !(no_colour && no_colour[0]);
@@ -76,10 +76,8 @@ static void print_json(struct reporter *reporter, const struct lb_diag *diag)
         reporter->lost_output = true;
 }
 
-void report_diag(void *user, const struct lb_diag *diag)
+static void print_diag(struct reporter *reporter, const struct lb_diag *diag)
 {
-    struct reporter *reporter = user;
-
     if (strcmp(diag->id, "no-match") == 0)
         reporter->saw_no_match = true;
     if (reporter->quiet && diag->severity != LB_ERROR)
@@ -94,20 +92,61 @@ void report_diag(void *user, const struct lb_diag *diag)
         print_line(reporter, part, part == diag);
 }
 
+void report_diag(void *user, const struct lb_diag *diag)
+{
+    struct reporter *reporter = user;
+    const struct io_cause *cause = &reporter->io_cause;
+    const struct lb_location at = {.file = cause->file};
+    const struct lb_diag explained = {
+        .severity = LB_ERROR, .id = cause->id, .message = cause->message, .location = &at};
+
+    if (cause->id && strcmp(diag->id, "io") == 0) {
+        diag = &explained;
+        report_forget_io_cause(reporter);
+    }
+    for (; reporter; reporter = reporter->also)
+        print_diag(reporter, diag);
+}
+
+PRINTF_LIKE(2, 0)
+static void format_message(char message[MESSAGE_BYTES], const char *format, va_list arguments)
+{
+    char raw[MESSAGE_BYTES];
+
+    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    lb_escape(raw, message, MESSAGE_BYTES);
+}
+
 void report(struct reporter *reporter, enum lb_severity severity, const char *id, const char *file,
             const char *format, ...)
 {
     const struct lb_location at = {.file = file};
-    char raw[MESSAGE_BYTES];
-    char message[sizeof raw];
+    char message[MESSAGE_BYTES];
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    format_message(message, format, arguments);
     va_end(arguments);
-    lb_escape(raw, message, sizeof message);
     report_diag(reporter, &(struct lb_diag){
                               .severity = severity, .id = id, .message = message, .location = &at});
+}
+
+void report_set_io_cause(struct reporter *reporter, const char *id, const char *file,
+                         const char *format, ...)
+{
+    /* The error follows at once, so no two causes are ever waiting. */
+    static char message[MESSAGE_BYTES];
+    va_list arguments;
+
+    reporter->io_cause = (struct io_cause){id, file, message};
+    va_start(arguments, format);
+    format_message(message, format, arguments);
+    va_end(arguments);
+}
+
+void report_forget_io_cause(struct reporter *reporter)
+{
+    reporter->io_cause.id = NULL;
 }
 
 void report_io(struct reporter *reporter, const char *file, const char *action)

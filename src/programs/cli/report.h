@@ -13,19 +13,28 @@
 /* From best to worst. */
 enum exit_status { EXIT_CLEAN, EXIT_FINDING, EXIT_TROUBLE };
 
+/* A callback can give the library only an errno value, which is often not the whole cause. */
+struct io_cause {
+    const char *id; /* NULL if none is known */
+    const char *file;
+    const char *message;
+};
+
 struct reporter {
     const char *program;
     FILE *stream;
     const struct advice *advice;
+    struct reporter *also; /* gets each diagnostic too; may be NULL */
     bool json, quiet, colour, is_terminal;
     size_t printed;
     bool saw_no_match;
     bool lost_output; /* something could not be printed, so the run must fail */
     bool progress_shown;
     struct timespec last_progress;
+    struct io_cause io_cause;
 };
 
-struct reporter reporter_new(const char *program);
+struct reporter reporter_new(const char *program, const struct advice *advice);
 /* An lb_diag_fn whose `user` is a reporter. */
 void report_diag(void *user, const struct lb_diag *diag);
 /* `file` may be NULL. */
@@ -33,6 +42,10 @@ void report(struct reporter *reporter, enum lb_severity severity, const char *id
             const char *format, ...) PRINTF_LIKE(5, 6);
 /* "cannot ACTION: " and the text for errno. */
 void report_io(struct reporter *reporter, const char *file, const char *action);
+/* For a callback that is about to fail: this error is shown in place of the next `io` error. */
+void report_set_io_cause(struct reporter *reporter, const char *id, const char *file,
+                         const char *format, ...) PRINTF_LIKE(4, 5);
+void report_forget_io_cause(struct reporter *reporter);
 
 /* These three report an error, and return false. */
 #define report_usage(reporter, ...) \

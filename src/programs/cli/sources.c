@@ -20,7 +20,7 @@ enum exit_status sources_read_rules(struct lb_rules *rules, struct reporter *rep
 
     if (input_open(&input, reporter, path, false)) {
         const struct lb_input text = input_for_library(&input);
-        status = exit_status_of(lb_rules_read_yaml(rules, &text));
+        status = exit_status_of(input_confirm(&input, lb_rules_read_yaml(rules, &text)));
     }
     input_close(&input);
     return status;
@@ -96,18 +96,20 @@ static bool disassemble(struct input *input, struct reporter *reporter)
     if (text >= 0)
         ok = run_disassembler(input, reporter, program, text);
     free(program);
+    if (ok)
+        ok = input_confirm(input, LB_OK) == LB_OK;
     if (!ok) {
         close_if_open(text);
         return false;
     }
-    return input_adopt(input, reporter, input->name, text);
+    return input_adopt(input, text);
 }
 
 static bool open_ir_as_text(struct input *input, struct reporter *reporter, const char *path)
 {
     if (!input_open(input, reporter, path, false))
         return false;
-    if (!input_make_seekable(input, reporter))
+    if (!input_make_seekable(input))
         return false;
     if (is_bitcode(input))
         return disassemble(input, reporter);
@@ -122,7 +124,7 @@ enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *report
 
     if (open_ir_as_text(&input, reporter, path)) {
         const struct lb_input text = input_for_library(&input);
-        status = exit_status_of(lb_rules_read_ir(rules, &text));
+        status = exit_status_of(input_confirm(&input, lb_rules_read_ir(rules, &text)));
     }
     input_close(&input);
     return status;

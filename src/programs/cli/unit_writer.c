@@ -4,6 +4,7 @@
 #include "programs/cli/unit_writer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +12,17 @@
 
 /* With the waiting bytes, a batch fills one system call. */
 enum { BATCH_SPANS = 255 };
+
+int unit_writer_start(struct unit_writer *writer)
+{
+    writer->waiting = malloc(WRITE_UNIT);
+    return writer->waiting ? 0 : ENOMEM;
+}
+
+void unit_writer_free(struct unit_writer *writer)
+{
+    free(writer->waiting);
+}
 
 static void keep_waiting(struct unit_writer *writer, const char *data, size_t length)
 {

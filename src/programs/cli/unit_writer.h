@@ -11,11 +11,15 @@ enum { WRITE_UNIT = 64 << 10 };
 
 struct unit_writer {
     int fd;
-    char *waiting; /* WRITE_UNIT bytes, for what does not fill a unit; NULL to write all at once */
+    char *waiting; /* what does not fill a unit */
     size_t waiting_length;
 };
 
+void unit_writer_free(struct unit_writer *writer);
+
 /* These return 0 or an errno value. */
+/* A writer that has not been started writes everything at once. */
+int unit_writer_start(struct unit_writer *writer);
 int unit_writer_write(struct unit_writer *writer, const struct lb_span *spans, size_t count);
 /* Writes a part of the file `source`. */
 int unit_writer_copy(struct unit_writer *writer, int source, off_t offset, size_t length);

@@ -28,57 +28,142 @@ static bool has(const struct editor *editor, int option)
     return arguments_count(&editor->arguments, option) > 0;
 }
 
-static size_t count_stdin(const struct editor *editor, int option)
+/* What an argument names as a file to read, for messages; NULL if it names none. */
+static const char *role_as_input(const struct argument *argument)
 {
-    const char *value = NULL;
+    switch (argument->id) {
+    case OPERAND:
+        return "input";
+    case OPTION_RULES:
+        return "rules file";
+    case OPTION_FROM_IR:
+        return "IR file";
+    default:
+        return NULL;
+    }
+}
+
+static size_t count_readers_of_stdin(const struct editor *editor)
+{
     size_t count = 0;
 
-    for (size_t cursor = 0; (value = arguments_next(&editor->arguments, option, &cursor));)
-        count += strcmp(value, "-") == 0;
+    for (size_t i = 0; i < editor->arguments.count; i++) {
+        const struct argument *argument = &editor->arguments.list[i];
+        if (role_as_input(argument) && strcmp(argument->value, "-") == 0)
+            count++;
+    }
     return count;
 }
 
-static bool choose_mode(struct editor *editor)
+static bool writes_edited_files(const struct editor *editor)
+{
+    return !editor->check && !editor->list;
+}
+
+static bool edits_to_stdout(const struct editor *editor)
+{
+    if (!writes_edited_files(editor))
+        return false;
+    if (editor->output_path)
+        return output_is_stdout(editor->output_path);
+    for (size_t i = 0; i < editor->arguments.count; i++) {
+        const struct argument *argument = &editor->arguments.list[i];
+        if (argument->id == OPERAND && strcmp(argument->value, "-") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_usage(struct editor *editor)
 {
     struct reporter *reporter = &editor->reporter;
     const size_t files = arguments_count(&editor->arguments, OPERAND);
 
-    editor->check = has(editor, OPTION_CHECK);
-    editor->list = has(editor, OPTION_LIST);
-    editor->output_path = arguments_first(&editor->arguments, OPTION_OUTPUT);
-    for (size_t i = 0; i < editor->arguments.count; i++)
-        editor->asks_for_edits |= editor->arguments.list[i].id >= OPTION_STRIP;
-    const bool writes = !editor->check && !editor->list;
     if (!arguments_check_once(&editor->arguments, &editor->command, reporter,
                               (int[]){OPTION_OUTPUT}, 1))
         return false;
     if (files == 0)
         return report_usage(reporter, "no input file; give - for standard input, or see --help");
-    if (editor->output_path && (files > 1 || !writes))
-        return report_usage(reporter, "%s",
-                            writes ? "-o takes one input file"
-                                   : "--check and --list write nothing, so they take no -o");
+    if (editor->output_path && !writes_edited_files(editor))
+        return report_usage(reporter, "--check and --list write nothing, so they take no -o");
+    if (editor->output_path && files > 1)
+        return report_usage(reporter, "-o takes one input file");
     if (has(editor, OPTION_OCCUPANCY) && !editor->list)
         return report_usage(reporter, "--occupancy goes with --list");
-    if (count_stdin(editor, OPERAND) + count_stdin(editor, OPTION_RULES) +
-            count_stdin(editor, OPTION_FROM_IR) >
-        1)
+    if (count_readers_of_stdin(editor) > 1)
         return report_usage(reporter, "standard input can be read only once");
-    reporter->json = has(editor, OPTION_JSON);
-    reporter->quiet = has(editor, OPTION_QUIET);
-    if (reporter->json && writes &&
-        (editor->output_path ? output_is_stdout(editor->output_path)
-                             : count_stdin(editor, OPERAND) > 0)) {
-        reporter->json = false;
+    if (has(editor, OPTION_JSON) && edits_to_stdout(editor))
         return report_usage(reporter,
                             "--json and the edited file cannot share standard output; use -o FILE");
+    return true;
+}
+
+/* As with `-o - >>k.ptx`, which would read its own output without end. */
+static bool check_stdout_is_no_input(struct editor *editor)
+{
+    struct stat written;
+    struct stat read;
+
+    if (!editor->list && !has(editor, OPTION_JSON) && !edits_to_stdout(editor))
+        return true;
+    if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
+        return true;
+    for (size_t i = 0; i < editor->arguments.count; i++) {
+        const struct argument *argument = &editor->arguments.list[i];
+        const char *role = role_as_input(argument);
+        if (role && stat_input(argument->value, &read) && same_file(&written, &read))
+            return report_usage(&editor->reporter,
+                                "standard output goes to the %s '%s'; send it elsewhere", role,
+                                argument->value);
     }
+    return true;
+}
+
+static bool check_output_is_no_input(struct editor *editor)
+{
+    const char *output = editor->output_path;
+
+    if (!output || strcmp(output, "-") == 0)
+        return true;
+    const char *operand = arguments_first(&editor->arguments, OPERAND);
+    const bool is_replaced = !output_is_descriptor(output);
+    for (size_t i = 0; i < editor->arguments.count; i++) {
+        const struct argument *argument = &editor->arguments.list[i];
+        const char *role = role_as_input(argument);
+        /* Replacing the input is an edit in place, even of IR that also gives the bounds. */
+        if (!role || (is_replaced && argument->id == OPERAND))
+            continue;
+        if (!output_path_hits(output, argument->value))
+            continue;
+        if (is_replaced && output_path_hits(output, operand))
+            return true;
+        return report_usage(&editor->reporter, "the output '%s' is the %s '%s'; name another file",
+                            output, role, argument->value);
+    }
+    return true;
+}
+
+static bool choose_mode(struct editor *editor)
+{
+    editor->check = has(editor, OPTION_CHECK);
+    editor->list = has(editor, OPTION_LIST);
+    editor->output_path = arguments_first(&editor->arguments, OPTION_OUTPUT);
+    for (size_t i = 0; i < editor->arguments.count; i++)
+        if (editor->arguments.list[i].id >= OPTION_STRIP)
+            editor->asks_for_edits = true;
+    if (!check_usage(editor))
+        return false;
+    /* Before JSON is on, which would send this message into that very file. */
+    if (!check_stdout_is_no_input(editor))
+        return false;
+    editor->reporter.json = has(editor, OPTION_JSON);
+    editor->reporter.quiet = has(editor, OPTION_QUIET);
     if (editor->list && !isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
-    editor->listing.columns.reporter = reporter;
+    editor->listing.columns.reporter = &editor->reporter;
     editor->listing.stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
     editor->listing.with_occupancy = has(editor, OPTION_OCCUPANCY);
-    return true;
+    return check_output_is_no_input(editor);
 }
 
 static void list_kernel(void *user, struct lb_kernel *kernel)
@@ -177,7 +262,7 @@ int editor_main(enum lb_vendor vendor, int argc, char **argv)
         return EXIT_TROUBLE;
     editor.vendor = vendor;
     editor_describe(vendor, &editor.command);
-    editor.reporter = reporter_new(editor.command.program);
+    editor.reporter = reporter_new(editor.command.program, editor_advice);
     const enum arguments_outcome outcome =
         arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);
     enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;

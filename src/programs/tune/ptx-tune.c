@@ -26,6 +26,13 @@ static const struct option_spec options[] = {
     {PTXAS_OPTION, 0, "ptxas-option", "OPTION", "pass this to ptxas; repeatable"},
 };
 
+/* The tuner never edits its input, so a cure is a run of another program. */
+static const struct advice tuner_advice[] = {
+    {REMEDY_CLAMP, "; ptx-fix --clamp lowers it to that", NULL},
+    {REMEDY_SET_TARGET, "; ptx-fix --target ", " would raise it"},
+    {NULL, NULL, NULL},
+};
+
 struct program {
     struct command command;
     struct arguments arguments;
@@ -44,7 +51,8 @@ static bool read_number(struct program *program, int id, const char *option, uin
 
     if (!text)
         return true;
-    if (!lbi_text_digits(slice_of(text), 10, &value) || value < least || value > most)
+    if (!lbi_text_digits(lbi_text_trim(slice_of(text)), 10, &value) || value < least ||
+        value > most)
         return report_usage(&program->reporter,
                             "invalid %s '%s': expected a whole number from %" PRIu32 " to %" PRIu32,
                             option, text, least, most);
@@ -60,21 +68,43 @@ static void add_thread_count(struct tuner *tuner, uint32_t threads)
     tuner->thread_counts[tuner->thread_count_count++] = threads;
 }
 
+/* Why `item` is no block size, or NULL if it is one. */
+static const char *fault_of_thread_count(struct slice item, bool follows_a_digit, uint64_t *threads)
+{
+    if (!lbi_text_digits(item, 10, threads)) {
+        const uint8_t next = item.data[strspn((const char *)item.data, "0123456789")];
+        if (is_digit(item.data[0]) && item.data[0] != '0' &&
+            (next == 'x' || next == 'X' || next == '*'))
+            return "only the number of threads matters, so give the product, such as 128 for 16x8";
+        return "expected block sizes from 1 to 1024, such as 128,256";
+    }
+    if (follows_a_digit && item.length == 3 && item.data[0] == '0')
+        return "this is a list of block sizes, so write each without a thousands separator";
+    if (*threads < 1 || *threads > MOST_BLOCK_THREADS)
+        return "a block has from 1 to 1024 threads";
+    return NULL;
+}
+
+/* Lists come with commas, with CMake's semicolons and with the shell's spaces. */
 static bool read_thread_counts(struct tuner *tuner, const char *text)
 {
-    struct slice rest = slice_of(text);
-    struct slice item;
+    static const char separators[] = ",; \t\r\n";
+    const char *const first = text + strspn(text, separators);
+    const char *fault = first[0] == '\0' ? "expected block sizes, such as 128,256" : NULL;
 
-    while (lbi_text_next_item(&rest, ',', &item)) {
+    for (const char *rest = first; rest[0] != '\0' && !fault; rest += strspn(rest, separators)) {
+        const struct slice item = slice_make(rest, strcspn(rest, separators));
+        const bool follows_a_digit = rest > first && is_digit((uint8_t)rest[-2]);
         uint64_t threads = 0;
-        if (!lbi_text_digits(item, 10, &threads) || threads < 1 || threads > MOST_BLOCK_THREADS ||
-            tuner->thread_count_count == MOST_THREAD_COUNTS)
-            return report_usage(tuner->reporter,
-                                "invalid --threads '%s': expected up to 32 block sizes from 1 to "
-                                "1024, such as 128,256",
-                                text);
-        add_thread_count(tuner, (uint32_t)threads);
+        fault = fault_of_thread_count(item, follows_a_digit, &threads);
+        if (!fault && tuner->thread_count_count == MOST_THREAD_COUNTS)
+            fault = "at most 32 block sizes can be tried";
+        if (!fault)
+            add_thread_count(tuner, (uint32_t)threads);
+        rest += item.length;
     }
+    if (fault)
+        return report_usage(tuner->reporter, "invalid --threads '%s': %s", text, fault);
     return true;
 }
 
@@ -129,11 +159,12 @@ static bool prepare(struct program *program)
 
     if (!input_open(&tuner->input, &program->reporter, program->path, false))
         return false;
-    if (program->rules_path && !tune_may_replace(program->rules_path))
-        return report_usage(
-            &program->reporter,
-            "'%s' was not written by ptx-tune, so it is not replaced; name a new file",
-            program->rules_path);
+    if (program->rules_path && output_path_hits(program->rules_path, program->path))
+        return report_usage(&program->reporter,
+                            "--write-rules '%s' is the input; name another file",
+                            program->rules_path);
+    if (program->rules_path && !tune_check_may_replace(&program->reporter, program->rules_path))
+        return false;
     tuner->ptxas = program->ptxas = spawn_find(name, NULL);
     if (!tuner->ptxas) {
         report(&program->reporter, LB_ERROR, "tool", NULL,
@@ -153,7 +184,7 @@ static bool prepare(struct program *program)
         report(&program->reporter, LB_WARNING, "relocatable", tuner->input.name,
                "with -c, the figures leave out the functions that a kernel calls; nvlink -v has "
                "the final ones");
-    return input_make_seekable(&tuner->input, &program->reporter);
+    return input_make_seekable(&tuner->input);
 }
 
 static enum exit_status tune(struct program *program)
@@ -196,7 +227,7 @@ int main(int argc, char **argv)
              .closing =
                  "Example: ptx-tune --threads 256 --write-rules tuned.yaml k.ptx\n\nOccupancy is "
                  "not speed: time the kernel before you keep a bound."},
-        .reporter = reporter_new("ptx-tune"),
+        .reporter = reporter_new("ptx-tune", tuner_advice),
         .tuner = {.reporter = &program.reporter, .input = {.fd = -1}},
     };
 

@@ -146,7 +146,7 @@ static bool print_rule(const struct tuner *tuner, const struct tuned_kernel *ker
 
 #define RULES_HEADING "# Written by ptx-tune"
 
-bool tune_may_replace(const char *path)
+static bool may_replace(const char *path)
 {
     char start[sizeof RULES_HEADING] = "";
     struct stat status;
@@ -161,9 +161,17 @@ bool tune_may_replace(const char *path)
     return is_ours;
 }
 
+bool tune_check_may_replace(struct reporter *reporter, const char *path)
+{
+    if (may_replace(path))
+        return true;
+    return report_usage(
+        reporter, "'%s' was not written by ptx-tune, so it is not replaced; name a new file", path);
+}
+
 bool tune_write_rules(const struct tuner *tuner, const char *path)
 {
-    struct output output = {.path = path};
+    struct output output = {.reporter = tuner->reporter, .path = path};
     char *text = NULL;
     size_t length = 0;
     size_t count = 0;
@@ -179,10 +187,12 @@ bool tune_write_rules(const struct tuner *tuner, const char *path)
         count += print_rule(tuner, &tuner->kernels[i], out);
     bool ok = !ferror(out);
     ok = (fclose(out) == 0 && ok && text) || report_no_memory(tuner->reporter);
+    /* Tuning takes long enough for someone to have saved a file of their own there. */
+    if (ok)
+        ok = tune_check_may_replace(tuner->reporter, path);
     if (ok) {
         errno = output_for_library(&output).write(&output, &(struct lb_span){text, length}, 1, 1);
-        ok = errno == 0 ? output_commit(&output, tuner->reporter)
-                        : report_errno(tuner->reporter, path, "write");
+        ok = errno == 0 ? output_commit(&output) : report_errno(tuner->reporter, path, "write");
     }
     if (ok)
         report(tuner->reporter, LB_NOTE, "edit", path, "wrote %zu rule%s", count,

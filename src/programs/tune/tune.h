@@ -66,8 +66,8 @@ bool tune_measure(struct tuner *tuner);
 bool tune_read_log(struct tuner *tuner, int log, size_t round, const struct tuned_kernel *only);
 /* results.c */
 void tune_print(const struct tuner *tuner);
-/* False for a file that holds something other than an earlier result. */
-bool tune_may_replace(const char *path);
+/* Fails for a file that holds something other than an earlier result. */
+bool tune_check_may_replace(struct reporter *reporter, const char *path);
 bool tune_write_rules(const struct tuner *tuner, const char *path);
 
 static inline bool tune_occupancy(const struct tuner *tuner, struct lb_resources resources,

@@ -1,9 +1,5 @@
 #include "programs/wrap/intercept.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,84 +7,56 @@
 #include "programs/cli/files.h"
 #include "programs/cli/sources.h"
 #include "programs/cli/spawn.h"
-
-/* Messages are held back: ptxas's output is read by programs, and must stay its own. */
-struct held {
-    struct reporter reporter;
-    char *text;
-    size_t length;
-};
+#include "programs/wrap/messages.h"
+#include "programs/wrap/overrides.h"
+#include "programs/wrap/ptxas_arguments.h"
 
 struct interceptor {
     const struct wrap_settings *settings;
-    struct held errors, all;
-    struct lb_rules *rules; /* read when the first input is met */
+    struct reporter *reporter; /* straight to standard error */
+    char **argv;               /* for the real ptxas */
     struct lb_ctx *ctx;
-    enum lb_status status;
+    struct lb_rules *rules;    /* read when the first input is met */
+    struct reporter *listener; /* gets the library's diagnostics; may be NULL */
 };
 
-static bool is_one_of(const char *word, const char *const *names, size_t count)
+static void pass_on_diag(void *user, const struct lb_diag *diag)
 {
-    const char *name = word + strspn(word, "-");
-    const size_t length = strcspn(name, "=");
+    const struct interceptor *interceptor = user;
 
-    for (size_t i = 0; i < count; i++)
-        if (strlen(names[i]) == length && strncmp(name, names[i], length) == 0)
-            return true;
-    return false;
+    if (interceptor->listener)
+        report_diag(interceptor->listener, diag);
 }
 
-/* The value of an option that is missing here only matters if a file has its name. */
-static bool takes_next_word(const char *word)
+/* Before anything is edited or logged. */
+static bool check_arguments(const struct interceptor *interceptor)
 {
-    static const char *const names[] = {"o",
-                                        "output-file",
-                                        "e",
-                                        "entry",
-                                        "arch",
-                                        "gpu-name",
-                                        "m",
-                                        "machine",
-                                        "O",
-                                        "opt-level",
-                                        "maxrregcount",
-                                        "maxntid",
-                                        "minnctapersm",
-                                        "sanitize",
-                                        "split-compile",
-                                        "fmad",
-                                        "knobs-file",
-                                        "dlcm",
-                                        "def-load-cache",
-                                        "dscm",
-                                        "def-store-cache",
-                                        "flcm",
-                                        "force-load-cache",
-                                        "fscm",
-                                        "force-store-cache",
-                                        "Ofc",
-                                        "Ofast-compile"};
-    return !strchr(word, '=') && is_one_of(word, names, COUNT_OF(names));
+    const char *log = interceptor->settings->log;
+    struct ptxas_arguments arguments = {interceptor->argv + 1};
+    struct ptxas_argument argument;
+
+    while (ptxas_arguments_next(&arguments, &argument)) {
+        if (argument.role == PTXAS_HIDDEN_INPUT)
+            return report_usage(
+                interceptor->reporter,
+                "ptxas-wrap cannot edit PTX that comes through '%.40s'; name the file on the "
+                "command line, or run the real ptxas",
+                argument.word);
+        if (log && argument.role == PTXAS_INPUT && output_path_hits(log, argument.word))
+            return report_usage(interceptor->reporter,
+                                "the log '%s' is the input '%s'; name another file", log,
+                                argument.word);
+        if (log && argument.role == PTXAS_OUTPUT && output_path_hits(log, argument.value))
+            return report_usage(interceptor->reporter,
+                                "the log '%s' is ptxas's output '%s'; name another file", log,
+                                argument.value);
+    }
+    return wrap_settings_check_log(interceptor->settings, interceptor->reporter);
 }
 
-static bool hides_input(const char *word)
-{
-    static const char *const names[] = {"optf", "options-file", "ias", "input-as-string"};
-    return strcmp(word, "-") == 0 || path_names_descriptor(word) ||
-           (word[0] == '-' && is_one_of(word, names, COUNT_OF(names)));
-}
-
-static void hold_diag(void *user, const struct lb_diag *diag)
-{
-    struct interceptor *interceptor = user;
-    report_diag(&interceptor->errors.reporter, diag);
-    report_diag(&interceptor->all.reporter, diag);
-}
-
-static enum lb_status read_rules(struct interceptor *interceptor)
+static enum lb_status read_rules(struct interceptor *interceptor, struct reporter *reporter)
 {
     const struct wrap_settings *settings = interceptor->settings;
-    struct reporter *reporter = &interceptor->errors.reporter;
 
     if (settings->rules_count == 0) {
         report(
@@ -96,7 +64,7 @@ static enum lb_status read_rules(struct interceptor *interceptor)
             "no rules: set LAUNCHBOUNDS_RULES, or run the ptxas of a toolkit from --make-toolkit");
         return LB_ERR_USAGE;
     }
-    interceptor->ctx = lb_ctx_new(hold_diag, interceptor);
+    interceptor->ctx = lb_ctx_new(pass_on_diag, interceptor);
     interceptor->rules = lb_rules_new(interceptor->ctx);
     if (!interceptor->rules) {
         report_no_memory(reporter);
@@ -109,113 +77,97 @@ static enum lb_status read_rules(struct interceptor *interceptor)
     return status == EXIT_FINDING ? LB_ERR_FINDING : LB_ERR_USAGE;
 }
 
-static void edit_input(struct interceptor *interceptor, const char *path)
+static enum lb_status apply_rules(struct interceptor *interceptor, const char *path,
+                                  struct reporter *reporter)
 {
     const struct lb_options options = {.size = sizeof options,
                                        .vendor = LB_NVIDIA,
                                        .flags = interceptor->settings->log ? LB_REPORT_EDITS : 0};
     struct file_job job = {.path = path};
+    enum lb_status status = LB_OK;
 
+    interceptor->listener = reporter;
     if (!interceptor->rules)
-        interceptor->status = read_rules(interceptor);
-    if (interceptor->status == LB_OK)
-        interceptor->status =
-            edit_file(&job, interceptor->rules, &options, &interceptor->errors.reporter);
+        status = read_rules(interceptor, reporter);
+    if (status == LB_OK)
+        status = edit_file(&job, interceptor->rules, &options, reporter);
+    interceptor->listener = NULL;
+    return status;
 }
 
-/* An input may have any name and stand anywhere. One that does not exist is left for ptxas to
- * report. */
-static void edit_inputs(struct interceptor *interceptor, char **argv)
+/* Runs ptxas as a child. Returns its status as a shell would, or 0 if it could not be run. */
+static int ask_ptxas(const struct interceptor *interceptor)
 {
-    for (char **word = argv + 1; *word && interceptor->status == LB_OK; word++) {
-        if (hides_input(*word)) {
-            report(&interceptor->errors.reporter, LB_ERROR, "usage", NULL,
-                   "ptxas-wrap cannot edit PTX that comes through '%.40s'; name the file on the "
-                   "command line, or run the real ptxas",
-                   *word);
-            interceptor->status = LB_ERR_USAGE;
-        } else if (**word == '-') {
-            word += word[1] && takes_next_word(*word);
-        } else if (access(*word, F_OK) == 0) {
-            edit_input(interceptor, *word);
-        }
-    }
-}
-
-static bool start_holding(struct held *held, const struct reporter *model)
-{
-    held->reporter = *model;
-    held->reporter.stream = open_memstream(&held->text, &held->length);
-    return held->reporter.stream != NULL;
-}
-
-static void stop_holding(struct held *held)
-{
-    if (held->reporter.stream)
-        (void)fclose(held->reporter.stream);
-}
-
-/* One write, so that the entries of parallel runs do not mix. */
-static bool append_to_log(const char *path, const struct held *held, struct reporter *reporter)
-{
-    if (!path || held->length == 0)
-        return true;
-    const int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    const int error =
-        fd >= 0 ? write_fully(fd, &(struct lb_span){held->text, held->length}, 1) : errno;
-    if (fd >= 0)
-        close(fd);
-    errno = error;
-    return error == 0 || report_errno(reporter, path, "write the log");
-}
-
-/* PTX that we cannot parse is most likely broken, and ptxas says best why. Returns its status, or
- * 0. */
-static int ask_ptxas(struct reporter *reporter, char **argv)
-{
-    const pid_t child = spawn_start(reporter, (const char *const *)argv, (int[]){-1, -1, -1, -1});
+    const pid_t child = spawn_start(interceptor->reporter, (const char *const *)interceptor->argv,
+                                    (int[]){-1, -1, -1, -1});
     int status = 0;
 
-    if (child < 0 || spawn_wait(child, &status) < 0)
+    if (child < 0)
         return 0;
+    spawn_wait(child, &status);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* This and the next two return 0 to go on, or else the status to exit with. */
+static int edit_with_messages(struct interceptor *interceptor, const char *path,
+                              struct messages *messages)
+{
+    const struct overrides overrides = overrides_read(interceptor->argv + 1);
+    enum lb_status status = apply_rules(interceptor, path, messages_reporter(messages));
+    const bool edits_stand = status == LB_OK;
+
+    if (status == LB_OK && overrides_exist(&overrides))
+        status = overrides_check(&overrides, interceptor->rules, path, messages_reporter(messages));
+    const bool is_logged =
+        messages_log(messages, interceptor->settings->log, edits_stand, interceptor->reporter);
+    /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
+    if (status == LB_ERR_INPUT) {
+        const int verdict = ask_ptxas(interceptor);
+        if (verdict != 0)
+            return verdict;
+    }
+    messages_show_errors(messages);
+    return is_logged ? (int)exit_status_of(status) : EXIT_TROUBLE;
+}
+
+static int edit_input(struct interceptor *interceptor, const char *path)
+{
+    struct messages messages;
+    int status = EXIT_TROUBLE;
+
+    if (messages_start(&messages, interceptor->reporter))
+        status = edit_with_messages(interceptor, path, &messages);
+    messages_free(&messages);
+    return status;
+}
+
+/* An input that does not exist is left for ptxas to report. */
+static int edit_inputs(struct interceptor *interceptor)
+{
+    struct ptxas_arguments arguments = {interceptor->argv + 1};
+    struct ptxas_argument argument;
+    int status = 0;
+
+    while (status == 0 && ptxas_arguments_next(&arguments, &argument))
+        if (argument.role == PTXAS_INPUT && access(argument.word, F_OK) == 0)
+            status = edit_input(interceptor, argument.word);
+    return status;
 }
 
 int wrap_intercept(const struct wrap_settings *settings, struct reporter *reporter,
                    const char *ptxas, char **argv)
 {
-    struct interceptor interceptor = {.settings = settings, .status = LB_ERR_MEMORY};
-
-    if ((start_holding(&interceptor.errors, reporter) &&
-         start_holding(&interceptor.all, reporter)) ||
-        report_no_memory(reporter)) {
-        interceptor.errors.reporter.quiet = true;
-        interceptor.all.reporter.colour = false;
-        interceptor.status = LB_OK;
-        edit_inputs(&interceptor, argv);
-        interceptor.errors.reporter.quiet = false;
-        if (interceptor.status == LB_ERR_FINDING)
-            report(&interceptor.errors.reporter, LB_NOTE, "usage", NULL,
-                   "options such as --force belong to ptx-fix; in a wrapped build, change the rule "
-                   "or the bounds in the source");
-    }
-    stop_holding(&interceptor.errors);
-    stop_holding(&interceptor.all);
-    lb_rules_free(interceptor.rules);
-    lb_ctx_free(interceptor.ctx);
+    struct interceptor interceptor = {.settings = settings, .reporter = reporter, .argv = argv};
 
     argv[0] = (char *)ptxas;
-    const bool logged = append_to_log(settings->log, &interceptor.all, reporter);
-    int status = interceptor.status == LB_ERR_INPUT ? ask_ptxas(reporter, argv) : 0;
-    if (status == 0 && interceptor.errors.text)
-        (void)fputs(interceptor.errors.text, stderr);
-    free(interceptor.errors.text);
-    free(interceptor.all.text);
-    if (status == 0)
-        status = logged ? (int)exit_status_of(interceptor.status) : EXIT_TROUBLE;
+    if (!check_arguments(&interceptor))
+        return EXIT_TROUBLE;
+    const int status = edit_inputs(&interceptor);
+    lb_rules_free(interceptor.rules);
+    lb_ctx_free(interceptor.ctx);
     if (status != 0)
         return status;
     execv(ptxas, argv);
-    report_errno(reporter, ptxas, "run it");
+    report_io(reporter, ptxas, "run it");
     return EXIT_TROUBLE;
 }

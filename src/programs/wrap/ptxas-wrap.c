@@ -21,6 +21,14 @@ static const struct option_spec options[] = {
     {LOG, 0, "log", "FILE", "where it appends each edit and warning"},
 };
 
+/* A build passes no options to the wrapper: its user can change only the rules and the source. */
+static const struct advice wrapper_advice[] = {
+    {REMEDY_FORCE_EDIT, " with other bounds in the source, or change the rule", NULL},
+    {REMEDY_FORCE_RAISE, "; to raise it, change the bounds in the source", NULL},
+    {REMEDY_CLAMP, "; a rule can set min_blocks to that", NULL},
+    {NULL, NULL, NULL},
+};
+
 static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
                          const struct command *command, struct reporter *reporter)
 {
@@ -138,7 +146,7 @@ int main(int argc, char **argv)
             "Without a toolkit, LAUNCHBOUNDS_RULES names the rules, LAUNCHBOUNDS_PTXAS the real\n"
             "ptxas and LAUNCHBOUNDS_LOG the log. Given alone, --version goes to ptxas.",
     };
-    struct reporter reporter = reporter_new(command.program);
+    struct reporter reporter = reporter_new(command.program, wrapper_advice);
 
     if (argc == 0 || !reserve_standard_descriptors())
         return EXIT_TROUBLE;

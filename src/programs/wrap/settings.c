@@ -124,6 +124,21 @@ bool wrap_settings_read(struct wrap_settings *settings, struct reporter *reporte
     return true;
 }
 
+bool wrap_settings_check_log(const struct wrap_settings *settings, struct reporter *reporter)
+{
+    const char *log = settings->log;
+
+    if (!log)
+        return true;
+    for (size_t i = 0; i < settings->rules_count; i++)
+        if (output_path_hits(log, settings->rules[i]))
+            return report_usage(reporter, "the log '%s' is the rules file '%s'; name another file",
+                                log, settings->rules[i]);
+    if (settings->ptxas && output_path_hits(log, settings->ptxas))
+        return report_usage(reporter, "the log '%s' is the real ptxas; name another file", log);
+    return true;
+}
+
 void wrap_settings_free(struct wrap_settings *settings)
 {
     forget_rules(settings);

@@ -22,6 +22,8 @@ struct wrap_settings {
 /* `self` is the path that the wrapper was run by. Free the settings even after a failure. */
 bool wrap_settings_read(struct wrap_settings *settings, struct reporter *reporter,
                         const char *self);
+/* Fails if the log is one of the other files. */
+bool wrap_settings_check_log(const struct wrap_settings *settings, struct reporter *reporter);
 void wrap_settings_free(struct wrap_settings *settings);
 
 #endif

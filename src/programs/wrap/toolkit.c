@@ -139,7 +139,7 @@ static bool resolve_settings(struct maker *maker, const struct toolkit_request *
     settings->log = absolute(request->log);
     if (!settings->log)
         return report_errno(maker->reporter, request->log, "find its full path");
-    return true;
+    return wrap_settings_check_log(settings, maker->reporter);
 }
 
 /* Makes it if need be. Never through a link: that could lead into the real toolkit. */
