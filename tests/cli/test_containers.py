@@ -94,6 +94,51 @@ class Containers(Case):
                     result = self.run_program(program, "--list", "-", input=image, status=2, ids=["malformed"])
                     self.assertRegex(result.err, ":0x[0-9a-f]+: error")
 
+    def test_members_may_lie_at_any_address(self):
+        """libelf copies the notes and symbols of such a member, and the edit must still go to the member."""
+        for name in "v5.o", "emit-relocs.hsaco":
+            member = (CASES / "amdgpu" / name).read_bytes()
+            wanted = self.patch("--workgroup-size-hint", "300", "-", input=member).bytes
+            for padding in range(8):
+                with self.subTest(name=name, padding=padding):
+                    image = layouts.bundle({"a" + "_" * padding: member})
+                    edited = self.patch("--workgroup-size-hint", "300", "-", input=image).bytes
+                    (_, offset, size), = layouts.bundle_entries(edited)
+                    self.assertTrue(edited[offset:offset + size] == wanted)
+
+    def test_a_last_note_may_lack_its_padding(self):
+        payload = layouts.pack({"amdhsa.kernels": [{".name": "kk", ".max_flat_workgroup_size": 64}]})
+        self.assertNotEqual(len(payload) % 4, 0)
+        image = layouts.relocatable(payload)
+        unpadded = layouts.with_section(image, 1, size=20 + len(payload))
+        self.assertEqual(self.bounds("amdgpu-note-patch", "-", input=unpadded), {"kk": {"max_threads": [64, 1, 1]}})
+        cut = layouts.with_section(image, 1, size=19 + len(payload))
+        self.assertIn("ends past its section", self.patch("--list", "-", input=cut, status=2, ids=["malformed"]).err)
+
+    def test_damaged_tables_are_not_taken_for_empty_ones(self):
+        def string_damage(image, index):
+            return [layouts.with_section(image, index, **fields) for fields in (
+                {"size": layouts.sections(image)[index].size - 1}, {"offset": len(image)}, {"type": 1}, {"flags": 0x800})]
+
+        def symbol_damage(image, kind):
+            index = layouts.find_section(image, kind)
+            table = layouts.sections(image)[index]
+            return string_damage(image, table.link) + [layouts.with_section(image, index, **fields) for fields in (
+                {"size": table.size - 1}, {"offset": len(image)}, {"link": 0}, {"link": 999})]
+
+        def name_damage(image):
+            return string_damage(image, struct.unpack_from("<H", image, 62)[0])
+
+        cubin = layouts.fatbin_entries((SAMPLES / "plain.fatbin").read_bytes())[0][1]
+        self.assertEqual(self.rows("ptx-fix", "-", input=cubin), [("cubin", "sm_80", "fill"), ("cubin", "sm_80", "scale")])
+        damaged = {
+            "ptx-fix": symbol_damage(cubin, layouts.SHT_SYMTAB) + name_damage(cubin),
+            "amdgpu-note-patch": symbol_damage(OBJECT, layouts.SHT_DYNSYM) + name_damage((SAMPLES / "hip-host.o").read_bytes())}
+        for program, images in damaged.items():
+            for number, image in enumerate(images):
+                with self.subTest(program=program, number=number):
+                    self.run_program(program, "--list", "-", input=image, status=2, ids=["malformed"])
+
     def test_a_stale_hash_is_reported(self):
         self.patch("--list", "-", input=changed("ccob-v3.hipfb", 24, "<Q", 0), ids=["hash-mismatch"])
 

@@ -3,7 +3,7 @@ import struct
 from types import SimpleNamespace
 
 PT_LOAD, PT_NOTE, PT_PHDR, PT_GNU_STACK = 1, 4, 6, 0x6474E551
-SHT_NOTE, SHT_NOBITS, SHF_ALLOC = 7, 8, 2
+SHT_SYMTAB, SHT_NOTE, SHT_NOBITS, SHT_DYNSYM, SHF_ALLOC = 2, 7, 8, 11, 2
 SEGMENT = "<IIQQQQQQ", "type flags offset address physical size memory align"
 SECTION = "<IIQQQQIIQQ", "name type flags address offset size link info align entry"
 
@@ -23,6 +23,18 @@ def segments(image):
 
 def sections(image):
     return _table(image, SECTION, *struct.unpack_from("<Q12xH", image, 40))
+
+
+def with_section(image, index, **fields):
+    """Changes fields of one section header."""
+    rows = sections(image)
+    vars(rows[index]).update(fields)
+    table, = struct.unpack_from("<Q", image, 40)
+    return image[:table] + _pack(SECTION, rows) + image[table + 64 * len(rows):]
+
+
+def find_section(image, kind):
+    return [section.type for section in sections(image)].index(kind)
 
 
 def note_section(image):
@@ -97,6 +109,16 @@ def bundle_entries(image):
         offset, size, length = struct.unpack_from("<QQQ", image, at)
         entries.append((image[at + 24:at + 24 + length].decode(), offset, size))
         at += 24 + length
+    return entries
+
+
+def fatbin_entries(image):
+    """(header, payload) for each entry of a fatbin."""
+    entries, at = [], 16
+    while at < len(image):
+        header_size, payload_size = struct.unpack_from("<IQ", image, at + 4)
+        entries.append((image[at:at + header_size], image[at + header_size:][:payload_size]))
+        at += header_size + payload_size
     return entries
 
 

@@ -1,184 +1,278 @@
-/* Finds the metadata notes of a code object, and rebuilds the sections whose notes change. */
+/* AMDGPU code objects. These are ELF files whose launch bounds are in metadata notes:
+ *
+ *     code object   EI_ABIVERSION   the note's owner, type   payload       a kernel's symbol
+ *     v2            0               "AMD", 10                YAML          has type 10
+ *     v3 to v6      1 to 4          "AMDGPU", 32             MessagePack   is named NAME.kd
+ *
+ * A linked object has one such note for each object that went into it. This file finds them, has
+ * their payloads edited (metadata.h), and rebuilds each section in which one changes. elf/resize.h
+ * then fits the new sections into the file. The constants are those of LLVM's
+ * llvm/include/llvm/BinaryFormat/ELF.h. */
+#include "format/amdgpu/code_object.h"
+
 #include <stdio.h>
 
 #include "base/limit.h"
 #include "base/text.h"
-#include "format/amdgpu/code_object.h"
 #include "format/amdgpu/metadata.h"
+#include "format/elf/notes.h"
 #include "format/elf/resize.h"
+#include "format/elf/symbols.h"
 
+enum { OSABI_HSA = 64, OSABI_PAL = 65 };
+enum { ABI_VERSION_V4 = 2 };
+enum { NOTE_V2_METADATA = 10, NOTE_METADATA = 32 };
+enum { SYMBOL_V2_KERNEL = 10 };
+
+#define DESCRIPTOR_SUFFIX ".kd"
+
+/* e_flags. The features have these values from v4 on; others mean "any" or "not supported". */
 enum {
-    OSABI_HSA = 64,
-    OSABI_PAL = 65,
-    NOTE_V2_METADATA = 10,
-    NOTE_METADATA = 32,
-    SYMBOL_V2_KERNEL = 10,
-    NOTE_HEADER = 12
+    FLAGS_PROCESSOR = 0xFF,
+    FLAGS_XNACK = 0x300,
+    XNACK_OFF = 0x200,
+    XNACK_ON = 0x300,
+    FLAGS_SRAMECC = 0xC00,
+    SRAMECC_OFF = 0x800,
+    SRAMECC_ON = 0xC00
 };
 
-struct note {
-    uint64_t type;
-    struct slice owner, payload;
-    size_t payload_start, end;
-};
-
-struct reader {
-    struct object object;
+struct code_object {
+    struct object elf;
     struct metadata metadata;
     struct buf changes; /* struct new_section */
 };
 
-/* The features are spelled as in a target id, from code object v4 on. */
-static void name_arch(struct reader *reader)
+/* ---- The architecture ---- */
+
+static const char *sramecc_suffix(uint32_t flags)
 {
-    static const char *const sramecc[] = {"", "", ":sramecc-", ":sramecc+"};
-    static const char *const xnack[] = {"", "", ":xnack-", ":xnack+"};
-    const Elf64_Ehdr *header = &reader->object.header;
-    const char *name = lbi_amdgpu_arch_name(header->e_flags & 0xFF);
+    if ((flags & FLAGS_SRAMECC) == SRAMECC_ON)
+        return ":sramecc+";
+    return (flags & FLAGS_SRAMECC) == SRAMECC_OFF ? ":sramecc-" : "";
+}
+
+static const char *xnack_suffix(uint32_t flags)
+{
+    if ((flags & FLAGS_XNACK) == XNACK_ON)
+        return ":xnack+";
+    return (flags & FLAGS_XNACK) == XNACK_OFF ? ":xnack-" : "";
+}
+
+/* Spells it as a target id does. A processor that our table lacks is left for the notes to name. */
+static void name_arch_from_flags(struct code_object *code)
+{
+    const Elf64_Ehdr *header = &code->elf.header;
+    const char *processor = lbi_amdgpu_arch_name(header->e_flags & FLAGS_PROCESSOR);
     const uint32_t features =
-        header->e_ident[EI_ABIVERSION] >= 2 && name[0] ? header->e_flags >> 8 : 0;
-    struct module *module = &reader->metadata.module;
+        header->e_ident[EI_ABIVERSION] >= ABI_VERSION_V4 ? header->e_flags : 0;
+    struct module *module = &code->metadata.module;
 
-    (void)snprintf(module->arch, sizeof module->arch, "%s%s%s", name, sramecc[features >> 2 & 3],
-                   xnack[features & 3]);
+    if (processor[0] == '\0')
+        return;
+    (void)snprintf(module->arch, sizeof module->arch, "%s%s%s", processor, sramecc_suffix(features),
+                   xnack_suffix(features));
 }
 
-static bool read_note(struct slice section, size_t at, uint64_t alignment, struct note *note)
-{
-    const uint64_t owner_size = slice_le(section, at, 4);
+/* ---- The notes ---- */
 
-    note->type = slice_le(section, at + 8, 4);
-    if (!slice_cut(section, at + NOTE_HEADER, owner_size, &note->owner))
-        return false;
-    note->payload_start = round_up(at + NOTE_HEADER + owner_size, alignment);
-    if (!slice_cut(section, note->payload_start, slice_le(section, at + 4, 4), &note->payload))
-        return false;
-    note->owner.length = slice_find(note->owner, 0, 0);
-    note->end =
-        smaller(round_up(note->payload_start + note->payload.length, alignment), section.length);
-    return true;
+static bool is_v2_metadata(const struct note *note)
+{
+    return note->type == NOTE_V2_METADATA && slice_is(note->owner, "AMD");
 }
 
-/* Appends the payload to `out` if it changes. */
-static bool rewrite_payload(struct reader *reader, const struct note *note, uint64_t offset,
-                            struct buf *out)
+static bool is_metadata(const struct note *note)
 {
-    struct metadata *metadata = &reader->metadata;
-    const size_t start = out->length;
+    return is_v2_metadata(note) || (note->type == NOTE_METADATA && slice_is(note->owner, "AMDGPU"));
+}
 
-    metadata->origin = at_offset(reader->object.file, offset);
-    const bool is_v2 = note->type == NOTE_V2_METADATA && slice_is(note->owner, "AMD");
-    metadata->module.dialect = is_v2 ? DIALECT_AMDGPU_V2 : DIALECT_AMDGPU;
-    if (!is_v2 && !(note->type == NOTE_METADATA && slice_is(note->owner, "AMDGPU")))
+/* The text may end in a NUL. That, and whatever follows it, is kept. */
+static bool rewrite_yaml(struct metadata *metadata, struct slice payload, struct buf *out)
+{
+    const size_t text_end = slice_find(payload, 0, '\0');
+    const size_t length_before = out->length;
+
+    if (!lbi_metadata_rewrite_yaml(metadata, slice_range(payload, 0, text_end), out))
+        return false;
+    if (out->length == length_before)
         return true;
-    if (note->payload.length > LIMIT_DOCUMENT)
-        return diag_fail(reader->object.ctx, DIAG_LIMIT, metadata->origin,
-                         "the metadata note is larger than the limit of 256 MiB");
-    if (!is_v2)
-        return lbi_metadata_rewrite_msgpack(metadata, note->payload, out);
-    const size_t text_end = slice_find(note->payload, 0, 0);
-    return lbi_metadata_rewrite_yaml(metadata, slice_range(note->payload, 0, text_end), out) &&
-           (out->length == start || lbi_buf_append_slice(out, slice_from(note->payload, text_end)));
+    return lbi_buf_append_slice(out, slice_from(payload, text_end));
 }
 
-/* Leaves `out` empty unless a note changes. */
-static bool rewrite_section(struct reader *reader, size_t index, struct buf *out)
+/* Appends the new payload to `out`, or nothing if it stays as it is. */
+static bool rewrite_payload(struct code_object *code, const struct note_section *notes,
+                            const struct note *note, struct buf *out)
 {
-    const Elf64_Shdr *header = &reader->object.sections[index];
-    const uint64_t alignment = header->sh_addralign == 8 ? 8 : 4;
-    struct slice section;
-    struct note note;
-    size_t copied = 0;
-    bool changed = false;
+    struct metadata *metadata = &code->metadata;
 
-    if (!lbi_object_take_section(&reader->object, index, &section))
+    metadata->origin = at_offset(code->elf.file, notes->file_offset + note->payload_start);
+    metadata->module.dialect = is_v2_metadata(note) ? DIALECT_AMDGPU_V2 : DIALECT_AMDGPU;
+    if (note->payload.length > LIMIT_DOCUMENT)
+        return diag_fail(code->elf.ctx, DIAG_LIMIT, metadata->origin,
+                         "the metadata note is larger than the limit of 256 MiB");
+    if (is_v2_metadata(note))
+        return rewrite_yaml(metadata, note->payload, out);
+    return lbi_metadata_rewrite_msgpack(metadata, note->payload, out);
+}
+
+/* The new contents of a note section, while they are put together. */
+struct rebuilt_section {
+    struct buf bytes;
+    size_t old_bytes_done; /* how much of the old section they stand for */
+    bool has_changed;
+};
+
+/* A payload can run to megabytes, so the new one is written straight into the new section. All that
+ * precedes it is therefore copied first, before it is known whether it changes. */
+static bool rewrite_note(struct code_object *code, const struct note_section *notes,
+                         const struct note *note, struct rebuilt_section *section)
+{
+    const struct slice preceding =
+        slice_range(notes->bytes, section->old_bytes_done, note->payload_start);
+
+    if (!lbi_buf_append_slice(&section->bytes, preceding))
         return false;
-    for (size_t at = 0; at < section.length; at = note.end) {
-        if (!read_note(section, at, alignment, &note))
-            return diag_fail(reader->object.ctx, DIAG_MALFORMED,
-                             at_offset(reader->object.file, header->sh_offset + at),
-                             "a note ends past its section");
-        if (!lbi_buf_append_slice(out, slice_range(section, copied, note.payload_start)))
+    section->old_bytes_done = note->payload_start;
+
+    const size_t payload_start = section->bytes.length;
+    if (!rewrite_payload(code, notes, note, &section->bytes))
+        return false;
+    const size_t payload_length = section->bytes.length - payload_start;
+    if (payload_length == 0)
+        return true;
+    section->old_bytes_done = note->end;
+    section->has_changed = true;
+    return lbi_notes_finish(notes, note, payload_length, &section->bytes);
+}
+
+static bool rebuild_section(struct code_object *code, size_t index, struct rebuilt_section *section)
+{
+    struct note_section notes;
+    struct note note;
+
+    if (!lbi_notes_open(&notes, &code->elf, index))
+        return false;
+    for (size_t at = 0; at < notes.bytes.length; at = note.end) {
+        if (!lbi_notes_read(&notes, at, &note))
             return false;
-        const size_t start = out->length;
-        copied = note.payload_start;
-        if (!rewrite_payload(reader, &note, header->sh_offset + note.payload_start, out))
-            return false;
-        if (out->length == start)
+        if (!is_metadata(&note))
             continue;
-        store_le(out->data + start - (note.payload_start - at) + 4, out->length - start, 4);
-        lbi_buf_append_zeros(out, round_up(out->length, alignment) - out->length);
-        copied = note.end;
-        changed = true;
+        if (!rewrite_note(code, &notes, &note, section))
+            return false;
     }
-    out->length = changed ? out->length : 0;
-    return !changed || lbi_buf_append_slice(out, slice_from(section, copied));
+    if (!section->has_changed)
+        return true;
+    return lbi_buf_append_slice(&section->bytes, slice_from(notes.bytes, section->old_bytes_done));
+}
+
+/* Adds the section to code->changes if a note in it changes. */
+static bool rewrite_section(struct code_object *code, size_t index)
+{
+    struct rebuilt_section section = {.bytes = buf_new(code->elf.ctx)};
+    bool ok = rebuild_section(code, index, &section);
+
+    if (ok && section.has_changed) {
+        const struct new_section change = {index, section.bytes};
+        ok = lbi_buf_append(&code->changes, &change, sizeof change);
+        if (ok)
+            return true;
+    }
+    lbi_buf_free(&section.bytes);
+    return ok;
+}
+
+/* ---- The symbols ---- */
+
+/* The name of the kernel that `symbol` defines, or an empty one. */
+static struct slice kernel_name(const struct symbol_table *table, const Elf64_Sym *symbol)
+{
+    const unsigned type = ELF64_ST_TYPE(symbol->st_info);
+
+    if (symbol->st_shndx == SHN_UNDEF || (type != SYMBOL_V2_KERNEL && type != STT_OBJECT))
+        return slice_of("");
+    const struct slice name = lbi_symbols_name(table, symbol);
+    if (type == SYMBOL_V2_KERNEL)
+        return name;
+    if (!slice_ends(name, DESCRIPTOR_SUFFIX))
+        return slice_of("");
+    return slice_range(name, 0, name.length - strlen(DESCRIPTOR_SUFFIX));
 }
 
 /* One report is enough: a note goes missing for a whole module at a time. */
-static void check_descriptors(struct reader *reader)
+static bool check_kernels_are_described(struct code_object *code)
 {
-    const struct object *object = &reader->object;
-    const size_t dynamic = lbi_object_find_section(object, SHT_DYNSYM);
-    const size_t table = dynamic > 0 ? dynamic : lbi_object_find_section(object, SHT_SYMTAB);
+    const bool has_dynamic = lbi_object_find_section(&code->elf, SHT_DYNSYM) != SHN_UNDEF;
+    struct symbol_table table;
 
-    for (size_t i = 0; i < lbi_object_symbol_count(object, table); i++) {
-        struct symbol symbol = lbi_object_symbol(object, table, i);
-        const bool is_descriptor = symbol.type == STT_OBJECT && slice_ends(symbol.name, ".kd");
-        symbol.name.length -= is_descriptor ? 3 : 0;
-        if (symbol.section != SHN_UNDEF && (is_descriptor || symbol.type == SYMBOL_V2_KERNEL) &&
-            lbi_metadata_report_if_missing(&reader->metadata, symbol.name))
-            return;
+    if (!lbi_symbols_open(&table, &code->elf, has_dynamic ? SHT_DYNSYM : SHT_SYMTAB))
+        return false;
+    for (size_t i = 0; i < table.count; i++) {
+        const Elf64_Sym symbol = lbi_symbols_get(&table, i);
+        const struct slice name = kernel_name(&table, &symbol);
+        if (name.length > 0 && lbi_metadata_report_if_missing(&code->metadata, name))
+            break;
     }
+    return true;
 }
 
-static bool rewrite(struct reader *reader, struct splice *splice)
-{
-    struct object *object = &reader->object;
-    const uint8_t abi = object->header.e_ident[EI_OSABI];
+/* ---- The object as a whole ---- */
 
-    if (abi != OSABI_HSA)
-        return lbi_metadata_refuse_foreign(&reader->metadata, object->file, abi == OSABI_PAL);
-    if (object->section_count == 0)
-        return diag_fail(object->ctx, DIAG_UNSUPPORTED, object->file,
+static bool check_is_supported(const struct code_object *code)
+{
+    const struct object *elf = &code->elf;
+    const uint8_t *ident = elf->header.e_ident;
+
+    if (ident[EI_CLASS] != ELFCLASS64 || ident[EI_DATA] != ELFDATA2LSB)
+        return diag_fail(elf->ctx, DIAG_UNSUPPORTED, elf->file,
+                         "only 64-bit little-endian GPU code is supported");
+    if (ident[EI_OSABI] != OSABI_HSA)
+        return lbi_metadata_refuse_foreign(&code->metadata, elf->file,
+                                           ident[EI_OSABI] == OSABI_PAL);
+    if (elf->section_count == 0)
+        return diag_fail(elf->ctx, DIAG_UNSUPPORTED, elf->file,
                          "the object has no section headers, without which HIP cannot load it; do "
                          "not use --strip-sections");
-    name_arch(reader);
-    for (size_t i = 1; i < object->section_count; i++) {
-        struct new_section change = {i, buf_new(object->ctx)};
-        if (object->sections[i].sh_type != SHT_NOTE)
+    return true;
+}
+
+static bool rewrite(struct code_object *code, struct splice *splice)
+{
+    if (!check_is_supported(code))
+        return false;
+    name_arch_from_flags(code);
+    for (size_t i = 1; i < code->elf.section_count; i++) {
+        if (code->elf.sections[i].sh_type != SHT_NOTE)
             continue;
-        if (!rewrite_section(reader, i, &change.bytes) || change.bytes.length == 0 ||
-            !lbi_buf_append(&reader->changes, &change, sizeof change))
-            lbi_buf_free(&change.bytes);
-        if (!ctx_can_go_on(object->ctx))
+        if (!rewrite_section(code, i))
             return false;
     }
-    check_descriptors(reader);
-    return reader->changes.length == 0 ||
-           lbi_resize_notes(&(struct resize){object, BUF_ITEMS(reader->changes, struct new_section),
-                                             BUF_COUNT(reader->changes, struct new_section),
-                                             splice});
+    if (!check_kernels_are_described(code))
+        return false;
+    if (code->changes.length == 0)
+        return true;
+    return lbi_resize_notes(&code->elf, BUF_ITEMS(code->changes, struct new_section),
+                            BUF_COUNT(code->changes, struct new_section), splice);
 }
 
 bool lbi_amdgpu_recognise_object(struct slice bytes)
 {
-    return slice_starts(bytes, ELFMAG) &&
-           slice_le(bytes, offsetof(Elf64_Ehdr, e_machine), sizeof(Elf64_Half)) == MACHINE_AMDGPU;
+    return lbi_object_is_for_machine(bytes, MACHINE_AMDGPU);
 }
 
 bool lbi_amdgpu_rewrite_object(struct run *run, struct module module, struct slice image,
                                struct splice *splice)
 {
-    struct reader reader = {.metadata = lbi_metadata_new(run, module),
-                            .changes = buf_new(run->ctx)};
+    struct code_object code = {.metadata = lbi_metadata_new(run, module),
+                               .changes = buf_new(run->ctx)};
+    bool ok = lbi_object_open(&code.elf, run->ctx, run->file, image);
 
-    const bool ok = lbi_object_open(&reader.object, run->ctx, run->file, image) &&
-                    lbi_object_require_gpu_class(&reader.object) && rewrite(&reader, splice);
-    for (size_t i = 0; i < BUF_COUNT(reader.changes, struct new_section); i++)
-        lbi_splice_keep(splice, &BUF_ITEMS(reader.changes, struct new_section)[i].bytes);
-    lbi_buf_free(&reader.changes);
-    lbi_metadata_free(&reader.metadata);
-    lbi_object_close(&reader.object);
+    if (ok)
+        ok = rewrite(&code, splice);
+    /* The splice points into the new sections. */
+    for (size_t i = 0; i < BUF_COUNT(code.changes, struct new_section); i++)
+        lbi_splice_keep(splice, &BUF_ITEMS(code.changes, struct new_section)[i].bytes);
+    lbi_buf_free(&code.changes);
+    lbi_metadata_free(&code.metadata);
+    lbi_object_close(&code.elf);
     return ok && ctx_can_go_on(run->ctx);
 }

@@ -1,116 +1,209 @@
-/* Plain clang offload bundles: a table of entries, then their bytes. */
+/* Plain clang offload bundles, which hold a code object for each GPU. The layout is from "Bundled
+ * Binary File Layout" in LLVM's clang/docs/ClangOffloadBundler.rst. Integers are little-endian.
+ *
+ *     struct bundle_header
+ *     struct entry_header, then the entry's id      once for each entry
+ *     the entries' bytes, with zeros between them   clang aligns each to 4096; the bundler, to 1
+ *
+ * An id is text with no NUL and no padding, such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-". The
+ * host's entry is usually empty. There is no total size: the bundle ends with its last entry.
+ *
+ * This is the one container that can be edited. An entry is replaced where it lies, and those
+ * behind it shift by a multiple of the alignment. */
 #include "format/container/bundle.h"
+
 #include "base/text.h"
+#include "format/elf/field.h"
 
-enum { COUNT_FIELD = 24, TABLE_START = 32, ENTRY_FIELDS = 24, LARGEST_ALIGNMENT = 1 << 16 };
+struct bundle_header {
+    char magic[24];       /*  0: BUNDLE_MAGIC */
+    uint64_t entry_count; /* 24 */
+};
 
+struct entry_header {
+    uint64_t offset;    /*  0: of the entry's bytes, from the magic */
+    uint64_t size;      /*  8 */
+    uint64_t id_length; /* 16 */
+};
+
+enum { LARGEST_ALIGNMENT = 1 << 16 };
+
+/* Offsets count from the magic. */
 struct entry {
-    size_t field; /* where its offset and size are stored */
+    size_t header_offset;
     uint64_t offset, size;
     struct slice id;
 };
+
+struct bundle {
+    struct container *container;
+    size_t start;       /* of the magic, in the container */
+    struct buf entries; /* struct entry, in the order of their bytes */
+    uint64_t table_end; /* from the magic */
+};
+
+static size_t entry_count(const struct bundle *bundle)
+{
+    return BUF_COUNT(bundle->entries, struct entry);
+}
+
+static const struct entry *entry_at(const struct bundle *bundle, size_t index)
+{
+    return &BUF_ITEMS(bundle->entries, struct entry)[index];
+}
 
 /* By position. An empty entry shares the offset of the next one, and goes before it. */
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left;
     const struct entry *b = right;
+
     if (a->offset != b->offset)
         return compare_numbers(a->offset, b->offset);
-    return a->size != b->size ? compare_numbers(a->size, b->size)
-                              : compare_numbers(a->field, b->field);
+    if (a->size != b->size)
+        return compare_numbers(a->size, b->size);
+    return compare_numbers(a->header_offset, b->header_offset);
 }
 
-static bool read_table(struct container *container, size_t start, struct buf *entries, size_t *end)
+static bool read_entry(const struct bundle *bundle, size_t header_offset, struct entry *entry)
 {
-    const struct slice bundle = slice_from(container->bytes, start);
-    const uint64_t count = slice_le(bundle, COUNT_FIELD, 8);
-    uint64_t used = TABLE_START;
+    const struct container *container = bundle->container;
+    const struct slice bytes = slice_from(container->bytes, bundle->start);
+    const struct slice header = slice_from(bytes, header_offset);
+    const uint64_t id_length = FIELD_READ(header, struct entry_header, id_length);
 
-    if (bundle.length < TABLE_START || count > bundle.length / ENTRY_FIELDS)
-        return container_fail(container, start + COUNT_FIELD,
-                              "the bundle declares more entries than the file could hold");
-    for (uint64_t i = 0; i < count; i++) {
-        struct entry entry = {used, slice_le(bundle, used, 8), slice_le(bundle, used + 8, 8), {0}};
-        if (!slice_cut(bundle, used + ENTRY_FIELDS, slice_le(bundle, used + 16, 8), &entry.id) ||
-            entry.id.length == 0)
-            return container_fail(container, start + used,
-                                  "the bundle's table of entries is damaged or cut short");
-        if (!slice_holds(bundle, entry.offset, entry.size))
-            return container_fail(container, start + used,
-                                  "entry '%.*s' ends past the end of the file",
-                                  SLICE_ARGS(entry.id));
-        used += ENTRY_FIELDS + entry.id.length;
-        if (!lbi_buf_append(entries, &entry, sizeof entry))
-            return false;
-    }
-    lbi_buf_sort(entries, sizeof(struct entry), compare_entries);
-    for (size_t i = 0; i < BUF_COUNT(*entries, struct entry); i++) {
-        const struct entry *entry = &BUF_ITEMS(*entries, struct entry)[i];
-        if (entry->offset < used && (entry->size > 0 || entry->offset > 0))
-            return container_fail(container, start + entry->field,
-                                  "entry '%.*s' overlaps another, or the table",
-                                  SLICE_ARGS(entry->id));
-        used = larger(used, entry->offset + entry->size);
-    }
-    *end = start + used;
-    lbi_container_end_image_at(container, *end);
+    *entry = (struct entry){.header_offset = header_offset,
+                            .offset = FIELD_READ(header, struct entry_header, offset),
+                            .size = FIELD_READ(header, struct entry_header, size)};
+    if (id_length == 0 || !slice_cut(header, sizeof(struct entry_header), id_length, &entry->id))
+        return container_fail(container, bundle->start + header_offset,
+                              "the bundle's table of entries is damaged or cut short");
+    if (!slice_holds(bytes, entry->offset, entry->size))
+        return container_fail(container, bundle->start + header_offset,
+                              "entry '%.*s' ends past the end of the file", SLICE_ARGS(entry->id));
     return true;
 }
 
-/* A bundle does not record its alignment. The first offset is a multiple of it, and never moves. */
-static uint64_t alignment_of(const struct entry *entries, size_t count)
+static bool read_table(struct bundle *bundle)
 {
-    for (size_t i = 0; i < count; i++)
-        if (entries[i].offset > 0)
-            return smaller(entries[i].offset & -entries[i].offset, LARGEST_ALIGNMENT);
+    const struct slice bytes = slice_from(bundle->container->bytes, bundle->start);
+    const uint64_t count = FIELD_READ(bytes, struct bundle_header, entry_count);
+
+    if (bytes.length < sizeof(struct bundle_header) ||
+        count > bytes.length / sizeof(struct entry_header))
+        return container_fail(bundle->container,
+                              bundle->start + offsetof(struct bundle_header, entry_count),
+                              "the bundle declares more entries than the file could hold");
+    bundle->table_end = sizeof(struct bundle_header);
+    for (uint64_t i = 0; i < count; i++) {
+        struct entry entry;
+        if (!read_entry(bundle, bundle->table_end, &entry))
+            return false;
+        if (!lbi_buf_append(&bundle->entries, &entry, sizeof entry))
+            return false;
+        bundle->table_end += sizeof(struct entry_header) + entry.id.length;
+    }
+    lbi_buf_sort(&bundle->entries, sizeof(struct entry), compare_entries);
+    return true;
+}
+
+/* Refuses entries that overlap on the way. *end counts from the start of the container. */
+static bool find_end(const struct bundle *bundle, size_t *end)
+{
+    uint64_t used = bundle->table_end;
+
+    for (size_t i = 0; i < entry_count(bundle); i++) {
+        const struct entry *entry = entry_at(bundle, i);
+        const bool has_no_place = entry->offset == 0 && entry->size == 0;
+        if (has_no_place)
+            continue;
+        if (entry->offset < used)
+            return container_fail(bundle->container, bundle->start + entry->header_offset,
+                                  "entry '%.*s' overlaps another, or the table",
+                                  SLICE_ARGS(entry->id));
+        used = entry->offset + entry->size;
+    }
+    *end = bundle->start + used;
+    return true;
+}
+
+/* A bundle does not record its alignment. The first offset is a multiple of it, and never moves, so
+ * the largest power of two that divides that offset is safe, and the same in every run. */
+static uint64_t guess_alignment(const struct bundle *bundle)
+{
+    for (size_t i = 0; i < entry_count(bundle); i++) {
+        const uint64_t offset = entry_at(bundle, i)->offset;
+        const uint64_t lowest_bit = offset & -offset;
+        if (offset > 0)
+            return smaller(lowest_bit, LARGEST_ALIGNMENT);
+    }
     return 1;
 }
 
-/* Returns how far the entries behind it move, modulo 2^64. */
-static uint64_t replace_entry(struct container *container, size_t start, const struct entry *entry,
-                              const struct entry *next, struct slice bytes, uint64_t alignment)
+/* Replaces an entry's bytes and the zeros behind them. Returns how far the later entries shift,
+ * which wraps if they move back. */
+static uint64_t replace_entry(const struct bundle *bundle, size_t index, struct slice bytes,
+                              uint64_t alignment)
 {
-    const size_t end = start + entry->offset + entry->size;
-    const uint64_t gap =
-        next
-            ? lbi_text_skip_zeros(slice_range(container->bytes, 0, start + next->offset), end) - end
-            : 0;
-    const uint64_t new_gap = next ? lbi_splice_gap(gap, entry->size, bytes.length, alignment) : 0;
-    struct buf *out = lbi_splice_replace(container->splice, start + entry->offset, end + gap);
+    const struct container *container = bundle->container;
+    const struct entry *entry = entry_at(bundle, index);
+    const size_t start = bundle->start + entry->offset;
+    const size_t end = start + entry->size;
+    uint64_t old_padding = 0;
+    uint64_t new_padding = 0;
 
+    if (index + 1 < entry_count(bundle)) {
+        const size_t next = bundle->start + entry_at(bundle, index + 1)->offset;
+        old_padding = lbi_text_skip_zeros(slice_range(container->bytes, 0, next), end) - end;
+        new_padding = lbi_splice_gap(old_padding, entry->size, bytes.length, alignment);
+    }
+    struct buf *out = lbi_splice_replace(container->splice, start, end + old_padding);
     lbi_buf_append_slice(out, bytes);
-    lbi_buf_append_zeros(out, new_gap);
-    lbi_splice_le(container->splice, start + entry->field + 8, bytes.length, 8);
-    return bytes.length + new_gap - entry->size - gap;
+    lbi_buf_append_zeros(out, new_padding);
+    FIELD_SPLICE(container->splice, bundle->start + entry->header_offset, struct entry_header, size,
+                 bytes.length);
+    return (bytes.length + new_padding) - (entry->size + old_padding);
+}
+
+static bool visit_entries(const struct bundle *bundle, struct buf *replacement)
+{
+    struct container *container = bundle->container;
+    const uint64_t alignment = guess_alignment(bundle);
+    uint64_t shift = 0;
+
+    for (size_t i = 0; i < entry_count(bundle); i++) {
+        const struct entry *entry = entry_at(bundle, i);
+        const uint8_t *data = container->bytes.data + bundle->start + entry->offset;
+        const struct member member = {.name = entry->id,
+                                      .bytes = slice_make(data, entry->size),
+                                      .stored_at = data,
+                                      .replacement = container->splice ? replacement : NULL};
+        if (shift != 0)
+            FIELD_SPLICE(container->splice, bundle->start + entry->header_offset,
+                         struct entry_header, offset, entry->offset + shift);
+        replacement->length = 0;
+        if (!lbi_container_visit_numbered(container, member))
+            return false;
+        if (replacement->length > 0)
+            shift += replace_entry(bundle, i, buf_slice(replacement), alignment);
+    }
+    return true;
 }
 
 bool lbi_bundle_walk(struct container *container, size_t start, size_t *end)
 {
-    struct buf table = buf_new(container->ctx);
+    struct bundle bundle = {
+        .container = container, .start = start, .entries = buf_new(container->ctx)};
     struct buf replacement = buf_new(container->ctx);
-    bool ok = read_table(container, start, &table, end);
-    const struct entry *entries = BUF_ITEMS(table, struct entry);
-    const size_t count = BUF_COUNT(table, struct entry);
-    const uint64_t alignment = alignment_of(entries, count);
-    uint64_t shift = 0;
+    bool ok = read_table(&bundle);
 
-    for (size_t i = 0; ok && i < count; i++) {
-        const struct slice bytes =
-            slice_make(container->bytes.data + start + entries[i].offset, entries[i].size);
-        if (shift != 0)
-            lbi_splice_le(container->splice, start + entries[i].field, entries[i].offset + shift,
-                          8);
-        replacement.length = 0;
-        ok = lbi_container_visit_numbered(container,
-                                          (struct member){entries[i].id, bytes, bytes.data,
-                                                          container->splice ? &replacement : NULL});
-        if (ok && replacement.length > 0)
-            shift +=
-                replace_entry(container, start, &entries[i], i + 1 < count ? &entries[i + 1] : NULL,
-                              buf_slice(&replacement), alignment);
+    if (ok)
+        ok = find_end(&bundle, end);
+    if (ok) {
+        lbi_container_end_image_at(container, *end);
+        ok = visit_entries(&bundle, &replacement);
     }
     lbi_buf_free(&replacement);
-    lbi_buf_free(&table);
+    lbi_buf_free(&bundle.entries);
     return ok;
 }

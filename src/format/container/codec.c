@@ -19,33 +19,42 @@
 
 #include "base/limit.h"
 
-enum outcome { UNPACKED, OUT_OF_ROOM, BROKEN, OUT_OF_MEMORY };
+enum outcome { UNPACKED, BUFFER_FULL, BROKEN, OUT_OF_MEMORY, FAILURE_REPORTED };
 
-/* Unpacks into plain->data, up to `room` bytes, and sets plain->length. */
-typedef enum outcome unpack_fn(struct packed *packed, struct buf *plain, size_t room);
+/* Unpacks into plain->data, up to `capacity` bytes, and sets plain->length. */
+typedef enum outcome unpack_fn(struct packed *packed, struct buf *plain, size_t capacity);
+/* With a buffer of the size that the library asks for, packing can only fail for want of memory. */
 typedef bool pack_fn(struct slice plain, struct buf *out);
 
 #ifdef HAVE_ZLIB
-static enum outcome unpack_zlib(struct packed *packed, struct buf *plain, size_t room)
+static enum outcome unpack_zlib(struct packed *packed, struct buf *plain, size_t capacity)
 {
-    uLongf produced = room;
+    uLongf produced = capacity;
     uLong consumed = packed->bytes.length;
     const int result = uncompress2(plain->data, &produced, packed->bytes.data, &consumed);
 
     plain->length = produced;
     packed->consumed = consumed;
-    if (result == Z_OK || result == Z_BUF_ERROR)
-        return result == Z_OK ? UNPACKED : OUT_OF_ROOM;
-    return result == Z_MEM_ERROR ? OUT_OF_MEMORY : BROKEN;
+    switch (result) {
+    case Z_OK:
+        return UNPACKED;
+    case Z_BUF_ERROR:
+        return BUFFER_FULL;
+    case Z_MEM_ERROR:
+        return OUT_OF_MEMORY;
+    default:
+        return BROKEN;
+    }
 }
 
 static bool pack_zlib(struct slice plain, struct buf *out)
 {
     uLongf length = compressBound(plain.length);
 
-    if (!lbi_buf_reserve(out, length) ||
-        compress2(out->data, &length, plain.data, plain.length, Z_DEFAULT_COMPRESSION) != Z_OK)
+    if (!lbi_buf_reserve(out, length))
         return false;
+    if (compress2(out->data, &length, plain.data, plain.length, Z_DEFAULT_COMPRESSION) != Z_OK)
+        return lbi_diag_no_memory(out->ctx);
     out->length = length;
     return true;
 }
@@ -55,7 +64,7 @@ static bool pack_zlib(struct slice plain, struct buf *out)
 #endif
 
 #ifdef HAVE_ZSTD
-static enum outcome unpack_zstd(struct packed *packed, struct buf *plain, size_t room)
+static enum outcome unpack_zstd(struct packed *packed, struct buf *plain, size_t capacity)
 {
     const unsigned long long framed =
         ZSTD_getFrameContentSize(packed->bytes.data, packed->bytes.length);
@@ -64,28 +73,38 @@ static enum outcome unpack_zstd(struct packed *packed, struct buf *plain, size_t
     if (ZSTD_isError(packed->consumed) ||
         (framed != ZSTD_CONTENTSIZE_UNKNOWN && framed != packed->plain_size))
         return BROKEN;
-    const size_t result = ZSTD_decompress(plain->data, room, packed->bytes.data, packed->consumed);
-    if (ZSTD_getErrorCode(result) == ZSTD_error_dstSize_tooSmall)
-        return OUT_OF_ROOM;
-    if (ZSTD_isError(result))
-        return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? OUT_OF_MEMORY : BROKEN;
-    plain->length = result;
-    return UNPACKED;
+    const size_t result =
+        ZSTD_decompress(plain->data, capacity, packed->bytes.data, packed->consumed);
+    switch (ZSTD_getErrorCode(result)) {
+    case ZSTD_error_no_error:
+        plain->length = result;
+        return UNPACKED;
+    case ZSTD_error_dstSize_tooSmall:
+        return BUFFER_FULL;
+    case ZSTD_error_memory_allocation:
+        return OUT_OF_MEMORY;
+    default:
+        return BROKEN;
+    }
 }
 
-/* As clang does: the members are alike, and may be far apart. */
 static bool pack_zstd(struct slice plain, struct buf *out)
 {
-    const size_t room = ZSTD_compressBound(plain.length);
-    ZSTD_CCtx *packer = lbi_buf_reserve(out, room) ? ZSTD_createCCtx() : NULL;
+    const size_t capacity = ZSTD_compressBound(plain.length);
 
-    if (!packer)
+    if (!lbi_buf_reserve(out, capacity))
         return false;
+    ZSTD_CCtx *packer = ZSTD_createCCtx();
+    if (!packer)
+        return lbi_diag_no_memory(out->ctx);
+    /* As clang does: the members of a bundle are alike, and may be far apart. */
     ZSTD_CCtx_setParameter(packer, ZSTD_c_enableLongDistanceMatching, 1);
-    const size_t length = ZSTD_compress2(packer, out->data, room, plain.data, plain.length);
+    const size_t length = ZSTD_compress2(packer, out->data, capacity, plain.data, plain.length);
     ZSTD_freeCCtx(packer);
-    out->length = ZSTD_isError(length) ? 0 : length;
-    return out->length > 0;
+    if (ZSTD_isError(length))
+        return lbi_diag_no_memory(out->ctx);
+    out->length = length;
+    return true;
 }
 #else
 #define unpack_zstd NULL
@@ -93,18 +112,18 @@ static bool pack_zstd(struct slice plain, struct buf *out)
 #endif
 
 #ifdef HAVE_LZ4
-static enum outcome unpack_lz4(struct packed *packed, struct buf *plain, size_t room)
+static enum outcome unpack_lz4(struct packed *packed, struct buf *plain, size_t capacity)
 {
-    if (packed->bytes.length > INT_MAX || room > INT_MAX)
+    if (packed->bytes.length > INT_MAX || capacity > INT_MAX)
         return BROKEN;
     const int length =
         LZ4_decompress_safe_partial((const char *)packed->bytes.data, (char *)plain->data,
-                                    (int)packed->bytes.length, (int)room, (int)room);
+                                    (int)packed->bytes.length, (int)capacity, (int)capacity);
     if (length < 0)
         return BROKEN;
     plain->length = (size_t)length;
     packed->consumed = packed->bytes.length;
-    return plain->length == room ? OUT_OF_ROOM : UNPACKED;
+    return plain->length == capacity ? BUFFER_FULL : UNPACKED;
 }
 #else
 #define unpack_lz4 NULL
@@ -126,46 +145,71 @@ bool lbi_codec_fail_missing(struct lb_ctx *ctx, struct lb_location at, const cha
                      "this input needs %s, and launchbounds was built without it", library);
 }
 
+/* The declared size is input, and may be false. So the buffer starts at a size that nearly every
+ * real stream fits, and grows only when a stream has filled it. */
+static uint64_t first_capacity(const struct packed *packed)
+{
+    enum { LIKELY_RATIO = 64, LEAST = 16 << 20, MOST = 64 << 20 };
+
+    return larger(LEAST, smaller(MOST, LIKELY_RATIO * (uint64_t)packed->bytes.length));
+}
+
+static enum outcome unpack_into_growing_buffer(struct packed *packed, struct buf *plain)
+{
+    enum { GROWTH = 4 };
+    /* One byte more than declared shows a stream that is too long. */
+    const uint64_t most = packed->plain_size + 1;
+    uint64_t capacity = smaller(first_capacity(packed), most);
+
+    for (;;) {
+        plain->length = 0;
+        /* Growing would copy the old contents, which are of no use. */
+        if (capacity >= plain->capacity)
+            lbi_buf_free(plain);
+        if (!lbi_buf_reserve(plain, (size_t)capacity))
+            return FAILURE_REPORTED;
+        const enum outcome outcome = codecs[packed->codec].unpack(packed, plain, (size_t)capacity);
+        if (outcome != BUFFER_FULL || capacity == most)
+            return outcome;
+        capacity = smaller(capacity * GROWTH, most);
+    }
+}
+
 bool lbi_codec_unpack(struct packed *packed, struct buf *plain)
 {
-    /* Nearly every real stream fits the first try. One byte more than declared shows a stream that
-     * is too long. */
-    const uint64_t most = packed->plain_size + 1;
-    uint64_t room = larger((uint64_t)16 << 20,
-                           smaller((uint64_t)64 << 20, 64 * (uint64_t)packed->bytes.length));
-    enum outcome outcome = OUT_OF_ROOM;
+    const char *name = codecs[packed->codec].name;
 
     if (!codecs[packed->codec].unpack)
-        return lbi_codec_fail_missing(plain->ctx, packed->at, codecs[packed->codec].name);
+        return lbi_codec_fail_missing(plain->ctx, packed->at, name);
     if (packed->plain_size > LIMIT_MEMBER)
         return diag_fail(plain->ctx, DIAG_LIMIT, packed->at,
                          "a member declares %" PRIu64 " bytes, more than the limit of 4 GiB",
                          packed->plain_size);
-    for (uint64_t tried = 0; outcome == OUT_OF_ROOM && tried < most; room *= 4) {
-        tried = smaller(room, most);
-        plain->length = 0;
-        if (tried >= plain->capacity)
-            lbi_buf_free(plain);
-        if (!lbi_buf_reserve(plain, (size_t)tried))
-            return false;
-        outcome = codecs[packed->codec].unpack(packed, plain, (size_t)tried);
-    }
+    const enum outcome outcome = unpack_into_growing_buffer(packed, plain);
+    if (outcome == FAILURE_REPORTED)
+        return false;
     if (outcome == OUT_OF_MEMORY)
         return lbi_diag_no_memory(plain->ctx);
-    return (outcome == UNPACKED && plain->length == packed->plain_size) ||
-           diag_fail(plain->ctx, DIAG_MALFORMED, packed->at,
-                     "the %s stream is broken, or does not hold the %" PRIu64 " bytes declared",
-                     codecs[packed->codec].name, packed->plain_size);
+    if (outcome != UNPACKED || plain->length != packed->plain_size)
+        return diag_fail(plain->ctx, DIAG_MALFORMED, packed->at,
+                         "the %s stream is broken, or does not hold the %" PRIu64 " bytes declared",
+                         name, packed->plain_size);
+    return true;
 }
 
 bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out)
 {
-    return codecs[codec].pack(plain, out) || lbi_diag_no_memory(out->ctx);
+    return codecs[codec].pack(plain, out);
 }
 
-bool lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES])
-{
 #ifdef HAVE_LIBMD
+bool lbi_codec_can_hash(void)
+{
+    return true;
+}
+
+void lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES])
+{
     uint8_t digest[MD5_DIGEST_LENGTH];
     MD5_CTX state;
 
@@ -173,10 +217,16 @@ bool lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES])
     MD5Update(&state, bytes.data, bytes.length);
     MD5Final(digest, &state);
     memcpy(hash, digest, BUNDLE_HASH_BYTES);
-    return true;
+}
 #else
+bool lbi_codec_can_hash(void)
+{
+    return false;
+}
+
+void lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES])
+{
     (void)bytes;
     memset(hash, 0, BUNDLE_HASH_BYTES);
-    return false;
-#endif
 }
+#endif

@@ -20,8 +20,10 @@ struct packed {
 bool lbi_codec_unpack(struct packed *packed, struct buf *plain);
 /* For a codec that has just unpacked, other than LZ4. */
 bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out);
-/* The start of the MD5. False in a build without libmd. */
-bool lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES]);
+/* Whether the build has libmd. */
+bool lbi_codec_can_hash(void);
+/* The start of the MD5, in such a build. */
+void lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES]);
 /* Reports that the input needs a library that this build lacks. Returns false. */
 bool lbi_codec_fail_missing(struct lb_ctx *ctx, struct lb_location at, const char *library);
 

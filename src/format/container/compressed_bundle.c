@@ -1,82 +1,150 @@
-/* Compressed clang offload bundles (CCOB), versions 1 to 3: a header, then one stream that holds a
- * plain bundle. */
+/* Compressed clang offload bundles, as --offload-compress writes them: a header, then one stream
+ * that holds a plain bundle (bundle.c). The layout is from "Compression and Decompression" in
+ * LLVM's clang/docs/ClangOffloadBundler.rst. Integers are little-endian.
+ *
+ *                    bytes in version
+ *     field           1    2    3
+ *     magic           4    4    4     COMPRESSED_BUNDLE_MAGIC
+ *     version         2    2    2
+ *     method          2    2    2     METHOD_ZLIB or METHOD_ZSTD
+ *     total size      -    4    8     of the header and the stream; version 1 ends with its stream
+ *     plain size      4    4    8     of the plain bundle
+ *     hash            8    8    8     the start of the plain bundle's MD5
+ *
+ * An edited bundle keeps its version and its method. */
 #include "format/container/compressed_bundle.h"
+
 #include "base/limit.h"
 #include "format/container/bundle.h"
 #include "format/container/codec.h"
+#include "format/elf/field.h"
 
-enum { SIZES_FIELD = 8, METHOD_ZLIB = 0, METHOD_ZSTD = 1 };
-
-/* The header is the magic, the version, the method, these two sizes, and the hash. */
-struct shape {
-    size_t total_width, plain_width;
+/* What all versions share. */
+struct header_start {
+    char magic[4];
+    uint16_t version, method;
 };
 
-static size_t header_size(struct shape shape)
+enum { METHOD_ZLIB = 0, METHOD_ZSTD = 1 };
+enum { FIRST_VERSION = 1, LAST_VERSION = 3 };
+
+/* The widths of the two sizes, by version. */
+static const struct size_widths {
+    size_t total, plain;
+} widths_of_version[] = {[1] = {0, 4}, [2] = {4, 4}, [3] = {8, 8}};
+
+struct compressed_bundle {
+    struct container *container;
+    size_t start; /* of the magic, in the container */
+    struct size_widths widths;
+    struct slice hash;
+    struct packed stream;
+};
+
+static size_t header_size(struct size_widths widths)
 {
-    return SIZES_FIELD + shape.total_width + shape.plain_width + BUNDLE_HASH_BYTES;
+    return sizeof(struct header_start) + widths.total + widths.plain + BUNDLE_HASH_BYTES;
 }
 
-static bool read_header(struct container *container, size_t start, struct shape *shape,
-                        struct packed *packed)
+static bool has_total_size(const struct compressed_bundle *bundle)
 {
-    static const struct shape shapes[] = {{0, 4}, {4, 4}, {8, 8}};
-    const struct slice rest = slice_from(container->bytes, start);
-    const uint64_t version = slice_le(rest, 4, 2);
-    const uint64_t method = slice_le(rest, 6, 2);
+    return bundle->widths.total > 0;
+}
 
-    if (rest.length < header_size(shapes[0]))
-        return container_fail(container, start, "the compressed bundle is cut short");
-    if (version == 0 || version > COUNT_OF(shapes) || method > METHOD_ZSTD)
-        return diag_fail(container->ctx, DIAG_UNSUPPORTED, at_offset(container->file, start),
+static bool read_header(struct compressed_bundle *bundle)
+{
+    const struct container *container = bundle->container;
+    const struct lb_location at = at_offset(container->file, bundle->start);
+    const struct slice bytes = slice_from(container->bytes, bundle->start);
+    const uint64_t version = FIELD_READ(bytes, struct header_start, version);
+    const uint64_t method = FIELD_READ(bytes, struct header_start, method);
+
+    if (bytes.length < header_size(widths_of_version[FIRST_VERSION]))
+        return container_fail(container, bundle->start, "the compressed bundle is cut short");
+    if (version < FIRST_VERSION || version > LAST_VERSION ||
+        (method != METHOD_ZLIB && method != METHOD_ZSTD))
+        return diag_fail(container->ctx, DIAG_UNSUPPORTED, at,
                          "compressed bundle version %" PRIu64 " with method %" PRIu64
                          " is not supported",
                          version, method);
-    *shape = shapes[version - 1];
-    /* Version 1 has no total size: it ends where its stream does. */
-    const uint64_t total =
-        shape->total_width > 0 ? slice_le(rest, SIZES_FIELD, shape->total_width) : rest.length;
-    if (total < header_size(*shape) || total > rest.length)
-        return container_fail(container, start + SIZES_FIELD,
+    bundle->widths = widths_of_version[version];
+
+    const size_t total_size_offset = sizeof(struct header_start);
+    const size_t plain_size_offset = total_size_offset + bundle->widths.total;
+    const size_t hash_offset = plain_size_offset + bundle->widths.plain;
+    const size_t stream_offset = header_size(bundle->widths);
+    uint64_t total_size = bytes.length;
+    if (has_total_size(bundle))
+        total_size = slice_le(bytes, total_size_offset, bundle->widths.total);
+    if (total_size < stream_offset || total_size > bytes.length)
+        return container_fail(container, bundle->start + total_size_offset,
                               "the compressed bundle's size is false, or the file is cut short");
-    *packed = (struct packed){
-        .codec = method == METHOD_ZLIB ? CODEC_ZLIB : CODEC_ZSTD,
-        .bytes = slice_range(rest, header_size(*shape), total),
-        .plain_size = slice_le(rest, SIZES_FIELD + shape->total_width, shape->plain_width),
-        .at = at_offset(container->file, start)};
+    bundle->hash = slice_range(bytes, hash_offset, stream_offset);
+    bundle->stream =
+        (struct packed){.codec = method == METHOD_ZLIB ? CODEC_ZLIB : CODEC_ZSTD,
+                        .bytes = slice_range(bytes, stream_offset, total_size),
+                        .plain_size = slice_le(bytes, plain_size_offset, bundle->widths.plain),
+                        .at = at};
     return true;
 }
 
-static void check_hash(const struct container *container, const struct packed *packed,
-                       struct slice plain)
+static void check_hash(const struct compressed_bundle *bundle, struct slice plain)
 {
     uint8_t hash[BUNDLE_HASH_BYTES];
 
-    if (lbi_codec_hash(plain, hash) &&
-        memcmp(hash, packed->bytes.data - sizeof hash, sizeof hash) != 0)
-        diag_report(container->ctx, AS_WARNING, DIAG_HASH_MISMATCH, packed->at,
+    if (!lbi_codec_can_hash())
+        return;
+    lbi_codec_hash(plain, hash);
+    if (!slice_equal(bundle->hash, slice_make(hash, sizeof hash)))
+        diag_report(bundle->container->ctx, AS_WARNING, DIAG_HASH_MISMATCH, bundle->stream.at,
                     "the bundle's hash is not that of its contents, so comgr's cache may answer "
                     "with other code");
 }
 
-/* comgr keys its cache on the hash, so a stale one would bring back the old code. */
-static bool pack_again(struct container *container, size_t end, struct shape shape,
-                       const struct packed *packed, struct slice plain)
+static bool unpack(struct compressed_bundle *bundle, struct buf *plain)
 {
+    if (!read_header(bundle))
+        return false;
+    if (!lbi_codec_unpack(&bundle->stream, plain))
+        return false;
+    if (!slice_starts(buf_slice(plain), BUNDLE_MAGIC))
+        return container_fail(bundle->container, bundle->start,
+                              "the compressed bundle does not hold a bundle");
+    check_hash(bundle, buf_slice(plain));
+    return true;
+}
+
+/* Known once the stream has been unpacked. */
+static size_t end_of(const struct compressed_bundle *bundle)
+{
+    const size_t stream_length =
+        has_total_size(bundle) ? bundle->stream.bytes.length : bundle->stream.consumed;
+
+    return bundle->start + header_size(bundle->widths) + stream_length;
+}
+
+/* Replaces the sizes, the hash and the stream. comgr keys its cache on the hash, so a stale one
+ * would bring back the old code. */
+static bool pack_again(const struct compressed_bundle *bundle, struct slice plain)
+{
+    const struct container *container = bundle->container;
+    /* A stream can be a little longer than its contents, and has to fit a 32-bit size too. */
+    const uint64_t longest_plain = LIMIT_MEMBER - LIMIT_MEMBER / 128;
     struct buf stream = buf_new(container->ctx);
     uint8_t hash[BUNDLE_HASH_BYTES];
 
-    if (!lbi_codec_hash(plain, hash))
-        return lbi_codec_fail_missing(container->ctx, packed->at, "libmd");
-    if (plain.length > LIMIT_MEMBER - LIMIT_MEMBER / 128)
-        return diag_fail(container->ctx, DIAG_LIMIT, packed->at,
+    if (!lbi_codec_can_hash())
+        return lbi_codec_fail_missing(container->ctx, bundle->stream.at, "libmd");
+    if (plain.length > longest_plain)
+        return diag_fail(container->ctx, DIAG_LIMIT, bundle->stream.at,
                          "the edited bundle would reach the limit of 4 GiB");
-    const bool ok = lbi_codec_pack(packed->codec, plain, &stream);
+    lbi_codec_hash(plain, hash);
+    const bool ok = lbi_codec_pack(bundle->stream.codec, plain, &stream);
     if (ok) {
-        struct buf *out =
-            lbi_splice_replace(container->splice, packed->at.offset + SIZES_FIELD, end);
-        lbi_buf_append_le(out, header_size(shape) + stream.length, shape.total_width);
-        lbi_buf_append_le(out, plain.length, shape.plain_width);
+        struct buf *out = lbi_splice_replace(
+            container->splice, bundle->start + sizeof(struct header_start), end_of(bundle));
+        lbi_buf_append_le(out, header_size(bundle->widths) + stream.length, bundle->widths.total);
+        lbi_buf_append_le(out, plain.length, bundle->widths.plain);
         lbi_buf_append(out, hash, sizeof hash);
         lbi_buf_append_slice(out, buf_slice(&stream));
     }
@@ -84,34 +152,39 @@ static bool pack_again(struct container *container, size_t end, struct shape sha
     return ok;
 }
 
+/* Walks the plain bundle as a container of its own, and packs it again if a member changes. */
+static bool walk_plain_bundle(const struct compressed_bundle *bundle, struct slice plain)
+{
+    struct container inner = *bundle->container;
+    struct splice edits = lbi_splice_new(inner.ctx);
+    struct buf edited = buf_new(inner.ctx);
+    size_t plain_end = 0;
+
+    inner.bytes = plain;
+    if (inner.splice)
+        inner.splice = &edits;
+    bool ok = lbi_bundle_walk(&inner, 0, &plain_end);
+    if (ok && !splice_is_empty(&edits)) {
+        ok = lbi_splice_to_buf(&edits, plain, &edited);
+        if (ok)
+            ok = pack_again(bundle, buf_slice(&edited));
+    }
+    lbi_splice_free(&edits);
+    lbi_buf_free(&edited);
+    return ok;
+}
+
 bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_t *end)
 {
-    struct splice edits = lbi_splice_new(container->ctx);
+    struct compressed_bundle bundle = {.container = container, .start = start};
     struct buf plain = buf_new(container->ctx);
-    struct buf edited = buf_new(container->ctx);
-    struct container inner = *container;
-    struct shape shape = {0};
-    struct packed packed = {0};
-    size_t inner_end = 0;
-    bool ok = read_header(container, start, &shape, &packed) && lbi_codec_unpack(&packed, &plain);
+    bool ok = unpack(&bundle, &plain);
 
-    inner.bytes = buf_slice(&plain);
-    inner.splice = container->splice ? &edits : NULL;
-    if (ok && !slice_starts(inner.bytes, BUNDLE_MAGIC))
-        ok = container_fail(container, start, "the compressed bundle does not hold a bundle");
     if (ok) {
-        *end = start + header_size(shape) +
-               (shape.total_width > 0 ? packed.bytes.length : packed.consumed);
+        *end = end_of(&bundle);
         lbi_container_end_image_at(container, *end);
-        inner.read_only = container->read_only;
-        check_hash(container, &packed, inner.bytes);
-        ok = lbi_bundle_walk(&inner, 0, &inner_end);
+        ok = walk_plain_bundle(&bundle, buf_slice(&plain));
     }
-    if (ok && !splice_is_empty(&edits))
-        ok = lbi_splice_to_buf(&edits, inner.bytes, &edited) &&
-             pack_again(container, *end, shape, &packed, buf_slice(&edited));
-    lbi_splice_free(&edits);
     lbi_buf_free(&plain);
-    lbi_buf_free(&edited);
     return ok;
 }

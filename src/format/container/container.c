@@ -21,7 +21,9 @@ bool lbi_container_visit_numbered(struct container *container, struct member mem
         lbi_buf_printf(&name, "%zu.", container->images);
     lbi_buf_printf(&name, "%.*s", SLICE_ARGS(member.name));
     member.name = buf_slice(&name);
-    const bool ok = ctx_can_go_on(container->ctx) && container->visit(container, &member);
+    bool ok = ctx_can_go_on(container->ctx);
+    if (ok)
+        ok = container->visit(container, &member);
     lbi_buf_free(&name);
     return ok;
 }

@@ -1,91 +1,157 @@
-/* NVIDIA fatbins: a header, then entries end to end. */
+/* NVIDIA fatbins, which hold PTX and cubins for several architectures. Integers are little-endian.
+ *
+ *     struct fatbin_header
+ *     struct entry_header, more header bytes, the payload     once for each entry, end to end
+ *
+ * There is no count, index or checksum. NVIDIA does not document the layout. It was found by making
+ * fatbins with the tools of CUDA 13.0 under different options, and comparing their bytes with what
+ * cuobjdump reports; tests/cases/containers/make-containers.sh makes such samples. */
+#include "format/container/fatbin.h"
+
 #include <stdio.h>
 
 #include "format/container/codec.h"
-#include "format/container/fatbin.h"
+#include "format/elf/field.h"
 
-enum { HEADER_SIZE = 16, ENTRY_HEADER_SIZE = 64, KIND_PTX = 1, KIND_CUBIN = 2 };
-enum {
-    FLAG_LZ4 = 0x2000,
-    FLAG_ZSTD = 0x8000,
-    FLAG_ARCH_SPECIFIC = 0x100000,
-    FLAG_FAMILY = 0x200000
-};
-/* The offsets of an entry's fields. */
-enum {
-    AT_HEADER_SIZE = 4,
-    AT_PAYLOAD_SIZE = 8,
-    AT_PACKED_SIZE = 16,
-    AT_ARCH = 28,
-    AT_FLAGS = 40,
-    AT_PLAIN_SIZE = 56
+struct fatbin_header {
+    char magic[4];         /* 0: FATBIN_MAGIC */
+    uint16_t version;      /* 4: 1 */
+    uint16_t header_size;  /* 6 */
+    uint64_t entries_size; /* 8: of all that follows the header */
 };
 
-static void name_entry(const struct container *container, struct slice header, char *name,
-                       size_t capacity)
+struct entry_header {
+    uint16_t kind;                         /*  0: KIND_PTX, KIND_CUBIN, or another such as LTO IR */
+    uint16_t version;                      /*  2: 0x0101 */
+    uint32_t header_size;                  /*  4: with the options and the name that follow */
+    uint64_t payload_size;                 /*  8: padded with zeros to a multiple of 8 */
+    uint32_t packed_size;                  /* 16: exact, for LZ4 and zstd; else 0 */
+    uint32_t options_offset;               /* 20: leads to the options for ptxas */
+    uint16_t minor_version, major_version; /* 24, 26: for PTX, those of its .version */
+    uint32_t arch;                         /* 28: 80 for sm_80 */
+    uint32_t name_offset, name_length;     /* 32, 36: of the name given with --ident */
+    uint64_t flags;                        /* 40 */
+    uint64_t unknown;                      /* 48: zero in every sample */
+    uint64_t plain_size;                   /* 56: with the final NUL of PTX; 0 if not compressed */
+};
+
+_Static_assert(sizeof(struct entry_header) == 64, "the layout has no padding");
+
+enum { KIND_PTX = 1, KIND_CUBIN = 2 };
+
+enum {
+    FLAG_LZ4 = 0x2000,             /* one raw block, with no frame */
+    FLAG_ZSTD = 0x8000,            /* one frame */
+    FLAG_ARCH_SPECIFIC = 0x100000, /* sm_90a */
+    FLAG_FAMILY = 0x200000         /* sm_100f */
+};
+
+struct entry {
+    size_t offset; /* of the header, in the container */
+    struct slice header, payload;
+    uint64_t kind, flags;
+};
+
+static const char *arch_suffix(const struct entry *entry)
 {
-    const uint64_t kind = slice_le(header, 0, 2);
-    const uint64_t flags = slice_le(header, AT_FLAGS, 8);
-    const char *suffix = flags & FLAG_FAMILY ? "f" : "";
-    const char *extension = kind == KIND_CUBIN ? "cubin" : "other";
-
-    (void)snprintf(name, capacity, "%zu.sm_%" PRIu64 "%s.%s", container->entries,
-                   slice_le(header, AT_ARCH, 4), flags & FLAG_ARCH_SPECIFIC ? "a" : suffix,
-                   kind == KIND_PTX ? "ptx" : extension);
+    if (entry->flags & FLAG_ARCH_SPECIFIC)
+        return "a";
+    return entry->flags & FLAG_FAMILY ? "f" : "";
 }
 
-static bool visit_entry(struct container *container, struct slice header, struct slice payload,
-                        struct buf *plain)
+static const char *extension(const struct entry *entry)
 {
-    const size_t offset = (size_t)(header.data - container->bytes.data);
-    const uint64_t kind = slice_le(header, 0, 2);
-    const uint64_t flags = slice_le(header, AT_FLAGS, 8);
+    if (entry->kind == KIND_PTX)
+        return "ptx";
+    return entry->kind == KIND_CUBIN ? "cubin" : "other";
+}
+
+/* Other kinds, such as LTO IR, set the same flags but are packed in ways of their own. */
+static bool can_unpack(const struct entry *entry)
+{
+    return (entry->kind == KIND_PTX || entry->kind == KIND_CUBIN) &&
+           (entry->flags & (FLAG_LZ4 | FLAG_ZSTD)) != 0;
+}
+
+static bool unpack(const struct container *container, const struct entry *entry, struct buf *plain)
+{
+    const uint64_t packed_size = FIELD_READ(entry->header, struct entry_header, packed_size);
+    struct packed packed = {.codec = entry->flags & FLAG_ZSTD ? CODEC_ZSTD : CODEC_LZ4,
+                            .plain_size =
+                                FIELD_READ(entry->header, struct entry_header, plain_size),
+                            .at = at_offset(container->file, entry->offset)};
+
+    if (!slice_cut(entry->payload, 0, packed_size, &packed.bytes))
+        return container_fail(container, entry->offset,
+                              "a fatbin entry's compressed size is larger than the entry");
+    return lbi_codec_unpack(&packed, plain);
+}
+
+/* `plain` is scratch space, which the entries share to save allocations. */
+static bool visit_entry(struct container *container, const struct entry *entry, struct buf *plain)
+{
+    struct member member = {.bytes = entry->payload, .stored_at = entry->header.data};
     char name[64];
 
     container->entries++;
-    name_entry(container, header, name, sizeof name);
-    /* Other kinds, such as LTO IR, are packed in ways of their own. */
-    if ((flags & (FLAG_LZ4 | FLAG_ZSTD)) && (kind == KIND_PTX || kind == KIND_CUBIN)) {
-        struct packed packed = {.codec = flags & FLAG_ZSTD ? CODEC_ZSTD : CODEC_LZ4,
-                                .plain_size = slice_le(header, AT_PLAIN_SIZE, 8),
-                                .at = at_offset(container->file, offset)};
-        if (!slice_cut(payload, 0, slice_le(header, AT_PACKED_SIZE, 4), &packed.bytes))
-            return container_fail(container, offset,
-                                  "a fatbin entry's compressed size is larger than the entry");
-        if (!lbi_codec_unpack(&packed, plain))
+    (void)snprintf(name, sizeof name, "%zu.sm_%" PRIu64 "%s.%s", container->entries,
+                   FIELD_READ(entry->header, struct entry_header, arch), arch_suffix(entry),
+                   extension(entry));
+    member.name = slice_of(name);
+    if (can_unpack(entry)) {
+        if (!unpack(container, entry, plain))
             return false;
-        payload = buf_slice(plain);
+        member.bytes = buf_slice(plain);
     }
-    return container->visit(container,
-                            &(struct member){slice_of(name), payload, header.data, NULL});
+    return container->visit(container, &member);
+}
+
+/* The entry at `start` of the container, which has to end by `end`. */
+static bool read_entry(const struct container *container, size_t start, size_t end,
+                       struct entry *entry)
+{
+    const struct slice bytes = slice_range(container->bytes, start, end);
+    const uint64_t header_size = FIELD_READ(bytes, struct entry_header, header_size);
+    const uint64_t payload_size = FIELD_READ(bytes, struct entry_header, payload_size);
+
+    if (header_size < sizeof(struct entry_header) || !slice_holds(bytes, header_size, payload_size))
+        return container_fail(container, start, "a fatbin entry does not fit its fatbin");
+    *entry = (struct entry){.offset = start,
+                            .header = slice_range(bytes, 0, header_size),
+                            .payload = slice_range(bytes, header_size, header_size + payload_size),
+                            .kind = FIELD_READ(bytes, struct entry_header, kind),
+                            .flags = FIELD_READ(bytes, struct entry_header, flags)};
+    return true;
+}
+
+static bool visit_entries(struct container *container, size_t start, size_t end, struct buf *plain)
+{
+    size_t at = start;
+
+    while (at < end) {
+        struct entry entry;
+        if (!read_entry(container, at, end, &entry))
+            return false;
+        if (!visit_entry(container, &entry, plain))
+            return false;
+        at += entry.header.length + entry.payload.length;
+    }
+    return true;
 }
 
 bool lbi_fatbin_walk(struct container *container, size_t start, size_t *end)
 {
-    const struct slice rest = slice_from(container->bytes, start);
-    const uint64_t header_size = slice_le(rest, 6, 2);
+    const struct slice bytes = slice_from(container->bytes, start);
+    const uint64_t header_size = FIELD_READ(bytes, struct fatbin_header, header_size);
+    const uint64_t entries_size = FIELD_READ(bytes, struct fatbin_header, entries_size);
     struct buf plain = buf_new(container->ctx);
-    struct slice entries;
-    bool ok = true;
 
-    if (header_size < HEADER_SIZE || !slice_cut(rest, header_size, slice_le(rest, 8, 8), &entries))
+    if (header_size < sizeof(struct fatbin_header) ||
+        !slice_holds(bytes, header_size, entries_size))
         return container_fail(container, start,
                               "the fatbin's size is false, or the file is cut short");
-    *end = start + header_size + entries.length;
-    for (size_t at = 0; ok && at < entries.length;) {
-        struct slice header;
-        struct slice payload;
-        if (slice_cut(entries, at, slice_le(entries, at + AT_HEADER_SIZE, 4), &header) &&
-            header.length >= ENTRY_HEADER_SIZE &&
-            slice_cut(entries, at + header.length, slice_le(header, AT_PAYLOAD_SIZE, 8),
-                      &payload)) {
-            ok = visit_entry(container, header, payload, &plain);
-            at += header.length + payload.length;
-        } else {
-            ok = container_fail(container, start + header_size + at,
-                                "a fatbin entry does not fit its fatbin");
-        }
-    }
+    *end = start + header_size + entries_size;
+    const bool ok = visit_entries(container, start + header_size, *end, &plain);
     lbi_buf_free(&plain);
     return ok;
 }

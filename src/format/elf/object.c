@@ -1,12 +1,19 @@
 #include "format/elf/object.h"
 
 #include <errno.h>
-#include <gelf.h>
 #include <stdlib.h>
 
 #include "base/limit.h"
+#include "format/elf/field.h"
 
-static bool fail_in_libelf(const struct object *object)
+bool lbi_object_is_for_machine(struct slice bytes, uint16_t machine)
+{
+    /* A 32-bit file has the field in the same place. */
+    return slice_starts(bytes, ELFMAG) && FIELD_READ(bytes, Elf64_Ehdr, e_machine) == machine;
+}
+
+/* libelf's error numbers are private, so a failed allocation is told by errno. */
+static bool fail_to_read_headers(const struct object *object)
 {
     if (errno == ENOMEM)
         return lbi_diag_no_memory(object->ctx);
@@ -15,49 +22,73 @@ static bool fail_in_libelf(const struct object *object)
                      "cannot read the ELF headers: %s", cause ? cause : "they are cut short");
 }
 
-/* libelf takes a table that leaves the file for an empty or a shorter one. */
-static bool check_table(const struct object *object, const char *name, uint64_t offset,
-                        uint64_t count, uint64_t entry, size_t wanted_entry)
+/* A table of headers, as the ELF header declares it. */
+struct declared_table {
+    const char *name;
+    Elf_Type type;
+    uint64_t offset, count, entry_size;
+};
+
+/* libelf takes a table that leaves the file for an empty or a shorter one, and reports nothing. */
+static bool check_table(const struct object *object, struct declared_table table)
 {
-    if (count > 0 && entry != wanted_entry)
+    if (table.count == 0)
+        return true;
+    if (table.entry_size != gelf_fsize(object->elf, table.type, 1, EV_CURRENT))
         return diag_fail(object->ctx, DIAG_MALFORMED, at_offset(object->file, 0),
-                         "the %s headers have the wrong entry size, %" PRIu64, name, entry);
-    if (count > 0 && (offset == 0 || !slice_holds(object->image, offset, count * entry)))
+                         "the %s headers have the wrong entry size, %" PRIu64, table.name,
+                         table.entry_size);
+    if (table.offset == 0 ||
+        !slice_holds(object->image, table.offset, table.count * table.entry_size))
         return diag_fail(
-            object->ctx, DIAG_MALFORMED, at_offset(object->file, offset),
+            object->ctx, DIAG_MALFORMED, at_offset(object->file, table.offset),
             "the %s header table does not lie within the file's %zu bytes; was the file cut short?",
-            name, object->image.length);
+            table.name, object->image.length);
     return true;
 }
 
-static bool read_headers(struct object *object, Elf *elf)
+static bool check_tables(const struct object *object)
 {
-    Elf64_Ehdr *header = &object->header;
+    const Elf64_Ehdr *header = &object->header;
+    struct declared_table sections = {"section", ELF_T_SHDR, header->e_shoff, header->e_shnum,
+                                      header->e_shentsize};
+    const struct declared_table segments = {"program", ELF_T_PHDR, header->e_phoff, header->e_phnum,
+                                            header->e_phentsize};
 
-    if (!elf || !gelf_getehdr(elf, header))
-        return fail_in_libelf(object);
-    if (!check_table(object, "section", header->e_shoff,
-                     larger(header->e_shnum, header->e_shoff != 0), header->e_shentsize,
-                     gelf_fsize(elf, ELF_T_SHDR, 1, EV_CURRENT)) ||
-        !check_table(object, "program", header->e_phoff, header->e_phnum, header->e_phentsize,
-                     gelf_fsize(elf, ELF_T_PHDR, 1, EV_CURRENT)))
+    /* A count too large for e_shnum is stored in the first entry, so that one has to exist. */
+    if (sections.offset != 0 && sections.count == 0)
+        sections.count = 1;
+    if (!check_table(object, sections))
         return false;
-    if (header->e_shoff != 0 && (elf_getshdrnum(elf, &object->section_count) != 0 ||
-                                 elf_getshdrstrndx(elf, &object->names_section) != 0))
-        return fail_in_libelf(object);
-    object->segment_count = header->e_phnum;
-    object->sections =
-        lbi_ctx_allocate(object->ctx, object->section_count, sizeof *object->sections);
-    object->segments =
-        lbi_ctx_allocate(object->ctx, object->segment_count, sizeof *object->segments);
-    if (!object->sections || !object->segments)
+    return check_table(object, segments);
+}
+
+static bool read_section_headers(struct object *object)
+{
+    if (object->header.e_shoff != 0) {
+        if (elf_getshdrnum(object->elf, &object->section_count) != 0)
+            return fail_to_read_headers(object);
+        if (elf_getshdrstrndx(object->elf, &object->names_section) != 0)
+            return fail_to_read_headers(object);
+    }
+    object->sections = lbi_ctx_allocate(object->ctx, object->section_count, sizeof(Elf64_Shdr));
+    if (!object->sections)
         return false;
     for (size_t i = 0; i < object->section_count; i++)
-        if (!gelf_getshdr(elf_getscn(elf, i), &object->sections[i]))
-            return fail_in_libelf(object);
+        if (!gelf_getshdr(elf_getscn(object->elf, i), &object->sections[i]))
+            return fail_to_read_headers(object);
+    return true;
+}
+
+static bool read_program_headers(struct object *object)
+{
+    object->segment_count = object->header.e_phnum;
+    object->segments = lbi_ctx_allocate(object->ctx, object->segment_count, sizeof(Elf64_Phdr));
+    if (!object->segments)
+        return false;
     for (size_t i = 0; i < object->segment_count; i++)
-        if (!gelf_getphdr(elf, (int)i, &object->segments[i]))
-            return fail_in_libelf(object);
+        if (!gelf_getphdr(object->elf, (int)i, &object->segments[i]))
+            return fail_to_read_headers(object);
     return true;
 }
 
@@ -68,60 +99,21 @@ bool lbi_object_open(struct object *object, struct lb_ctx *ctx, struct lb_locati
     elf_version(EV_CURRENT);
     errno = 0;
     /* libelf does not write to an image that it only reads. */
-    Elf *elf = elf_memory((char *)image.data, image.length);
-    const bool ok = read_headers(object, elf);
-    elf_end(elf);
-    return ok;
+    object->elf = elf_memory((char *)image.data, image.length);
+    if (!gelf_getehdr(object->elf, &object->header))
+        return fail_to_read_headers(object);
+    if (!check_tables(object))
+        return false;
+    if (!read_section_headers(object))
+        return false;
+    return read_program_headers(object);
 }
 
 void lbi_object_close(struct object *object)
 {
+    elf_end(object->elf);
     free(object->sections);
     free(object->segments);
-}
-
-bool lbi_object_require_gpu_class(const struct object *object)
-{
-    return (object->header.e_ident[EI_CLASS] == ELFCLASS64 &&
-            object->header.e_ident[EI_DATA] == ELFDATA2LSB) ||
-           diag_fail(object->ctx, DIAG_UNSUPPORTED, object->file,
-                     "only 64-bit little-endian GPU code is supported");
-}
-
-struct slice lbi_object_section(const struct object *object, size_t index)
-{
-    struct slice bytes = slice_of("");
-    if (index > 0 && index < object->section_count && section_has_bytes(&object->sections[index]))
-        slice_cut(object->image, object->sections[index].sh_offset, object->sections[index].sh_size,
-                  &bytes);
-    return bytes;
-}
-
-bool lbi_object_take_section(struct object *object, size_t index, struct slice *bytes)
-{
-    const Elf64_Shdr *section = &object->sections[index];
-    const struct lb_location at = at_offset(object->file, section->sh_offset);
-
-    *bytes = lbi_object_section(object, index);
-    if (section_has_bytes(section) && bytes->length != section->sh_size)
-        return diag_fail(object->ctx, DIAG_MALFORMED, at,
-                         "section %zu ends past the end of the file", index);
-    object->bytes_taken += bytes->length;
-    return object->bytes_taken <= object->image.length ||
-           diag_fail(object->ctx, DIAG_MALFORMED, at, "section %zu overlaps others", index);
-}
-
-/* A name over the limit is cut just past it, where its user refuses it. */
-static struct slice string_at(const struct object *object, size_t table, uint64_t offset)
-{
-    struct slice text = slice_from(lbi_object_section(object, table), (size_t)offset);
-    text.length = (size_t)smaller(text.length, LIMIT_NAME + 64);
-    return slice_range(text, 0, slice_find(text, 0, 0));
-}
-
-struct slice lbi_object_section_name(const struct object *object, size_t index)
-{
-    return string_at(object, object->names_section, object->sections[index].sh_name);
 }
 
 size_t lbi_object_find_section(const struct object *object, uint32_t type)
@@ -129,53 +121,114 @@ size_t lbi_object_find_section(const struct object *object, uint32_t type)
     for (size_t i = 1; i < object->section_count; i++)
         if (object->sections[i].sh_type == type)
             return i;
-    return 0;
+    return SHN_UNDEF;
 }
 
-size_t lbi_object_symbol_count(const struct object *object, size_t table)
+struct slice lbi_object_section(const struct object *object, size_t index)
 {
-    return lbi_object_section(object, table).length / sizeof(Elf64_Sym);
-}
+    struct slice bytes = slice_of("");
 
-struct symbol lbi_object_symbol(const struct object *object, size_t table, size_t index)
-{
-    const struct slice entry =
-        slice_from(lbi_object_section(object, table), index * sizeof(Elf64_Sym));
-    return (struct symbol){
-        .name = string_at(object, object->sections[table].sh_link,
-                          slice_le(entry, offsetof(Elf64_Sym, st_name), 4)),
-        .type = ELF64_ST_TYPE(slice_at(entry, offsetof(Elf64_Sym, st_info))),
-        .other = slice_at(entry, offsetof(Elf64_Sym, st_other)),
-        .section = (uint16_t)slice_le(entry, offsetof(Elf64_Sym, st_shndx), 2),
-    };
-}
-
-static bool is_label_in(const struct object *object, struct slice entry, size_t wanted)
-{
-    const uint64_t section = slice_le(entry, offsetof(Elf64_Sym, st_shndx), 2);
-
-    if (ELF64_ST_TYPE(slice_at(entry, offsetof(Elf64_Sym, st_info))) == STT_SECTION ||
-        section >= smaller(object->section_count, SHN_LORESERVE))
-        return false;
-    return wanted > 0 ? section == wanted : (object->sections[section].sh_flags & SHF_ALLOC) != 0;
-}
-
-bool lbi_object_find_label(const struct object *object, size_t section, uint64_t first,
-                           uint64_t last, struct symbol *label)
-{
-    static const uint32_t types[] = {SHT_DYNSYM, SHT_SYMTAB};
-
-    for (size_t t = 0; t < COUNT_OF(types); t++) {
-        const size_t table = lbi_object_find_section(object, types[t]);
-        const struct slice entries = lbi_object_section(object, table);
-        for (size_t i = 0; i < entries.length / sizeof(Elf64_Sym); i++) {
-            const struct slice entry = slice_from(entries, i * sizeof(Elf64_Sym));
-            const uint64_t value = slice_le(entry, offsetof(Elf64_Sym, st_value), 8);
-            if (value >= first && value <= last && is_label_in(object, entry, section)) {
-                *label = lbi_object_symbol(object, table, i);
-                return true;
-            }
-        }
+    if (index != SHN_UNDEF && index < object->section_count) {
+        const struct range range = section_range(&object->sections[index]);
+        slice_cut(object->image, range.offset, range.length, &bytes);
     }
-    return false;
+    return bytes;
+}
+
+static bool fail_in_section(const struct object *object, size_t index, const char *fault)
+{
+    return diag_fail(object->ctx, DIAG_MALFORMED,
+                     at_offset(object->file, object->sections[index].sh_offset), "section %zu %s",
+                     index, fault);
+}
+
+static bool check_within_file(const struct object *object, size_t index)
+{
+    if (lbi_object_section(object, index).length != section_range(&object->sections[index]).length)
+        return fail_in_section(object, index, "ends past the end of the file");
+    return true;
+}
+
+bool lbi_object_take_section(struct object *object, size_t index, struct slice *bytes)
+{
+    *bytes = lbi_object_section(object, index);
+    if (!check_within_file(object, index))
+        return false;
+    object->bytes_parsed += bytes->length;
+    if (object->bytes_parsed > object->image.length)
+        return fail_in_section(object, index, "overlaps others");
+    return true;
+}
+
+static bool is_compressed(const Elf64_Shdr *section)
+{
+    return (section->sh_flags & SHF_COMPRESSED) != 0;
+}
+
+Elf_Data *lbi_object_section_data(const struct object *object, size_t index)
+{
+    const Elf64_Shdr *section = &object->sections[index];
+
+    if (!check_within_file(object, index))
+        return NULL;
+    if (is_compressed(section)) {
+        fail_in_section(object, index, "is compressed, which only debug sections may be");
+        return NULL;
+    }
+    Elf_Data *data = elf_getdata(elf_getscn(object->elf, index), NULL);
+    if (!data) {
+        diag_report(object->ctx, AS_FATAL, DIAG_MALFORMED,
+                    at_offset(object->file, section->sh_offset), "cannot read section %zu: %s",
+                    index, elf_errmsg(-1));
+        return NULL;
+    }
+    /* libelf copies a section that lies unaligned. If it cannot allocate the copy, it returns empty
+     * data, and no error: convert_data in elfutils' libelf/elf_getdata.c. */
+    if (!data->d_buf) {
+        lbi_diag_no_memory(object->ctx);
+        return NULL;
+    }
+    return data;
+}
+
+/* elf_strptr would take more than this, at a cost that the input controls: it unpacks a compressed
+ * table, and for each string it searches a table that lacks the final NUL. */
+static bool is_sound_string_table(const struct object *object, size_t table)
+{
+    const struct slice bytes = lbi_object_section(object, table);
+
+    return bytes.length > 0 && bytes.data[bytes.length - 1] == '\0' &&
+           object->sections[table].sh_type == SHT_STRTAB &&
+           !is_compressed(&object->sections[table]);
+}
+
+bool lbi_object_check_strings(const struct object *object, size_t table)
+{
+    if (table == SHN_UNDEF || table >= object->section_count)
+        return diag_fail(object->ctx, DIAG_MALFORMED, at_offset(object->file, 0),
+                         "a string table is missing: there is no section %zu", table);
+    if (!check_within_file(object, table))
+        return false;
+    if (!is_sound_string_table(object, table))
+        return fail_in_section(object, table,
+                               "should hold names, but is no plain string table that ends in NUL");
+    return true;
+}
+
+struct slice lbi_object_string(const struct object *object, size_t table, size_t offset)
+{
+    /* Enough for a name to stay over the limit when a prefix or a suffix is taken off. */
+    enum { MARGIN = 64 };
+
+    if (!is_sound_string_table(object, table))
+        return slice_of("");
+    const char *text = elf_strptr(object->elf, table, offset);
+    if (!text)
+        return slice_of("");
+    return slice_make(text, strnlen(text, LIMIT_NAME + MARGIN));
+}
+
+struct slice lbi_object_section_name(const struct object *object, size_t index)
+{
+    return lbi_object_string(object, object->names_section, object->sections[index].sh_name);
 }

@@ -1,308 +1,422 @@
+/* Chooses where the block of notes goes in a linked object.
+ *
+ * 1. If an earlier run moved the block, undo that, in the plan only. Every run thus starts from the
+ *    linker's layout: edits do not pile up, and the old notes give the old file.
+ * 2. If the new block fits at its original offset, it goes there. Zeros behind it count as free
+ *    space, unless a .bss or a label claims them.
+ * 3. Otherwise it goes to the end of the file, under a new read-only PT_LOAD. It has to stay
+ *    loaded, because eu-strip loses a note that is not. The new segment gets the highest address
+ *    and the last entry, because ROCr allocates memory up to the end of the last PT_LOAD.
+ * 4. The program header table needs an entry for that segment. It cannot move, because eu-strip
+ *    would clear it. So it grows into the space that the block left. If other sections lie between,
+ *    the new entry displaces one that no GPU loader reads, and the move record keeps that one.
+ * 5. The section headers go last, because HIP takes their end for the end of the file.
+ * 6. PT_NOTE follows the block, as the section headers do: comgr reads the segment, and newer
+ *    runtimes read the sections. */
 #include "format/elf/plan.h"
 
 #include "base/text.h"
-#include "format/elf/room.h"
 
-enum { LARGEST_NOTE_ALIGNMENT = 4096, DEFAULT_PAGE = 4096 };
+enum { DEFAULT_PAGE_SIZE = 4096, SECTION_TABLE_ALIGNMENT = 8 };
 
-static bool is_zero(const struct object *object, uint64_t start, uint64_t end)
+/* Program headers that no GPU loader reads, from the one least likely to be missed. */
+static const uint32_t dispensable_types[] = {PT_NULL, PT_GNU_STACK, PT_GNU_RELRO, PT_PHDR};
+
+static struct range new_block_range(const struct plan *plan)
 {
-    return start >= end || lbi_text_skip_zeros(slice_range(object->image, 0, end), start) == end;
+    return (struct range){plan->block_offset, plan->block.new_length};
 }
 
-static bool add_member(const struct resize *resize, struct plan *plan, size_t index,
-                       uint64_t *covered)
+/* Where lld puts the notes, and so where a block without a move record came from. */
+static uint64_t usual_block_offset(const struct plan *plan)
 {
-    const Elf64_Shdr *section = &resize->object->sections[index];
-    struct block_section member = {index, lbi_object_section(resize->object, index), 0};
-
-    if (section->sh_type != SHT_NOTE || !range_contains(plan->old_block, section_range(section)) ||
-        section->sh_offset < *covered || section->sh_addralign > LARGEST_NOTE_ALIGNMENT ||
-        plan->member_count == MOST_BLOCK_SECTIONS ||
-        !is_zero(resize->object, *covered, section->sh_offset))
-        return false;
-    for (size_t i = 0; i < resize->change_count; i++)
-        if (resize->changes[i].index == index)
-            member.bytes = buf_slice(&resize->changes[i].bytes);
-    member.position = round_up(plan->block.length, larger(section->sh_addralign, 1));
-    plan->block.length = member.position + member.bytes.length;
-    plan->members[plan->member_count++] = member;
-    *covered = range_end(section_range(section));
-    return true;
+    return range_end(table_range(&plan->program_table));
 }
 
-static bool find_block(const struct resize *resize, struct plan *plan)
+static uint64_t padded_record_size(const struct plan *plan)
 {
-    const struct object *object = resize->object;
-    const struct range first = section_range(&object->sections[resize->changes[0].index]);
-    bool has_segment = false;
+    return round_up(sizeof(struct move_record), plan->block.alignment);
+}
 
-    plan->old_block = first;
-    for (size_t i = 0; i < object->segment_count; i++) {
-        if (object->segments[i].p_type != PT_NOTE ||
-            !range_overlaps(segment_range(&object->segments[i]), first))
-            continue;
-        if (has_segment || !range_contains(segment_range(&object->segments[i]), first))
-            return lbi_resize_refuse(resize, "it does not lie under exactly one PT_NOTE");
-        has_segment = true;
-        plan->old_block = segment_range(&object->segments[i]);
+/* ---- Free space ---- */
+
+/* Whether a section outside the block has bytes in `range`. */
+static bool overlaps_other_section(const struct object *object, const struct plan *plan,
+                                   struct range range)
+{
+    for (size_t i = 1; i < object->section_count; i++) {
+        const Elf64_Shdr *section = &object->sections[i];
+        if (!block_has_section(&plan->block, section) &&
+            range_overlaps(range, section_range(section)))
+            return true;
     }
-    for (size_t i = 0; i < resize->change_count; i++)
-        if (!range_contains(plan->old_block,
-                            section_range(&object->sections[resize->changes[i].index])))
-            return lbi_resize_refuse(resize,
-                                     "the metadata is spread over sections that are not together");
-
-    uint64_t covered = plan->old_block.offset;
-    bool plain = plan->old_block.offset >= sizeof(Elf64_Ehdr) &&
-                 !range_overlaps(plan->old_block, plan->old_table) &&
-                 !range_overlaps(plan->old_block, plan->old_sections);
-    for (size_t i = 1; plain && i < object->section_count; i++)
-        if (range_overlaps(plan->old_block, section_range(&object->sections[i])))
-            plain = add_member(resize, plan, i, &covered);
-    return (plain && is_zero(object, covered, range_end(plan->old_block))) ||
-           lbi_resize_refuse(resize, "its PT_NOTE holds more than plain note sections");
+    return false;
 }
 
-/* The last segment of `type` below index `before`, or NO_SLOT. */
-static uint64_t find_last(const struct plan *plan, uint32_t type, uint64_t before)
+/* Whether `range` holds only zeros, and what is written anew anyway: the block and the program
+ * headers. */
+static bool is_blank_range(const struct object *object, const struct plan *plan, struct range range)
 {
-    while (before-- > 0)
-        if (plan->segments[before].p_type == type)
-            return before;
-    return NO_SLOT;
-}
+    uint64_t at = range.offset;
 
-static void remove_segment(struct plan *plan, size_t index)
-{
-    memmove(&plan->segments[index], &plan->segments[index + 1],
-            (--plan->segment_count - index) * sizeof(Elf64_Phdr));
-}
-
-static void insert_segment(struct plan *plan, size_t index, Elf64_Phdr segment)
-{
-    memmove(&plan->segments[index + 1], &plan->segments[index],
-            (plan->segment_count++ - index) * sizeof segment);
-    plan->segments[index] = segment;
-}
-
-static struct range table_range(const struct plan *plan)
-{
-    return (struct range){plan->old_table.offset, plan->segment_count * sizeof(Elf64_Phdr)};
-}
-
-void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment)
-{
-    const uint64_t words[] = {segment->p_type | (uint64_t)segment->p_flags << 32,
-                              segment->p_offset,
-                              segment->p_vaddr,
-                              segment->p_paddr,
-                              segment->p_filesz,
-                              segment->p_memsz,
-                              segment->p_align};
-
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        store_le(out + 8 * i, words[i], 8);
-}
-
-static Elf64_Phdr load_segment(struct slice in)
-{
-    return (Elf64_Phdr){(uint32_t)slice_le(in, 0, 4), (uint32_t)slice_le(in, 4, 4),
-                        slice_le(in, 8, 8),           slice_le(in, 16, 8),
-                        slice_le(in, 24, 8),          slice_le(in, 32, 8),
-                        slice_le(in, 40, 8),          slice_le(in, 48, 8)};
-}
-
-/* Headers that no GPU loader reads, from the one least likely to be missed. */
-static const uint32_t spare_types[] = {PT_NULL, PT_GNU_STACK, PT_GNU_RELRO, PT_PHDR};
-
-static void follow_record(struct plan *plan, struct slice record)
-{
-    const uint64_t slot = slice_le(record, RECORD_SLOT, 8);
-    const Elf64_Phdr borrowed = load_segment(slice_from(record, RECORD_ENTRY));
-
-    for (size_t i = 0; i < COUNT_OF(spare_types); i++)
-        if (slot <= plan->segment_count && borrowed.p_type == spare_types[i])
-            insert_segment(plan, slot, borrowed);
-    plan->block.offset = slice_le(record, RECORD_HOME, 8);
-}
-
-static uint64_t block_alignment(const struct object *object, const struct plan *plan)
-{
-    uint64_t alignment = 8;
-    for (size_t i = 0; i < plan->member_count; i++)
-        alignment = larger(alignment, object->sections[plan->members[i].index].sh_addralign);
-    return alignment;
-}
-
-/* Forgets an earlier move, so that every run starts from the linker's layout. */
-static bool undo_earlier_move(const struct object *object, struct plan *plan)
-{
-    const uint64_t last = find_last(plan, PT_LOAD, plan->segment_count);
-    const struct range load = segment_range(&plan->segments[last]);
-    uint64_t address = 0;
-
-    if (find_last(plan, PT_LOAD, last) == NO_SLOT || load.length == 0 ||
-        !range_contains(load, plan->old_block) || range_end(load) != range_end(plan->old_block) ||
-        plan->segments[last].p_memsz != load.length)
-        return false;
-    const struct slice record = slice_range(object->image, load.offset, plan->old_block.offset);
-    const bool has_record = slice_starts(record, RECORD_MAGIC);
-    /* eu-strip clears what no section covers. */
-    if ((record.length > 0 &&
-         record.length != round_up(RECORD_SIZE, block_alignment(object, plan))) ||
-        (!has_record && !is_zero(object, load.offset, plan->old_block.offset)) ||
-        lbi_room_holds_section(object, plan, load) || range_overlaps(load, plan->old_sections) ||
-        range_overlaps(load, plan->old_table))
-        return false;
-    /* A linker may give the note its own segment, but leaves no empty home behind the table. */
-    if (record.length == 0 &&
-        !lbi_room_find(object, plan, (struct range){range_end(plan->old_table), 8}, &address))
-        return false;
-    plan->old_load = load;
-    remove_segment(plan, last);
-    plan->block.offset = range_end(table_range(plan));
-    if (has_record)
-        follow_record(plan, record);
+    while (at < range_end(range)) {
+        const struct range byte = {at, 1};
+        if (range_contains(plan->vacated, byte))
+            at = range_end(plan->vacated);
+        else if (object->image.data[at] == 0 || range_contains(program_table_range(object), byte))
+            at++;
+        else
+            return false;
+    }
     return true;
 }
 
-/* The tail may go only if it holds nothing but the section headers and what is moving. */
+/* The PT_LOAD that maps all of `range`, or NULL. */
+static const Elf64_Phdr *find_load(const struct plan *plan, struct range range)
+{
+    for (size_t i = 0; i < plan->program_table.count; i++) {
+        const Elf64_Phdr *segment = &plan->program_table.entries[i];
+        if (segment->p_type == PT_LOAD && segment->p_filesz > 0 &&
+            range_contains(segment_range(segment), range))
+            return segment;
+    }
+    return NULL;
+}
+
+static uint64_t address_of(const Elf64_Phdr *load, uint64_t offset)
+{
+    return load->p_vaddr + (offset - load->p_offset);
+}
+
+/* Zeros in the file may be a .bss in the middle of a segment, or a gap that a linker script has
+ * labelled. */
+static bool program_uses(const struct resize_request *request, struct range addresses)
+{
+    const struct object *object = request->object;
+
+    for (size_t i = 1; i < object->section_count; i++) {
+        const Elf64_Shdr *section = &object->sections[i];
+        if (section->sh_type == SHT_NOBITS && section_is_allocated(section) &&
+            range_overlaps(addresses, (struct range){section->sh_addr, section->sh_size}))
+            return true;
+    }
+    /* A label on the first byte may just as well mark the end of what comes before. */
+    return lbi_resize_has_label_at(request,
+                                   range_between(addresses.offset + 1, range_end(addresses)));
+}
+
+/* Whether `range` of the file is loaded, and may be written over. */
+static bool is_free_space(const struct resize_request *request, const struct plan *plan,
+                          struct range range)
+{
+    const struct object *object = request->object;
+
+    if (!slice_holds(object->image, range.offset, range.length))
+        return false;
+    const Elf64_Phdr *load = find_load(plan, range);
+    if (!load)
+        return false;
+    if (range.offset < sizeof(Elf64_Ehdr) || range_overlaps(range, section_table_range(object)))
+        return false;
+    if (overlaps_other_section(object, plan, range) || !is_blank_range(object, plan, range))
+        return false;
+    return !program_uses(request, (struct range){address_of(load, range.offset), range.length});
+}
+
+/* ---- Undoing an earlier move ---- */
+
+/* The bytes of `load` that come before the block. */
+static struct slice bytes_before_block(const struct object *object, const struct plan *plan,
+                                       const Elf64_Phdr *load)
+{
+    return slice_range(object->image, load->p_offset, plan->block.old_range.offset);
+}
+
+/* Whether `load` ends with the block, and maps no other section, no header and no .bss. */
+static bool maps_only_the_block(const struct object *object, const struct plan *plan,
+                                const Elf64_Phdr *load)
+{
+    const struct range range = segment_range(load);
+    const struct range block = plan->block.old_range;
+
+    if (range.length == 0 || load->p_memsz != range.length)
+        return false;
+    if (!range_contains(range, block) || range_end(range) != range_end(block))
+        return false;
+    return !overlaps_other_section(object, plan, range) &&
+           !range_overlaps(range, section_table_range(object)) &&
+           !range_overlaps(range, program_table_range(object));
+}
+
+/* Whether the last PT_LOAD is one that an earlier run added. */
+static bool was_moved_before(const struct resize_request *request, const struct plan *plan)
+{
+    const struct program_table *table = &plan->program_table;
+    const Elf64_Phdr *load = &table->entries[lbi_program_table_find_last(table, PT_LOAD)];
+
+    if (lbi_program_table_count(table, PT_LOAD) < 2 ||
+        !maps_only_the_block(request->object, plan, load))
+        return false;
+    const struct slice before = bytes_before_block(request->object, plan, load);
+    if (before.length == 0) {
+        /* A linker script may give the notes a segment of their own too. Only a move leaves free
+         * space behind the program headers, and a few bytes of it are proof enough. */
+        enum { PROOF_BYTES = 8 };
+        return is_free_space(request, plan, (struct range){usual_block_offset(plan), PROOF_BYTES});
+    }
+    if (before.length != padded_record_size(plan))
+        return false;
+    /* eu-strip clears the record, as it does all that no section covers. */
+    const bool is_cleared = lbi_text_skip_zeros(before, 0) == before.length;
+    return is_cleared || slice_starts(before, MOVE_RECORD_MAGIC);
+}
+
+static bool is_dispensable(const Elf64_Phdr *segment)
+{
+    for (size_t i = 0; i < COUNT_OF(dispensable_types); i++)
+        if (segment->p_type == dispensable_types[i])
+            return true;
+    return false;
+}
+
+static void undo_move(const struct object *object, struct plan *plan)
+{
+    struct program_table *table = &plan->program_table;
+    const size_t added = lbi_program_table_find_last(table, PT_LOAD);
+    const struct slice before = bytes_before_block(object, plan, &table->entries[added]);
+
+    plan->vacated = segment_range(&table->entries[added]);
+    lbi_program_table_remove(table, added);
+    if (!slice_starts(before, MOVE_RECORD_MAGIC)) {
+        plan->block_offset = usual_block_offset(plan);
+        return;
+    }
+    /* The record is input like any other. Its offset is used only if free space is found there. */
+    const struct move_record record = lbi_move_record_read(before);
+    plan->block_offset = record.original_offset;
+    if (record.displaced_index <= table->count && is_dispensable(&record.displaced))
+        lbi_program_table_insert(table, record.displaced_index, record.displaced);
+}
+
+/* ---- Moving the block to the end ---- */
+
+/* The end of the last thing that stays where it is. */
+static uint64_t end_of_fixed_contents(const struct object *object, const struct plan *plan)
+{
+    uint64_t end = range_end(program_table_range(object));
+
+    for (size_t i = 1; i < object->section_count; i++) {
+        const Elf64_Shdr *section = &object->sections[i];
+        if (!block_has_section(&plan->block, section) && section->sh_offset <= object->image.length)
+            end = larger(end, range_end(section_range(section)));
+    }
+    for (size_t i = 0; i < plan->program_table.count; i++) {
+        const Elf64_Phdr *segment = &plan->program_table.entries[i];
+        if (segment->p_type == PT_LOAD && segment->p_filesz > 0)
+            end = larger(end, range_end(segment_range(segment)));
+    }
+    return end;
+}
+
+/* The length of the input without its tail: the section headers, a block that was moved before, and
+ * their padding. Those are written anew. Any other byte, such as a signature that someone appended,
+ * stays at its offset. */
 static uint64_t length_without_tail(const struct object *object, const struct plan *plan)
 {
-    uint64_t used = range_end(plan->old_table);
+    const struct range headers = section_table_range(object);
 
-    if (range_end(plan->old_sections) != object->image.length)
+    if (range_end(headers) != object->image.length)
         return object->image.length;
-    for (size_t i = 1; i < object->section_count; i++)
-        if (!plan_has_member(plan, &object->sections[i]) &&
-            object->sections[i].sh_offset <= object->image.length)
-            used = larger(used, range_end(section_range(&object->sections[i])));
-    for (size_t i = 0; i < plan->segment_count; i++)
-        if (plan->segments[i].p_type == PT_LOAD && plan->segments[i].p_filesz > 0)
-            used = larger(used, range_end(segment_range(&plan->segments[i])));
-    if (used >= plan->old_sections.offset)
-        return used;
-    /* Bytes that someone appended to the linker's output lie before a block that has moved. */
-    const uint64_t cuts[] = {used, plan->old_load.offset};
-    for (size_t i = 0; i < COUNT_OF(cuts); i++)
-        if (cuts[i] >= used && cuts[i] < plan->old_sections.offset &&
-            lbi_room_is_vacant(object, plan,
-                               (struct range){cuts[i], plan->old_sections.offset - cuts[i]}))
-            return cuts[i];
-    return plan->old_sections.offset;
+    const uint64_t fixed_end = end_of_fixed_contents(object, plan);
+    if (fixed_end >= headers.offset)
+        return fixed_end;
+    if (is_blank_range(object, plan, range_between(fixed_end, headers.offset)))
+        return fixed_end;
+    /* What was appended to the linker's output lies before a block that has moved. */
+    const uint64_t moved = plan->vacated.offset;
+    if (moved >= fixed_end && moved < headers.offset &&
+        is_blank_range(object, plan, range_between(moved, headers.offset)))
+        return moved;
+    return headers.offset;
 }
 
-/* The table grows into the space that the note leaves. If that is elsewhere, a spare header gives
- * way: the table cannot move, because eu-strip would clear it. */
-static bool make_slot(const struct resize *resize, struct plan *plan)
+static bool table_can_grow(const struct resize_request *request, const struct plan *plan)
 {
-    const struct range grown = {plan->old_table.offset,
-                                table_range(plan).length + sizeof(Elf64_Phdr)};
-    uint64_t slot = NO_SLOT;
-    uint64_t address = 0;
+    struct range grown = table_range(&plan->program_table);
 
-    plan->has_record = plan->block.offset != range_end(table_range(plan));
-    if (grown.length > plan->old_table.length &&
-        !lbi_room_find(resize->object, plan, grown, &address)) {
-        for (size_t i = 0; i < COUNT_OF(spare_types) && slot == NO_SLOT; i++)
-            slot = find_last(plan, spare_types[i], plan->segment_count);
-        if (slot == NO_SLOT)
-            return lbi_resize_refuse(resize, "there is no room for another program header; patch "
-                                             "the object before it is linked");
-        lbi_segment_store(plan->record + RECORD_ENTRY, &plan->segments[slot]);
-        remove_segment(plan, slot);
+    grown.length += sizeof(Elf64_Phdr);
+    /* Undoing a move may have freed an entry. */
+    if (grown.length <= program_table_range(request->object).length)
+        return true;
+    return is_free_space(request, plan, grown);
+}
+
+static bool displace_an_entry(const struct resize_request *request, struct plan *plan)
+{
+    struct program_table *table = &plan->program_table;
+
+    for (size_t i = 0; i < COUNT_OF(dispensable_types); i++) {
+        const size_t index = lbi_program_table_find_last(table, dispensable_types[i]);
+        if (index == NO_ENTRY)
+            continue;
         plan->has_record = true;
+        plan->record.displaced_index = index;
+        plan->record.displaced = table->entries[index];
+        lbi_program_table_remove(table, index);
+        return true;
     }
-    memcpy(plan->record, RECORD_MAGIC, RECORD_HOME);
-    store_le(plan->record + RECORD_HOME, plan->block.offset, 8);
-    store_le(plan->record + RECORD_SLOT, slot, 8);
-    return true;
+    return lbi_resize_refuse(
+        request,
+        "there is no room for another program header; patch the object before it is linked");
 }
 
-static bool append_under_new_load(const struct resize *resize, struct plan *plan)
-{
-    const uint64_t alignment = block_alignment(resize->object, plan);
-    const uint64_t start = round_up(plan->kept_length, alignment);
-    uint64_t page = 0;
-    uint64_t top = 0;
+struct address_space {
+    uint64_t page_size;       /* the largest p_align; it keeps its first value if there is none */
+    uint64_t first_free_page; /* its address */
+};
 
-    for (size_t i = 0; i < plan->segment_count; i++) {
-        const Elf64_Phdr *load = &plan->segments[i];
+static bool measure_address_space(const struct resize_request *request, const struct plan *plan,
+                                  struct address_space *space)
+{
+    /* So large that no real object gets near, and so small that no sum below can wrap. */
+    const uint64_t largest = UINT64_MAX / 4;
+    uint64_t alignment = 0;
+    uint64_t end = 0;
+
+    for (size_t i = 0; i < plan->program_table.count; i++) {
+        const Elf64_Phdr *load = &plan->program_table.entries[i];
         if (load->p_type != PT_LOAD)
             continue;
-        if (load->p_align > UINT32_MAX || load->p_vaddr > UINT64_MAX / 4 ||
-            load->p_memsz > UINT64_MAX / 4)
-            return lbi_resize_refuse(resize, "no address is left behind the last segment");
-        page = larger(page, load->p_align);
-        top = larger(top, load->p_vaddr + load->p_memsz);
+        if (load->p_align > UINT32_MAX || load->p_vaddr > largest || load->p_memsz > largest)
+            return lbi_resize_refuse(request, "no address is left behind the last segment");
+        alignment = larger(alignment, load->p_align);
+        end = larger(end, load->p_vaddr + load->p_memsz);
     }
-    if (!make_slot(resize, plan))
-        return false;
-    page = page > 1 ? page : DEFAULT_PAGE;
-    plan->record_offset = start;
-    plan->block.offset = start + (plan->has_record ? round_up(RECORD_SIZE, alignment) : 0);
-
-    const uint64_t address = round_up(top, page) + start % page;
-    const uint64_t size = range_end(plan->block) - start;
-    plan->block_address = address + (plan->block.offset - start);
-    /* The loader takes the last PT_LOAD for the highest. */
-    insert_segment(plan, find_last(plan, PT_LOAD, plan->segment_count) + 1,
-                   (Elf64_Phdr){PT_LOAD, PF_R, start, address, address, size, size, page});
+    if (alignment > 1)
+        space->page_size = alignment;
+    space->first_free_page = round_up(end, space->page_size);
     return true;
 }
 
-static void update_segments(struct plan *plan)
+static bool move_block_to_end(const struct resize_request *request, struct plan *plan)
 {
-    for (size_t i = 0; i < plan->segment_count; i++) {
-        Elf64_Phdr *segment = &plan->segments[i];
-        if (segment->p_type == PT_PHDR && table_range(plan).length != plan->old_table.length)
-            segment->p_filesz = segment->p_memsz = table_range(plan).length;
-        if (segment->p_type != PT_NOTE || !range_overlaps(segment_range(segment), plan->old_block))
-            continue;
-        segment->p_paddr += plan->block_address - segment->p_vaddr;
-        segment->p_vaddr = plan->block_address;
-        segment->p_offset = plan->block.offset;
-        segment->p_filesz = segment->p_memsz = plan->block.length;
+    struct program_table *table = &plan->program_table;
+    struct address_space space = {.page_size = DEFAULT_PAGE_SIZE};
+
+    if (!measure_address_space(request, plan, &space))
+        return false;
+    plan->record = (struct move_record){.original_offset = plan->block_offset,
+                                        .displaced_index = NOTHING_DISPLACED};
+    plan->has_record = plan->block_offset != usual_block_offset(plan);
+    if (!table_can_grow(request, plan)) {
+        if (!displace_an_entry(request, plan))
+            return false;
+    }
+
+    const uint64_t start = round_up(plan->kept_length, plan->block.alignment);
+    const uint64_t record_size = plan->has_record ? padded_record_size(plan) : 0;
+    /* ELF requires that address and offset agree modulo the alignment. */
+    const uint64_t address = space.first_free_page + start % space.page_size;
+    const Elf64_Phdr load = {.p_type = PT_LOAD,
+                             .p_flags = PF_R,
+                             .p_offset = start,
+                             .p_vaddr = address,
+                             .p_paddr = address,
+                             .p_filesz = record_size + plan->block.new_length,
+                             .p_memsz = record_size + plan->block.new_length,
+                             .p_align = space.page_size};
+    lbi_program_table_insert(table, lbi_program_table_find_last(table, PT_LOAD) + 1, load);
+    plan->record_offset = start;
+    plan->block_offset = start + record_size;
+    plan->block_address = address + record_size;
+    return true;
+}
+
+/* ---- The plan as a whole ---- */
+
+static bool check_can_move(const struct resize_request *request, const struct plan *plan)
+{
+    const struct object *object = request->object;
+
+    if (range_overlaps(program_table_range(object), section_table_range(object)) ||
+        overlaps_other_section(object, plan, program_table_range(object)) ||
+        overlaps_other_section(object, plan, section_table_range(object)) ||
+        overlaps_other_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
+        return lbi_resize_refuse(request, "the file's headers overlap each other or a section");
+    for (size_t i = 0; i < plan->block.section_count; i++)
+        if (!lbi_resize_check_labels(request, plan->block.sections[i].index, 0,
+                                     "relocatable object"))
+            return false;
+    return true;
+}
+
+static bool block_fits(const struct resize_request *request, const struct plan *plan)
+{
+    const struct range range = new_block_range(plan);
+
+    return is_free_space(request, plan, range) &&
+           !range_overlaps(range, table_range(&plan->program_table));
+}
+
+static void put_section_table_last(struct plan *plan)
+{
+    const uint64_t end = larger(plan->kept_length, range_end(new_block_range(plan)));
+
+    plan->section_table.offset = round_up(end, SECTION_TABLE_ALIGNMENT);
+}
+
+/* PT_PHDR describes the program header table, and PT_NOTE the block. */
+static void update_describing_segments(const struct object *object, struct plan *plan)
+{
+    struct program_table *table = &plan->program_table;
+
+    for (size_t i = 0; i < table->count; i++) {
+        Elf64_Phdr *segment = &table->entries[i];
+        if (segment->p_type == PT_PHDR && table->count != object->segment_count) {
+            segment->p_filesz = table_range(table).length;
+            segment->p_memsz = table_range(table).length;
+        }
+        if (segment->p_type == PT_NOTE &&
+            range_overlaps(segment_range(segment), plan->block.old_range)) {
+            segment->p_paddr += plan->block_address - segment->p_vaddr;
+            segment->p_vaddr = plan->block_address;
+            segment->p_offset = plan->block_offset;
+            segment->p_filesz = plan->block.new_length;
+            segment->p_memsz = plan->block.new_length;
+        }
     }
 }
 
-bool lbi_plan_relocation(const struct resize *resize, struct plan *plan)
+bool lbi_plan_layout(const struct resize_request *request, struct plan *plan)
 {
-    const struct object *object = resize->object;
+    const struct object *object = request->object;
 
-    *plan =
-        (struct plan){.segment_count = object->segment_count, .kept_length = object->image.length};
-    plan->old_table =
-        (struct range){object->header.e_phoff, object->segment_count * sizeof(Elf64_Phdr)};
-    plan->sections = plan->old_sections =
-        (struct range){object->header.e_shoff, object->section_count * sizeof(Elf64_Shdr)};
-    memcpy(plan->segments, object->segments, plan->old_table.length);
-    if (find_last(plan, PT_LOAD, plan->segment_count) == NO_SLOT)
-        return lbi_resize_refuse(resize, "the object is linked but has no PT_LOAD");
-    if (!find_block(resize, plan))
+    *plan = (struct plan){.kept_length = object->image.length,
+                          .section_table = section_table_range(object)};
+    lbi_program_table_copy(&plan->program_table, object);
+    if (lbi_program_table_count(&plan->program_table, PT_LOAD) == 0)
+        return lbi_resize_refuse(request, "the object is linked but has no PT_LOAD");
+    if (!lbi_block_find(request, &plan->block))
         return false;
-    if (range_overlaps(plan->old_table, plan->old_sections) ||
-        lbi_room_holds_section(object, plan, plan->old_table) ||
-        lbi_room_holds_section(object, plan, plan->old_sections) ||
-        lbi_room_holds_section(object, plan, (struct range){0, sizeof(Elf64_Ehdr)}))
-        return lbi_resize_refuse(resize, "the file's headers overlap each other or a section");
-    for (size_t i = 0; i < plan->member_count; i++)
-        if (!lbi_resize_check_labels(resize, plan->members[i].index, false))
-            return false;
-    plan->old_load = plan->old_block;
-    plan->block.offset = plan->old_block.offset;
+    if (!check_can_move(request, plan))
+        return false;
+    plan->vacated = plan->block.old_range;
+    plan->block_offset = plan->block.old_range.offset;
 
-    const bool was_moved = undo_earlier_move(object, plan);
-    const bool fits = lbi_room_find(object, plan, plan->block, &plan->block_address) &&
-                      !range_overlaps(plan->block, table_range(plan));
-    if (was_moved || !fits) {
+    const bool was_moved = was_moved_before(request, plan);
+    if (was_moved)
+        undo_move(object, plan);
+    const bool fits = block_fits(request, plan);
+    const bool tail_changes = was_moved || !fits;
+    if (tail_changes)
         plan->kept_length = length_without_tail(object, plan);
-        if (!fits && !append_under_new_load(resize, plan))
-            return false;
-        /* HIP takes the end of the section headers for the end of the file. */
-        plan->sections.offset = round_up(larger(plan->kept_length, range_end(plan->block)), 8);
-    }
-    update_segments(plan);
+    if (fits)
+        plan->block_address =
+            address_of(find_load(plan, new_block_range(plan)), plan->block_offset);
+    else if (!move_block_to_end(request, plan))
+        return false;
+    if (tail_changes)
+        put_section_table_last(plan);
+    update_describing_segments(object, plan);
     return true;
 }

@@ -1,78 +1,28 @@
-/* Where the notes of a linked object go. docs/architecture.md has the reasons. */
+/* The new layout of a linked object whose notes change size. Private to elf/. */
 #ifndef LB_FORMAT_ELF_PLAN_H
 #define LB_FORMAT_ELF_PLAN_H
 
-#include "format/elf/resize.h"
+#include "format/elf/block.h"
+#include "format/elf/move_record.h"
+#include "format/elf/program_table.h"
 
-enum { MOST_BLOCK_SECTIONS = 64 };
-
-/* What a move has to remember where the layout does not show it. It stands before the block:
- * this magic, the block's old offset, the index of a borrowed program header, and that header. */
-#define RECORD_MAGIC "LBMOVED1"
-enum { RECORD_HOME = 8, RECORD_SLOT = 16, RECORD_ENTRY = 24, RECORD_SIZE = 80 };
-#define NO_SLOT UINT64_MAX
-
-struct range {
-    uint64_t offset, length;
-};
-
-static inline uint64_t range_end(struct range range)
-{
-    return range.offset + range.length;
-}
-
-static inline bool range_contains(struct range outer, struct range inner)
-{
-    return outer.offset <= inner.offset && range_end(inner) <= range_end(outer);
-}
-
-static inline bool range_overlaps(struct range a, struct range b)
-{
-    return ranges_overlap(a.offset, a.length, b.offset, b.length);
-}
-
-static inline struct range section_range(const Elf64_Shdr *section)
-{
-    return (struct range){section->sh_offset, section_has_bytes(section) ? section->sh_size : 0};
-}
-
-static inline struct range segment_range(const Elf64_Phdr *segment)
-{
-    return (struct range){segment->p_offset, segment->p_filesz};
-}
-
-struct block_section {
-    size_t index;
-    struct slice bytes;
-    uint64_t position; /* within the new block */
-};
-
-/* The block is everything under the note's PT_NOTE. It moves as one piece. */
 struct plan {
-    struct block_section members[MOST_BLOCK_SECTIONS];
-    size_t member_count;
-    struct range old_block, block;
-    uint64_t block_address;
-    struct range old_load; /* the old block, with its record if it has one */
+    struct block block;
+    /* What the block takes up in the input, with its move record if it has one. */
+    struct range vacated;
+    /* How much of the input is kept. Whatever the plan puts behind that is appended. */
+    uint64_t kept_length;
 
-    struct range old_table; /* the program headers, which never move */
-    Elf64_Phdr segments[MOST_SEGMENTS + 1];
-    size_t segment_count;
-
+    /* The rest describes the output. */
+    uint64_t block_offset, block_address;
+    struct program_table program_table;
+    struct range section_table;
     bool has_record;
     uint64_t record_offset;
-    uint8_t record[RECORD_SIZE];
-
-    uint64_t kept_length;                /* of the old file; new parts follow */
-    struct range old_sections, sections; /* the section headers */
+    struct move_record record;
 };
 
-static inline bool plan_has_member(const struct plan *plan, const Elf64_Shdr *section)
-{
-    return range_overlaps(plan->old_block, section_range(section));
-}
-
-bool lbi_plan_relocation(const struct resize *resize, struct plan *plan);
-void lbi_segment_store(uint8_t out[sizeof(Elf64_Phdr)], const Elf64_Phdr *segment);
+/* Writes nothing. Refuses an object that has no safe new layout. */
+bool lbi_plan_layout(const struct resize_request *request, struct plan *plan);
 
 #endif

@@ -1,42 +1,42 @@
-/* Gives note sections new contents of any size. No code or data address moves, and
- * giving back the old contents restores a linker's output byte for byte. */
+/* Gives note sections new contents of any size. No address of code or data changes, and giving back
+ * the old contents restores a linker's output byte for byte.
+ *
+ * There are three cases.
+ *
+ * 1. Every section keeps its size. Its bytes are overwritten.
+ *
+ * 2. The notes have no address, because the object is relocatable or they are not SHF_ALLOC. The
+ *    rest of the file shifts, and the offsets in the headers follow (shift.c).
+ *
+ * 3. The notes are loaded. Nothing may shift then: a kernel descriptor holds the distance to its
+ *    code, and the linker leaves no relocation for it. The notes are taken as one block (block.c).
+ *    It stays if it still fits, and else moves to the end of the file, under a new PT_LOAD:
+ *
+ *        as linked                       after the move
+ *        +------------------------+      +------------------------+
+ *        | ELF header             |      | ELF header             |
+ *        | program headers        |      | program headers,       |
+ *        | notes                  |      |   with one more; zeros |
+ *        | symbols, data, code    |      | symbols, data, code    |  unchanged
+ *        | section headers        |      | move record, if needed |  \ the new
+ *        +------------------------+      | notes                  |  / PT_LOAD
+ *                                        | section headers        |
+ *                                        +------------------------+
+ *
+ *    plan.c chooses the new layout and gives the reasons for it, and move.c writes it. Each run
+ *    first undoes an earlier move, so edits do not pile up. What it needs for that, and cannot tell
+ *    from the layout, is in the move record (move_record.h).
+ *
+ * A layout in which an edit could change anything else is refused. */
 #ifndef LB_FORMAT_ELF_RESIZE_H
 #define LB_FORMAT_ELF_RESIZE_H
 
 #include "base/splice.h"
 #include "format/elf/object.h"
 
-/* Real objects have about ten. */
-enum { MOST_SEGMENTS = 256 };
-
-struct new_section {
-    size_t index;
-    struct buf bytes;
-};
-
-struct resize {
-    const struct object *object;
-    const struct new_section *changes;
-    size_t change_count;
-    struct splice *splice;
-};
-
-/* Adds the edits to `splice`, which has to keep the new bytes. The object must be of the GPU class.
- */
-bool lbi_resize_notes(const struct resize *resize);
-
-/* Between resize.c, plan.c and relocate.c. */
-bool lbi_relocate_notes(const struct resize *resize);
-/* Reports a layout in which the note cannot change size. Returns false. */
-bool lbi_resize_refuse(const struct resize *resize, const char *cause);
-/* Reports a symbol in a note section whose meaning the resizing would change. */
-bool lbi_resize_check_labels(const struct resize *resize, size_t section, bool start_stays);
-
-static inline bool ranges_overlap(uint64_t start, uint64_t length, uint64_t other_start,
-                                  uint64_t other_length)
-{
-    return length > 0 && other_length > 0 && start < other_start + other_length &&
-           other_start < start + length;
-}
+/* Adds the edits to `splice`. They point into `changes`, whose buffers must therefore last as long
+ * as the splice. There must be at least one change, to a 64-bit little-endian object. */
+bool lbi_resize_notes(const struct object *object, const struct new_section *changes,
+                      size_t change_count, struct splice *splice);
 
 #endif
