@@ -32,6 +32,19 @@ class Containers(Case):
             self.assertEqual(self.rows("ptx-fix", SAMPLES / name), expect(["ptx"], ["sm_80"]))
             self.assertEqual(self.rows("amdgpu-note-patch", SAMPLES / name), expect(["amdgpu"], ["gfx906"]))
 
+    def test_fatbins_packed_with_zlib(self):
+        self.assertEqual(self.bounds("ptx-fix", CASES / "faults/zlib-ptx.fatbin", ids=[]), {"tiny": {"max_threads": [64, 1, 1]}})
+        plain = (SAMPLES / "plain.fatbin").read_bytes()
+        packed = layouts.zlib_fatbin(plain)
+        self.assertEqual(self.kernels("ptx-fix", "-", input=packed), self.kernels("ptx-fix", "-", input=plain))
+        broken = packed[:300] + bytes(8) + packed[308:]
+        self.assertIn("zlib", self.fix("--list", "-", input=broken, status=2, ids=["malformed"]).err)
+
+    def test_a_32_bit_cubin_is_named(self):
+        cubin = (CASES / "faults/elf32.cubin").read_bytes()
+        for image in cubin, layouts.archive({"old.cubin": cubin}):
+            self.assertIn("32-bit cubin", self.fix("--list", "-", input=image, status=2, ids=["unsupported"]).err)
+
     def test_archive_member_names(self):
         names = ["short.o", "a_name_longer_than_the_field.o", "with space.o"]
         found = self.kernels("amdgpu-note-patch", "-k", "fill", "-", input=layouts.archive(dict.fromkeys(names, OBJECT)))

@@ -135,6 +135,15 @@ class Libraries(Case):
             self.assertEqual({k["arch"] for k in self.kernels("ptx-fix", path)}, {theirs})
             self.fix("--check", "--rules", "rules", path, status=int(theirs.endswith("a")))
 
+    def test_zlib_fatbins(self):
+        """No toolkit here writes them, so cuobjdump vouches for the one that the tests make."""
+        plain = SAMPLES / "plain.fatbin"
+        packed = self.write("zlib.fatbin", layouts.zlib_fatbin(plain.read_bytes()))
+        dumps = [self.run_program("cuobjdump", "-ptx", "-res-usage", path).out for path in (plain, packed)]
+        self.assertEqual(dumps[1].count("compressed\n"), 2)
+        self.assertEqual(dumps[1].replace("compressed\n", ""), dumps[0])
+        self.assertEqual(self.bounds("ptx-fix", packed, ids=[]), self.bounds("ptx-fix", plain))
+
     def test_the_section_of_a_relocatable_offload_link(self):
         self.run_program("llvm-objcopy-22", "--rename-section", ".llvm.offloading=.llvm.offloading.relocatable",
                          SAMPLES / "offload-host.o", "linked.o")

@@ -1,5 +1,6 @@
 """Reads ELF headers, and builds inputs that no installed tool writes."""
 import struct
+import zlib
 from types import SimpleNamespace
 
 PT_LOAD, PT_NOTE, PT_PHDR, PT_GNU_STACK = 1, 4, 6, 0x6474E551
@@ -120,6 +121,20 @@ def fatbin_entries(image):
         entries.append((image[at:at + header_size], image[at + header_size:][:payload_size]))
         at += header_size + payload_size
     return entries
+
+
+def zlib_fatbin(plain):
+    """A fatbin without compression, packed as old toolkits did it."""
+    body = b""
+    for header, payload in fatbin_entries(plain):
+        header, stream = bytearray(header), zlib.compress(payload)
+        stream += bytes(-len(stream) % 8)
+        flags, = struct.unpack_from("<Q", header, 40)
+        struct.pack_into("<Q", header, 8, len(stream))
+        struct.pack_into("<Q", header, 40, flags | 0x1000)
+        struct.pack_into("<Q", header, 56, len(payload))
+        body += header + stream
+    return plain[:8] + struct.pack("<Q", len(body)) + body
 
 
 def archive(members):

@@ -40,6 +40,7 @@ _Static_assert(sizeof(struct entry_header) == 64, "the layout has no padding");
 enum { KIND_PTX = 1, KIND_CUBIN = 2 };
 
 enum {
+    FLAG_ZLIB = 0x1000,            /* from old toolkits; cuobjdump 13 still reads it */
     FLAG_LZ4 = 0x2000,             /* one raw block, with no frame */
     FLAG_ZSTD = 0x8000,            /* one frame */
     FLAG_ARCH_SPECIFIC = 0x100000, /* sm_90a */
@@ -70,20 +71,31 @@ static const char *extension(const struct entry *entry)
 static bool can_unpack(const struct entry *entry)
 {
     return (entry->kind == KIND_PTX || entry->kind == KIND_CUBIN) &&
-           (entry->flags & (FLAG_LZ4 | FLAG_ZSTD)) != 0;
+           (entry->flags & (FLAG_ZLIB | FLAG_LZ4 | FLAG_ZSTD)) != 0;
+}
+
+static enum codec codec_of(const struct entry *entry)
+{
+    if (entry->flags & FLAG_ZSTD)
+        return CODEC_ZSTD;
+    return entry->flags & FLAG_LZ4 ? CODEC_LZ4 : CODEC_ZLIB;
 }
 
 static bool unpack(const struct container *container, const struct entry *entry, struct buf *plain)
 {
     const uint64_t packed_size = FIELD_READ(entry->header, struct entry_header, packed_size);
-    struct packed packed = {.codec = entry->flags & FLAG_ZSTD ? CODEC_ZSTD : CODEC_LZ4,
+    struct packed packed = {.codec = codec_of(entry),
+                            .bytes = entry->payload,
                             .plain_size =
                                 FIELD_READ(entry->header, struct entry_header, plain_size),
                             .at = at_offset(container->file, entry->offset)};
 
-    if (!slice_cut(entry->payload, 0, packed_size, &packed.bytes))
+    if (packed_size > entry->payload.length)
         return container_fail(container, entry->offset,
                               "a fatbin entry's compressed size is larger than the entry");
+    /* A zlib stream marks its own end, and has no packed size. */
+    if (packed.codec != CODEC_ZLIB)
+        packed.bytes.length = (size_t)packed_size;
     return lbi_codec_unpack(&packed, plain);
 }
 

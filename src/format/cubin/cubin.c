@@ -224,7 +224,11 @@ static bool inspect(struct cubin *cubin)
 {
     const uint8_t *ident = cubin->elf.header.e_ident;
 
-    if (ident[EI_CLASS] != ELFCLASS64 || ident[EI_DATA] != ELFDATA2LSB)
+    if (ident[EI_CLASS] == ELFCLASS32)
+        return diag_fail(cubin->elf.ctx, DIAG_UNSUPPORTED, cubin->elf.file,
+                         "this is a 32-bit cubin, an old format that is not read; use the PTX that "
+                         "it was assembled from, or a 64-bit build");
+    if (ident[EI_DATA] != ELFDATA2LSB)
         return diag_fail(cubin->elf.ctx, DIAG_UNSUPPORTED, cubin->elf.file,
                          "only 64-bit little-endian GPU code is supported");
     if (!read_arch(cubin))
