@@ -20,18 +20,20 @@ AC_CHECK_FUNCS([copy_file_range])
 PKG_CHECK_EXISTS([msgpack-c], [msgpack=msgpack-c], [msgpack=msgpack])
 required="$msgpack libelf yaml-0.1"
 
-dnl LB_CODEC(option, pkg-config name, macro, what needs it)
+dnl LB_CODEC(option, pkg-config name with the least version, macro, what needs it)
 AC_DEFUN([LB_CODEC], [
   AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $1, needed for $4])])
   AS_IF([test "x$with_$1" != xno], [
-    PKG_CHECK_EXISTS([$2], [], [AC_MSG_ERROR([$2 is missing: install it, or pass --without-$1])])
+    PKG_CHECK_EXISTS([$2], [], [AC_MSG_ERROR([$2 was not found: install it, or pass --without-$1])])
     required="$required $2"
     AC_DEFINE([$3], [1], [Use $1.])
   ])
 ])
-LB_CODEC([zstd], [libzstd], [HAVE_ZSTD], [most fatbins and compressed bundles])
-LB_CODEC([lz4], [liblz4], [HAVE_LZ4], [fatbins compressed for speed])
-LB_CODEC([zlib], [zlib], [HAVE_ZLIB], [bundles compressed with zlib])
+dnl zstd 1.4.0 has ZSTD_compress2, and zlib 1.2.9 has uncompress2. From lz4 1.8.3 on,
+dnl LZ4_decompress_safe_partial stops exactly at the end of the buffer.
+LB_CODEC([zstd], [libzstd >= 1.4.0], [HAVE_ZSTD], [most fatbins and compressed bundles])
+LB_CODEC([lz4], [liblz4 >= 1.8.3], [HAVE_LZ4], [fatbins compressed for speed])
+LB_CODEC([zlib], [zlib >= 1.2.9], [HAVE_ZLIB], [old fatbins and some compressed bundles])
 LB_CODEC([libmd], [libmd], [HAVE_LIBMD], [editing compressed bundles])
 PKG_CHECK_MODULES([DEPS], [$required])
 AC_SUBST([REQUIRED_PACKAGES], [$required])

@@ -2,7 +2,7 @@
 import struct
 
 from support import layouts
-from support.harness import CASES, SAMPLES, Case, main, ptx
+from support.harness import CASES, ROOT, SAMPLES, Case, main, plain_build_only, ptx
 
 OBJECT = (SAMPLES / "gfx906.hsaco").read_bytes()
 
@@ -154,6 +154,21 @@ class Containers(Case):
 
     def test_a_stale_hash_is_reported(self):
         self.patch("--list", "-", input=changed("ccob-v3.hipfb", 24, "<Q", 0), ids=["hash-mismatch"])
+
+
+@plain_build_only
+class Codecs(Case):
+    def test_configure_refuses_a_library_that_is_too_old(self):
+        if (ROOT / "config.status").exists():
+            self.skipTest("the source folder is configured, so no other can be")
+        for option, name, too_old, least in [("zstd", "libzstd", "1.3.8", "1.4.0"), ("lz4", "liblz4", "1.8.2", "1.8.3"),
+                                             ("zlib", "zlib", "1.2.8", "1.2.9")]:
+            folder = self.dir / option
+            folder.mkdir()
+            (folder / f"{name}.pc").write_text(f"Name: {name}\nDescription: an old one\nVersion: {too_old}\n")
+            others = [f"--without-{other}" for other in ("zstd", "lz4", "zlib") if other != option]
+            result = self.run_program(ROOT / "configure", *others, status=1, env={"PKG_CONFIG_PATH": folder})
+            self.assertIn(f"{name} >= {least} was not found", result.err)
 
 
 main()
