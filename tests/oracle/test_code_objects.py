@@ -159,6 +159,42 @@ class Objects(Case):
         self.run_program("ld.lld-22", "-shared", "second.o", CASES / "amdgpu/no-note.o", "-o", "k.hsaco")
         self.patch("k.hsaco", status=1, ids=["no-note"])
 
+    def test_a_local_kernel_without_a_note(self):
+        """Only .symtab has it."""
+        self.run_program("ld.lld-22", "-shared", "--version-script", self.write("script", "{ local: *; };"),
+                         CASES / "amdgpu/no-note.o", "-o", "k.hsaco")
+        self.assertNotIn(".kd", self.symbols("k.hsaco")[1])
+        self.patch("--reqd", "8", "k.hsaco", status=1, ids=["no-note"])
+
+    def test_v2_kernels_without_metadata(self):
+        for name in "v2-no-metadata.o", "v2-local-kernel.o":
+            with self.subTest(name):
+                path = self.write(name, CASES / "faults" / name)
+                kernel, = self.kernels("amdgpu-note-patch", "--occupancy", path, ids=[])
+                self.assertEqual((kernel["symbol"], kernel["arch"], kernel["bounds"]), ("tiny", "gfx803", {}))
+                self.patch(path, ids=[])
+                self.patch("--strip", "all", path, ids=[])
+                self.patch("--check", "--reqd", "64", path, status=1)
+                for edit in "--reqd=64", "--max-flat-workgroup-size=64", "--workgroup-size-hint=64":
+                    self.assertIn("nowhere to go", self.patch(edit, path, status=1, ids=["read-only"]).err)
+                self.assertEqual(path.read_bytes(), (CASES / "faults" / name).read_bytes())
+
+    def test_a_v2_kernel_without_metadata_does_not_stop_edits_to_others(self):
+        bare, full = (CASES / "faults/v2-no-metadata.o").read_bytes(), (CASES / "amdgpu/v2.o").read_bytes()
+        edited = self.patch("-k", "plain", "--reqd", "8", "-", input=layouts.bundle({"a": bare, "b": full}), ids=[]).bytes
+        members = [edited[at:at + size] for _, at, size in layouts.bundle_entries(edited)]
+        self.assertEqual(members[0], bare)
+        self.assertEqual(self.comgr(self.write("b", members[1]))["plain"]["reqd"], [8, 1, 1])
+
+    def test_a_v2_object_is_named_by_its_isa_note(self):
+        """The oldest have no processor in e_flags."""
+        for target in "gfx700", "gfx802", "gfx810", "gfx900+xnack", "gfx900-xnack", "gfx906+xnack", "gfx90c-xnack":
+            image = self.run_program(
+                "llc-14", "-mtriple=amdgcn-amd-amdhsa", "--amdhsa-code-object-version=2", "-filetype=obj",
+                "-mcpu=" + target[:6], "-mattr=" + target[6:], input="define amdgpu_kernel void @k() { ret void }").bytes
+            kernel, = self.kernels("amdgpu-note-patch", "-", input=layouts.with_flags(image, 0))
+            self.assertEqual(kernel["arch"], target[:6])
+
 
 class Assembly(Case):
     EDITS = ["--workgroup-size-hint 300,2", "--force --reqd 20,20", "--force --strip all",

@@ -34,6 +34,11 @@ def with_section(image, index, **fields):
     return image[:table] + _pack(SECTION, rows) + image[table + 64 * len(rows):]
 
 
+def with_flags(image, flags):
+    """Replaces e_flags."""
+    return image[:48] + struct.pack("<I", flags) + image[52:]
+
+
 def find_section(image, kind):
     return [section.type for section in sections(image)].index(kind)
 

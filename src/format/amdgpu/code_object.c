@@ -6,8 +6,8 @@
  *
  * A linked object has one such note for each object that went into it. This file finds them, has
  * their payloads edited (metadata.h), and rebuilds each section in which one changes. elf/resize.h
- * then fits the new sections into the file. The constants are those of LLVM's
- * llvm/include/llvm/BinaryFormat/ELF.h. */
+ * then fits the new sections into the file. The symbols show the kernels that no note describes.
+ * The constants are those of LLVM's llvm/include/llvm/BinaryFormat/ELF.h. */
 #include "format/amdgpu/code_object.h"
 
 #include <stdio.h>
@@ -15,13 +15,14 @@
 #include "base/limit.h"
 #include "base/text.h"
 #include "format/amdgpu/metadata.h"
+#include "format/elf/field.h"
 #include "format/elf/notes.h"
 #include "format/elf/resize.h"
 #include "format/elf/symbols.h"
 
 enum { OSABI_HSA = 64, OSABI_PAL = 65 };
 enum { ABI_VERSION_V4 = 2 };
-enum { NOTE_V2_METADATA = 10, NOTE_METADATA = 32 };
+enum { NOTE_V2_ISA_VERSION = 3, NOTE_V2_METADATA = 10, NOTE_METADATA = 32 };
 enum { SYMBOL_V2_KERNEL = 10 };
 
 #define DESCRIPTOR_SUFFIX ".kd"
@@ -37,10 +38,17 @@ enum {
     SRAMECC_ON = 0xC00
 };
 
+/* The start of the payload of NOTE_V2_ISA_VERSION, which comgr calls amdgpu_hsa_note_isa_t. */
+struct isa_version {
+    uint16_t vendor_name_size, architecture_name_size; /* 0, 2 */
+    uint32_t major, minor, stepping;                   /* 4, 8, 12 */
+};
+
 struct code_object {
     struct object elf;
     struct metadata metadata;
     struct buf changes; /* struct new_section */
+    bool has_reported_missing_metadata;
 };
 
 /* ---- The architecture ---- */
@@ -74,7 +82,34 @@ static void name_arch_from_flags(struct code_object *code)
                    xnack_suffix(features));
 }
 
+/* The oldest v2 objects have no processor in e_flags. Version 8.0.3 in their note is gfx803. */
+static void name_arch_from_isa_version(struct code_object *code, struct slice payload)
+{
+    /* Versions that are no processor of their own, as ROCr's loader maps them. */
+    static const struct {
+        const char *version, *processor;
+    } aliases[] = {{"gfx800", "gfx802"}, {"gfx804", "gfx803"}, {"gfx901", "gfx900"},
+                   {"gfx903", "gfx902"}, {"gfx905", "gfx904"}, {"gfx907", "gfx906"}};
+    struct module *module = &code->metadata.module;
+    const uint64_t major = FIELD_READ(payload, struct isa_version, major);
+    const uint64_t minor = FIELD_READ(payload, struct isa_version, minor);
+    const uint64_t stepping = FIELD_READ(payload, struct isa_version, stepping);
+
+    if (module->arch[0] != '\0' || payload.length < sizeof(struct isa_version) || major == 0)
+        return;
+    (void)snprintf(module->arch, sizeof module->arch, "gfx%" PRIu64 "%" PRIu64 "%" PRIx64, major,
+                   minor, stepping);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(module->arch, aliases[i].version) == 0)
+            (void)snprintf(module->arch, sizeof module->arch, "%s", aliases[i].processor);
+}
+
 /* ---- The notes ---- */
+
+static bool is_v2_isa_version(const struct note *note)
+{
+    return note->type == NOTE_V2_ISA_VERSION && slice_is(note->owner, "AMD");
+}
 
 static bool is_v2_metadata(const struct note *note)
 {
@@ -155,6 +190,8 @@ static bool rebuild_section(struct code_object *code, size_t index, struct rebui
     for (size_t at = 0; at < notes.bytes.length; at = note.end) {
         if (!lbi_notes_read(&notes, at, &note))
             return false;
+        if (is_v2_isa_version(&note))
+            name_arch_from_isa_version(code, note.payload);
         if (!is_metadata(&note))
             continue;
         if (!rewrite_note(code, &notes, &note, section))
@@ -183,35 +220,98 @@ static bool rewrite_section(struct code_object *code, size_t index)
 
 /* ---- The symbols ---- */
 
-/* The name of the kernel that `symbol` defines, or an empty one. */
-static struct slice kernel_name(const struct symbol_table *table, const Elf64_Sym *symbol)
+struct kernel_symbol {
+    struct slice name; /* without DESCRIPTOR_SUFFIX */
+    bool is_v2;
+};
+
+typedef bool kernel_symbol_fn(struct code_object *code, const struct kernel_symbol *kernel);
+
+/* Whether `symbol` defines a kernel. If so, *kernel describes it. */
+static bool is_kernel_symbol(const struct symbol_table *table, const Elf64_Sym *symbol,
+                             struct kernel_symbol *kernel)
 {
     const unsigned type = ELF64_ST_TYPE(symbol->st_info);
 
     if (symbol->st_shndx == SHN_UNDEF || (type != SYMBOL_V2_KERNEL && type != STT_OBJECT))
-        return slice_of("");
-    const struct slice name = lbi_symbols_name(table, symbol);
-    if (type == SYMBOL_V2_KERNEL)
-        return name;
-    if (!slice_ends(name, DESCRIPTOR_SUFFIX))
-        return slice_of("");
-    return slice_range(name, 0, name.length - strlen(DESCRIPTOR_SUFFIX));
+        return false;
+    kernel->name = lbi_symbols_name(table, symbol);
+    kernel->is_v2 = type == SYMBOL_V2_KERNEL;
+    if (kernel->is_v2)
+        return true;
+    if (!slice_ends(kernel->name, DESCRIPTOR_SUFFIX))
+        return false;
+    kernel->name.length -= strlen(DESCRIPTOR_SUFFIX);
+    return true;
 }
 
-/* One report is enough: a note goes missing for a whole module at a time. */
-static bool check_kernels_are_described(struct code_object *code)
+static bool visit_table(struct code_object *code, const struct symbol_table *table, bool only_local,
+                        kernel_symbol_fn *visit)
 {
-    const bool has_dynamic = lbi_object_find_section(&code->elf, SHT_DYNSYM) != SHN_UNDEF;
-    struct symbol_table table;
-
-    if (!lbi_symbols_open(&table, &code->elf, has_dynamic ? SHT_DYNSYM : SHT_SYMTAB))
-        return false;
-    for (size_t i = 0; i < table.count; i++) {
-        const Elf64_Sym symbol = lbi_symbols_get(&table, i);
-        const struct slice name = kernel_name(&table, &symbol);
-        if (name.length > 0 && lbi_metadata_report_if_missing(&code->metadata, name))
-            break;
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym symbol = lbi_symbols_get(table, i);
+        struct kernel_symbol kernel;
+        if (only_local && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL)
+            continue;
+        if (!is_kernel_symbol(table, &symbol, &kernel))
+            continue;
+        if (!visit(code, &kernel))
+            return false;
     }
+    return true;
+}
+
+/* Both tables are needed: a stripped object has no .symtab, and .dynsym has no local symbols. */
+static bool visit_kernel_symbols(struct code_object *code, kernel_symbol_fn *visit)
+{
+    struct symbol_table dynsym;
+    struct symbol_table symtab;
+
+    if (!lbi_symbols_open(&dynsym, &code->elf, SHT_DYNSYM))
+        return false;
+    if (!lbi_symbols_open(&symtab, &code->elf, SHT_SYMTAB))
+        return false;
+    if (!visit_table(code, &dynsym, false, visit))
+        return false;
+    /* Entry 0 of a table is no symbol. */
+    const bool has_seen_globals = dynsym.count > 1;
+    return visit_table(code, &symtab, has_seen_globals, visit);
+}
+
+/* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
+static bool show_kernel_without_metadata(struct code_object *code, struct slice name)
+{
+    static const struct read_only no_metadata = {
+        "a code object v2 kernel that has no metadata",
+        "bounds are kept in the metadata note, so an edit has nowhere to go; build the kernel with "
+        "metadata, such as an .amd_amdgpu_hsa_metadata block",
+        NULL};
+    struct metadata *metadata = &code->metadata;
+    struct run *run = metadata->run;
+    const struct read_only *of_module = run->read_only;
+    struct lb_kernel kernel;
+
+    metadata->module.dialect = DIALECT_AMDGPU_V2;
+    if (!lbi_metadata_start_kernel(metadata, &kernel, name, name, code->elf.file))
+        return false;
+    if (!of_module)
+        run->read_only = &no_metadata;
+    const bool ok = lbi_run_decide(run, &kernel);
+    run->read_only = of_module;
+    return ok;
+}
+
+static bool handle_kernel_without_metadata(struct code_object *code,
+                                           const struct kernel_symbol *kernel)
+{
+    if (lbi_table_get(&code->metadata.described, kernel->name) != NO_INDEX)
+        return true;
+    if (kernel->is_v2)
+        return show_kernel_without_metadata(code, kernel->name);
+    /* One report is enough: a note goes missing for a whole module at a time. */
+    if (!code->has_reported_missing_metadata)
+        code->has_reported_missing_metadata =
+            lbi_metadata_report_if_missing(&code->metadata, kernel->name);
     return true;
 }
 
@@ -246,7 +346,7 @@ static bool rewrite(struct code_object *code, struct splice *splice)
         if (!rewrite_section(code, i))
             return false;
     }
-    if (!check_kernels_are_described(code))
+    if (!visit_kernel_symbols(code, handle_kernel_without_metadata))
         return false;
     if (code->changes.length == 0)
         return true;
