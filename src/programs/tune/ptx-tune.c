@@ -120,7 +120,6 @@ static bool read_options(struct program *program)
     const struct arguments *arguments = &program->arguments;
     struct tuner *tuner = &program->tuner;
     struct reporter *reporter = &program->reporter;
-    const char *arch = arguments_first(arguments, ARCH);
     uint32_t jobs = default_jobs();
 
     if (arguments_count(arguments, OPERAND) != 1)
@@ -130,7 +129,6 @@ static bool read_options(struct program *program)
     program->path = arguments_first(arguments, OPERAND);
     program->rules_path = arguments_first(arguments, WRITE_RULES);
     tuner->ptxas = arguments_first(arguments, PTXAS);
-    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", arch ? arch : "");
     if (!read_number(program, DYNAMIC_SMEM, "--dynamic-smem", 0, 1U << 30, &tuner->dynamic_shared))
         return false;
     if (!read_number(program, JOBS, "--jobs", 1, MOST_CHILDREN, &jobs))
@@ -187,6 +185,38 @@ static bool prepare(struct program *program)
     return input_make_seekable(&tuner->input);
 }
 
+static void take_arch(void *user, struct lb_kernel *kernel)
+{
+    struct tuner *tuner = user;
+    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", lb_kernel_arch(kernel));
+}
+
+/* The library reads an architecture in more spellings than ptxas does. The name that it writes as
+ * the .target of a module is one that ptxas knows. */
+static enum exit_status set_arch(struct tuner *tuner, const char *typed)
+{
+    static const char module[] = ".version 6.0\n.target sm_50\n.entry k() {}\n";
+    const struct lb_input input = {.size = sizeof input, .data = module, .length = strlen(module)};
+    const struct lb_options listing = {
+        .size = sizeof listing, .on_kernel = take_arch, .user = tuner};
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    enum lb_status status = rules ? lb_rules_set_target(rules, typed) : LB_ERR_MEMORY;
+
+    if (status == LB_OK)
+        status = lb_process(rules, &input, NULL, &listing, NULL);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    if (tuner->arch[0] != '\0')
+        return EXIT_CLEAN;
+    if (status == LB_ERR_MEMORY)
+        report_no_memory(tuner->reporter);
+    else
+        report(tuner->reporter, LB_ERROR, "usage", NULL,
+               "--arch '%s' is not one GPU; name one, such as sm_90", typed);
+    return EXIT_TROUBLE;
+}
+
 static enum exit_status tune(struct program *program)
 {
     struct tuner *tuner = &program->tuner;
@@ -194,13 +224,17 @@ static enum exit_status tune(struct program *program)
     struct lb_rules *selection = lb_rules_new(ctx);
     enum exit_status status =
         selection || report_no_memory(&program->reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
+    const char *arch = arguments_first(&program->arguments, ARCH);
+    const bool has_arch = arch && arch[0];
     const char *pattern = NULL;
 
     for (size_t cursor = 0;
          status == EXIT_CLEAN && (pattern = arguments_next(&program->arguments, KERNEL, &cursor));)
         status = exit_status_of(lb_rules_select(selection, pattern));
-    if (status == EXIT_CLEAN && tuner->arch[0])
-        status = exit_status_of(lb_rules_add_arch(selection, tuner->arch));
+    if (status == EXIT_CLEAN && has_arch)
+        status = exit_status_of(lb_rules_add_arch(selection, arch));
+    if (status == EXIT_CLEAN && has_arch)
+        status = set_arch(tuner, arch);
     if (status == EXIT_CLEAN)
         status = tune_plan(tuner, selection);
     lb_rules_free(selection);
