@@ -200,6 +200,15 @@ class Tuner(Case):
                             ("2048", "from 1 to 1024 threads"), ("", "expected"), ("0x80", "expected"), ("256.0", "expected")]:
             self.assertIn(cause, self.tune(ptxas, "--threads", text, status=2, ids=["usage"]).err)
 
+    def test_ptxas_gets_the_clean_name_of_an_architecture(self):
+        ptxas = self.script("ptxas", f'echo "$3" > arch; echo "{LOG}"')
+        for typed, clean in [("sm_90a", "sm_90a"), ("compute_90", "sm_90")]:
+            result = self.tune(ptxas, "--json", "--threads", "1024", "--arch", typed)
+            self.assertEqual({row["arch"] for row in result.records("candidate")}, {clean})
+            self.assertEqual((self.dir / "arch").read_text(), clean + "\n")
+        for typed in "sm_90;sm_100", "gfx90a":
+            self.assertIn(typed, self.tune(ptxas, "--arch", typed, status=2).err)
+
     def test_rules_are_not_written_over_other_work(self):
         path = self.write("k.ptx", ptx())
         (self.dir / "link").symlink_to(path)

@@ -66,6 +66,20 @@ int write_fully(int fd, const struct lb_span *spans, size_t count)
     return 0;
 }
 
+static int write_to_descriptor(void *fd, const struct lb_span *spans, size_t count, int changed)
+{
+    (void)changed;
+    return write_fully(*(int *)fd, spans, count);
+}
+
+struct lb_output scratch_output(int *fd)
+{
+    return (struct lb_output){.size = sizeof(struct lb_output),
+                              .name = "<temporary file>",
+                              .write = write_to_descriptor,
+                              .user = fd};
+}
+
 /* Makes a file from a template for mkstemp, and takes its name away. -1 with errno on failure. */
 static int open_nameless(char *template)
 {

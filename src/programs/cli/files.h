@@ -15,6 +15,8 @@ bool reserve_standard_descriptors(void);
 void close_if_open(int fd);
 /* Returns 0 or an errno value. */
 int write_fully(int fd, const struct lb_span *spans, size_t count);
+/* For the library to write straight to *fd. */
+struct lb_output scratch_output(int *fd);
 /* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
  * reported. */
 int scratch_file(struct reporter *reporter);

@@ -26,7 +26,7 @@ json_t *record_append(struct record *record, json_t *array, json_t *value)
     return record->failed ? NULL : value;
 }
 
-bool record_print(struct record *record)
+static bool print_object(const json_t *object)
 {
     /* ASCII only, so that no control character of any range reaches a terminal. */
     const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
@@ -34,10 +34,12 @@ bool record_print(struct record *record)
     char *line = usual;
 
     /* json_dumps can lose part of a line when memory runs out; a buffer of ours cannot. */
-    size_t length = record->failed ? 0 : json_dumpb(record->root, usual, sizeof usual, flags);
+    size_t length = json_dumpb(object, usual, sizeof usual, flags);
     if (length > sizeof usual) {
         line = malloc(length);
-        length = line ? json_dumpb(record->root, line, length, flags) : 0;
+        if (!line)
+            return false;
+        length = json_dumpb(object, line, length, flags);
     }
     if (length > 0) {
         (void)fwrite(line, 1, length, stdout);
@@ -45,8 +47,17 @@ bool record_print(struct record *record)
     }
     if (line != usual)
         free(line);
-    json_decref(record->root);
     return length > 0;
+}
+
+bool record_print(struct record *record)
+{
+    bool ok = !record->failed;
+
+    if (ok)
+        ok = print_object(record->root);
+    json_decref(record->root);
+    return ok;
 }
 
 json_t *json_text(const char *text)

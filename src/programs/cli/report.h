@@ -10,8 +10,7 @@
 #include "base/slice.h"
 #include "programs/cli/advice.h"
 
-/* From best to worst. */
-enum exit_status { EXIT_CLEAN, EXIT_FINDING, EXIT_TROUBLE };
+enum exit_status { EXIT_CLEAN = 0, EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
 
 /* A callback can give the library only an errno value, which is often not the whole cause. */
 struct io_cause {
@@ -78,7 +77,9 @@ enum exit_status exit_status_of(enum lb_status status);
 
 static inline enum exit_status exit_worse(enum exit_status a, enum exit_status b)
 {
-    return a > b ? a : b;
+    if (a == EXIT_TROUBLE || b == EXIT_CLEAN)
+        return a;
+    return b;
 }
 
 #endif

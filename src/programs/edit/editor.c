@@ -191,46 +191,67 @@ static void say_all_is_well(const struct editor *editor)
                   editor->command.program, name, editor->kernels, editor->kernels == 1 ? "" : "s");
 }
 
+static unsigned library_flags(const struct editor *editor)
+{
+    unsigned flags = 0;
+
+    if (editor->check || has(editor, OPTION_VERBOSE))
+        flags |= LB_REPORT_EDITS;
+    if (arguments_count(&editor->arguments, OPERAND) == 1)
+        flags |= LB_ONLY_INPUT;
+    return flags;
+}
+
 static enum exit_status process_files(struct editor *editor, struct lb_rules *rules)
 {
-    const struct reporter *reporter = &editor->reporter;
-    const bool has_one_input = arguments_count(&editor->arguments, OPERAND) == 1;
-    const struct lb_options options = {
-        .size = sizeof options,
-        .vendor = editor->vendor,
-        .flags = (editor->check || has(editor, OPTION_VERBOSE) ? LB_REPORT_EDITS : 0U) |
-                 (has_one_input ? LB_ONLY_INPUT : 0U),
-        .on_kernel = editor->list ? list_kernel : NULL,
-        .on_progress = show_progress,
-        .user = editor};
+    const struct lb_options options = {.size = sizeof options,
+                                       .vendor = editor->vendor,
+                                       .flags = library_flags(editor),
+                                       .on_kernel = editor->list ? list_kernel : NULL,
+                                       .on_progress = show_progress,
+                                       .user = editor};
     struct file_job job = {.output_path = editor->output_path,
-                           .inspect_only = editor->check || editor->list};
+                           .inspect_only = !writes_edited_files(editor)};
     enum exit_status status = EXIT_CLEAN;
 
-    for (size_t cursor = 0; (job.path = arguments_next(&editor->arguments, OPERAND, &cursor));) {
+    for (size_t i = 0; i < editor->arguments.count; i++) {
+        if (editor->arguments.list[i].id != OPERAND)
+            continue;
+        job.path = editor->arguments.list[i].value;
         editor->current_file = job.path;
-        status =
-            exit_worse(status, exit_status_of(edit_file(&job, rules, &options, &editor->reporter)));
+        const enum lb_status outcome = edit_file(&job, rules, &options, &editor->reporter);
+        status = exit_worse(status, exit_status_of(outcome));
         editor->kernels += job.result.kernels;
         editor->edits += job.result.edits;
     }
     report_progress_clear(&editor->reporter);
     listing_finish(&editor->listing);
     /* An input that could not be read may have held what a rule is for. */
-    if (status != EXIT_TROUBLE && !has_one_input)
+    if (status != EXIT_TROUBLE && !(options.flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
+    return status;
+}
+
+/* Turns the status of the files into that of the run, and has the last word. */
+static enum exit_status conclude(struct editor *editor, enum exit_status status)
+{
+    struct reporter *reporter = &editor->reporter;
+
     if (editor->check && editor->edits > 0) {
         /* -q hides the changes themselves, and a failure needs some word. */
         if (reporter->quiet)
-            report(&editor->reporter, LB_ERROR, "edit", NULL, "changes that are due: %" PRIu64,
+            report(reporter, LB_ERROR, "edit", NULL, "changes that are due: %" PRIu64,
                    editor->edits);
         return exit_worse(status, EXIT_FINDING);
     }
-    if (editor->list && !editor->check && !editor->asks_for_edits && !reporter->saw_no_match &&
-        status == EXIT_FINDING)
+    /* A plain listing shows findings and does not fail for them, unless it was to show a kernel
+     * that is not there. */
+    const bool only_lists = editor->list && !editor->check && !editor->asks_for_edits;
+    if (only_lists && status == EXIT_FINDING && !reporter->saw_no_match)
         return EXIT_CLEAN;
-    if (status == EXIT_CLEAN && !editor->asks_for_edits && !editor->list && editor->edits == 0 &&
-        reporter->printed == 0 && !reporter->quiet && !reporter->json)
+    const bool only_checked = !editor->asks_for_edits && !editor->list && editor->edits == 0;
+    const bool would_be_silent = reporter->printed == 0 && !reporter->quiet && !reporter->json;
+    if (status == EXIT_CLEAN && only_checked && would_be_silent)
         say_all_is_well(editor);
     return status;
 }
@@ -246,8 +267,10 @@ static enum exit_status run(struct editor *editor)
             editor_build_request(&editor->arguments, editor->vendor, ctx, rules, &editor->reporter);
     else
         report_no_memory(&editor->reporter);
-    if (status == EXIT_CLEAN)
+    if (status == EXIT_CLEAN) {
         status = process_files(editor, rules);
+        status = conclude(editor, status);
+    }
     lb_rules_free(rules);
     lb_ctx_free(ctx);
     return status;

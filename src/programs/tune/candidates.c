@@ -156,6 +156,12 @@ static bool plan_kernels(struct tuner *tuner)
     return true;
 }
 
+void tune_set_gpu(struct tuner *tuner, const char *target)
+{
+    (void)snprintf(tuner->arch, sizeof tuner->arch, "sm_%.32s",
+                   target + strcspn(target, "0123456789"));
+}
+
 enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection)
 {
     struct collector collector = {.tuner = tuner};
@@ -172,8 +178,7 @@ enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection)
     if (status != EXIT_CLEAN)
         return status;
     if (tuner->arch[0] == '\0')
-        (void)snprintf(tuner->arch, sizeof tuner->arch, "sm_%.32s",
-                       tuner->target + strcspn(tuner->target, "0123456789"));
+        tune_set_gpu(tuner, tuner->target);
     if (collector.out_of_memory)
         ok = report_no_memory(tuner->reporter);
     else if (collector.not_ptx || tuner->kernel_count == 0)

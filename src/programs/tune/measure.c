@@ -47,12 +47,6 @@ static enum lb_status add_rules(struct lb_rules *rules, const struct tuned_kerne
                                      : lb_rules_strip(rules, kernel->symbol, LB_MIN_BLOCKS);
 }
 
-static int write_to(void *fd, const struct lb_span *spans, size_t count, int changed)
-{
-    (void)changed;
-    return write_fully(*(int *)fd, spans, count);
-}
-
 /* Findings were shown when the kernels were collected; here they only rule a candidate out. */
 static void report_trouble(void *reporter, const struct lb_diag *diag)
 {
@@ -63,8 +57,7 @@ static void report_trouble(void *reporter, const struct lb_diag *diag)
 static enum lb_status write_variant(struct tuner *tuner, const struct job *job, int fd)
 {
     const struct lb_input input = input_for_library(&tuner->input);
-    const struct lb_output output = {
-        .size = sizeof output, .name = "<temporary file>", .write = write_to, .user = &fd};
+    const struct lb_output output = scratch_output(&fd);
     struct lb_ctx *ctx = lb_ctx_new(report_trouble, tuner->reporter);
     struct lb_rules *rules = lb_rules_new(ctx);
     enum lb_status status = rules ? LB_OK : LB_ERR_MEMORY;

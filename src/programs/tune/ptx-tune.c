@@ -187,8 +187,7 @@ static bool prepare(struct program *program)
 
 static void take_arch(void *user, struct lb_kernel *kernel)
 {
-    struct tuner *tuner = user;
-    (void)snprintf(tuner->arch, sizeof tuner->arch, "%s", lb_kernel_arch(kernel));
+    tune_set_gpu(user, lb_kernel_arch(kernel));
 }
 
 /* The library reads an architecture in more spellings than ptxas does. The name that it writes as

@@ -55,6 +55,8 @@ struct tuner {
 
 /* candidates.c: finds the selected kernels, and lists what to try for each. */
 enum exit_status tune_plan(struct tuner *tuner, struct lb_rules *selection);
+/* To the GPU that `target` names: sm_90 for sm_90 and for compute_90. */
+void tune_set_gpu(struct tuner *tuner, const char *target);
 void tune_free(struct tuner *tuner);
 /* The kernel whose symbol is the first `length` bytes of `symbol`, or NULL. */
 struct tuned_kernel *tune_find_kernel(const struct tuner *tuner, const char *symbol, size_t length);

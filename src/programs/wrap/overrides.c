@@ -130,18 +130,12 @@ static void compare_kernel(void *user, struct lb_kernel *kernel)
     }
 }
 
-static int write_to(void *fd, const struct lb_span *spans, size_t count, int changed)
-{
-    (void)changed;
-    return write_fully(*(int *)fd, spans, count);
-}
-
 /* Writes the input to `fd`, without the bounds that ptxas's options can override. */
 static enum lb_status write_stripped(struct input *input, int fd)
 {
     static const enum lb_key keys[] = {LB_MAX_THREADS, LB_MIN_BLOCKS, LB_MAX_REGISTERS};
     const struct lb_input from = input_for_library(input);
-    const struct lb_output to = {.size = sizeof to, .write = write_to, .user = &fd};
+    const struct lb_output to = scratch_output(&fd);
     struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
     struct lb_rules *strip = lb_rules_new(ctx);
     enum lb_status status = strip ? LB_OK : LB_ERR_MEMORY;
