@@ -89,7 +89,7 @@ EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launch
 ## Tests. `make check ORACLE_TESTS=` leaves out those that need other projects' tools.
 
 CLI_TESTS = \
-	tests/cli/test_amdgpu.py tests/cli/test_containers.py tests/cli/test_docs.py \
+	tests/cli/test_amdgpu.py tests/cli/test_causes.py tests/cli/test_containers.py tests/cli/test_docs.py \
 	tests/cli/test_faults.py tests/cli/test_files.py tests/cli/test_limits.py \
 	tests/cli/test_ptx.py tests/cli/test_rules.py tests/cli/test_stand_ins.py
 ORACLE_TESTS = \

@@ -5,6 +5,9 @@
  * contexts are independent. A callback must not start another call on its own
  * context, except for the lb_kernel_ functions.
  *
+ * A call that lacks a pointer which it needs, or gets flags that it does not know,
+ * returns LB_ERR_USAGE; or, if it has no status, NULL, 0 or LB_ABSENT.
+ *
  * Structs that the caller allocates begin with `size`: zero them and set it to
  * their sizeof. Structs that the library lends only ever grow at the end. */
 #ifndef LAUNCHBOUNDS_H

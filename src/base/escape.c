@@ -13,8 +13,9 @@ struct writer {
 
 static struct writer start_writing(char *out, size_t capacity)
 {
-    if (capacity > 0)
-        out[0] = '\0';
+    if (!out || capacity == 0)
+        return (struct writer){0};
+    out[0] = '\0';
     return (struct writer){out, capacity, 0, 0};
 }
 
@@ -36,6 +37,13 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+static size_t sequence_length(uint8_t lead)
+{
+    if (lead >= 0xF0)
+        return 4;
+    return lead >= 0xE0 ? 3 : 2;
+}
+
 /* The length of the printable character at `text`, or 0. */
 static size_t printable_length(const uint8_t *text)
 {
@@ -45,7 +53,7 @@ static size_t printable_length(const uint8_t *text)
         return is_control(text[0]) ? 0 : 1;
     if (text[0] < 0xC0 || text[0] > 0xF4)
         return 0;
-    const size_t length = 2U + (text[0] >= 0xE0) + (text[0] >= 0xF0);
+    const size_t length = sequence_length(text[0]);
     uint32_t code = text[0] & (0x7FU >> length);
     for (size_t i = 1; i < length; i++) {
         if (!is_utf8_tail(text[i]))
@@ -81,7 +89,8 @@ static void put_escaped(struct writer *writer, const char *text)
 size_t lb_escape(const char *text, char *out, size_t capacity)
 {
     struct writer writer = start_writing(out, capacity);
-    put_escaped(&writer, text);
+    if (text)
+        put_escaped(&writer, text);
     return writer.length;
 }
 
@@ -90,7 +99,7 @@ size_t lb_location_format(const struct lb_location *location, char *out, size_t 
     struct writer writer = start_writing(out, capacity);
     char position[48] = "";
 
-    if (!location->file)
+    if (!location || !location->file)
         return 0;
     put_escaped(&writer, location->file);
     if (location->member) {

@@ -20,6 +20,8 @@ bool lbi_stream_open(struct stream *stream, struct lb_ctx *ctx, const struct lb_
     if (!sized_read(&stream->input, sizeof stream->input, input))
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
                          "the lb_input is missing, or its size is wrong");
+    if (!stream->input.read && !stream->input.data && stream->input.length > 0)
+        return diag_fail(ctx, DIAG_USAGE, at_nowhere(), "the lb_input has a length, but no data");
     stream->file.file = stream->input.name ? stream->input.name : "<input>";
     if (stream->input.read)
         stream->ended = false;

@@ -55,28 +55,30 @@ uint64_t lbi_bounds_threads(const struct bound bounds[KEY_COUNT])
 
 const char *lb_kernel_symbol(const struct lb_kernel *kernel)
 {
-    return lbi_buf_string(&kernel->names->symbol);
+    return kernel ? lbi_buf_string(&kernel->names->symbol) : NULL;
 }
 
 const char *lb_kernel_name(struct lb_kernel *kernel)
 {
+    if (!kernel)
+        return NULL;
     lbi_names_demangle(kernel->names);
     return lbi_buf_string(&kernel->names->full);
 }
 
 const char *lb_kernel_format(const struct lb_kernel *kernel)
 {
-    return kernel->module->format;
+    return kernel ? kernel->module->format : NULL;
 }
 
 const char *lb_kernel_arch(const struct lb_kernel *kernel)
 {
-    return kernel->module->arch;
+    return kernel ? kernel->module->arch : NULL;
 }
 
 const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel)
 {
-    return &kernel->place;
+    return kernel ? &kernel->place : NULL;
 }
 
 static struct bound bound_at(const struct lb_kernel *kernel, enum lb_stage stage, enum lb_key key)
@@ -87,8 +89,10 @@ static struct bound bound_at(const struct lb_kernel *kernel, enum lb_stage stage
 enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
                                  enum lb_key key, uint32_t value[3])
 {
+    if (!value)
+        return LB_ABSENT;
     memset(value, 0, sizeof(struct bound));
-    if (!lb_key_name(key))
+    if (!kernel || !lb_key_name(key))
         return LB_ABSENT;
     if (kernel_has_unknown(kernel, key) &&
         (stage == LB_BEFORE || kernel->decision.action[key] == ACTION_KEEP))
@@ -101,6 +105,8 @@ enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage s
 enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                    struct lb_resources *resources)
 {
+    if (!kernel)
+        return LB_ERR_USAGE;
     struct lb_resources found = kernel->resources;
     struct bound bounds[KEY_COUNT];
 

@@ -79,7 +79,8 @@ enum ir_trait {
     IR_REACHES_CALLERS = 4, /* on any function, it holds for each kernel that calls it */
     IR_LEAST_AND_MOST = 8,  /* "least,most" */
     IR_NEEDS_THREE = 16,    /* llc drops a module's whole note if it has fewer values */
-    IR_ONE_VALUE = 32
+    IR_ONE_VALUE = 32,
+    IR_BLOCKS_ARE_CLUSTERS = 64 /* no value: it says that the grid counts clusters */
 };
 
 /* One way in which LLVM IR, from any front end, can state a key. */

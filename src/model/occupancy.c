@@ -98,7 +98,7 @@ enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources 
     struct lb_occupancy result;
     struct nvidia_arch nvidia;
 
-    if (!sized_read(&use, sizeof use, resources) || use.threads == 0)
+    if (!arch || !sized_read(&use, sizeof use, resources) || use.threads == 0)
         return LB_ERR_USAGE;
     const struct amdgpu_limits *amdgpu = lbi_amdgpu_limits_find(slice_of(arch), use.wave_size);
     if (amdgpu)

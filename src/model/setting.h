@@ -24,13 +24,21 @@ enum form {
     FORM_CONFLICTING /* the IR states values that cannot all hold, which has been reported */
 };
 
+/* IR can say more about a key than its value, which is all that the other formats hold. */
+enum aspect {
+    ASPECT_VALUE,
+    ASPECT_EACH_DIMENSION,     /* a maximum limits each of x, y and z, and not only their product */
+    ASPECT_LEAST,              /* the lower end of a range whose upper end is the maximum */
+    ASPECT_BLOCKS_ARE_CLUSTERS /* the grid counts clusters of the required shape */
+};
+
 struct setting {
     enum lb_key key;
     enum verb verb;
     enum source source;
     enum form form;
     struct bound value; /* none for a strip */
-    bool per_dimension; /* a maximum that limits each of x, y and z, and not only their product */
+    enum aspect aspect;
     struct lb_location place; /* an option has no file */
 };
 

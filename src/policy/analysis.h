@@ -11,8 +11,10 @@ struct analysis {
     const struct target *target;
     unsigned flags;
 
-    struct setting ir[KEY_COUNT];      /* the code was compiled under these, like its own */
-    struct setting ir_dimensions;      /* IR's maximum for each of x, y and z */
+    struct setting ir[KEY_COUNT]; /* the code was compiled under these, like its own */
+    struct setting ir_dimensions; /* IR's maximum for each of x, y and z */
+    struct setting ir_least;      /* IR's minimum of threads */
+    struct setting ir_blocks_are_clusters;
     struct setting request[KEY_COUNT]; /* from the strongest source that names the key */
     struct setting own[KEY_COUNT];     /* the declarations, repaired */
     bool needs_rewrite[KEY_COUNT];     /* even if the value stays */
@@ -43,6 +45,11 @@ struct vendor_policy {
 static inline bool analysis_has_flag(const struct analysis *analysis, enum lb_rules_flag flag)
 {
     return (analysis->flags & flag) != 0;
+}
+
+static inline bool analysis_target_lacks(const struct analysis *analysis, enum lb_key key)
+{
+    return analysis->vendor->lacks && analysis->vendor->lacks(analysis, key);
 }
 
 /* The request for `key` if there is one, and otherwise what the kernel has. */

@@ -54,7 +54,7 @@ static void drop_what_the_target_lacks(struct analysis *analysis)
     const struct lb_kernel *kernel = analysis->kernel;
 
     FOR_EACH_KEY (key) {
-        if (!analysis->vendor->lacks || !analysis->vendor->lacks(analysis, key))
+        if (!analysis_target_lacks(analysis, key))
             continue;
         if (bound_is_set(analysis_wanted(analysis, key).value)) {
             begin_warning(analysis, DIAG_CLUSTER_TARGET, kernel_place(kernel, key),

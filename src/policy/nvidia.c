@@ -12,11 +12,15 @@ static bool has_clusters(const struct lb_kernel *kernel)
     return kernel->module->target.sm >= FIRST_CLUSTER_SM;
 }
 
-/* Without clusters, no launch can break a maximum. A required shape would change the launch. */
+/* Without clusters, no launch can break a maximum. A required shape would change the launch, so
+ * it is dropped only where llc drops it too: when nothing but the IR states it. */
 static bool lacks(const struct analysis *analysis, enum lb_key key)
 {
-    return lbi_key(key)->of_cluster && lbi_key(key)->role == ROLE_MAXIMUM &&
-           !has_clusters(analysis->kernel);
+    if (!lbi_key(key)->of_cluster || has_clusters(analysis->kernel))
+        return false;
+    if (lbi_key(key)->role == ROLE_MAXIMUM)
+        return true;
+    return analysis->request[key].source == SOURCE_IR && analysis->kernel->declared[key].count == 0;
 }
 
 static struct bound clamped_min_blocks(const struct analysis *analysis,
@@ -39,9 +43,11 @@ static void complete(const struct analysis *analysis, struct decision *decision)
 
     if (analysis_has_flag(analysis, LB_CLAMP))
         decision->after[LB_MIN_BLOCKS] = clamped_min_blocks(analysis, decision->after);
-    /* llc writes .explicitcluster beside every shape that it takes from IR. */
+    /* llc writes .explicitcluster beside a shape that it takes from IR, unless the grid counts
+     * clusters. */
     decision->add_explicit_cluster = !kernel->module->has_machine_code &&
                                      !kernel->explicit_cluster.present &&
+                                     !kernel->blocks_are_clusters.present &&
                                      analysis->ir[LB_REQUIRED_CLUSTER_BLOCKS].verb == VERB_SET &&
                                      bound_is_set(decision->after[LB_REQUIRED_CLUSTER_BLOCKS]);
 }
@@ -127,6 +133,19 @@ static void check_blocks_are_clusters(struct analysis *analysis, const struct de
     lbi_diag_end(analysis->ctx);
 }
 
+/* The host code counts clusters in its grid, so without the directive too few blocks would run. */
+static void refuse_lost_blocks_are_clusters(struct analysis *analysis)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+
+    begin_refusal(
+        analysis, DIAG_BLOCKS_ARE_CLUSTERS, kernel->place,
+        "the IR counts the grid of '%s' in clusters, but the PTX has no .blocksareclusters; "
+        "compile it for .version 9.0 or later, with an llc that writes the directive",
+        kernel_label(kernel));
+    end_finding(analysis, analysis->ir_blocks_are_clusters.place);
+}
+
 /* Only the directive that needs the most is reported. */
 static void check_cluster_directives(struct analysis *analysis, const struct decision *decision)
 {
@@ -134,6 +153,8 @@ static void check_cluster_directives(struct analysis *analysis, const struct dec
 
     if (kernel->blocks_are_clusters.present)
         check_blocks_are_clusters(analysis, decision);
+    else if (analysis->ir_blocks_are_clusters.verb == VERB_SET && !kernel->module->has_machine_code)
+        refuse_lost_blocks_are_clusters(analysis);
     else if (bound_is_set(decision->after[LB_REQUIRED_CLUSTER_BLOCKS]))
         require_clusters(analysis, decision, kernel_place(kernel, LB_REQUIRED_CLUSTER_BLOCKS),
                          ".reqnctapercluster", CLUSTER_ISA);

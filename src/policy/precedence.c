@@ -62,15 +62,42 @@ static struct setting merge_dimensions(struct setting earlier, struct setting la
     return later;
 }
 
+/* A maximum above the hardware's, such as SYCL's 1024,1024,64,
+ * bounds nothing, and in PTX it would make ptxas ignore .minnctapersm. */
+static bool is_beyond_hardware(struct setting stated)
+{
+    const struct key_row *row = lbi_key(stated.key);
+    const uint64_t product = lbi_bound_product(stated.value);
+
+    if (row->role != ROLE_MAXIMUM)
+        return false;
+    return row->of_cluster ? product >= UINT32_MAX : product > MAX_BLOCK_THREADS;
+}
+
+static void take_from_ir(struct analysis *analysis, struct setting stated)
+{
+    switch (stated.aspect) {
+    case ASPECT_VALUE:
+        if (!is_beyond_hardware(stated))
+            analysis->ir[stated.key] = merge_ir(analysis, analysis->ir[stated.key], stated);
+        break;
+    case ASPECT_EACH_DIMENSION:
+        analysis->ir_dimensions = merge_dimensions(analysis->ir_dimensions, stated);
+        break;
+    case ASPECT_LEAST:
+        if (stated.value.dim[0] > analysis->ir_least.value.dim[0])
+            analysis->ir_least = stated;
+        break;
+    case ASPECT_BLOCKS_ARE_CLUSTERS:
+        analysis->ir_blocks_are_clusters = stated;
+        break;
+    }
+}
+
 static void gather_ir(struct analysis *analysis, const struct requests *requests)
 {
-    for (size_t i = 0; i < requests->ir_count; i++) {
-        const struct setting stated = requests->ir[i];
-        if (stated.per_dimension)
-            analysis->ir_dimensions = merge_dimensions(analysis->ir_dimensions, stated);
-        else
-            analysis->ir[stated.key] = merge_ir(analysis, analysis->ir[stated.key], stated);
-    }
+    for (size_t i = 0; i < requests->ir_count; i++)
+        take_from_ir(analysis, requests->ir[i]);
     FOR_EACH_KEY (key)
         analysis->ir[key] = for_format(analysis->kernel, &analysis->ir[key]);
 }
@@ -81,13 +108,14 @@ static bool bounds_anything(const struct spelling *spelling, struct bound value)
     return product > 0 && (spelling->default_value == 0 || product < spelling->default_value);
 }
 
-/* Judged after the run's strips: otherwise a second run would set what the first did not. */
+/* Judged after the run's strips and drops: otherwise a second run would set what the first did not.
+ */
 static bool keeps_own(const struct analysis *analysis, enum lb_key key)
 {
     const struct lb_kernel *kernel = analysis->kernel;
     const struct spelling *spelling = kernel_spelling(kernel, key);
 
-    if (analysis->request[key].verb == VERB_STRIP)
+    if (analysis->request[key].verb == VERB_STRIP || analysis_target_lacks(analysis, key))
         return false;
     /* A macro argument is a bound, unless it may be the default that every kernel has. */
     if (kernel_has_unknown(kernel, key) && spelling->default_value == 0)

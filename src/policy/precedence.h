@@ -4,7 +4,7 @@
 
 #include "policy/analysis.h"
 
-/* Fills in `ir`, `ir_dimensions` and `request`. */
+/* Fills in all that comes from IR, and `request`. */
 void lbi_precedence_apply(struct analysis *analysis, const struct requests *requests);
 
 #endif

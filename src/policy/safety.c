@@ -8,9 +8,10 @@
  *   a required size  must equal any that there is, and fit the tightest maximum
  *   a maximum        must not exceed the tightest one. An option that does is refused. A rule or IR
  *                    speaks for many kernels, so there the tighter bound stays, with a warning
+ *   either           must not fall below a minimum that the IR states
  *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
  *
- * LB_FORCE lifts all three. It never allows a required size above a maximum that was asked for,
+ * LB_FORCE lifts all four. It never allows a required size above a maximum that was asked for,
  * since no launch could satisfy both. tests/unit/policy.c has one row for each case. */
 #include "policy/safety.h"
 
@@ -129,6 +130,23 @@ static bool check_dimensions(const struct pair *pair, struct bound required)
         return false;
     }
     return true;
+}
+
+/* AMDGPU IR also states the fewest threads that the code was compiled for. No note records that. */
+static bool check_minimum(const struct pair *pair, const struct setting *request)
+{
+    const struct lb_kernel *kernel = pair->kernel;
+    const struct setting *least = &pair->analysis->ir_least;
+
+    if (least->verb != VERB_SET || least->key != pair->max || request->verb != VERB_SET ||
+        pair->force || !exceeds(least->value, request->value))
+        return true;
+    begin_refusal(pair->analysis, DIAG_LOOSEN, kernel_place(kernel, request->key),
+                  "setting %s of '%s' to %s is unsafe: it was compiled for at least %s threads",
+                  kernel_key(kernel, request->key), kernel_label(kernel),
+                  BOUND_TEXT(request->value), BOUND_TEXT(least->value));
+    explain_refusal(pair, request, least);
+    return false;
 }
 
 /* For a request above the tightest maximum. */
@@ -288,7 +306,8 @@ struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maxim
     if (analysis->refused || can_never_launch)
         return wanted;
     if (!check_values_are_known(&pair) || !check_required_request(&pair) ||
-        !check_dimensions(&pair, size))
+        !check_dimensions(&pair, size) || !check_minimum(&pair, pair.required_request) ||
+        !check_minimum(&pair, pair.max_request))
         return wanted;
 
     const struct bound_pair chosen = {choose_maximum(&pair, size), wanted.required};

@@ -1,38 +1,89 @@
 /* Magic numbers go first, because they are certain. Text is then told by its first tokens. */
 #include "process/detect.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "format/ptx/ptx.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
-
-static bool is_thin_archive(struct slice bytes)
-{
-    return slice_starts(bytes, "!<thin>\n");
-}
-
-static bool is_utf16(struct slice bytes)
-{
-    return slice_starts(bytes, "\xFF\xFE") || slice_starts(bytes, "\xFE\xFF");
-}
 
 static bool is_empty(struct slice bytes)
 {
     return lbi_text_trim_start(lbi_text_without_mark(bytes)).length == 0;
 }
 
+/* For an archive, each member's name comes first. */
+static bool is_cuobjdump_listing(struct slice bytes)
+{
+    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    return lbi_text_search(head, 0, "Fatbin ptx code:") < head.length ||
+           lbi_text_search(head, 0, "Fatbin elf code:") < head.length;
+}
+
+static bool is_tar(struct slice bytes)
+{
+    enum { MAGIC_OFFSET = 257 };
+    return slice_starts(slice_from(bytes, MAGIC_OFFSET), "ustar");
+}
+
+static bool is_windows_program(struct slice bytes)
+{
+    enum { PE_OFFSET_FIELD = 0x3C };
+    return slice_starts(bytes, "MZ") &&
+           slice_le(bytes, slice_le(bytes, PE_OFFSET_FIELD, 4), 4) == 0x4550;
+}
+
+static bool is_binary(struct slice bytes)
+{
+    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    return slice_find(head, 0, 0) < head.length;
+}
+
+/* These are certain, so they are tried before the formats that are text. */
 static const struct unreadable unreadables[] = {
-    {"LLVM bitcode", "turn it into text with llvm-dis", REMEDY_READ_BITCODE, DIAG_WRONG_FORMAT,
-     is_llvm_bitcode},
-    {"a thin archive", "it only names its members, so pass those", NULL, DIAG_WRONG_FORMAT,
-     is_thin_archive},
-    {"UTF-16 text", "no assembler reads that; save it as UTF-8", NULL, DIAG_WRONG_FORMAT, is_utf16},
-    {"empty", "did the step that writes it fail?", NULL, DIAG_EMPTY_INPUT, is_empty},
+    {"empty", "did the step that writes it fail?", .is_empty = true, .recognise = is_empty},
+    {"LLVM bitcode", "turn it into text with llvm-dis", .remedy = REMEDY_READ_BITCODE,
+     .recognise = is_llvm_bitcode},
+    {"SPIR-V", "it has no GPU's code yet, so use what its compiler makes of it",
+     .magic = "\x03\x02\x23\x07"},
+    {"a thin archive", "it only names its members, so pass those", .magic = "!<thin>\n"},
+    {"a zip file, such as a Python wheel", "unpack it with unzip, and pass the files in it",
+     .magic = "PK\x03\x04"},
+    {"a tar archive", "unpack it with tar -xf, and pass the files in it", .recognise = is_tar},
+    {"compressed with gzip", "unpack it with gzip -d", .magic = "\x1F\x8B"},
+    {"compressed with xz", "unpack it with xz -d",
+     .magic = "\xFD"
+              "7zXZ"},
+    {"compressed with zstd", "unpack it with zstd -d", .magic = "\x28\xB5\x2F\xFD"},
+    {"a Windows program or library",
+     "only ELF host files are read; extract its device code with cuobjdump -xelf all or -xptx all",
+     .recognise = is_windows_program},
+    {"UTF-16 or UTF-32 text", "no assembler reads that; save it as UTF-8",
+     .recognise = is_wide_text},
 };
 
-static const struct unreadable unknown = {
-    "of an unknown kind", "source code has to be compiled first, and PTX starts with .version",
-    NULL, DIAG_WRONG_FORMAT, NULL};
+/* These are for what no format has taken. */
+static const struct unreadable leftovers[] = {
+    {"a listing from cuobjdump, and not a module",
+     "pass the binary that it describes, or extract the modules with cuobjdump -xptx all",
+     .recognise = is_cuobjdump_listing},
+    {"binary data of an unknown kind", "it is no ELF file, fatbin, offload bundle or archive",
+     .recognise = is_binary},
+};
+
+static const struct unreadable unknown_text = {
+    "text of an unknown kind",
+    "it does not start with .version as PTX does, and it is no LLVM IR or AMDGPU assembly",
+    .magic = NULL};
+
+static const struct unreadable *find_unreadable(const struct unreadable *table, size_t count,
+                                                struct slice bytes)
+{
+    for (size_t i = 0; i < count; i++)
+        if (table[i].magic ? slice_starts(bytes, table[i].magic) : table[i].recognise(bytes))
+            return &table[i];
+    return NULL;
+}
 
 static struct kind kind_of_format(const struct format *format)
 {
@@ -66,12 +117,18 @@ struct kind lbi_detect_bytes(struct slice bytes)
         return (struct kind){.container = container,
                              .description = container->description,
                              .vendor = container->vendor};
-    for (size_t i = 0; i < COUNT_OF(unreadables); i++)
-        if (unreadables[i].recognise(bytes))
-            return kind_of_unreadable(&unreadables[i]);
+
+    const struct unreadable *unreadable =
+        find_unreadable(unreadables, COUNT_OF(unreadables), bytes);
+    if (unreadable)
+        return kind_of_unreadable(unreadable);
 
     const struct format *text = find_format(bytes, true);
-    return text ? kind_of_format(text) : kind_of_unreadable(&unknown);
+    if (text)
+        return kind_of_format(text);
+
+    const struct unreadable *leftover = find_unreadable(leftovers, COUNT_OF(leftovers), bytes);
+    return kind_of_unreadable(leftover ? leftover : &unknown_text);
 }
 
 /* Looks at the same bytes however the input arrives. */
@@ -126,6 +183,6 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind
     /* Comments alone are no reason to send someone to the other vendor's tool. */
     if (vendor == LB_AMD && kind->format && kind->format->stream &&
         lbi_ptx_guess(stream->window, true) != PTX_YES)
-        *kind = kind_of_unreadable(&unknown);
+        *kind = kind_of_unreadable(&unknown_text);
     return true;
 }

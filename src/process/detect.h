@@ -10,7 +10,9 @@ struct unreadable {
     const char *description; /* continues "the input is " */
     const char *advice;
     const char *remedy; /* may be NULL */
-    enum diag_id id;
+    bool is_empty;
+    /* One of these two tells it. */
+    const char *magic;
     bool (*recognise)(struct slice bytes);
 };
 

@@ -144,8 +144,9 @@ static bool end_with_remedy(struct lb_ctx *ctx, const char *remedy)
 static bool check_readable(const struct run *run, struct kind kind)
 {
     if (kind.unreadable) {
-        lbi_diag_begin(run->ctx, AS_FATAL, kind.unreadable->id, run->file, "the input is %s; %s",
-                       kind.description, kind.unreadable->advice);
+        lbi_diag_begin(run->ctx, AS_FATAL,
+                       kind.unreadable->is_empty ? DIAG_EMPTY_INPUT : DIAG_WRONG_FORMAT, run->file,
+                       "the input is %s; %s", kind.description, kind.unreadable->advice);
         return end_with_remedy(run->ctx, kind.unreadable->remedy);
     }
     if (!is_foreign(run, kind))
@@ -187,7 +188,8 @@ static void check_members(const struct walk *walk, struct kind kind)
         end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
     } else if (walk->modules == 0 && walk->skipped == 0) {
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
-                    "the input is %s with no GPU code in it", kind.description);
+                    "the input is %s with no GPU code in any container that we know",
+                    kind.description);
     } else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules)) {
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                     "every member was passed over, so no bound can be set or checked here; use a "
@@ -255,11 +257,13 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
                           const struct lb_output *output, const struct lb_options *options,
                           struct lb_result *result)
 {
-    struct lb_ctx *ctx = rules->ctx;
     struct walk walk = {0};
     struct stream stream;
     struct sink sink;
 
+    if (!rules)
+        return LB_ERR_USAGE;
+    struct lb_ctx *ctx = rules->ctx;
     ctx_start_call(ctx);
     if (lbi_stream_open(&stream, ctx, input) && lbi_sink_open(&sink, ctx, output) &&
         lbi_run_open(&walk.run, rules, options, stream.file, output != NULL)) {

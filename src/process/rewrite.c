@@ -78,7 +78,7 @@ static enum lb_status rewrite(struct slice bytes, const char *rules_text, struct
 /* Hands the buffer over as a C string, or frees it. */
 static void give(struct buf *buf, bool wanted, char **to)
 {
-    if (wanted && to) {
+    if (wanted && to && buf->data) {
         lbi_buf_string(buf);
         *to = (char *)buf->data;
         return;
@@ -97,7 +97,9 @@ enum lb_status lb_rewrite(const void *input, size_t length, const char *rules, c
     struct buf messages = buf_new(own);
     enum lb_status status = LB_ERR_MEMORY;
 
-    if (own && lbi_buf_reserve(&bytes, length + length / 64) && lbi_buf_reserve(&messages, 0))
+    if (!output || (!input && length > 0))
+        status = LB_ERR_USAGE;
+    else if (own && lbi_buf_reserve(&bytes, length + length / 64) && lbi_buf_reserve(&messages, 0))
         status = rewrite(slice_make(input, length), rules, &bytes, &messages);
     if (own && own->status != LB_OK)
         status = own->status;

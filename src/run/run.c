@@ -10,6 +10,7 @@
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
+    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -21,10 +22,11 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                         .names = lbi_names_new(ctx),
                         .matcher = {.rules = rules, .scratch = buf_new(ctx)},
                         .ir_settings = buf_new(ctx)};
-    if (options && (!sized_read(&run->options, sizeof run->options, options) ||
-                    (unsigned)run->options.vendor > LB_AMD))
+    if (options &&
+        (!sized_read(&run->options, sizeof run->options, options) ||
+         (unsigned)run->options.vendor > LB_AMD || (run->options.flags & ~known_flags) != 0))
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
-                         "the size or vendor of the lb_options is wrong");
+                         "the size, vendor or flags of the lb_options are wrong");
     if (rules->broken)
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
                          "the rules are incomplete, because a call that built them failed");
@@ -35,11 +37,32 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
     return lbi_selection_open(&run->selection, rules);
 }
 
+static bool has_options(const struct lb_rules *rules)
+{
+    FOR_EACH_KEY (key)
+        if (rules->options[key].verb != VERB_NONE)
+            return true;
+    return false;
+}
+
+/* A rules file serves many inputs, and a pattern that misses has its own error. */
+static void warn_if_no_kernels(const struct run *run)
+{
+    if (run->kernels > 0 || run->ctx->status != LB_OK || !has_options(run->rules))
+        return;
+    lbi_diag_begin(run->ctx, AS_WARNING, DIAG_NO_KERNELS, run->file,
+                   "the input shows no kernel, so no bound is set or stripped");
+    if (run->why_no_kernels)
+        lbi_diag_note(run->ctx, run->file, "%s", run->why_no_kernels);
+    lbi_diag_end(run->ctx);
+}
+
 void lbi_run_finish(struct run *run)
 {
     if (!ctx_can_go_on(run->ctx))
         return;
     lbi_selection_report_unmatched(&run->selection, run->file);
+    warn_if_no_kernels(run);
     for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
         const struct ir_source *source = &BUF_ITEMS(run->rules->ir_sources, struct ir_source)[i];
         if (!run->ir_shared[i] && (run->kernels > 0 || source->kernels.length > 0))
@@ -203,6 +226,22 @@ static struct requests gather_requests(struct run *run, const struct lb_kernel *
     return requests;
 }
 
+/* An architecture that the caller named has had its own warning. */
+static void note_unknown_arch(struct run *run, const struct lb_kernel *kernel)
+{
+    const struct module *module = kernel->module;
+    const bool was_named =
+        !module->has_machine_code && (run->target.arch_count > 0 || run->rules->target.sm > 0);
+
+    if (run->has_noted_unknown_arch || was_named || module->vendor != LB_NVIDIA ||
+        lbi_nvidia_arch_isa(&module->target) > 0)
+        return;
+    run->has_noted_unknown_arch = true;
+    diag_report(run->ctx, AS_NOTE, DIAG_UNKNOWN_ARCH, run->file,
+                "the limits of %s are not known, so checks that need them are skipped",
+                module->arch);
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
     kernel->selected = lbi_selection_takes(&run->selection, kernel->names);
@@ -214,6 +253,7 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     const struct requests requests = gather_requests(run, kernel);
     /* Only now has the name been demangled, if a pattern needs that. */
     warn_if_unreadable(run, kernel);
+    note_unknown_arch(run, kernel);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
     count_edits(run, kernel);
     run->kernels++;

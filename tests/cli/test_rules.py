@@ -206,7 +206,7 @@ class Ir(Case):
         self.assertEqual(self.apply(define("k", [], '"nvvm.minctasm"="0"'), ptx(), ids=[]).out, ptx())
         self.apply(define("other"), ptx(), ids=["ir-mismatch"])
         self.assertIn("64", self.apply(define('"\\01\\6B"', [], REQUIRES(0)), ptx(), ids=[]).out)
-        for extra in ['"nvvm.maxntid"="x"', '"nvvm.maxntid"="4294967296"', '"nvvm.reqntid"="1,2,3,4"',
+        for extra in ['"nvvm.maxntid"="x"', '"nvvm.reqntid"="4294967296"', '"nvvm.reqntid"="1,2,3,4"',
                       '"nvvm.reqntid"="4,0"', REQUIRES(9), "#7"]:
             self.assertIn("k.ll:1:", self.apply(define("k", [], extra), ptx(), status=2).err)
         for broken in define("k")[:-3], define("k") * 2:

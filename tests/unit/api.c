@@ -209,6 +209,47 @@ START_TEST(callbacks_may_fail)
 }
 END_TEST
 
+#define ASSERT_USAGE(call) ck_assert_int_eq((call), LB_ERR_USAGE)
+
+START_TEST(a_missing_pointer_or_an_unknown_flag_is_bad_usage)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input input = {.size = sizeof input, .data = module, .length = strlen(module)};
+    struct lb_resources resources = {.size = sizeof resources, .threads = 1};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+    char *output = NULL;
+    char text[8] = "unset";
+    uint32_t value[3];
+
+    ASSERT_USAGE(lb_process(NULL, &input, NULL, NULL, NULL));
+    ASSERT_USAGE(lb_process(rules, NULL, NULL, NULL, NULL));
+    ASSERT_USAGE(
+        lb_process(rules, &(struct lb_input){.size = sizeof input, .length = 1}, NULL, NULL, NULL));
+    ASSERT_USAGE(lb_process(
+        rules, &input, NULL,
+        &(struct lb_options){.size = sizeof(struct lb_options), .flags = 1U << 20}, NULL));
+    ASSERT_USAGE(lb_rewrite(NULL, 1, NULL, &output, NULL, NULL));
+    ASSERT_USAGE(lb_rewrite(module, sizeof module, NULL, NULL, NULL, NULL));
+    ASSERT_USAGE(lb_occupancy_compute(NULL, &resources, &occupancy));
+    ASSERT_USAGE(lb_occupancy_compute("sm_90", NULL, &occupancy));
+    ASSERT_USAGE(lb_occupancy_compute("sm_90", &resources, NULL));
+    ASSERT_USAGE(lb_key_describe(LB_MAX_THREADS, LB_AMD, NULL));
+    ASSERT_USAGE(lb_kernel_resources(NULL, LB_AFTER, &resources));
+    ASSERT_USAGE(lb_rules_read_ir(NULL, &input));
+    ASSERT_USAGE(lb_rules_read_ir(rules, NULL));
+    ck_assert(!lb_kernel_symbol(NULL) && !lb_kernel_name(NULL) && !lb_kernel_format(NULL));
+    ck_assert(!lb_kernel_arch(NULL) && !lb_kernel_location(NULL));
+    ck_assert_int_eq(lb_kernel_bound(NULL, LB_AFTER, LB_MAX_THREADS, value), LB_ABSENT);
+    ck_assert_uint_eq(lb_escape(NULL, text, sizeof text), 0);
+    ck_assert_str_eq(text, "");
+    ck_assert_uint_eq(lb_escape("ab", NULL, sizeof text), 2);
+    ck_assert_uint_eq(lb_location_format(NULL, text, sizeof text), 0);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
 START_TEST(occupancy_needs_a_known_arch_and_a_block)
 {
     struct lb_resources resources = {.size = sizeof resources, .threads = 256, .registers = 128};
@@ -232,5 +273,6 @@ void add_api_tests(TCase *tests)
     tcase_add_loop_test(tests, an_added_rule_reaches_its_kernels_and_keeps_its_place, 0,
                         COUNT_OF(added));
     tcase_add_test(tests, callbacks_may_fail);
+    tcase_add_test(tests, a_missing_pointer_or_an_unknown_flag_is_bad_usage);
     tcase_add_test(tests, occupancy_needs_a_known_arch_and_a_block);
 }

@@ -10,7 +10,7 @@ static const struct {
     const char *file, *kernel;
     enum dialect dialect;
 } editable[] = {
-    {"examples/plain.ptx", "k", DIALECT_PTX},       {"amdgpu/v5.hsaco", "plain", DIALECT_AMDGPU},
+    {"examples/plain.ptx", "k", DIALECT_PTX},        {"amdgpu/v5.hsaco", "plain", DIALECT_AMDGPU},
     {"amdgpu/v5.o", "plain", DIALECT_AMDGPU},        {"amdgpu/v5.s", "plain", DIALECT_AMDGPU},
     {"amdgpu/v2.hsaco", "plain", DIALECT_AMDGPU_V2}, {"amdgpu/v2.s", "plain", DIALECT_AMDGPU_V2},
 };
@@ -119,6 +119,8 @@ START_TEST(each_form_of_ir_reaches_a_kernel)
         struct outcome outcome;
         char ir[512];
 
+        if (row->ir[i].traits & IR_BLOCKS_ARE_CLUSTERS)
+            continue;
         write_ir(&row->ir[i], row->shape == SHAPE_SIZE, ir, sizeof ir);
         outcome_of(&outcome, (struct trial){.ir = slice_of(ir)}, slice_of(kernel));
         ck_assert_msg(shows(&outcome.after, sample_for(key, 1).stored), "%s", ir);

@@ -18,8 +18,8 @@ static const struct container_kind kinds[] = {
         .walk = lbi_fatbin_walk,
         .is_image = true,
         .read_only = &(const struct read_only){"a fatbin",
-                                               "a matching cubin would win over edited PTX; edit "
-                                               "the PTX before ptxas runs",
+                                               "it is packed for embedding, and the driver prefers "
+                                               "any cubin in it; edit the PTX before ptxas runs",
                                                REMEDY_EDIT_PTX},
     },
     {

@@ -1,39 +1,7 @@
-/* Reads a module of IR, and adds its kernels' bounds to the rules. */
+/* IR as a source of bounds: adds what it states about its kernels to the rules. */
+#include "base/encoding.h"
 #include "base/stream.h"
-#include "format/ir/outline.h"
-
-bool lbi_ir_module_read(struct ir_module *module, const struct lb_rules *rules,
-                        struct lb_location file, struct slice text)
-{
-    struct lb_ctx *ctx = rules->ctx;
-
-    *module =
-        (struct ir_module){.ctx = ctx, .file = file, .triple = slice_of(""), .cpu = slice_of("")};
-    module->strings.ctx = module->function_index.ctx = module->groups.ctx =
-        module->tuple_index.ctx = ctx;
-    module->functions = module->calls = module->properties = module->tuples = module->statements =
-        module->annotation_lists = module->short_sizes = module->kernels = module->settings =
-            buf_new(ctx);
-    return lbi_ir_outline(module, text) && lbi_ir_collect_statements(module) &&
-           lbi_ir_resolve(module, rules);
-}
-
-void lbi_ir_module_free(struct ir_module *module)
-{
-    lbi_arena_free(&module->strings);
-    lbi_buf_free(&module->functions);
-    lbi_buf_free(&module->calls);
-    lbi_buf_free(&module->properties);
-    lbi_buf_free(&module->tuples);
-    lbi_buf_free(&module->annotation_lists);
-    lbi_buf_free(&module->statements);
-    lbi_buf_free(&module->short_sizes);
-    lbi_table_free(&module->function_index);
-    lbi_table_free(&module->groups);
-    lbi_table_free(&module->tuple_index);
-    lbi_buf_free(&module->kernels);
-    lbi_buf_free(&module->settings);
-}
+#include "format/ir/read.h"
 
 static bool index_symbol(struct lb_rules *rules, struct table *by_symbol, struct slice name,
                          size_t kernel)
@@ -86,16 +54,36 @@ static void add_source(struct lb_rules *rules, struct ir_module *module)
     }
 }
 
-static bool check_is_ir(const struct stream *stream)
+static bool check_is_text(const struct stream *stream)
 {
-    if (lbi_text_trim(stream->window).length == 0)
-        return diag_fail(stream->ctx, DIAG_EMPTY_INPUT, stream->file,
-                         "the IR is empty; did the compiler fail?");
-    if (is_llvm_bitcode(stream->window))
+    const struct slice head = stream->window;
+
+    if (is_llvm_bitcode(head))
         return diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file,
                          "this is LLVM bitcode; turn it into text with llvm-dis");
-    return lbi_ir_recognise(stream->window) ||
-           diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file, "this is not LLVM IR");
+    if (is_wide_text(head))
+        return diag_fail(
+            stream->ctx, DIAG_WRONG_FORMAT, stream->file,
+            "this is UTF-16 or UTF-32 text, which LLVM does not read; save it as UTF-8");
+    if (head.length > 0 && head.data[0] == 0)
+        return diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file, "this is not LLVM IR");
+    return true;
+}
+
+/* The start is judged first, since an input such as /dev/zero has no end. */
+static bool load_ir(struct stream *stream)
+{
+    enum { MAGIC_BYTES = 8 };
+
+    if (!lbi_stream_slide(stream, 0, MAGIC_BYTES) || !check_is_text(stream) ||
+        !lbi_stream_load(stream, SIZE_MAX))
+        return false;
+    if (lbi_text_trim(lbi_text_without_mark(stream->window)).length == 0)
+        return diag_fail(stream->ctx, DIAG_EMPTY_INPUT, stream->file,
+                         "the IR is empty; did the compiler fail?");
+    if (!lbi_ir_recognise(stream->window))
+        return diag_fail(stream->ctx, DIAG_WRONG_FORMAT, stream->file, "this is not LLVM IR");
+    return true;
 }
 
 enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *input)
@@ -103,13 +91,14 @@ enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *i
     struct ir_module module = {0};
     struct stream stream;
 
+    if (!rules)
+        return LB_ERR_USAGE;
     ctx_start_call(rules->ctx);
-    if (lbi_stream_open(&stream, rules->ctx, input) && lbi_stream_load(&stream, SIZE_MAX) &&
-        check_is_ir(&stream)) {
+    if (lbi_stream_open(&stream, rules->ctx, input) && load_ir(&stream)) {
         /* The settings keep their places, so the name must last as long as the rules. */
         const struct lb_location file = {
             .file = lbi_arena_copy(&rules->strings, slice_of(stream.file.file))};
-        if (file.file && lbi_ir_module_read(&module, rules, file, stream.window))
+        if (file.file && lbi_ir_read(&module, rules, file, stream.window))
             add_source(rules, &module);
     }
     lbi_ir_module_free(&module);

@@ -1,43 +1,7 @@
-/* One pass over the IR, to find its functions, their calls and properties, and its metadata tuples.
- */
+/* One pass over the tokens. Nothing is interpreted yet, because a function may name an attribute
+ * group or a metadata node that is defined further down. Each is noted with a copy of the lexer,
+ * from which statements.c reads it. */
 #include "format/ir/outline.h"
-
-/* Names escape a byte as a backslash and two hex digits. A leading 1 means "do not mangle". */
-static struct slice decode_name(struct ir_module *module, struct slice text)
-{
-    struct buf decoded = buf_new(module->ctx);
-
-    if (slice_find(text, 0, '\\') == text.length)
-        return text;
-    for (size_t i = slice_starts(text, "\\01") ? 3 : 0; i < text.length; i++) {
-        uint64_t byte = text.data[i];
-        struct slice digits;
-        if (byte == '\\' && slice_at(text, i + 1) == '\\')
-            i++;
-        else if (byte == '\\' && slice_cut(text, i + 1, 2, &digits) &&
-                 lbi_text_digits(digits, 16, &byte))
-            i += 2;
-        lbi_buf_append_le(&decoded, byte, 1);
-    }
-    const char *copy = lbi_arena_copy(&module->strings, buf_slice(&decoded));
-    text = copy ? slice_make(copy, decoded.length) : text;
-    lbi_buf_free(&decoded);
-    return text;
-}
-
-size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global)
-{
-    const struct ir_function function = {.name = decode_name(module, global.text)};
-    size_t index = lbi_table_get(&module->function_index, function.name);
-
-    if (index != NO_INDEX)
-        return index;
-    index = BUF_COUNT(module->functions, struct ir_function);
-    return lbi_buf_append(&module->functions, &function, sizeof function) &&
-                   lbi_table_put(&module->function_index, function.name, index)
-               ? index
-               : NO_INDEX;
-}
 
 static bool fail_cut_short(const struct ir_module *module, struct ir_token start)
 {
@@ -66,24 +30,34 @@ static void add_call(struct ir_module *module, size_t caller, struct ir_token ca
         lbi_buf_append(&module->calls, &call, sizeof call);
 }
 
-/* Looks at a token that may start a property. A tuple after it is skipped, braces and all. */
+static void skip_tuple(struct ir_lexer *lexer)
+{
+    for (size_t depth = 1; depth > 0;) {
+        const struct ir_token token = lbi_ir_next(lexer);
+        if (token.kind == IR_END)
+            return;
+        depth = ir_depth_after(depth, token);
+    }
+}
+
+/* Looks at a token that may start a property: of `function`, or else of the group whose last
+ * property is *last_in_group. */
 static void read_property(struct ir_module *module, struct ir_lexer *lexer, struct ir_token key,
                           size_t function, size_t *last_in_group)
 {
-    if (key.kind != IR_GROUP && key.kind != IR_META && key.kind != IR_TUPLE &&
-        (key.kind != IR_STRING || !lbi_ir_accept(lexer, '=')))
-        return;
-    const struct ir_property property = {function, key, *lexer,
-                                         last_in_group ? *last_in_group : NO_PROPERTY};
+    const bool has_value = key.kind == IR_STRING && lbi_ir_accept(lexer, '=');
+    const struct ir_form *form = lbi_ir_form_of(key).form;
+    const bool states_bound =
+        form && (key.kind == IR_META || has_value || (form->traits & IR_BLOCKS_ARE_CLUSTERS));
+    const bool names_group = key.kind == IR_GROUP && !last_in_group;
+
     if (key.kind == IR_TUPLE) {
-        for (size_t depth = 1; depth > 0 && key.kind != IR_END;) {
-            key = lbi_ir_next(lexer);
-            depth += key.kind == IR_TUPLE || ir_is_mark(key, '{');
-            depth -= ir_is_mark(key, '}');
-        }
-    } else if (key.kind == IR_STRING && slice_is(key.text, "target-cpu")) {
+        skip_tuple(lexer);
+    } else if (has_value && slice_is(key.text, "target-cpu")) {
         module->cpu = lbi_ir_next(lexer).text;
-    } else if ((key.kind == IR_GROUP && !last_in_group) || lbi_ir_states_bound(key)) {
+    } else if (states_bound || names_group) {
+        const struct ir_property property = {function, key, *lexer,
+                                             last_in_group ? *last_in_group : NO_PROPERTY};
         const size_t index = BUF_COUNT(module->properties, struct ir_property);
         if (lbi_buf_append(&module->properties, &property, sizeof property) && last_in_group)
             *last_in_group = index;
@@ -108,10 +82,30 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
         else if ((ir_is_word(token, "call") || ir_is_word(token, "invoke")) &&
                  slice_at(lexer->text, token.end) != ':')
             in_call = true;
-        depth += token.kind == IR_TUPLE || ir_is_mark(token, '{');
-        depth -= ir_is_mark(token, '}');
+        depth = ir_depth_after(depth, token);
     }
     return true;
+}
+
+/* From after the function's name to the brace that opens its body. */
+static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, size_t function,
+                           struct ir_token start)
+{
+    size_t parentheses = 0;
+
+    for (;;) {
+        const struct ir_token token = lbi_ir_next(lexer);
+        if (token.kind == IR_END)
+            return fail_cut_short(module, start);
+        if (parentheses == 0 && ir_is_mark(token, '{'))
+            return true;
+        if (ir_is_mark(token, '('))
+            parentheses++;
+        else if (parentheses > 0 && ir_is_mark(token, ')'))
+            parentheses--;
+        else if (parentheses == 0)
+            read_property(module, lexer, token, function, NULL);
+    }
 }
 
 static bool is_kernel_convention(struct ir_token token, struct ir_token previous)
@@ -139,7 +133,8 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
         token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);
-        is_kernel |= is_kernel_convention(token, previous);
+        if (is_kernel_convention(token, previous))
+            is_kernel = true;
         read_property(module, lexer, token, NO_INDEX, NULL);
     }
     const size_t index = lbi_ir_function_named(module, token);
@@ -158,14 +153,8 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
                                      .column = token.column,
                                      .is_defined = true,
                                      .is_kernel = is_kernel};
-    for (size_t depth = 0; token = lbi_ir_next(lexer), depth > 0 || !ir_is_mark(token, '{');) {
-        if (token.kind == IR_END)
-            return fail_cut_short(module, keyword);
-        depth += ir_is_mark(token, '(');
-        depth -= depth > 0 && ir_is_mark(token, ')');
-        if (depth == 0)
-            read_property(module, lexer, token, index, NULL);
-    }
+    if (!read_signature(module, lexer, index, keyword))
+        return false;
     return read_body(module, lexer, index, keyword);
 }
 
@@ -192,13 +181,29 @@ static void read_node(struct ir_module *module, struct ir_lexer lexer, struct ir
     if (lbi_text_digits(name.text, 10, &number))
         module->next_node_number =
             larger(module->next_node_number, smaller(number, UINT32_MAX) + 1);
-    if (ir_is_word(token, "distinct"))
+    /* Before LLVM 3.6, a node had a type. */
+    if (ir_is_word(token, "distinct") || ir_is_word(token, "metadata"))
         token = lbi_ir_next(&lexer);
+    if (slice_is(name.text, "opencl.kernels"))
+        module->old_opencl_list = name;
     if (token.kind == IR_TUPLE && slice_is(name.text, "nvvm.annotations"))
         lbi_buf_append(&module->annotation_lists, &lexer, sizeof lexer);
     else if (token.kind == IR_TUPLE && lbi_buf_append(&module->tuples, &lexer, sizeof lexer))
         lbi_table_put(&module->tuple_index, name.text,
                       BUF_COUNT(module->tuples, struct ir_lexer) - 1);
+}
+
+/* Before LLVM 3.9, OpenCL's sizes were strings in a list of the module's. Some later writers keep
+ * that list beside the attachments. */
+static bool check_old_opencl(const struct ir_module *module, struct slice text)
+{
+    if (module->old_opencl_list.kind == IR_META &&
+        lbi_text_search(text, 0, "!\"reqd_work_group_size\"") < text.length &&
+        lbi_text_search(text, 0, "!reqd_work_group_size") == text.length)
+        return diag_fail(module->ctx, DIAG_UNSUPPORTED, ir_place(module, module->old_opencl_list),
+                         "the sizes in !opencl.kernels, the form from before LLVM 3.9, are not "
+                         "read; compile with a later clang, or state them in a rules file");
+    return ctx_can_go_on(module->ctx);
 }
 
 bool lbi_ir_outline(struct ir_module *module, struct slice text)
@@ -229,5 +234,5 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
     }
     if (lexer.unclosed_line > 0)
         return fail_cut_short(module, (struct ir_token){.line = lexer.unclosed_line, .column = 1});
-    return ctx_can_go_on(module->ctx);
+    return check_old_opencl(module, text);
 }

@@ -1,7 +1,7 @@
 /* IR as the input: shows its kernels to the policy, and pads short sizes. */
 #include <stdio.h>
 
-#include "format/ir/outline.h"
+#include "format/ir/read.h"
 #include "format/ir/repair.h"
 
 struct repairer {
@@ -29,8 +29,8 @@ static void pad(struct repairer *repairer, const struct ir_short_size *size)
         (size_t)smaller(slice_find(repairer->text, 0, '\n') + 1, repairer->text.length);
 
     if (!bound_is_set(size->value)) {
-        lbi_splice_replace(repairer->splice,
-                           size->name.start - is_blank(repairer->text.data[size->name.start - 1]),
+        const bool follows_blank = is_blank(repairer->text.data[size->name.start - 1]);
+        lbi_splice_replace(repairer->splice, size->name.start - (follows_blank ? 1 : 0),
                            size->node_end);
         return;
     }
@@ -52,7 +52,7 @@ static struct setting stated_for(const struct repairer *repairer, const struct i
     const struct setting *settings = settings_in(&repairer->ir.settings, resolved->settings);
 
     for (size_t i = 0; i < resolved->settings.count; i++)
-        if (settings[i].key == key && !settings[i].per_dimension)
+        if (settings[i].key == key && settings[i].aspect == ASPECT_VALUE)
             return settings[i];
     return setting_none();
 }
@@ -107,6 +107,12 @@ static bool repair_kernel(struct repairer *repairer, size_t index,
     return true;
 }
 
+/* Without a triple, llc's -mtriple decides. SPIR is finished for a GPU later. */
+static bool may_become_amdgpu(struct slice triple)
+{
+    return triple.length == 0 || slice_starts(triple, "amdg") || slice_starts(triple, "spir");
+}
+
 static bool repair_kernels(struct repairer *repairer)
 {
     struct ir_module *ir = &repairer->ir;
@@ -119,6 +125,10 @@ static bool repair_kernels(struct repairer *repairer)
         lbi_diag_remedy(ir->ctx, REMEDY_READ_NVIDIA_IR, "");
         return diag_end_false(ir->ctx);
     }
+    if (!may_become_amdgpu(ir->triple))
+        return diag_fail(ir->ctx, DIAG_WRONG_FORMAT, ir->file,
+                         "this is LLVM IR for %.*s, which is no GPU that has launch bounds",
+                         SLICE_ARGS(ir->triple));
     (void)snprintf(repairer->module.arch, sizeof repairer->module.arch, "%.*s",
                    SLICE_ARGS(ir->cpu));
     lbi_buf_sort(&ir->short_sizes, sizeof *sizes, compare_short_sizes);
@@ -144,7 +154,7 @@ bool lbi_ir_repair(struct run *run, struct module module, struct slice text, str
                                 .splice = splice,
                                 .new_nodes = buf_new(run->ctx)};
     const bool ok =
-        lbi_ir_module_read(&repairer.ir, run->rules, run->file, text) && repair_kernels(&repairer);
+        lbi_ir_read(&repairer.ir, run->rules, run->file, text) && repair_kernels(&repairer);
 
     lbi_ir_module_free(&repairer.ir);
     lbi_buf_free(&repairer.new_nodes);

@@ -4,13 +4,23 @@
  * and greatest required size, which differ exactly when there is a conflict. So statements
  * are taken in order, and each floods the callers that none has reached yet. That visits
  * every call once per extreme, through recursion too. */
+#include "format/ir/resolve.h"
+
 #include <stdlib.h>
 
-#include "format/ir/outline.h"
 #include "rules/match.h"
 
-/* Beyond the least value of each key, and the greatest. */
-enum { LEAST = 0, GREATEST = KEY_COUNT, NARROWEST = 2 * KEY_COUNT, EXTREME_COUNT = NARROWEST + 3 };
+/* The extremes, by number: the least and the greatest value of each key, the narrowest limit on
+ * each of x, y and z, the highest minimum of threads, and any statement that the grid counts
+ * clusters. */
+enum {
+    LEAST = 0,
+    GREATEST = LEAST + KEY_COUNT,
+    NARROWEST = GREATEST + KEY_COUNT,
+    HIGHEST_MINIMUM = NARROWEST + 3,
+    BLOCKS_ARE_CLUSTERS,
+    EXTREME_COUNT
+};
 
 struct ranked {
     uint64_t rank[2];
@@ -55,23 +65,45 @@ static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left;
     const struct ranked *b = right;
-    const size_t part = a->rank[0] == b->rank[0];
-    return a->rank[part] != b->rank[part] ? compare_numbers(a->rank[part], b->rank[part])
-                                          : compare_numbers(a->statement, b->statement);
+
+    for (size_t part = 0; part < COUNT_OF(a->rank); part++)
+        if (a->rank[part] != b->rank[part])
+            return compare_numbers(a->rank[part], b->rank[part]);
+    return compare_numbers(a->statement, b->statement);
 }
 
-static bool rank_for(const struct ir_statement *statement, size_t extreme, uint64_t rank[2])
+static bool is_axis(size_t extreme)
 {
-    const struct bound value = statement->setting.value;
+    return extreme >= NARROWEST && extreme < NARROWEST + 3;
+}
 
-    if (extreme >= NARROWEST) {
-        rank[0] = value.dim[extreme - NARROWEST];
-        return statement->setting.per_dimension;
+static bool competes_for(const struct setting *setting, size_t extreme)
+{
+    switch (setting->aspect) {
+    case ASPECT_VALUE:
+        return extreme == LEAST + setting->key || extreme == GREATEST + setting->key;
+    case ASPECT_EACH_DIMENSION:
+        return is_axis(extreme);
+    case ASPECT_LEAST:
+        return extreme == HIGHEST_MINIMUM;
+    case ASPECT_BLOCKS_ARE_CLUSTERS:
+        return extreme == BLOCKS_ARE_CLUSTERS;
     }
-    const uint64_t flip = extreme >= GREATEST ? UINT64_MAX : 0;
-    rank[0] = lbi_bound_product(value) ^ flip;
-    rank[1] = ((uint64_t)value.dim[0] << 32 | value.dim[1]) ^ flip;
-    return statement->setting.key == extreme % KEY_COUNT && !statement->setting.per_dimension;
+    return false;
+}
+
+/* The most extreme statement gets the lowest rank. Sizes of one product are told apart by shape. */
+static struct ranked rank_for(const struct setting *setting, size_t statement, size_t extreme)
+{
+    const struct bound value = setting->value;
+    const uint64_t product = lbi_bound_product(value);
+    const uint64_t shape = (uint64_t)value.dim[0] << 32 | value.dim[1];
+
+    if (is_axis(extreme))
+        return (struct ranked){{value.dim[extreme - NARROWEST], 0}, statement};
+    if (extreme == LEAST + setting->key)
+        return (struct ranked){{product, shape}, statement};
+    return (struct ranked){{UINT64_MAX - product, UINT64_MAX - shape}, statement};
 }
 
 static void flood(struct resolver *resolver, const struct ir_statement *statement,
@@ -103,9 +135,11 @@ static bool spread(struct resolver *resolver, size_t extreme)
 {
     resolver->order.length = 0;
     for (size_t i = 0; i < BUF_COUNT(resolver->module->statements, struct ir_statement); i++) {
-        struct ranked ranked = {.statement = i};
-        if (rank_for(&resolver->statements[i], extreme, ranked.rank) &&
-            !lbi_buf_append(&resolver->order, &ranked, sizeof ranked))
+        const struct setting *setting = &resolver->statements[i].setting;
+        if (!competes_for(setting, extreme))
+            continue;
+        const struct ranked ranked = rank_for(setting, i, extreme);
+        if (!lbi_buf_append(&resolver->order, &ranked, sizeof ranked))
             return false;
     }
     const size_t count = BUF_COUNT(resolver->order, struct ranked);
@@ -222,6 +256,8 @@ static void choose_bounds(const struct resolver *resolver, size_t function,
 
     kernel->settings.first = BUF_COUNT(resolver->module->settings, struct setting);
     add_setting(resolver, narrowest, kernel);
+    add_setting(resolver, setting_of(extreme_of(resolver, function, HIGHEST_MINIMUM)), kernel);
+    add_setting(resolver, setting_of(extreme_of(resolver, function, BLOCKS_ARE_CLUSTERS)), kernel);
     FOR_EACH_KEY (key) {
         struct setting least = setting_of(extreme_of(resolver, function, LEAST + key));
         /* Limits on the dimensions also limit their product. */

@@ -1,32 +1,13 @@
-/* Reads each form in which IR can state a bound into the one model. */
+/* IR has three syntaxes for a bound, and model/keys.def has the names in each:
+ *
+ *   attribute    define void @k() "nvvm.maxntid"="128", or the same in a group: attributes #0 =
+ * {...} attachment   define void @k() !reqd_work_group_size !0, with !0 = !{i32 64, i32 1, i32 1}
+ *   annotation   !nvvm.annotations = !{!0}, with !0 = !{ptr @k, !"maxntidx", i32 128}
+ *
+ * As in clang and llc, a value of 0 or below states nothing. */
+#include "format/ir/statements.h"
+
 #include <stdlib.h>
-
-#include "format/ir/outline.h"
-
-/* A form, and the key that it states. */
-struct keyed_form {
-    const struct ir_form *form; /* NULL for a name that states no bound */
-    enum lb_key key;
-};
-
-static struct keyed_form find_form(enum ir_syntax syntax, struct slice name)
-{
-    struct keyed_form found = {0};
-    found.form = lbi_key_find_ir_form(syntax, name, &found.key);
-    return found;
-}
-
-static struct keyed_form form_of(struct ir_token key)
-{
-    if (key.kind == IR_STRING)
-        return find_form(IR_ATTRIBUTE, key.text);
-    return key.kind == IR_META ? find_form(IR_ATTACHMENT, key.text) : (struct keyed_form){0};
-}
-
-bool lbi_ir_states_bound(struct ir_token key)
-{
-    return form_of(key).form != NULL;
-}
 
 struct numbers {
     uint32_t values[3];
@@ -40,26 +21,29 @@ static bool fail_unreadable(const struct ir_module *module, struct ir_token key,
                      "cannot read the bound '%.*s': %s", SLICE_ARGS(key.text), cause);
 }
 
-static bool add_number(const struct ir_module *module, struct ir_token key, struct slice text,
-                       struct numbers *numbers)
+static bool add_number(const struct ir_module *module, struct ir_token key, struct keyed_form form,
+                       struct slice text, struct numbers *numbers)
 {
     const bool negative = slice_starts(text, "-");
     uint64_t value = 0;
 
     if (numbers->count == COUNT_OF(numbers->values))
         return fail_unreadable(module, key, "it has more than three values");
-    if (!lbi_text_integer(slice_from(text, negative), &value))
+    if (!lbi_text_integer(slice_from(text, negative ? 1 : 0), &value))
         return fail_unreadable(module, key, "a value is not an integer");
-    if (value > UINT32_MAX && !negative)
+    /* A maximum beyond 32 bits is as far out of reach as one just within them. */
+    if (value > UINT32_MAX && !negative && lbi_key(form.key)->role != ROLE_MAXIMUM)
         return diag_fail(module->ctx, DIAG_INVALID_VALUE, ir_place(module, key),
                          "the value %.*s of '%.*s' does not fit in 32 bits", SLICE_ARGS(text),
                          SLICE_ARGS(key.text));
-    if (negative && !numbers->negative)
+    if (negative && !numbers->negative) {
         diag_report(module->ctx, AS_WARNING, DIAG_LAUNCH_BOUNDS, ir_place(module, key),
                     "'%.*s' is negative and is skipped", SLICE_ARGS(key.text));
-    numbers->negative |= negative;
-    numbers->zeros += value == 0;
-    numbers->values[numbers->count++] = (uint32_t)value;
+        numbers->negative = true;
+    }
+    if (value == 0)
+        numbers->zeros++;
+    numbers->values[numbers->count++] = (uint32_t)smaller(value, UINT32_MAX);
     return true;
 }
 
@@ -97,32 +81,52 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
     return true;
 }
 
-static bool add_statement(struct ir_module *module, size_t function, struct ir_token key,
-                          const struct keyed_form form, struct bound value)
+static bool add_aspect(struct ir_module *module, size_t function, struct ir_token key,
+                       struct keyed_form form, enum aspect aspect, struct bound value)
 {
     struct ir_statement statement = {
         .function = function,
         .setting = setting_make(form.key, value, SOURCE_IR, ir_place(module, key)),
         .reaches_callers = (form.form->traits & IR_REACHES_CALLERS) != 0};
 
-    statement.setting.per_dimension = (form.form->traits & IR_PER_DIMENSION) != 0;
-    return !bound_is_set(value) ||
-           lbi_buf_append(&module->statements, &statement, sizeof statement);
+    statement.setting.aspect = aspect;
+    return lbi_buf_append(&module->statements, &statement, sizeof statement);
+}
+
+static bool add_statement(struct ir_module *module, size_t function, struct ir_token key,
+                          struct keyed_form form, struct bound value)
+{
+    const bool per_dimension = (form.form->traits & IR_PER_DIMENSION) != 0;
+
+    if (!bound_is_set(value))
+        return true;
+    return add_aspect(module, function, key, form,
+                      per_dimension ? ASPECT_EACH_DIMENSION : ASPECT_VALUE, value);
 }
 
 static bool read_attribute(struct ir_module *module, size_t function,
                            const struct ir_property *property)
 {
-    const struct keyed_form form = form_of(property->key);
+    const struct ir_token key = property->key;
+    const struct keyed_form form = lbi_ir_form_of(key);
     struct numbers numbers = {0};
     struct bound value;
     struct slice item;
 
+    if (form.form->traits & IR_BLOCKS_ARE_CLUSTERS)
+        return add_aspect(module, function, key, form, ASPECT_BLOCKS_ARE_CLUSTERS, bound_count(1));
     for (struct slice rest = ir_peek(property->value).text; lbi_text_next_item(&rest, ',', &item);)
-        if (!add_number(module, property->key, item, &numbers))
+        if (!add_number(module, key, form, item, &numbers))
             return false;
-    return make_bound(module, property->key, form, &numbers, &value) &&
-           add_statement(module, function, property->key, form, value);
+    if (!make_bound(module, key, form, &numbers, &value) ||
+        !add_statement(module, function, key, form, value))
+        return false;
+    /* llc passes over a range that ends above the hardware's limit. */
+    if ((form.form->traits & IR_LEAST_AND_MOST) && bound_is_set(value) && numbers.values[0] > 1 &&
+        numbers.values[1] <= MAX_BLOCK_THREADS)
+        return add_aspect(module, function, key, form, ASPECT_LEAST,
+                          bound_count(numbers.values[0]));
+    return true;
 }
 
 /* Follows `node`, just read from *lexer, to the operands of its tuple. */
@@ -132,17 +136,18 @@ static bool enter_tuple(const struct ir_module *module, struct ir_token node,
     const size_t index =
         node.kind == IR_META ? lbi_table_get(&module->tuple_index, node.text) : NO_INDEX;
 
-    if (index != NO_INDEX)
-        *lexer = BUF_ITEMS(module->tuples, struct ir_lexer)[index];
-    return index != NO_INDEX || node.kind == IR_TUPLE ||
-           diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
-                     "'!%.*s' is not defined as a metadata tuple; was the IR cut short?",
-                     SLICE_ARGS(node.text));
+    if (node.kind == IR_TUPLE)
+        return true;
+    if (index == NO_INDEX)
+        return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
+                         "'!%.*s' is not defined as a metadata tuple", SLICE_ARGS(node.text));
+    *lexer = BUF_ITEMS(module->tuples, struct ir_lexer)[index];
+    return true;
 }
 
 static bool read_attachment(struct ir_module *module, const struct ir_property *property)
 {
-    const struct keyed_form form = form_of(property->key);
+    const struct keyed_form form = lbi_ir_form_of(property->key);
     struct ir_lexer lexer = property->value;
     const struct ir_token node = lbi_ir_next(&lexer);
     struct ir_short_size size = {.function = property->function,
@@ -155,7 +160,7 @@ static bool read_attachment(struct ir_module *module, const struct ir_property *
         return false;
     while (!lbi_ir_accept(&lexer, '}')) {
         size.type = lbi_ir_next(&lexer).text;
-        if (!add_number(module, property->key, lbi_ir_next(&lexer).text, &numbers))
+        if (!add_number(module, property->key, form, lbi_ir_next(&lexer).text, &numbers))
             return false;
         lbi_ir_accept(&lexer, ',');
     }
@@ -205,20 +210,25 @@ static struct bound *value_of(const struct ir_module *module, const struct parti
 static bool read_annotation(struct ir_module *module, size_t function, struct ir_token key,
                             struct slice text, struct partial_size sizes[KEY_COUNT])
 {
-    const size_t axis = (size_t)(slice_at(key.text, key.text.length - 1) - 'x');
-    const struct keyed_form form =
-        find_form(IR_ANNOTATION, slice_range(key.text, 0, key.text.length - (axis < 3)));
+    const uint8_t last = slice_at(key.text, key.text.length - 1);
+    const bool has_axis = last >= 'x' && last <= 'z';
+    const struct slice name = slice_range(key.text, 0, key.text.length - (has_axis ? 1 : 0));
+    struct keyed_form form = {0};
     struct numbers numbers = {0};
 
-    if (slice_is(key.text, "kernel"))
-        ir_function_at(module, function)->is_kernel |= !slice_is(text, "0");
-    if (!form.form || (axis < 3) != (lb_key_dimensions(form.key) == 3))
+    if (slice_is(key.text, "kernel") && !slice_is(text, "0"))
+        ir_function_at(module, function)->is_kernel = true;
+    form.form = lbi_key_find_ir_form(IR_ANNOTATION, name, &form.key);
+    if (!form.form || has_axis != (lb_key_dimensions(form.key) == 3))
         return true;
-    if (!add_number(module, key, text, &numbers) || numbers.negative || numbers.zeros > 0)
-        return ctx_can_go_on(module->ctx);
-    if (axis >= 3)
+    if (!add_number(module, key, form, text, &numbers))
+        return false;
+    if (numbers.negative || numbers.zeros > 0)
+        return true;
+    if (!has_axis)
         return add_statement(module, function, key, form, bound_count(numbers.values[0]));
 
+    const size_t axis = (size_t)(last - 'x');
     struct partial_size *size = &sizes[form.key];
     const uint32_t earlier =
         size->given[axis] ? value_of(module, size)->dim[axis] : numbers.values[0];
@@ -251,8 +261,7 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
         if (token.kind == IR_END)
             return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
                              "this annotation is not closed; was the IR cut short?");
-        depth += token.kind == IR_TUPLE || ir_is_mark(token, '{');
-        depth -= ir_is_mark(token, '}');
+        depth = ir_depth_after(depth, token);
         if (token.kind == IR_GLOBAL && function == NO_INDEX)
             function = lbi_ir_function_named(module, token);
         if (token.kind != IR_STRING || function >= known || !lbi_ir_accept(&lexer, ','))

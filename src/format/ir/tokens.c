@@ -17,6 +17,17 @@ static void advance(struct ir_lexer *lexer, size_t end)
     }
 }
 
+/* LLVM ends a comment at a bare CR too. */
+static size_t comment_end(const struct ir_lexer *lexer)
+{
+    size_t end = lexer->at;
+
+    while (end < lexer->text.length && lexer->text.data[end] != '\n' &&
+           lexer->text.data[end] != '\r')
+        end++;
+    return end;
+}
+
 static void skip_trivia(struct ir_lexer *lexer)
 {
     for (;;) {
@@ -24,7 +35,7 @@ static void skip_trivia(struct ir_lexer *lexer)
         if (is_space(c))
             advance(lexer, lexer->at + 1);
         else if (c == ';')
-            lexer->at = slice_find(lexer->text, lexer->at, '\n');
+            lexer->at = comment_end(lexer);
         else if (c == '/' && slice_at(lexer->text, lexer->at + 1) == '*')
             advance(lexer, lbi_text_search(lexer->text, lexer->at + 2, "*/") + 2);
         else
@@ -64,7 +75,7 @@ struct ir_token lbi_ir_next(struct ir_lexer *lexer)
                              start,
                              lexer->line,
                              (uint32_t)(start - lexer->line_start + 1)};
-    const size_t name = start + (token.kind != IR_MARK);
+    const size_t name = token.kind == IR_MARK ? start : start + 1;
 
     if (start == text.length) {
         token.kind = IR_END;

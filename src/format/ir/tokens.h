@@ -54,6 +54,14 @@ static inline bool ir_is_mark(struct ir_token token, uint8_t mark)
     return token.kind == IR_MARK && token.text.data[0] == mark;
 }
 
+/* The depth of braces after `token`. */
+static inline size_t ir_depth_after(size_t depth, struct ir_token token)
+{
+    if (token.kind == IR_TUPLE || ir_is_mark(token, '{'))
+        return depth + 1;
+    return ir_is_mark(token, '}') ? depth - 1 : depth;
+}
+
 /* Takes the next token if it is `mark`. */
 bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark);
 

@@ -1,0 +1,105 @@
+/* What a module of IR says about bounds.
+ *
+ * libLLVM cannot do this reading: each version refuses the IR of later ones, and rewrites that of
+ * earlier ones as it loads. So the text is read here, as LLVM's LangRef describes it, and only as
+ * far as bounds need. Three steps fill in this struct: outline.c, statements.c and resolve.c. */
+#ifndef LB_FORMAT_IR_MODULE_H
+#define LB_FORMAT_IR_MODULE_H
+
+#include "format/ir/tokens.h"
+#include "rules/rules.h"
+
+struct ir_function {
+    struct slice name;
+    uint32_t line, column; /* of its name, where it is defined */
+    bool is_defined, is_kernel;
+};
+
+struct ir_call {
+    size_t caller, callee;
+};
+
+/* `"key"="value"`, `!key !node` or `#group`, on a function or in a group. */
+struct ir_property {
+    size_t function; /* NO_INDEX in a group */
+    struct ir_token key;
+    struct ir_lexer value; /* stands before it */
+    size_t next_in_group;
+};
+
+/* One bound, as one place states it. */
+struct ir_statement {
+    size_t function;
+    struct setting setting;
+    bool reaches_callers;
+};
+
+/* A size in function metadata with fewer than three values. */
+struct ir_short_size {
+    size_t function;
+    enum lb_key key;
+    struct bound value; /* padded; none if the node is empty */
+    struct slice type;
+    struct ir_token name;
+    size_t node_start, node_end;
+};
+
+struct ir_module {
+    struct lb_ctx *ctx;
+    struct lb_location file;
+    struct arena strings;
+    struct slice triple, cpu;
+
+    /* From lbi_ir_outline. */
+    struct buf functions; /* struct ir_function */
+    struct table function_index;
+    struct buf calls;      /* struct ir_call */
+    struct buf properties; /* struct ir_property */
+    struct table groups;   /* number -> the group's last property, or NO_PROPERTY */
+    struct buf tuples;     /* struct ir_lexer: each stands after its "!{" */
+    struct table tuple_index;
+    struct buf annotation_lists; /* struct ir_lexer: !nvvm.annotations may be stated in parts */
+    uint64_t next_node_number;
+    struct ir_token old_opencl_list; /* !opencl.kernels, if there is one */
+
+    /* From lbi_ir_collect_statements. */
+    struct buf statements;  /* struct ir_statement */
+    struct buf short_sizes; /* struct ir_short_size */
+
+    /* From lbi_ir_resolve: one for each defined kernel, in the order of `functions`. */
+    struct buf kernels;  /* struct ir_kernel */
+    struct buf settings; /* struct setting: those of the kernels */
+};
+
+#define NO_PROPERTY (NO_INDEX - 1)
+
+/* A form, and the key that it states. */
+struct keyed_form {
+    const struct ir_form *form; /* NULL for a name that says nothing about bounds */
+    enum lb_key key;
+};
+
+struct ir_module lbi_ir_module_new(struct lb_ctx *ctx, struct lb_location file);
+void lbi_ir_module_free(struct ir_module *module);
+
+/* The form of the attribute or attachment `name`. */
+struct keyed_form lbi_ir_form_of(struct ir_token name);
+/* The function that a global names, added if it is new. NO_INDEX when out of memory. */
+size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global);
+
+static inline struct ir_function *ir_function_at(const struct ir_module *module, size_t index)
+{
+    return &BUF_ITEMS(module->functions, struct ir_function)[index];
+}
+
+static inline bool ir_is_defined_kernel(const struct ir_function *function)
+{
+    return function->is_kernel && function->is_defined;
+}
+
+static inline struct lb_location ir_place(const struct ir_module *module, struct ir_token token)
+{
+    return at_line(module->file, token.line, token.column);
+}
+
+#endif

@@ -1,0 +1,14 @@
+#include "format/ir/read.h"
+
+#include "format/ir/outline.h"
+#include "format/ir/resolve.h"
+#include "format/ir/statements.h"
+
+bool lbi_ir_read(struct ir_module *module, const struct lb_rules *rules, struct lb_location file,
+                 struct slice text)
+{
+    *module = lbi_ir_module_new(rules->ctx, file);
+    if (!lbi_ir_outline(module, text) || !lbi_ir_collect_statements(module))
+        return false;
+    return lbi_ir_resolve(module, rules);
+}

@@ -1,0 +1,12 @@
+/* Reads a module of textual IR. */
+#ifndef LB_FORMAT_IR_READ_H
+#define LB_FORMAT_IR_READ_H
+
+#include "format/ir/module.h"
+
+/* Takes all three steps. Free the module whether or not this succeeds.
+ * Conflicts are reported for the kernels that `rules` select. */
+bool lbi_ir_read(struct ir_module *module, const struct lb_rules *rules, struct lb_location file,
+                 struct slice text);
+
+#endif
