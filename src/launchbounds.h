@@ -155,10 +155,13 @@ LB_API enum lb_status lb_key_describe(enum lb_key key, enum lb_vendor vendor,
                                       struct lb_key_info *info);
 
 enum lb_rules_flag {
-    LB_FORCE = 1,     /* allow edits that loosen a bound */
-    LB_IF_UNSET = 2,  /* set a key only where the kernel has none of its kind */
-    LB_CLAMP = 4,     /* lower a min_blocks that does not fit */
-    LB_SYCL_ORDER = 8 /* lb_rules_parse reverses sizes */
+    LB_FORCE = 1,      /* allow edits that loosen a bound */
+    LB_IF_UNSET = 2,   /* set a key only where the kernel has none of its kind */
+    LB_CLAMP = 4,      /* lower a min_blocks that does not fit */
+    LB_SYCL_ORDER = 8, /* lb_rules_parse reverses sizes */
+    /* The input is a finished build. A rule that matches nothing, a bound other than the one asked
+     * for, and a budget or launch that the input cannot confirm are all errors. */
+    LB_AUDIT = 16
 };
 
 /* One request, applied to any number of inputs. After a failed call that builds
@@ -233,8 +236,9 @@ LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_
 /* ---- Processing ---- */
 
 enum lb_option_flag {
-    LB_REPORT_EDITS = 1, /* an `edit` note for each change */
-    LB_ONLY_INPUT = 2    /* report unused rules in this call, so that as errors they fail it */
+    LB_REPORT_EDITS = 1,  /* an `edit` note for each change */
+    LB_ONLY_INPUT = 2,    /* report unused rules in this call, so that as errors they fail it */
+    LB_SKIP_HOST_ONLY = 4 /* a host file with no GPU code gets a note, and not an error */
 };
 
 struct lb_options {
@@ -251,6 +255,7 @@ struct lb_result {
     size_t size;
     uint64_t kernels; /* those selected */
     uint64_t edits;   /* changes made or, without an output, due */
+    uint64_t modules; /* of GPU code that were read */
 };
 
 /* Reads one input and writes it, edited, to `output`; with NULL it only inspects.
@@ -260,7 +265,7 @@ LB_API enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *
                                  const struct lb_output *output, const struct lb_options *options,
                                  struct lb_result *result);
 
-/* ---- Occupancy ---- */
+/* ---- Resources and occupancy ---- */
 
 struct lb_resources {
     size_t size;
@@ -279,10 +284,35 @@ struct lb_occupancy {
     uint32_t waves;     /* NVIDIA: warps per SM. AMDGPU: waves per SIMD */
     uint32_t max_waves; /* the most that the hardware holds, in the same unit */
     const char *limit;  /* the limiting resource, such as "registers" */
+    uint32_t threads;   /* per block */
+    uint32_t percent;   /* waves / max_waves, rounded to the nearest */
 };
 
-/* What an AMDGPU kernel's metadata records. `threads` is the required size, or
- * else the flat limit. Returns LB_ERR_USAGE where the input records none. */
+#define LB_NOT_RECORDED UINT32_MAX
+
+/* What the compiler made of a kernel. Any number may be LB_NOT_RECORDED. */
+struct lb_figures {
+    size_t size;
+    uint32_t registers;        /* per thread; VGPRs on AMDGPU */
+    uint32_t scalar_registers; /* AMDGPU only */
+    uint32_t shared_bytes;     /* static, without what the driver reserves; LDS on AMDGPU */
+    uint32_t stack_bytes;      /* per thread, callees included */
+    uint32_t spills;   /* spill and refill instructions in a cubin; spilled VGPRs on AMDGPU */
+    uint32_t barriers; /* NVIDIA only */
+    uint32_t launchable_threads; /* the largest block that the code and its bounds allow */
+    int cannot_launch;           /* with any block, or with one that the rules state */
+};
+
+/* Returns LB_ERR_USAGE for PTX and IR, which have none. */
+LB_API enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage stage,
+                                        struct lb_figures *figures);
+/* At the stated launch with the most time, else the required size, else the maximum. Returns
+ * LB_ERR_USAGE with none of those, and where a figure or the GPU's limits are not known. */
+LB_API enum lb_status lb_kernel_occupancy(const struct lb_kernel *kernel, enum lb_stage stage,
+                                          struct lb_occupancy *occupancy);
+
+/* What an AMDGPU kernel's metadata records, with 0 for what it lacks. `threads` is the required
+ * size, or else the flat limit. Returns LB_ERR_USAGE where the input records none. */
 LB_API enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                           struct lb_resources *resources);
 /* Returns LB_ERR_USAGE for an unknown architecture or a block of no threads. */

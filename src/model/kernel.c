@@ -1,7 +1,5 @@
 #include "model/kernel.h"
 
-#include "base/sized.h"
-
 void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
                         enum form form, struct lb_location place)
 {
@@ -81,11 +79,6 @@ const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel)
     return kernel ? &kernel->place : NULL;
 }
 
-static struct bound bound_at(const struct lb_kernel *kernel, enum lb_stage stage, enum lb_key key)
-{
-    return stage == LB_BEFORE ? kernel_before(kernel, key) : kernel->decision.after[key];
-}
-
 enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
                                  enum lb_key key, uint32_t value[3])
 {
@@ -97,22 +90,7 @@ enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage s
     if (kernel_has_unknown(kernel, key) &&
         (stage == LB_BEFORE || kernel->decision.action[key] == ACTION_KEEP))
         return LB_UNKNOWN;
-    const struct bound bound = bound_at(kernel, stage, key);
+    const struct bound bound = kernel_bound_at(kernel, stage, key);
     memcpy(value, bound.dim, sizeof bound.dim);
     return bound_is_set(bound) ? LB_PRESENT : LB_ABSENT;
-}
-
-enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
-                                   struct lb_resources *resources)
-{
-    if (!kernel)
-        return LB_ERR_USAGE;
-    struct lb_resources found = kernel->resources;
-    struct bound bounds[KEY_COUNT];
-
-    FOR_EACH_KEY (key)
-        bounds[key] = bound_at(kernel, stage, key);
-    found.threads = (uint32_t)smaller(lbi_bounds_threads(bounds), UINT32_MAX);
-    return found.wave_size > 0 && sized_write(resources, &found, sizeof found) ? LB_OK
-                                                                               : LB_ERR_USAGE;
 }

@@ -4,7 +4,9 @@
 #define LB_MODEL_KERNEL_H
 
 #include "model/arch.h"
+#include "model/launch.h"
 #include "model/names.h"
+#include "model/resources.h"
 #include "model/setting.h"
 
 /* What the kernels of one module share. */
@@ -55,11 +57,13 @@ struct lb_kernel {
     bool name_is_unknown; /* it holds a macro argument */
     struct declarations declared[KEY_COUNT];
     struct flag_directive explicit_cluster, blocks_are_clusters;
-    bool assumes_full_groups;      /* AMDGPU only: the grid must be a multiple of the group size */
-    uint32_t register_cap;         /* cubin only: the cap that ptxas worked under */
-    struct lb_resources resources; /* AMDGPU only; `wave_size` is 0 where there are none */
+    bool assumes_full_groups; /* AMDGPU only: the grid must be a multiple of the group size */
+    uint32_t register_cap;    /* cubin only: the cap that ptxas worked under */
+    struct resources resources;
 
     bool selected;
+    const struct launch *launches; /* those of all the rules that match */
+    size_t launch_count;
     struct decision decision;
 };
 
@@ -91,6 +95,12 @@ static inline struct bound kernel_before(const struct lb_kernel *kernel, enum lb
 {
     const struct bound value = kernel->declared[key].last.value;
     return bound_is_set(value) ? value : bound_none();
+}
+
+static inline struct bound kernel_bound_at(const struct lb_kernel *kernel, enum lb_stage stage,
+                                           enum lb_key key)
+{
+    return stage == LB_BEFORE ? kernel_before(kernel, key) : kernel->decision.after[key];
 }
 
 static inline bool kernel_has_unknown(const struct lb_kernel *kernel, enum lb_key key)

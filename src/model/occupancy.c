@@ -107,5 +107,7 @@ enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources 
         result = nvidia_occupancy(nvidia.limits, &use);
     else
         return LB_ERR_USAGE;
+    result.threads = use.threads;
+    result.percent = (200 * result.waves + result.max_waves) / (2 * result.max_waves);
     return sized_write(occupancy, &result, sizeof result) ? LB_OK : LB_ERR_USAGE;
 }

@@ -1,5 +1,9 @@
 #include "policy/amd.h"
 
+#include <stdio.h>
+
+#include "model/fit.h"
+
 static void check_mandatory_keys(struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -41,10 +45,30 @@ static void check(struct analysis *analysis, const struct decision *decision)
     check_partial_group(analysis, decision);
 }
 
+static void explain_registers(const struct lb_kernel *kernel, uint64_t threads, char *out,
+                              size_t capacity)
+{
+    const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
+    const uint64_t simds = lbi_fit_simds(gpu, &kernel->resources);
+    const uint64_t waves = round_up(threads, simds * gpu->wave_size) / (simds * gpu->wave_size);
+    const uint64_t each = round_up(kernel->resources.registers, gpu->vgpr_step);
+
+    (void)snprintf(out, capacity,
+                   "%" PRIu64 " waves per SIMD x %" PRIu64 " = %" PRIu64
+                   " VGPRs%s, but a SIMD of %s has %" PRIu32,
+                   waves, each, waves * each,
+                   each == kernel->resources.registers ? "" : " (as allocated)", gpu->name,
+                   gpu->vgprs);
+}
+
 const struct vendor_policy *lbi_amd_policy(void)
 {
     static const struct vendor_policy policy = {
         .thread_hazard = "the compiler may have removed barriers and folded work-item ids",
+        .wrong_size_hazard = "HIP would not fail, but silently run the required size in its place",
+        .shared_memory = "LDS",
+        .spill_unit = "spilled VGPRs",
+        .explain_registers = explain_registers,
         .check = check,
     };
     return &policy;

@@ -8,8 +8,8 @@ struct analysis {
     struct lb_ctx *ctx;
     const struct lb_kernel *kernel;
     const struct vendor_policy *vendor;
+    const struct requests *requests;
     const struct target *target;
-    unsigned flags;
 
     struct setting ir[KEY_COUNT]; /* the code was compiled under these, like its own */
     struct setting ir_dimensions; /* IR's maximum for each of x, y and z */
@@ -23,8 +23,15 @@ struct analysis {
 
 /* All that differs between vendors. */
 struct vendor_policy {
-    /* What the compiler may have done with a thread bound, for a message. */
-    const char *thread_hazard;
+    /* Words for messages. */
+    const char *thread_hazard;     /* what the compiler may have done with a thread bound */
+    const char *wrong_size_hazard; /* what a launch of another size does, unless it simply fails */
+    const char *shared_memory;
+    const char *spill_unit;
+    /* Writes why the kernel's registers do not fit a block of `threads`. Its GPU is a known one. */
+    void (*explain_registers)(const struct lb_kernel *kernel, uint64_t threads, char *out,
+                              size_t capacity);
+
     /* Whether the assembler refuses a maximum beside its required form. */
     bool required_replaces_maximum;
     /* Whether a declaration with a 0 in it is dropped. If not, the format has judged it. */
@@ -44,7 +51,7 @@ struct vendor_policy {
 
 static inline bool analysis_has_flag(const struct analysis *analysis, enum lb_rules_flag flag)
 {
-    return (analysis->flags & flag) != 0;
+    return (analysis->requests->flags & flag) != 0;
 }
 
 static inline bool analysis_target_lacks(const struct analysis *analysis, enum lb_key key)
@@ -56,6 +63,12 @@ static inline bool analysis_target_lacks(const struct analysis *analysis, enum l
 static inline struct setting analysis_wanted(const struct analysis *analysis, enum lb_key key)
 {
     return analysis->request[key].verb != VERB_NONE ? analysis->request[key] : analysis->own[key];
+}
+
+/* For a bound that stays other than it was asked for, which an audit must not pass. */
+static inline enum diag_level analysis_mismatch_level(const struct analysis *analysis)
+{
+    return analysis_has_flag(analysis, LB_AUDIT) ? AS_ERROR : AS_WARNING;
 }
 
 /* Start a finding about the kernel. After a refusal the kernel stays as it is. */

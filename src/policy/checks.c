@@ -1,5 +1,9 @@
 #include "policy/checks.h"
 
+#include "policy/budgets.h"
+#include "policy/compiled.h"
+#include "policy/launches.h"
+
 static void check_required_block(struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -61,4 +65,10 @@ void lbi_check_bounds(struct analysis *analysis, const struct decision *decision
     check_unbounded(analysis, decision);
     if (vendor->check)
         vendor->check(analysis, decision);
+    if (!analysis->refused)
+        lbi_launches_check(analysis, decision);
+    if (analysis->kernel->module->has_machine_code) {
+        lbi_compiled_check(analysis, decision);
+        lbi_budgets_check(analysis, decision);
+    }
 }

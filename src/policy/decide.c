@@ -5,7 +5,7 @@
  *   here          sets aside what the format or the target cannot take
  *   safety.c      the new thread and cluster bounds, or a refusal
  *   here          any other key becomes what was asked for, since no launch depends on it
- *   checks.c      findings about the result
+ *   checks.c      findings about the result, also against launches, compiled code and budgets
  *   here          the actions that lead from the declarations to the result
  *
  * nvidia.c and amd.c hold what differs between the vendors. */
@@ -32,10 +32,10 @@ static void compare_read_only(const struct analysis *analysis, enum lb_key key)
 
     if (request->verb != VERB_SET || !bound_is_set(present) || bound_equal(present, request->value))
         return;
-    begin_warning(analysis, DIAG_READ_ONLY, kernel_place(kernel, key),
-                  "%s of '%s' is %s, not %s; only the compiler can change it",
-                  kernel_key(kernel, key), kernel_label(kernel), BOUND_TEXT(present),
-                  BOUND_TEXT(request->value));
+    lbi_diag_begin(
+        analysis->ctx, analysis_mismatch_level(analysis), DIAG_READ_ONLY, kernel_place(kernel, key),
+        "%s of '%s' is %s, not %s; only the compiler can change it", kernel_key(kernel, key),
+        kernel_label(kernel), BOUND_TEXT(present), BOUND_TEXT(request->value));
     end_finding(analysis, request->place);
 }
 
@@ -121,10 +121,10 @@ struct decision lbi_decide(struct lb_ctx *ctx, const struct lb_kernel *kernel,
                                 .vendor = kernel->module->vendor == LB_NVIDIA ? lbi_nvidia_policy()
                                                                               : lbi_amd_policy(),
                                 .target = target,
-                                .flags = requests->flags};
+                                .requests = requests};
     struct decision decision = {0};
 
-    lbi_precedence_apply(&analysis, requests);
+    lbi_precedence_apply(&analysis);
     set_aside_read_only(&analysis);
     lbi_repair_declarations(&analysis);
     drop_what_the_target_lacks(&analysis);

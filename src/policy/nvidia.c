@@ -3,6 +3,9 @@
  * value fits depends on each architecture that ptxas is given. */
 #include "policy/nvidia.h"
 
+#include <stdio.h>
+
+#include "policy/cubin_audit.h"
 #include "policy/ptxas.h"
 
 enum { CLUSTER_ISA = 708, BLOCKS_ARE_CLUSTERS_ISA = 900 };
@@ -236,6 +239,28 @@ static enum check_result check_register_range(struct analysis *analysis,
     return REPORTED;
 }
 
+/* The hardware allocates four warps at a time, and eight registers. */
+static void describe_registers(const struct nvidia_arch *arch, uint64_t threads, uint32_t registers,
+                               char *out, size_t capacity)
+{
+    const uint64_t charged = round_up(threads, (uint64_t)4 * WARP_THREADS);
+    const uint64_t each = round_up(registers, REGISTER_STEP);
+
+    (void)snprintf(out, capacity,
+                   "%" PRIu64 " x %" PRIu64 " = %" PRIu64
+                   " registers%s, but a block on %s has %" PRIu32,
+                   charged, each, charged * each,
+                   charged == threads && each == registers ? "" : " (as allocated)", arch->name,
+                   arch->limits->block_regs);
+}
+
+static void explain_registers(const struct lb_kernel *kernel, uint64_t threads, char *out,
+                              size_t capacity)
+{
+    describe_registers(&kernel->module->target, threads, kernel->resources.registers, out,
+                       capacity);
+}
+
 /* Under a maximum, smaller blocks still launch, so only a required size makes this an error. */
 static enum check_result check_register_file(struct analysis *analysis,
                                              const struct decision *decision,
@@ -245,6 +270,7 @@ static enum check_result check_register_file(struct analysis *analysis,
     const uint64_t threads = lbi_bounds_threads(decision->after);
     const bool is_required = bound_is_set(decision->after[LB_REQUIRED_THREADS]);
     const struct lb_location at = kernel_place(kernel, LB_MAX_REGISTERS);
+    char arithmetic[256];
 
     if (threads == 0 || threads > MAX_BLOCK_THREADS)
         return PASSED;
@@ -252,18 +278,13 @@ static enum check_result check_register_file(struct analysis *analysis,
     const uint32_t fit = lbi_nvidia_registers_that_fit(arch->limits, threads, 1);
     if (cap <= fit)
         return PASSED;
-    /* The hardware allocates four warps at a time, and eight registers. */
-    const uint64_t charged = round_up(threads, (uint64_t)4 * WARP_THREADS);
-    const uint64_t each = round_up(cap, REGISTER_STEP);
+    describe_registers(arch, threads, cap, arithmetic, sizeof arithmetic);
     if (is_required)
         analysis->refused = true;
     lbi_diag_begin(analysis->ctx, is_required ? AS_ERROR : AS_WARNING, DIAG_REGISTER_FILE, at,
                    "with .maxnreg %" PRIu32 ", '%s' may not launch with its %" PRIu64
-                   " threads: %" PRIu64 " x %" PRIu64 " = %" PRIu64
-                   " registers%s, but a block on %s has %" PRIu32,
-                   cap, kernel_label(kernel), threads, charged, each, charged * each,
-                   charged == threads && each == cap ? "" : " (as allocated)", arch->name,
-                   arch->limits->block_regs);
+                   " threads: %s",
+                   cap, kernel_label(kernel), threads, arithmetic);
     lbi_diag_note(analysis->ctx, at,
                   ".maxnreg overrides the thread bound; the most that fits is %" PRIu32, fit);
     end_finding(analysis, decision->asked_at[LB_MAX_REGISTERS]);
@@ -311,12 +332,17 @@ static void check(struct analysis *analysis, const struct decision *decision)
     check_min_blocks_has_threads(analysis, decision);
     for (size_t i = 0; i < COUNT_OF(arch_checks) && !analysis->refused; i++)
         check_each_arch(analysis, decision, arch_checks[i]);
+    if (analysis->kernel->module->has_machine_code && analysis_has_flag(analysis, LB_AUDIT))
+        lbi_cubin_audit(analysis, decision);
 }
 
 const struct vendor_policy *lbi_nvidia_policy(void)
 {
     static const struct vendor_policy policy = {
         .thread_hazard = "the compiler may have removed range checks on %tid",
+        .shared_memory = "shared memory",
+        .spill_unit = "spill and refill instructions",
+        .explain_registers = explain_registers,
         .required_replaces_maximum = true,
         .drops_zero = true,
         .lacks = lacks,

@@ -13,6 +13,7 @@ struct requests {
     const struct setting *fallback[KEY_COUNT]; /* the same, among if_unset rules */
     const struct setting *ir;                  /* what each IR file states, file by file */
     size_t ir_count;
+    const struct budget *budgets[BUDGET_COUNT];
     unsigned flags; /* enum lb_rules_flag */
 };
 

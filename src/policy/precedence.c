@@ -94,8 +94,10 @@ static void take_from_ir(struct analysis *analysis, struct setting stated)
     }
 }
 
-static void gather_ir(struct analysis *analysis, const struct requests *requests)
+static void gather_ir(struct analysis *analysis)
 {
+    const struct requests *requests = analysis->requests;
+
     for (size_t i = 0; i < requests->ir_count; i++)
         take_from_ir(analysis, requests->ir[i]);
     FOR_EACH_KEY (key)
@@ -142,8 +144,9 @@ static bool is_kind_requested(const struct analysis *analysis, enum lb_key key)
            (key_has_partner(key) && analysis->request[lbi_key(key)->partner].verb == VERB_SET);
 }
 
-static void add_fallbacks(struct analysis *analysis, const struct requests *requests)
+static void add_fallbacks(struct analysis *analysis)
 {
+    const struct requests *requests = analysis->requests;
     bool is_taken[KEY_COUNT];
 
     /* Strips go first, since they decide what the kernel keeps. */
@@ -169,15 +172,17 @@ static bool yields_to_own(const struct analysis *analysis, enum lb_key key)
            keeps_own_of_kind(analysis, key);
 }
 
-void lbi_precedence_apply(struct analysis *analysis, const struct requests *requests)
+void lbi_precedence_apply(struct analysis *analysis)
 {
-    gather_ir(analysis, requests);
+    const struct requests *requests = analysis->requests;
+
+    gather_ir(analysis);
     FOR_EACH_KEY (key) {
         analysis->request[key] = for_format(analysis->kernel, requests->option[key]);
         if (analysis->request[key].verb == VERB_NONE)
             analysis->request[key] = for_format(analysis->kernel, requests->rule[key]);
     }
-    add_fallbacks(analysis, requests);
+    add_fallbacks(analysis);
     FOR_EACH_KEY (key)
         if (analysis->request[key].verb == VERB_NONE || yields_to_own(analysis, key))
             analysis->request[key] = analysis->ir[key];

@@ -5,6 +5,6 @@
 #include "policy/analysis.h"
 
 /* Fills in all that comes from IR, and `request`. */
-void lbi_precedence_apply(struct analysis *analysis, const struct requests *requests);
+void lbi_precedence_apply(struct analysis *analysis);
 
 #endif

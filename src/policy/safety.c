@@ -172,6 +172,16 @@ static struct setting raise_maximum(const struct pair *pair, struct bound requir
                       "raising %s of '%s' from %s to %s is unsafe", kernel_key(kernel, pair->max),
                       kernel_label(kernel), BOUND_TEXT(tightest), BOUND_TEXT(request->value));
         explain_refusal(pair, request, pair->tightest);
+    } else if (analysis_has_flag(pair->analysis, LB_AUDIT)) {
+        lbi_diag_begin(pair->analysis->ctx, AS_ERROR, DIAG_KEPT_TIGHTER,
+                       kernel_place(kernel, pair->max),
+                       "%s of '%s' is %s, which is tighter than the %s asked for",
+                       kernel_key(kernel, pair->max), kernel_label(kernel), BOUND_TEXT(tightest),
+                       BOUND_TEXT(request->value));
+        lbi_diag_note(pair->analysis->ctx, kernel_place(kernel, pair->max),
+                      "rebuild it if the rule has changed; if the source has that bound, make the "
+                      "rule if_unset");
+        end_finding(pair->analysis, request->place);
     } else {
         begin_warning(pair->analysis, DIAG_KEPT_TIGHTER, kernel_place(kernel, pair->max),
                       "keeping %s of '%s' at %s, which is tighter than %s",

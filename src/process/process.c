@@ -12,7 +12,8 @@ struct walk {
     struct run run;
     struct slice input;
     size_t depth;
-    size_t modules, skipped, foreign; /* among the members */
+    size_t modules;
+    size_t skipped, foreign; /* members that cannot be read, and those of the other vendor */
 };
 
 static bool is_foreign(const struct run *run, struct kind kind)
@@ -175,6 +176,12 @@ static bool check_writable(struct run *run, struct kind kind)
     return true;
 }
 
+static bool is_passed_over(const struct walk *walk)
+{
+    return (walk->run.options.flags & LB_SKIP_HOST_ONLY) &&
+           walk->modules + walk->skipped + walk->foreign == 0;
+}
+
 /* An audit that found nothing to look at must not pass for a clean one. */
 static void check_members(const struct walk *walk, struct kind kind)
 {
@@ -187,7 +194,8 @@ static void check_members(const struct walk *walk, struct kind kind)
                        "the input holds only %s code", other_vendor);
         end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
     } else if (walk->modules == 0 && walk->skipped == 0) {
-        diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+        diag_report(run->ctx, is_passed_over(walk) ? AS_NOTE : AS_FATAL,
+                    is_passed_over(walk) ? DIAG_SKIPPED_MEMBER : DIAG_WRONG_FORMAT, run->file,
                     "the input is %s with no GPU code in any container that we know",
                     kind.description);
     } else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules)) {
@@ -211,7 +219,8 @@ static void process_whole(struct walk *walk, struct kind kind, struct slice byte
     if (process_bytes(walk, kind, bytes, &splice)) {
         if (kind.container)
             check_members(walk, kind);
-        lbi_run_finish(&walk->run);
+        if (!is_passed_over(walk))
+            lbi_run_finish(&walk->run);
         lbi_splice_to_sink(&splice, bytes, sink);
         lbi_sink_flush(sink);
     }
@@ -238,6 +247,8 @@ static void process_input(struct walk *walk, struct stream *stream, struct sink 
         return;
     if (!check_readable(run, kind) || !check_writable(run, kind))
         return;
+    if (kind.format)
+        walk->modules++;
     if (kind.format && kind.format->stream)
         process_stream(run, kind.format, stream, sink);
     else
@@ -270,7 +281,9 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
         process_input(&walk, &stream, &sink);
         keep_usage(rules, &walk.run);
     }
-    sized_write(result, &(struct lb_result){.kernels = walk.run.kernels, .edits = walk.run.edits},
+    sized_write(result,
+                &(struct lb_result){
+                    .kernels = walk.run.kernels, .edits = walk.run.edits, .modules = walk.modules},
                 sizeof(struct lb_result));
     lbi_run_close(&walk.run);
     lbi_stream_close(&stream);

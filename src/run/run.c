@@ -10,7 +10,7 @@
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
-    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT;
+    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -21,6 +21,7 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                         .writing = writing,
                         .names = lbi_names_new(ctx),
                         .matcher = {.rules = rules, .scratch = buf_new(ctx)},
+                        .unconfirmed = lbi_unconfirmed_new(ctx),
                         .ir_settings = buf_new(ctx)};
     if (options &&
         (!sized_read(&run->options, sizeof run->options, options) ||
@@ -63,6 +64,7 @@ void lbi_run_finish(struct run *run)
         return;
     lbi_selection_report_unmatched(&run->selection, run->file);
     warn_if_no_kernels(run);
+    lbi_unconfirmed_report(&run->unconfirmed, run->file);
     for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
         const struct ir_source *source = &BUF_ITEMS(run->rules->ir_sources, struct ir_source)[i];
         if (!run->ir_shared[i] && (run->kernels > 0 || source->kernels.length > 0))
@@ -81,6 +83,7 @@ void lbi_run_close(struct run *run)
     lbi_selection_close(&run->selection);
     lbi_buf_free(&run->matcher.scratch);
     lbi_buf_free(&run->matcher.usage.matched);
+    lbi_unconfirmed_free(&run->unconfirmed);
     lbi_buf_free(&run->ir_settings);
     free(run->ir_shared);
 }
@@ -88,7 +91,8 @@ void lbi_run_close(struct run *run)
 bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struct module *module,
                           struct slice symbol, struct lb_location place)
 {
-    *kernel = (struct lb_kernel){.module = module, .names = &run->names, .place = place};
+    *kernel = (struct lb_kernel){
+        .module = module, .names = &run->names, .place = place, .resources = resources_none()};
     if (symbol.length > LIMIT_NAME)
         return diag_fail(run->ctx, DIAG_LIMIT, place,
                          "the kernel's name is longer than the limit of 64 KiB");
@@ -121,9 +125,20 @@ static bool accept_edit(struct run *run)
     return true;
 }
 
+static bool is_audit(const struct run *run)
+{
+    return (run->rules->flags & LB_AUDIT) != 0;
+}
+
 static bool reports_edits(const struct run *run)
 {
-    return (run->options.flags & LB_REPORT_EDITS) != 0;
+    return (run->options.flags & LB_REPORT_EDITS) != 0 || is_audit(run);
+}
+
+/* In a finished build, an edit that is still due is a bound that never arrived. */
+static enum diag_level edit_level(const struct run *run)
+{
+    return is_audit(run) ? AS_ERROR : AS_NOTE;
 }
 
 static const char *would(const struct run *run)
@@ -134,7 +149,20 @@ static const char *would(const struct run *run)
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change)
 {
     if (accept_edit(run) && reports_edits(run))
-        diag_report(run->ctx, AS_NOTE, DIAG_EDIT, at, "%s%s", would(run), change);
+        diag_report(run->ctx, edit_level(run), DIAG_EDIT, at, "%s%s", would(run), change);
+}
+
+static void begin_mismatch(const struct run *run, const struct lb_kernel *kernel, enum lb_key key)
+{
+    const bool is_cap = (kernel_spelling(kernel, key)->conditions & AS_REGISTER_CAP) != 0;
+    const struct bound present =
+        is_cap ? bound_count(kernel->register_cap) : kernel_before(kernel, key);
+    const struct bound wanted = kernel->decision.after[key];
+
+    lbi_diag_begin(run->ctx, AS_ERROR, DIAG_EDIT, kernel_place(kernel, key),
+                   "%s of '%s' is %s, but should be %s", kernel_key(kernel, key),
+                   kernel_label(kernel), bound_is_set(present) ? BOUND_TEXT(present) : "absent",
+                   bound_is_set(wanted) ? BOUND_TEXT(wanted) : "absent");
 }
 
 static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb_key key)
@@ -143,16 +171,19 @@ static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb
     const struct bound before = kernel_before(kernel, key);
     const char *name = kernel_key(kernel, key);
 
-    if (kernel->decision.action[key] == ACTION_REMOVE)
-        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sremove %s from '%s'", would(run), name,
-                       kernel_label(kernel));
+    if (is_audit(run) && !bound_equal(before, kernel->decision.after[key]))
+        begin_mismatch(run, kernel, key);
+    else if (kernel->decision.action[key] == ACTION_REMOVE)
+        lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at, "%sremove %s from '%s'",
+                       would(run), name, kernel_label(kernel));
     else if (bound_is_set(before) && !bound_equal(before, kernel->decision.after[key]))
-        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%schange %s of '%s' from %s to %s",
-                       would(run), name, kernel_label(kernel), BOUND_TEXT(before),
-                       BOUND_TEXT(kernel->decision.after[key]));
+        lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at,
+                       "%schange %s of '%s' from %s to %s", would(run), name, kernel_label(kernel),
+                       BOUND_TEXT(before), BOUND_TEXT(kernel->decision.after[key]));
     else
-        lbi_diag_begin(run->ctx, AS_NOTE, DIAG_EDIT, at, "%sset %s of '%s' to %s", would(run), name,
-                       kernel_label(kernel), BOUND_TEXT(kernel->decision.after[key]));
+        lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at, "%sset %s of '%s' to %s",
+                       would(run), name, kernel_label(kernel),
+                       BOUND_TEXT(kernel->decision.after[key]));
     if (kernel->decision.asked_at[key].file)
         lbi_diag_note(run->ctx, kernel->decision.asked_at[key], "asked for here");
     lbi_diag_end(run->ctx);
@@ -256,6 +287,8 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     note_unknown_arch(run, kernel);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
     count_edits(run, kernel);
+    if (is_audit(run))
+        lbi_unconfirmed_add(&run->unconfirmed, kernel, &requests);
     run->kernels++;
     if (run->options.on_kernel && ctx_can_go_on(run->ctx))
         run->options.on_kernel(run->options.user, kernel);

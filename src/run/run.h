@@ -7,6 +7,7 @@
 #include "policy/policy.h"
 #include "rules/match.h"
 #include "rules/selection.h"
+#include "run/unconfirmed.h"
 
 struct run {
     struct lb_ctx *ctx;
@@ -25,6 +26,7 @@ struct run {
     struct names names; /* of the current kernel */
     struct selection selection;
     struct matcher matcher;
+    struct unconfirmed unconfirmed;
     struct buf ir_settings; /* struct setting: what IR states about the current kernel */
     bool *ir_shared;        /* for each IR: whether this input has one of its kernels */
 };

@@ -8,12 +8,12 @@
 const struct resource_key *lbi_metadata_resource_key(size_t index)
 {
     static const struct resource_key keys[RESOURCE_KEY_COUNT] = {
-        {".vgpr_count", "NumVGPRs", offsetof(struct lb_resources, registers)},
-        {".sgpr_count", "NumSGPRs", offsetof(struct lb_resources, scalar_registers)},
+        {".vgpr_count", "NumVGPRs", offsetof(struct resources, registers)},
+        {".sgpr_count", "NumSGPRs", offsetof(struct resources, scalar_registers)},
         {".group_segment_fixed_size", "GroupSegmentFixedSize",
-         offsetof(struct lb_resources, shared_bytes)},
-        {".wavefront_size", "WavefrontSize", offsetof(struct lb_resources, wave_size)},
-        {".workgroup_processor_mode", "", offsetof(struct lb_resources, cu_mode)},
+         offsetof(struct resources, shared_bytes)},
+        {".wavefront_size", "WavefrontSize", offsetof(struct resources, wave_size)},
+        {".workgroup_processor_mode", "", offsetof(struct resources, cu_mode)},
     };
     return &keys[index];
 }
@@ -22,7 +22,7 @@ void lbi_metadata_set_resource(struct lb_kernel *kernel, const struct resource_k
                                uint64_t value)
 {
     /* The note records WGP mode, which is the default. */
-    const uint32_t stored = key->field == offsetof(struct lb_resources, cu_mode)
+    const uint32_t stored = key->field == offsetof(struct resources, cu_mode)
                                 ? value == 0
                                 : (uint32_t)smaller(value, UINT32_MAX);
     memcpy((uint8_t *)&kernel->resources + key->field, &stored, sizeof stored);

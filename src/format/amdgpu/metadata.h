@@ -22,7 +22,7 @@ struct metadata {
 /* A value that the note records and that occupancy needs. */
 struct resource_key {
     const char *name, *v2_name;
-    size_t field; /* in struct lb_resources */
+    size_t field; /* in struct resources */
 };
 
 enum { RESOURCE_KEY_COUNT = 5 };

@@ -1,0 +1,135 @@
+/* A block launches only if all of it fits at once: on one SM, or on one CU or WGP. Registers and
+ * shared memory are what can run out. tests/oracle holds these rules to NVIDIA's cuda_occupancy.h,
+ * and to the register caps that llc applies for each flat size. */
+#include "model/fit.h"
+
+const struct amdgpu_limits *lbi_fit_amdgpu(const struct lb_kernel *kernel)
+{
+    if (kernel->module->vendor != LB_AMD || !kernel->module->has_machine_code)
+        return NULL;
+    return lbi_amdgpu_limits_find(slice_of(kernel->module->arch), kernel->resources.wave_size);
+}
+
+static const struct nvidia_limits *nvidia_gpu(const struct lb_kernel *kernel)
+{
+    return kernel->module->has_machine_code ? kernel->module->target.limits : NULL;
+}
+
+uint32_t lbi_fit_simds(const struct amdgpu_limits *gpu, const struct resources *resources)
+{
+    return gpu->has_wgp && resources->cu_mode ? gpu->simds / 2 : gpu->simds;
+}
+
+static uint32_t nvidia_threads(const struct nvidia_limits *gpu, uint32_t registers)
+{
+    uint32_t threads = MAX_BLOCK_THREADS;
+
+    while (threads > 0 && lbi_nvidia_registers_that_fit(gpu, threads, 1) < registers)
+        threads -= WARP_THREADS;
+    return threads;
+}
+
+static uint32_t amdgpu_threads(const struct amdgpu_limits *gpu, const struct resources *resources)
+{
+    const uint64_t allocated = round_up(larger(resources->registers, 1), gpu->vgpr_step);
+    const uint64_t waves = gpu->vgprs / allocated * lbi_fit_simds(gpu, resources);
+
+    return (uint32_t)smaller(waves * gpu->wave_size, MAX_BLOCK_THREADS);
+}
+
+uint32_t lbi_fit_threads(const struct lb_kernel *kernel)
+{
+    if (kernel->resources.registers == LB_NOT_RECORDED)
+        return LB_NOT_RECORDED;
+    if (nvidia_gpu(kernel))
+        return nvidia_threads(nvidia_gpu(kernel), kernel->resources.registers);
+    const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
+    return gpu ? amdgpu_threads(gpu, &kernel->resources) : LB_NOT_RECORDED;
+}
+
+uint32_t lbi_fit_shared_bytes(const struct lb_kernel *kernel)
+{
+    if (nvidia_gpu(kernel))
+        return nvidia_gpu(kernel)->block_kb * 1024;
+    const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
+    if (!gpu)
+        return LB_NOT_RECORDED;
+    /* A WGP has the LDS of its two CUs, but one group can address only one CU's worth. */
+    return gpu->has_wgp ? gpu->lds / 2 : gpu->lds;
+}
+
+static bool exceeds_shared(const struct lb_kernel *kernel, uint32_t dynamic_shared)
+{
+    const uint64_t bytes =
+        (uint64_t)recorded_or_zero(kernel->resources.shared_bytes) + dynamic_shared;
+
+    if (bytes == 0)
+        return false;
+    const uint32_t limit = lbi_fit_shared_bytes(kernel);
+    return limit != LB_NOT_RECORDED && bytes > limit;
+}
+
+bool lbi_fit_is_exceeded(const struct lb_kernel *kernel, uint64_t threads, uint32_t dynamic_shared)
+{
+    if (exceeds_shared(kernel, dynamic_shared))
+        return true;
+    return threads > 0 && threads > lbi_fit_threads(kernel);
+}
+
+uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
+                                    const struct bound bounds[KEY_COUNT])
+{
+    const uint32_t by_registers = lbi_fit_threads(kernel);
+    const uint64_t bound = lbi_bounds_threads(bounds);
+
+    if (exceeds_shared(kernel, 0))
+        return 0;
+    if (by_registers == LB_NOT_RECORDED || kernel_has_unknown(kernel, LB_MAX_THREADS) ||
+        kernel_has_unknown(kernel, LB_REQUIRED_THREADS))
+        return LB_NOT_RECORDED;
+    if (bound_is_set(bounds[LB_REQUIRED_THREADS]) && bound > by_registers)
+        return 0;
+    return bound > 0 ? (uint32_t)smaller(bound, by_registers) : by_registers;
+}
+
+/* Without times, the most frequent; and of equals, the first. */
+static const struct launch *hottest_launch(const struct lb_kernel *kernel)
+{
+    const struct launch *hottest = NULL;
+
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct launch *launch = &kernel->launches[i];
+        if (launch->threads == 0)
+            continue;
+        if (!hottest || launch->ns > hottest->ns ||
+            (launch->ns == hottest->ns && launch->count > hottest->count))
+            hottest = launch;
+    }
+    return hottest;
+}
+
+bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
+                       struct lb_occupancy *occupancy)
+{
+    const struct resources *recorded = &kernel->resources;
+    const struct launch *launch = hottest_launch(kernel);
+
+    if (recorded->registers == LB_NOT_RECORDED || recorded->shared_bytes == LB_NOT_RECORDED)
+        return false;
+    const uint64_t threads =
+        launch ? launch->threads : smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
+    const uint64_t shared =
+        (uint64_t)recorded->shared_bytes + (launch ? launch->dynamic_shared : 0);
+    const struct lb_resources block = {.size = sizeof block,
+                                       .threads = (uint32_t)threads,
+                                       .registers = recorded->registers,
+                                       .shared_bytes = (uint32_t)smaller(shared, UINT32_MAX),
+                                       .barriers = recorded_or_zero(recorded->barriers),
+                                       .scalar_registers =
+                                           recorded_or_zero(recorded->scalar_registers),
+                                       .wave_size = recorded_or_zero(recorded->wave_size),
+                                       .cu_mode = recorded->cu_mode};
+
+    *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
+    return lb_occupancy_compute(kernel->module->arch, &block, occupancy) == LB_OK;
+}

@@ -1,0 +1,27 @@
+/* How a compiled kernel fits its GPU. A result is LB_NOT_RECORDED if the file lacks a figure that
+ * it needs, or our tables lack the GPU. */
+#ifndef LB_MODEL_FIT_H
+#define LB_MODEL_FIT_H
+
+#include "model/kernel.h"
+
+/* NULL unless the kernel is AMDGPU code for a GPU and a wave size that the table has. */
+const struct amdgpu_limits *lbi_fit_amdgpu(const struct lb_kernel *kernel);
+/* The SIMDs over which the waves of one group are spread. */
+uint32_t lbi_fit_simds(const struct amdgpu_limits *gpu, const struct resources *resources);
+
+/* The largest block that the registers allow, whatever the bounds say. */
+uint32_t lbi_fit_threads(const struct lb_kernel *kernel);
+/* The most shared memory or LDS that one block can have, static and dynamic together. */
+uint32_t lbi_fit_shared_bytes(const struct lb_kernel *kernel);
+/* Whether the code is known not to fit a block of this size. `threads` may be 0, for any size. */
+bool lbi_fit_is_exceeded(const struct lb_kernel *kernel, uint64_t threads, uint32_t dynamic_shared);
+/* The largest block that both the code and `bounds` allow; 0 if there is none. */
+uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
+                                    const struct bound bounds[KEY_COUNT]);
+/* At the stated launch with the most time, else the required size, else the maximum. Returns
+ * whether it is known. */
+bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
+                       struct lb_occupancy *occupancy);
+
+#endif

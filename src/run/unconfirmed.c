@@ -1,0 +1,82 @@
+#include "run/unconfirmed.h"
+
+/* One budget or launch, for one kernel. */
+struct question {
+    const char *what;
+    struct lb_location stated_at;
+    const char *label; /* of the kernel; NULL once compiled code has been seen */
+};
+
+struct unconfirmed lbi_unconfirmed_new(struct lb_ctx *ctx)
+{
+    return (struct unconfirmed){.ctx = ctx,
+                                .strings = {.ctx = ctx},
+                                .index = {.ctx = ctx},
+                                .questions = buf_new(ctx),
+                                .scratch = buf_new(ctx)};
+}
+
+void lbi_unconfirmed_free(struct unconfirmed *unconfirmed)
+{
+    lbi_arena_free(&unconfirmed->strings);
+    lbi_table_free(&unconfirmed->index);
+    lbi_buf_free(&unconfirmed->questions);
+    lbi_buf_free(&unconfirmed->scratch);
+}
+
+static void add_question(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
+                         const char *what, struct lb_location stated_at)
+{
+    const bool is_compiled = kernel->module->has_machine_code;
+    struct buf *key = &unconfirmed->scratch;
+
+    key->length = 0;
+    lbi_buf_printf(key, "%s %p %" PRIu64 " %" PRIu64 " ", what, (const void *)stated_at.file,
+                   stated_at.line, stated_at.column);
+    if (!lbi_buf_append_slice(key, buf_slice(&kernel->names->symbol)))
+        return;
+    const size_t known = lbi_table_get(&unconfirmed->index, buf_slice(key));
+    if (known != NO_INDEX) {
+        if (is_compiled)
+            BUF_ITEMS(unconfirmed->questions, struct question)[known].label = NULL;
+        return;
+    }
+    const struct question question = {
+        what, stated_at,
+        is_compiled ? NULL : lbi_arena_copy(&unconfirmed->strings, slice_of(kernel_label(kernel)))};
+    const char *kept_key = lbi_arena_copy(&unconfirmed->strings, buf_slice(key));
+    const size_t index = BUF_COUNT(unconfirmed->questions, struct question);
+    if (kept_key && lbi_buf_append(&unconfirmed->questions, &question, sizeof question))
+        lbi_table_put(&unconfirmed->index, slice_make(kept_key, key->length), index);
+}
+
+void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
+                         const struct requests *requests)
+{
+    for (size_t kind = 0; kind < BUDGET_COUNT; kind++)
+        if (requests->budgets[kind])
+            add_question(unconfirmed, kernel, budget_name((enum budget_kind)kind),
+                         requests->budgets[kind]->place);
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct launch *launch = &kernel->launches[i];
+        if (launch->threads > 0)
+            add_question(unconfirmed, kernel, "a launch", launch->place);
+    }
+}
+
+void lbi_unconfirmed_report(const struct unconfirmed *unconfirmed, struct lb_location file)
+{
+    for (size_t i = 0; i < BUF_COUNT(unconfirmed->questions, struct question); i++) {
+        const struct question *question = &BUF_ITEMS(unconfirmed->questions, struct question)[i];
+        if (!question->label)
+            continue;
+        lbi_diag_begin(
+            unconfirmed->ctx, AS_ERROR, DIAG_UNCHECKED, file,
+            "cannot check %s of '%s': the input has no machine code for it that the rule "
+            "applies to; audit the output of a later step",
+            question->what, question->label);
+        if (question->stated_at.file)
+            lbi_diag_note(unconfirmed->ctx, question->stated_at, "it is stated here");
+        lbi_diag_end(unconfirmed->ctx);
+    }
+}

@@ -1,0 +1,25 @@
+/* Budgets and launches can only be confirmed by compiled code. A fatbin may hold a kernel as PTX
+ * and as cubins, in any order, so an audit waits for the end of the input before it calls one
+ * unchecked. */
+#ifndef LB_RUN_UNCONFIRMED_H
+#define LB_RUN_UNCONFIRMED_H
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "policy/policy.h"
+
+struct unconfirmed {
+    struct lb_ctx *ctx;
+    struct arena strings;
+    struct table index; /* the place of a budget or launch, and a symbol -> its question */
+    struct buf questions;
+    struct buf scratch;
+};
+
+struct unconfirmed lbi_unconfirmed_new(struct lb_ctx *ctx);
+void lbi_unconfirmed_free(struct unconfirmed *unconfirmed);
+void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
+                         const struct requests *requests);
+void lbi_unconfirmed_report(const struct unconfirmed *unconfirmed, struct lb_location file);
+
+#endif
