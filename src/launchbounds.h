@@ -170,6 +170,7 @@ struct lb_rules;
 
 LB_API struct lb_rules *lb_rules_new(struct lb_ctx *ctx);
 LB_API void lb_rules_free(struct lb_rules *rules);
+/* An unknown flag is reported, and counts as a failed call. */
 LB_API void lb_rules_set_flags(struct lb_rules *rules, unsigned flags);
 /* Limits the run to kernels that match any selected pattern. */
 LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *pattern);
@@ -178,6 +179,24 @@ struct lb_setting {
     enum lb_key key;
     uint32_t value[3]; /* a count is {N, 1, 1} */
     int strip;         /* if not 0, remove the key; `value` is not read */
+};
+
+/* A fact: the program launches the kernel like this. What is not known is 0. */
+struct lb_launch {
+    size_t size;
+    uint32_t block[3];
+    uint32_t threads; /* per block; may be left 0 where `block` is given */
+    uint32_t cluster[3];
+    uint32_t dynamic_shared; /* bytes */
+    uint64_t count, ns;      /* how many such launches there were, and their time in all */
+};
+
+enum lb_budget_kind { LB_MAX_SPILLS, LB_MAX_STACK_BYTES, LB_MIN_OCCUPANCY /* in percent */ };
+
+/* A limit that the compiled code must keep. */
+struct lb_budget {
+    enum lb_budget_kind kind;
+    uint32_t limit;
 };
 
 /* One rule, as in a rules file. It has either a pattern or a symbol. */
@@ -190,6 +209,10 @@ struct lb_rule {
     const struct lb_location *location; /* where messages say that it stands; may be NULL */
     const struct lb_setting *settings;
     size_t setting_count;
+    const struct lb_launch *const *launches;
+    size_t launch_count;
+    const struct lb_budget *budgets;
+    size_t budget_count;
 };
 
 /* Copies all that it needs. Key by key, a later rule overrides an earlier one. */
@@ -204,8 +227,12 @@ LB_API enum lb_status lb_rules_parse(struct lb_rules *rules, enum lb_key key, co
 LB_API enum lb_status lb_rules_parse_launch_bounds(struct lb_rules *rules, const char *text);
 LB_API enum lb_status lb_rules_parse_strip(struct lb_rules *rules, const char *text,
                                            enum lb_vendor vendor);
-/* An architecture that ptxas will be given; without one, the file's .target. */
+/* Architectures that ptxas will be given, as users type them: "sm_90"; "80;90a-real"; "8.6".
+ * Without one, the file's .target. */
 LB_API enum lb_status lb_rules_add_arch(struct lb_rules *rules, const char *arch);
+/* Those architectures, each once and as ptxas spells it; NULL past the last. The text is valid
+ * until the next is added. */
+LB_API const char *lb_rules_arch(const struct lb_rules *rules, size_t index);
 /* Rewrites .target, and raises .version if that needs it. */
 LB_API enum lb_status lb_rules_set_target(struct lb_rules *rules, const char *arch);
 LB_API enum lb_status lb_rules_read_yaml(struct lb_rules *rules, const struct lb_input *input);

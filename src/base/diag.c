@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/typo.h"
 
 static const char *const diag_names[DIAG_COUNT] = {
 #define X(constant, name, on) name,
@@ -38,33 +38,60 @@ static bool take_prefix(struct slice *text, const char *prefix)
     return true;
 }
 
+/* DIAG_COUNT if there is none of that name. */
+static enum diag_id find_diagnostic(struct slice name)
+{
+    for (size_t id = 0; id < DIAG_COUNT; id++)
+        if (slice_is(name, diag_names[id]))
+            return (enum diag_id)id;
+    return DIAG_COUNT;
+}
+
+static void set_by_name(struct lb_ctx *ctx, struct slice name, bool on)
+{
+    const bool is_promotion = take_prefix(&name, "error=");
+    const enum diag_id id = find_diagnostic(name);
+
+    if (id == DIAG_COUNT) {
+        /* As in gcc, an unknown -Wno-NAME passes: it may be meant for a later release. */
+        if (on || is_promotion)
+            diag_report(ctx, AS_FATAL, DIAG_USAGE, at_nowhere(), "unknown warning '%.*s'%s",
+                        SLICE_ARGS(name), lbi_suggest(name, diag_names, DIAG_COUNT).text);
+        return;
+    }
+    if (is_promotion)
+        ctx->promote[id] = on ? PROMOTE_ALWAYS : PROMOTE_NEVER;
+    if (on || !is_promotion) {
+        ctx->enabled[id] = on;
+        ctx->was_named[id] = true;
+    }
+}
+
+/* As in gcc, a warning's own option wins over "all", whichever comes first. */
+static void set_all(struct lb_ctx *ctx, bool on)
+{
+    for (size_t id = 0; id < DIAG_COUNT; id++)
+        if (!ctx->was_named[id])
+            ctx->enabled[id] = on;
+}
+
 enum lb_status lb_ctx_set_warning(struct lb_ctx *ctx, const char *option)
 {
+    if (!ctx)
+        return LB_ERR_USAGE;
+    ctx_start_call(ctx);
+    if (!option) {
+        diag_report(ctx, AS_FATAL, DIAG_USAGE, at_nowhere(), "the warning's option is NULL");
+        return ctx->status;
+    }
     struct slice name = slice_of(option);
     const bool on = !take_prefix(&name, "no-");
-    const bool promotion = take_prefix(&name, "error=");
-    const bool all = !promotion && slice_is(name, "all");
-    bool known = false;
-
-    ctx_start_call(ctx);
-    if (!promotion && slice_is(name, "error")) {
+    if (slice_is(name, "error"))
         ctx->warnings_are_errors = on;
-        return LB_OK;
-    }
-    for (size_t id = 0; id < DIAG_COUNT; id++) {
-        if (!all && !slice_is(name, diag_names[id]))
-            continue;
-        known = true;
-        if (promotion)
-            ctx->promote[id] = on ? PROMOTE_ALWAYS : PROMOTE_NEVER;
-        if (on || !promotion)
-            ctx->enabled[id] = on;
-    }
-    /* As in gcc, an unknown -Wno-NAME passes: it may be meant for a later release. */
-    if (!known && (on || promotion))
-        diag_report(ctx, AS_FATAL, DIAG_USAGE, at_nowhere(),
-                    "unknown warning '%.*s'; did you mean '%s'?", SLICE_ARGS(name),
-                    lbi_text_nearest(name, diag_names, DIAG_COUNT));
+    else if (slice_is(name, "all"))
+        set_all(ctx, on);
+    else
+        set_by_name(ctx, name, on);
     return ctx->status;
 }
 
@@ -97,6 +124,13 @@ static enum lb_status fatal_status(enum diag_id id, struct lb_location at)
     return id == DIAG_USAGE || !at.file ? LB_ERR_USAGE : LB_ERR_INPUT;
 }
 
+static bool is_promoted(const struct lb_ctx *ctx, enum diag_id id)
+{
+    if (ctx->promote[id] == PROMOTE_DEFAULT)
+        return ctx->warnings_are_errors;
+    return ctx->promote[id] == PROMOTE_ALWAYS;
+}
+
 void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
                     struct lb_location at, const char *format, ...)
 {
@@ -104,11 +138,12 @@ void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
     /* Whatever follows a fatal error is its echo. */
     if (!ctx_can_go_on(ctx) || (level == AS_WARNING && !ctx->enabled[id]))
         return;
-    if (level == AS_WARNING && (ctx->promote[id] == PROMOTE_ALWAYS ||
-                                (ctx->promote[id] == PROMOTE_DEFAULT && ctx->warnings_are_errors)))
+    if (level == AS_WARNING && is_promoted(ctx, id))
         level = AS_ERROR;
-    if (level >= AS_ERROR)
-        ctx->status = level == AS_FATAL ? fatal_status(id, at) : LB_ERR_FINDING;
+    if (level == AS_ERROR)
+        ctx->status = LB_ERR_FINDING;
+    else if (level == AS_FATAL)
+        ctx->status = fatal_status(id, at);
 
     va_list arguments;
     va_start(arguments, format);

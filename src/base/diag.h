@@ -38,6 +38,7 @@ struct lb_ctx {
     void *user;
     enum lb_status status;
     bool enabled[DIAG_COUNT];
+    bool was_named[DIAG_COUNT]; /* turned on or off by its own name, which "all" yields to */
     enum { PROMOTE_DEFAULT, PROMOTE_ALWAYS, PROMOTE_NEVER } promote[DIAG_COUNT];
     bool warnings_are_errors;
     size_t scanner; /* which PTX scanner to use, best first; only tests change it */

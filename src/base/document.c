@@ -4,12 +4,14 @@
 
 #include "base/limit.h"
 #include "base/text.h"
+#include "base/typo.h"
 
 struct builder {
     struct document *document;
     struct slice text;
     /* libyaml counts characters; these two turn its counts into byte offsets. */
     size_t characters, bytes;
+    bool has_anchor;
     size_t depth;
     struct {
         size_t node, last_child;
@@ -91,15 +93,65 @@ static void close_node(struct builder *builder, const yaml_event_t *event)
         node->end = nodes[builder->open[builder->depth].last_child].end;
 }
 
+bool lbi_document_fail_on_merge(struct lb_ctx *ctx, struct lb_location at)
+{
+    return diag_fail(ctx, DIAG_SYNTAX, at,
+                     "YAML merge keys ('<<') are not supported; write the keys out");
+}
+
+/* The innermost key whose value is being read, or NULL. */
+static const struct node *current_key(const struct builder *builder)
+{
+    const struct node *nodes = BUF_ITEMS(builder->document->nodes, struct node);
+
+    for (size_t depth = builder->depth; depth-- > 0;) {
+        const struct node *map = &nodes[builder->open[depth].node];
+        if (map->kind != NODE_MAP)
+            continue;
+        /* A list or map that is still open is the last child, and directly follows its key. */
+        const struct node *last = &nodes[builder->open[depth].last_child];
+        if (depth + 1 < builder->depth)
+            return last - 1;
+        return map->child_count % 2 == 1 ? last : NULL;
+    }
+    return NULL;
+}
+
+/* Without an anchor before it, a '*' is meant as text. */
 static bool fail_on_alias(const struct builder *builder, yaml_mark_t mark)
 {
-    return diag_fail(builder->document->ctx, DIAG_SYNTAX, place_of_mark(builder, mark),
+    struct lb_ctx *ctx = builder->document->ctx;
+    const struct node *key = current_key(builder);
+
+    if (key && slice_is(key->text, "<<"))
+        return lbi_document_fail_on_merge(ctx, lbi_document_place(builder->document, key));
+    if (builder->has_anchor)
+        return diag_fail(ctx, DIAG_SYNTAX, place_of_mark(builder, mark),
+                         "YAML aliases are not supported; write the value out, or if the '*' is "
+                         "text, put it in quotes");
+    return diag_fail(ctx, DIAG_SYNTAX, place_of_mark(builder, mark),
                      "YAML reads a leading '*' as an alias, and aliases are not supported; "
                      "put the text in quotes, as in \"*gemm*\"");
 }
 
+static bool has_anchor(const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return event->data.scalar.anchor != NULL;
+    case YAML_SEQUENCE_START_EVENT:
+        return event->data.sequence_start.anchor != NULL;
+    case YAML_MAPPING_START_EVENT:
+        return event->data.mapping_start.anchor != NULL;
+    default:
+        return false;
+    }
+}
+
 static bool take_event(struct builder *builder, const yaml_event_t *event)
 {
+    if (has_anchor(event))
+        builder->has_anchor = true;
     switch (event->type) {
     case YAML_SCALAR_EVENT: {
         const size_t length = event->data.scalar.length;
@@ -131,6 +183,17 @@ static bool take_event(struct builder *builder, const yaml_event_t *event)
     }
 }
 
+/* On the line of the byte at `offset`. */
+static const struct look_alike *find_look_alike(struct slice text, size_t offset)
+{
+    size_t start = offset;
+
+    while (start > 0 && text.data[start - 1] != '\n')
+        start--;
+    const struct slice line = slice_range(text, start, slice_find(text, offset, '\n'));
+    return lbi_look_alike_in(start == 0 ? lbi_text_without_mark(line) : line);
+}
+
 static bool fail_on_syntax(struct builder *builder, const yaml_parser_t *parser)
 {
     struct lb_ctx *ctx = builder->document->ctx;
@@ -152,9 +215,13 @@ static bool fail_on_syntax(struct builder *builder, const yaml_parser_t *parser)
         return fail_on_alias(builder, parser->context_mark);
 
     const struct lb_location at = place_of_mark(builder, parser->problem_mark);
+    const size_t offset = byte_offset(builder, parser->problem_mark.index);
+    const struct look_alike *stray = find_look_alike(builder->text, offset);
     lbi_diag_begin(ctx, AS_FATAL, DIAG_SYNTAX, at, "invalid YAML: %s", parser->problem);
-    if (slice_at(builder->text, byte_offset(builder, parser->problem_mark.index)) == '\t')
+    if (slice_at(builder->text, offset) == '\t')
         lbi_diag_note(ctx, at, "indent with spaces, not tabs");
+    else if (stray)
+        lbi_diag_note(ctx, at, "this line holds %s; %s", stray->name, stray->cure);
     else if (strstr(parser->problem, "escape"))
         lbi_diag_note(ctx, at, "put text that holds a backslash in single quotes");
     else if (parser->context)

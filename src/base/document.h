@@ -33,6 +33,8 @@ void lbi_document_free(struct document *document);
 /* NULL for an empty document. */
 const struct node *lbi_document_root(const struct document *document);
 struct lb_location lbi_document_place(const struct document *document, const struct node *node);
+/* Refuses the merge key, "<<". Always false. */
+bool lbi_document_fail_on_merge(struct lb_ctx *ctx, struct lb_location at);
 
 static inline const struct node *node_first(const struct node *node)
 {

@@ -3,13 +3,15 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/typo.h"
 
 uint64_t lbi_bound_product(struct bound bound)
 {
     uint64_t product = 0;
-    return __builtin_mul_overflow((uint64_t)bound.dim[0] * bound.dim[1], bound.dim[2], &product)
-               ? UINT64_MAX
-               : product;
+
+    if (__builtin_mul_overflow((uint64_t)bound.dim[0] * bound.dim[1], bound.dim[2], &product))
+        return UINT64_MAX;
+    return product;
 }
 
 struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sycl_order)
@@ -20,35 +22,94 @@ struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sy
     return bound;
 }
 
-bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
-                     bool sycl_order, struct bound *bound)
+bool lbi_number_check_typing(struct lb_ctx *ctx, struct lb_location at, const char *name,
+                             struct slice text, bool is_list)
 {
-    uint8_t separator = ',';
+    const struct look_alike *stray = lbi_look_alike_in(text);
+
+    if (lbi_has_digit_groups(text, is_list))
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at,
+                         "invalid %s '%.*s': write a whole number, without a thousands separator",
+                         name, SLICE_ARGS(text));
+    if (stray)
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': it holds %s; %s", name,
+                         SLICE_ARGS(text), stray->name, stray->cure);
+    return true;
+}
+
+bool lbi_number_parse(struct lb_ctx *ctx, struct lb_location at, const char *name,
+                      struct slice text, struct number_range range, uint64_t *value)
+{
+    struct slice digits = lbi_text_trim(text);
+
+    if (!lbi_number_check_typing(ctx, at, name, text, false))
+        return false;
+    if (range.is_percent && slice_ends(digits, "%"))
+        digits = lbi_text_trim(slice_range(digits, 0, digits.length - 1));
+    if (!lbi_text_digits(digits, 10, value) || *value < range.least || *value > range.most)
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at,
+                         "invalid %s '%.*s': expected a whole %s from %" PRIu64 " to %" PRIu64
+                         ", in decimal",
+                         name, SLICE_ARGS(text), range.is_percent ? "percentage" : "number",
+                         range.least, range.most);
+    return true;
+}
+
+/* A comma, unless the text has none and is like "16x8" or "16 X 8". */
+static uint8_t find_separator(struct slice text)
+{
+    if (slice_find(text, 0, ',') < text.length)
+        return ',';
+    for (size_t i = 1; i < text.length; i++) {
+        const uint8_t before = text.data[i - 1];
+        if (to_lower(text.data[i]) == 'x' && (is_digit(before) || is_blank(before)))
+            return text.data[i];
+    }
+    return ',';
+}
+
+/* Reads up to `width` values. */
+static bool parse_values(struct lb_ctx *ctx, struct lb_location at, const char *name, size_t width,
+                         struct slice text, bool sycl_order, struct bound *bound)
+{
+    static const char *const most[] = {
+        [1] = "one value", [2] = "at most two values", [3] = "at most three values"};
+    static const char *const forms[] = {
+        [1] = "a whole number", [2] = "MIN[,MAX], each", [3] = "X[,Y[,Z]], each"};
+    const uint8_t separator = find_separator(text);
     uint32_t values[3];
     size_t count = 0;
-    struct slice rest = text;
     struct slice item;
 
-    const bool has_comma = slice_find(text, 0, ',') < text.length;
-    for (size_t i = 0; i < text.length && !has_comma; i++)
-        if ((text.data[i] | 32) == 'x' && i > 0 &&
-            (is_digit(text.data[i - 1]) || is_blank(text.data[i - 1])))
-            separator = text.data[i];
-    while (lbi_text_next_item(&rest, separator, &item)) {
+    if (!lbi_number_check_typing(ctx, at, name, text, width > 1))
+        return false;
+    for (struct slice rest = text; lbi_text_next_item(&rest, separator, &item);) {
         uint64_t value = 0;
-        if (count == lb_key_dimensions(key))
-            return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': it takes %s",
-                             lb_key_name(key), SLICE_ARGS(text),
-                             count == 1 ? "one value" : "at most three values");
+        if (count == width)
+            return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': it takes %s", name,
+                             SLICE_ARGS(text), most[width]);
         if (!lbi_text_digits(item, 10, &value) || value == 0 || value > UINT32_MAX)
             return diag_fail(ctx, DIAG_INVALID_VALUE, at,
                              "invalid %s '%.*s': expected %s from 1 to 4294967295, in decimal",
-                             lb_key_name(key), SLICE_ARGS(text),
-                             lb_key_dimensions(key) == 1 ? "a whole number" : "X[,Y[,Z]], each");
+                             name, SLICE_ARGS(text), forms[width]);
         values[count++] = (uint32_t)value;
     }
     *bound = lbi_bound_from_values(values, count, sycl_order);
     return true;
+}
+
+bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
+                     bool sycl_order, struct bound *bound)
+{
+    const bool is_reversed = sycl_order && lbi_key(key)->shape == SHAPE_SIZE;
+    return parse_values(ctx, at, lb_key_name(key), lb_key_dimensions(key), text, is_reversed,
+                        bound);
+}
+
+bool lbi_size_parse(struct lb_ctx *ctx, struct lb_location at, const char *name, struct slice text,
+                    bool sycl_order, struct bound *size)
+{
+    return parse_values(ctx, at, name, lbi_shape_width(SHAPE_SIZE), text, sycl_order, size);
 }
 
 struct bound_string lbi_bound_format(struct bound bound)

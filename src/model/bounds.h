@@ -39,6 +39,21 @@ struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sy
 /* Reads "16", "16,8" or "16x8x2" for `key`, and reports what is wrong with it. */
 bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
                      bool sycl_order, struct bound *bound);
+/* The same for a size that is no key's. Messages call it `name`. */
+bool lbi_size_parse(struct lb_ctx *ctx, struct lb_location at, const char *name, struct slice text,
+                    bool sycl_order, struct bound *size);
+
+struct number_range {
+    uint64_t least, most;
+    bool is_percent; /* a '%' may follow */
+};
+
+bool lbi_number_parse(struct lb_ctx *ctx, struct lb_location at, const char *name,
+                      struct slice text, struct number_range range, uint64_t *value);
+/* Refuses a thousands separator, and characters that only look right. In a list, commas may also
+ * part values. */
+bool lbi_number_check_typing(struct lb_ctx *ctx, struct lb_location at, const char *name,
+                             struct slice text, bool is_list);
 
 struct bound_string {
     char text[36];

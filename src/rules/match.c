@@ -1,6 +1,24 @@
 #include "rules/match.h"
 
 #include "base/text.h"
+#include "rules/usage.h"
+
+bool lbi_matcher_open(struct matcher *matcher, const struct lb_rules *rules)
+{
+    const struct buf empty = buf_new(rules->ctx);
+
+    *matcher =
+        (struct matcher){.rules = rules, .found = empty, .launches = empty, .scratch = empty};
+    return lbi_usage_open(&matcher->usage, rules);
+}
+
+void lbi_matcher_close(struct matcher *matcher)
+{
+    lbi_buf_free(&matcher->usage.matched);
+    lbi_buf_free(&matcher->found);
+    lbi_buf_free(&matcher->launches);
+    lbi_buf_free(&matcher->scratch);
+}
 
 static struct slice after_prefix(struct slice name)
 {
@@ -15,7 +33,7 @@ static bool glob_matches_arch(struct slice glob, struct slice arch)
     return arch_has_nvidia_prefix(arch) && lbi_glob_matches(after_prefix(glob), after_prefix(arch));
 }
 
-static bool arch_matches(const struct rule *rule, const char *arch)
+bool lbi_rule_matches_arch(const struct rule *rule, const char *arch)
 {
     struct slice glob;
 
@@ -28,67 +46,81 @@ static bool arch_matches(const struct rule *rule, const char *arch)
     return false;
 }
 
-struct search {
-    struct matcher *matcher;
-    struct names *names;
-    const char *arch;
-    struct matches matches;
-};
-
-static const struct rule *rule_at(const struct search *search, size_t index)
+static void find_exact(struct matcher *matcher, struct names *names, struct slice name)
 {
-    return &BUF_ITEMS(search->matcher->rules->list, struct rule)[index];
-}
-
-/* Rules arrive in any order. Their settings lie in one array, so the later has the higher address.
- */
-static void take_rule(struct search *search, size_t index)
-{
-    const struct rule *rule = rule_at(search, index);
-    const struct setting *settings = settings_in(&search->matcher->rules->settings, rule->settings);
-    const struct setting **last = rule->if_unset ? search->matches.if_unset : search->matches.plain;
-
-    if (!arch_matches(rule, search->arch))
+    if (!lbi_name_compact(name, &matcher->scratch))
         return;
-    BUF_ITEMS(search->matcher->usage.matched, bool)[index] = true;
-    for (size_t i = 0; i < rule->settings.count; i++)
-        if (!last[settings[i].key] || last[settings[i].key] < &settings[i])
-            last[settings[i].key] = &settings[i];
-}
-
-static void take_exact(struct search *search, struct slice name)
-{
-    struct buf *compact = &search->matcher->scratch;
-
-    if (!lbi_name_compact(name, compact))
-        return;
-    for (size_t i = lbi_table_get(&search->matcher->rules->exact, buf_slice(compact));
-         i != NO_INDEX; i = rule_at(search, i)->same_pattern) {
-        const struct pattern *pattern = &rule_at(search, i)->pattern;
-        if (!pattern->is_symbol || lbi_pattern_matches(pattern, search->names))
-            take_rule(search, i);
+    for (size_t i = lbi_table_get(&matcher->rules->exact, buf_slice(&matcher->scratch));
+         i != NO_INDEX; i = rules_at(matcher->rules, i)->same_pattern) {
+        const struct pattern *pattern = &rules_at(matcher->rules, i)->pattern;
+        if (!pattern->is_symbol || lbi_pattern_matches(pattern, names))
+            lbi_buf_append(&matcher->found, &i, sizeof i);
     }
+}
+
+static int compare_indexes(const void *a, const void *b)
+{
+    return compare_numbers(*(const size_t *)a, *(const size_t *)b);
+}
+
+static void find_rules(struct matcher *matcher, struct names *names)
+{
+    const struct lb_rules *rules = matcher->rules;
+
+    matcher->found.length = 0;
+    if (rules->exact.count > 0)
+        find_exact(matcher, names, buf_slice(&names->symbol));
+    if (rules->exact_needs_names && lbi_symbol_is_mangled(buf_slice(&names->symbol))) {
+        lbi_names_demangle(names);
+        if (!slice_equal(buf_slice(&names->full), buf_slice(&names->symbol)))
+            find_exact(matcher, names, buf_slice(&names->full));
+        if (lbi_names_bare(names).length < names->full.length)
+            find_exact(matcher, names, lbi_names_bare(names));
+    }
+    for (size_t i = 0; i < BUF_COUNT(rules->glob_rules, size_t); i++) {
+        const size_t index = BUF_ITEMS(rules->glob_rules, size_t)[i];
+        if (lbi_pattern_matches(&rules_at(rules, index)->pattern, names))
+            lbi_buf_append(&matcher->found, &index, sizeof index);
+    }
+    lbi_buf_sort(&matcher->found, sizeof(size_t), compare_indexes);
+}
+
+/* Lays one rule over the earlier ones. */
+static void take_rule(struct matcher *matcher, const struct rule *rule, struct matches *matches)
+{
+    const struct setting *settings = settings_in(&matcher->rules->settings, rule->settings);
+    const struct setting **last = rule->if_unset ? matches->if_unset : matches->plain;
+    const struct launch *launches = BUF_ITEMS(matcher->rules->launches, struct launch);
+
+    for (size_t i = 0; i < rule->settings.count; i++)
+        last[settings[i].key] = &settings[i];
+    FOR_EACH_BUDGET (kind)
+        if (rule->budgets[kind].is_set)
+            matches->budgets[kind] = &rule->budgets[kind];
+    if (rule->launches.count > 0)
+        lbi_buf_append(&matcher->launches, &launches[rule->launches.first],
+                       rule->launches.count * sizeof *launches);
 }
 
 struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch)
 {
-    const struct lb_rules *rules = matcher->rules;
-    struct search search = {.matcher = matcher, .names = names, .arch = arch};
+    struct matches matches = {0};
 
-    if (rules->exact.count > 0)
-        take_exact(&search, buf_slice(&names->symbol));
-    if (rules->exact_needs_names && lbi_symbol_is_mangled(buf_slice(&names->symbol))) {
-        lbi_names_demangle(names);
-        take_exact(&search, buf_slice(&names->full));
-        if (lbi_names_bare(names).length < names->full.length)
-            take_exact(&search, lbi_names_bare(names));
+    find_rules(matcher, names);
+    size_t *found = BUF_ITEMS(matcher->found, size_t);
+    matcher->launches.length = 0;
+    for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
+        const size_t index = found[i];
+        if (!lbi_rule_matches_arch(rules_at(matcher->rules, index), arch))
+            continue;
+        BUF_ITEMS(matcher->usage.matched, bool)[index] = true;
+        found[matches.rule_count++] = index;
+        take_rule(matcher, rules_at(matcher->rules, index), &matches);
     }
-    for (size_t i = 0; i < BUF_COUNT(rules->glob_rules, size_t); i++) {
-        const size_t index = BUF_ITEMS(rules->glob_rules, size_t)[i];
-        if (lbi_pattern_matches(&rule_at(&search, index)->pattern, names))
-            take_rule(&search, index);
-    }
-    return search.matches;
+    matches.rules = found;
+    matches.launches = BUF_ITEMS(matcher->launches, struct launch);
+    matches.launch_count = BUF_COUNT(matcher->launches, struct launch);
+    return matches;
 }
 
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
@@ -112,7 +144,8 @@ const struct pattern *lbi_rules_undecidable_pattern(const struct lb_rules *rules
     }
     for (size_t i = 0; selected && i < BUF_COUNT(rules->list, struct rule); i++) {
         const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
-        if (arch_matches(rule, arch) && lbi_pattern_needs_unreadable_part(&rule->pattern, names))
+        if (lbi_rule_matches_arch(rule, arch) &&
+            lbi_pattern_needs_unreadable_part(&rule->pattern, names))
             return &rule->pattern;
     }
     return NULL;

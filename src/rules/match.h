@@ -4,18 +4,33 @@
 
 #include "rules/rules.h"
 
-/* For each key, the setting of the last rule to name it, or NULL. */
+/* What the rules say about one kernel. The arrays are valid until the next match. */
 struct matches {
+    /* For each key and budget, that of the last rule to name it, or NULL. */
     const struct setting *plain[KEY_COUNT];
     const struct setting *if_unset[KEY_COUNT];
+    const struct budget *budgets[BUDGET_COUNT];
+    /* Those of all matching rules, in the rules' order. */
+    const struct launch *launches;
+    size_t launch_count;
+    /* The matching rules, in order, as indexes for rules_at. */
+    const size_t *rules;
+    size_t rule_count;
 };
 
 struct matcher {
     const struct lb_rules *rules;
     struct rule_usage usage;
+    struct buf found;    /* size_t */
+    struct buf launches; /* struct launch */
     struct buf scratch;
 };
 
+/* Close the matcher whether or not this succeeds. A zeroed one may be closed too. */
+bool lbi_matcher_open(struct matcher *matcher, const struct lb_rules *rules);
+void lbi_matcher_close(struct matcher *matcher);
+/* Whether the rule is for a file or member with this target. */
+bool lbi_rule_matches_arch(const struct rule *rule, const char *arch);
 struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch);
 /* Whether the kernel is among those that lb_rules_select chose. */
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names);

@@ -2,6 +2,7 @@
 
 #include "base/limit.h"
 #include "base/text.h"
+#include "base/typo.h"
 
 static size_t next_character(struct slice text, size_t at)
 {
@@ -86,6 +87,11 @@ bool lbi_pattern_compile(struct arena *arena, struct lb_location at, struct slic
     if (text.length > LIMIT_NAME)
         return diag_fail(arena->ctx, DIAG_LIMIT, at,
                          "the kernel pattern is longer than the limit of 64 KiB");
+    const struct look_alike *stray = lbi_look_alike_in(text);
+    if (stray)
+        return diag_fail(arena->ctx, DIAG_INVALID_VALUE, at,
+                         "the kernel pattern '%.*s' holds %s; %s", SLICE_ARGS(text), stray->name,
+                         stray->cure);
     if (!lbi_name_compact(text, &compact))
         return false;
     pattern->is_symbol = false;

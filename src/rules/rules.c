@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/typo.h"
+#include "model/arch_list.h"
 
 struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
 {
@@ -11,7 +13,7 @@ struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
         return NULL;
     rules->ctx = rules->strings.ctx = rules->exact.ctx = rules->signatures.ctx = ctx;
     rules->selections = rules->arches = rules->ir_sources = buf_new(ctx);
-    rules->list = rules->settings = rules->glob_rules = buf_new(ctx);
+    rules->list = rules->settings = rules->launches = rules->glob_rules = buf_new(ctx);
     return rules;
 }
 
@@ -30,12 +32,31 @@ void lb_rules_free(struct lb_rules *rules)
     lbi_buf_free(&rules->arches);
     lbi_buf_free(&rules->list);
     lbi_buf_free(&rules->settings);
+    lbi_buf_free(&rules->launches);
     lbi_buf_free(&rules->finished_runs.matched);
     lbi_buf_free(&rules->glob_rules);
     lbi_table_free(&rules->exact);
     lbi_table_free(&rules->signatures);
     lbi_arena_free(&rules->strings);
     free(rules);
+}
+
+bool lbi_rules_start_call(struct lb_rules *rules)
+{
+    if (!rules)
+        return false;
+    ctx_start_call(rules->ctx);
+    return true;
+}
+
+bool lbi_rules_start_call_with(struct lb_rules *rules, const void *argument, const char *name)
+{
+    if (!lbi_rules_start_call(rules))
+        return false;
+    if (argument)
+        return true;
+    rules->broken = true;
+    return diag_fail(rules->ctx, DIAG_USAGE, at_nowhere(), "the %s is NULL", name);
 }
 
 enum lb_status lbi_rules_end_call(struct lb_rules *rules)
@@ -50,7 +71,27 @@ bool lbi_rules_ask_for_edits(const struct lb_rules *rules)
     FOR_EACH_KEY (key)
         if (rules->options[key].verb != VERB_NONE)
             return true;
-    return rules->list.length > 0 || rules->ir_sources.length > 0 || rules->target.sm > 0;
+    return rules->settings.length > 0 || rules->ir_sources.length > 0 || rules->target.sm > 0;
+}
+
+bool lbi_check_key(struct lb_ctx *ctx, enum lb_key key)
+{
+    if (!lb_key_name(key))
+        return diag_fail(ctx, DIAG_USAGE, at_nowhere(), "there is no key number %d", (int)key);
+    return true;
+}
+
+bool lbi_settings_merge(struct lb_ctx *ctx, struct setting settings[KEY_COUNT],
+                        struct setting added)
+{
+    struct setting *held = &settings[added.key];
+
+    if (held->verb != VERB_SET)
+        *held = added;
+    else if (added.verb == VERB_SET && !bound_equal(held->value, added.value))
+        return diag_fail(ctx, DIAG_USAGE, added.place, "%s is given twice, as %s and as %s",
+                         lb_key_name(added.key), BOUND_TEXT(held->value), BOUND_TEXT(added.value));
+    return true;
 }
 
 bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice name,
@@ -59,10 +100,11 @@ bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
     const bool all = slice_is(name, "all");
     enum lb_key named = (enum lb_key)0;
 
-    if (!all && !lbi_key_parse(name, &named))
-        return diag_fail(ctx, DIAG_UNKNOWN_KEY, at,
-                         "cannot strip unknown key '%.*s'; did you mean '%s'?", SLICE_ARGS(name),
-                         lbi_key_nearest(name));
+    if (!all && !lbi_key_parse(name, &named)) {
+        const char *const names[] = {lbi_key_nearest(name), "all"};
+        return diag_fail(ctx, DIAG_UNKNOWN_KEY, at, "cannot strip unknown key '%.*s'%s",
+                         SLICE_ARGS(name), lbi_suggest(name, names, COUNT_OF(names)).text);
+    }
     FOR_EACH_KEY (key) {
         const bool is_named = all ? !lbi_key(key)->survives_strip_all : key == named;
         if (is_named && settings[key].verb != VERB_SET)
@@ -74,24 +116,32 @@ bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
 bool lbi_rule_set_arches(struct lb_rules *rules, struct lb_location at, struct slice list,
                          struct rule *rule)
 {
-    struct slice glob;
+    struct buf clean = buf_new(rules->ctx);
 
-    /* A name that could match no target would switch the rule off without a word. */
-    for (struct slice rest = list; lbi_text_next_item(&rest, ',', &glob);) {
-        struct nvidia_arch parsed;
-        const bool is_glob =
-            slice_find(glob, 0, '*') < glob.length || slice_find(glob, 0, '?') < glob.length;
-        if (!is_glob && !slice_starts(glob, "gfx") && !lbi_nvidia_arch_parse(glob, &parsed))
-            return diag_fail(rules->ctx, DIAG_INVALID_VALUE, at,
-                             "invalid arch '%.*s': expected a name or a glob, such as sm_90, "
-                             "gfx90a or \"sm_10?\"",
-                             SLICE_ARGS(glob));
-    }
-    struct buf compact = buf_new(rules->ctx);
-    if (lbi_name_compact(list, &compact))
-        rule->arches = lbi_arena_copy(&rules->strings, buf_slice(&compact));
-    lbi_buf_free(&compact);
+    if (lbi_arch_list_read(at, list, ARCHES_TO_MATCH, &clean))
+        rule->arches = lbi_arena_copy(&rules->strings, buf_slice(&clean));
+    lbi_buf_free(&clean);
     return rule->arches != NULL;
+}
+
+bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct rule *rule)
+{
+    if (bound_is_set(launch.block)) {
+        const uint64_t threads = lbi_bound_product(launch.block);
+        if (threads > UINT32_MAX)
+            return diag_fail(rules->ctx, DIAG_INVALID_VALUE, launch.place,
+                             "a block of %s has more threads than fit in 32 bits",
+                             BOUND_TEXT(launch.block));
+        if (launch.threads != 0 && launch.threads != threads)
+            return diag_fail(rules->ctx, DIAG_INVALID_VALUE, launch.place,
+                             "a block of %s has %" PRIu64 " threads, not %" PRIu32,
+                             BOUND_TEXT(launch.block), threads, launch.threads);
+        launch.threads = (uint32_t)threads;
+    }
+    if (rule->launches.count == 0)
+        rule->launches.first = BUF_COUNT(rules->launches, struct launch);
+    rule->launches.count++;
+    return lbi_buf_append(&rules->launches, &launch, sizeof launch);
 }
 
 /* A sum of hashes, so that the order of the list does not count. */
@@ -106,14 +156,15 @@ static uint64_t hash_arches(const char *arches)
     return sum;
 }
 
-/* Two settings with one signature apply to the same kernels, so one of them would be dead. */
-static struct slice signature_of(struct lb_rules *rules, const struct rule *rule, enum lb_key key)
+/* Rules with one signature apply to the same kernels, so of two values one would be dead. Between
+ * files that is the purpose: the later overrides the earlier. */
+static struct slice signature_of(struct lb_rules *rules, const struct rule *rule, const char *key)
 {
     const struct pattern *pattern = &rule->pattern;
     struct buf text = buf_new(rules->ctx);
 
-    lbi_buf_printf(&text, "%d %d %d %d %" PRIx64 "\n", (int)key, rule->if_unset, pattern->exact,
-                   pattern->is_symbol, hash_arches(rule->arches));
+    lbi_buf_printf(&text, "%zu %s %d %d %d %" PRIx64 "\n", rule->file_number, key, rule->if_unset,
+                   pattern->exact, pattern->is_symbol, hash_arches(rule->arches));
     lbi_buf_append_slice(&text, pattern->is_symbol ? slice_of(pattern->text) : pattern->compact);
     const struct slice signature =
         slice_make(lbi_arena_copy(&rules->strings, buf_slice(&text)), text.length);
@@ -121,52 +172,99 @@ static struct slice signature_of(struct lb_rules *rules, const struct rule *rule
     return signature;
 }
 
-/* For the setting that is about to be appended. */
-static void check_conflict(struct lb_rules *rules, const struct rule *rule,
-                           const struct setting *ours)
+/* The first earlier rule that gives `key` a value for the same kernels as the last rule, or NULL.
+ * The last rule becomes that rule if there is none. */
+static const struct rule *find_rival(struct lb_rules *rules, const char *key)
 {
-    const struct slice signature = signature_of(rules, rule, ours->key);
+    const size_t last = BUF_COUNT(rules->list, struct rule) - 1;
+    const struct slice signature = signature_of(rules, rules_at(rules, last), key);
 
     if (!ctx_can_go_on(rules->ctx))
-        return;
+        return NULL;
     const size_t first = lbi_table_get(&rules->signatures, signature);
-    if (first == NO_INDEX) {
-        lbi_table_put(&rules->signatures, signature, BUF_COUNT(rules->settings, struct setting));
-        return;
-    }
-    const struct setting *theirs = &BUF_ITEMS(rules->settings, struct setting)[first];
-    if (bound_equal(ours->value, theirs->value))
-        return;
-    lbi_diag_begin(
-        rules->ctx, AS_ERROR, DIAG_CONFLICT, ours->place,
-        "%s for '%.200s' is %s here, but %s in another rule with the same pattern and arch",
-        lb_key_name(ours->key), rule->pattern.text, BOUND_TEXT(ours->value),
-        BOUND_TEXT(theirs->value));
-    lbi_diag_note(rules->ctx, theirs->place, "the other value is here; keep one of them");
-    lbi_diag_end(rules->ctx);
+    if (first != NO_INDEX)
+        return rules_at(rules, first);
+    lbi_table_put(&rules->signatures, signature, last);
+    return NULL;
 }
 
-bool lbi_rules_add(struct lb_rules *rules, struct rule rule,
+/* One rule's value for a key or a budget. */
+struct claim {
+    struct bound value;
+    struct lb_location place;
+};
+
+static void check_agreement(struct lb_ctx *ctx, const struct rule *rule, const char *key,
+                            struct claim ours, struct claim theirs)
+{
+    if (bound_equal(ours.value, theirs.value))
+        return;
+    lbi_diag_begin(
+        ctx, AS_ERROR, DIAG_CONFLICT, ours.place,
+        "%s for '%.200s' is %s here, but %s in another rule with the same pattern and arch", key,
+        rule->pattern.text, BOUND_TEXT(ours.value), BOUND_TEXT(theirs.value));
+    lbi_diag_note(ctx, theirs.place, "the other value is here; keep one of them");
+    lbi_diag_end(ctx);
+}
+
+/* The rule has the key. */
+static struct claim claim_on_key(const struct lb_rules *rules, const struct rule *rule,
+                                 enum lb_key key)
+{
+    const struct setting *setting = settings_in(&rules->settings, rule->settings);
+
+    while (setting->key != key)
+        setting++;
+    return (struct claim){setting->value, setting->place};
+}
+
+static struct claim claim_on_budget(const struct rule *rule, enum budget_kind kind)
+{
+    return (struct claim){bound_count(rule->budgets[kind].limit), rule->budgets[kind].place};
+}
+
+/* For the rule that was added last. */
+static void check_conflicts(struct lb_rules *rules, const struct rule *rule,
+                            const struct setting settings[KEY_COUNT])
+{
+    FOR_EACH_KEY (key) {
+        if (settings[key].verb != VERB_SET)
+            continue;
+        const struct rule *rival = find_rival(rules, lb_key_name(key));
+        if (rival)
+            check_agreement(rules->ctx, rule, lb_key_name(key), claim_on_key(rules, rule, key),
+                            claim_on_key(rules, rival, key));
+    }
+    FOR_EACH_BUDGET (kind) {
+        if (!rule->budgets[kind].is_set)
+            continue;
+        const struct rule *rival = find_rival(rules, budget_name(kind));
+        if (rival)
+            check_agreement(rules->ctx, rule, budget_name(kind), claim_on_budget(rule, kind),
+                            claim_on_budget(rival, kind));
+    }
+}
+
+bool lbi_rules_add(struct lb_rules *rules, struct rule *rule,
                    const struct setting settings[KEY_COUNT])
 {
     const size_t index = BUF_COUNT(rules->list, struct rule);
 
-    rule.settings = (struct setting_range){BUF_COUNT(rules->settings, struct setting), 0};
+    rule->settings = (struct setting_range){BUF_COUNT(rules->settings, struct setting), 0};
     FOR_EACH_KEY (key) {
         if (settings[key].verb == VERB_NONE)
             continue;
-        if (settings[key].verb == VERB_SET)
-            check_conflict(rules, &rule, &settings[key]);
         if (!lbi_buf_append(&rules->settings, &settings[key], sizeof settings[key]))
             return false;
-        rule.settings.count++;
+        rule->settings.count++;
     }
-    rule.same_pattern = lbi_table_get(&rules->exact, rule.pattern.compact);
-    if (!ctx_can_go_on(rules->ctx) || !lbi_buf_append(&rules->list, &rule, sizeof rule))
+    rule->same_pattern = lbi_table_get(&rules->exact, rule->pattern.compact);
+    if (!ctx_can_go_on(rules->ctx) || !lbi_buf_append(&rules->list, rule, sizeof *rule))
         return false;
-    if (!rule.pattern.exact)
+    check_conflicts(rules, rule, settings);
+    if (!rule->pattern.exact)
         return lbi_buf_append(&rules->glob_rules, &index, sizeof index);
-    if (lbi_pattern_needs_names(&rule.pattern))
+    if (lbi_pattern_needs_names(&rule->pattern))
         rules->exact_needs_names = true;
-    return lbi_table_put(&rules->exact, rule.pattern.compact, index);
+    return lbi_table_put(&rules->exact, rule->pattern.compact, index);
 }

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "model/arch.h"
+#include "model/launch.h"
 #include "model/setting.h"
 #include "rules/pattern.h"
 
@@ -13,14 +14,47 @@ struct setting_range {
     size_t first, count;
 };
 
+/* Some neighbours in lb_rules.launches. */
+struct launch_range {
+    size_t first, count;
+};
+
+#define FOR_EACH_BUDGET(kind) \
+    for (enum budget_kind kind = (enum budget_kind)0; (int)(kind) < BUDGET_COUNT; (kind)++)
+
+static inline struct number_range budget_range(enum budget_kind kind)
+{
+    if (kind == BUDGET_OCCUPANCY)
+        return (struct number_range){.least = 1, .most = 100, .is_percent = true};
+    return (struct number_range){.most = UINT32_MAX};
+}
+
 struct rule {
     struct pattern pattern;
     struct lb_location place;
-    const char *arches; /* globs with commas between them, or NULL for all */
+    size_t file_number; /* from 1; 0 for a rule that a call added */
+    const char *arches; /* clean globs with commas between them, or NULL for all */
     bool if_unset;
     struct setting_range settings; /* in lb_rules.settings */
-    size_t same_pattern;           /* the previous rule with this exact pattern, or NO_INDEX */
+    struct launch_range launches;
+    struct budget budgets[BUDGET_COUNT];
+    size_t same_pattern; /* the previous rule with this exact pattern, or NO_INDEX */
 };
+
+/* Whether it asks for a bound, a strip or a budget. Launches are facts, and ask for nothing. */
+static inline bool rule_has_requests(const struct rule *rule)
+{
+    FOR_EACH_BUDGET (kind)
+        if (rule->budgets[kind].is_set)
+            return true;
+    return rule->settings.count > 0;
+}
+
+/* Such a rule need not match, since a trace names other libraries' kernels too. */
+static inline bool rule_has_only_launches(const struct rule *rule)
+{
+    return rule->launches.count > 0 && !rule_has_requests(rule);
+}
 
 struct ir_kernel {
     struct setting_range settings;
@@ -51,11 +85,13 @@ struct lb_rules {
     struct buf arches;     /* struct nvidia_arch */
     struct nvidia_arch target;
 
-    struct buf list;         /* struct rule, in order */
-    struct buf settings;     /* struct setting, rule by rule */
+    struct buf list;     /* struct rule, in order */
+    struct buf settings; /* struct setting, rule by rule */
+    struct buf launches; /* struct launch, rule by rule */
+    size_t files_read;
     struct buf glob_rules;   /* size_t: those that each kernel must be tried against */
     struct table exact;      /* compact pattern -> the last such rule */
-    struct table signatures; /* pattern, arch, if_unset and key -> the first such setting */
+    struct table signatures; /* file, pattern, arch, if_unset and key -> the first such rule */
     bool exact_needs_names;
 
     struct buf ir_sources; /* struct ir_source */
@@ -69,18 +105,34 @@ static inline const struct setting *settings_in(const struct buf *settings,
     return range.count > 0 ? &BUF_ITEMS(*settings, const struct setting)[range.first] : NULL;
 }
 
+static inline const struct rule *rules_at(const struct lb_rules *rules, size_t index)
+{
+    return &BUF_ITEMS(rules->list, const struct rule)[index];
+}
+
 /* Every rule comes through here. Fills in the rest of `rule` from `settings`, which has one entry
- * for each key, and reports a conflict with an earlier rule. */
-bool lbi_rules_add(struct lb_rules *rules, struct rule rule,
+ * for each key, and reports a conflict with an earlier rule of the same file. */
+bool lbi_rules_add(struct lb_rules *rules, struct rule *rule,
                    const struct setting settings[KEY_COUNT]);
-/* Reads a list of architectures, with commas between them, into `rule`. */
+/* These two prepare the rule that is added next. */
 bool lbi_rule_set_arches(struct lb_rules *rules, struct lb_location at, struct slice list,
                          struct rule *rule);
+bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct rule *rule);
+
+/* The order never matters: a value wins over a strip, and two values are an error. */
+bool lbi_settings_merge(struct lb_ctx *ctx, struct setting settings[KEY_COUNT],
+                        struct setting added);
 /* Strips the key `name`, or "all", wherever `settings` does not set it. */
 bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice name,
                         enum source source, struct setting settings[KEY_COUNT]);
-/* Ends a public call that adds to the rules. */
+bool lbi_check_key(struct lb_ctx *ctx, enum lb_key key);
+
+/* These start a public call that adds to the rules. They fail if `rules` or `argument` is NULL,
+ * and the call then returns LB_ERR_USAGE. */
+bool lbi_rules_start_call(struct lb_rules *rules);
+bool lbi_rules_start_call_with(struct lb_rules *rules, const void *argument, const char *name);
 enum lb_status lbi_rules_end_call(struct lb_rules *rules);
+/* Launches and budgets never edit. */
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
 
 #endif

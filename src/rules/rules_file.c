@@ -1,254 +1,389 @@
-/* Reads a rules file. The format is in launchbounds-rules(5). */
-#include "base/document.h"
+/* Reads a rules file. The format is in launchbounds-rules(5).
+ *
+ * The entries of each rule are first sorted by their keys and then read, so their order does not
+ * count. Much of this file is about slips that are valid YAML and would switch a rule off. */
 #include "base/limit.h"
 #include "base/stream.h"
 #include "base/text.h"
-#include "rules/rules.h"
+#include "base/typo.h"
+#include "rules/fields.h"
 
-enum field { FIELD_KERNEL, FIELD_ARCH, FIELD_IF_UNSET, FIELD_ORDER, FIELD_STRIP, FIELD_COUNT };
+enum field {
+    FIELD_KERNEL,
+    FIELD_SYMBOL,
+    FIELD_ARCH,
+    FIELD_IF_UNSET,
+    FIELD_ORDER,
+    FIELD_STRIP,
+    FIELD_LAUNCHES,
+    FIELD_COUNT
+};
 
-static const char *const field_names[FIELD_COUNT] = {"kernel", "arch", "if_unset", "order",
-                                                     "strip"};
+static const char *const field_names[FIELD_COUNT] = {
+    [FIELD_KERNEL] = "kernel",     [FIELD_SYMBOL] = "symbol", [FIELD_ARCH] = "arch",
+    [FIELD_IF_UNSET] = "if_unset", [FIELD_ORDER] = "order",   [FIELD_STRIP] = "strip",
+    [FIELD_LAUNCHES] = "launches"};
+
+/* Words that people reach for, and that are no slip for any key. */
+static const struct {
+    const char *words, *advice;
+} other_words[] = {
+    {"name match pattern function entry", "; did you mean 'kernel'?"},
+    {"launch_bounds launch-bounds launchbounds __launch_bounds__",
+     "; write launch bounds as max_threads, min_blocks and max_cluster_blocks"},
+    {"maxrregcount", "; did you mean 'max_registers'?"},
+    {"block cluster dynamic_shared count ns", "; it belongs to an entry of 'launches'"},
+    {"threads", "; did you mean 'max_threads', or an entry of 'launches'?"},
+    {"waves_per_eu waves-per-eu amdgpu_waves_per_eu amdgpu-waves-per-eu",
+     "; waves per EU steer the register allocator, so only the source can set them"},
+};
 
 /* The key nodes of one rule. */
 struct entries {
     const struct node *fields[FIELD_COUNT];
     const struct node *bounds[KEY_COUNT];
+    const struct node *budgets[BUDGET_COUNT];
 };
 
-struct reader {
-    struct lb_ctx *ctx;
-    struct lb_rules *rules;
-    struct document document;
-    struct buf joined;
-};
-
-static struct lb_location place(const struct reader *reader, const struct node *node)
+/* Where an entry with this key belongs, or NULL. */
+static const struct node **find_slot(struct entries *entries, const struct node *key)
 {
-    return lbi_document_place(&reader->document, node);
-}
+    const size_t field = lbi_field_find(key, field_names, FIELD_COUNT);
+    enum lb_key bound = (enum lb_key)0;
 
-/* Joins a list with commas, so that [16, 8] and "16, 8" are read alike. */
-static bool join_values(struct reader *reader, const struct node *key, struct slice *text)
-{
-    const struct node *value = node_value(key);
-    const bool is_list = value->kind == NODE_LIST;
-
-    reader->joined.length = 0;
-    for (const struct node *item = is_list ? node_first(value) : value; item;
-         item = is_list ? node_next(item) : NULL) {
-        if (item->kind != NODE_SCALAR)
-            return diag_fail(reader->ctx, DIAG_INVALID_VALUE, place(reader, item),
-                             "'%.*s' takes a value or a list of values", SLICE_ARGS(key->text));
-        if (is_list && item != node_first(value))
-            lbi_buf_append_text(&reader->joined, ",");
-        lbi_buf_append_slice(&reader->joined, item->text);
+    if (field != NO_INDEX)
+        return &entries->fields[field];
+    if (lbi_key_parse(key->text, &bound))
+        return &entries->bounds[bound];
+    FOR_EACH_BUDGET (kind) {
+        const char *name = budget_name(kind);
+        if (lbi_field_find(key, &name, 1) != NO_INDEX)
+            return &entries->budgets[kind];
     }
-    *text = buf_slice(&reader->joined);
-    return ctx_can_go_on(reader->ctx);
+    return NULL;
 }
 
-static bool take_once(struct reader *reader, const struct node *key, const struct node **slot)
+static bool is_key_of_rule(struct slice word)
 {
-    if (!*slot) {
-        *slot = key;
-        return true;
-    }
-    lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, place(reader, key),
-                   "'%.*s' is given twice%s", SLICE_ARGS(key->text),
-                   slice_is(key->text, "kernel") ? "; start each rule with '- '" : "");
-    lbi_diag_note(reader->ctx, place(reader, *slot), "it is first given here");
-    return diag_end_false(reader->ctx);
+    struct entries unused;
+    return find_slot(&unused, &(struct node){.text = word}) != NULL;
 }
 
-static bool is_one_of(struct slice word, const char *words)
+static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
+                                const struct node *previous, const struct node *key)
 {
-    struct slice candidate;
-    for (struct slice rest = slice_of(words); lbi_text_next_item(&rest, ' ', &candidate);) {
-        size_t same = 0;
-        while (same < word.length && (word.data[same] | 32) == slice_at(candidate, same))
-            same++;
-        if (same == word.length && same == candidate.length)
-            return true;
-    }
-    return false;
+    const struct slice word = slice_range(key->text, 0, slice_find(key->text, 0, ':'));
+    const char *names[1 + FIELD_COUNT + BUDGET_COUNT] = {lbi_key_nearest(word)};
+    size_t count = 1;
+
+    for (size_t i = 0; i < COUNT_OF(other_words); i++)
+        if (lbi_is_one_of(word, other_words[i].words))
+            return lbi_field_fail_unknown(file, map, previous, key, other_words[i].advice);
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        names[count++] = field_names[field];
+    FOR_EACH_BUDGET (kind)
+        names[count++] = budget_name(kind);
+    return lbi_field_fail_unknown(file, map, previous, key, lbi_suggest(word, names, count).text);
 }
 
-static bool fail_on_unknown_key(struct reader *reader, const struct node *rule,
-                                const struct node *key)
+static bool sort_entries(struct rules_file *file, const struct node *map, struct entries *entries)
 {
-    const char *const candidates[] = {lbi_key_nearest(key->text),
-                                      lbi_text_nearest(key->text, field_names, FIELD_COUNT)};
-    const char *hint = NULL;
+    const struct node *previous = NULL;
 
-    if (rule->flow && node_value(key)->text.length == 0)
-        hint = "inside { }, a comma ends a value: put a pattern or size that holds one in quotes";
-    else if (slice_find(key->text, 0, ':') < key->text.length)
-        hint = "put a space after the colon";
-    else if (lbi_text_distance(key->text, slice_of("launch_bounds")) <= 1)
-        hint = "write launch bounds as max_threads, min_blocks and max_cluster_blocks";
-    lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_UNKNOWN_KEY, place(reader, key),
-                   "unknown key '%.*s'; did you mean '%s'?", SLICE_ARGS(key->text),
-                   is_one_of(key->text, "name match pattern symbol function entry")
-                       ? "kernel"
-                       : lbi_text_nearest(key->text, candidates, COUNT_OF(candidates)));
-    if (hint)
-        lbi_diag_note(reader->ctx, place(reader, key), "%s", hint);
-    return diag_end_false(reader->ctx);
-}
-
-static bool sort_entries(struct reader *reader, const struct node *rule, struct entries *entries)
-{
-    for (const struct node *key = node_first(rule); key; key = node_next_key(key)) {
-        const struct node **slot =
-            slice_is(key->text, "if-unset") ? &entries->fields[FIELD_IF_UNSET] : NULL;
-        enum lb_key bound = (enum lb_key)0;
-        for (size_t field = 0; field < FIELD_COUNT; field++)
-            if (slice_is(key->text, field_names[field]))
-                slot = &entries->fields[field];
-        if (!slot && lbi_key_parse(key->text, &bound))
-            slot = &entries->bounds[bound];
+    for (const struct node *key = node_first(map); key; key = node_next_key(key)) {
+        const struct node **slot = find_slot(entries, key);
         if (!slot)
-            return fail_on_unknown_key(reader, rule, key);
-        if (!take_once(reader, key, slot))
+            return fail_on_unknown_key(file, map, previous, key);
+        if (!lbi_field_take(file, key, slot))
             return false;
+        previous = key;
     }
     return true;
 }
 
-/* `yes` and `no` list the words for each answer, the usual one first. */
-static bool read_choice(struct reader *reader, const struct node *key, const char *yes,
-                        const char *no, bool *answer)
+/* Whether `text` starts like "max_threads:64", "max_threads=64" or "max_threads 64". */
+static bool starts_like_entry(struct slice text, struct slice *key)
 {
-    if (!key)
-        return true;
-    const struct node *value = node_value(key);
-    *answer = is_one_of(value->text, yes);
-    return *answer || is_one_of(value->text, no) ||
-           diag_fail(reader->ctx, DIAG_INVALID_VALUE, place(reader, value),
-                     "'%.*s' takes %.*s or %.*s", SLICE_ARGS(key->text), (int)strcspn(yes, " "),
-                     yes, (int)strcspn(no, " "), no);
+    size_t end = 0;
+
+    while (is_word_character(slice_at(text, end)) || slice_at(text, end) == '-' ||
+           slice_at(text, end) == '.')
+        end++;
+    *key = slice_range(text, 0, end);
+    const struct slice rest = slice_from(text, lbi_text_skip_blanks(text, end));
+    if (slice_starts(rest, "::") || !is_key_of_rule(*key))
+        return false;
+    return slice_starts(rest, ":") || slice_starts(rest, "=") || is_digit(slice_at(rest, 0));
 }
 
-static bool read_arches(struct reader *reader, const struct node *key, struct rule *rule)
+/* YAML folds a line that is indented further, and is no entry, into the value above it. */
+static bool check_nothing_folded(struct rules_file *file, const struct node *name)
+{
+    struct slice key;
+
+    for (size_t at = slice_find(name->text, 0, ' '); at < name->text.length;
+         at = slice_find(name->text, at + 1, ' '))
+        if (starts_like_entry(slice_from(name->text, at + 1), &key))
+            return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, name),
+                             "'%.*s' has become part of the name '%.*s'; give it a line of its "
+                             "own, indented like the other keys, with a colon and a space",
+                             SLICE_ARGS(key), SLICE_ARGS(name->text));
+    return true;
+}
+
+/* A name has a comma only between brackets, which a star may stand for. */
+static bool is_list_of_names(const struct node *name)
+{
+    const char *text = (const char *)name->text.data;
+    return strpbrk(text, ",;") && !strpbrk(text, "<(*?\\");
+}
+
+static bool read_pattern(struct rules_file *file, const struct entries *entries, struct rule *rule)
+{
+    const struct node *kernel = entries->fields[FIELD_KERNEL];
+    const struct node *symbol = entries->fields[FIELD_SYMBOL];
+
+    if (!kernel && !symbol)
+        return diag_fail(file->ctx, DIAG_SYNTAX, rule->place,
+                         "this rule has no 'kernel'; for every kernel, write kernel: \"*\"");
+    if (kernel && symbol)
+        return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, symbol),
+                         "a rule has 'kernel' or 'symbol', not both; start each rule with '- '");
+    const struct node *name = node_value(kernel ? kernel : symbol);
+    const struct lb_location at = file_place(file, name);
+    if (name->kind != NODE_SCALAR || (kernel && is_list_of_names(name)))
+        return diag_fail(file->ctx, DIAG_INVALID_VALUE, at, "%s, in quotes; write a rule for each",
+                         kernel ? "'kernel' takes one pattern" : "'symbol' takes one symbol");
+    if (!check_nothing_folded(file, name))
+        return false;
+    if (symbol)
+        return lbi_pattern_for_symbol(&file->rules->strings, at, name->text, &rule->pattern);
+    return lbi_pattern_compile(&file->rules->strings, at, name->text, &rule->pattern);
+}
+
+static bool read_arches(struct rules_file *file, const struct node *key, struct rule *rule)
 {
     struct slice text;
 
     if (!key)
         return true;
-    if (!join_values(reader, key, &text))
+    if (!lbi_field_join(file, key, &text))
         return false;
-    return lbi_rule_set_arches(reader->rules, place(reader, node_value(key)), text, rule);
+    return lbi_rule_set_arches(file->rules, file_place(file, node_value(key)), text, rule);
 }
 
-static bool read_settings(struct reader *reader, const struct entries *entries,
-                          struct setting settings[KEY_COUNT])
+static bool read_bounds(struct rules_file *file, const struct entries *entries, bool sycl_order,
+                        struct setting settings[KEY_COUNT])
 {
-    const struct node *strip = entries->fields[FIELD_STRIP];
-    bool sycl_order = false;
+    FOR_EACH_KEY (key) {
+        const struct node *node = entries->bounds[key];
+        struct bound value;
+        struct slice text;
+
+        if (!node)
+            continue;
+        if (!lbi_field_join(file, node, &text))
+            return false;
+        if (!lbi_bound_parse(file->ctx, file_place(file, node_value(node)), key, text, sycl_order,
+                             &value))
+            return false;
+        settings[key] = setting_make(key, value, SOURCE_RULE, file_place(file, node));
+    }
+    return true;
+}
+
+static bool read_strip(struct rules_file *file, const struct node *key,
+                       struct setting settings[KEY_COUNT])
+{
     struct slice text;
     struct slice name;
 
-    if (!read_choice(reader, entries->fields[FIELD_ORDER], "sycl", "xyz", &sycl_order))
+    if (!key)
+        return true;
+    if (!lbi_field_join(file, key, &text))
         return false;
-    FOR_EACH_KEY (key) {
-        const struct node *node = entries->bounds[key];
-        if (!node)
-            continue;
-        settings[key] = setting_make(key, bound_none(), SOURCE_RULE, place(reader, node));
-        if (!join_values(reader, node, &text) ||
-            !lbi_bound_parse(reader->ctx, place(reader, node_value(node)), key, text, sycl_order,
-                             &settings[key].value))
-            return false;
-    }
-    if (!strip || !join_values(reader, strip, &text))
-        return !strip;
-    for (struct slice rest = text; text.length > 0 && lbi_text_next_item(&rest, ',', &name);)
-        if (!lbi_settings_strip(reader->ctx, place(reader, node_value(strip)), name, SOURCE_RULE,
+    if (text.length == 0)
+        return true;
+    while (lbi_text_next_item(&text, ',', &name))
+        if (!lbi_settings_strip(file->ctx, file_place(file, node_value(key)), name, SOURCE_RULE,
                                 settings))
             return false;
     return true;
 }
 
-static bool read_rule(struct reader *reader, const struct node *node)
+static bool read_budgets(struct rules_file *file, const struct entries *entries, struct rule *rule)
+{
+    FOR_EACH_BUDGET (kind) {
+        const struct node *key = entries->budgets[kind];
+        uint64_t limit = 0;
+
+        if (!key)
+            continue;
+        if (!lbi_field_read_number(file, key, budget_range(kind), &limit))
+            return false;
+        rule->budgets[kind] = (struct budget){true, (uint32_t)limit, file_place(file, key)};
+    }
+    return true;
+}
+
+/* Which kernels the rule is for, and when. */
+static bool read_conditions(struct rules_file *file, const struct entries *entries,
+                            struct rule *rule)
+{
+    if (!read_pattern(file, entries, rule))
+        return false;
+    if (!lbi_field_read_choice(file, entries->fields[FIELD_IF_UNSET], "true yes on", "false no off",
+                               &rule->if_unset))
+        return false;
+    return read_arches(file, entries->fields[FIELD_ARCH], rule);
+}
+
+/* What the rule says about them. */
+static bool read_statements(struct rules_file *file, const struct entries *entries,
+                            struct rule *rule, struct setting settings[KEY_COUNT])
+{
+    bool sycl_order = false;
+
+    if (!lbi_field_read_choice(file, entries->fields[FIELD_ORDER], "sycl", "xyz", &sycl_order))
+        return false;
+    if (!read_bounds(file, entries, sycl_order, settings))
+        return false;
+    if (!read_strip(file, entries->fields[FIELD_STRIP], settings))
+        return false;
+    if (!read_budgets(file, entries, rule))
+        return false;
+    return lbi_field_read_launches(file, entries->fields[FIELD_LAUNCHES], sycl_order, rule);
+}
+
+static void warn_if_empty(struct lb_ctx *ctx, const struct rule *rule)
+{
+    /* To someone who asks for `unused-rule` by name, it checks that a kernel exists. */
+    if (ctx->was_named[DIAG_UNUSED_RULE] && ctx->enabled[DIAG_UNUSED_RULE])
+        return;
+    if (!rule_has_requests(rule) && rule->launches.count == 0)
+        diag_report(ctx, AS_WARNING, DIAG_EMPTY_RULE, rule->place,
+                    "the rule for '%.200s' has no keys, so it does nothing", rule->pattern.text);
+}
+
+static bool read_rule(struct rules_file *file, const struct node *map, size_t file_number)
 {
     struct entries entries = {0};
     struct setting settings[KEY_COUNT] = {{0}};
-    struct rule rule = {.place = place(reader, node)};
+    struct rule rule = {.place = file_place(file, map), .file_number = file_number};
 
-    if (node->kind != NODE_MAP)
+    if (map->kind != NODE_MAP)
         return diag_fail(
-            reader->ctx, DIAG_SYNTAX, rule.place,
+            file->ctx, DIAG_SYNTAX, rule.place,
             "expected a rule, such as '- kernel: \"name\"' (with a space after the colon)");
-    if (!sort_entries(reader, node, &entries))
+    if (!sort_entries(file, map, &entries) || !read_conditions(file, &entries, &rule))
         return false;
-    if (!entries.fields[FIELD_KERNEL])
-        return diag_fail(reader->ctx, DIAG_SYNTAX, rule.place,
-                         "this rule has no 'kernel'; for every kernel, write kernel: \"*\"");
-    const struct node *pattern = node_value(entries.fields[FIELD_KERNEL]);
-    if (pattern->kind != NODE_SCALAR)
-        return diag_fail(reader->ctx, DIAG_INVALID_VALUE, place(reader, pattern),
-                         "'kernel' takes one pattern, in quotes; write a rule for each");
-    return lbi_pattern_compile(&reader->rules->strings, place(reader, pattern), pattern->text,
-                               &rule.pattern) &&
-           read_choice(reader, entries.fields[FIELD_IF_UNSET], "true yes on", "false no off",
-                       &rule.if_unset) &&
-           read_arches(reader, entries.fields[FIELD_ARCH], &rule) &&
-           read_settings(reader, &entries, settings) &&
-           lbi_rules_add(reader->rules, rule, settings);
+    if (!read_statements(file, &entries, &rule, settings))
+        return false;
+    if (!lbi_rules_add(file->rules, &rule, settings))
+        return false;
+    warn_if_empty(file->ctx, &rule);
+    return true;
 }
 
-static bool read_top_level(struct reader *reader, const struct node *root)
+static bool read_list(struct rules_file *file, const struct node *list)
 {
-    static const char *const names[] = {"version", "rules"};
-    const struct node *keys[COUNT_OF(names)] = {0};
+    const size_t file_number = ++file->rules->files_read;
 
-    if (root->kind != NODE_MAP)
-        return diag_fail(reader->ctx, DIAG_SYNTAX, place(reader, root),
-                         "a rules file starts with the line 'rules:', and then lists its rules");
-    /* The version goes first: a later format may have keys that this one lacks. */
-    const struct node *version = lbi_node_find(root, names[0]);
-    if (version && !slice_is(version->text, "1") && !slice_is(version->text, "1.0"))
-        return diag_fail(reader->ctx, DIAG_UNSUPPORTED, place(reader, version),
-                         "rules version '%.*s' is not supported; this release reads version 1",
-                         SLICE_ARGS(version->text));
-    for (const struct node *key = node_first(root); key; key = node_next_key(key)) {
-        const size_t which = slice_is(key->text, names[1]);
-        if (!slice_is(key->text, names[which]))
-            return diag_fail(
-                reader->ctx, DIAG_UNKNOWN_KEY, place(reader, key),
-                "unknown key '%.*s'; did you mean '%s'? A rule's keys are indented under 'rules:'",
-                SLICE_ARGS(key->text), lbi_text_nearest(key->text, names, COUNT_OF(names)));
-        if (!take_once(reader, key, &keys[which]))
-            return false;
-    }
-    const struct node *list = keys[1] ? node_value(keys[1]) : NULL;
-    if (list && list->kind != NODE_LIST && (list->kind == NODE_MAP || list->text.length > 0))
-        return diag_fail(reader->ctx, DIAG_SYNTAX, place(reader, list),
+    if (list->kind == NODE_MAP || list->text.length > 0)
+        return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, list),
                          "'rules' takes a list; start each rule with '- '");
     for (const struct node *rule = node_first(list); rule; rule = node_next(rule))
-        if (!read_rule(reader, rule))
+        if (!read_rule(file, rule, file_number))
             return false;
     return true;
 }
 
+static bool read_top_level(struct rules_file *file, const struct node *root)
+{
+    enum { TOP_VERSION, TOP_RULES, TOP_COUNT };
+    static const char *const names[TOP_COUNT] = {[TOP_VERSION] = "version", [TOP_RULES] = "rules"};
+    const struct node *keys[TOP_COUNT] = {0};
+
+    if (root->kind != NODE_MAP)
+        return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, root),
+                         "a rules file starts with the line 'rules:', and then lists its rules");
+    /* The version goes first: a later format may have keys that this one lacks. */
+    const struct node *version = lbi_node_find(root, names[TOP_VERSION]);
+    if (version && !lbi_is_one_of(version->text, "1 1.0"))
+        return diag_fail(file->ctx, DIAG_UNSUPPORTED, file_place(file, version),
+                         "rules version '%.*s' is not supported; this release reads version 1",
+                         SLICE_ARGS(version->text));
+    for (const struct node *key = node_first(root); key; key = node_next_key(key)) {
+        const size_t field = lbi_field_find(key, names, TOP_COUNT);
+        if (field == NO_INDEX && is_key_of_rule(key->text))
+            return lbi_field_fail_unknown(file, root, NULL, key,
+                                          " here; a rule's keys are indented under 'rules:'");
+        if (field == NO_INDEX)
+            return lbi_field_fail_unknown(file, root, NULL, key,
+                                          lbi_suggest(key->text, names, TOP_COUNT).text);
+        if (!lbi_field_take(file, key, &keys[field]))
+            return false;
+    }
+    if (!keys[TOP_RULES]) {
+        diag_report(file->ctx, AS_WARNING, DIAG_EMPTY_RULE, file_place(file, root),
+                    "the rules file has no 'rules'; if that is meant, write rules: []");
+        return true;
+    }
+    return read_list(file, node_value(keys[TOP_RULES]));
+}
+
+/* To YAML these are letters, in a key or a value alike. */
+static bool check_no_look_alikes(struct rules_file *file)
+{
+    const struct node *nodes = BUF_ITEMS(file->document.nodes, struct node);
+
+    for (size_t i = 0; i < BUF_COUNT(file->document.nodes, struct node); i++) {
+        const struct look_alike *stray = lbi_look_alike_in(nodes[i].text);
+        if (stray)
+            return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, &nodes[i]),
+                             "'%.*s' holds %s; %s", SLICE_ARGS(nodes[i].text), stray->name,
+                             stray->cure);
+    }
+    return true;
+}
+
+/* A file that a failed step left empty looks like one that asks for nothing. Text from memory and
+ * /dev/null are how a caller says "no rules". */
+static bool is_empty_on_purpose(const struct stream *stream)
+{
+    return !stream->input.read || strcmp(stream->file.file, "/dev/null") == 0;
+}
+
+static void read_stream(struct rules_file *file, const struct stream *stream)
+{
+    const struct lb_location origin = {
+        .file = lbi_arena_copy(&file->rules->strings, slice_of(stream->file.file)),
+        .line = 1,
+        .column = 1};
+
+    if (!origin.file || !lbi_document_read(&file->document, file->ctx, origin, stream->window))
+        return;
+    if (!check_no_look_alikes(file))
+        return;
+    const struct node *root = lbi_document_root(&file->document);
+    if (root)
+        read_top_level(file, root);
+    else if (!is_empty_on_purpose(stream))
+        diag_report(file->ctx, AS_WARNING, DIAG_EMPTY_RULE, origin,
+                    "the rules file is empty; if that is meant, write rules: []");
+}
+
 enum lb_status lb_rules_read_yaml(struct lb_rules *rules, const struct lb_input *input)
 {
-    struct reader reader = {.ctx = rules->ctx, .rules = rules, .joined = buf_new(rules->ctx)};
     struct stream stream;
 
-    ctx_start_call(rules->ctx);
-    if (lbi_stream_open(&stream, rules->ctx, input) && lbi_stream_load(&stream, LIMIT_DOCUMENT)) {
-        const struct lb_location file = {
-            .file = lbi_arena_copy(&rules->strings, slice_of(stream.file.file)),
-            .line = 1,
-            .column = 1};
-        if (file.file && lbi_document_read(&reader.document, rules->ctx, file, stream.window) &&
-            lbi_document_root(&reader.document))
-            read_top_level(&reader, lbi_document_root(&reader.document));
-    }
-    lbi_document_free(&reader.document);
-    lbi_buf_free(&reader.joined);
+    if (!lbi_rules_start_call(rules))
+        return LB_ERR_USAGE;
+    struct rules_file file = {.ctx = rules->ctx, .rules = rules, .joined = buf_new(rules->ctx)};
+    if (lbi_stream_open(&stream, rules->ctx, input) && lbi_stream_load(&stream, LIMIT_DOCUMENT))
+        read_stream(&file, &stream);
+    lbi_document_free(&file.document);
+    lbi_buf_free(&file.joined);
     lbi_stream_close(&stream);
     return lbi_rules_end_call(rules);
 }

@@ -36,7 +36,8 @@ void lbi_usage_report_unused(const struct rule_usage *usage, const struct lb_rul
 {
     for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++) {
         const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
-        if (!has_matched(usage, i) && !is_for_unseen_vendor(usage, rule))
+        if (!has_matched(usage, i) && !rule_has_only_launches(rule) &&
+            !is_for_unseen_vendor(usage, rule))
             diag_report(rules->ctx, AS_WARNING, DIAG_UNUSED_RULE, rule->place,
                         "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
                         rule->arches ? " on " : "", rule->arches ? rule->arches : "",
@@ -46,7 +47,8 @@ void lbi_usage_report_unused(const struct rule_usage *usage, const struct lb_rul
 
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)
 {
-    ctx_start_call(rules->ctx);
+    if (!lbi_rules_start_call(rules))
+        return LB_ERR_USAGE;
     lbi_usage_report_unused(&rules->finished_runs, rules);
     return rules->ctx->status;
 }

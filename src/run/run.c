@@ -20,7 +20,6 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                         .file = file,
                         .writing = writing,
                         .names = lbi_names_new(ctx),
-                        .matcher = {.rules = rules, .scratch = buf_new(ctx)},
                         .unconfirmed = lbi_unconfirmed_new(ctx),
                         .ir_settings = buf_new(ctx)};
     if (options &&
@@ -33,7 +32,7 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                          "the rules are incomplete, because a call that built them failed");
     run->ir_shared = lbi_ctx_allocate(ctx, BUF_COUNT(rules->ir_sources, struct ir_source),
                                       sizeof *run->ir_shared);
-    if (!run->ir_shared || !lbi_usage_open(&run->matcher.usage, rules))
+    if (!run->ir_shared || !lbi_matcher_open(&run->matcher, rules))
         return false;
     return lbi_selection_open(&run->selection, rules);
 }
@@ -81,9 +80,8 @@ void lbi_run_close(struct run *run)
 {
     lbi_names_free(&run->names);
     lbi_selection_close(&run->selection);
-    lbi_buf_free(&run->matcher.scratch);
-    lbi_buf_free(&run->matcher.usage.matched);
     lbi_unconfirmed_free(&run->unconfirmed);
+    lbi_matcher_close(&run->matcher);
     lbi_buf_free(&run->ir_settings);
     free(run->ir_shared);
 }

@@ -1,18 +1,29 @@
 """Rules files, patterns and bounds from IR."""
-from support.harness import CASES, HEADER, Case, main, module, ptx
+import os
+
+from support.harness import CASES, EXAMPLES, HEADER, Case, main, module, ptx
 
 FLOAT, INT = "_ZN3app4gemmIfLi128EEEvPT_", "_ZN3app4gemmIiLi64EEEvPT_"
 RUST = "_ZN6kernel3add17h0123456789abcdefE"
 CONSTRAINED = "_ZN2ns4pickIfTnNSt9enable_ifIXgtstT_Li1EEiE4typeELi0EEEvPS2_"
 
 
-class Rules(Case):
+class RulesCase(Case):
     def apply(self, rules, text, *options, **checks):
         return self.fix("--rules", self.write("r.yaml", rules).name, *options, "-", input=text, **checks)
 
     def after(self, rules, text, *options, **checks):
         return self.bounds("ptx-fix", "-", input=self.apply(rules, text, *options, **checks).bytes)
 
+    def refused(self, rules, place, *words):
+        with self.subTest(rules):
+            result = self.apply(rules, ptx(), status=2)
+            self.assertTrue(result.err.startswith(f"r.yaml:{place}: error"), result.err)
+            for word in words:
+                self.assertIn(word, result.err)
+
+
+class Rules(RulesCase):
     def test_every_field(self):
         text = module("_ZN3app5blur3Ev", FLOAT, INT, "_ZTS3Box").replace("sm_90", "sm_90a")
         cluster = {"max_cluster_blocks": 4}
@@ -39,7 +50,7 @@ class Rules(Case):
     def test_unused_rules_are_judged_over_all_inputs(self):
         self.write("r.yaml", "rules: [{kernel: a}, {kernel: b}, {kernel: c}, {kernel: a, arch: gfx90a}]")
         paths = [self.write(name, module(name)) for name in "ab"]
-        self.fix("--rules", "r.yaml", *paths, ids=[])
+        self.fix("--rules", "r.yaml", *paths, ids=["empty-rule"] * 4)
         self.assertIn("'c'", self.fix("--rules", "r.yaml", "-Wunused-rule", *paths, ids=["unused-rule"]).err)
 
     def test_an_unused_rule_as_an_error_leaves_the_one_input_unwritten(self):
@@ -73,7 +84,7 @@ class Rules(Case):
                 ("rules:\n- kernel: k\n  min_blocks: 0", "3:15", "from 1"),
                 ("rules:\n- kernel: k\n  min_blocks:", "3:14", "from 1"),
                 ("rules:\n- kernel: k\n  if_unset: maybe", "3:13", "true or false"),
-                ("rules:\n- kernel: k\n  arch: 90", "3:9", "sm_90"),
+                ("rules:\n- kernel: k\n  arch: hopper", "3:9", "sm_90"),
                 ("rules:\n- kernel: k\n  strip: [[a]]", "3:11", "list of values"),
                 ("rules:\n- kernel: [a, b]", "2:11", "one pattern"),
                 ("rules:\n- max_threads: 4", "2:3", "kernel"),
@@ -84,10 +95,7 @@ class Rules(Case):
                 ("version: 2\nfuture: 1", "1:10", "version 1"),
                 (b"rules: []\n# caf\xe9 \n", "2:7", "UTF-8"),
                 ("rules: []\n---\nrules: []", "3:1", "second")]:
-            with self.subTest(rules):
-                result = self.apply(rules, ptx(), status=2)
-                self.assertTrue(result.err.startswith(f"r.yaml:{place}: error"), result.err)
-                self.assertIn(words, result.err)
+            self.refused(rules, place, words)
 
     def test_two_values_conflict(self):
         rules = "rules:\n- {kernel: 'a<b, c>', maxnreg: 32}\n- {kernel: 'a<b,c>', max_registers: 64}"
@@ -128,6 +136,134 @@ class Rules(Case):
         self.fix("-k", "ns::pick<float*>", "-", input=module(CONSTRAINED), status=1,
                  ids=["unreadable-name", "no-match"])
         self.assertIn("'app::gemm<float, 128>'", self.fix("-k", "gemm", "-", input=module("x", FLOAT), status=1).err)
+
+
+class LaunchesAndBudgets(RulesCase):
+    LAUNCHES = "launches: [{block: 16x8, dynamic_shared: 0, count: 9, ns: 5000000000}, {threads: 64}, {block: unknown}]"
+    BUDGETS = "max_spills: 0, max-stack-bytes: 0, min_occupancy: 50%"
+
+    def test_they_never_edit(self):
+        rules = f"rules: [{{kernel: k, {self.LAUNCHES}, {self.BUDGETS}}}]"
+        self.assertEqual(self.apply(rules, ptx(), ids=[]).out, ptx())
+
+    def test_only_a_rule_of_launches_need_not_match(self):
+        self.apply(f"rules: [{{kernel: other, {self.LAUNCHES}}}]", ptx(), "-Wunused-rule", ids=[])
+        self.apply(f"rules: [{{kernel: other, {self.LAUNCHES}, max_spills: 0}}]", ptx(), "-Wunused-rule",
+                   ids=["unused-rule"])
+
+    def test_a_symbol_matches_only_itself(self):
+        for symbol, chosen in (FLOAT, [FLOAT]), ("app::gemm", []), ("_ZN3app*", []):
+            edited = self.after(f"rules: [{{symbol: '{symbol}', maxnreg: 32}}]", module(FLOAT, INT))
+            self.assertEqual([name for name in edited if edited[name]], chosen)
+
+    def test_two_budgets_conflict(self):
+        self.apply("rules: [{kernel: k, max_spills: 0}, {kernel: k, max_spills: 4}]", ptx(), status=1, ids=["conflict"])
+
+    def test_errors(self):
+        for line, column, words in [
+                ("launches: 128", 13, "takes a list"), ("launches: [128]", 14, "{block: 16x8}"),
+                ("launches: [{count: 3}]", 14, "block: unknown"), ("launches: [{blok: 3}]", 15, "'block'?"),
+                ("launches: [{grid: 3}]", 15, "a launch has block"), ("launches: [{block: 0}]", 22, "from 1"),
+                ("launches: [{block: 16x8, threads: 64}]", 14, "128 threads, not 64"),
+                ("launches: [{block: 65536x65536}]", 14, "32 bits"), ("launches: [{block: 16,8}]", 25, "quotes"),
+                ("launches: [{threads: 1, ns: 1.420.000}]", 31, "thousands"),
+                ("max_spills: -1", 15, "from 0"), ("min_occupancy: 0.5", 18, "percentage from 1 to 100"),
+                ("min_occupancy: 101", 18, "to 100"), ("symbol: k", 3, "not both"), ("block: 64", 3, "'launches'")]:
+            self.refused(f"rules:\n- kernel: k\n  {line}", f"3:{column}", words)
+
+
+class AsPeopleTypeIt(RulesCase):
+    def test_architectures_in_rules(self):
+        for arch, applies in [
+                ("90", True), ("80;90", True), ("90a-real", True), ("90-virtual", True), ("9.0", True),
+                ("8.6 9.0a+PTX", True), ("SM_9*", True), ("sm90", True), ("9?", True), ("compute_9*", True),
+                ("gfx90a; sm_90;", True), ("*90", True), ("80;86", False), ("sm_107a", False), ("gfx1399", False)]:
+            with self.subTest(arch):
+                result = self.apply(f"rules: [{{kernel: k, arch: '{arch}', maxnreg: 32}}]",
+                                    ptx().replace("sm_90", "sm_90a"), ids=[])
+                self.assertEqual(".maxnreg 32" in result.out, applies)
+        for arch, applies in ("gfx942;gfx90a", True), ("gfx942 gfx90a", True), ("gfx90A", True), ("gfx942", False):
+            with self.subTest(arch):
+                rules = self.write("r.yaml", f"rules:\n- kernel: scale\n  arch: {arch}\n  reqd: 64")
+                original = (EXAMPLES / "sample.hsaco").read_bytes()
+                self.assertEqual(self.patch("--rules", rules, "-", input=original, ids=[]).bytes != original, applies)
+
+    def test_an_architecture_that_can_match_no_target(self):
+        for arch in ["", "native", "942", "8,6", "sm_9", "sm_9x", "sm_090", "sm_[89]?", "gfx9", "gfx94X", "gfx90a:xnack",
+                     "gfx90a/gfx942", "gxf9*", "mi3*", "gfx_9*"]:
+            self.refused(f"rules:\n- kernel: k\n  arch: '{arch}'", "3:9", "can match no target")
+
+    def test_architectures_in_options(self):
+        for target, clean in ("100", "sm_100"), ("10.0", "sm_100"), ("SM_90A", "sm_90a"), ("90a-real;90a", "sm_90a"):
+            self.assertIn(f".target {clean}\n", self.fix("--target", target, "-", input=ptx(), ids=[]).out)
+        self.assertIn("sm_90 and as sm_100", self.fix("--target", "90;100", "-", input=ptx(), status=2).err)
+        result = self.fix("--check", "--arch", "90;12.0", "-", input=ptx(".maxntid 256", ".minnctapersm 8"),
+                          ids=["min-blocks"])
+        self.assertIn("sm_120", result.err)
+        for arch in "sm_9*", "gfx90a", "all":
+            self.fix("--arch", arch, "-", input=ptx(), status=2, ids=["invalid-value"])
+
+    def test_spellings_of_one_architecture_conflict(self):
+        rules = "rules: [{kernel: k, arch: sm_90, maxnreg: 32}, {kernel: k, arch: [compute_90, 9.0], maxnreg: 64}]"
+        self.apply(rules, ptx(), status=1, ids=["conflict"])
+
+    def test_a_thousands_separator(self):
+        for number in "1,024", "1.024", "1 024", "1'024", "1_024", "1,024,1,1", "2,048":
+            self.refused(f"rules:\n- kernel: k\n  max_threads: {number}", "3:16", "thousands separator")
+            for option in "--maxntid", "--maxnreg", "--launch-bounds":
+                self.assertIn("thousands separator", self.fix(option, number, "-", input=ptx(), status=2).err)
+        self.refused("rules: [{kernel: k, max_threads: 1,024}]", "1:36", "thousands separator")
+        self.refused("rules:\n- kernel: k\n  max_stack_bytes: 1,536", "3:20", "thousands separator")
+        self.assertEqual(self.fix("--maxntid", "1,128", "-", input=ptx()).out, ptx(".maxntid 1, 128, 1"))
+
+    def test_characters_that_only_look_right(self):
+        for rule, place, words in [
+                ("- kernel: \u201ck\u201d\n  maxnreg: 32", "2:11", "typographic quote"),
+                ("- kernel: k\u00a0\n  maxnreg: 32", "2:11", "no-break space"),
+                ("- symbol: \u200bk\n  maxnreg: 32", "2:11", "zero-width space"),
+                ("- kernel: k\n\u00a0\u00a0maxnreg: 32", "3:1", "no-break space"),
+                ("- kernel: k\n  maxntid: 16\u00d78", "3:12", "the letter x"),
+                ("-\u00a0kernel: k\n  maxnreg: 32", "3:10", "invalid YAML")]:
+            self.refused("rules:\n" + rule, place, words)
+        self.assertIn("typographic quote", self.fix("-k", "\u2018k\u2019", "-", input=ptx(), status=2).err)
+        self.apply("# \u201cfine\u201d\u00a0here\nrules: []", ptx(), ids=[])
+
+    def test_more_than_a_name_in_the_pattern(self):
+        for folded in "max_threads:64", "maxntid = 64", "min-blocks 2":
+            self.refused(f"rules:\n- kernel: k\n    {folded}\n  maxnreg: 32", "2:11", "has become part of the name")
+        self.refused("rules:\n- kernel: k, other\n  maxnreg: 32", "2:11", "a rule for each")
+        self.apply("rules: [{kernel: 'void kernel::k<int, arch::x>', maxnreg: 32}]", ptx(), ids=[])
+
+    def test_nothing_asked(self):
+        for rules in "", "# none\n", "version: 1\n", "rules: [{kernel: k}]", "rules: [{kernel: k, strip: []}]":
+            self.assertEqual(self.apply(rules, ptx(), ids=["empty-rule"]).out, ptx())
+        self.apply("rules: []", ptx(), ids=[])
+        self.fix("--rules", os.devnull, "-", input=ptx(), ids=[])
+
+    def test_aliases_and_merge_keys(self):
+        base = "rules:\n- &base {kernel: k, maxnreg: 32}\n"
+        self.refused(base + "- <<: *base", "3:3", "merge keys")
+        self.refused(base + "- <<: [*base]", "3:3", "merge keys")
+        self.refused(base + "- <<: {kernel: k}", "3:3", "merge keys")
+        self.refused(base + "- *base", "3:3", "write the value out")
+
+    def test_a_name_is_suggested_only_if_it_is_near(self):
+        self.refused("rules:\n- kernel: k\n  Max_Threads: 4", "3:3", "'max_threads'?")
+        self.refused("rules:\n- kernel: k\n  waves_per_eu: 4", "3:3", "register allocator")
+        self.refused("rules:\n- kernel: k\n  colour: 4", "3:3", "unknown key 'colour' [")
+        for option, ending in [("-Wunbonded", "; did you mean 'unbounded'?"), ("-Wunused", "; did you mean 'unused-rule'?"),
+                               ("-Wpedantic", "'pedantic'"), ("--strip=colour", "'colour'")]:
+            self.assertIn(ending + " [", self.fix(option, "-", input=ptx(), status=2).err)
+
+    def test_a_named_warning_wins_over_all(self):
+        for options, ids in [(["-Wno-unbounded", "-Wall"], []), (["-Wall", "-Wno-unbounded"], []),
+                             (["-Wunbounded", "-Wno-all"], ["unbounded"]), (["-Wno-all", "-Wall"], ["unbounded"])]:
+            self.fix(*options, "-", input=ptx(), ids=ids)
+
+    def test_a_later_file_overrides_an_earlier_one(self):
+        local = self.write("local.yaml", "rules: [{kernel: k, maxnreg: 64}]")
+        self.assertEqual(self.after("rules: [{kernel: k, maxnreg: 32, maxntid: 128}]", ptx(), "--rules", local, ids=[]),
+                         {"k": {"max_threads": [128, 1, 1], "max_registers": 64}})
 
 
 def define(name, calls=(), extra="", kernel=True):

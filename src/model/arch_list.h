@@ -1,0 +1,18 @@
+/* Reads architectures as people copy them from a compiler's options, CMake or PyTorch. */
+#ifndef LB_MODEL_ARCH_LIST_H
+#define LB_MODEL_ARCH_LIST_H
+
+#include "base/buf.h"
+
+enum arch_list_kind {
+    /* Names for ptxas: "sm_90a", "compute_90". */
+    ARCHES_FOR_PTXAS,
+    /* Names and globs of both vendors, to match targets with. "compute_90" becomes "sm_90". */
+    ARCHES_TO_MATCH
+};
+
+/* Appends the clean names to `out`, which is empty, each once and with commas between them. */
+bool lbi_arch_list_read(struct lb_location at, struct slice text, enum arch_list_kind kind,
+                        struct buf *out);
+
+#endif
