@@ -66,6 +66,17 @@ class Metadata(Case):
             undone = self.patch("-k", "plain", "--strip", "reqd", CASES / "stored" / patched, "-o", "-")
             self.assertTrue(undone.bytes == original.read_bytes())
 
+    def test_a_gpu_that_the_table_lacks_is_named_by_the_note(self):
+        kernel = {".max_flat_workgroup_size": 256, ".name": "k"}
+        metadata = {"amdhsa.kernels": [kernel], "amdhsa.target": "amdgcn-amd-amdhsa--gfx1999:xnack-"}
+        image = layouts.with_flags(layouts.relocatable(layouts.pack(metadata)), 0xFE)
+        assembly = (CASES / "amdgpu/v5.s").read_text().replace("gfx90a", "gfx1999:xnack-")
+        rules = self.write("r.yaml", "rules: [{kernel: '*', arch: 'gfx19*', hint_threads: 32}]")
+        for content in image, assembly:
+            edited = self.patch("--rules", rules, "-", input=content, ids=[]).bytes
+            found = self.kernels(PROGRAM, "-", input=edited)[0]
+            self.assertEqual((found["arch"], found["bounds"]["hint_threads"]), ("gfx1999:xnack-", [32, 1, 1]))
+
     def test_bad_values(self):
         for keys, name in [({"reqd_workgroup_size": [64, 0, 1]}, "invalid-value"),
                            ({"reqd_workgroup_size": [b"\xff", 1, 1]}, "invalid-value"),
@@ -106,7 +117,7 @@ class Assembly(Case):
 
     def test_a_loop_does_not_end_the_macro_around_it(self):
         block = '.amdgpu_metadata\namdhsa.kernels: [{.name: "\\name", .max_flat_workgroup_size: 64}]\n.end_amdgpu_metadata\n'
-        for loop in ".rept 2", ".rep 2", ".irp x, 1", ".irpc x, 12":
+        for loop in ".rept 2", ".REPT 2", ".rep 2", ".irp x, 1", ".irpc x, 12":
             text = f".macro M name\n{loop}\n.endr\n{block}.endm\n"
             self.assertEqual(list(self.bounds(PROGRAM, "-", input=text)), ["\\name"])
 
@@ -116,6 +127,31 @@ class Assembly(Case):
         self.assertEqual(edited, text.replace("0x100  #", "64  #"))
         edited = self.patch("--reqd", "8", "-", input=(CASES / "handwritten/unindented-crlf.s").read_bytes()).out
         self.assertEqual(edited.count("\n"), edited.count("\r\n"))
+
+    def test_a_block_comment_adds_nothing_to_the_indentation(self):
+        block = ".amdgpu_metadata\namdhsa.kernels:\n  - .name: k\n{}.max_flat_workgroup_size: {}\n{}.end_amdgpu_metadata\n"
+        for line_end in "\n", "\r\n":
+            for start in "    /* c */", "  /* c */  ", "    /* a *//* b */", "    /* a\n\n*/":
+                def text(limit, rest=""):
+                    return block.format(start, limit, rest).replace("\n", line_end)
+
+                edited = self.patch("--max-flat-workgroup-size", "64", "-", input=text(256), ids=[]).out
+                self.assertEqual(edited, text(64))
+                error = self.patch("-", input=text(256, "    .reqd_workgroup_size: [0, 1, 1]\n"), status=1).err
+                self.assertTrue(error.startswith(f"<stdin>:{5 + start.count(chr(10))}:5: "), error)
+
+    def test_includes_are_not_followed(self):
+        advice = "note: includes are not followed; assemble this file, and patch the object"
+        split = (CASES / "faults/split.s").read_text()
+        for text in split, split.replace(".include", ".INCLUDE"), split.replace(".include", "#include"):
+            result = self.patch("--reqd", "64", "-", input=text, status=1, ids=["no-note"])
+            self.assertIn("<stdin>:12:1: " + advice, result.err)
+            self.assertNotIn("launch it", result.err)
+        for text in '.include "split.s"\n', '; wrapper\n  .include "a.inc"\nPROLOGUE k\n':
+            self.assertIn(advice, self.patch("--reqd", "64", "-", input=text, status=2, ids=["wrong-format"]).err)
+        other = (CASES / "faults/meta.inc").read_text().replace(": k", ": other")
+        self.assertIn(advice, self.patch("--reqd", "64", "-", input=split + other, ids=["no-note"]).err)
+        self.patch("--reqd", "64", "-k", "other", "-", input=split + other, ids=[])
 
     def test_short_sizes_are_padded(self):
         text = (CASES / "handwritten/commented.s").read_text()

@@ -7,6 +7,8 @@ import re
 
 from support.harness import BUILD, CASES, ROOT, Case, cuda_file, cuda_root, first_file, in_parallel, main, plain_build_only, ptx
 
+DROPPED = "gfx940", "gfx941"
+
 
 class Resources(ctypes.Structure):
     _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32) for n in "threads registers shared barriers".split()]
@@ -69,10 +71,47 @@ class Models(Case):
             self.assertEqual([k["occupancy"]["waves"] for k in kernels], theirs, target)
         return len(theirs)
 
+    def processors_of(self, llc):
+        listing = self.run_program(llc, "-mtriple=amdgcn-amd-amdhsa", "-mcpu=help").err
+        return set(re.findall(r"^  (gfx\S+) +- Select the", listing, re.M))
+
+    def test_the_table_names_every_target_of_llc(self):
+        """The name in the note is spoiled, so that only the ELF header can give it."""
+        compilers = {name: llc for llc in ("llc-14", "llc-19", "llc-22") for name in self.processors_of(llc)}
+        self.assertEqual(set(compilers), {row["name"] for row in table_rows("amdgpu-targets.tsv")})
+
+        def name_of(name):
+            image = self.run_program(compilers[name], "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, "-filetype=obj",
+                                     input="define amdgpu_kernel void @k() { ret void }").bytes
+            return self.kernels("amdgpu-note-patch", "-", input=image.replace(b"--gfx", b"--xxx"))[0]["arch"]
+
+        self.assertEqual(in_parallel(name_of, compilers), list(compilers))
+
+    def test_targets_that_llvm_has_dropped(self):
+        """llc 19 rounds occupancy otherwise than 22, but shows that these have the limits of gfx942."""
+        rng = random.Random(940)
+        ir = "".join(amdgpu_kernel(number, rng) for number in range(30))
+
+        def figures(name):
+            text = self.run_program("llc-19", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, input=ir).out
+            ours = [k["occupancy"]["waves"] for k in self.kernels("amdgpu-note-patch", "--occupancy", "-", input=text)]
+            return re.findall(r"; Occupancy: (\d+)", text), ours
+
+        self.assertEqual([figures(name) for name in DROPPED], [figures("gfx942")] * len(DROPPED))
+
+    def test_cu_mode_in_v4_assembly(self):
+        for features, waves in ("+cumode", 4), ("-cumode", 5):
+            text = self.run_program("llc-22", "-mcpu=gfx1100", "-mattr=" + features, CASES / "faults/cumode-v4.ll", "-o", "-").out
+            self.assertIn(f"; Occupancy: {waves}\n", text)
+            code, directive, metadata = text.partition("\t.amdgpu_metadata")
+            for content in text, directive + metadata + code:
+                kernel, = self.kernels("amdgpu-note-patch", "--occupancy", "-", input=content)
+                self.assertEqual(kernel["occupancy"]["waves"], waves)
+
     def test_amdgpu(self):
         self.run_program("llc-22", "--version")
         targets = [(row["name"], f"+wavefrontsize{row['wave_size']}{mode}") for row in table_rows("amdgpu-targets.tsv")
-                   for mode in ["", ",+cumode"][:1 + int(row["has_wgp"])]]
+                   if row["name"] not in DROPPED for mode in ["", ",+cumode"][:1 + int(row["has_wgp"])]]
         compared = sum(in_parallel(self.compare_with_llc, targets))
         self.assertEqual(compared, 30 * len(targets))
         print(f"kernels compared with llc: {compared}")

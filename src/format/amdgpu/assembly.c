@@ -1,4 +1,14 @@
-/* Finds the metadata blocks and kernel descriptors in AMDGPU assembly. */
+/* Finds the metadata blocks and kernel descriptors in AMDGPU assembly.
+ *
+ *   .amdgcn_target "amdgcn-amd-amdhsa--gfx1100"
+ *   .amdhsa_kernel k                        the descriptor, which the GPU reads
+ *     .amdhsa_workgroup_processor_mode 0
+ *   .end_amdhsa_kernel
+ *   .amdgpu_metadata                        YAML, which the runtime reads; the bounds are here
+ *   ...
+ *   .end_amdgpu_metadata
+ *
+ * The whole text is walked before any block is read, since a descriptor may follow its metadata. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -6,171 +16,337 @@
 #include "format/amdgpu/assembly_cursor.h"
 #include "format/amdgpu/metadata.h"
 
-struct reader {
+struct block {
+    size_t start, end; /* of the lines between its two directives */
+    struct lb_location origin;
+    struct module module; /* as the directives before it left it */
+    bool in_macro;
+};
+
+struct assembly {
     struct metadata metadata;
     struct asm_cursor cursor;
     size_t macro_depth, condition_depth;
-    bool has_block;
-    bool descriptors_are_uncertain; /* macros, includes and conditions decide which there are */
+    struct buf blocks;              /* struct block */
     struct buf descriptors;         /* struct slice: the name in each .amdhsa_kernel */
-    struct buf edited;              /* the current block */
-    struct splice *splice;
+    bool descriptors_are_uncertain; /* macros and conditions decide which there are */
+    bool has_include;
+    struct lb_location first_include;
 };
 
-bool lbi_amdgpu_recognise_assembly(struct slice text)
+static const char include_advice[] =
+    "includes are not followed; assemble this file, and patch the object";
+
+/* The assembler's own directives, unlike those of AMDGPU, may be in either case. */
+static bool starts_in_any_case(struct slice word, const char *lower)
+{
+    for (size_t i = 0; lower[i] != '\0'; i++) {
+        const uint8_t c = slice_at(word, i);
+        const uint8_t lowered = is_letter(c) ? (uint8_t)(c | ('a' - 'A')) : c;
+        if (lowered != (uint8_t)lower[i])
+            return false;
+    }
+    return true;
+}
+
+static bool is_in_any_case(struct slice word, const char *lower)
+{
+    return word.length == strlen(lower) && starts_in_any_case(word, lower);
+}
+
+static bool has_amdgpu_directive(struct slice text)
 {
     static const char *const marks[] = {".amdgpu_", ".amdgcn_target", ".amdhsa_", ".amd_amdgpu_",
                                         ".hsa_code_object_"};
 
-    if (slice_find(slice_range(text, 0, (size_t)smaller(text.length, 4096)), 0, 0) <
-        smaller(text.length, 4096))
-        return false;
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (lbi_text_search(text, 0, marks[i]) < text.length)
             return true;
     return false;
 }
 
-static bool rewrite_block(struct reader *reader, bool is_v2)
+static bool has_include_line(struct slice text)
 {
-    struct metadata *metadata = &reader->metadata;
-    const char *closing = is_v2 ? ".end_amd_amdgpu_hsa_metadata" : ".end_amdgpu_metadata";
-    const struct lb_location opening = asm_place(&reader->cursor);
-    struct slice rest;
-
-    lbi_asm_next_line(&reader->cursor);
-    metadata->origin = asm_place(&reader->cursor);
-    const size_t start = reader->cursor.at;
-    metadata->in_macro = reader->macro_depth > 0;
-    metadata->module.dialect = is_v2 ? DIALECT_AMDGPU_V2 : DIALECT_AMDGPU;
-    for (; !slice_is(lbi_asm_first_word(asm_rest_of_line(&reader->cursor), &rest), closing);
-         lbi_asm_next_line(&reader->cursor))
-        if (asm_at_end(&reader->cursor))
-            return diag_fail(metadata->run->ctx, DIAG_SYNTAX, opening,
-                             "this metadata block has no %s; was the input cut short?", closing);
-
-    reader->has_block = true;
-    reader->edited.length = 0;
-    if (!lbi_metadata_rewrite_yaml(
-            metadata, slice_range(reader->cursor.text, start, reader->cursor.at), &reader->edited))
-        return false;
-    return reader->edited.length == 0 ||
-           lbi_buf_append_slice(lbi_splice_replace(reader->splice, start, reader->cursor.at),
-                                buf_slice(&reader->edited));
+    for (size_t start = 0; start < text.length;) {
+        const size_t end = slice_find(text, start, '\n');
+        struct slice rest;
+        const struct slice word = lbi_asm_first_word(slice_range(text, start, end), &rest);
+        if (is_in_any_case(word, ".include") && slice_starts(lbi_text_trim_start(rest), "\""))
+            return true;
+        start = end + 1;
+    }
+    return false;
 }
 
-static struct slice unquoted(struct slice word)
+bool lbi_amdgpu_recognise_assembly(struct slice text)
 {
-    return word.length >= 2 && word.data[0] == '"' ? slice_range(word, 1, slice_find(word, 1, '"'))
-                                                   : word;
+    const struct slice head = slice_range(text, 0, (size_t)smaller(text.length, 4096));
+
+    if (slice_find(head, 0, 0) < head.length)
+        return false;
+    return has_amdgpu_directive(text) || has_include_line(lbi_text_without_mark(text));
+}
+
+static bool line_starts_with(const struct asm_cursor *cursor, const char *directive)
+{
+    struct slice rest;
+    return slice_is(lbi_asm_first_word(asm_rest_of_line(cursor), &rest), directive);
+}
+
+/* Leaves the cursor at the `closing` directive. */
+static bool find_block(struct assembly *assembly, enum dialect dialect, const char *closing)
+{
+    struct asm_cursor *cursor = &assembly->cursor;
+    const struct lb_location opening = asm_place(cursor);
+
+    lbi_asm_next_line(cursor);
+    struct block block = {.start = cursor->at,
+                          .origin = asm_place(cursor),
+                          .module = assembly->metadata.module,
+                          .in_macro = assembly->macro_depth > 0};
+    block.module.dialect = dialect;
+    while (!line_starts_with(cursor, closing)) {
+        if (asm_at_end(cursor))
+            return diag_fail(cursor->ctx, DIAG_SYNTAX, opening,
+                             "this metadata block has no %s; was the input cut short?", closing);
+        lbi_asm_next_line(cursor);
+    }
+    block.end = cursor->at;
+    return lbi_buf_append(&assembly->blocks, &block, sizeof block);
+}
+
+/* Without its quotes, if it has any. */
+static struct slice first_operand(struct slice operands)
+{
+    struct slice rest;
+    const struct slice word = lbi_asm_first_word(operands, &rest);
+
+    if (word.length >= 2 && word.data[0] == '"')
+        return slice_range(word, 1, slice_find(word, 1, '"'));
+    return word;
 }
 
 /* "9,0,1" is gfx900 with XNACK: version 2 counted that as the next stepping. */
-static void read_v2_isa(struct reader *reader, struct slice operands)
+static void read_v2_isa(struct assembly *assembly, struct slice operands)
 {
     uint64_t parts[3];
     struct slice item;
     char name[72];
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (!lbi_text_next_item(&operands, ',', &item) || !lbi_text_integer(item, &parts[i]))
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!lbi_text_next_item(&operands, ',', &item))
             return;
+        if (!lbi_text_integer(item, &parts[i]))
+            return;
+    }
     if (parts[0] == 9 && parts[1] == 0 && parts[2] < 8)
         parts[2] &= ~(uint64_t)1;
     (void)snprintf(name, sizeof name, "gfx%" PRIu64 "%" PRIx64 "%" PRIx64, parts[0], parts[1],
                    parts[2]);
-    lbi_metadata_set_arch(&reader->metadata, slice_of(name));
+    lbi_metadata_set_arch(&assembly->metadata, slice_of(name));
 }
 
-static bool read_target(struct reader *reader, struct slice directive, struct slice target)
+static bool read_target(struct assembly *assembly, struct slice directive, struct slice target)
 {
     const bool is_pal = lbi_text_search(target, 0, "amdpal") < target.length;
 
     if (is_pal || lbi_text_search(target, 0, "mesa3d") < target.length)
-        return lbi_metadata_refuse_foreign(&reader->metadata, asm_place(&reader->cursor), is_pal);
-    if (reader->metadata.module.arch[0] == '\0' || slice_is(directive, ".amdgcn_target"))
-        lbi_metadata_set_arch(&reader->metadata, target);
+        return lbi_metadata_refuse_foreign(&assembly->metadata, asm_place(&assembly->cursor),
+                                           is_pal);
+    if (assembly->metadata.module.arch[0] == '\0' || slice_is(directive, ".amdgcn_target"))
+        lbi_metadata_set_arch(&assembly->metadata, target);
     return true;
 }
 
-static void track_nesting(struct reader *reader, struct slice word)
+static void read_descriptor(struct assembly *assembly, struct slice name)
 {
-    if (slice_is(word, ".macro") || slice_is(word, ".irp") || slice_is(word, ".irpc") ||
-        slice_is(word, ".rept") || slice_is(word, ".rep"))
-        reader->macro_depth++;
-    else if (slice_is(word, ".endm") || slice_is(word, ".endr") || slice_is(word, ".endmacro"))
-        reader->macro_depth -= reader->macro_depth > 0;
-    else if (slice_starts(word, ".if") || slice_starts(word, "#if"))
-        reader->condition_depth++;
-    else if (slice_is(word, ".endif") || slice_is(word, "#endif"))
-        reader->condition_depth -= reader->condition_depth > 0;
-    else if (slice_is(word, ".include") || slice_is(word, "#include"))
-        reader->descriptors_are_uncertain = true;
-    reader->descriptors_are_uncertain |= reader->macro_depth > 0;
+    lbi_buf_append(&assembly->descriptors, &name, sizeof name);
+    if (assembly->condition_depth > 0)
+        assembly->descriptors_are_uncertain = true;
 }
 
-static bool read_directive(struct reader *reader, struct slice word, struct slice operands)
+/* It belongs to the descriptor that was opened last. */
+static void read_mode(struct assembly *assembly, struct slice operand)
 {
-    struct slice ignored;
+    const size_t count = BUF_COUNT(assembly->descriptors, struct slice);
+    uint64_t is_wgp = 0;
 
-    if (slice_is(word, ".amdgpu_metadata") || slice_is(word, ".amd_amdgpu_hsa_metadata"))
-        return rewrite_block(reader, !slice_is(word, ".amdgpu_metadata"));
+    if (count == 0 || !lbi_text_integer(operand, &is_wgp))
+        return;
+    lbi_metadata_set_mode(&assembly->metadata,
+                          BUF_ITEMS(assembly->descriptors, struct slice)[count - 1],
+                          is_wgp != 0 ? MODE_WGP : MODE_CU);
+}
+
+static bool opens_macro(struct slice word)
+{
+    return is_in_any_case(word, ".macro") || is_in_any_case(word, ".irp") ||
+           is_in_any_case(word, ".irpc") || is_in_any_case(word, ".rept") ||
+           is_in_any_case(word, ".rep");
+}
+
+static bool closes_macro(struct slice word)
+{
+    return is_in_any_case(word, ".endm") || is_in_any_case(word, ".endr") ||
+           is_in_any_case(word, ".endmacro");
+}
+
+/* The C preprocessor's directives count too, for files that pass through it first. */
+static void track_nesting(struct assembly *assembly, struct slice word)
+{
+    if (opens_macro(word)) {
+        assembly->macro_depth++;
+        assembly->descriptors_are_uncertain = true;
+    } else if (closes_macro(word)) {
+        if (assembly->macro_depth > 0)
+            assembly->macro_depth--;
+    } else if (starts_in_any_case(word, ".if") || slice_starts(word, "#if")) {
+        assembly->condition_depth++;
+    } else if (is_in_any_case(word, ".endif") || slice_is(word, "#endif")) {
+        if (assembly->condition_depth > 0)
+            assembly->condition_depth--;
+    } else if (is_in_any_case(word, ".include") || slice_is(word, "#include")) {
+        if (!assembly->has_include)
+            assembly->first_include = asm_place(&assembly->cursor);
+        assembly->has_include = true;
+    }
+}
+
+static bool read_directive(struct assembly *assembly, struct slice word, struct slice operands)
+{
+    const struct lb_location here = asm_place(&assembly->cursor);
+
+    if (slice_is(word, ".amdgpu_metadata"))
+        return find_block(assembly, DIALECT_AMDGPU, ".end_amdgpu_metadata");
+    if (slice_is(word, ".amd_amdgpu_hsa_metadata"))
+        return find_block(assembly, DIALECT_AMDGPU_V2, ".end_amd_amdgpu_hsa_metadata");
     if (slice_is(word, ".end_amdgpu_metadata") || slice_is(word, ".end_amd_amdgpu_hsa_metadata"))
-        return diag_fail(reader->metadata.run->ctx, DIAG_SYNTAX, asm_place(&reader->cursor),
+        return diag_fail(assembly->cursor.ctx, DIAG_SYNTAX, here,
                          "cannot find where this metadata block starts; put its opening directive "
                          "on a line of its own");
     if (slice_is(word, ".amdgpu_pal_metadata") || slice_is(word, ".amd_amdgpu_pal_metadata"))
-        return lbi_metadata_refuse_foreign(&reader->metadata, asm_place(&reader->cursor), true);
+        return lbi_metadata_refuse_foreign(&assembly->metadata, here, true);
     if (slice_is(word, ".amdgcn_target") || slice_is(word, ".amd_amdgpu_isa"))
-        return read_target(reader, word, unquoted(lbi_asm_first_word(operands, &ignored)));
-    if (slice_is(word, ".hsa_code_object_isa")) {
-        read_v2_isa(reader, operands);
-    } else if (slice_is(word, ".amdhsa_kernel") || slice_is(word, ".amdgpu_hsa_kernel")) {
-        const struct slice name = unquoted(lbi_asm_first_word(operands, &ignored));
-        lbi_buf_append(&reader->descriptors, &name, sizeof name);
-        reader->descriptors_are_uncertain |= reader->condition_depth > 0;
-    } else {
-        track_nesting(reader, word);
-    }
-    return true;
+        return read_target(assembly, word, first_operand(operands));
+
+    if (slice_is(word, ".hsa_code_object_isa"))
+        read_v2_isa(assembly, operands);
+    else if (slice_is(word, ".amdhsa_kernel") || slice_is(word, ".amdgpu_hsa_kernel"))
+        read_descriptor(assembly, first_operand(operands));
+    else if (slice_is(word, ".amdhsa_workgroup_processor_mode"))
+        read_mode(assembly, first_operand(operands));
+    else
+        track_nesting(assembly, word);
+    return ctx_can_go_on(assembly->cursor.ctx);
 }
 
-static bool read_statement(struct reader *reader)
+static bool read_statement(struct assembly *assembly)
 {
+    struct asm_cursor *cursor = &assembly->cursor;
     struct slice operands;
-    const struct slice word = lbi_asm_first_word(asm_rest_of_line(&reader->cursor), &operands);
+    const struct slice word = lbi_asm_first_word(asm_rest_of_line(cursor), &operands);
+    const size_t labels = lbi_asm_labels_length(word);
 
-    return lbi_asm_skip_labels(&reader->cursor, word) ||
-           (read_directive(reader, word, operands) && lbi_asm_skip_statement(&reader->cursor));
+    if (labels > 0) {
+        lbi_asm_skip_past(cursor, slice_range(word, 0, labels));
+        return true;
+    }
+    if (!read_directive(assembly, word, operands))
+        return false;
+    return lbi_asm_skip_statement(cursor);
 }
 
-/* Where the descriptors are uncertain, only a total lack of metadata is an error. */
-static void check_descriptors(struct reader *reader)
+static bool rewrite_block(struct assembly *assembly, const struct block *block,
+                          struct splice *splice)
 {
-    if (reader->descriptors_are_uncertain && reader->has_block)
+    struct metadata *metadata = &assembly->metadata;
+    const struct slice text = slice_range(assembly->cursor.text, block->start, block->end);
+    struct buf edited = buf_new(metadata->run->ctx);
+
+    metadata->origin = block->origin;
+    metadata->module = block->module;
+    metadata->in_macro = block->in_macro;
+    bool ok = lbi_metadata_rewrite_yaml(metadata, text, &edited);
+    if (ok && edited.length > 0)
+        ok = lbi_buf_append_slice(lbi_splice_replace(splice, block->start, block->end),
+                                  buf_slice(&edited));
+    lbi_buf_free(&edited);
+    return ok;
+}
+
+/* Without a block, the file can take no edit at all. With one, the other kernels get theirs. */
+static void report_metadata_elsewhere(const struct assembly *assembly, const char *kernel)
+{
+    struct run *run = assembly->metadata.run;
+    const enum diag_level level = assembly->blocks.length == 0 ? AS_ERROR : AS_WARNING;
+
+    lbi_diag_begin(run->ctx, level, DIAG_NO_NOTE, run->file,
+                   "kernel '%s' has no metadata in this file", kernel);
+    lbi_diag_note(run->ctx, assembly->first_include, "%s", include_advice);
+    lbi_diag_end(run->ctx);
+}
+
+/* Reports the first selected kernel that has a descriptor and no metadata. */
+static void check_descriptors(struct assembly *assembly)
+{
+    struct metadata *metadata = &assembly->metadata;
+    struct run *run = metadata->run;
+
+    /* Where the descriptors are uncertain, only a total lack of metadata shows anything. */
+    if (assembly->descriptors_are_uncertain && assembly->blocks.length > 0)
         return;
-    for (size_t i = 0; i < BUF_COUNT(reader->descriptors, struct slice); i++)
-        if (lbi_metadata_report_if_missing(&reader->metadata,
-                                           BUF_ITEMS(reader->descriptors, struct slice)[i]))
+    for (size_t i = 0; i < BUF_COUNT(assembly->descriptors, struct slice); i++) {
+        const struct slice symbol = BUF_ITEMS(assembly->descriptors, struct slice)[i];
+        if (lbi_table_get(&metadata->described, symbol) != NO_INDEX)
+            continue;
+        if (!lbi_names_set(&run->names, symbol))
             return;
+        if (!lbi_selection_takes(&run->selection, &run->names))
+            continue;
+        if (assembly->has_include)
+            report_metadata_elsewhere(assembly, lbi_names_label(&run->names));
+        else
+            lbi_metadata_report_if_missing(metadata, symbol);
+        return;
+    }
+}
+
+static bool rewrite(struct assembly *assembly, struct slice text, struct splice *splice)
+{
+    struct run *run = assembly->metadata.run;
+
+    if (!lbi_asm_open(&assembly->cursor, run->ctx, run->file, text))
+        return false;
+    while (!asm_at_end(&assembly->cursor))
+        if (!read_statement(assembly))
+            return false;
+    if (!has_amdgpu_directive(text)) {
+        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+                       "this assembly has no AMDGPU directive of its own");
+        if (assembly->has_include)
+            lbi_diag_note(run->ctx, assembly->first_include, "%s", include_advice);
+        return diag_end_false(run->ctx);
+    }
+    for (size_t i = 0; i < BUF_COUNT(assembly->blocks, struct block); i++)
+        if (!rewrite_block(assembly, &BUF_ITEMS(assembly->blocks, struct block)[i], splice))
+            return false;
+    if (assembly->has_include)
+        run->why_no_kernels = include_advice;
+    check_descriptors(assembly);
+    return ctx_can_go_on(run->ctx);
 }
 
 bool lbi_amdgpu_rewrite_assembly(struct run *run, struct module module, struct slice text,
                                  struct splice *splice)
 {
-    struct reader reader = {.metadata = lbi_metadata_new(run, module),
-                            .descriptors = buf_new(run->ctx),
-                            .edited = buf_new(run->ctx),
-                            .splice = splice};
+    struct assembly assembly = {.metadata = lbi_metadata_new(run, module),
+                                .blocks = buf_new(run->ctx),
+                                .descriptors = buf_new(run->ctx)};
 
-    reader.metadata.is_assembly = true;
-    bool ok = lbi_asm_open(&reader.cursor, run->ctx, run->file, text);
-    while (ok && !asm_at_end(&reader.cursor))
-        ok = read_statement(&reader) && ctx_can_go_on(run->ctx);
-    if (ok)
-        check_descriptors(&reader);
-    lbi_buf_free(&reader.descriptors);
-    lbi_buf_free(&reader.edited);
-    lbi_metadata_free(&reader.metadata);
-    return ctx_can_go_on(run->ctx);
+    assembly.metadata.is_assembly = true;
+    const bool ok = rewrite(&assembly, text, splice);
+    lbi_buf_free(&assembly.descriptors);
+    lbi_buf_free(&assembly.blocks);
+    lbi_metadata_free(&assembly.metadata);
+    return ok;
 }

@@ -63,15 +63,18 @@ bool lbi_asm_skip_statement(struct asm_cursor *cursor)
     return true;
 }
 
-bool lbi_asm_skip_labels(struct asm_cursor *cursor, struct slice word)
+size_t lbi_asm_labels_length(struct slice word)
 {
     size_t length = slice_starts(word, "#") ? 0 : slice_find(word, 0, '"');
 
     while (length > 0 && word.data[length - 1] != ':')
         length--;
-    if (length > 0)
-        move_to(cursor, (size_t)(word.data - cursor->text.data) + length);
-    return length > 0;
+    return length;
+}
+
+void lbi_asm_skip_past(struct asm_cursor *cursor, struct slice part)
+{
+    move_to(cursor, (size_t)(part.data - cursor->text.data) + part.length);
 }
 
 /* llvm-mc ends a line at a bare CR too, so what follows one would be misread. */

@@ -1,3 +1,16 @@
+/* A metadata block is not quite YAML. The assembler removes its comments and fills in macro
+ * arguments, and then hands it to LLVM's own YAML parser, which takes more than libyaml does.
+ *
+ * One pass over a copy of the block makes up the difference. It only overwrites bytes, so that each
+ * node that libyaml finds has the offset that it has in the original:
+ *
+ *   comments                      become blanks
+ *   a block comment before a key  adds nothing to the key's indentation, so the line starts later
+ *   "\argument" in a macro        gets single quotes, in which a backslash is no escape
+ *   a lone \argument under .args  becomes an empty item of a list
+ *   loose lists inside braces     get their brackets and commas
+ *
+ * Quoted text is passed over, so that none of this happens inside it. */
 #include "format/amdgpu/assembly_yaml.h"
 
 #include "base/limit.h"
@@ -9,9 +22,11 @@ struct cleaner {
     struct slice text;
     bool in_macro;
     size_t line_end;
-    bool line_is_blank;
-    uint8_t previous; /* the last byte that was neither space nor comment */
-    size_t depth;     /* of brackets */
+    bool line_is_blank; /* so far it has only blanks and comments */
+    size_t line_start;  /* a line goes on through the newlines in a block comment */
+    size_t indent;      /* the blanks that it starts with, outside comments */
+    uint8_t previous;   /* the last byte that was neither space nor comment */
+    size_t depth;       /* of brackets */
     bool in_dash_list[LIMIT_NESTING + 1];
 };
 
@@ -43,9 +58,29 @@ static size_t comment_end(const struct cleaner *cleaner, size_t at)
     if (asm_starts_comment(rest) ||
         (rest.data[0] == '#' && (at == 0 || is_space(cleaner->bytes[at - 1]))))
         return cleaner->line_end;
-    return cleaner->line_is_blank && slice_starts(rest, "/*")
-               ? lbi_text_search(cleaner->text, at + 2, "*/") + 2
-               : at;
+    if (cleaner->line_is_blank && slice_starts(rest, "/*"))
+        return lbi_text_search(cleaner->text, at + 2, "*/") + 2;
+    return at;
+}
+
+/* Gives the line's first token, at `at`, the indentation that it has without the comments before
+ * it. The newlines from the end of the previous line on move up to it, so line numbers stay true.
+ */
+static void restore_indent(struct cleaner *cleaner, size_t at)
+{
+    const size_t new_start = at - cleaner->indent;
+    size_t start = cleaner->line_start;
+
+    if (new_start == start)
+        return;
+    if (start > 0)
+        start--;
+    if (start > 0 && cleaner->bytes[start - 1] == '\r')
+        start--;
+    const size_t newlines =
+        (size_t)larger(lbi_text_count_lines(slice_range(cleaner->text, start, at)), 1);
+    memset(cleaner->bytes + start, ' ', at - start);
+    memset(cleaner->bytes + new_start - newlines, '\n', newlines);
 }
 
 /* In a macro, a backslash in double quotes starts an argument and not a YAML escape. */
@@ -64,8 +99,10 @@ static size_t pass_quoted(struct cleaner *cleaner, size_t at)
 
 static void put_before(struct cleaner *cleaner, size_t *at, uint8_t mark)
 {
-    if (is_space(cleaner->bytes[*at - 1]))
-        cleaner->bytes[--*at] = mark;
+    if (!is_space(cleaner->bytes[*at - 1]))
+        return;
+    (*at)--;
+    cleaner->bytes[*at] = mark;
 }
 
 /* Inside braces LLVM also takes "- " lists, and needs no comma after a closing bracket.
@@ -76,8 +113,9 @@ static void mend_flow(struct cleaner *cleaner, size_t at)
     const bool after_value = cleaner->previous == '}' || cleaner->previous == ']';
     bool *in_list = &cleaner->in_dash_list[cleaner->depth];
 
-    if (c == '-' && is_space(slice_at(cleaner->text, at + 1)) &&
-        (*in_list ? after_value : cleaner->previous == ':')) {
+    const bool is_dash = c == '-' && is_space(slice_at(cleaner->text, at + 1));
+    const bool item_can_start = *in_list ? after_value : cleaner->previous == ':';
+    if (is_dash && item_can_start) {
         cleaner->bytes[at] = *in_list ? ',' : '[';
         *in_list = true;
     } else if (after_value) {
@@ -96,6 +134,8 @@ static size_t pass_token(struct cleaner *cleaner, size_t at)
 
     if (cleaner->depth > 0)
         mend_flow(cleaner, at);
+    else if (cleaner->line_is_blank)
+        restore_indent(cleaner, at);
     if ((c == '{' || c == '[') && opens_value && cleaner->depth < LIMIT_NESTING)
         cleaner->in_dash_list[++cleaner->depth] = false;
     else if ((c == '}' || c == ']') && cleaner->depth > 0)
@@ -103,6 +143,37 @@ static size_t pass_token(struct cleaner *cleaner, size_t at)
     cleaner->previous = c;
     cleaner->line_is_blank = false;
     return c == '"' || c == '\'' ? pass_quoted(cleaner, at) : at + 1;
+}
+
+static size_t pass_space(struct cleaner *cleaner, size_t at)
+{
+    if (cleaner->bytes[at] == '\n') {
+        cleaner->line_is_blank = true;
+        cleaner->line_start = at + 1;
+        cleaner->indent = 0;
+    } else if (cleaner->line_is_blank) {
+        cleaner->indent++;
+    }
+    return blank_out(cleaner, at, at + 1);
+}
+
+/* As a list of one empty item it keeps its line, so nothing is inserted before it. */
+static size_t pass_lone_macro_argument(struct cleaner *cleaner, size_t at)
+{
+    cleaner->bytes[at] = '-';
+    cleaner->previous = '-';
+    return blank_out(cleaner, at + 1, cleaner->line_end);
+}
+
+/* Returns the offset after the space, comment or token at `at`. */
+static size_t pass_next(struct cleaner *cleaner, size_t at)
+{
+    if (is_space(cleaner->bytes[at]))
+        return pass_space(cleaner, at);
+    if (is_lone_macro_argument(cleaner, at))
+        return pass_lone_macro_argument(cleaner, at);
+    const size_t end = comment_end(cleaner, at);
+    return end > at ? blank_out(cleaner, at, end) : pass_token(cleaner, at);
 }
 
 void lbi_assembly_make_yaml(struct buf *block, bool in_macro)
@@ -115,14 +186,6 @@ void lbi_assembly_make_yaml(struct buf *block, bool in_macro)
     for (size_t at = 0; at < block->length;) {
         if (at >= cleaner.line_end)
             cleaner.line_end = slice_find(cleaner.text, at, '\n');
-        cleaner.line_is_blank |= cleaner.bytes[at] == '\n';
-        const size_t end = is_space(cleaner.bytes[at]) ? at + 1 : comment_end(&cleaner, at);
-        /* As a list of one empty item it keeps its line, so nothing is inserted before it. */
-        if (is_lone_macro_argument(&cleaner, at)) {
-            cleaner.previous = cleaner.bytes[at] = '-';
-            at = blank_out(&cleaner, at + 1, cleaner.line_end);
-            continue;
-        }
-        at = end > at ? blank_out(&cleaner, at, end) : pass_token(&cleaner, at);
+        at = pass_next(&cleaner, at);
     }
 }

@@ -7,25 +7,55 @@
 
 const struct resource_key *lbi_metadata_resource_key(size_t index)
 {
-    static const struct resource_key keys[RESOURCE_KEY_COUNT] = {
-        {".vgpr_count", "NumVGPRs", offsetof(struct resources, registers)},
-        {".sgpr_count", "NumSGPRs", offsetof(struct resources, scalar_registers)},
-        {".group_segment_fixed_size", "GroupSegmentFixedSize",
-         offsetof(struct resources, shared_bytes)},
-        {".wavefront_size", "WavefrontSize", offsetof(struct resources, wave_size)},
-        {".workgroup_processor_mode", "", offsetof(struct resources, cu_mode)},
+    static const struct resource_key keys[] = {
+        {RESOURCE_VGPRS, ".vgpr_count", "NumVGPRs", true},
+        {RESOURCE_SGPRS, ".sgpr_count", "NumSGPRs", true},
+        {RESOURCE_LDS, ".group_segment_fixed_size", "GroupSegmentFixedSize", true},
+        {RESOURCE_WAVE_SIZE, ".wavefront_size", "WavefrontSize", true},
+        {RESOURCE_WGP_MODE, ".workgroup_processor_mode", NULL, true},
+        {RESOURCE_SPILLS, ".vgpr_spill_count", "NumSpilledVGPRs", false},
+        {RESOURCE_STACK, ".private_segment_fixed_size", "PrivateSegmentFixedSize", false},
+        {RESOURCE_DYNAMIC_STACK, ".uses_dynamic_stack", "IsDynamicCallStack", false},
+        {RESOURCE_UNIFORM_GROUPS, ".uniform_work_group_size", NULL, false},
     };
-    return &keys[index];
+    return index < COUNT_OF(keys) ? &keys[index] : NULL;
 }
 
-void lbi_metadata_set_resource(struct lb_kernel *kernel, const struct resource_key *key,
-                               uint64_t value)
+void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value)
 {
-    /* The note records WGP mode, which is the default. */
-    const uint32_t stored = key->field == offsetof(struct resources, cu_mode)
-                                ? value == 0
-                                : (uint32_t)smaller(value, UINT32_MAX);
-    memcpy((uint8_t *)&kernel->resources + key->field, &stored, sizeof stored);
+    const uint32_t count = (uint32_t)smaller(value, UINT32_MAX);
+
+    switch (resource) {
+    case RESOURCE_VGPRS:
+        kernel->resources.registers = count;
+        break;
+    case RESOURCE_SGPRS:
+        kernel->resources.scalar_registers = count;
+        break;
+    case RESOURCE_LDS:
+        kernel->resources.shared_bytes = count;
+        break;
+    case RESOURCE_WAVE_SIZE:
+        kernel->resources.wave_size = count;
+        break;
+    case RESOURCE_WGP_MODE:
+        kernel->resources.cu_mode = value == 0 ? 1 : 0;
+        break;
+    case RESOURCE_SPILLS:
+        kernel->resources.spills = count;
+        break;
+    case RESOURCE_STACK:
+        kernel->resources.stack_bytes = count;
+        break;
+    case RESOURCE_DYNAMIC_STACK:
+        /* The fixed size is then only a part of the stack. */
+        if (value != 0)
+            kernel->resources.stack_bytes = LB_NOT_RECORDED;
+        break;
+    case RESOURCE_UNIFORM_GROUPS:
+        kernel->assumes_full_groups = value != 0;
+        break;
+    }
 }
 
 struct metadata lbi_metadata_new(struct run *run, struct module module)
@@ -34,13 +64,15 @@ struct metadata lbi_metadata_new(struct run *run, struct module module)
                              .module = module,
                              .edits = lbi_splice_new(run->ctx),
                              .strings = {.ctx = run->ctx},
-                             .described = {.ctx = run->ctx}};
+                             .described = {.ctx = run->ctx},
+                             .modes = {.ctx = run->ctx}};
 }
 
 void lbi_metadata_free(struct metadata *metadata)
 {
     lbi_splice_free(&metadata->edits);
     lbi_table_free(&metadata->described);
+    lbi_table_free(&metadata->modes);
     lbi_arena_free(&metadata->strings);
 }
 
@@ -56,25 +88,36 @@ void lbi_metadata_set_arch(struct metadata *metadata, struct slice target)
                        SLICE_ARGS(arch));
 }
 
+bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum group_mode mode)
+{
+    return lbi_table_put(&metadata->modes, symbol, mode);
+}
+
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,
                                struct slice name, struct slice descriptor, struct lb_location at)
 {
     if (slice_ends(descriptor, ".kd") || slice_ends(descriptor, "@kd"))
-        descriptor.length -= 3;
+        descriptor.length -= strlen(".kd");
     if (descriptor.length == 0)
         descriptor = name;
     if (descriptor.length == 0)
         return diag_fail(metadata->run->ctx, DIAG_MALFORMED, at,
                          "a kernel in the metadata has no name");
-    return lbi_table_put(&metadata->described, descriptor, 0) &&
-           lbi_run_start_kernel(metadata->run, kernel, &metadata->module,
-                                name.length > 0 ? name : descriptor, at);
+    if (!lbi_table_put(&metadata->described, descriptor, 0))
+        return false;
+    if (!lbi_run_start_kernel(metadata->run, kernel, &metadata->module,
+                              name.length > 0 ? name : descriptor, at))
+        return false;
+    if (lbi_table_get(&metadata->modes, descriptor) == MODE_CU)
+        kernel->resources.cu_mode = 1;
+    return true;
 }
 
 bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symbol)
 {
-    return lbi_table_get(&metadata->described, symbol) == NO_INDEX &&
-           lbi_module_check_missing_note(metadata->run, symbol);
+    if (lbi_table_get(&metadata->described, symbol) != NO_INDEX)
+        return false;
+    return lbi_module_check_missing_note(metadata->run, symbol);
 }
 
 bool lbi_metadata_refuse_foreign(const struct metadata *metadata, struct lb_location at,

@@ -17,23 +17,43 @@ struct metadata {
     /* The symbol of each kernel that was seen, without ".kd". */
     struct arena strings; /* for those that do not stand in the input as they are */
     struct table described;
+    struct table modes; /* enum group_mode, by the same symbols */
 };
 
-/* A value that the note records and that occupancy needs. */
+/* Whether a kernel's groups share a work-group processor, or keep to one of its two CUs. */
+enum group_mode { MODE_WGP, MODE_CU };
+
+/* What the note records about a kernel's code, beside its bounds. */
+enum resource {
+    RESOURCE_VGPRS,
+    RESOURCE_SGPRS,
+    RESOURCE_LDS,
+    RESOURCE_WAVE_SIZE,
+    RESOURCE_WGP_MODE,
+    RESOURCE_SPILLS,
+    RESOURCE_STACK,
+    RESOURCE_DYNAMIC_STACK,
+    RESOURCE_UNIFORM_GROUPS
+};
+
 struct resource_key {
-    const char *name, *v2_name;
-    size_t field; /* in struct resources */
+    enum resource resource;
+    const char *name;
+    const char *v2_name; /* under CodeProps; NULL if v2 does not record it */
+    bool decides_occupancy;
 };
 
-enum { RESOURCE_KEY_COUNT = 5 };
+/* In the order in which they are to be set. NULL past the last. */
 const struct resource_key *lbi_metadata_resource_key(size_t index);
-void lbi_metadata_set_resource(struct lb_kernel *kernel, const struct resource_key *key,
-                               uint64_t value);
+void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value);
 
 struct metadata lbi_metadata_new(struct run *run, struct module module);
 void lbi_metadata_free(struct metadata *metadata);
 /* Takes "gfx90a:xnack-", alone or at the end of a target id. */
 void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);
+/* Before v5 only a kernel's descriptor tells its mode. Call this before its metadata is read.
+ * `symbol` has no ".kd", and must outlive `metadata`. */
+bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum group_mode mode);
 /* `name` and `descriptor` are the values of .name and .symbol; either may be empty.
  * Both must outlive `metadata`. */
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,

@@ -1,3 +1,14 @@
+/* An edit changes as few bytes as it can, and writes new ones as llc would have.
+ *
+ * YAML has two styles. In block style an entry has lines of its own, and its indentation says which
+ * map it belongs to; in flow style entries stand between braces, with commas.
+ *
+ *   change  each number is replaced where it stands. A value of another shape is replaced whole.
+ *   remove  in block style the entry's lines go, and in flow style the entry and one comma.
+ *   insert  in block style, lines at LLVM's place for the key, indented like the map's first key.
+ *           In flow style, at the end.
+ *
+ * Nothing here proves that the result means what it should. metadata_yaml.c reads it back. */
 #include "format/amdgpu/yaml_edit.h"
 
 #include "base/text.h"
@@ -130,7 +141,8 @@ static const struct yaml_change *change_for(const struct map_edit *edit, const s
     return NULL;
 }
 
-/* The last entry that stays: of repeated keys that are written, the first does. */
+/* The last entry that stays: of repeated keys that are written, the first does. Fills `firsts` with
+ * the first entry for each change, or NULL. */
 static const struct node *last_kept(const struct map_edit *edit, const struct node **firsts)
 {
     const struct node *kept = NULL;
@@ -165,30 +177,39 @@ static void remove_entry(const struct map_edit *edit, const struct node *previou
     replace(edit->editor, start, end);
 }
 
-/* Whether LLVM writes `key` after `name`. */
+const char *lbi_yaml_v2_group(size_t index)
+{
+    static const char *const groups[] = {"Attrs", "Args", "CodeProps", "DebugProps"};
+    return index < COUNT_OF(groups) ? groups[index] : NULL;
+}
+
+/* Ranks the names within one map of v2 as LLVM orders them. What precedes every name that is ever
+ * inserted has rank 0. */
+static size_t v2_rank(struct slice name)
+{
+    static const char *const after_bounds[] = {"VecTypeHint", "RuntimeHandle", "IsDynamicCallStack",
+                                               "IsXNACKEnabled"};
+
+    for (size_t i = 0; lbi_yaml_v2_group(i); i++)
+        if (slice_is(name, lbi_yaml_v2_group(i)))
+            return i + 1;
+    FOR_EACH_KEY (key) {
+        const struct spelling *spelling = key_spelling(key, DIALECT_AMDGPU_V2);
+        if (spelling->name && slice_is(name, spelling->name))
+            return spelling->order;
+    }
+    for (size_t i = 0; i < COUNT_OF(after_bounds); i++)
+        if (slice_is(name, after_bounds[i]))
+            return SIZE_MAX;
+    return 0;
+}
+
+/* Whether LLVM writes `key` after `name`. From v3 on it sorts them. */
 static bool comes_after(const struct yaml_editor *editor, const struct node *key, const char *name)
 {
-    static const char *const v2_order[] = {"Attrs",
-                                           "Args",
-                                           "CodeProps",
-                                           "DebugProps",
-                                           "ReqdWorkGroupSize",
-                                           "WorkGroupSizeHint",
-                                           "VecTypeHint",
-                                           "RuntimeHandle",
-                                           "MaxFlatWorkGroupSize",
-                                           "IsDynamicCallStack",
-                                           "IsXNACKEnabled"};
-    bool passed = false;
-
-    if (!editor->is_v2)
-        return key->kind == NODE_SCALAR && strcmp((const char *)key->text.data, name) > 0;
-    for (size_t i = 0; i < COUNT_OF(v2_order); i++) {
-        if (passed && slice_is(key->text, v2_order[i]))
-            return true;
-        passed |= strcmp(name, v2_order[i]) == 0;
-    }
-    return false;
+    if (editor->is_v2)
+        return v2_rank(key->text) > v2_rank(slice_of(name));
+    return key->kind == NODE_SCALAR && strcmp((const char *)key->text.data, name) > 0;
 }
 
 /* Right after an entry, so that a comment above the next one stays with that. */
@@ -265,11 +286,17 @@ static void add_group(const struct map_edit *edit, const char *group)
     const struct node *key = lbi_node_find_key(edit->map, group);
     const char *line_end = NULL;
 
-    if (key || edit->map->flow) {
-        struct buf *out =
-            key ? replace(edit->editor, key->end, node_value(key)->end)
-                : replace(edit->editor, flow_position(edit->map), flow_position(edit->map));
-        lbi_buf_printf(out, "%s%s: ", key ? "" : ", ", key ? "" : group);
+    /* The group's key is there, with no map under it. */
+    if (key) {
+        struct buf *out = replace(edit->editor, key->end, node_value(key)->end);
+        lbi_buf_append_text(out, ": ");
+        append_flow_map(out, edit);
+        return;
+    }
+    if (edit->map->flow) {
+        const size_t at = flow_position(edit->map);
+        struct buf *out = replace(edit->editor, at, at);
+        lbi_buf_printf(out, ", %s: ", group);
         append_flow_map(out, edit);
         return;
     }
@@ -291,14 +318,16 @@ void lbi_yaml_edit_map(const struct yaml_editor *editor, const struct node *map,
     bool writes = false;
 
     for (size_t i = 0; i < count; i++)
-        writes |= changes[i].count > 0;
+        if (changes[i].count > 0)
+            writes = true;
     if (count == 0)
         return;
     if (!inner || inner->kind != NODE_MAP) {
         if (writes && group)
             add_group(&(struct map_edit){editor, map, changes, count}, group);
     } else if (group && !writes && !last_kept(&edit, firsts)) {
-        edit_entries(&(struct map_edit){editor, map, &(struct yaml_change){group, NULL, 0}, 1});
+        const struct yaml_change remove_group = {group, NULL, 0};
+        edit_entries(&(struct map_edit){editor, map, &remove_group, 1});
     } else {
         edit_entries(&edit);
     }

@@ -19,6 +19,10 @@ struct yaml_change {
     size_t count;
 };
 
+/* The maps within a kernel of code object v2, in the order in which LLVM writes them. NULL past the
+ * last. */
+const char *lbi_yaml_v2_group(size_t index);
+
 /* Changes the entries of `map` or, unless `group` is NULL, of the map under that key.
  * There is one change for each key at most. The group comes with its first entry and goes with its
  * last. */
