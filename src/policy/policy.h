@@ -29,6 +29,20 @@ struct register_changes {
     struct lb_location first;
     uint64_t largest_increase, largest_decrease;
     struct lb_location decrease_place;
+    char invalid_count[32]; /* the first that ptxas refuses, as it is written; or empty */
+    struct lb_location invalid_place;
+};
+
+/* The first call from one PTX kernel's body to an .extern function. */
+struct extern_call {
+    const char *callee; /* NULL if there is none, or none was looked for */
+    struct lb_location place;
+};
+
+/* All that the policy asks about a PTX kernel's code. */
+struct body_facts {
+    struct register_changes register_changes;
+    struct extern_call extern_call;
 };
 
 #endif

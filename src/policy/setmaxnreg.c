@@ -4,6 +4,13 @@
 
 #include "policy/ptxas.h"
 
+enum { LEAST_COUNT = 24, GREATEST_COUNT = 256 };
+
+bool lbi_setmaxnreg_is_valid_count(uint64_t count)
+{
+    return count >= LEAST_COUNT && count <= GREATEST_COUNT && count % REGISTER_STEP == 0;
+}
+
 enum verdict { FINE, DECREASE_IS_TOO_HIGH, DISCARDED, ENTRY_COUNT_CHANGES };
 
 static enum verdict judge(const struct register_changes *changes, struct register_budget was,
@@ -26,6 +33,14 @@ void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
 
     if (!changes->present)
         return;
+    if (changes->invalid_count[0] != '\0') {
+        diag_report(ctx, AS_ERROR, DIAG_SETMAXNREG, changes->invalid_place,
+                    "ptxas refuses the setmaxnreg count '%s' in '%s': it must be a multiple of %d "
+                    "from %d to %d",
+                    changes->invalid_count, kernel_label(kernel), REGISTER_STEP, LEAST_COUNT,
+                    GREATEST_COUNT);
+        return;
+    }
     FOR_EACH_KEY (key)
         before[key] = kernel_before(kernel, key);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {

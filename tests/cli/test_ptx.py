@@ -111,10 +111,45 @@ class Policy(Case):
         self.edit(pinned[:1], "--minnctapersm 1", pinned, **kernel)
         self.edit(pinned[:1], "--maxnreg 128", pinned[:1] + [".maxnreg 128"], ["setmaxnreg"], **kernel)
 
+    def test_setmaxnreg_counts(self):
+        def kernel(operation, count):
+            return {"header": HEADER.replace("sm_90", "sm_90a"), "body": f"setmaxnreg.{operation}.sync.aligned.u32 {count};"}
+
+        pinned = [".maxnreg 128"]
+        for operation in "inc", "dec":
+            for count in "0", "16", "100", "264", "-24", "%r1", "0x100000018":
+                self.assertIn(f"count '{count}' in 'k'", self.refuse(pinned, "", "setmaxnreg", **kernel(operation, count)))
+            for count in "24", "0x20", "WARP_SZ", "4 * 8", "256 - 160", "96 /* 16 */":
+                self.edit(pinned, "", pinned, **kernel(operation, count))
+        refusal = self.fix("--check", CASES / "faults/setmaxnreg-16.ptx", status=1, ids=["setmaxnreg"]).err
+        self.assertRegex(refusal, r":13:3: error: .*'16'.* a multiple of 8 from 24 to 256")
+
+    def test_extern_callee(self):
+        path = CASES / "faults/calls-extern.ptx"
+        self.fix("--list", "--maxnreg", "32", path, ids=[])
+        self.fix("--list", "-Wextern-callee", path, ids=[])
+        warning = self.fix("--list", "-Wall", "--maxntid", "1024", path, ids=["extern-callee"]).err
+        self.assertIn(":7:3: warning: the edit caps 'top' at 64 registers, but it calls the .extern function 'helper'", warning)
+
+        long_name = "_Z" + "x" * 5000
+        header = (HEADER + ".extern .func (.param .b32 r) far\n(.param .b32 near);\n.func near() { ret; }\n"
+                  f".extern .func {long_name}();\n.extern .func (.param .b32 r) vprintf(.param .b64 a);\n")
+        for body, ids in [("call.uni (r),\n far, (a);", ["extern-callee"]),
+                          ("call near; @%p call (r), far, (a); call (r), far, (a);", ["extern-callee"]),
+                          ("mov.b32 %r, 0;\n" * 20000 + f"call {long_name};", ["extern-callee"]),
+                          ("call near;", []), ("call (r), vprintf, (a);", []), ("call (far), farther;", []),
+                          ("// call far;", []), ("mov.u64 %call, far;", [])]:
+            self.edit([], "-Wextern-callee --maxnreg 32", [".maxnreg 32"], ids, header=header, body=body)
+        calls = {"header": header, "body": "call (r), far, (a);"}
+        self.edit([".maxnreg 32"], "-Wextern-callee --maxnreg 64", [".maxnreg 64"], **calls)
+        self.edit([], "-Wextern-callee --maxntid 128", [THREE(128)], **calls)
+
     def test_target(self):
         old = ".version 7.0\n.target sm_80, debug\n"
         result = self.fix("--target", "sm_90a", "-", input=ptx(".maxclusterrank 2", header=old), ids=[])
         self.assertEqual(result.out, ptx(".maxclusterrank 2", header=".version 8.0\n.target sm_90a, debug\n"))
+        raised = self.fix("--target", "sm_88", "-", input=ptx(header=old), ids=[])
+        self.assertEqual(raised.out, ptx(header=".version 9.0\n.target sm_88, debug\n"))
         self.assertIn("left to ptxas", self.fix("--target", "sm_80", "-", input=ptx()).err)
         self.refuse([".reqnctapercluster 2"], "--target sm_80", "cluster-target")
 
@@ -148,6 +183,11 @@ class Text(Case):
     def test_source_sections_hold_any_text(self):
         section = '.nv_intermediate_source_section { .code { .source_begin " } /* .entry x{\n.source_end } }\n'
         self.assertEqual(list(self.bounds("ptx-fix", "-", input=ptx(header=HEADER + section))), ["k"])
+
+    def test_dwarf_lines_are_no_open_declaration(self):
+        text = (CASES / "faults/dwarf-lines.ptx").read_text()
+        self.assertEqual(self.fix("--maxnreg", "32", "-", input=text).out, text.replace("{", ".maxnreg 32\n{"))
+        self.assertIn("cut short", self.fix("-", input=text + ".section .debug_loc", status=2, ids=["syntax"]).err)
 
     def test_every_cut_of_a_kernel_is_an_error(self):
         text = ptx(".maxntid 64, 2")

@@ -1,8 +1,9 @@
 """Every file in cases/ptx, against what ptxas made of it."""
 import csv
 import json
+import re
 
-from support.harness import CASES, Case, in_parallel, main, ptx
+from support.harness import CASES, HEADER, Case, in_parallel, main, ptx
 
 RECORDED = {"maxntid": "max_threads", "reqntid": "required_threads",
             "maxclusterrank": "max_cluster_blocks", "reqnctapercluster": "required_cluster_blocks"}
@@ -22,6 +23,15 @@ def recorded(kernels):
 
 
 class Verdicts(Case):
+    def setUp(self):
+        super().setUp()
+        path = self.write("probe.ptx", ptx(header=HEADER.replace("8.0", "9.0")))
+        self.knows_isa_9 = self.run_program("ptxas", "-arch", "sm_90", path, "-o", "probe.cubin", status=None).status == 0
+
+    def can_judge(self, text):
+        """The ptxas of CUDA 12 reads .version 8.8 at most."""
+        return self.knows_isa_9 or not re.search(rb"\.version\s+9\.", text)
+
     def listed(self, *arguments):
         return {name: {k: v for k, v in bounds.items() if k in RECORDED.values()}
                 for name, bounds in self.bounds("ptx-fix", *arguments).items()}
@@ -41,6 +51,8 @@ class Verdicts(Case):
                 self.assertEqual(result.status, 1, result.err)
                 self.assertTrue({"conflict", "blocks-are-clusters", "isa-version"} & set(result.ids), result.err)
                 continue
+            if not self.can_judge(result.bytes):
+                continue
             found = self.cubin_of(result.bytes, row["arch"])
             self.assertEqual(recorded(found), self.listed(*options, path), (path, options))
             for kernel in found.values():
@@ -54,7 +66,7 @@ class Verdicts(Case):
     def test_what_ptxas_accepts_is_listed_and_edited(self):
         rows = [row for row in ROWS if row["verdict"] != "error"]
         self.assertGreater(len(rows), 50)
-        self.cubin_of(ptx())
+        self.assertGreater(sum(self.can_judge((CASES / "ptx" / row["file"]).read_bytes()) for row in rows), 50)
         in_parallel(self.accepted, rows)
 
     def test_what_ptxas_refuses_is_repaired_or_reported(self):
@@ -64,8 +76,24 @@ class Verdicts(Case):
             original = (CASES / "ptx" / row["file"]).read_bytes()
             result = self.fix("-", input=original, status=None)
             self.assertEqual(not result.ids, row["file"] in LEFT_TO_PTXAS, row["file"])
-            if result.status == 0 and result.bytes != original:
+            if result.status == 0 and result.bytes != original and self.can_judge(result.bytes):
                 self.cubin_of(result.bytes, row["arch"])
+
+    def test_dwarf_lines(self):
+        edited = self.fix("--maxntid", "64", CASES / "faults/dwarf-lines.ptx", "-o", "-").bytes
+        self.assertEqual(self.cubin_of(edited)["first"]["maxntid"], [64, 1, 1])
+
+    def test_nvlink_refuses_what_extern_callee_warns_of(self):
+        count = 80
+        loads = "".join(f"ld.volatile.global.u32 %r{n}, [data];" for n in range(count))
+        stores = "".join(f"st.volatile.global.u32 [data], %r{n};" for n in range(count))
+        self.write("callee.ptx", f"{HEADER}.global .u32 data;\n.visible .func helper() {{ .reg .b32 %r<{count}>; {loads} {stores} ret; }}")
+        self.run_program("ptxas", "-c", "-arch", "sm_90", "callee.ptx", "-o", "callee.o")
+        for threads, ids in ("128", []), ("1024", ["extern-callee"]):
+            self.fix("-Wextern-callee", "--maxntid", threads, CASES / "faults/calls-extern.ptx", "-o", "top.ptx", ids=ids)
+            self.run_program("ptxas", "-c", "-arch", "sm_90", "top.ptx", "-o", "top.o")
+            linked = self.run_program("nvlink", "-arch", "sm_90", "top.o", "callee.o", "-o", "k.cubin", status=None)
+            self.assertEqual((linked.status != 0, "max regcount of 64" in linked.err), (bool(ids), bool(ids)), linked.err)
 
     def test_ptxas_refuses_what_a_failed_run_streamed(self):
         start = ptx() + "// padding\n" * 30000

@@ -22,8 +22,9 @@ struct lb_location lbi_cursor_place(struct cursor *cursor)
 
     while (start > cursor->anchor && cursor->text.data[start - 1] != '\n')
         start--;
-    cursor->anchor_column =
-        (start > cursor->anchor ? 1 : cursor->anchor_column) + (cursor->at - start);
+    if (start > cursor->anchor)
+        cursor->anchor_column = 1;
+    cursor->anchor_column += cursor->at - start;
     cursor->anchor = cursor->at;
     return at_line(cursor->stream->file, cursor->line, cursor->anchor_column);
 }
@@ -38,6 +39,7 @@ bool lbi_cursor_refill(struct cursor *cursor, size_t count)
 {
     const size_t kept = cursor->text.length - cursor->at;
 
+    /* The start of the line is about to leave the window, so the anchor moves up first. */
     lbi_cursor_place(cursor);
     lbi_cursor_send(cursor);
     lbi_sink_flush(cursor->sink);
@@ -54,27 +56,41 @@ void lbi_cursor_replace(struct cursor *cursor, size_t length, const char *text)
     lbi_cursor_send(cursor);
     cursor->sink->changed = true;
     lbi_sink_copy(cursor->sink, slice_of(text));
-    cursor->sent = cursor->at += length;
+    cursor->at += length;
+    cursor->sent = cursor->at;
 }
 
-bool lbi_cursor_skip_past(struct cursor *cursor, const char *needle)
+static void pass(struct cursor *cursor, size_t count)
+{
+    cursor->line += lbi_text_count_lines(cursor_peek(cursor, count));
+    cursor->at += count;
+}
+
+enum search_result lbi_cursor_skip_past(struct cursor *cursor, const char *needle)
 {
     const size_t length = strlen(needle);
 
     while (cursor_need(cursor, length)) {
         const struct slice rest = cursor_rest(cursor);
         const size_t found = lbi_text_search(rest, 0, needle);
-        /* Without a match, keep back the bytes that may start one. */
-        const size_t passed = found < rest.length
-                                  ? found + length
-                                  : rest.length - (cursor->complete ? 0 : length - 1);
-        cursor->line += needle[0] == '\n' ? found < rest.length
-                                          : lbi_text_count_lines(slice_range(rest, 0, passed));
-        cursor->at += passed;
-        if (found < rest.length || cursor->complete)
-            return found < rest.length;
+        if (found < rest.length && strcmp(needle, "\n") == 0) {
+            /* Line comments are common, and need no count. */
+            cursor->line++;
+            cursor->at += found + 1;
+            return SEARCH_FOUND;
+        }
+        if (found < rest.length) {
+            pass(cursor, found + length);
+            return SEARCH_FOUND;
+        }
+        if (cursor->complete) {
+            pass(cursor, rest.length);
+            return SEARCH_TEXT_ENDED;
+        }
+        /* The last bytes may start a match. */
+        pass(cursor, rest.length - (length - 1));
     }
-    return false;
+    return SEARCH_FAILED;
 }
 
 bool lbi_cursor_at_nul(const struct cursor *cursor)
@@ -85,14 +101,19 @@ bool lbi_cursor_at_nul(const struct cursor *cursor)
 bool lbi_cursor_drop_tail(struct cursor *cursor)
 {
     struct stream *stream = cursor->stream;
+    const struct lb_location nul = lbi_cursor_place(cursor);
 
     lbi_cursor_replace(cursor, 0, "");
     lbi_sink_flush(cursor->sink);
     for (size_t at = cursor->text.length;; at = 0) {
         for (; at < stream->window.length; at++)
             if (stream->window.data[at] != 0 && !is_space(stream->window.data[at]))
-                return false;
-        if (stream->ended || !lbi_stream_slide(stream, at, 1))
-            return stream->ended;
+                return diag_fail(
+                    cursor->ctx, DIAG_SYNTAX, nul,
+                    "text follows a NUL byte, which ptxas takes for the end of the input");
+        if (stream->ended)
+            return true;
+        if (!lbi_stream_slide(stream, at, 1))
+            return false;
     }
 }

@@ -1,4 +1,15 @@
-/* A position in streaming PTX. Whatever it passes goes to the sink unchanged and uncopied. */
+/* A position in streaming PTX. Whatever it passes goes to the sink unchanged and uncopied.
+ *
+ * The cursor sees one window of the input at a time:
+ *
+ *   0              sent                 at                  text.length
+ *   | in the sink  | passed, not sent   | not yet read      |
+ *
+ * Moving on is only a change to `at`, and to `line` for each newline. What was passed is lent to
+ * the sink in one piece, when an edit comes or the window has to slide. So a reader asks first,
+ * with cursor_need, for as many bytes as it will look at, and memory stays the same for any input.
+ *
+ * ptxas reads its input as a C string, so the text ends at the first NUL. */
 #ifndef LB_FORMAT_PTX_CURSOR_H
 #define LB_FORMAT_PTX_CURSOR_H
 
@@ -26,8 +37,9 @@ bool lbi_cursor_refill(struct cursor *cursor, size_t count);
  * Offsets and slices into the text do not survive this. */
 static inline bool cursor_need(struct cursor *cursor, size_t count)
 {
-    return cursor->complete || cursor->text.length - cursor->at >= count ||
-           lbi_cursor_refill(cursor, count);
+    if (cursor->complete || cursor->text.length - cursor->at >= count)
+        return true;
+    return lbi_cursor_refill(cursor, count);
 }
 
 static inline struct slice cursor_rest(const struct cursor *cursor)
@@ -35,16 +47,25 @@ static inline struct slice cursor_rest(const struct cursor *cursor)
     return slice_from(cursor->text, cursor->at);
 }
 
+/* The next `count` bytes at most, so that what is seen does not depend on where the window ends. */
+static inline struct slice cursor_peek(const struct cursor *cursor, size_t count)
+{
+    const struct slice rest = cursor_rest(cursor);
+    return slice_range(rest, 0, (size_t)smaller(rest.length, count));
+}
+
+enum search_result { SEARCH_FOUND, SEARCH_TEXT_ENDED, SEARCH_FAILED };
+
 struct lb_location lbi_cursor_place(struct cursor *cursor);
 /* Sends all that lies before the position. */
 void lbi_cursor_send(struct cursor *cursor);
 /* Moves over `length` bytes that hold no newline, and sends `text` in their place. */
 void lbi_cursor_replace(struct cursor *cursor, size_t length, const char *text);
-/* Moves past the next `needle`. False if there is none, or reading fails. */
-bool lbi_cursor_skip_past(struct cursor *cursor, const char *needle);
+/* Moves past the next `needle`, or to the end of the text. */
+enum search_result lbi_cursor_skip_past(struct cursor *cursor, const char *needle);
 /* At the end of the text: whether a NUL ended it. */
 bool lbi_cursor_at_nul(const struct cursor *cursor);
-/* From that NUL: drops the rest of the input, and returns whether it was only NULs and spaces. */
+/* From that NUL: drops the rest of the input, which must be only NULs and spaces. */
 bool lbi_cursor_drop_tail(struct cursor *cursor);
 
 #endif

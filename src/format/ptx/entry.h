@@ -6,16 +6,17 @@
 #include "format/ptx/header_edit.h"
 #include "run/run.h"
 
-struct entry_reader {
+struct entry_rewriter {
     struct run *run;
     struct cursor *cursor;
     const struct module *module;
     scan_fn *scan;
+    struct externs externs; /* those declared so far, if calls are to be checked */
     struct header header;
     struct splice splice;
 };
 
 /* The cursor stands at ".entry". */
-bool lbi_entry_rewrite(struct entry_reader *reader, bool is_extern);
+bool lbi_entry_rewrite(struct entry_rewriter *rewriter, bool is_extern);
 
 #endif

@@ -1,3 +1,10 @@
+/*   .entry NAME [( parameters )] [directive [operand, ...]]... {     a definition
+ *   .entry NAME [( parameters )] ;                                   a prototype
+ *
+ * The parameters are passed over by the scanner, and the rest is read token by token. The text may
+ * stop anywhere, since it is a window of a stream. Each function here returns whether it parsed its
+ * part. Where it did not, it has reported why, unless the text ran out: only the caller knows
+ * whether more can come. */
 #include "format/ptx/header.h"
 
 struct parser {
@@ -44,11 +51,11 @@ static struct lb_location here(const struct parser *parser)
     return at_line(parser->file, parser->token.line, parser->token.column);
 }
 
-/* At the end of the text nothing is reported: the caller knows whether more can come. */
 static bool expected(const struct parser *parser, const char *what)
 {
-    return parser->token.kind != TOKEN_END &&
-           diag_fail(parser->ctx, DIAG_SYNTAX, here(parser), "expected %s, found '%.*s'", what,
+    if (parser->token.kind == TOKEN_END)
+        return false;
+    return diag_fail(parser->ctx, DIAG_SYNTAX, here(parser), "expected %s, found '%.*s'", what,
                      SLICE_ARGS(current_text(parser)));
 }
 
@@ -119,6 +126,13 @@ static bool check_unknown(const struct parser *parser, struct slice name)
     return true;
 }
 
+static void skip_operands(struct parser *parser)
+{
+    while (parser->token.kind == TOKEN_NAME || parser->token.kind == TOKEN_NUMBER ||
+           parser->token.kind == TOKEN_STRING || at_mark(parser, ','))
+        next(parser);
+}
+
 static bool parse_directive(struct parser *parser)
 {
     const struct slice name = current_text(parser);
@@ -131,10 +145,8 @@ static bool parse_directive(struct parser *parser)
     directive.operands = parser->token.start;
     if (directive.kind == DIRECTIVE_BOUND && !parse_operands(parser, &directive))
         return false;
-    if (directive.kind >= DIRECTIVE_UNKNOWN)
-        while (parser->token.kind == TOKEN_NAME || parser->token.kind == TOKEN_NUMBER ||
-               parser->token.kind == TOKEN_STRING || at_mark(parser, ','))
-            next(parser);
+    if (directive.kind == DIRECTIVE_UNKNOWN || directive.kind == DIRECTIVE_OTHER)
+        skip_operands(parser);
     /* A pragma's semicolon does not end the header. */
     if (slice_is(name, ".pragma")) {
         if (!at_mark(parser, ';'))
@@ -149,7 +161,7 @@ static bool parse(struct parser *parser)
 {
     struct header *header = parser->header;
 
-    next(parser);
+    next(parser); /* to ".entry" */
     next(parser);
     if (parser->token.kind != TOKEN_NAME)
         return expected(parser, "a kernel name after .entry");

@@ -1,3 +1,15 @@
+/* A header is edited in the layout that it has. There are two:
+ *
+ *   .entry k(...)            .entry k(...) .maxntid 128 {
+ *   .maxntid 128
+ *   {
+ *
+ * Where the brace starts a line, a new directive gets a line of its own before it, with the file's
+ * line end and the indentation of the last directive or else of the brace. Otherwise it follows the
+ * last token, after one space. A removal takes just that with it: the line, or one space.
+ *
+ * A key that is written keeps its first directive, of which only the operands change, and loses any
+ * others. */
 #include "format/ptx/header_edit.h"
 
 struct editor {
@@ -49,7 +61,8 @@ static void remove_directive(struct editor *editor, const struct directive *dire
     size_t line_end = lbi_text_skip_blanks(editor->text, end);
     const bool starts_line = lbi_text_starts_line(editor->text, start, &line_start);
 
-    line_end += slice_at(editor->text, line_end) == '\r';
+    if (slice_at(editor->text, line_end) == '\r')
+        line_end++;
     if (starts_line && slice_at(editor->text, line_end) == '\n') {
         start = line_start;
         end = line_end + 1;

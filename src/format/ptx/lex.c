@@ -12,7 +12,8 @@ bool lbi_ptx_integer(struct slice text, uint64_t *value)
         *value = 32;
         return true;
     }
-    text.length -= slice_ends(text, "U");
+    if (slice_ends(text, "U"))
+        text.length--;
     return lbi_text_integer(text, value);
 }
 
@@ -34,26 +35,21 @@ static void advance_counting(struct lexer *lexer, size_t end)
     advance(lexer, end, lbi_text_count_lines(slice_range(lexer->text, lexer->at, end)));
 }
 
-/* Skips one comment or line marker. One that is not closed takes the rest of the text. */
-static bool skip_comment(struct lexer *lexer)
-{
-    const struct slice rest = slice_from(lexer->text, lexer->at);
-
-    if (slice_starts(rest, "//") || (slice_starts(rest, "#") && lbi_ptx_is_line_marker(rest, 0)))
-        lexer->at = slice_find(lexer->text, lexer->at, '\n');
-    else if (slice_starts(rest, "/*"))
-        advance_counting(lexer, lbi_text_search(lexer->text, lexer->at + 2, "*/") + 2);
-    else
-        return false;
-    return true;
-}
-
+/* Skips spaces, comments and line markers. A comment with no end takes the rest of the text. */
 static void skip_trivia(struct lexer *lexer)
 {
-    do {
-        for (uint8_t c = 0; ptx_is_space(c = slice_at(lexer->text, lexer->at));)
-            advance(lexer, lexer->at + 1, c == '\n');
-    } while (skip_comment(lexer));
+    for (;;) {
+        const struct slice rest = slice_from(lexer->text, lexer->at);
+        const uint8_t c = slice_at(rest, 0);
+        if (ptx_is_space(c))
+            advance(lexer, lexer->at + 1, c == '\n' ? 1 : 0);
+        else if (slice_starts(rest, "//") || (c == '#' && lbi_ptx_is_line_marker(rest, 0)))
+            lexer->at = slice_find(lexer->text, lexer->at, '\n');
+        else if (slice_starts(rest, "/*"))
+            advance_counting(lexer, lbi_text_search(lexer->text, lexer->at + 2, "*/") + 2);
+        else
+            return;
+    }
 }
 
 static enum token_kind classify(struct slice text, size_t start, size_t *end)
@@ -69,8 +65,9 @@ static enum token_kind classify(struct slice text, size_t start, size_t *end)
     if (is_digit(c)) {
         /* "128." is a float, but a dot after "0x80" or "128U" starts a directive. */
         uint64_t ignored = 0;
-        *end += slice_at(text, *end) == '.' &&
-                lbi_text_digits(slice_range(text, start, *end), 10, &ignored);
+        if (slice_at(text, *end) == '.' &&
+            lbi_text_digits(slice_range(text, start, *end), 10, &ignored))
+            (*end)++;
         return TOKEN_NUMBER;
     }
     if (c == '.' && *end > start + 1)
@@ -93,7 +90,7 @@ struct token lbi_lexer_next(struct lexer *lexer)
     token.kind = classify(lexer->text, start, &token.end);
     /* What follows the text could extend the token, or turn a '#' into a line marker. */
     const size_t settled_by = lexer->text.data[start] == '#'
-                                  ? lbi_text_skip_blanks(lexer->text, start + 1) + 4
+                                  ? lbi_text_skip_blanks(lexer->text, start + 1) + strlen("line")
                                   : token.end;
     if (!lexer->complete && settled_by >= lexer->text.length)
         token.kind = TOKEN_END;

@@ -47,6 +47,11 @@ static inline struct slice token_text(const struct lexer *lexer, struct token to
     return slice_range(lexer->text, token.start, token.end);
 }
 
+static inline bool token_is(const struct lexer *lexer, struct token token, const char *text)
+{
+    return token.kind != TOKEN_END && slice_is(token_text(lexer, token), text);
+}
+
 /* Whether the '#' at `at` starts a line marker, the only use of it that ptxas allows. */
 bool lbi_ptx_is_line_marker(struct slice text, size_t at);
 /* Reads an operand: decimal, hex, octal or binary with an optional U, or WARP_SZ. */

@@ -1,22 +1,31 @@
-/* Walks module scope, where only .version, .target and .entry matter. */
+/* Walks module scope, where only .version, .target and .entry matter.
+ *
+ * There is no grammar here. The walk takes one word or mark at a time, and skips all that lies
+ * between brackets (body.h), so declarations that a later ISA adds pass through unharmed. A few
+ * directives set `expecting`, which says how to read the next word. At ".entry", entry.h takes over
+ * until the kernel's body has ended. */
 #include "format/ptx/ptx.h"
 
 #include <stdio.h>
 
 #include "format/ptx/entry.h"
+#include "policy/extern_callee.h"
 #include "policy/nvidia.h"
 #include "run/module.h"
 
 /* Longer than any word that has to be recognised. */
 enum { LOOKAHEAD = 64 };
 
-enum expecting { ANYTHING, VERSION_NUMBER, TARGET_WORD, TARGET_COMMA };
+/* Old compilers start each line of debug data with this. */
+#define DWARF_MARK "@@DWARF"
+
+enum expecting { ANYTHING, VERSION_NUMBER, TARGET_WORD, TARGET_COMMA, DWARF_DIRECTIVE };
 
 struct walker {
     struct run *run;
     struct cursor cursor;
     struct module module;
-    struct entry_reader entries;
+    struct entry_rewriter entries;
     enum expecting expecting;
 
     struct lb_location target_place;
@@ -27,6 +36,7 @@ struct walker {
     bool in_declaration;
     struct lb_location declaration_start;
     bool is_extern;
+    bool extern_name_next; /* the next name outside brackets is that of an .extern function */
 
     /* A source section's braces hold arbitrary text, which the scanner must not see. */
     bool source_section_next;
@@ -50,8 +60,7 @@ bool lbi_ptx_recognise(struct slice text)
 
 static struct slice visible_rest(const struct walker *walker)
 {
-    const struct slice rest = cursor_rest(&walker->cursor);
-    return slice_range(rest, 0, (size_t)smaller(rest.length, LOOKAHEAD));
+    return cursor_peek(&walker->cursor, LOOKAHEAD);
 }
 
 static struct slice word_here(const struct walker *walker)
@@ -155,6 +164,23 @@ static void end_declaration(struct walker *walker)
     walker->in_declaration = walker->is_extern = false;
 }
 
+static void start_declaration(struct walker *walker)
+{
+    if (walker->in_declaration)
+        return;
+    walker->in_declaration = true;
+    walker->declaration_start = lbi_cursor_place(&walker->cursor);
+}
+
+static bool read_entry(struct walker *walker, bool is_extern)
+{
+    end_declaration(walker);
+    walker->extern_name_next = false;
+    if (!check_target_once(walker))
+        return false;
+    return lbi_entry_rewrite(&walker->entries, is_extern);
+}
+
 static bool read_directive(struct walker *walker)
 {
     struct cursor *cursor = &walker->cursor;
@@ -164,22 +190,23 @@ static bool read_directive(struct walker *walker)
     enum form form = FORM_PLAIN;
 
     walker->is_extern = slice_is(name, ".extern");
-    if (slice_is(name, ".entry")) {
-        end_declaration(walker);
-        return check_target_once(walker) && lbi_entry_rewrite(&walker->entries, follows_extern);
-    }
-    if (slice_is(name, ".source_begin")) {
-        const struct lb_location start = lbi_cursor_place(cursor);
-        return lbi_cursor_skip_past(cursor, ".source_end") ||
-               lbi_ptx_fail_at_end(cursor, start, "source text");
-    }
-    if (slice_is(name, ".version") || slice_is(name, ".target")) {
-        walker->expecting = slice_is(name, ".version") ? VERSION_NUMBER : TARGET_WORD;
-        if (walker->expecting == VERSION_NUMBER ? walker->module.isa > 0 : walker->target_checked)
+    if (slice_is(name, ".entry"))
+        return read_entry(walker, follows_extern);
+    if (slice_is(name, ".source_begin"))
+        return lbi_ptx_skip_enclosed(cursor, ".source_begin", ".source_end", "source text");
+    if (follows_extern && slice_is(name, ".func"))
+        walker->extern_name_next = lbi_extern_callee_is_wanted(cursor->ctx);
+
+    if (slice_is(name, ".version")) {
+        walker->expecting = VERSION_NUMBER;
+        if (walker->module.isa > 0)
             warn_of_order(walker, name);
-    } else if (starts_declaration(name) && !walker->in_declaration) {
-        walker->in_declaration = true;
-        walker->declaration_start = lbi_cursor_place(cursor);
+    } else if (slice_is(name, ".target")) {
+        walker->expecting = TARGET_WORD;
+        if (walker->target_checked)
+            warn_of_order(walker, name);
+    } else if (starts_declaration(name)) {
+        start_declaration(walker);
     } else if (slice_is(name, ".nv_intermediate_source_section")) {
         walker->source_section_next = true;
     } else if (lbi_directive_is_bound(name, &key, &form)) {
@@ -191,6 +218,24 @@ static bool read_directive(struct walker *walker)
                          "'%.*s' needs a space after .entry", SLICE_ARGS(name));
     }
     cursor->at += name.length;
+    return true;
+}
+
+/* A word that is no directive, or a mark that means nothing here. */
+static bool read_other(struct walker *walker, uint8_t c)
+{
+    struct cursor *cursor = &walker->cursor;
+
+    if (walker->extern_name_next && (is_word_character(c) || c == '%')) {
+        walker->extern_name_next = false;
+        return lbi_externs_read_name(&walker->entries.externs, cursor);
+    }
+    if (c == '@' && slice_starts(visible_rest(walker), DWARF_MARK)) {
+        walker->expecting = DWARF_DIRECTIVE;
+        cursor->at += strlen(DWARF_MARK);
+        return true;
+    }
+    cursor->at += is_word_character(c) ? word_here(walker).length : 1;
     return true;
 }
 
@@ -216,7 +261,13 @@ static bool read_token(struct walker *walker, uint8_t c)
         return read_target_word(walker);
     if (walker->module.isa == 0 && !slice_is(word_here(walker), ".version"))
         return fail_here(walker, "expected .version, with which PTX starts");
-    walker->expecting = walker->expecting == TARGET_COMMA && c == ',' ? TARGET_WORD : ANYTHING;
+    const enum expecting expected = walker->expecting;
+    walker->expecting = expected == TARGET_COMMA && c == ',' ? TARGET_WORD : ANYTHING;
+    /* Such a .section has no braces and no semicolon, so it starts no declaration. */
+    if (expected == DWARF_DIRECTIVE && slice_is(word_here(walker), ".section")) {
+        walker->cursor.at += strlen(".section");
+        return true;
+    }
     switch (c) {
     case '.':
         return read_directive(walker);
@@ -233,30 +284,41 @@ static bool read_token(struct walker *walker, uint8_t c)
         walker->cursor.at++;
         return true;
     default:
-        walker->cursor.at += is_word_character(c) ? word_here(walker).length : 1;
+        return read_other(walker, c);
+    }
+}
+
+/* Takes the space, comment or token that starts with `c`. */
+static bool step(struct walker *walker, uint8_t c)
+{
+    struct cursor *cursor = &walker->cursor;
+
+    if (ptx_is_space(c)) {
+        if (c == '\n')
+            cursor->line++;
+        cursor->at++;
         return true;
     }
+    if (c == '/')
+        return lbi_ptx_skip_opaque(cursor);
+    if (c == '#' && lbi_ptx_is_line_marker(visible_rest(walker), 0))
+        return lbi_cursor_skip_past(cursor, "\n") != SEARCH_FAILED;
+    return read_token(walker, c);
 }
 
 static bool walk(struct walker *walker)
 {
     struct cursor *cursor = &walker->cursor;
 
-    while (ctx_can_go_on(cursor->ctx) && cursor_need(cursor, LOOKAHEAD) &&
-           cursor->at < cursor->text.length) {
-        const uint8_t c = cursor->text.data[cursor->at];
-        if (ptx_is_space(c)) {
-            cursor->line += c == '\n';
-            cursor->at++;
-        } else if (c == '/') {
-            lbi_ptx_skip_opaque(cursor);
-        } else if (c == '#' && lbi_ptx_is_line_marker(visible_rest(walker), 0)) {
-            lbi_cursor_skip_past(cursor, "\n");
-        } else {
-            read_token(walker, c);
-        }
+    while (ctx_can_go_on(cursor->ctx)) {
+        if (!cursor_need(cursor, LOOKAHEAD))
+            return false;
+        if (cursor->at == cursor->text.length)
+            return true;
+        if (!step(walker, cursor->text.data[cursor->at]))
+            return false;
     }
-    return ctx_can_go_on(cursor->ctx);
+    return false;
 }
 
 static bool finish(struct walker *walker)
@@ -281,8 +343,7 @@ static bool finish(struct walker *walker)
     if (!lbi_cursor_at_nul(cursor))
         return true;
     if (!lbi_cursor_drop_tail(cursor))
-        return diag_fail(cursor->ctx, DIAG_SYNTAX, end,
-                         "text follows a NUL byte, which ptxas takes for the end of the input");
+        return false;
     lbi_module_drop_stray_bytes(walker->run, end, "the NUL at the end");
     return true;
 }
@@ -292,18 +353,22 @@ bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *strea
 {
     struct walker walker = {.run = run, .module = module};
 
-    walker.entries = (struct entry_reader){run,
-                                           &walker.cursor,
-                                           &walker.module,
-                                           lbi_scan_choose(run->ctx->scanner),
-                                           {.directives = buf_new(run->ctx)},
-                                           lbi_splice_new(run->ctx)};
+    walker.entries = (struct entry_rewriter){.run = run,
+                                             .cursor = &walker.cursor,
+                                             .module = &walker.module,
+                                             .scan = lbi_scan_choose(run->ctx->scanner),
+                                             .externs = lbi_externs_new(run->ctx),
+                                             .header = {.directives = buf_new(run->ctx)},
+                                             .splice = lbi_splice_new(run->ctx)};
     lbi_cursor_open(&walker.cursor, stream, sink);
     if (slice_starts(walker.cursor.text, BYTE_ORDER_MARK)) {
         lbi_module_drop_stray_bytes(run, lbi_cursor_place(&walker.cursor), "the byte order mark");
         lbi_cursor_replace(&walker.cursor, strlen(BYTE_ORDER_MARK), "");
     }
-    const bool ok = walk(&walker) && finish(&walker);
+    bool ok = walk(&walker);
+    if (ok)
+        ok = finish(&walker);
+    lbi_externs_free(&walker.entries.externs);
     lbi_buf_free(&walker.entries.header.directives);
     lbi_splice_free(&walker.entries.splice);
     return ok;

@@ -1,3 +1,19 @@
+/* The speed of a rewrite is the speed of this loop, since it sees nearly every byte.
+ *
+ * It stops at six marks, / " { } ( ), and five bytes before each "xn". Those two letters are in
+ * "setmaxnreg" and in little else, while an 's' starts many instructions. A false stop costs only
+ * time: the caller looks, and goes on.
+ *
+ * Each scanner but the plainest tests a block of bytes at once:
+ *
+ *   1. Compare the block with each mark, and with '\n'. Load it again from 5 and 6 bytes on, and
+ *      compare those with 'x' and 'n'.
+ *   2. Gather the results into two 64-bit masks, of stops and of newlines, lowest bit first.
+ *   3. With no stop, count the newlines and take the next block. Otherwise the lowest stop is the
+ *      answer, and only the newlines below it count.
+ *
+ * The bytes that do not fill a block go to scan_bytes, which also defines the result: the tests
+ * hold every other scanner to it. */
 #include "format/ptx/scan.h"
 
 #if defined(__x86_64__)
@@ -7,14 +23,30 @@
 #define HAVE_NEON 1
 #endif
 
+static inline bool is_stop(struct slice text, size_t at)
+{
+    const uint8_t c = text.data[at];
+
+    if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')')
+        return true;
+    return slice_at(text, at + 5) == 'x' && slice_at(text, at + 6) == 'n';
+}
+
 static size_t scan_bytes(struct scan *scan, size_t at)
 {
-    for (; at < scan->limit; at++) {
-        const uint8_t c = scan->text.data[at];
-        if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')' ||
-            (slice_at(scan->text, at + 5) == 'x' && slice_at(scan->text, at + 6) == 'n'))
+    for (; at < scan->limit && !is_stop(scan->text, at); at++)
+        if (scan->text.data[at] == '\n')
+            scan->lines++;
+    return at;
+}
+
+size_t lbi_scan_with_calls(struct scan *scan, size_t at)
+{
+    for (; at < scan->limit && !is_stop(scan->text, at); at++) {
+        if (slice_starts(slice_from(scan->text, at), "call"))
             break;
-        scan->lines += c == '\n';
+        if (scan->text.data[at] == '\n')
+            scan->lines++;
     }
     return at;
 }
@@ -35,6 +67,7 @@ static uint64_t word_equals(const uint8_t *text, uint8_t c)
     uint64_t word = 0;
     memcpy(&word, text, sizeof word);
     word ^= EACH_BYTE(c);
+    /* Adding 0x7F to the low seven bits sets the eighth unless they are 0, and never carries. */
     return ~(((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | word) & EACH_BYTE(0x80);
 }
 
@@ -46,6 +79,7 @@ static size_t scan_words(struct scan *scan, size_t at)
             word_equals(text, '}') | word_equals(text, '(') | word_equals(text, ')') |
             (word_equals(text + 5, 'x') & word_equals(text + 6, 'n')))
             break;
+        /* The product adds up the eight bytes in its highest one. */
         scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
     }
     return scan_bytes(scan, at);
@@ -70,8 +104,8 @@ __attribute__((always_inline)) static inline size_t scan_blocks(struct scan *sca
     for (const size_t end = block_limit(scan, width); at < end; at += width) {
         const struct masks masks = classify(text + at);
         if (masks.stops != 0) {
-            newline_bits +=
-                (size_t)__builtin_popcountll(masks.newlines & ~masks.stops & (masks.stops - 1));
+            const uint64_t before_first_stop = ~masks.stops & (masks.stops - 1);
+            newline_bits += (size_t)__builtin_popcountll(masks.newlines & before_first_stop);
             scan->lines += newline_bits / bits_per_byte;
             return at + (size_t)__builtin_ctzll(masks.stops) / bits_per_byte;
         }
@@ -175,7 +209,8 @@ scan_fn *lbi_scan_choose(size_t index)
 {
 #if defined(__x86_64__)
     static scan_fn *const scanners[] = {scan_avx2, scan_sse2, scan_words, scan_bytes};
-    index += !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"));
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi"))
+        index++;
 #elif defined(HAVE_NEON)
     static scan_fn *const scanners[] = {scan_neon, scan_words, scan_bytes};
 #else

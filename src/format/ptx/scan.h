@@ -17,6 +17,9 @@ struct scan {
  * "setmaxnreg"; or else the limit. Adds the newlines that it passed to `lines`. */
 typedef size_t scan_fn(struct scan *scan, size_t at);
 
+/* Also stops at "call". It goes byte by byte, so it is only for bodies whose calls matter. */
+size_t lbi_scan_with_calls(struct scan *scan, size_t at);
+
 /* The scanners that this processor can run, best first. NULL past the last. */
 scan_fn *lbi_scan_choose(size_t index);
 
