@@ -161,7 +161,12 @@ enum lb_rules_flag {
     LB_SYCL_ORDER = 8, /* lb_rules_parse reverses sizes */
     /* The input is a finished build. A rule that matches nothing, a bound other than the one asked
      * for, and a budget or launch that the input cannot confirm are all errors. */
-    LB_AUDIT = 16
+    LB_AUDIT = 16,
+    /* The input is a step of someone's build, which must not fail for what no rule is about. An
+     * error about any other kernel, or about the module's target, is only a warning, and that
+     * kernel stays as it is. Clamping is for the module's own target as well as for
+     * lb_rules_add_arch. */
+    LB_IN_BUILD = 32
 };
 
 /* One request, applied to any number of inputs. After a failed call that builds
@@ -213,6 +218,7 @@ struct lb_rule {
     size_t launch_count;
     const struct lb_budget *budgets;
     size_t budget_count;
+    int clamp; /* LB_CLAMP, for this rule's kernels */
 };
 
 /* Copies all that it needs. Key by key, a later rule overrides an earlier one. */
@@ -259,6 +265,10 @@ LB_API const char *lb_kernel_arch(const struct lb_kernel *kernel);
 LB_API const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel);
 LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
                                         enum lb_key key, uint32_t value[3]);
+
+/* The launches that the matching rules state. Returns LB_ERR_USAGE past the last. */
+LB_API enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
+                                       struct lb_launch *launch);
 
 /* ---- Processing ---- */
 

@@ -41,7 +41,8 @@ struct lb_ctx {
     bool was_named[DIAG_COUNT]; /* turned on or off by its own name, which "all" yields to */
     enum { PROMOTE_DEFAULT, PROMOTE_ALWAYS, PROMOTE_NEVER } promote[DIAG_COUNT];
     bool warnings_are_errors;
-    size_t scanner; /* which PTX scanner to use, best first; only tests change it */
+    bool errors_are_warnings; /* for as long as the findings are about nothing that was asked for */
+    size_t scanner;           /* which PTX scanner to use, best first; only tests change it */
     size_t part_count;
     struct diag_part parts[DIAG_PARTS];
 };
@@ -66,6 +67,7 @@ static inline struct lb_location at_offset(struct lb_location file, uint64_t off
 static inline void ctx_start_call(struct lb_ctx *ctx)
 {
     ctx->status = LB_OK;
+    ctx->errors_are_warnings = false;
 }
 
 static inline bool ctx_can_go_on(const struct lb_ctx *ctx)

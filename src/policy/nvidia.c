@@ -26,17 +26,26 @@ static bool lacks(const struct analysis *analysis, enum lb_key key)
     return analysis->request[key].source == SOURCE_IR && analysis->kernel->declared[key].count == 0;
 }
 
+static struct bound clamped_for(const struct nvidia_limits *limits, uint64_t threads,
+                                struct bound blocks)
+{
+    const uint32_t fit = lbi_nvidia_blocks_that_fit(limits, threads);
+    return fit > 0 && blocks.dim[0] > fit ? bound_count(fit) : blocks;
+}
+
 static struct bound clamped_min_blocks(const struct analysis *analysis,
                                        const struct bound bounds[KEY_COUNT])
 {
+    const struct nvidia_limits *own = analysis->kernel->module->target.limits;
+    const uint64_t threads = lbi_bounds_threads(bounds);
     struct bound blocks = bounds[LB_MIN_BLOCKS];
     const struct nvidia_arch *arch = NULL;
 
-    for (size_t at = 0; (arch = lbi_ptxas_next_arch(analysis->target, analysis->kernel, &at));) {
-        const uint32_t fit = lbi_nvidia_blocks_that_fit(arch->limits, lbi_bounds_threads(bounds));
-        if (fit > 0 && blocks.dim[0] > fit)
-            blocks = bound_count(fit);
-    }
+    for (size_t at = 0; (arch = lbi_ptxas_next_arch(analysis->target, analysis->kernel, &at));)
+        blocks = clamped_for(arch->limits, threads, blocks);
+    /* A build also embeds the PTX, for a driver to assemble. */
+    if (own && analysis_has_flag(analysis, LB_IN_BUILD))
+        blocks = clamped_for(own, threads, blocks);
     return blocks;
 }
 

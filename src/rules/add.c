@@ -127,7 +127,8 @@ static bool add_rule(struct lb_rules *rules, const struct lb_rule *theirs)
         return diag_fail(rules->ctx, DIAG_USAGE, at_nowhere(),
                          "the lb_rule is missing, or its size is wrong");
     struct rule rule = {.place = copy_location(rules, given.location),
-                        .if_unset = given.if_unset != 0};
+                        .if_unset = given.if_unset != 0,
+                        .clamp = given.clamp != 0};
     if (!read_statements(rules, &given, &rule, settings) || !read_pattern(rules, &given, &rule))
         return false;
     if (given.arch && !lbi_rule_set_arches(rules, rule.place, slice_of(given.arch), &rule))

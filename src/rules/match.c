@@ -94,6 +94,8 @@ static void take_rule(struct matcher *matcher, const struct rule *rule, struct m
 
     for (size_t i = 0; i < rule->settings.count; i++)
         last[settings[i].key] = &settings[i];
+    if (rule->clamp)
+        matches->clamp = true;
     FOR_EACH_BUDGET (kind)
         if (rule->budgets[kind].is_set)
             matches->budgets[kind] = &rule->budgets[kind];

@@ -10,6 +10,7 @@ struct matches {
     const struct setting *plain[KEY_COUNT];
     const struct setting *if_unset[KEY_COUNT];
     const struct budget *budgets[BUDGET_COUNT];
+    bool clamp;
     /* Those of all matching rules, in the rules' order. */
     const struct launch *launches;
     size_t launch_count;

@@ -5,7 +5,8 @@
 
 void lb_rules_set_flags(struct lb_rules *rules, unsigned flags)
 {
-    const unsigned known = LB_FORCE | LB_IF_UNSET | LB_CLAMP | LB_SYCL_ORDER;
+    const unsigned known =
+        LB_FORCE | LB_IF_UNSET | LB_CLAMP | LB_SYCL_ORDER | LB_AUDIT | LB_IN_BUILD;
 
     if (!lbi_rules_start_call(rules))
         return;

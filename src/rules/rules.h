@@ -34,20 +34,20 @@ struct rule {
     struct lb_location place;
     size_t file_number; /* from 1; 0 for a rule that a call added */
     const char *arches; /* clean globs with commas between them, or NULL for all */
-    bool if_unset;
+    bool if_unset, clamp;
     struct setting_range settings; /* in lb_rules.settings */
     struct launch_range launches;
     struct budget budgets[BUDGET_COUNT];
     size_t same_pattern; /* the previous rule with this exact pattern, or NO_INDEX */
 };
 
-/* Whether it asks for a bound, a strip or a budget. Launches are facts, and ask for nothing. */
+/* Whether it asks for an edit or a budget. Launches are facts, and ask for nothing. */
 static inline bool rule_has_requests(const struct rule *rule)
 {
     FOR_EACH_BUDGET (kind)
         if (rule->budgets[kind].is_set)
             return true;
-    return rule->settings.count > 0;
+    return rule->settings.count > 0 || rule->clamp;
 }
 
 /* Such a rule need not match, since a trace names other libraries' kernels too. */

@@ -13,6 +13,7 @@ enum field {
     FIELD_SYMBOL,
     FIELD_ARCH,
     FIELD_IF_UNSET,
+    FIELD_CLAMP,
     FIELD_ORDER,
     FIELD_STRIP,
     FIELD_LAUNCHES,
@@ -20,9 +21,9 @@ enum field {
 };
 
 static const char *const field_names[FIELD_COUNT] = {
-    [FIELD_KERNEL] = "kernel",     [FIELD_SYMBOL] = "symbol", [FIELD_ARCH] = "arch",
-    [FIELD_IF_UNSET] = "if_unset", [FIELD_ORDER] = "order",   [FIELD_STRIP] = "strip",
-    [FIELD_LAUNCHES] = "launches"};
+    [FIELD_KERNEL] = "kernel",     [FIELD_SYMBOL] = "symbol",    [FIELD_ARCH] = "arch",
+    [FIELD_IF_UNSET] = "if_unset", [FIELD_CLAMP] = "clamp",      [FIELD_ORDER] = "order",
+    [FIELD_STRIP] = "strip",       [FIELD_LAUNCHES] = "launches"};
 
 /* Words that people reach for, and that are no slip for any key. */
 static const struct {
@@ -231,6 +232,9 @@ static bool read_conditions(struct rules_file *file, const struct entries *entri
                             struct rule *rule)
 {
     if (!read_pattern(file, entries, rule))
+        return false;
+    if (!lbi_field_read_choice(file, entries->fields[FIELD_CLAMP], "true yes on", "false no off",
+                               &rule->clamp))
         return false;
     if (!lbi_field_read_choice(file, entries->fields[FIELD_IF_UNSET], "true yes on", "false no off",
                                &rule->if_unset))

@@ -38,7 +38,8 @@ void lbi_usage_report_unused(const struct rule_usage *usage, const struct lb_rul
         const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
         if (!has_matched(usage, i) && !rule_has_only_launches(rule) &&
             !is_for_unseen_vendor(usage, rule))
-            diag_report(rules->ctx, AS_WARNING, DIAG_UNUSED_RULE, rule->place,
+            diag_report(rules->ctx, rules->flags & LB_AUDIT ? AS_ERROR : AS_WARNING,
+                        DIAG_UNUSED_RULE, rule->place,
                         "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
                         rule->arches ? " on " : "", rule->arches ? rule->arches : "",
                         rules->selections.length > 0 ? "selected " : "");

@@ -7,6 +7,11 @@
 #include "policy/decide.h"
 #include "rules/usage.h"
 
+static bool is_in_build(const struct run *run)
+{
+    return (run->rules->flags & LB_IN_BUILD) != 0;
+}
+
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
@@ -30,6 +35,7 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
     if (rules->broken)
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
                          "the rules are incomplete, because a call that built them failed");
+    ctx->errors_are_warnings = is_in_build(run);
     run->ir_shared = lbi_ctx_allocate(ctx, BUF_COUNT(rules->ir_sources, struct ir_source),
                                       sizeof *run->ir_shared);
     if (!run->ir_shared || !lbi_matcher_open(&run->matcher, rules))
@@ -59,6 +65,7 @@ static void warn_if_no_kernels(const struct run *run)
 
 void lbi_run_finish(struct run *run)
 {
+    run->ctx->errors_are_warnings = false;
     if (!ctx_can_go_on(run->ctx))
         return;
     lbi_selection_report_unmatched(&run->selection, run->file);
@@ -104,6 +111,7 @@ void lbi_run_refuse_write(struct run *run)
     if (run->has_refused_write)
         return;
     run->has_refused_write = true;
+    run->ctx->errors_are_warnings = false;
     lbi_diag_begin(run->ctx, AS_ERROR, DIAG_READ_ONLY, input, "cannot edit %s",
                    run->read_only->what);
     lbi_diag_remedy(run->ctx, REMEDY_INSPECT, "");
@@ -235,13 +243,12 @@ static void look_up_in_ir(struct run *run, const struct lb_kernel *kernel)
     }
 }
 
-static struct requests gather_requests(struct run *run, const struct lb_kernel *kernel)
+static struct requests gather_requests(struct run *run, const struct lb_kernel *kernel,
+                                       struct matches matches)
 {
-    const struct matches matches =
-        lbi_rules_match(&run->matcher, kernel->names, kernel->module->arch);
     struct requests requests = {.ir = BUF_ITEMS(run->ir_settings, struct setting),
                                 .ir_count = BUF_COUNT(run->ir_settings, struct setting),
-                                .flags = run->rules->flags};
+                                .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U)};
 
     if (kernel->module->vendor == LB_NVIDIA)
         run->matcher.usage.saw_nvidia = true;
@@ -252,6 +259,8 @@ static struct requests gather_requests(struct run *run, const struct lb_kernel *
         requests.rule[key] = matches.plain[key];
         requests.fallback[key] = matches.if_unset[key];
     }
+    FOR_EACH_BUDGET (kind)
+        requests.budgets[kind] = matches.budgets[kind];
     return requests;
 }
 
@@ -279,7 +288,14 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
         warn_if_unreadable(run, kernel);
         return ctx_can_go_on(run->ctx);
     }
-    const struct requests requests = gather_requests(run, kernel);
+    const struct matches matches =
+        lbi_rules_match(&run->matcher, kernel->names, kernel->module->arch);
+    const struct requests requests = gather_requests(run, kernel, matches);
+    kernel->launches = matches.launches;
+    kernel->launch_count = matches.launch_count;
+    /* This lasts until the next kernel, so it also covers findings about the body. */
+    run->ctx->errors_are_warnings = is_in_build(run) && matches.rule_count == 0 &&
+                                    requests.ir_count == 0 && !has_options(run->rules);
     /* Only now has the name been demangled, if a pattern needs that. */
     warn_if_unreadable(run, kernel);
     note_unknown_arch(run, kernel);
