@@ -19,7 +19,7 @@ class Wrapper(Case):
         (self.dir / "cuda/bin").mkdir(parents=True)
         (self.dir / "cuda/include").mkdir()
         self.real = self.script("cuda/bin/ptxas", 'printf "[%s]" "$@"; echo said >&2; exit "${STATUS:-0}"\n')
-        self.rules = self.write("my $rules.yaml", "rules: [{kernel: k, max_threads: 96}, {kernel: other}]")
+        self.rules = self.write("my $rules.yaml", "rules: [{kernel: k, max_threads: 96}, {kernel: other, max_threads: 32}]")
         self.input = self.write("in put", ptx())
         self.env = {"LAUNCHBOUNDS_RULES": self.rules, "LAUNCHBOUNDS_PTXAS": self.real}
 
@@ -202,7 +202,8 @@ class Tuner(Case):
 
     def test_ptxas_gets_the_clean_name_of_an_architecture(self):
         ptxas = self.script("ptxas", f'echo "$3" > arch; echo "{LOG}"')
-        for typed, clean in [("sm_90a", "sm_90a"), ("compute_90", "sm_90")]:
+        for typed, clean in [("sm_90a", "sm_90a"), ("compute_90", "sm_90"), ("90", "sm_90"), ("9.0", "sm_90"),
+                             ("SM_90", "sm_90"), ("90a-real", "sm_90a")]:
             result = self.tune(ptxas, "--json", "--threads", "1024", "--arch", typed)
             self.assertEqual({row["arch"] for row in result.records("candidate")}, {clean})
             self.assertEqual((self.dir / "arch").read_text(), clean + "\n")
