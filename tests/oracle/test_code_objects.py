@@ -195,6 +195,23 @@ class Objects(Case):
             kernel, = self.kernels("amdgpu-note-patch", "-", input=layouts.with_flags(image, 0))
             self.assertEqual(kernel["arch"], target[:6])
 
+    def test_cu_mode_is_read_from_the_kernel_descriptor(self):
+        """Before v5 the metadata does not have it."""
+        text = (CASES / "faults/cumode-v4.ll").read_text()
+        waves = {}
+        for name, mode in ("cu", "+cumode"), ("wgp", "-cumode"):
+            ir = text.replace("@k", "@" + name).replace("@s", "@lds_" + name)
+            llc = "llc-22", "-mcpu=gfx1100", "-mattr=" + mode
+            waves[name] = int(re.search(r"; Occupancy: (\d+)", self.run_program(*llc, input=ir).out)[1])
+            self.run_program(*llc, "-filetype=obj", "-o", name + ".o", input=ir)
+        self.assertEqual(waves, {"cu": 4, "wgp": 5})
+        self.run_program("ld.lld-22", "-r", "cu.o", "wgp.o", "-o", "both.o")
+        self.run_program("ld.lld-22", "-shared", "both.o", "-o", "both.hsaco")
+        self.run_program("llvm-strip-22", "both.hsaco", "-o", "stripped.hsaco")
+        for name in "both.o", "both.hsaco", "stripped.hsaco":
+            kernels = self.kernels("amdgpu-note-patch", "--occupancy", name)
+            self.assertEqual({k["symbol"]: k["occupancy"]["waves"] for k in kernels}, waves, name)
+
 
 class Assembly(Case):
     EDITS = ["--workgroup-size-hint 300,2", "--force --reqd 20,20", "--force --strip all",

@@ -21,7 +21,7 @@
 #include "format/elf/symbols.h"
 
 enum { OSABI_HSA = 64, OSABI_PAL = 65 };
-enum { ABI_VERSION_V4 = 2 };
+enum { ABI_VERSION_V4 = 2, ABI_VERSION_V5 = 3 };
 enum { NOTE_V2_ISA_VERSION = 3, NOTE_V2_METADATA = 10, NOTE_METADATA = 32 };
 enum { SYMBOL_V2_KERNEL = 10 };
 
@@ -43,6 +43,23 @@ struct isa_version {
     uint16_t vendor_name_size, architecture_name_size; /* 0, 2 */
     uint32_t major, minor, stepping;                   /* 4, 8, 12 */
 };
+
+/* What NAME.kd points at: kernel_descriptor_t of llvm/Support/AMDHSAKernelDescriptor.h. */
+struct kernel_descriptor {
+    uint32_t group_segment_fixed_size;      /*  0 */
+    uint32_t private_segment_fixed_size;    /*  4 */
+    uint32_t kernarg_size;                  /*  8 */
+    uint8_t reserved0[4];                   /* 12 */
+    uint64_t kernel_code_entry_byte_offset; /* 16 */
+    uint8_t reserved1[20];                  /* 24 */
+    uint32_t compute_pgm_rsrc3;             /* 44 */
+    uint32_t compute_pgm_rsrc1;             /* 48: has RSRC1_WGP_MODE */
+    uint32_t compute_pgm_rsrc2;             /* 52 */
+    uint16_t kernel_code_properties;        /* 56 */
+    uint8_t reserved2[6];                   /* 58 */
+};
+
+enum { RSRC1_WGP_MODE = 1 << 29 };
 
 struct code_object {
     struct object elf;
@@ -223,6 +240,7 @@ static bool rewrite_section(struct code_object *code, size_t index)
 struct kernel_symbol {
     struct slice name; /* without DESCRIPTOR_SUFFIX */
     bool is_v2;
+    struct slice bytes; /* from the symbol on */
 };
 
 typedef bool kernel_symbol_fn(struct code_object *code, const struct kernel_symbol *kernel);
@@ -237,6 +255,7 @@ static bool is_kernel_symbol(const struct symbol_table *table, const Elf64_Sym *
         return false;
     kernel->name = lbi_symbols_name(table, symbol);
     kernel->is_v2 = type == SYMBOL_V2_KERNEL;
+    kernel->bytes = lbi_symbols_bytes(table, symbol);
     if (kernel->is_v2)
         return true;
     if (!slice_ends(kernel->name, DESCRIPTOR_SUFFIX))
@@ -276,6 +295,25 @@ static bool visit_kernel_symbols(struct code_object *code, kernel_symbol_fn *vis
     /* Entry 0 of a table is no symbol. */
     const bool has_seen_globals = dynsym.count > 1;
     return visit_table(code, &symtab, has_seen_globals, visit);
+}
+
+static bool read_group_mode(struct code_object *code, const struct kernel_symbol *kernel)
+{
+    if (kernel->is_v2 || kernel->bytes.length < sizeof(struct kernel_descriptor))
+        return true;
+    const uint64_t rsrc1 = FIELD_READ(kernel->bytes, struct kernel_descriptor, compute_pgm_rsrc1);
+    return lbi_metadata_set_mode(&code->metadata, kernel->name,
+                                 rsrc1 & RSRC1_WGP_MODE ? MODE_WGP : MODE_CU);
+}
+
+/* Whether only the kernel descriptors can say that a group runs on one CU and not on a WGP. The
+ * metadata says it from v5 on, and processors before gfx10 have no WGP. */
+static bool needs_mode_from_descriptors(const struct code_object *code)
+{
+    const struct slice arch = slice_of(code->metadata.module.arch);
+
+    return code->elf.header.e_ident[EI_ABIVERSION] < ABI_VERSION_V5 &&
+           (arch.length == 0 || slice_starts(arch, "gfx1"));
 }
 
 /* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
@@ -340,6 +378,10 @@ static bool rewrite(struct code_object *code, struct splice *splice)
     if (!check_is_supported(code))
         return false;
     name_arch_from_flags(code);
+    if (needs_mode_from_descriptors(code)) {
+        if (!visit_kernel_symbols(code, read_group_mode))
+            return false;
+    }
     for (size_t i = 1; i < code->elf.section_count; i++) {
         if (code->elf.sections[i].sh_type != SHT_NOTE)
             continue;
