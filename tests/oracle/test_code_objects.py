@@ -195,6 +195,15 @@ class Objects(Case):
             kernel, = self.kernels("amdgpu-note-patch", "-", input=layouts.with_flags(image, 0))
             self.assertEqual(kernel["arch"], target[:6])
 
+    def test_a_processor_that_the_table_lacks_is_named_by_the_note(self):
+        ir = "define amdgpu_kernel void @k() { ret void }"
+        rules = self.write("r.yaml", "rules: [{kernel: k, arch: 'gfx94*', reqd: 8}]")
+        image = self.run_program("llc-19", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx940", "-mattr=-xnack", "-filetype=obj",
+                                 input=ir).bytes
+        for content in image, layouts.with_flags(image, 0x6FE):
+            kernel, = self.kernels("amdgpu-note-patch", "-", input=self.patch("--rules", rules, "-", input=content).bytes)
+            self.assertEqual((kernel["arch"], kernel["bounds"]["required_threads"]), ("gfx940:xnack-", [8, 1, 1]))
+
     def test_cu_mode_is_read_from_the_kernel_descriptor(self):
         """Before v5 the metadata does not have it."""
         text = (CASES / "faults/cumode-v4.ll").read_text()
