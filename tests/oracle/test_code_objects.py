@@ -44,7 +44,7 @@ class Objects(Case):
         chosen, key, option = (free, "reqd", "reqd-workgroup-size") if free else (keys, "hint", "workgroup-size-hint")
         picks = [word for name in chosen for word in ("-k", name)]
         path = self.write(original.name + ".patched", old)
-        self.patch(*picks, "--" + option, "16,2", path, ids=[])
+        self.patch(*picks, "--" + option, "16,2", path, ids=[] if keys else ["no-kernels"])
         wanted = {name: {**found, key: [16, 2, 1]} if name in chosen else found for name, found in keys.items()}
         self.assert_shows(path, wanted)
         self.assert_nothing_else_moved(old, path.read_bytes())
