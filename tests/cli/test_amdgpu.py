@@ -77,6 +77,22 @@ class Metadata(Case):
             found = self.kernels(PROGRAM, "-", input=edited)[0]
             self.assertEqual((found["arch"], found["bounds"]["hint_threads"]), ("gfx1999:xnack-", [32, 1, 1]))
 
+    def test_spills_stack_and_full_groups_are_read(self):
+        rules = self.write("r.yaml", "rules: [{kernel: k, max_spills: 2, max_stack_bytes: 16, required_threads: 64}]")
+        for keys, ids, words in [
+                ({"vgpr_spill_count": 2, "private_segment_fixed_size": 16, "uses_dynamic_stack": False}, [], "would set"),
+                ({"vgpr_spill_count": 3, "private_segment_fixed_size": 16}, ["over-budget"], "has 3 "),
+                ({"vgpr_spill_count": 0, "private_segment_fixed_size": 20}, ["over-budget"], "has 20 bytes"),
+                ({"private_segment_fixed_size": 20, "uses_dynamic_stack": True}, [], "no fixed size"),
+                ({"uniform_work_group_size": 1}, ["partial-group"], "full groups"),
+                ({"uniform_work_group_size": 0}, [], "would set")]:
+            booleans = {key: b"\xc3" if value else b"\xc2" for key, value in keys.items() if isinstance(value, bool)}
+            lines = "".join(f"  .{key}: {str(value).lower()}\n" for key, value in keys.items())
+            block = f"amdhsa.kernels:\n- .name: k\n  .max_flat_workgroup_size: 256\n{lines}"
+            for content in note(**{**keys, **booleans}), f".amdgpu_metadata\n{block}.end_amdgpu_metadata\n":
+                result = self.patch("--check", "-Wpartial-group", "--rules", rules, "-", input=content, status=1, ids=ids)
+                self.assertIn(words, result.err)
+
     def test_bad_values(self):
         for keys, name in [({"reqd_workgroup_size": [64, 0, 1]}, "invalid-value"),
                            ({"reqd_workgroup_size": [b"\xff", 1, 1]}, "invalid-value"),
@@ -149,6 +165,8 @@ class Assembly(Case):
             self.assertNotIn("launch it", result.err)
         for text in '.include "split.s"\n', '; wrapper\n  .include "a.inc"\nPROLOGUE k\n':
             self.assertIn(advice, self.patch("--reqd", "64", "-", input=text, status=2, ids=["wrong-format"]).err)
+        outer = self.patch("--reqd", "64", CASES / "faults/outer.s", "-o", "-", ids=["no-kernels"])
+        self.assertIn(advice, outer.err)
         other = (CASES / "faults/meta.inc").read_text().replace(": k", ": other")
         self.assertIn(advice, self.patch("--reqd", "64", "-", input=split + other, ids=["no-note"]).err)
         self.patch("--reqd", "64", "-k", "other", "-", input=split + other, ids=[])

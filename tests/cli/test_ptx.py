@@ -194,6 +194,15 @@ class Text(Case):
         paths = [self.write(f"{n}.ptx", text[:n]) for n in range(len(HEADER + ".visible"), len(text) - 1)]
         self.fix(*paths, status=2, ids=["syntax"] * len(paths))
 
+    def test_line_ends_and_pasted_spaces(self):
+        text = ptx(".maxntid 64", body="ret; // done")
+        self.assertEqual(self.bounds("ptx-fix", "-", input=text.replace(" // done", "").replace("\n", "\r")),
+                         {"k": {"max_threads": [64, 1, 1]}})
+        self.assertIn("bare CR", self.fix("-", input=text.replace("\n", "\r"), status=2, ids=["syntax"]).err)
+        for word in ".entry", ".maxntid":
+            pasted = text.replace(word + " ", word + "\u00a0")
+            self.assertIn("not ASCII", self.fix("-", input=pasted, status=2, ids=["syntax"]).err)
+
     def test_other_input_is_named(self):
         for content, name, words in [
                 (b"", "empty-input", "empty"), (b"// only\n", "empty-input", "compiler"),

@@ -41,12 +41,12 @@ class Precheck(Case):
         known = [n for n in names
                  if not self.fix("--check", "--arch", n, "-", input=ptx(), status=None).ids.count("unknown-arch")]
         self.arches = sorted(known, key=lambda name: (int(re.search(r"\d+", name)[0]), name))
-        self.versions = [v for v in VERSIONS if self.ptxas_takes(".version " + v + "\n.target sm_75\n.address_size 64\n", "sm_75")]
+        self.versions = [version for version in VERSIONS if self.ptxas_takes(version, "sm_75")]
         # ptxas 13.0 takes sm_88 from .version 7.3 on. The table follows 13.2, which asks for 9.0.
-        self.is_lax_on_sm_88 = self.ptxas_takes(".version 7.3\n.target sm_88\n.address_size 64\n", "sm_88")
+        self.is_lax_on_sm_88 = self.ptxas_takes("7.3", "sm_88")
 
-    def ptxas_takes(self, header, arch):
-        path = self.write("probe.ptx", ptx(header=header))
+    def ptxas_takes(self, version, arch):
+        path = self.write("probe.ptx", ptx(header=f".version {version}\n.target {arch}\n.address_size 64\n"))
         return self.run_program("ptxas", "-arch", arch, path, "-o", "probe.cubin", status=None).status == 0
 
     def compare(self, case):
@@ -86,9 +86,10 @@ class Precheck(Case):
         self.assertEqual(outcomes, {"both pass": 33, "both fail": len(counts) - 33})
 
     def test_the_edges_of_each_row_of_the_table(self):
+        oldest = ptx(header=".version 6.0\n.target sm_50\n.address_size 64\n")
         cases = []
         for arch in (a for a in self.arches if a.startswith("sm_")):
-            raised = self.fix("-q", "--target", arch, "-", input=ptx(header=".version 6.0\n.target sm_50\n.address_size 64\n")).out
+            raised = self.fix("-q", "--target", arch, "-", input=oldest).out
             cases.append((arch, raised))
             older = [v for v in VERSIONS if v < raised.split()[1]]
             if older:

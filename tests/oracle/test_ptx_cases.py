@@ -87,7 +87,8 @@ class Verdicts(Case):
         count = 80
         loads = "".join(f"ld.volatile.global.u32 %r{n}, [data];" for n in range(count))
         stores = "".join(f"st.volatile.global.u32 [data], %r{n};" for n in range(count))
-        self.write("callee.ptx", f"{HEADER}.global .u32 data;\n.visible .func helper() {{ .reg .b32 %r<{count}>; {loads} {stores} ret; }}")
+        body = f".reg .b32 %r<{count}>; {loads} {stores} ret;"
+        self.write("callee.ptx", f"{HEADER}.global .u32 data;\n.visible .func helper() {{ {body} }}")
         self.run_program("ptxas", "-c", "-arch", "sm_90", "callee.ptx", "-o", "callee.o")
         for threads, ids in ("128", []), ("1024", ["extern-callee"]):
             self.fix("-Wextern-callee", "--maxntid", threads, CASES / "faults/calls-extern.ptx", "-o", "top.ptx", ids=ids)

@@ -16,6 +16,11 @@ bool lbi_ptx_fail_at_end(struct cursor *cursor, struct lb_location start, const 
     if (lbi_cursor_at_nul(cursor))
         return diag_fail(cursor->ctx, DIAG_SYNTAX, start,
                          "a NUL byte ends the text inside the %s that starts here", what);
+    if (cursor->line == 1 && slice_find(cursor->text, 0, '\r') < cursor->text.length)
+        return diag_fail(cursor->ctx, DIAG_SYNTAX, start,
+                         "the input ends inside the %s that starts here; its lines end with a bare "
+                         "CR, which ends no // comment, so convert them to LF or CRLF",
+                         what);
     return diag_fail(cursor->ctx, DIAG_SYNTAX, start,
                      "the input ends inside the %s that starts here; was it cut short?", what);
 }

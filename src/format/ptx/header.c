@@ -51,10 +51,21 @@ static struct lb_location here(const struct parser *parser)
     return at_line(parser->file, parser->token.line, parser->token.column);
 }
 
+/* Text that was pasted from a page can hold a no-break space, which looks like any other. */
+static bool at_non_ascii(const struct parser *parser)
+{
+    return parser->token.kind == TOKEN_PUNCTUATION && current_text(parser).data[0] >= 0x80;
+}
+
 static bool expected(const struct parser *parser, const char *what)
 {
     if (parser->token.kind == TOKEN_END)
         return false;
+    if (at_non_ascii(parser))
+        return diag_fail(parser->ctx, DIAG_SYNTAX, here(parser),
+                         "expected %s, found a character that is not ASCII; ptxas takes none, not "
+                         "even a no-break space",
+                         what);
     return diag_fail(parser->ctx, DIAG_SYNTAX, here(parser), "expected %s, found '%.*s'", what,
                      SLICE_ARGS(current_text(parser)));
 }
@@ -67,8 +78,8 @@ static bool parse_operands(struct parser *parser, struct directive *directive)
     directive->value = bound_count(1);
     for (size_t count = 0;; count++) {
         uint64_t value = 0;
-        if (parser->token.kind == TOKEN_END)
-            return false;
+        if (parser->token.kind == TOKEN_END || at_non_ascii(parser))
+            return expected(parser, "an integer operand");
         if (!lbi_ptx_integer(current_text(parser), &value))
             return diag_fail(parser->ctx, DIAG_SYNTAX, here(parser),
                              "expected an integer operand of %.*s, found '%.*s'", SLICE_ARGS(name),
