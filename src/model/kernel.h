@@ -19,6 +19,9 @@ struct module {
     char arch[64];
     struct nvidia_arch target; /* NVIDIA only */
     uint32_t isa;              /* PTX only: .version, times 100 */
+    /* Cubin only: the .target of the PTX that it was assembled from, such as "sm_80". A cubin does
+     * not record that target's suffix. Empty if it records nothing. */
+    char source_target[16];
 };
 
 /* All that the input says about one key. */

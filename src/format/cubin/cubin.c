@@ -4,10 +4,10 @@
  *     .nv.compat      records about the whole file; in ABI 8 (CUDA 13), the "a" is one of them
  *     .symtab         a kernel is a defined STT_FUNC with SYMBOL_IS_KERNEL in st_other
  *     .nv.info.NAME   records about the kernel NAME
+ *     the PTX target  in ABI 7, bits 16 to 23 of e_flags; in ABI 8, a struct cuda_note
  *
- * Records lie end to end. Each is a struct record_header, and in FORMAT_SIZED a payload, padded to
- * 4 bytes. The payload of a bound is a 32-bit word for each dimension. Integers are little-endian.
- * model/keys.def has the attribute of each key.
+ * record.h has the layout of a record. The payload of a bound is a 32-bit word for each dimension,
+ * and model/keys.def has the attribute of each key. figures.h reads what the compiler made of them.
  *
  * NVIDIA does not document this. It was found by assembling PTX with each directive, and comparing
  * the cubin's bytes with the EIATTR_ attributes that cuobjdump -elf prints. */
@@ -15,21 +15,21 @@
 
 #include <stdio.h>
 
+#include "format/cubin/figures.h"
 #include "format/elf/field.h"
-#include "format/elf/symbols.h"
-
-enum { SECTION_CUDA_INFO = 0x70000000, SECTION_CUDA_COMPAT = 0x70000086 };
-enum { SYMBOL_IS_KERNEL = 0x10 };
+#include "format/elf/notes.h"
 
 #define KERNEL_INFO_PREFIX ".nv.info."
 
-struct record_header {
-    uint8_t format;    /* 0: from FIRST_FORMAT to FORMAT_SIZED */
-    uint8_t attribute; /* 1 */
-    uint16_t value;    /* 2: in FORMAT_SIZED, the size of the payload */
+/* The payload of the note in .note.nv.cuinfo, which CUDA 12.8 and 12.9 call .note.nv.cuver. */
+struct cuda_note {
+    uint16_t version;    /* 0 */
+    uint16_t virtual_sm; /* 2: the number in the PTX's .target */
 };
 
-enum { FIRST_FORMAT = 1, FORMAT_SIZED = 4, WORD_SIZE = 4 };
+#define NOTE_OWNER "NVIDIA Corp"
+enum { NOTE_CUDA_INFORMATION = 1000 };
+enum { ABI_7_VIRTUAL_SM_SHIFT = 16 };
 
 /* The attribute of .nv.compat that is not 0 for an architecture like sm_90a. */
 enum { ATTRIBUTE_ARCH_SPECIFIC = 0x09 };
@@ -43,42 +43,13 @@ struct flags_layout {
 static const struct flags_layout flags_up_to_abi_7 = {.sm_shift = 0, .arch_specific = 0x800};
 static const struct flags_layout flags_from_abi_8 = {.sm_shift = 8, .arch_specific = 0x8};
 
-struct record {
-    uint8_t attribute;
-    uint16_t value;
-    struct slice payload;
-    size_t end; /* within the section */
-    struct lb_location place;
-};
-
 struct cubin {
     struct run *run;
     struct object elf;
     struct module module;
     struct table info_sections; /* a kernel's name -> the index of its .nv.info.NAME */
+    struct figures figures;
 };
-
-/* The record at `start` of `bytes`, which are those of `section`. */
-static bool read_record(const struct cubin *cubin, size_t section, struct slice bytes, size_t start,
-                        struct record *record)
-{
-    const struct slice header = slice_from(bytes, start);
-    const uint64_t format = FIELD_READ(header, struct record_header, format);
-
-    record->attribute = (uint8_t)FIELD_READ(header, struct record_header, attribute);
-    record->value = (uint16_t)FIELD_READ(header, struct record_header, value);
-    record->place = at_offset(cubin->elf.file, cubin->elf.sections[section].sh_offset + start);
-
-    const size_t payload_size = format == FORMAT_SIZED ? record->value : 0;
-    if (format < FIRST_FORMAT || format > FORMAT_SIZED ||
-        !slice_cut(header, sizeof(struct record_header), payload_size, &record->payload)) {
-        const struct slice name = lbi_object_section_name(&cubin->elf, section);
-        return diag_fail(cubin->run->ctx, DIAG_MALFORMED, record->place,
-                         "a record in %.*s is damaged", SLICE_ARGS(name));
-    }
-    record->end = start + sizeof(struct record_header) + round_up(payload_size, WORD_SIZE);
-    return true;
-}
 
 /* Sets *is_specific if .nv.compat says so, and else leaves it. */
 static bool read_compatibility(struct cubin *cubin, bool *is_specific)
@@ -92,7 +63,7 @@ static bool read_compatibility(struct cubin *cubin, bool *is_specific)
     if (!lbi_object_take_section(&cubin->elf, section, &bytes))
         return false;
     for (size_t at = 0; at < bytes.length; at = record.end) {
-        if (!read_record(cubin, section, bytes, at, &record))
+        if (!lbi_cubin_record_read(&cubin->elf, section, bytes, at, &record))
             return false;
         if (record.attribute == ATTRIBUTE_ARCH_SPECIFIC && record.value != 0)
             *is_specific = true;
@@ -118,6 +89,50 @@ static bool read_arch(struct cubin *cubin)
     return true;
 }
 
+/* Sets *sm if the section has the note, and else leaves it. */
+static bool read_virtual_sm(struct cubin *cubin, size_t section, uint32_t *sm)
+{
+    struct note_section notes;
+    struct note note;
+
+    if (!lbi_notes_open(&notes, &cubin->elf, section))
+        return false;
+    for (size_t at = 0; at < notes.bytes.length; at = note.end) {
+        if (!lbi_notes_read(&notes, at, &note))
+            return false;
+        if (note.type == NOTE_CUDA_INFORMATION && slice_is(note.owner, NOTE_OWNER))
+            *sm = (uint32_t)FIELD_READ(note.payload, struct cuda_note, virtual_sm);
+    }
+    return true;
+}
+
+static bool holds_cuda_note(const struct object *elf, size_t section)
+{
+    if (elf->sections[section].sh_type != SHT_NOTE)
+        return false;
+    const struct slice name = lbi_object_section_name(elf, section);
+    return slice_is(name, ".note.nv.cuinfo") || slice_is(name, ".note.nv.cuver");
+}
+
+static bool read_source_target(struct cubin *cubin)
+{
+    const struct object *elf = &cubin->elf;
+    uint32_t sm = 0;
+
+    if (elf->header.e_ident[EI_ABIVERSION] < 8)
+        sm = (elf->header.e_flags >> ABI_7_VIRTUAL_SM_SHIFT) & UINT8_MAX;
+    for (size_t i = 1; i < elf->section_count; i++) {
+        if (!holds_cuda_note(elf, i))
+            continue;
+        if (!read_virtual_sm(cubin, i, &sm))
+            return false;
+    }
+    if (sm != 0)
+        (void)snprintf(cubin->module.source_target, sizeof cubin->module.source_target,
+                       "sm_%" PRIu32, sm);
+    return true;
+}
+
 static void declare_bound(struct lb_kernel *kernel, enum lb_key key, const struct record *record)
 {
     const size_t width = lbi_key_width(key, DIALECT_CUBIN);
@@ -126,7 +141,7 @@ static void declare_bound(struct lb_kernel *kernel, enum lb_key key, const struc
     if (record->payload.length < width * WORD_SIZE)
         return;
     for (size_t i = 0; i < width; i++)
-        value.dim[i] = (uint32_t)slice_le(record->payload, i * WORD_SIZE, WORD_SIZE);
+        value.dim[i] = record_word(record, i);
     lbi_kernel_declare(kernel, key, value, FORM_PLAIN, record->place);
 }
 
@@ -144,7 +159,8 @@ static void declare(struct lb_kernel *kernel, const struct record *record)
     }
 }
 
-static bool read_bounds(struct cubin *cubin, size_t section, struct lb_kernel *kernel)
+static bool read_records(struct cubin *cubin, size_t section, size_t symbol,
+                         struct lb_kernel *kernel)
 {
     struct slice bytes;
     struct record record;
@@ -152,14 +168,16 @@ static bool read_bounds(struct cubin *cubin, size_t section, struct lb_kernel *k
     if (!lbi_object_take_section(&cubin->elf, section, &bytes))
         return false;
     for (size_t at = 0; at < bytes.length; at = record.end) {
-        if (!read_record(cubin, section, bytes, at, &record))
+        if (!lbi_cubin_record_read(&cubin->elf, section, bytes, at, &record))
             return false;
         declare(kernel, &record);
+        if (!lbi_cubin_functions_add(&cubin->figures.functions, symbol, &record))
+            return false;
     }
     return true;
 }
 
-static bool read_kernel(struct cubin *cubin, struct slice name)
+static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
 {
     const size_t section = lbi_table_get(&cubin->info_sections, name);
     struct lb_kernel kernel;
@@ -168,9 +186,10 @@ static bool read_kernel(struct cubin *cubin, struct slice name)
         return false;
     kernel.register_cap = MAX_THREAD_REGISTERS;
     if (section != NO_INDEX) {
-        if (!read_bounds(cubin, section, &kernel))
+        if (!read_records(cubin, section, symbol, &kernel))
             return false;
     }
+    kernel.resources = lbi_cubin_figures_of(&cubin->figures, symbol);
     return lbi_run_decide(cubin->run, &kernel);
 }
 
@@ -190,12 +209,6 @@ static bool index_info_sections(struct cubin *cubin)
     return true;
 }
 
-static bool is_kernel(const Elf64_Sym *symbol)
-{
-    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && (symbol->st_other & SYMBOL_IS_KERNEL) &&
-           symbol->st_shndx != SHN_UNDEF;
-}
-
 static bool read_kernels(struct cubin *cubin)
 {
     struct symbol_table symbols;
@@ -210,11 +223,15 @@ static bool read_kernels(struct cubin *cubin)
         return false;
     if (!index_info_sections(cubin))
         return false;
+    if (!read_source_target(cubin))
+        return false;
+    if (!lbi_cubin_figures_read(&cubin->figures, &cubin->elf, &symbols, cubin->module.target.sm))
+        return false;
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym symbol = lbi_symbols_get(&symbols, i);
-        if (!is_kernel(&symbol))
+        if (!cubin_symbol_is_kernel(&symbol))
             continue;
-        if (!read_kernel(cubin, lbi_symbols_name(&symbols, &symbol)))
+        if (!read_kernel(cubin, i, lbi_symbols_name(&symbols, &symbol)))
             return false;
     }
     return true;
@@ -250,6 +267,7 @@ bool lbi_cubin_inspect(struct run *run, struct module module, struct slice image
 
     if (ok)
         ok = inspect(&cubin);
+    lbi_cubin_figures_free(&cubin.figures);
     lbi_table_free(&cubin.info_sections);
     lbi_object_close(&cubin.elf);
     return ok;

@@ -1,4 +1,4 @@
-/* Reads the bounds that ptxas recorded in a cubin. */
+/* Reads the bounds and resources that ptxas recorded in a cubin. */
 #ifndef LB_FORMAT_CUBIN_CUBIN_H
 #define LB_FORMAT_CUBIN_CUBIN_H
 

@@ -1,0 +1,15 @@
+/* The little that is read from machine code, to tell when a record understates. From sm_70 on, an
+ * instruction is 16 bytes and has its opcode in the low 12 bits, as cuobjdump -sass shows. */
+#ifndef LB_FORMAT_CUBIN_CODE_H
+#define LB_FORMAT_CUBIN_CODE_H
+
+#include "base/slice.h"
+
+enum { FIRST_SM_WITH_KNOWN_CODE = 70 };
+
+bool lbi_cubin_code_stores_to_stack(struct slice code);
+/* Counts the instructions of the kinds that spill and refill: the loads and stores of local memory,
+ * and of shared memory, where ptxas 13 spills if it is asked to. */
+size_t lbi_cubin_code_count_possible_spills(struct slice code);
+
+#endif

@@ -1,0 +1,165 @@
+/* A figure is given only if it is the one that the kernel will run with.
+ *
+ * In a linked cubin, a kernel's registers, stack, shared memory and barriers already cover its
+ * callees. Spills are listed with the code section that holds them, so those of callees are added.
+ *
+ * In an unlinked one (-rdc), every figure leaves the callees out: a kernel of 24 registers may have
+ * 254 once it is linked. Even a callee in the same file may be replaced by another definition. So
+ * only a kernel that calls nothing has figures there. */
+#include "format/cubin/figures.h"
+
+#include <stdlib.h>
+
+#include "format/cubin/code.h"
+
+/* ptxas 12.4 lists no spills, and 12.6 does. */
+enum { FIRST_VERSION_WITH_SPILLS = 126 };
+
+/* The driver reserves shared memory from sm_80 on, but only from sm_90 is it laid out in the
+ * section, and only once the cubin is linked. A kernel that needs none may have no section. */
+enum { FIRST_SM_WITH_RESERVE_IN_SECTION = 90, RESERVED_SHARED_BYTES = 1024 };
+
+/* A record's size has 16 bits, and a spill takes 8 bytes. ptxas lets the size wrap, and writes only
+ * that much of the list: of 11,224 spills, the first 3,032. */
+enum { SPILLS_PER_WRAP = 8192 };
+
+/* Whether a wrap's worth of spills could lie behind the last one that is listed. */
+static bool may_have_wrapped(const struct figures *figures, const struct function *function)
+{
+    enum { OLD_INSTRUCTION_SIZE = 8 };
+    const struct slice rest = slice_from(function->code, function->last_spill);
+
+    if (rest.length / OLD_INSTRUCTION_SIZE < SPILLS_PER_WRAP)
+        return false;
+    if (figures->sm < FIRST_SM_WITH_KNOWN_CODE)
+        return true;
+    return lbi_cubin_code_count_possible_spills(rest) >= SPILLS_PER_WRAP;
+}
+
+static uint32_t own_spills(const struct figures *figures, const struct function *function)
+{
+    if (!function->has_spill_list)
+        return function->version >= FIRST_VERSION_WITH_SPILLS ? 0 : LB_NOT_RECORDED;
+    if (function->has_unknown_annotation || may_have_wrapped(figures, function))
+        return LB_NOT_RECORDED;
+    return function->spills;
+}
+
+/* A callee with no code is one that the driver supplies, such as vprintf. */
+static bool is_device_function(const struct function *function)
+{
+    return function->code_section != SHN_UNDEF && !function->is_kernel;
+}
+
+static uint32_t spills_with_callees(const struct figures *figures, const struct function *kernel,
+                                    struct callees callees)
+{
+    uint64_t sum = own_spills(figures, kernel);
+
+    if (!figures->callee_spills)
+        return (uint32_t)sum;
+    if (callees.has_indirect_call || !callees.is_complete)
+        return LB_NOT_RECORDED;
+    for (size_t i = 0; i < callees.count; i++)
+        sum += figures->callee_spills[callees.symbols[i]];
+    /* One term that is not recorded takes the sum there too. */
+    return (uint32_t)smaller(sum, LB_NOT_RECORDED);
+}
+
+/* ptxas 12.4 marks the stack of recursion and of alloca as dynamic. From 12.6 on, a whole program
+ * has only the fixed part in its record, and so the rest has to show in another way. */
+static bool outgrows_stack(const struct figures *figures, const struct function *kernel,
+                           uint32_t bytes)
+{
+    if (kernel->inner_frame_bytes > bytes)
+        return true;
+    return bytes == 0 && figures->sm >= FIRST_SM_WITH_KNOWN_CODE &&
+           lbi_cubin_code_stores_to_stack(kernel->code);
+}
+
+static uint32_t stack_bytes(const struct figures *figures, const struct function *kernel)
+{
+    uint32_t bytes = LB_NOT_RECORDED;
+
+    if (kernel->has_stack)
+        bytes = kernel->stack_bytes;
+    else if (kernel->has_frame && !cubin_is_linked(figures->functions.elf))
+        bytes = kernel->frame_bytes;
+    if (bytes == FIGURE_IS_DYNAMIC || outgrows_stack(figures, kernel, bytes))
+        return LB_NOT_RECORDED;
+    return bytes;
+}
+
+static uint32_t shared_bytes(const struct figures *figures, const struct function *kernel)
+{
+    const bool holds_reserve = cubin_is_linked(figures->functions.elf) &&
+                               figures->sm >= FIRST_SM_WITH_RESERVE_IN_SECTION &&
+                               kernel->shared_bytes > 0;
+    const uint64_t reserved = holds_reserve ? RESERVED_SHARED_BYTES : 0;
+
+    if (kernel->uses_unplaced_shared || kernel->shared_bytes < reserved)
+        return LB_NOT_RECORDED;
+    return (uint32_t)smaller(kernel->shared_bytes - reserved, LB_NOT_RECORDED);
+}
+
+static bool calls_nothing(struct callees callees)
+{
+    return callees.is_complete && callees.count == 0 && !callees.has_indirect_call;
+}
+
+struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
+{
+    const struct function *kernel = &figures->functions.by_symbol[symbol];
+    const struct callees callees = lbi_cubin_calls_walk(&figures->calls, symbol);
+    struct resources resources = resources_none();
+
+    if (!cubin_is_linked(figures->functions.elf) && !calls_nothing(callees))
+        return resources;
+    if (kernel->has_registers)
+        resources.registers = kernel->registers;
+    resources.stack_bytes = stack_bytes(figures, kernel);
+    /* For the rest, finding nothing means 0, which holds only if we know where to look. */
+    if (kernel->code_section == SHN_UNDEF)
+        return resources;
+    resources.shared_bytes = shared_bytes(figures, kernel);
+    resources.spills = spills_with_callees(figures, kernel, callees);
+    resources.barriers = kernel->barriers;
+    return resources;
+}
+
+static bool count_callee_spills(struct figures *figures)
+{
+    const size_t count = figures->functions.symbols->count;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct function *function = &figures->functions.by_symbol[i];
+        const uint32_t spills = is_device_function(function) ? own_spills(figures, function) : 0;
+        if (spills == 0)
+            continue;
+        if (!figures->callee_spills)
+            figures->callee_spills =
+                lbi_ctx_allocate(figures->functions.elf->ctx, count, sizeof(uint32_t));
+        if (!figures->callee_spills)
+            return false;
+        figures->callee_spills[i] = spills;
+    }
+    return true;
+}
+
+bool lbi_cubin_figures_read(struct figures *figures, struct object *elf,
+                            const struct symbol_table *symbols, uint32_t sm)
+{
+    *figures = (struct figures){.sm = sm};
+    if (!lbi_cubin_functions_read(&figures->functions, elf, symbols))
+        return false;
+    if (!count_callee_spills(figures))
+        return false;
+    return lbi_cubin_calls_read(&figures->calls, elf, symbols);
+}
+
+void lbi_cubin_figures_free(struct figures *figures)
+{
+    lbi_cubin_functions_free(&figures->functions);
+    lbi_cubin_calls_free(&figures->calls);
+    free(figures->callee_spills);
+}

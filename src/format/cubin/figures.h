@@ -1,0 +1,23 @@
+/* A kernel's resources, from what its cubin records about it and about the functions it calls. */
+#ifndef LB_FORMAT_CUBIN_FIGURES_H
+#define LB_FORMAT_CUBIN_FIGURES_H
+
+#include "format/cubin/calls.h"
+#include "format/cubin/functions.h"
+#include "model/resources.h"
+
+struct figures {
+    struct functions functions;
+    struct calls calls;
+    uint32_t sm;
+    uint32_t *callee_spills; /* by symbol: what a call of it adds; NULL if no call adds any */
+};
+
+/* Free `figures` whether or not this succeeds. */
+bool lbi_cubin_figures_read(struct figures *figures, struct object *elf,
+                            const struct symbol_table *symbols, uint32_t sm);
+/* The kernel's own records must have been added to figures->functions. */
+struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol);
+void lbi_cubin_figures_free(struct figures *figures);
+
+#endif
