@@ -179,6 +179,14 @@ LB_API void lb_rules_free(struct lb_rules *rules);
 LB_API void lb_rules_set_flags(struct lb_rules *rules, unsigned flags);
 /* Limits the run to kernels that match any selected pattern. */
 LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *pattern);
+/* Whether the patterns of lb_rules_select take a kernel of this name: a symbol, or a name as a
+ * profiler prints it. 1 with no patterns; 0 for NULL. */
+LB_API int lb_rules_selects(struct lb_rules *rules, const char *name);
+/* Writes, as snprintf does, a pattern that matches this name (a symbol or a printed name):
+ * readable, with wildcards escaped, free of the checkout path, and with its parameters only if
+ * `with_parameters`. Returns 0 for an empty or NULL name, and when out of memory. */
+LB_API size_t lb_pattern_from_name(const char *name, int with_parameters, char *out,
+                                   size_t capacity);
 
 struct lb_setting {
     enum lb_key key;
@@ -258,6 +266,10 @@ enum lb_presence { LB_ABSENT, LB_PRESENT, LB_UNKNOWN /* a macro argument */ };
 LB_API const char *lb_kernel_symbol(const struct lb_kernel *kernel);
 /* Demangled, without return type and parameters. */
 LB_API const char *lb_kernel_name(struct lb_kernel *kernel);
+/* The demangled name with its parameters, no return type, and nothing that depends on the checkout
+ * path (anonymous namespaces, nvcc's static prefixes, .intern.HASH). A symbol that cannot be
+ * demangled stands for itself, with a '*' for each such part. */
+LB_API const char *lb_kernel_signature(struct lb_kernel *kernel);
 /* "ptx", "cubin", "amdgpu", "amdgpu-asm" or "llvm-ir". */
 LB_API const char *lb_kernel_format(const struct lb_kernel *kernel);
 /* Empty where the input does not say. */

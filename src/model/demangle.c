@@ -16,8 +16,6 @@ enum {
     /* libiberty recurses and keeps its tables on the stack. The longest real names have 2,500
        bytes. */
     LONGEST_SYMBOL = 4096,
-    /* Back-references let a short symbol name an exponentially long type. */
-    LONGEST_NAME = 256 << 10,
     FEW_REFERENCES = 16
 };
 
@@ -66,21 +64,23 @@ static bool walk_tree(struct tree_walk *walk, const struct demangle_component *n
 }
 
 /* To print a pack, libiberty searches the expanded tree, and prints nothing while it does. */
-static bool expands_within_limit(const char *symbol, struct lb_ctx *ctx)
+static bool expands_within_limit(const char *symbol, int options, struct lb_ctx *ctx)
 {
     void *nodes = NULL;
     size_t references = 0;
 
     /* Each back-reference starts with an S, and a few cannot expand far. */
-    for (const char *at = symbol; (at = strchr(at, 'S')); at++)
+    for (const char *at = strchr(symbol, 'S'); at; at = strchr(at + 1, 'S'))
         references++;
     if (references <= FEW_REFERENCES)
         return true;
     errno = 0;
-    const struct demangle_component *root =
-        cplus_demangle_v3_components(symbol, DMGL_NO_RECURSE_LIMIT, &nodes);
-    if (!root)
-        return errno == ENOMEM && lbi_diag_no_memory(ctx);
+    const struct demangle_component *root = cplus_demangle_v3_components(symbol, options, &nodes);
+    if (!root) {
+        if (errno == ENOMEM)
+            lbi_diag_no_memory(ctx);
+        return false;
+    }
     struct tree_walk walk = {(uintptr_t)nodes, 2 * strlen(symbol) * sizeof *root, LONGEST_NAME};
     const bool within = walk_tree(&walk, root);
     free(nodes);
@@ -93,17 +93,28 @@ static bool may_be_rust(const char *symbol)
 }
 
 /* Rust goes first: its older scheme is also valid C++, with a hash at the end. */
-bool lbi_demangle(const char *symbol, struct buf *out)
+static bool demangle(const char *symbol, int options, struct buf *out)
 {
     struct collector collector = {.out = out};
 
-    if (strlen(symbol) > LONGEST_SYMBOL)
-        return false;
     if (setjmp(collector.give_up) != 0)
         return false;
     if (may_be_rust(symbol) && rust_demangle_callback(symbol, 0, collect, &collector))
         return true;
     out->length = 0;
-    return expands_within_limit(symbol, out->ctx) &&
-           cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, &collector) != 0;
+    if (!expands_within_limit(symbol, options, out->ctx))
+        return false;
+    return cplus_demangle_v3_callback(symbol, options, collect, &collector) != 0;
+}
+
+bool lbi_demangle(struct slice symbol, enum demangle_form form, struct buf *out)
+{
+    const int options = form == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0;
+    char text[LONGEST_SYMBOL + 1];
+
+    if (symbol.length > LONGEST_SYMBOL)
+        return false;
+    memcpy(text, symbol.data, symbol.length);
+    text[symbol.length] = '\0';
+    return demangle(text, options | DMGL_NO_RECURSE_LIMIT, out);
 }

@@ -4,134 +4,203 @@
 
 #include "base/text.h"
 #include "model/demangle.h"
+#include "model/kernel.h"
+#include "model/printed.h"
+#include "model/symbol.h"
 
 struct names lbi_names_new(struct lb_ctx *ctx)
 {
-    return (struct names){.symbol = buf_new(ctx), .full = buf_new(ctx), .bare = buf_new(ctx)};
+    struct names names = {.symbol = buf_new(ctx), .full = buf_new(ctx)};
+
+    for (size_t form = 0; form < NAME_FORMS; form++)
+        names.forms[form] = buf_new(ctx);
+    return names;
 }
 
 void lbi_names_free(struct names *names)
 {
     lbi_buf_free(&names->symbol);
     lbi_buf_free(&names->full);
-    lbi_buf_free(&names->bare);
+    for (size_t form = 0; form < NAME_FORMS; form++)
+        lbi_buf_free(&names->forms[form]);
 }
 
 bool lbi_names_set(struct names *names, struct slice symbol)
 {
-    names->symbol.length = names->full.length = names->bare.length = 0;
-    names->demangled = names->unreadable = false;
+    names->symbol.length = names->full.length = 0;
+    names->demangled = names->unreadable = names->is_printed = false;
+    memset(names->has_form, 0, sizeof names->has_form);
     return lbi_buf_append_slice(&names->symbol, symbol);
 }
 
-/* Under -rdc, nvcc puts "__nv_static_N_", N bytes and "_" before the symbol of a static kernel. */
-static struct slice without_module_prefix(struct slice symbol)
+bool lbi_names_are_plain(const struct names *names)
 {
-    static const char prefix[] = "__nv_static_";
-    uint64_t length = 0;
+    const struct slice symbol = buf_slice(&names->symbol);
 
-    if (!slice_starts(symbol, prefix))
-        return symbol;
-    const size_t end = slice_find(symbol, strlen(prefix), '_');
-    if (!lbi_text_digits(slice_range(symbol, strlen(prefix), end), 10, &length) ||
-        length > symbol.length || slice_at(symbol, end + 1 + length) != '_' ||
-        end + 2 + length == symbol.length)
-        return symbol;
-    return slice_from(symbol, end + 2 + length);
+    if (names->is_printed || lbi_symbol_is_mangled(symbol))
+        return false;
+    return lbi_symbol_without_suffix(lbi_symbol_without_prefix(symbol)).length == symbol.length;
 }
 
-static bool has_mangling_prefix(struct slice symbol)
+bool lbi_names_set_printed(struct names *names, struct slice text)
 {
-    return slice_starts(symbol, "_Z") || slice_starts(symbol, "_R");
-}
+    const struct printed parts = lbi_printed_split(text);
+    struct buf *parameters = &names->forms[NAME_PARAMETERS];
 
-bool lbi_symbol_is_mangled(struct slice symbol)
-{
-    return has_mangling_prefix(symbol) || without_module_prefix(symbol).length < symbol.length;
-}
-
-/* The length-prefixed components that start an Itanium name: "_ZN2ns4gemmI..." is "ns::gemm". */
-static void read_leading_name(struct slice symbol, struct buf *out)
-{
-    size_t at = slice_starts(symbol, "_ZTS") ? 4 : 2;
-    const bool nested = slice_at(symbol, at) == 'N';
-
-    if (!slice_starts(symbol, "_Z"))
-        return;
-    at += nested;
-    do {
-        uint64_t length = 0;
-        struct slice part;
-        at += slice_at(symbol, at) == 'L';
-        const size_t digits = at;
-        while (is_digit(slice_at(symbol, at)))
-            at++;
-        if (!lbi_text_digits(slice_range(symbol, digits, at), 10, &length) ||
-            !slice_cut(symbol, at, length, &part))
-            return;
-        if (out->length > 0)
-            lbi_buf_append_text(out, "::");
-        lbi_buf_append_slice(
-            out, slice_starts(part, "_GLOBAL__N") ? slice_of("(anonymous namespace)") : part);
-        at += part.length;
-    } while (nested);
-}
-
-static void drop_template_arguments(struct slice full, struct buf *bare)
-{
-    size_t depth = 0;
-    size_t parentheses = 0; /* in which '<' and '>' may be comparisons */
-
-    if (!lbi_buf_reserve(bare, full.length))
-        return;
-    for (size_t i = 0; i < full.length; i++) {
-        parentheses += depth > 0 && full.data[i] == '(';
-        if (parentheses > 0)
-            parentheses -= full.data[i] == ')';
-        else if (slice_starts(slice_from(full, i), "[abi:"))
-            i = slice_find(full, i, ']');
-        else if (full.data[i] == '<')
-            depth++;
-        else if (full.data[i] == '>' && depth > 0)
-            depth--;
-        else if (depth == 0)
-            bare->data[bare->length++] = full.data[i];
+    if (!lbi_names_set(names, parts.name))
+        return false;
+    if (!parts.has_parameters && !lbi_names_are_plain(names))
+        return true;
+    names->is_printed = names->demangled = names->has_form[NAME_PARAMETERS] = true;
+    lbi_printed_respell(parts.name, &names->full);
+    parameters->length = 0;
+    if (parts.has_parameters) {
+        lbi_buf_append_text(parameters, "(");
+        lbi_printed_respell(parts.parameters, parameters);
+        lbi_buf_append_text(parameters, ")");
     }
-    /* Rust writes "name::<T>". */
-    if (slice_ends(buf_slice(bare), "::"))
-        bare->length -= 2;
+    return ctx_can_go_on(names->full.ctx);
 }
 
 void lbi_names_demangle(struct names *names)
 {
-    static const char type_name[] = "typeinfo name for ";
+    const struct slice symbol = lbi_symbol_without_prefix(buf_slice(&names->symbol));
     struct buf *full = &names->full;
 
     if (names->demangled)
         return;
     names->demangled = true;
-    const struct slice symbol =
-        without_module_prefix(slice_make(lbi_buf_string(&names->symbol), names->symbol.length));
-    if (has_mangling_prefix(symbol) && !lbi_demangle((const char *)symbol.data, full)) {
+    if (lbi_symbol_is_mangled(symbol) && !lbi_demangle(symbol, DEMANGLE_NAME, full)) {
         full->length = 0;
-        read_leading_name(symbol, full);
+        lbi_symbol_append_leading_name(symbol, full);
         names->unreadable = true;
     }
-    /* SYCL names a kernel after a type. */
-    if (slice_starts(buf_slice(full), type_name)) {
-        full->length -= strlen(type_name);
-        memmove(full->data, full->data + strlen(type_name), full->length);
+    if (slice_starts(buf_slice(full), TYPE_NAME_PREFIX)) {
+        full->length -= strlen(TYPE_NAME_PREFIX);
+        memmove(full->data, full->data + strlen(TYPE_NAME_PREFIX), full->length);
     }
     if (full->length == 0)
         lbi_buf_append_slice(full, symbol);
 }
 
-struct slice lbi_names_bare(struct names *names)
+static void make_bare(struct names *names, struct buf *out)
 {
-    lbi_names_demangle(names);
-    if (names->bare.length == 0)
-        drop_template_arguments(buf_slice(&names->full), &names->bare);
-    return buf_slice(&names->bare);
+    const struct slice full = buf_slice(&names->full);
+    size_t depth = 0;
+
+    if (!lbi_buf_reserve(out, full.length))
+        return;
+    for (size_t at = 0; at < full.length; at++) {
+        const uint8_t c = full.data[at];
+        /* In parentheses, '<' and '>' may be comparisons. */
+        if (c == '(' && depth > 0)
+            at = lbi_printed_find_close(full, at);
+        else if (c == '[' && slice_starts(slice_from(full, at), "[abi:"))
+            at = slice_find(full, at, ']');
+        else if (c == '<')
+            depth++;
+        else if (c == '>' && depth > 0)
+            depth--;
+        else if (depth == 0)
+            out->data[out->length++] = c;
+    }
+    /* Rust writes "name::<T>". */
+    if (slice_ends(buf_slice(out), "::"))
+        out->length -= strlen("::");
+}
+
+enum tags { KEEP_TAGS, DROP_TAGS };
+
+static void append_without_path(struct slice text, enum tags tags, struct buf *out)
+{
+    text = lbi_symbol_without_suffix(text);
+    if (!lbi_buf_reserve(out, text.length))
+        return;
+    for (size_t at = 0; at < text.length;) {
+        size_t skipped = 0;
+        if (text.data[at] == '_')
+            skipped = lbi_printed_internal_length(text, at);
+        else if (text.data[at] == '[' && tags == DROP_TAGS)
+            skipped = lbi_printed_tag_length(text, at);
+        if (skipped > 0)
+            at += skipped;
+        else
+            out->data[out->length++] = text.data[at++];
+    }
+}
+
+static void make_portable(struct names *names, struct buf *out)
+{
+    append_without_path(buf_slice(&names->full), KEEP_TAGS, out);
+}
+
+static void make_untagged(struct names *names, struct buf *out)
+{
+    append_without_path(buf_slice(&names->full), DROP_TAGS, out);
+}
+
+static void make_respelled(struct names *names, struct buf *out)
+{
+    lbi_printed_respell(buf_slice(&names->full), out);
+}
+
+static void make_key(struct names *names, struct buf *out)
+{
+    lbi_printed_append_key(lbi_names_get(names, NAME_RESPELLED), out);
+}
+
+static void make_bare_key(struct names *names, struct buf *out)
+{
+    lbi_printed_append_key(lbi_names_get(names, NAME_BARE), out);
+}
+
+static void make_parameters(struct names *names, struct buf *out)
+{
+    const struct slice symbol =
+        lbi_symbol_without_suffix(lbi_symbol_without_prefix(buf_slice(&names->symbol)));
+
+    if (!slice_starts(symbol, "_Z") || names->unreadable)
+        return;
+    const bool was_read = lbi_demangle(symbol, DEMANGLE_SIGNATURE, out);
+    const struct printed parts = lbi_printed_split(buf_slice(out));
+    out->length = 0;
+    if (was_read && parts.has_parameters) {
+        out->length = parts.parameters.length + strlen("()");
+        memmove(out->data, parts.parameters.data - strlen("("), out->length);
+    }
+}
+
+/* Only the symbol tells apart the instantiations of a name that cannot be read. */
+static void make_signature(struct names *names, struct buf *out)
+{
+    if (names->unreadable) {
+        lbi_symbol_append_masked(buf_slice(&names->symbol), out);
+        return;
+    }
+    make_portable(names, out);
+    append_without_path(lbi_names_get(names, NAME_PARAMETERS), KEEP_TAGS, out);
+}
+
+struct slice lbi_names_get(struct names *names, enum name_form form)
+{
+    static void (*const makers[NAME_FORMS])(struct names *,
+                                            struct buf *) = {[NAME_BARE] = make_bare,
+                                                             [NAME_PORTABLE] = make_portable,
+                                                             [NAME_BARE_KEY] = make_bare_key,
+                                                             [NAME_UNTAGGED] = make_untagged,
+                                                             [NAME_RESPELLED] = make_respelled,
+                                                             [NAME_KEY] = make_key,
+                                                             [NAME_PARAMETERS] = make_parameters,
+                                                             [NAME_SIGNATURE] = make_signature};
+    struct buf *text = &names->forms[form];
+
+    if (!names->has_form[form]) {
+        lbi_names_demangle(names);
+        text->length = 0;
+        makers[form](names, text);
+        names->has_form[form] = true;
+    }
+    return slice_make(lbi_buf_string(text), text->length);
 }
 
 const char *lbi_names_label(struct names *names)
@@ -140,6 +209,11 @@ const char *lbi_names_label(struct names *names)
     const struct slice full = buf_slice(&names->full);
     const int length = snprintf(names->label, sizeof names->label, "%.*s", SLICE_ARGS(full));
     if (length > 0 && (size_t)length < full.length)
-        memcpy(names->label + length, "...", 4);
+        memcpy(names->label + length, "...", sizeof "...");
     return names->label;
+}
+
+const char *lb_kernel_signature(struct lb_kernel *kernel)
+{
+    return kernel ? (const char *)lbi_names_get(kernel->names, NAME_SIGNATURE).data : NULL;
 }

@@ -1,23 +1,22 @@
 #include "rules/match.h"
 
 #include "base/text.h"
+#include "rules/glob.h"
 #include "rules/usage.h"
 
 bool lbi_matcher_open(struct matcher *matcher, const struct lb_rules *rules)
 {
     const struct buf empty = buf_new(rules->ctx);
 
-    *matcher =
-        (struct matcher){.rules = rules, .found = empty, .launches = empty, .scratch = empty};
+    *matcher = (struct matcher){.rules = rules, .found = empty, .launches = empty};
     return lbi_usage_open(&matcher->usage, rules);
 }
 
 void lbi_matcher_close(struct matcher *matcher)
 {
-    lbi_buf_free(&matcher->usage.matched);
+    lbi_usage_close(&matcher->usage);
     lbi_buf_free(&matcher->found);
     lbi_buf_free(&matcher->launches);
-    lbi_buf_free(&matcher->scratch);
 }
 
 static struct slice after_prefix(struct slice name)
@@ -46,45 +45,6 @@ bool lbi_rule_matches_arch(const struct rule *rule, const char *arch)
     return false;
 }
 
-static void find_exact(struct matcher *matcher, struct names *names, struct slice name)
-{
-    if (!lbi_name_compact(name, &matcher->scratch))
-        return;
-    for (size_t i = lbi_table_get(&matcher->rules->exact, buf_slice(&matcher->scratch));
-         i != NO_INDEX; i = rules_at(matcher->rules, i)->same_pattern) {
-        const struct pattern *pattern = &rules_at(matcher->rules, i)->pattern;
-        if (!pattern->is_symbol || lbi_pattern_matches(pattern, names))
-            lbi_buf_append(&matcher->found, &i, sizeof i);
-    }
-}
-
-static int compare_indexes(const void *a, const void *b)
-{
-    return compare_numbers(*(const size_t *)a, *(const size_t *)b);
-}
-
-static void find_rules(struct matcher *matcher, struct names *names)
-{
-    const struct lb_rules *rules = matcher->rules;
-
-    matcher->found.length = 0;
-    if (rules->exact.count > 0)
-        find_exact(matcher, names, buf_slice(&names->symbol));
-    if (rules->exact_needs_names && lbi_symbol_is_mangled(buf_slice(&names->symbol))) {
-        lbi_names_demangle(names);
-        if (!slice_equal(buf_slice(&names->full), buf_slice(&names->symbol)))
-            find_exact(matcher, names, buf_slice(&names->full));
-        if (lbi_names_bare(names).length < names->full.length)
-            find_exact(matcher, names, lbi_names_bare(names));
-    }
-    for (size_t i = 0; i < BUF_COUNT(rules->glob_rules, size_t); i++) {
-        const size_t index = BUF_ITEMS(rules->glob_rules, size_t)[i];
-        if (lbi_pattern_matches(&rules_at(rules, index)->pattern, names))
-            lbi_buf_append(&matcher->found, &index, sizeof index);
-    }
-    lbi_buf_sort(&matcher->found, sizeof(size_t), compare_indexes);
-}
-
 /* Lays one rule over the earlier ones. */
 static void take_rule(struct matcher *matcher, const struct rule *rule, struct matches *matches)
 {
@@ -108,17 +68,19 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
 {
     struct matches matches = {0};
 
-    find_rules(matcher, names);
+    lbi_index_find(&matcher->rules->index, names, &matcher->found);
     size_t *found = BUF_ITEMS(matcher->found, size_t);
     matcher->launches.length = 0;
     for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
         const size_t index = found[i];
-        if (!lbi_rule_matches_arch(rules_at(matcher->rules, index), arch))
+        const struct rule *rule = rules_at(matcher->rules, index);
+        if (!lbi_rule_matches_arch(rule, arch) || !lbi_pattern_matches(&rule->pattern, names))
             continue;
         BUF_ITEMS(matcher->usage.matched, bool)[index] = true;
         found[matches.rule_count++] = index;
-        take_rule(matcher, rules_at(matcher->rules, index), &matches);
+        take_rule(matcher, rule, &matches);
     }
+    lbi_usage_add_kernel(&matcher->usage, matcher->rules, names);
     matches.rules = found;
     matches.launches = BUF_ITEMS(matcher->launches, struct launch);
     matches.launch_count = BUF_COUNT(matcher->launches, struct launch);
@@ -127,28 +89,51 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
 
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
 {
-    for (size_t i = 0; i < BUF_COUNT(rules->selections, struct pattern); i++)
-        if (lbi_pattern_matches(&BUF_ITEMS(rules->selections, struct pattern)[i], names))
-            return true;
-    return rules->selections.length == 0;
+    struct buf found = buf_new(rules->ctx);
+    bool is_selected = rules->selections.length == 0;
+
+    lbi_index_find(&rules->selection_index, names, &found);
+    for (size_t i = 0; i < BUF_COUNT(found, size_t) && !is_selected; i++)
+        is_selected = lbi_pattern_matches(selection_at(rules, BUF_ITEMS(found, size_t)[i]), names);
+    lbi_buf_free(&found);
+    return is_selected;
+}
+
+struct unreadable_kernel {
+    const struct lb_rules *rules;
+    struct names *names;
+    const char *arch;
+};
+
+static bool is_undecidable_selection(const void *user, size_t number)
+{
+    const struct unreadable_kernel *kernel = user;
+    return lbi_pattern_needs_unreadable_part(selection_at(kernel->rules, number), kernel->names);
+}
+
+static bool is_undecidable_rule(const void *user, size_t number)
+{
+    const struct unreadable_kernel *kernel = user;
+    const struct rule *rule = rules_at(kernel->rules, number);
+
+    return lbi_rule_matches_arch(rule, kernel->arch) &&
+           lbi_pattern_needs_unreadable_part(&rule->pattern, kernel->names);
 }
 
 const struct pattern *lbi_rules_undecidable_pattern(const struct lb_rules *rules,
                                                     struct names *names, const char *arch,
                                                     bool selected)
 {
+    const struct unreadable_kernel kernel = {rules, names, arch};
+
     if (!names->unreadable)
         return NULL;
-    for (size_t i = 0; !selected && i < BUF_COUNT(rules->selections, struct pattern); i++) {
-        const struct pattern *pattern = &BUF_ITEMS(rules->selections, struct pattern)[i];
-        if (lbi_pattern_needs_unreadable_part(pattern, names))
-            return pattern;
+    if (selected) {
+        const size_t rule =
+            lbi_index_find_longer(&rules->index, names, is_undecidable_rule, &kernel);
+        return rule == NO_INDEX ? NULL : &rules_at(rules, rule)->pattern;
     }
-    for (size_t i = 0; selected && i < BUF_COUNT(rules->list, struct rule); i++) {
-        const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
-        if (lbi_rule_matches_arch(rule, arch) &&
-            lbi_pattern_needs_unreadable_part(&rule->pattern, names))
-            return &rule->pattern;
-    }
-    return NULL;
+    const size_t selection =
+        lbi_index_find_longer(&rules->selection_index, names, is_undecidable_selection, &kernel);
+    return selection == NO_INDEX ? NULL : selection_at(rules, selection);
 }

@@ -24,7 +24,6 @@ struct matcher {
     struct rule_usage usage;
     struct buf found;    /* size_t */
     struct buf launches; /* struct launch */
-    struct buf scratch;
 };
 
 /* Close the matcher whether or not this succeeds. A zeroed one may be closed too. */

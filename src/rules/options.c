@@ -17,14 +17,23 @@ void lb_rules_set_flags(struct lb_rules *rules, unsigned flags)
     lbi_rules_end_call(rules);
 }
 
+static bool add_selection(struct lb_rules *rules, struct slice text)
+{
+    const size_t number = BUF_COUNT(rules->selections, struct pattern);
+    struct pattern pattern;
+
+    if (!lbi_pattern_compile(&rules->strings, at_nowhere(), text, &pattern))
+        return false;
+    if (!lbi_buf_append(&rules->selections, &pattern, sizeof pattern))
+        return false;
+    return lbi_index_add(&rules->selection_index, &pattern, number);
+}
+
 enum lb_status lb_rules_select(struct lb_rules *rules, const char *pattern)
 {
-    struct pattern compiled;
-
     if (!lbi_rules_start_call_with(rules, pattern, "pattern"))
         return LB_ERR_USAGE;
-    if (lbi_pattern_compile(&rules->strings, at_nowhere(), slice_of(pattern), &compiled))
-        lbi_buf_append(&rules->selections, &compiled, sizeof compiled);
+    add_selection(rules, slice_of(pattern));
     return lbi_rules_end_call(rules);
 }
 

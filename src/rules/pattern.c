@@ -3,106 +3,134 @@
 #include "base/limit.h"
 #include "base/text.h"
 #include "base/typo.h"
+#include "model/printed.h"
+#include "rules/glob.h"
+#include "rules/pasted.h"
 
-static size_t next_character(struct slice text, size_t at)
+/* ---- Compiling ---- */
+
+static void append_without_blanks(struct slice text, struct buf *out)
 {
-    do
-        at++;
-    while (is_utf8_tail(slice_at(text, at)));
-    return at;
+    if (!lbi_buf_reserve(out, text.length))
+        return;
+    for (size_t i = 0; i < text.length; i++)
+        if (!is_blank(text.data[i]))
+            out->data[out->length++] = text.data[i];
 }
 
-/* Only the last star is ever retried, so many stars cost no more than one. */
-bool lbi_glob_matches(struct slice glob, struct slice text)
+/* Moves the text to the arena, and leaves the buffer empty. */
+static struct slice keep(struct arena *arena, struct buf *text)
 {
-    size_t g = 0;
-    size_t after_star = 0;
-    size_t retry = 0;
+    const char *copy = lbi_arena_copy(arena, buf_slice(text));
+    const size_t length = text->length;
 
-    for (size_t t = lbi_text_skip_blanks(text, 0); t < text.length;
-         t = lbi_text_skip_blanks(text, t)) {
-        const uint8_t wanted = slice_at(glob, g);
-        const size_t escaped = wanted == '\\' && g + 1 < glob.length;
-        if (wanted == '*') {
-            after_star = ++g;
-            retry = t;
-            if (g == glob.length)
-                return true;
-        } else if (wanted == '?') {
-            g++;
-            t = next_character(text, t);
-        } else if (g < glob.length && glob.data[g + escaped] == text.data[t]) {
-            g += 1 + escaped;
-            t++;
-        } else if (after_star > 0) {
-            g = after_star;
-            t = retry = next_character(text, retry);
-        } else {
-            return false;
+    text->length = 0;
+    return copy ? slice_make(copy, length) : slice_of("");
+}
+
+/* A pointer's star stands behind a type, within brackets. */
+static bool has_true_wildcard(struct slice name)
+{
+    size_t depth = 0;
+    size_t at = 0;
+
+    for (size_t star = lbi_glob_find_wildcard(name, 0); star < name.length;
+         star = lbi_glob_find_wildcard(name, star + 1)) {
+        for (; at < star; at++) {
+            if (name.data[at] == '<' || name.data[at] == '(')
+                depth++;
+            else if (depth > 0 && (name.data[at] == '>' || name.data[at] == ')'))
+                depth--;
         }
-    }
-    while (slice_at(glob, g) == '*')
-        g++;
-    return g == glob.length;
-}
-
-bool lbi_name_compact(struct slice name, struct buf *out)
-{
-    out->length = 0;
-    if (!lbi_buf_reserve(out, name.length))
-        return false;
-    for (size_t i = 0; i < name.length; i++)
-        if (!is_blank(name.data[i]))
-            out->data[out->length++] = name.data[i];
-    return true;
-}
-
-static bool has_wildcard(struct slice glob)
-{
-    for (size_t i = 0; i < glob.length; i += glob.data[i] == '\\' ? 2 : 1)
-        if (glob.data[i] == '*' || glob.data[i] == '?')
+        const struct slice before = lbi_text_trim(slice_range(name, 0, star));
+        if (name.data[star] == '?' || depth == 0 || slice_ends(before, "<") ||
+            slice_ends(before, ",") || slice_ends(before, "::"))
             return true;
+    }
     return false;
 }
 
-static void remove_backslashes(struct buf *text)
+/* A kernel returns void, under that name or one that a template works out. Other words before a
+ * blank are part of the pattern, as in "*unsigned int*". */
+static bool is_return_type(struct slice type, bool name_is_glob)
 {
-    size_t length = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        i += text->data[i] == '\\' && i + 1 < text->length;
-        text->data[length++] = text->data[i];
+    if (type.length == 0 || slice_is(type, "void") || slice_is(type, "__global__ void"))
+        return true;
+    if (name_is_glob)
+        return false;
+    return slice_is(type, "auto") || slice_starts(type, "decltype") ||
+           lbi_text_search(type, 0, "::") < type.length;
+}
+
+/* `name` and `scratch` are empty buffers. */
+static void read_pasted(struct arena *arena, struct pattern *pattern, struct buf *name,
+                        struct buf *scratch)
+{
+    const struct slice text = slice_of(pattern->text);
+    const struct printed parts = lbi_printed_split(text);
+    const enum spelled_by spelled_by = lbi_printed_respell(parts.name, name);
+    const bool is_glob = has_true_wildcard(buf_slice(name));
+    bool adds_matches = parts.name.length < text.length || spelled_by == SPELLED_BY_OTHERS;
+
+    if (name->length == 0 || !is_return_type(parts.return_type, is_glob))
+        return;
+    if (is_glob) {
+        append_without_blanks(buf_slice(name), scratch);
+    } else {
+        lbi_glob_remove_backslashes(name);
+        lbi_printed_append_key(buf_slice(name), scratch);
+        /* Demanglers also differ over parentheses, addresses and empty packs. */
+        if (strpbrk(pattern->text, "(&") || strstr(pattern->text, ", >") ||
+            strstr(pattern->text, ", ,") || strstr(pattern->text, "<,"))
+            adds_matches = true;
     }
-    text->length = length;
+    if (!adds_matches)
+        return;
+    pattern->pasted = (struct pasted_name){.name = keep(arena, name),
+                                           .key = keep(arena, scratch),
+                                           .has_parameters = parts.has_parameters,
+                                           .is_glob = is_glob};
+    lbi_printed_respell(parts.parameters, scratch);
+    lbi_glob_remove_backslashes(scratch);
+    pattern->pasted.parameters = keep(arena, scratch);
+}
+
+static bool check_text(struct lb_ctx *ctx, struct lb_location at, struct slice text)
+{
+    if (text.length == 0)
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at,
+                         "the kernel pattern is empty; \"*\" matches every kernel");
+    if (text.length > LIMIT_NAME)
+        return diag_fail(ctx, DIAG_LIMIT, at,
+                         "the kernel pattern is longer than the limit of 64 KiB");
+    const struct look_alike *stray = lbi_look_alike_in(text);
+    if (stray)
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at, "the kernel pattern '%.*s' holds %s; %s",
+                         SLICE_ARGS(text), stray->name, stray->cure);
+    return true;
 }
 
 bool lbi_pattern_compile(struct arena *arena, struct lb_location at, struct slice text,
                          struct pattern *pattern)
 {
-    struct buf compact = buf_new(arena->ctx);
+    struct buf name = buf_new(arena->ctx);
+    struct buf scratch = buf_new(arena->ctx);
 
     text = lbi_text_trim(text);
-    if (text.length == 0)
-        return diag_fail(arena->ctx, DIAG_INVALID_VALUE, at,
-                         "the kernel pattern is empty; \"*\" matches every kernel");
-    if (text.length > LIMIT_NAME)
-        return diag_fail(arena->ctx, DIAG_LIMIT, at,
-                         "the kernel pattern is longer than the limit of 64 KiB");
-    const struct look_alike *stray = lbi_look_alike_in(text);
-    if (stray)
-        return diag_fail(arena->ctx, DIAG_INVALID_VALUE, at,
-                         "the kernel pattern '%.*s' holds %s; %s", SLICE_ARGS(text), stray->name,
-                         stray->cure);
-    if (!lbi_name_compact(text, &compact))
+    if (!check_text(arena->ctx, at, text))
         return false;
-    pattern->is_symbol = false;
-    pattern->exact = !has_wildcard(buf_slice(&compact));
-    pattern->has_arguments = slice_find(text, 0, '<') < text.length;
+    *pattern = (struct pattern){.text = lbi_arena_copy(arena, text)};
+    if (!pattern->text)
+        return false;
+    append_without_blanks(text, &scratch);
+    pattern->exact = lbi_glob_find_wildcard(buf_slice(&scratch), 0) == scratch.length;
     if (pattern->exact)
-        remove_backslashes(&compact);
-    pattern->text = lbi_arena_copy(arena, text);
-    pattern->compact = slice_make(lbi_arena_copy(arena, buf_slice(&compact)), compact.length);
-    lbi_buf_free(&compact);
-    return pattern->text && pattern->compact.data;
+        lbi_glob_remove_backslashes(&scratch);
+    pattern->compact = keep(arena, &scratch);
+    read_pasted(arena, pattern, &name, &scratch);
+    lbi_buf_free(&name);
+    lbi_buf_free(&scratch);
+    return ctx_can_go_on(arena->ctx);
 }
 
 bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct slice symbol,
@@ -115,47 +143,89 @@ bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct s
     if (symbol.length > LIMIT_NAME)
         return diag_fail(arena->ctx, DIAG_LIMIT, at,
                          "the symbol is longer than the limit of 64 KiB");
-    if (!lbi_name_compact(symbol, &compact))
-        return false;
-    *pattern = (struct pattern){
-        .text = lbi_arena_copy(arena, symbol),
-        .compact = slice_make(lbi_arena_copy(arena, buf_slice(&compact)), compact.length),
-        .exact = true,
-        .is_symbol = true};
+    append_without_blanks(symbol, &compact);
+    *pattern = (struct pattern){.text = lbi_arena_copy(arena, symbol),
+                                .compact = keep(arena, &compact),
+                                .exact = true,
+                                .is_symbol = true};
     lbi_buf_free(&compact);
-    return pattern->text && pattern->compact.data;
+    return ctx_can_go_on(arena->ctx);
 }
+
+/* ---- Matching ---- */
 
 bool lbi_pattern_needs_names(const struct pattern *pattern)
 {
-    return !pattern->is_symbol && !slice_starts(pattern->compact, "_Z");
+    return !pattern->is_symbol && !slice_starts(pattern_name(pattern), "_Z");
 }
 
-static bool matches_text(const struct pattern *pattern, struct slice text)
+static bool is_equal_but_for_blanks(struct slice compact, struct slice text)
 {
-    size_t at = 0;
+    size_t at = lbi_text_skip_blanks(text, 0);
 
-    if (!pattern->exact)
-        return lbi_glob_matches(pattern->compact, text);
-    for (size_t i = 0; i < pattern->compact.length; i++) {
-        at = lbi_text_skip_blanks(text, at);
-        if (at == text.length || text.data[at++] != pattern->compact.data[i])
+    for (size_t i = 0; i < compact.length; i++) {
+        if (at == text.length || text.data[at] != compact.data[i])
             return false;
+        at = lbi_text_skip_blanks(text, at + 1);
     }
-    return lbi_text_skip_blanks(text, at) == text.length;
+    return at == text.length;
+}
+
+/* Holds `wanted` against the symbol, and against each form of the name that it may mean. */
+static bool matches_some_form(const struct pattern *pattern, struct slice wanted,
+                              bool (*matches)(struct slice wanted, struct slice name),
+                              struct names *names)
+{
+    if (matches(wanted, buf_slice(&names->symbol)))
+        return true;
+    if (lbi_names_are_plain(names) || !lbi_pattern_needs_names(pattern))
+        return false;
+    lbi_names_demangle(names);
+    if (matches(wanted, buf_slice(&names->full)))
+        return true;
+    if (!has_template_arguments(wanted) && matches(wanted, lbi_names_get(names, NAME_BARE)))
+        return true;
+    const struct slice untagged = lbi_names_get(names, NAME_UNTAGGED);
+    return untagged.length < names->full.length && matches(wanted, untagged);
+}
+
+static bool matches_pasted_name(const struct pattern *pattern, struct names *names)
+{
+    const struct pasted_name *pasted = &pattern->pasted;
+
+    if (pasted->is_glob)
+        return matches_some_form(pattern, pasted->key, lbi_glob_matches, names);
+    if (matches_some_form(pattern, pasted->name, lbi_pasted_is_same_name, names))
+        return true;
+    return lbi_pattern_needs_names(pattern) &&
+           lbi_pasted_is_same_name(pasted->name, lbi_names_get(names, NAME_RESPELLED));
+}
+
+static bool matches_pasted_parameters(const struct pasted_name *pasted, struct names *names)
+{
+    const struct slice known = lbi_names_get(names, NAME_PARAMETERS);
+    struct buf respelled = buf_new(names->full.ctx);
+
+    /* No demangler gives a C kernel parameters, so those that were pasted are an overload's. */
+    if (known.length == 0)
+        return !lbi_names_are_plain(names);
+    lbi_printed_respell(slice_range(known, 1, known.length - 1), &respelled);
+    const bool are_same = lbi_pasted_are_same_parameters(pasted->parameters, buf_slice(&respelled),
+                                                         lbi_names_get(names, NAME_RESPELLED));
+    lbi_buf_free(&respelled);
+    return are_same;
 }
 
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
 {
     if (pattern->is_symbol)
         return slice_is(buf_slice(&names->symbol), pattern->text);
-    if (matches_text(pattern, buf_slice(&names->symbol)))
+    if (matches_some_form(pattern, pattern->compact,
+                          pattern->exact ? is_equal_but_for_blanks : lbi_glob_matches, names))
         return true;
-    if (!lbi_symbol_is_mangled(buf_slice(&names->symbol)) || !lbi_pattern_needs_names(pattern))
+    if (!pattern->pasted.name.data || !matches_pasted_name(pattern, names))
         return false;
-    lbi_names_demangle(names);
-    return matches_text(pattern, buf_slice(&names->full)) ||
-           (!pattern->has_arguments && matches_text(pattern, lbi_names_bare(names)));
+    return !pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names);
 }
 
 /* Whether `glob` could match a longer name that starts with `leading`. */
@@ -163,11 +233,14 @@ static bool reaches_past(struct slice glob, struct slice leading)
 {
     size_t g = 0;
 
-    for (size_t t = 0; (t = lbi_text_skip_blanks(leading, t)) < leading.length; t++, g++) {
+    for (size_t t = 0; t < leading.length; t++) {
+        if (is_blank(leading.data[t]))
+            continue;
         if (slice_at(glob, g) == '*')
             return true;
         if (slice_at(glob, g) != '?' && slice_at(glob, g) != leading.data[t])
             return false;
+        g++;
     }
     return slice_at(glob, g) == '*' || slice_at(glob, g) == ':';
 }
@@ -188,16 +261,23 @@ static bool holds_last_identifier(struct slice symbol, struct slice glob)
     return start < end && lbi_text_search(symbol, 0, word) < symbol.length;
 }
 
+static bool may_match_whole_name(struct slice glob, struct slice leading, struct slice symbol)
+{
+    const struct slice stem = slice_range(glob, 0, slice_find(glob, 0, '<'));
+
+    if (has_template_arguments(glob) && lbi_glob_matches(stem, leading))
+        return true;
+    return reaches_past(glob, leading) && holds_last_identifier(symbol, glob);
+}
+
 bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct names *names)
 {
-    const struct slice glob = pattern->compact;
+    const struct slice symbol = buf_slice(&names->symbol);
 
     if (!names->unreadable || pattern->is_symbol)
         return false;
-    const struct slice leading = lbi_names_bare(names);
-    const struct slice stem = slice_range(glob, 0, slice_find(glob, 0, '<'));
-    const bool may_match =
-        (pattern->has_arguments && lbi_glob_matches(stem, leading)) ||
-        (reaches_past(glob, leading) && holds_last_identifier(buf_slice(&names->symbol), glob));
-    return may_match && !lbi_pattern_matches(pattern, names);
+    if (!may_match_whole_name(pattern->compact, lbi_names_get(names, NAME_BARE), symbol) &&
+        !may_match_whole_name(pattern_name(pattern), lbi_names_get(names, NAME_KEY), symbol))
+        return false;
+    return !lbi_pattern_matches(pattern, names);
 }

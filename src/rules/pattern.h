@@ -1,20 +1,28 @@
-/* Patterns over kernel names: '*', '?' and backslash, with blanks ignored.
- * fnmatch would not do, because "k<float[4]>" must match itself. */
+/* Patterns over kernel names. A pattern has up to two readings, and matches if either does: as a
+ * glob over the symbol or our demangled name, and as a name pasted from a demangler or profiler. */
 #ifndef LB_RULES_PATTERN_H
 #define LB_RULES_PATTERN_H
 
 #include "base/arena.h"
 #include "model/names.h"
 
+/* The second reading. In "void k<const float *>(T1)" the star is a pointer, and no wildcard. */
+struct pasted_name {
+    struct slice name; /* respelled; NULL if this reading would add nothing to the first */
+    struct slice key;  /* of the name; for a glob, the name without its blanks */
+    struct slice parameters;
+    bool has_parameters;
+    bool is_glob; /* it has a wildcard where no pointer can stand, as in "void k<*>(int)" */
+};
+
 struct pattern {
     const char *text;     /* as the user wrote it */
     struct slice compact; /* without blanks; if exact, without backslashes too */
-    bool exact;           /* no wildcards, so a hash table can find it */
+    bool exact;           /* it has no wildcards */
     bool is_symbol;       /* `text` matches one symbol, byte for byte, and no demangled name */
-    bool has_arguments;   /* holds a '<' */
+    struct pasted_name pasted;
 };
 
-bool lbi_glob_matches(struct slice glob, struct slice text);
 bool lbi_pattern_compile(struct arena *arena, struct lb_location at, struct slice text,
                          struct pattern *pattern);
 bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct slice symbol,
@@ -24,7 +32,16 @@ bool lbi_pattern_needs_names(const struct pattern *pattern);
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names);
 /* Whether it would depend on template arguments that could not be demangled. */
 bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct names *names);
-/* Sets `out` to `name` as an exact pattern's `compact` would have it. */
-bool lbi_name_compact(struct slice name, struct buf *out);
+
+/* What the pattern says of the name alone, without blanks. */
+static inline struct slice pattern_name(const struct pattern *pattern)
+{
+    return pattern->pasted.name.data ? pattern->pasted.key : pattern->compact;
+}
+
+static inline bool has_template_arguments(struct slice name)
+{
+    return slice_find(name, 0, '<') < name.length;
+}
 
 #endif

@@ -11,9 +11,10 @@ struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
     struct lb_rules *rules = ctx ? calloc(1, sizeof *rules) : NULL;
     if (!rules)
         return NULL;
-    rules->ctx = rules->strings.ctx = rules->exact.ctx = rules->signatures.ctx = ctx;
+    rules->ctx = rules->strings.ctx = rules->signatures.ctx = ctx;
     rules->selections = rules->arches = rules->ir_sources = buf_new(ctx);
-    rules->list = rules->settings = rules->launches = rules->glob_rules = buf_new(ctx);
+    rules->list = rules->settings = rules->launches = buf_new(ctx);
+    rules->index = rules->selection_index = lbi_index_new(ctx);
     return rules;
 }
 
@@ -34,8 +35,9 @@ void lb_rules_free(struct lb_rules *rules)
     lbi_buf_free(&rules->settings);
     lbi_buf_free(&rules->launches);
     lbi_buf_free(&rules->finished_runs.matched);
-    lbi_buf_free(&rules->glob_rules);
-    lbi_table_free(&rules->exact);
+    lbi_hints_free(&rules->finished_runs.hints);
+    lbi_index_free(&rules->index);
+    lbi_index_free(&rules->selection_index);
     lbi_table_free(&rules->signatures);
     lbi_arena_free(&rules->strings);
     free(rules);
@@ -258,13 +260,8 @@ bool lbi_rules_add(struct lb_rules *rules, struct rule *rule,
             return false;
         rule->settings.count++;
     }
-    rule->same_pattern = lbi_table_get(&rules->exact, rule->pattern.compact);
     if (!ctx_can_go_on(rules->ctx) || !lbi_buf_append(&rules->list, rule, sizeof *rule))
         return false;
     check_conflicts(rules, rule, settings);
-    if (!rule->pattern.exact)
-        return lbi_buf_append(&rules->glob_rules, &index, sizeof index);
-    if (lbi_pattern_needs_names(&rule->pattern))
-        rules->exact_needs_names = true;
-    return lbi_table_put(&rules->exact, rule->pattern.compact, index);
+    return lbi_index_add(&rules->index, &rule->pattern, index);
 }

@@ -7,7 +7,8 @@
 #include "model/arch.h"
 #include "model/launch.h"
 #include "model/setting.h"
-#include "rules/pattern.h"
+#include "rules/hints.h"
+#include "rules/index.h"
 
 /* Some neighbours in a struct buf of settings. */
 struct setting_range {
@@ -38,7 +39,6 @@ struct rule {
     struct setting_range settings; /* in lb_rules.settings */
     struct launch_range launches;
     struct budget budgets[BUDGET_COUNT];
-    size_t same_pattern; /* the previous rule with this exact pattern, or NO_INDEX */
 };
 
 /* Whether it asks for an edit or a budget. Launches are facts, and ask for nothing. */
@@ -72,6 +72,7 @@ struct ir_source {
 struct rule_usage {
     struct buf matched;       /* a bool for each rule; those past its end have matched nothing */
     bool saw_nvidia, saw_amd; /* among the selected kernels */
+    struct hints hints;       /* for the rules that have matched nothing */
 };
 
 struct lb_rules {
@@ -82,17 +83,16 @@ struct lb_rules {
 
     struct setting options[KEY_COUNT];
     struct buf selections; /* struct pattern */
-    struct buf arches;     /* struct nvidia_arch */
+    struct pattern_index selection_index;
+    struct buf arches; /* struct nvidia_arch */
     struct nvidia_arch target;
 
     struct buf list;     /* struct rule, in order */
     struct buf settings; /* struct setting, rule by rule */
     struct buf launches; /* struct launch, rule by rule */
     size_t files_read;
-    struct buf glob_rules;   /* size_t: those that each kernel must be tried against */
-    struct table exact;      /* compact pattern -> the last such rule */
+    struct pattern_index index;
     struct table signatures; /* file, pattern, arch, if_unset and key -> the first such rule */
-    bool exact_needs_names;
 
     struct buf ir_sources; /* struct ir_source */
 
@@ -108,6 +108,11 @@ static inline const struct setting *settings_in(const struct buf *settings,
 static inline const struct rule *rules_at(const struct lb_rules *rules, size_t index)
 {
     return &BUF_ITEMS(rules->list, const struct rule)[index];
+}
+
+static inline const struct pattern *selection_at(const struct lb_rules *rules, size_t index)
+{
+    return &BUF_ITEMS(rules->selections, const struct pattern)[index];
 }
 
 /* Every rule comes through here. Fills in the rest of `rule` from `settings`, which has one entry

@@ -1,4 +1,5 @@
-/* Applies the -k patterns to the kernels of one input, and reports those that match none. */
+/* Applies the patterns of lb_rules_select to the kernels of one input, and reports those that match
+ * none. */
 #ifndef LB_RULES_SELECTION_H
 #define LB_RULES_SELECTION_H
 
@@ -6,10 +7,11 @@
 
 struct selection {
     const struct lb_rules *rules;
-    struct selection_state *states; /* one for each pattern */
+    bool *matched; /* for each pattern */
     size_t unmatched;
-    /* Symbols wait here, so that the nearest is only sought if it is needed, or to bound memory. */
-    struct buf waiting;
+    bool saw_kernel;
+    struct buf found; /* size_t */
+    struct hints hints;
 };
 
 /* Close the selection whether or not this succeeds. */

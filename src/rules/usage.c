@@ -9,9 +9,18 @@ bool lbi_usage_open(struct rule_usage *usage, const struct lb_rules *rules)
 
     *usage = rules->finished_runs;
     usage->matched = buf_new(rules->ctx);
+    usage->hints = lbi_hints_new(rules->ctx);
+    if (!lbi_hints_copy(&usage->hints, &rules->finished_runs.hints))
+        return false;
     if (!lbi_buf_append_slice(&usage->matched, earlier))
         return false;
     return lbi_buf_append_zeros(&usage->matched, size - earlier.length);
+}
+
+void lbi_usage_close(struct rule_usage *usage)
+{
+    lbi_buf_free(&usage->matched);
+    lbi_hints_free(&usage->hints);
 }
 
 /* A file that both vendors share has rules that a run over one vendor's code cannot use. */
@@ -21,9 +30,12 @@ static bool is_for_unseen_vendor(const struct rule_usage *usage, const struct ru
 
     if (!rule->arches || usage->saw_amd == usage->saw_nvidia)
         return false;
-    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
-        if (!(usage->saw_amd ? arch_has_nvidia_prefix(glob) : slice_starts(glob, "gfx")))
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);) {
+        if (usage->saw_amd && !arch_has_nvidia_prefix(glob))
             return false;
+        if (usage->saw_nvidia && !slice_starts(glob, "gfx"))
+            return false;
+    }
     return true;
 }
 
@@ -32,18 +44,63 @@ static bool has_matched(const struct rule_usage *usage, size_t rule)
     return rule < BUF_COUNT(usage->matched, bool) && BUF_ITEMS(usage->matched, bool)[rule];
 }
 
-void lbi_usage_report_unused(const struct rule_usage *usage, const struct lb_rules *rules)
+struct rules_in_use {
+    const struct rule_usage *usage;
+    const struct lb_rules *rules;
+};
+
+static const struct pattern *unused_pattern(const void *user, size_t number)
 {
-    for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++) {
-        const struct rule *rule = &BUF_ITEMS(rules->list, struct rule)[i];
-        if (!has_matched(usage, i) && !rule_has_only_launches(rule) &&
-            !is_for_unseen_vendor(usage, rule))
-            diag_report(rules->ctx, rules->flags & LB_AUDIT ? AS_ERROR : AS_WARNING,
-                        DIAG_UNUSED_RULE, rule->place,
-                        "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
-                        rule->arches ? " on " : "", rule->arches ? rule->arches : "",
-                        rules->selections.length > 0 ? "selected " : "");
-    }
+    const struct rules_in_use *in_use = user;
+    const struct rule *rule = rules_at(in_use->rules, number);
+
+    if (has_matched(in_use->usage, number) || rule_has_only_launches(rule) ||
+        is_for_unseen_vendor(in_use->usage, rule))
+        return NULL;
+    return &rule->pattern;
+}
+
+static struct misses misses_of(const struct rules_in_use *in_use)
+{
+    return (struct misses){BUF_COUNT(in_use->rules->list, struct rule), unused_pattern, in_use};
+}
+
+void lbi_usage_add_kernel(struct rule_usage *usage, const struct lb_rules *rules,
+                          struct names *names)
+{
+    const struct rules_in_use in_use = {usage, rules};
+    const struct misses misses = misses_of(&in_use);
+    const bool will_report = rules->ctx->enabled[DIAG_UNUSED_RULE] || (rules->flags & LB_AUDIT);
+
+    if (will_report && misses.pattern_count > 0)
+        lbi_hints_add_kernel(&usage->hints, names, &misses);
+}
+
+static void report_rule(const struct lb_rules *rules, const struct rule *rule, struct hint hint)
+{
+    const enum diag_level level = rules->flags & LB_AUDIT ? AS_ERROR : AS_WARNING;
+
+    lbi_diag_begin(rules->ctx, level, DIAG_UNUSED_RULE, rule->place,
+                   "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
+                   rule->arches ? " on " : "", rule->arches ? rule->arches : "",
+                   rules->selections.length > 0 ? "selected " : "");
+    if (hint.name && !hint.matches)
+        lbi_diag_note(rules->ctx, rule->place, "did you mean '%s'?", hint.name);
+    else if (hint.name && rule->arches)
+        lbi_diag_note(rules->ctx, rule->place, "there is a kernel '%s', but for another target",
+                      hint.name);
+    lbi_diag_end(rules->ctx);
+}
+
+void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules)
+{
+    const struct rules_in_use in_use = {usage, rules};
+    const struct misses misses = misses_of(&in_use);
+
+    lbi_hints_compare(&usage->hints, &misses);
+    for (size_t number = 0; number < misses.pattern_count; number++)
+        if (unused_pattern(&in_use, number))
+            report_rule(rules, rules_at(rules, number), lbi_hints_get(&usage->hints, number));
 }
 
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)

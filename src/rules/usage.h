@@ -4,8 +4,12 @@
 
 #include "rules/rules.h"
 
-/* Starts a run's own record, from that of the finished runs. Free `matched` either way. */
+/* Starts a run's own record, from that of the finished runs. Close it either way. */
 bool lbi_usage_open(struct rule_usage *usage, const struct lb_rules *rules);
-void lbi_usage_report_unused(const struct rule_usage *usage, const struct lb_rules *rules);
+void lbi_usage_close(struct rule_usage *usage);
+/* Keeps a selected kernel in mind, as a hint for the rules that match none. */
+void lbi_usage_add_kernel(struct rule_usage *usage, const struct lb_rules *rules,
+                          struct names *names);
+void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules);
 
 #endif

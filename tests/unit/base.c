@@ -1,7 +1,7 @@
 /* The small parts that everything else leans on. */
 #include "base/splice.h"
 #include "base/text.h"
-#include "rules/pattern.h"
+#include "rules/glob.h"
 #include "unit/suites.h"
 
 static const struct {

@@ -1,0 +1,61 @@
+/* The public calls for a program that has a kernel's name, from a profiler, and not the kernel. */
+#include <stdio.h>
+
+#include "base/typo.h"
+#include "rules/match.h"
+
+int lb_rules_selects(struct lb_rules *rules, const char *name)
+{
+    if (!rules || !name)
+        return 0;
+    if (rules->selections.length == 0)
+        return 1;
+    ctx_start_call(rules->ctx);
+    struct names names = lbi_names_new(rules->ctx);
+    bool is_selected = false;
+    if (lbi_names_set_printed(&names, slice_of(name)))
+        is_selected = lbi_rules_select(rules, &names);
+    lbi_names_free(&names);
+    return is_selected ? 1 : 0;
+}
+
+static void append_escaped(struct slice name, struct buf *out)
+{
+    for (size_t at = 0; at < name.length; at++) {
+        const uint8_t c = name.data[at];
+        if (c == '*' || c == '?' || c == '\\' || lbi_look_alike_at(slice_from(name, at)))
+            lbi_buf_append_text(out, "\\");
+        lbi_buf_append(out, &c, 1);
+    }
+}
+
+static void append_pattern(struct names *names, bool with_parameters, struct buf *out)
+{
+    const struct slice signature = lbi_names_get(names, NAME_SIGNATURE);
+
+    /* That of a name that cannot be read is its symbol, with wildcards for the path. */
+    if (names->unreadable)
+        lbi_buf_append_slice(out, signature);
+    else if (with_parameters)
+        append_escaped(signature, out);
+    else
+        append_escaped(lbi_names_get(names, NAME_PORTABLE), out);
+}
+
+size_t lb_pattern_from_name(const char *name, int with_parameters, char *out, size_t capacity)
+{
+    struct lb_ctx ctx = {0};
+    struct names names = lbi_names_new(&ctx);
+    struct buf pattern = buf_new(&ctx);
+
+    if (name && lbi_names_set_printed(&names, slice_of(name)))
+        append_pattern(&names, with_parameters != 0, &pattern);
+    if (ctx.status != LB_OK)
+        pattern.length = 0;
+    if (out)
+        (void)snprintf(out, capacity, "%s", lbi_buf_string(&pattern));
+    const size_t length = pattern.length;
+    lbi_buf_free(&pattern);
+    lbi_names_free(&names);
+    return length;
+}
