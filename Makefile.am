@@ -89,14 +89,28 @@ EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launch
 ## Tests. `make check ORACLE_TESTS=` leaves out those that need other projects' tools.
 
 CLI_TESTS = \
-	tests/cli/test_amdgpu.py tests/cli/test_causes.py tests/cli/test_containers.py tests/cli/test_docs.py \
-	tests/cli/test_faults.py tests/cli/test_files.py tests/cli/test_limits.py \
-	tests/cli/test_ptx.py tests/cli/test_rules.py tests/cli/test_stand_ins.py \
+	tests/cli/test_amdgpu.py \
+	tests/cli/test_causes.py \
+	tests/cli/test_containers.py \
+	tests/cli/test_docs.py \
+	tests/cli/test_faults.py \
+	tests/cli/test_files.py \
+	tests/cli/test_ir.py \
+	tests/cli/test_limits.py \
+	tests/cli/test_ptx.py \
+	tests/cli/test_rules.py \
+	tests/cli/test_stand_ins.py \
 	tests/cli/test_tuners.py
 ORACLE_TESTS = \
-	tests/oracle/test_builds.py tests/oracle/test_code_objects.py tests/oracle/test_compilers.py \
-	tests/oracle/test_occupancy.py tests/oracle/test_precheck.py tests/oracle/test_ptx_cases.py \
-	tests/oracle/test_shipped_code.py tests/oracle/test_tuners.py
+	tests/oracle/test_builds.py \
+	tests/oracle/test_code_objects.py \
+	tests/oracle/test_compilers.py \
+	tests/oracle/test_ir_edits.py \
+	tests/oracle/test_occupancy.py \
+	tests/oracle/test_precheck.py \
+	tests/oracle/test_ptx_cases.py \
+	tests/oracle/test_shipped_code.py \
+	tests/oracle/test_tuners.py
 TESTS = $(check_PROGRAMS) $(CLI_TESTS) $(ORACLE_TESTS)
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(PYTHON) -B

@@ -131,12 +131,17 @@ enum lb_key {
     LB_MIN_BLOCKS,
     LB_MAX_REGISTERS,
     LB_MAX_CLUSTER_BLOCKS,
-    LB_REQUIRED_CLUSTER_BLOCKS
+    LB_REQUIRED_CLUSTER_BLOCKS,
+    LB_WAVES_PER_EU
 };
+
+/* A size is {X, Y, Z}, a count is {N, 1, 1}, and a range is {MIN, MAX, 1}, where MAX may be this.
+ */
+#define LB_NO_MAXIMUM UINT32_MAX
 
 /* "max_threads" and so on; NULL past the last key. */
 LB_API const char *lb_key_name(enum lb_key key);
-/* 3 for a size, 1 for a count. */
+/* 3 for a size, 2 for a range, 1 for a count. */
 LB_API unsigned lb_key_dimensions(enum lb_key key);
 
 enum lb_vendor { LB_ANY_VENDOR, LB_NVIDIA, LB_AMD };
@@ -190,8 +195,8 @@ LB_API size_t lb_pattern_from_name(const char *name, int with_parameters, char *
 
 struct lb_setting {
     enum lb_key key;
-    uint32_t value[3]; /* a count is {N, 1, 1} */
-    int strip;         /* if not 0, remove the key; `value` is not read */
+    uint32_t value[3];
+    int strip; /* if not 0, remove the key; `value` is not read */
 };
 
 /* A fact: the program launches the kernel like this. What is not known is 0. */

@@ -23,7 +23,6 @@
 #define REMEDY_REPAIR_IR "repair-ir"
 /* The input is a source of bounds for lb_rules_read_ir, beside llc's output. */
 #define REMEDY_READ_IR "read-ir"
-#define REMEDY_READ_NVIDIA_IR "read-nvidia-ir"
 #define REMEDY_READ_BITCODE "read-bitcode"
 /* The input, or some of its members, need the other lb_options.vendor. */
 #define REMEDY_NVIDIA_INPUT "nvidia-input"

@@ -3,7 +3,7 @@
 #include "format/amdgpu/assembly.h"
 #include "format/amdgpu/code_object.h"
 #include "format/cubin/cubin.h"
-#include "format/ir/repair.h"
+#include "format/ir/ir.h"
 #include "format/ir/tokens.h"
 #include "format/ptx/ptx.h"
 
@@ -41,14 +41,10 @@ static const struct format formats[] = {
     },
     {
         .description = "LLVM IR",
-        .module = {.format = "llvm-ir", .vendor = LB_AMD, .dialect = DIALECT_AMDGPU_IR},
+        .module = {.format = "llvm-ir", .vendor = LB_ANY_VENDOR},
         .is_text = true,
         .recognise = lbi_ir_recognise,
-        .rewrite = lbi_ir_repair,
-        .read_only = &(const struct read_only){"LLVM IR",
-                                               "IR is only repaired; compile it with llc, then "
-                                               "edit the output",
-                                               REMEDY_READ_IR},
+        .rewrite = lbi_ir_rewrite,
         .is_compiler_input = true,
     },
     /* After IR, which may hold AMDGPU assembly in a string. */

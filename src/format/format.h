@@ -23,8 +23,7 @@ struct format {
     const char *failure_mark;
 
     const struct read_only *read_only; /* NULL if it takes every edit */
-    /* A format that is read as a source of bounds for llc's output, and is itself only repaired.
-     * Inside a container it is passed over. */
+    /* Inside a container it is passed over: a later step links it, and makes the real kernels. */
     bool is_compiler_input;
 };
 

@@ -22,6 +22,14 @@ struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sy
     return bound;
 }
 
+struct bound lbi_bound_for_key(enum lb_key key, const uint32_t *values, size_t count,
+                               bool sycl_order)
+{
+    if (lbi_key(key)->shape == SHAPE_RANGE)
+        return (struct bound){{values[0], count > 1 ? values[1] : LB_NO_MAXIMUM, 1}};
+    return lbi_bound_from_values(values, count, sycl_order);
+}
+
 bool lbi_number_check_typing(struct lb_ctx *ctx, struct lb_location at, const char *name,
                              struct slice text, bool is_list)
 {
@@ -102,8 +110,17 @@ bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key,
                      bool sycl_order, struct bound *bound)
 {
     const bool is_reversed = sycl_order && lbi_key(key)->shape == SHAPE_SIZE;
-    return parse_values(ctx, at, lb_key_name(key), lb_key_dimensions(key), text, is_reversed,
-                        bound);
+
+    if (!parse_values(ctx, at, lb_key_name(key), lb_key_dimensions(key), text, is_reversed, bound))
+        return false;
+    if (lbi_key(key)->shape != SHAPE_RANGE)
+        return true;
+    if (slice_find(text, 0, find_separator(text)) == text.length)
+        *bound = lbi_bound_for_key(key, bound->dim, 1, false);
+    if (bound->dim[0] > bound->dim[1])
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': MIN is above MAX",
+                         lb_key_name(key), SLICE_ARGS(text));
+    return true;
 }
 
 bool lbi_size_parse(struct lb_ctx *ctx, struct lb_location at, const char *name, struct slice text,
@@ -120,5 +137,17 @@ struct bound_string lbi_bound_format(struct bound bound)
     else
         (void)snprintf(out.text, sizeof out.text, "%" PRIu32 ",%" PRIu32 ",%" PRIu32, bound.dim[0],
                        bound.dim[1], bound.dim[2]);
+    return out;
+}
+
+struct bound_string lbi_value_format(enum lb_key key, struct bound value)
+{
+    struct bound_string out;
+
+    if (lbi_key(key)->shape != SHAPE_RANGE)
+        return lbi_bound_format(value);
+    if (value.dim[1] == LB_NO_MAXIMUM)
+        return lbi_bound_format(bound_count(value.dim[0]));
+    (void)snprintf(out.text, sizeof out.text, "%" PRIu32 ",%" PRIu32, value.dim[0], value.dim[1]);
     return out;
 }

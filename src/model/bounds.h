@@ -36,6 +36,9 @@ static inline bool bound_equal(struct bound a, struct bound b)
 uint64_t lbi_bound_product(struct bound bound);
 /* Pads 1 to 3 values with 1s. SYCL's order is reversed first. */
 struct bound lbi_bound_from_values(const uint32_t *values, size_t count, bool sycl_order);
+/* The same for a value of `key`. A range of one value has no upper end. */
+struct bound lbi_bound_for_key(enum lb_key key, const uint32_t *values, size_t count,
+                               bool sycl_order);
 /* Reads "16", "16,8" or "16x8x2" for `key`, and reports what is wrong with it. */
 bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
                      bool sycl_order, struct bound *bound);
@@ -62,5 +65,8 @@ struct bound_string {
 /* "256" or "16,8,1". */
 struct bound_string lbi_bound_format(struct bound bound);
 #define BOUND_TEXT(bound) (lbi_bound_format(bound).text)
+/* The same for a value of any shape. A range is "2" or "2,4". */
+struct bound_string lbi_value_format(enum lb_key key, struct bound value);
+#define VALUE_TEXT(key, value) (lbi_value_format(key, value).text)
 
 #endif

@@ -14,6 +14,7 @@ struct module {
     const char *format; /* as lb_kernel_format gives it */
     enum lb_vendor vendor;
     enum dialect dialect;
+    bool is_optimised_ir;  /* its bounds have been folded in, and copied to callees */
     bool has_machine_code; /* registers are allocated, so a new bound cannot change the code */
 
     char arch[64];
@@ -63,6 +64,9 @@ struct lb_kernel {
     bool assumes_full_groups; /* AMDGPU only: the grid must be a multiple of the group size */
     uint32_t register_cap;    /* cubin only: the cap that ptxas worked under */
     struct resources resources;
+    /* IR only. */
+    struct setting least_threads, each_dimension; /* see enum aspect */
+    struct slice callee; /* the symbol of a function in the module that it calls, if there is one */
 
     bool selected;
     const struct launch *launches; /* those of all the rules that match */

@@ -16,7 +16,12 @@ const struct key_row *lbi_key(enum lb_key key)
 
 const struct spelling *lbi_key_for_vendor(enum lb_key key, enum lb_vendor vendor)
 {
-    return key_spelling(key, vendor == LB_NVIDIA ? DIALECT_PTX : DIALECT_AMDGPU);
+    const struct spelling *usual =
+        key_spelling(key, vendor == LB_NVIDIA ? DIALECT_PTX : DIALECT_AMDGPU);
+
+    if (usual->name)
+        return usual;
+    return key_spelling(key, vendor == LB_NVIDIA ? DIALECT_NVPTX_IR : DIALECT_AMDGPU_IR);
 }
 
 size_t lbi_shape_width(enum key_shape shape)

@@ -20,7 +20,7 @@ enum {
 enum key_shape {
     SHAPE_COUNT, /* one number */
     SHAPE_SIZE,  /* x, y and z */
-    SHAPE_RANGE  /* a least value, and perhaps a most */
+    SHAPE_RANGE  /* a least value, and a most or LB_NO_MAXIMUM */
 };
 
 /* What a key means, which decides what the policy allows. */
@@ -37,6 +37,7 @@ enum dialect {
     DIALECT_CUBIN,
     DIALECT_AMDGPU,    /* the metadata of code object v3 and later */
     DIALECT_AMDGPU_V2, /* the metadata of code object v2 */
+    DIALECT_NVPTX_IR,
     DIALECT_AMDGPU_IR,
     DIALECT_COUNT
 };
@@ -80,7 +81,10 @@ enum ir_trait {
     IR_LEAST_AND_MOST = 8,  /* "least,most" */
     IR_NEEDS_THREE = 16,    /* llc drops a module's whole note if it has fewer values */
     IR_ONE_VALUE = 32,
-    IR_BLOCKS_ARE_CLUSTERS = 64 /* no value: it says that the grid counts clusters */
+    IR_BLOCKS_ARE_CLUSTERS = 64, /* no value: it says that the grid counts clusters */
+    /* llc reads the form for this target, so it is also the one that is written. */
+    IR_NVPTX_READS = 128,
+    IR_AMDGPU_READS = 256
 };
 
 /* One way in which LLVM IR, from any front end, can state a key. */

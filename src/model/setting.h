@@ -19,6 +19,7 @@ enum form {
     FORM_OLD_NAME, /* such as .maxnctapersm */
     FORM_SHORT,    /* an AMDGPU size of fewer than three values */
     FORM_EMPTY,    /* an AMDGPU size of none */
+    FORM_DROPPED,  /* IR states it, but in no form that llc reads for this GPU */
     FORM_INVALID,
     FORM_MACRO,      /* not a number until it is assembled */
     FORM_CONFLICTING /* the IR states values that cannot all hold, which has been reported */

@@ -39,10 +39,54 @@ static void check_partial_group(const struct analysis *analysis, const struct de
     end_finding(analysis, decision->asked_at[LB_REQUIRED_THREADS]);
 }
 
+static bool changes_registers(const struct lb_kernel *kernel, const struct decision *decision,
+                              enum lb_key key)
+{
+    return lbi_key(key)->role != ROLE_HINT && bound_is_set(decision->after[key]) &&
+           !bound_equal(decision->after[key], kernel_before(kernel, key));
+}
+
+/* Each function gets its registers by its own attributes, which the optimiser derives from its
+ * callers'. llc alone does not derive them again. */
+static void check_callees(const struct analysis *analysis, const struct decision *decision)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    bool has_new_bound = false;
+
+    FOR_EACH_KEY (key)
+        has_new_bound = has_new_bound || changes_registers(kernel, decision, key);
+    if (!has_new_bound || !kernel->module->is_optimised_ir || kernel->callee.length == 0)
+        return;
+    struct names callee = lbi_names_new(analysis->ctx);
+    lbi_names_set(&callee, kernel->callee);
+    begin_warning(analysis, DIAG_CALLEES, kernel->place,
+                  "'%s' calls '%s', which keeps the registers that it was given for the old bounds",
+                  kernel_label(kernel), lbi_names_label(&callee));
+    lbi_diag_note(
+        analysis->ctx, kernel->place,
+        "edit the IR before it is optimised (clang -Xclang -disable-llvm-passes), and bound "
+        "every kernel that calls it");
+    lbi_diag_end(analysis->ctx);
+    lbi_names_free(&callee);
+}
+
+/* The compiler takes its register budget from the flat size, and clang sets that beside a required
+ * size. */
+static void complete(const struct analysis *analysis, struct decision *decision)
+{
+    const struct setting *required = &analysis->request[LB_REQUIRED_THREADS];
+
+    if (analysis->kernel->module->dialect != DIALECT_AMDGPU_IR || required->verb != VERB_SET)
+        return;
+    decision->after[LB_MAX_THREADS] = bound_count(lbi_bound_product(required->value));
+    decision->asked_at[LB_MAX_THREADS] = required->place;
+}
+
 static void check(struct analysis *analysis, const struct decision *decision)
 {
     check_mandatory_keys(analysis, decision);
     check_partial_group(analysis, decision);
+    check_callees(analysis, decision);
 }
 
 static void explain_registers(const struct lb_kernel *kernel, uint64_t threads, char *out,
@@ -69,6 +113,7 @@ const struct vendor_policy *lbi_amd_policy(void)
         .shared_memory = "LDS",
         .spill_unit = "spilled VGPRs",
         .explain_registers = explain_registers,
+        .complete = complete,
         .check = check,
     };
     return &policy;

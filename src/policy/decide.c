@@ -89,14 +89,28 @@ static void choose_bounds(struct analysis *analysis, struct decision *decision)
         analysis->vendor->complete(analysis, decision);
 }
 
-static enum action action_for(const struct analysis *analysis, enum lb_key key, struct bound after)
+/* A required size that llc would drop must be written once the maximum has gone in its favour. */
+static bool takes_over_from_maximum(const struct analysis *analysis, enum lb_key key,
+                                    const struct decision *decision)
 {
+    const struct lb_kernel *kernel = analysis->kernel;
+    const enum lb_key maximum = lbi_key(key)->partner;
+
+    return lbi_key(key)->role == ROLE_REQUIRED && kernel->declared[key].last.form == FORM_DROPPED &&
+           bound_is_set(kernel_before(kernel, maximum)) && !bound_is_set(decision->after[maximum]);
+}
+
+static enum action action_for(const struct analysis *analysis, enum lb_key key,
+                              const struct decision *decision)
+{
+    const struct bound after = decision->after[key];
     const struct lb_kernel *kernel = analysis->kernel;
     /* A declaration that has no value, such as a macro argument, is stripped all the same. */
     const bool is_stripped =
         analysis->request[key].verb == VERB_STRIP && kernel->declared[key].count > 0;
 
     if (!analysis->needs_rewrite[key] && !is_stripped &&
+        !takes_over_from_maximum(analysis, key, decision) &&
         bound_equal(kernel_before(kernel, key), after))
         return ACTION_KEEP;
     return bound_is_set(after) ? ACTION_WRITE : ACTION_REMOVE;
@@ -134,6 +148,6 @@ struct decision lbi_decide(struct lb_ctx *ctx, const struct lb_kernel *kernel,
     if (analysis.refused)
         return no_change(kernel);
     FOR_EACH_KEY (key)
-        decision.action[key] = action_for(&analysis, key, decision.after[key]);
+        decision.action[key] = action_for(&analysis, key, &decision);
     return decision;
 }

@@ -12,7 +12,8 @@ enum { CLUSTER_ISA = 708, BLOCKS_ARE_CLUSTERS_ISA = 900 };
 
 static bool has_clusters(const struct lb_kernel *kernel)
 {
-    return kernel->module->target.sm >= FIRST_CLUSTER_SM;
+    /* IR may leave the GPU to llc. */
+    return kernel->module->target.sm == 0 || kernel->module->target.sm >= FIRST_CLUSTER_SM;
 }
 
 /* Without clusters, no launch can break a maximum. A required shape would change the launch, so
@@ -57,7 +58,7 @@ static void complete(const struct analysis *analysis, struct decision *decision)
         decision->after[LB_MIN_BLOCKS] = clamped_min_blocks(analysis, decision->after);
     /* llc writes .explicitcluster beside a shape that it takes from IR, unless the grid counts
      * clusters. */
-    decision->add_explicit_cluster = !kernel->module->has_machine_code &&
+    decision->add_explicit_cluster = kernel->module->dialect == DIALECT_PTX &&
                                      !kernel->explicit_cluster.present &&
                                      !kernel->blocks_are_clusters.present &&
                                      analysis->ir[LB_REQUIRED_CLUSTER_BLOCKS].verb == VERB_SET &&
@@ -165,7 +166,8 @@ static void check_cluster_directives(struct analysis *analysis, const struct dec
 
     if (kernel->blocks_are_clusters.present)
         check_blocks_are_clusters(analysis, decision);
-    else if (analysis->ir_blocks_are_clusters.verb == VERB_SET && !kernel->module->has_machine_code)
+    else if (analysis->ir_blocks_are_clusters.verb == VERB_SET &&
+             kernel->module->dialect == DIALECT_PTX)
         refuse_lost_blocks_are_clusters(analysis);
     else if (bound_is_set(decision->after[LB_REQUIRED_CLUSTER_BLOCKS]))
         require_clusters(analysis, decision, kernel_place(kernel, LB_REQUIRED_CLUSTER_BLOCKS),

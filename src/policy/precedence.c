@@ -98,6 +98,8 @@ static void gather_ir(struct analysis *analysis)
 {
     const struct requests *requests = analysis->requests;
 
+    analysis->ir_least = analysis->kernel->least_threads;
+    analysis->ir_dimensions = analysis->kernel->each_dimension;
     for (size_t i = 0; i < requests->ir_count; i++)
         take_from_ir(analysis, requests->ir[i]);
     FOR_EACH_KEY (key)

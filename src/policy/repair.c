@@ -88,6 +88,8 @@ static enum repair repair_form(struct analysis *analysis, enum lb_key key)
     case FORM_INVALID:
         refuse_invalid(analysis, key);
         return LEAVE;
+    case FORM_DROPPED:
+        return analysis->request[key].verb == VERB_SET ? REWRITE : LEAVE;
     case FORM_PLAIN:
     case FORM_CONFLICTING:
         break;

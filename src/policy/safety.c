@@ -11,8 +11,9 @@
  *   either           must not fall below a minimum that the IR states
  *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
  *
- * LB_FORCE lifts all four. It never allows a required size above a maximum that was asked for,
- * since no launch could satisfy both. tests/unit/policy.c has one row for each case. */
+ * LB_FORCE lifts all four, except in optimised IR. It never allows a required size above a maximum
+ * that was asked for, since no launch could satisfy both. tests/unit/policy.c has one row for each
+ * case. */
 #include "policy/safety.h"
 
 /* A maximum and its required form, and what the code was compiled under. */
@@ -31,6 +32,13 @@ static bool exceeds(struct bound value, struct bound limit)
     return bound_is_set(limit) && lbi_bound_product(value) > lbi_bound_product(limit);
 }
 
+/* An optimiser copies a kernel's bounds to its callees, where a raised one would leave the old one
+ * to delete a barrier. Unlike a binary, IR can always be had again from before that. */
+static bool can_force(const struct analysis *analysis)
+{
+    return !analysis->kernel->module->is_optimised_ir;
+}
+
 static const char *hazard(const struct pair *pair)
 {
     if (lbi_key(pair->max)->of_cluster)
@@ -44,8 +52,14 @@ static void explain_refusal(const struct pair *pair, const struct setting *reque
 {
     struct lb_ctx *ctx = pair->analysis->ctx;
 
-    lbi_diag_note(ctx, broken->place, "%s; recompile", hazard(pair));
-    lbi_diag_remedy(ctx, REMEDY_FORCE_EDIT, "");
+    if (can_force(pair->analysis)) {
+        lbi_diag_note(ctx, broken->place, "%s; recompile", hazard(pair));
+        lbi_diag_remedy(ctx, REMEDY_FORCE_EDIT, "");
+    } else {
+        lbi_diag_note(ctx, broken->place,
+                      "%s, so in optimised IR this cannot be forced; change the source",
+                      hazard(pair));
+    }
     if (broken->source == SOURCE_INPUT)
         lbi_diag_note(
             ctx, broken->place,
@@ -187,7 +201,8 @@ static struct setting raise_maximum(const struct pair *pair, struct bound requir
                       "keeping %s of '%s' at %s, which is tighter than %s",
                       kernel_key(kernel, pair->max), kernel_label(kernel), BOUND_TEXT(tightest),
                       BOUND_TEXT(request->value));
-        lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_RAISE, "");
+        if (can_force(pair->analysis))
+            lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_RAISE, "");
         end_finding(pair->analysis, request->place);
     }
     return *pair->tightest;
@@ -276,7 +291,7 @@ static void warn_of_strip(const struct pair *pair)
     const bool had_bound = had_required || bound_is_set(pair->tightest->value);
     const struct setting *request = had_required ? pair->required_request : pair->max_request;
 
-    if (pair->force || !had_bound || request->verb != VERB_STRIP)
+    if (analysis_has_flag(pair->analysis, LB_FORCE) || !had_bound || request->verb != VERB_STRIP)
         return;
     const struct lb_location at = kernel_place(kernel, request->key);
     begin_warning(pair->analysis, DIAG_LOOSEN, at,
@@ -295,17 +310,17 @@ static const struct setting *tighter_of(const struct setting *own, const struct 
 struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maximum)
 {
     const enum lb_key required = lbi_key(maximum)->partner;
-    const struct pair pair = {.analysis = analysis,
-                              .kernel = analysis->kernel,
-                              .max = maximum,
-                              .required = required,
-                              .max_request = &analysis->request[maximum],
-                              .required_request = &analysis->request[required],
-                              .tightest =
-                                  tighter_of(&analysis->own[maximum], &analysis->ir[maximum]),
-                              .own_required = &analysis->own[required],
-                              .ir_required = &analysis->ir[required],
-                              .force = analysis_has_flag(analysis, LB_FORCE)};
+    const struct pair pair = {
+        .analysis = analysis,
+        .kernel = analysis->kernel,
+        .max = maximum,
+        .required = required,
+        .max_request = &analysis->request[maximum],
+        .required_request = &analysis->request[required],
+        .tightest = tighter_of(&analysis->own[maximum], &analysis->ir[maximum]),
+        .own_required = &analysis->own[required],
+        .ir_required = &analysis->ir[required],
+        .force = can_force(analysis) && analysis_has_flag(analysis, LB_FORCE)};
     const struct bound_pair wanted = {analysis_wanted(analysis, maximum),
                                       analysis_wanted(analysis, required)};
     const struct bound size = wanted.required.value;

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "format/ir/tokens.h"
 #include "format/ptx/ptx.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
@@ -154,9 +155,9 @@ static bool needs_whole_input(const struct stream *stream, enum lb_vendor vendor
     /* Nothing that is read here starts with a NUL, and /dev/zero never ends. */
     if (stream->window.length > 0 && stream->window.data[0] == 0)
         return false;
-    /* Other text than PTX is only named for NVIDIA, and its start is enough for that. */
+    /* What NVIDIA's side does not read is only named, and its start is enough for that. */
     return vendor != LB_NVIDIA || find_format(stream->window, false) ||
-           lbi_container_kind_of(stream->window);
+           lbi_ir_recognise(stream->window) || lbi_container_kind_of(stream->window);
 }
 
 bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind)
@@ -172,10 +173,14 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind
         *kind = lbi_detect_bytes(slice_of(".version"));
         return true;
     }
+    /* IR may open with a long comment too. */
+    const bool is_text =
+        !find_format(stream->window, false) && !lbi_container_kind_of(stream->window);
+    if (vendor == LB_NVIDIA && is_text && !lbi_stream_slide(stream, 0, LONGEST_LOOK))
+        return false;
     if (!needs_whole_input(stream, vendor)) {
-        const bool ok = lbi_stream_slide(stream, 0, LONGEST_LOOK);
         *kind = lbi_detect_bytes(head_of(stream, LONGEST_LOOK));
-        return ok;
+        return true;
     }
     if (!lbi_stream_load(stream, SIZE_MAX))
         return false;

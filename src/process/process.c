@@ -152,11 +152,6 @@ static bool check_readable(const struct run *run, struct kind kind)
     }
     if (!is_foreign(run, kind))
         return true;
-    if (kind.format && kind.format->is_compiler_input) {
-        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
-                       "the input is %s; compile it with llc, then edit the PTX", kind.description);
-        return end_with_remedy(run->ctx, REMEDY_READ_IR);
-    }
     lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file, "the input is %s",
                    kind.description);
     return end_with_remedy(run->ctx,
@@ -170,9 +165,6 @@ static bool check_writable(struct run *run, struct kind kind)
         lbi_run_refuse_write(run);
         return false;
     }
-    /* With nothing requested, only repairs are left. */
-    if (kind.format && kind.format->is_compiler_input)
-        run->read_only = NULL;
     return true;
 }
 

@@ -18,6 +18,9 @@ static bool merge_public_setting(struct lb_ctx *ctx, struct setting settings[KEY
         return diag_fail(ctx, DIAG_INVALID_VALUE, at,
                          "invalid %s %s: no value may be 0, and unused ones must be 1",
                          lb_key_name(given->key), BOUND_TEXT(value));
+    if (lbi_key(given->key)->shape == SHAPE_RANGE && value.dim[0] > value.dim[1])
+        return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s %s: MIN is above MAX",
+                         lb_key_name(given->key), VALUE_TEXT(given->key, value));
     return lbi_settings_merge(ctx, settings, setting_make(given->key, value, source, at));
 }
 

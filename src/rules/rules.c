@@ -92,7 +92,8 @@ bool lbi_settings_merge(struct lb_ctx *ctx, struct setting settings[KEY_COUNT],
         *held = added;
     else if (added.verb == VERB_SET && !bound_equal(held->value, added.value))
         return diag_fail(ctx, DIAG_USAGE, added.place, "%s is given twice, as %s and as %s",
-                         lb_key_name(added.key), BOUND_TEXT(held->value), BOUND_TEXT(added.value));
+                         lb_key_name(added.key), VALUE_TEXT(added.key, held->value),
+                         VALUE_TEXT(added.key, added.value));
     return true;
 }
 
@@ -192,19 +193,19 @@ static const struct rule *find_rival(struct lb_rules *rules, const char *key)
 
 /* One rule's value for a key or a budget. */
 struct claim {
-    struct bound value;
+    struct bound_string value;
     struct lb_location place;
 };
 
 static void check_agreement(struct lb_ctx *ctx, const struct rule *rule, const char *key,
                             struct claim ours, struct claim theirs)
 {
-    if (bound_equal(ours.value, theirs.value))
+    if (strcmp(ours.value.text, theirs.value.text) == 0)
         return;
     lbi_diag_begin(
         ctx, AS_ERROR, DIAG_CONFLICT, ours.place,
         "%s for '%.200s' is %s here, but %s in another rule with the same pattern and arch", key,
-        rule->pattern.text, BOUND_TEXT(ours.value), BOUND_TEXT(theirs.value));
+        rule->pattern.text, ours.value.text, theirs.value.text);
     lbi_diag_note(ctx, theirs.place, "the other value is here; keep one of them");
     lbi_diag_end(ctx);
 }
@@ -217,12 +218,13 @@ static struct claim claim_on_key(const struct lb_rules *rules, const struct rule
 
     while (setting->key != key)
         setting++;
-    return (struct claim){setting->value, setting->place};
+    return (struct claim){lbi_value_format(key, setting->value), setting->place};
 }
 
 static struct claim claim_on_budget(const struct rule *rule, enum budget_kind kind)
 {
-    return (struct claim){bound_count(rule->budgets[kind].limit), rule->budgets[kind].place};
+    return (struct claim){lbi_bound_format(bound_count(rule->budgets[kind].limit)),
+                          rule->budgets[kind].place};
 }
 
 /* For the rule that was added last. */

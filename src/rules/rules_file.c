@@ -35,8 +35,6 @@ static const struct {
     {"maxrregcount", "; did you mean 'max_registers'?"},
     {"block cluster dynamic_shared count ns", "; it belongs to an entry of 'launches'"},
     {"threads", "; did you mean 'max_threads', or an entry of 'launches'?"},
-    {"waves_per_eu waves-per-eu amdgpu_waves_per_eu amdgpu-waves-per-eu",
-     "; waves per EU steer the register allocator, so only the source can set them"},
 };
 
 /* The key nodes of one rule. */

@@ -167,8 +167,9 @@ static void begin_mismatch(const struct run *run, const struct lb_kernel *kernel
 
     lbi_diag_begin(run->ctx, AS_ERROR, DIAG_EDIT, kernel_place(kernel, key),
                    "%s of '%s' is %s, but should be %s", kernel_key(kernel, key),
-                   kernel_label(kernel), bound_is_set(present) ? BOUND_TEXT(present) : "absent",
-                   bound_is_set(wanted) ? BOUND_TEXT(wanted) : "absent");
+                   kernel_label(kernel),
+                   bound_is_set(present) ? VALUE_TEXT(key, present) : "absent",
+                   bound_is_set(wanted) ? VALUE_TEXT(key, wanted) : "absent");
 }
 
 static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb_key key)
@@ -185,11 +186,11 @@ static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb
     else if (bound_is_set(before) && !bound_equal(before, kernel->decision.after[key]))
         lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at,
                        "%schange %s of '%s' from %s to %s", would(run), name, kernel_label(kernel),
-                       BOUND_TEXT(before), BOUND_TEXT(kernel->decision.after[key]));
+                       VALUE_TEXT(key, before), VALUE_TEXT(key, kernel->decision.after[key]));
     else
         lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at, "%sset %s of '%s' to %s",
                        would(run), name, kernel_label(kernel),
-                       BOUND_TEXT(kernel->decision.after[key]));
+                       VALUE_TEXT(key, kernel->decision.after[key]));
     if (kernel->decision.asked_at[key].file)
         lbi_diag_note(run->ctx, kernel->decision.asked_at[key], "asked for here");
     lbi_diag_end(run->ctx);
@@ -271,13 +272,29 @@ static void note_unknown_arch(struct run *run, const struct lb_kernel *kernel)
     const bool was_named =
         !module->has_machine_code && (run->target.arch_count > 0 || run->rules->target.sm > 0);
 
-    if (run->has_noted_unknown_arch || was_named || module->vendor != LB_NVIDIA ||
+    if (run->has_noted_unknown_arch || was_named || module->target.sm == 0 ||
         lbi_nvidia_arch_isa(&module->target) > 0)
         return;
     run->has_noted_unknown_arch = true;
     diag_report(run->ctx, AS_NOTE, DIAG_UNKNOWN_ARCH, run->file,
                 "the limits of %s are not known, so checks that need them are skipped",
                 module->arch);
+}
+
+/* A rule serves every format, so it passes over such a key in silence. An option is for this input.
+ */
+static void note_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
+{
+    FOR_EACH_KEY (key) {
+        const bool is_only_in_ir =
+            key_spelling(key, DIALECT_AMDGPU_IR)->name && !key_spelling(key, DIALECT_AMDGPU)->name;
+        if (is_only_in_ir && run->rules->options[key].verb == VERB_SET &&
+            !kernel_spelling(kernel, key)->name)
+            diag_report(
+                run->ctx, AS_WARNING, DIAG_READ_ONLY, run->file,
+                "%s is passed over: it acts before code generation, so only AMDGPU IR has it",
+                lb_key_name(key));
+    }
 }
 
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
@@ -299,6 +316,8 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     /* Only now has the name been demangled, if a pattern needs that. */
     warn_if_unreadable(run, kernel);
     note_unknown_arch(run, kernel);
+    if (run->kernels == 0)
+        note_keys_for_ir(run, kernel);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
     count_edits(run, kernel);
     if (is_audit(run))

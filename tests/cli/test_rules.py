@@ -249,7 +249,6 @@ class AsPeopleTypeIt(RulesCase):
 
     def test_a_name_is_suggested_only_if_it_is_near(self):
         self.refused("rules:\n- kernel: k\n  Max_Threads: 4", "3:3", "'max_threads'?")
-        self.refused("rules:\n- kernel: k\n  waves_per_eu: 4", "3:3", "register allocator")
         self.refused("rules:\n- kernel: k\n  colour: 4", "3:3", "unknown key 'colour' [")
         for option, ending in [("-Wunbonded", "; did you mean 'unbounded'?"), ("-Wunused", "; did you mean 'unused-rule'?"),
                                ("-Wpedantic", "'pedantic'"), ("--strip=colour", "'colour'")]:
@@ -353,7 +352,6 @@ class Ir(Case):
         ir = (define("k", [], REQUIRES(0) + " !work_group_size_hint !1 !other !0").replace("ptx", "amdgpu")
               + "!0 = !{i32 3}\n!1 = !{i32 5, i32 7}\n")
         self.patch("--check", "-", input=ir, status=1)
-        self.patch("--reqd", "3", "-", input=ir, status=1, ids=["read-only"])
         self.assertEqual(self.patch("-", input=ir, ids=["short-size"] * 2).out,
                          ir.replace("size !0", "size !2").replace("hint !1", "hint !3")
                          + "!2 = !{i32 3, i32 1, i32 1}\n!3 = !{i32 5, i32 7, i32 1}\n")

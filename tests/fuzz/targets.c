@@ -131,7 +131,7 @@ static const char *fuzz_rules(struct slice input)
 static const char *fuzz_ir(struct slice input)
 {
     const char *broken = broken_invariant((struct trial){.ir = input}, slice_of(kernels), 0, 0);
-    return broken ? broken : broken_invariant((struct trial){0}, input, 0, 0);
+    return broken ? broken : fuzz_module(input, true, false);
 }
 
 const char *fuzz_one(const char *target, struct slice input)

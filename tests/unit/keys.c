@@ -10,9 +10,15 @@ static const struct {
     const char *file, *kernel;
     enum dialect dialect;
 } editable[] = {
-    {"examples/plain.ptx", "k", DIALECT_PTX},        {"amdgpu/v5.hsaco", "plain", DIALECT_AMDGPU},
-    {"amdgpu/v5.o", "plain", DIALECT_AMDGPU},        {"amdgpu/v5.s", "plain", DIALECT_AMDGPU},
-    {"amdgpu/v2.hsaco", "plain", DIALECT_AMDGPU_V2}, {"amdgpu/v2.s", "plain", DIALECT_AMDGPU_V2},
+    {"examples/plain.ptx", "k", DIALECT_PTX},
+    {"amdgpu/v5.hsaco", "plain", DIALECT_AMDGPU},
+    {"amdgpu/v5.o", "plain", DIALECT_AMDGPU},
+    {"amdgpu/v5.s", "plain", DIALECT_AMDGPU},
+    {"amdgpu/v2.hsaco", "plain", DIALECT_AMDGPU_V2},
+    {"amdgpu/v2.s", "plain", DIALECT_AMDGPU_V2},
+    {"examples/plain-nvptx.ll", "k", DIALECT_NVPTX_IR},
+    {"examples/plain-nvptx-22.ll", "k", DIALECT_NVPTX_IR},
+    {"examples/plain-amdgpu.ll", "k", DIALECT_AMDGPU_IR},
 };
 
 /* A value of the key's shape that no sample has. `stored` is how a listing shows it. */
@@ -23,11 +29,13 @@ struct sample {
 
 static struct sample sample_for(enum lb_key key, size_t stored_width)
 {
-    const bool is_size = lbi_key(key)->shape == SHAPE_SIZE;
-    struct sample sample = {.typed = is_size ? "3,2,1" : "6"};
+    static const char *const typed[] = {
+        [SHAPE_COUNT] = "6", [SHAPE_RANGE] = "3,6", [SHAPE_SIZE] = "3,2,1"};
+    static const char *const stored[] = {[1] = "6,1,1", [2] = "3,6,1", [3] = "3,2,1"};
+    struct sample sample = {.typed = typed[lbi_key(key)->shape]};
 
     (void)snprintf(sample.stored, sizeof sample.stored, " %s=%s", lb_key_name(key),
-                   stored_width == 3 ? "3,2,1" : "6,1,1");
+                   stored[stored_width]);
     return sample;
 }
 
@@ -79,7 +87,6 @@ START_TEST(each_key_is_written_and_read_back_where_a_format_holds_it)
                       editable[_i].file);
         ck_assert_int_eq(edited.result.edits > 0, is_held);
         if (is_held) {
-            ck_assert(shows(&edited.output, spelling->name));
             check_strip(buf_slice(&edited.output), kernel, key, &sample,
                         spelling->default_value > 0);
         }
@@ -106,15 +113,20 @@ static void write_ir(const struct ir_form *form, bool is_size, char *out, size_t
                        start, form->name, is_size ? "x" : "");
 }
 
+/* A module with a kernel 'k', in a format that holds the key. */
+static const char *module_for(const struct key_row *row)
+{
+    if (row->in[DIALECT_PTX].name)
+        return PTX_HEADER ".entry k() {}";
+    return "define amdgpu_kernel void @k() {\n}\n";
+}
+
 START_TEST(each_form_of_ir_reaches_a_kernel)
 {
-    const enum lb_key key = (enum lb_key)_i;
-    const struct key_row *row = lbi_key(key);
-    const char *kernel = row->in[DIALECT_PTX].name
-                             ? PTX_HEADER ".entry k() {}"
-                             : ".amdgpu_metadata\namdhsa.kernels:\n- .name: k\n"
-                               "  .max_flat_workgroup_size: 1024\n.end_amdgpu_metadata\n";
+    const struct key_row *row = lbi_key((enum lb_key)_i);
+    char expected[64];
 
+    (void)snprintf(expected, sizeof expected, " %s=6,", row->name);
     for (size_t i = 0; i < MOST_IR_FORMS && row->ir[i].name; i++) {
         struct outcome outcome;
         char ir[512];
@@ -122,8 +134,8 @@ START_TEST(each_form_of_ir_reaches_a_kernel)
         if (row->ir[i].traits & IR_BLOCKS_ARE_CLUSTERS)
             continue;
         write_ir(&row->ir[i], row->shape == SHAPE_SIZE, ir, sizeof ir);
-        outcome_of(&outcome, (struct trial){.ir = slice_of(ir)}, slice_of(kernel));
-        ck_assert_msg(shows(&outcome.after, sample_for(key, 1).stored), "%s", ir);
+        outcome_of(&outcome, (struct trial){.ir = slice_of(ir)}, slice_of(module_for(row)));
+        ck_assert_msg(shows(&outcome.after, expected), "%s", ir);
         outcome_free(&outcome);
     }
 }
@@ -133,8 +145,8 @@ START_TEST(each_row_is_complete)
 {
     const enum lb_key key = (enum lb_key)_i;
     const struct key_row *row = lbi_key(key);
-    const struct spelling *ptx = &row->in[DIALECT_PTX];
-    const struct spelling *amdgpu = &row->in[DIALECT_AMDGPU];
+    const struct spelling *ptx = lbi_key_for_vendor(key, LB_NVIDIA);
+    const struct spelling *amdgpu = lbi_key_for_vendor(key, LB_AMD);
     enum lb_key parsed = (enum lb_key)0;
 
     ck_assert_ptr_nonnull(row->name);

@@ -98,7 +98,7 @@ enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *i
         /* The settings keep their places, so the name must last as long as the rules. */
         const struct lb_location file = {
             .file = lbi_arena_copy(&rules->strings, slice_of(stream.file.file))};
-        if (file.file && lbi_ir_read(&module, rules, file, stream.window))
+        if (file.file && lbi_ir_read(&module, rules->ctx, rules, file, stream.window))
             add_source(rules, &module);
     }
     lbi_ir_module_free(&module);

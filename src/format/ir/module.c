@@ -11,7 +11,9 @@ struct ir_module lbi_ir_module_new(struct lb_ctx *ctx, struct lb_location file)
                               .function_index = {.ctx = ctx},
                               .calls = buf_new(ctx),
                               .properties = buf_new(ctx),
-                              .groups = {.ctx = ctx},
+                              .groups = buf_new(ctx),
+                              .group_index = {.ctx = ctx},
+                              .annotations = buf_new(ctx),
                               .tuples = buf_new(ctx),
                               .tuple_index = {.ctx = ctx},
                               .annotation_lists = buf_new(ctx),
@@ -32,7 +34,9 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_buf_free(&module->statements);
     lbi_buf_free(&module->short_sizes);
     lbi_table_free(&module->function_index);
-    lbi_table_free(&module->groups);
+    lbi_buf_free(&module->groups);
+    lbi_table_free(&module->group_index);
+    lbi_buf_free(&module->annotations);
     lbi_table_free(&module->tuple_index);
     lbi_buf_free(&module->kernels);
     lbi_buf_free(&module->settings);
@@ -63,7 +67,11 @@ static struct slice decode_name(struct ir_module *module, struct slice text)
 
 size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global)
 {
-    const struct ir_function function = {.name = decode_name(module, global.text)};
+    const struct ir_function function = {.name = decode_name(module, global.text),
+                                         .callee = NO_INDEX,
+                                         .last_statement = NO_INDEX,
+                                         .last_short_size = NO_INDEX,
+                                         .last_annotation = NO_INDEX};
     const size_t known = lbi_table_get(&module->function_index, function.name);
     const size_t added = BUF_COUNT(module->functions, struct ir_function);
 
@@ -73,6 +81,22 @@ size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global)
         !lbi_table_put(&module->function_index, function.name, added))
         return NO_INDEX;
     return added;
+}
+
+static const struct ir_group *group_at(const struct ir_module *module, size_t index)
+{
+    return index == NO_INDEX ? NULL : &BUF_ITEMS(module->groups, struct ir_group)[index];
+}
+
+const struct ir_group *lbi_ir_group(const struct ir_module *module, struct slice number)
+{
+    return group_at(module, lbi_table_get(&module->group_index, number));
+}
+
+const struct ir_group *lbi_ir_earlier_group(const struct ir_module *module,
+                                            const struct ir_group *part)
+{
+    return group_at(module, part->previous);
 }
 
 struct keyed_form lbi_ir_form_of(struct ir_token name)

@@ -9,10 +9,38 @@
 #include "format/ir/tokens.h"
 #include "rules/rules.h"
 
+/* Its statements, short sizes and annotations are each a chain, from the last back to NO_INDEX. */
 struct ir_function {
     struct slice name;
-    uint32_t line, column; /* of its name, where it is defined */
     bool is_defined, is_kernel;
+    /* Of its name, where it is defined. */
+    uint32_t line, column;
+    size_t name_start, name_end;
+
+    size_t callee; /* a defined function that it calls, or NO_INDEX */
+    size_t last_statement, last_short_size, last_annotation;
+    size_t annotation_end; /* the closing brace of a node of !nvvm.annotations for it, or 0 */
+    size_t kernel;         /* in ir_module.kernels */
+};
+
+/* A form, and the key that it states. */
+struct keyed_form {
+    const struct ir_form *form; /* NULL for a name that says nothing about bounds */
+    enum lb_key key;
+};
+
+/* One `attributes #N = { ... }`. LLVM joins several with the same number. */
+struct ir_group {
+    struct ir_lexer attributes; /* stands after the brace */
+    size_t last_property;       /* of all parts so far, or NO_INDEX */
+    size_t previous;
+};
+
+/* `, !"key", i32 value` */
+struct ir_annotation {
+    struct keyed_form stated;
+    size_t start, end;
+    size_t previous;
 };
 
 struct ir_call {
@@ -31,7 +59,8 @@ struct ir_property {
 struct ir_statement {
     size_t function;
     struct setting setting;
-    bool reaches_callers;
+    const struct ir_form *form;
+    size_t previous;
 };
 
 /* A size in function metadata with fewer than three values. */
@@ -42,6 +71,7 @@ struct ir_short_size {
     struct slice type;
     struct ir_token name;
     size_t node_start, node_end;
+    size_t previous;
 };
 
 struct ir_module {
@@ -53,35 +83,35 @@ struct ir_module {
     /* From lbi_ir_outline. */
     struct buf functions; /* struct ir_function */
     struct table function_index;
-    struct buf calls;      /* struct ir_call */
-    struct buf properties; /* struct ir_property */
-    struct table groups;   /* number -> the group's last property, or NO_PROPERTY */
-    struct buf tuples;     /* struct ir_lexer: each stands after its "!{" */
+    struct buf calls;         /* struct ir_call */
+    struct buf properties;    /* struct ir_property */
+    struct buf groups;        /* struct ir_group */
+    struct table group_index; /* number -> its last part */
+    struct buf tuples;        /* struct ir_lexer: each stands after its "!{" */
     struct table tuple_index;
     struct buf annotation_lists; /* struct ir_lexer: !nvvm.annotations may be stated in parts */
-    uint64_t next_node_number;
+    uint64_t next_node_number, next_group_number;
+    enum lb_vendor kernel_vendor; /* by the way in which kernels are marked */
+    bool is_optimised, has_opaque_pointers;
     struct ir_token old_opencl_list; /* !opencl.kernels, if there is one */
 
     /* From lbi_ir_collect_statements. */
     struct buf statements;  /* struct ir_statement */
     struct buf short_sizes; /* struct ir_short_size */
+    struct buf annotations; /* struct ir_annotation */
 
     /* From lbi_ir_resolve: one for each defined kernel, in the order of `functions`. */
     struct buf kernels;  /* struct ir_kernel */
     struct buf settings; /* struct setting: those of the kernels */
 };
 
-#define NO_PROPERTY (NO_INDEX - 1)
-
-/* A form, and the key that it states. */
-struct keyed_form {
-    const struct ir_form *form; /* NULL for a name that says nothing about bounds */
-    enum lb_key key;
-};
-
 struct ir_module lbi_ir_module_new(struct lb_ctx *ctx, struct lb_location file);
 void lbi_ir_module_free(struct ir_module *module);
 
+/* The last part of the group `number`, and the part before one; or NULL. */
+const struct ir_group *lbi_ir_group(const struct ir_module *module, struct slice number);
+const struct ir_group *lbi_ir_earlier_group(const struct ir_module *module,
+                                            const struct ir_group *part);
 /* The form of the attribute or attachment `name`. */
 struct keyed_form lbi_ir_form_of(struct ir_token name);
 /* The function that a global names, added if it is new. NO_INDEX when out of memory. */

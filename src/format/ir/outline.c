@@ -30,16 +30,6 @@ static void add_call(struct ir_module *module, size_t caller, struct ir_token ca
         lbi_buf_append(&module->calls, &call, sizeof call);
 }
 
-static void skip_tuple(struct ir_lexer *lexer)
-{
-    for (size_t depth = 1; depth > 0;) {
-        const struct ir_token token = lbi_ir_next(lexer);
-        if (token.kind == IR_END)
-            return;
-        depth = ir_depth_after(depth, token);
-    }
-}
-
 /* Looks at a token that may start a property: of `function`, or else of the group whose last
  * property is *last_in_group. */
 static void read_property(struct ir_module *module, struct ir_lexer *lexer, struct ir_token key,
@@ -52,12 +42,12 @@ static void read_property(struct ir_module *module, struct ir_lexer *lexer, stru
     const bool names_group = key.kind == IR_GROUP && !last_in_group;
 
     if (key.kind == IR_TUPLE) {
-        skip_tuple(lexer);
+        lbi_ir_skip_tuple(lexer);
     } else if (has_value && slice_is(key.text, "target-cpu")) {
         module->cpu = lbi_ir_next(lexer).text;
     } else if (states_bound || names_group) {
         const struct ir_property property = {function, key, *lexer,
-                                             last_in_group ? *last_in_group : NO_PROPERTY};
+                                             last_in_group ? *last_in_group : NO_INDEX};
         const size_t index = BUF_COUNT(module->properties, struct ir_property);
         if (lbi_buf_append(&module->properties, &property, sizeof property) && last_in_group)
             *last_in_group = index;
@@ -99,6 +89,9 @@ static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, siz
             return fail_cut_short(module, start);
         if (parentheses == 0 && ir_is_mark(token, '{'))
             return true;
+        /* No front end writes this. LLVM's GlobalOpt does, at every level above -O0. */
+        if (ir_is_word(token, "local_unnamed_addr"))
+            module->is_optimised = true;
         if (ir_is_mark(token, '('))
             parentheses++;
         else if (parentheses > 0 && ir_is_mark(token, ')'))
@@ -108,17 +101,26 @@ static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, siz
     }
 }
 
-static bool is_kernel_convention(struct ir_token token, struct ir_token previous)
-{
-    static const char *const names[] = {"ptx_kernel", "amdgpu_kernel", "spir_kernel"};
-    static const char *const numbers[] = {"71", "91", "76"};
+struct convention {
+    const char *name, *number;
+    enum lb_vendor vendor;
+};
 
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (ir_is_word(token, names[i]) ||
-            (ir_is_word(previous, "cc") && ir_is_word(token, numbers[i])) ||
-            (slice_starts(token.text, "cc") && slice_is(slice_from(token.text, 2), numbers[i])))
-            return true;
-    return false;
+/* The calling convention of a kernel that `token` names, or NULL. */
+static const struct convention *kernel_convention(struct ir_token token, struct ir_token previous)
+{
+    static const struct convention conventions[] = {{"ptx_kernel", "71", LB_NVIDIA},
+                                                    {"amdgpu_kernel", "91", LB_AMD},
+                                                    {"spir_kernel", "76", LB_ANY_VENDOR}};
+
+    for (size_t i = 0; i < COUNT_OF(conventions); i++) {
+        const char *number = conventions[i].number;
+        if (ir_is_word(token, conventions[i].name) ||
+            (ir_is_word(previous, "cc") && ir_is_word(token, number)) ||
+            (slice_starts(token.text, "cc") && slice_is(slice_from(token.text, 2), number)))
+            return &conventions[i];
+    }
+    return NULL;
 }
 
 /* A declaration has its attachments before its name, and nothing of interest after it. */
@@ -133,8 +135,11 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
         token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);
-        if (is_kernel_convention(token, previous))
+        const struct convention *convention = kernel_convention(token, previous);
+        if (convention) {
             is_kernel = true;
+            module->kernel_vendor = convention->vendor;
+        }
         read_property(module, lexer, token, NO_INDEX, NULL);
     }
     const size_t index = lbi_ir_function_named(module, token);
@@ -148,39 +153,54 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
     struct ir_function *function = ir_function_at(module, index);
     if (function->is_defined)
         return fail_defined_twice(module, lexer->text, token);
-    *function = (struct ir_function){.name = function->name,
-                                     .line = token.line,
-                                     .column = token.column,
-                                     .is_defined = true,
-                                     .is_kernel = is_kernel};
+    function->is_defined = true;
+    function->is_kernel = is_kernel;
+    function->line = token.line;
+    function->column = token.column;
+    function->name_start = token.start;
+    function->name_end = token.end;
     if (!read_signature(module, lexer, index, keyword))
         return false;
     return read_body(module, lexer, index, keyword);
 }
 
+static uint64_t number_after(struct ir_token name, uint64_t so_far)
+{
+    uint64_t number = 0;
+
+    if (!lbi_text_digits(name.text, 10, &number))
+        return so_far;
+    return larger(so_far, smaller(number, UINT32_MAX) + 1);
+}
+
 static bool read_group(struct ir_module *module, struct ir_lexer *lexer, struct ir_token keyword)
 {
     const struct ir_token number = lbi_ir_next(lexer);
-    const size_t earlier = lbi_table_get(&module->groups, number.text);
-    size_t last = earlier == NO_INDEX ? NO_PROPERTY : earlier;
+    const struct ir_group *earlier = lbi_ir_group(module, number.text);
+    const size_t index = BUF_COUNT(module->groups, struct ir_group);
 
+    lbi_ir_accept(lexer, '=');
+    lbi_ir_accept(lexer, '{');
+    struct ir_group group = {.attributes = *lexer,
+                             .last_property = earlier ? earlier->last_property : NO_INDEX,
+                             .previous = lbi_table_get(&module->group_index, number.text)};
     for (struct ir_token token = number; !ir_is_mark(token, '}');) {
         token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);
-        read_property(module, lexer, token, NO_INDEX, &last);
+        read_property(module, lexer, token, NO_INDEX, &group.last_property);
     }
-    return lbi_table_put(&module->groups, number.text, last);
+    module->next_group_number = number_after(number, module->next_group_number);
+    if (!lbi_buf_append(&module->groups, &group, sizeof group))
+        return false;
+    return lbi_table_put(&module->group_index, number.text, index);
 }
 
 static void read_node(struct ir_module *module, struct ir_lexer lexer, struct ir_token name)
 {
     struct ir_token token = lbi_ir_next(&lexer);
-    uint64_t number = 0;
 
-    if (lbi_text_digits(name.text, 10, &number))
-        module->next_node_number =
-            larger(module->next_node_number, smaller(number, UINT32_MAX) + 1);
+    module->next_node_number = number_after(name, module->next_node_number);
     /* Before LLVM 3.6, a node had a type. */
     if (ir_is_word(token, "distinct") || ir_is_word(token, "metadata"))
         token = lbi_ir_next(&lexer);
@@ -204,6 +224,15 @@ static bool check_old_opencl(const struct ir_module *module, struct slice text)
                          "the sizes in !opencl.kernels, the form from before LLVM 3.9, are not "
                          "read; compile with a later clang, or state them in a rules file");
     return ctx_can_go_on(module->ctx);
+}
+
+static void note_callees(const struct ir_module *module)
+{
+    for (size_t i = 0; i < BUF_COUNT(module->calls, struct ir_call); i++) {
+        const struct ir_call call = BUF_ITEMS(module->calls, struct ir_call)[i];
+        if (ir_function_at(module, call.callee)->is_defined)
+            ir_function_at(module, call.caller)->callee = call.callee;
+    }
 }
 
 bool lbi_ir_outline(struct ir_module *module, struct slice text)
@@ -234,5 +263,9 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
     }
     if (lexer.unclosed_line > 0)
         return fail_cut_short(module, (struct ir_token){.line = lexer.unclosed_line, .column = 1});
+    module->has_opaque_pointers = lexer.saw_ptr;
+    if (module->annotation_lists.length > 0)
+        module->kernel_vendor = LB_NVIDIA;
+    note_callees(module);
     return check_old_opencl(module, text);
 }

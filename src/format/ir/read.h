@@ -5,8 +5,8 @@
 #include "format/ir/module.h"
 
 /* Takes all three steps. Free the module whether or not this succeeds.
- * Conflicts are reported for the kernels that `rules` select. */
-bool lbi_ir_read(struct ir_module *module, const struct lb_rules *rules, struct lb_location file,
-                 struct slice text);
+ * Conflicts are reported for the kernels that `rules` select, unless it is NULL. */
+bool lbi_ir_read(struct ir_module *module, struct lb_ctx *ctx, const struct lb_rules *rules,
+                 struct lb_location file, struct slice text);
 
 #endif

@@ -113,7 +113,7 @@ static void flood(struct resolver *resolver, const struct ir_statement *statemen
 
     if (!reached[statement->function])
         reached[statement->function] = statement;
-    if (!statement->reaches_callers || resolver->flooded[statement->function])
+    if (!(statement->form->traits & IR_REACHES_CALLERS) || resolver->flooded[statement->function])
         return;
     resolver->flooded[statement->function] = true;
     resolver->stack[depth++] = statement->function;
@@ -211,15 +211,17 @@ static void report_conflict(struct resolver *resolver, const struct ir_function 
     const char *copy = lbi_arena_copy(&module->strings, identity);
     if (!copy || !lbi_table_put(&resolver->reported, slice_make(copy, identity.length), 0))
         return;
-    lbi_diag_begin(module->ctx, AS_ERROR, DIAG_CONFLICT,
-                   at_line(module->file, kernel->line, kernel->column),
-                   "'%s' cannot have both %s %s and %s %s", lbi_names_label(names),
-                   lb_key_name(pair[0]->setting.key), BOUND_TEXT(pair[0]->setting.value),
-                   lb_key_name(pair[1]->setting.key), BOUND_TEXT(pair[1]->setting.value));
+    lbi_diag_begin(
+        module->ctx, AS_ERROR, DIAG_CONFLICT, at_line(module->file, kernel->line, kernel->column),
+        "'%s' cannot have both %s %s and %s %s", lbi_names_label(names),
+        lb_key_name(pair[0]->setting.key), VALUE_TEXT(pair[0]->setting.key, pair[0]->setting.value),
+        lb_key_name(pair[1]->setting.key),
+        VALUE_TEXT(pair[1]->setting.key, pair[1]->setting.value));
     for (size_t i = 0; i < 2; i++) {
         lbi_names_set(names, ir_function_at(module, pair[i]->function)->name);
         lbi_diag_note(module->ctx, pair[i]->setting.place, "%s is stated here, on '%s'",
-                      BOUND_TEXT(pair[i]->setting.value), lbi_names_label(names));
+                      VALUE_TEXT(pair[i]->setting.key, pair[i]->setting.value),
+                      lbi_names_label(names));
     }
     lbi_diag_end(module->ctx);
 }
@@ -282,15 +284,16 @@ bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules)
     for (size_t extreme = 0; ok && extreme < EXTREME_COUNT; extreme++)
         ok = spread(&resolver, extreme);
     for (size_t i = 0; ok && i < resolver.function_count; i++) {
-        const struct ir_function *function = ir_function_at(module, i);
+        struct ir_function *function = ir_function_at(module, i);
         const struct ir_statement *pair[2];
         struct ir_kernel kernel = {0};
         if (!ir_is_defined_kernel(function))
             continue;
+        function->kernel = BUF_COUNT(module->kernels, struct ir_kernel);
         kernel.has_conflict = find_conflict(&resolver, i, pair);
         if (!kernel.has_conflict)
             choose_bounds(&resolver, i, &kernel);
-        else if (lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
+        else if (rules && lbi_names_set(&names, function->name) && lbi_rules_select(rules, &names))
             report_conflict(&resolver, function, &names, pair);
         ok = lbi_buf_append(&module->kernels, &kernel, sizeof kernel);
     }

@@ -4,7 +4,7 @@
 
 #include "format/ir/module.h"
 
-/* Conflicts are reported for the kernels that `rules` select. */
+/* Conflicts are reported for the kernels that `rules` select, unless it is NULL. */
 bool lbi_ir_resolve(struct ir_module *module, const struct lb_rules *rules);
 
 #endif

@@ -1,8 +1,8 @@
 /* IR has three syntaxes for a bound, and model/keys.def has the names in each:
  *
- *   attribute    define void @k() "nvvm.maxntid"="128", or the same in a group: attributes #0 =
- * {...} attachment   define void @k() !reqd_work_group_size !0, with !0 = !{i32 64, i32 1, i32 1}
- *   annotation   !nvvm.annotations = !{!0}, with !0 = !{ptr @k, !"maxntidx", i32 128}
+ *   attribute    define void @k() "nvvm.maxntid"="128", or the same in a group #0
+ *   attachment   define void @k() !reqd_work_group_size !0; !0 = !{i32 64, i32 1, i32 1}
+ *   annotation   !nvvm.annotations = !{!0}; !0 = !{ptr @k, !"maxntidx", i32 128}
  *
  * As in clang and llc, a value of 0 or below states nothing. */
 #include "format/ir/statements.h"
@@ -69,6 +69,15 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
                         SLICE_ARGS(key.text));
         return true;
     }
+    if (lbi_key(form.key)->shape == SHAPE_RANGE) {
+        /* An upper end of 0 is none. */
+        const size_t count = numbers->zeros > 0 ? 1 : numbers->count;
+        if (numbers->count > 2)
+            return fail_unreadable(module, key, "it has more than two values");
+        if (numbers->values[0] > 0)
+            *value = lbi_bound_for_key(form.key, numbers->values, count, false);
+        return true;
+    }
     if (numbers->count > 1 &&
         (lb_key_dimensions(form.key) == 1 || (form.form->traits & IR_ONE_VALUE)))
         return fail_unreadable(module, key, "it has more than one value");
@@ -84,13 +93,18 @@ static bool make_bound(const struct ir_module *module, struct ir_token key,
 static bool add_aspect(struct ir_module *module, size_t function, struct ir_token key,
                        struct keyed_form form, enum aspect aspect, struct bound value)
 {
+    const size_t index = BUF_COUNT(module->statements, struct ir_statement);
     struct ir_statement statement = {
         .function = function,
         .setting = setting_make(form.key, value, SOURCE_IR, ir_place(module, key)),
-        .reaches_callers = (form.form->traits & IR_REACHES_CALLERS) != 0};
+        .form = form.form,
+        .previous = ir_function_at(module, function)->last_statement};
 
     statement.setting.aspect = aspect;
-    return lbi_buf_append(&module->statements, &statement, sizeof statement);
+    if (!lbi_buf_append(&module->statements, &statement, sizeof statement))
+        return false;
+    ir_function_at(module, function)->last_statement = index;
+    return true;
 }
 
 static bool add_statement(struct ir_module *module, size_t function, struct ir_token key,
@@ -167,8 +181,13 @@ static bool read_attachment(struct ir_module *module, const struct ir_property *
     if (!make_bound(module, property->key, form, &numbers, &size.value))
         return false;
     size.node_end = node.kind == IR_TUPLE ? lexer.at : node.end;
-    if ((form.form->traits & IR_NEEDS_THREE) && numbers.count < 3)
-        lbi_buf_append(&module->short_sizes, &size, sizeof size);
+    if ((form.form->traits & IR_NEEDS_THREE) && numbers.count < 3) {
+        struct ir_function *function = ir_function_at(module, property->function);
+        size.previous = function->last_short_size;
+        if (!lbi_buf_append(&module->short_sizes, &size, sizeof size))
+            return false;
+        function->last_short_size = BUF_COUNT(module->short_sizes, struct ir_short_size) - 1;
+    }
     return add_statement(module, property->function, property->key, form, size.value);
 }
 
@@ -183,12 +202,11 @@ static bool read_property(struct ir_module *module, const struct ir_property *pr
         return read_attribute(module, property->function, property);
 
     const struct ir_property *all = BUF_ITEMS(module->properties, struct ir_property);
-    size_t index = lbi_table_get(&module->groups, property->key.text);
-    if (index == NO_INDEX)
+    const struct ir_group *group = lbi_ir_group(module, property->key.text);
+    if (!group)
         return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, property->key),
-                         "attribute group #%.*s is not defined; was the IR cut short?",
-                         SLICE_ARGS(property->key.text));
-    for (; index != NO_PROPERTY; index = all[index].next_in_group)
+                         "attribute group #%.*s is not defined", SLICE_ARGS(property->key.text));
+    for (size_t index = group->last_property; index != NO_INDEX; index = all[index].next_in_group)
         if (all[index].key.kind == IR_STRING &&
             !read_attribute(module, property->function, &all[index]))
             return false;
@@ -207,9 +225,23 @@ static struct bound *value_of(const struct ir_module *module, const struct parti
     return &BUF_ITEMS(module->statements, struct ir_statement)[size->statement - 1].setting.value;
 }
 
-static bool read_annotation(struct ir_module *module, size_t function, struct ir_token key,
-                            struct slice text, struct partial_size sizes[KEY_COUNT])
+static bool note_annotation(struct ir_module *module, size_t function,
+                            struct ir_annotation annotation)
 {
+    annotation.previous = ir_function_at(module, function)->last_annotation;
+    if (!lbi_buf_append(&module->annotations, &annotation, sizeof annotation))
+        return false;
+    ir_function_at(module, function)->last_annotation =
+        BUF_COUNT(module->annotations, struct ir_annotation) - 1;
+    return true;
+}
+
+/* `start` is that of the comma before `key`. */
+static bool read_annotation(struct ir_module *module, size_t function, size_t start,
+                            struct ir_token key, struct ir_token value,
+                            struct partial_size sizes[KEY_COUNT])
+{
+    const struct slice text = value.text;
     const uint8_t last = slice_at(key.text, key.text.length - 1);
     const bool has_axis = last >= 'x' && last <= 'z';
     const struct slice name = slice_range(key.text, 0, key.text.length - (has_axis ? 1 : 0));
@@ -221,7 +253,9 @@ static bool read_annotation(struct ir_module *module, size_t function, struct ir
     form.form = lbi_key_find_ir_form(IR_ANNOTATION, name, &form.key);
     if (!form.form || has_axis != (lb_key_dimensions(form.key) == 3))
         return true;
-    if (!add_number(module, key, form, text, &numbers))
+    if (!add_number(module, key, form, text, &numbers) ||
+        !note_annotation(module, function,
+                         (struct ir_annotation){.stated = form, .start = start, .end = value.end}))
         return false;
     if (numbers.negative || numbers.zeros > 0)
         return true;
@@ -256,8 +290,10 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
 
     if (!enter_tuple(module, node, &lexer))
         return false;
+    struct ir_token token = node;
     for (size_t depth = 1; depth > 0;) {
-        const struct ir_token token = lbi_ir_next(&lexer);
+        const size_t previous_start = token.start;
+        token = lbi_ir_next(&lexer);
         if (token.kind == IR_END)
             return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
                              "this annotation is not closed; was the IR cut short?");
@@ -268,9 +304,12 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
             continue;
         struct ir_lexer value = lexer;
         lbi_ir_next(&value);
-        if (!read_annotation(module, function, token, lbi_ir_next(&value).text, sizes[function]))
+        if (!read_annotation(module, function, previous_start, token, lbi_ir_next(&value),
+                             sizes[function]))
             return false;
     }
+    if (function < known)
+        ir_function_at(module, function)->annotation_end = token.start;
     return true;
 }
 

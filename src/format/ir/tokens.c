@@ -94,6 +94,8 @@ struct ir_token lbi_ir_next(struct ir_lexer *lexer)
         token.text = slice_range(text, name, lexer->at);
     }
     token.end = lexer->at;
+    if (c == 'p' && ir_is_word(token, "ptr") && slice_at(text, token.end) != ':')
+        lexer->saw_ptr = true;
     return token;
 }
 
@@ -119,4 +121,14 @@ bool lbi_ir_recognise(struct slice text)
         if (ir_is_word(first, openings[i]))
             return !lbi_ir_accept(&lexer, ':');
     return false;
+}
+
+void lbi_ir_skip_tuple(struct ir_lexer *lexer)
+{
+    for (size_t depth = 1; depth > 0;) {
+        const struct ir_token token = lbi_ir_next(lexer);
+        if (token.kind == IR_END)
+            return;
+        depth = ir_depth_after(depth, token);
+    }
 }

@@ -28,13 +28,14 @@ struct ir_lexer {
     struct slice text;
     size_t at, line_start;
     uint32_t line;
+    bool saw_ptr;           /* the type of an opaque pointer */
     uint32_t unclosed_line; /* of a string or comment that the text ends in, or 0 */
 };
 
 static inline struct ir_lexer ir_lexer_new(struct slice text)
 {
     const size_t start = text.length - lbi_text_without_mark(text).length;
-    return (struct ir_lexer){text, start, start, 1, 0};
+    return (struct ir_lexer){.text = text, .at = start, .line_start = start, .line = 1};
 }
 
 struct ir_token lbi_ir_next(struct ir_lexer *lexer);
@@ -62,6 +63,8 @@ static inline size_t ir_depth_after(size_t depth, struct ir_token token)
     return ir_is_mark(token, '}') ? depth - 1 : depth;
 }
 
+/* From after a "!{" to after its closing brace. */
+void lbi_ir_skip_tuple(struct ir_lexer *lexer);
 /* Takes the next token if it is `mark`. */
 bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark);
 

@@ -19,7 +19,6 @@ const struct advice editor_advice[] = {
      NULL},
     {REMEDY_REPAIR_IR, "; run amdgpu-note-patch on the .ll file to pad them", NULL},
     {REMEDY_READ_IR, ", passing the IR with --from-ir", NULL},
-    {REMEDY_READ_NVIDIA_IR, ", and give it to ptx-fix with --from-ir", NULL},
     {REMEDY_READ_BITCODE, ", or pass it with --from-ir beside llc's output", NULL},
     {REMEDY_NVIDIA_INPUT, "; use ptx-fix", NULL},
     {REMEDY_AMD_INPUT, "; use amdgpu-note-patch", NULL},

@@ -1,0 +1,12 @@
+/* Textual LLVM IR, for NVPTX or AMDGPU, as a row of the table of formats. */
+#ifndef LB_FORMAT_IR_IR_H
+#define LB_FORMAT_IR_IR_H
+
+#include "base/splice.h"
+#include "run/run.h"
+
+/* The IR itself says which vendor it is for. */
+bool lbi_ir_rewrite(struct run *run, struct module module, struct slice text,
+                    struct splice *splice);
+
+#endif

@@ -1,0 +1,104 @@
+"""LLVM IR as the file that is edited. tests/oracle/test_ir_edits.py has LLVM judge the results."""
+from support.harness import CASES, Case, main
+
+AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n'
+NVPTX = 'target triple = "nvptx64-nvidia-cuda"\n'
+FLAT = '"amdgpu-flat-work-group-size"'
+
+
+def define(name, extra="", convention="amdgpu_kernel", calls=None):
+    call = f"  call void @{calls}()\n" if calls else ""
+    return f"define {convention} void @{name}(){extra and ' ' + extra} {{\n{call}  ret void\n}}\n"
+
+
+class Edits(Case):
+    def edit(self, program, text, options, ids=()):
+        edited = self.run_program(program, *options.split(), "-", input=text, ids=list(ids)).out
+        self.run_program(program, "--check", *options.split(), "-", input=edited)
+        return edited
+
+    def test_a_shared_group_stays_as_it_is_for_its_other_users(self):
+        group = f'attributes #0 = {{ nounwind {FLAT}="1,1024" "target-cpu"="gfx90a" }}\n'
+        self.assertEqual(
+            self.edit("amdgpu-note-patch", AMDGPU + define("a", "#0") + define("b", "#0") + group,
+                      "-k a --max-flat-workgroup-size 256"),
+            AMDGPU + define("a", f'#1 {FLAT}="1,256"') + define("b", "#0") + group
+            + 'attributes #1 = { nounwind "target-cpu"="gfx90a" }\n')
+
+    def test_a_shared_node_stays_too(self):
+        rest = define("b", "!work_group_size_hint !0") + "!0 = !{i32 8, i32 1, i32 1}\n"
+        self.assertEqual(
+            self.edit("amdgpu-note-patch", AMDGPU + define("a", "!work_group_size_hint !0") + rest,
+                      "-k a --workgroup-size-hint 4,2"),
+            AMDGPU + define("a", "!work_group_size_hint !{i32 4, i32 2, i32 1}") + rest)
+
+    def test_a_required_size_sets_both_ends_of_the_flat_size(self):
+        edited = self.edit("amdgpu-note-patch", AMDGPU + define("k", f'{FLAT}="1,128" align 4'), "--reqd 16,8")
+        self.assertEqual(edited, AMDGPU + define("k", f'{FLAT}="128,128" align 4 '
+                                                 "!reqd_work_group_size !{i32 16, i32 8, i32 1}"))
+        self.assertEqual(self.edit("amdgpu-note-patch", edited, "--strip reqd", ids=["loosen"]),
+                         AMDGPU + define("k", f'{FLAT}="1,128" align 4'))
+
+    def test_a_minimum_stays_and_holds(self):
+        text = AMDGPU + define("k", f'{FLAT}="64,512"')
+        self.assertIn('"64,128"', self.edit("amdgpu-note-patch", text, "--max-flat-workgroup-size 128"))
+        self.patch("--reqd", "32", "-", input=text, status=1, ids=["loosen"])
+
+    def test_adding_and_stripping_gives_back_the_bytes(self):
+        annotated = NVPTX + define("k", convention="") + '!nvvm.annotations = !{!0}\n!0 = !{ptr @k, !"kernel", i32 1}\n'
+        for program, text, options in [
+                ("ptx-fix", annotated, "--maxntid 16,8 --minnctapersm 2 --maxnreg 64"),
+                ("ptx-fix", annotated.replace("\n", "\r\n"), "--reqntid 32"),
+                ("ptx-fix", (CASES / "examples/plain-nvptx-22.ll").read_text(), "--launch-bounds 128,2,4"),
+                ("amdgpu-note-patch", AMDGPU + define("k"), "--waves-per-eu 2,4 --workgroup-size-hint 8")]:
+            with self.subTest(options):
+                edited = self.edit(program, text, options)
+                self.assertNotEqual(edited, text)
+                self.assertEqual(self.edit(program, edited, "--strip all --force"), text)
+
+    def test_a_value_that_llc_would_drop_is_written_when_asked_for(self):
+        text = NVPTX + define("k", "!reqd_work_group_size !0", "ptx_kernel") + "!0 = !{i32 64, i32 1, i32 1}\n"
+        self.assertEqual(self.edit("ptx-fix", text, ""), text)
+        self.assertIn('!"reqntidx", i32 64', self.edit("ptx-fix", text, "--reqntid 64"))
+        self.fix("--reqntid", "32", "-", input=text, status=1, ids=["loosen"])
+
+    def test_a_callee_that_states_another_size_cannot_be_overruled(self):
+        text = (AMDGPU + define("k", calls="f") + define("f", "!reqd_work_group_size !0", "")
+                + "!0 = !{i32 64, i32 1, i32 1}\n")
+        self.patch("--force", "--reqd", "32", "-", input=text, status=2, ids=["unsupported"])
+
+    def test_optimised_ir_is_never_raised_and_warns_of_callees(self):
+        kernel = define("k", f'{FLAT}="1,256"', calls="f") + define("f", convention="")
+        optimised = AMDGPU + kernel.replace("@k()", "@k() local_unnamed_addr")
+        raise_it = "--force", "--max-flat-workgroup-size", "512", "-"
+        self.assertIn('"1,512"', self.patch(*raise_it, input=AMDGPU + kernel, ids=[]).out)
+        self.assertIn("cannot be forced", self.patch(*raise_it, input=optimised, status=1, ids=["loosen"]).err)
+        self.edit("amdgpu-note-patch", AMDGPU + kernel, "--max-flat-workgroup-size 64")
+        self.edit("amdgpu-note-patch", optimised, "--max-flat-workgroup-size 64", ids=["callees"])
+
+    def test_waves_per_eu(self):
+        for typed, listed in ("2", [2]), ("2,4", [2, 4]), ("1,1", [1, 1]):
+            edited = self.edit("amdgpu-note-patch", AMDGPU + define("k"), f"--waves-per-eu {typed}")
+            self.assertIn(f'"amdgpu-waves-per-eu"="{typed}"', edited)
+            self.assertEqual(self.bounds("amdgpu-note-patch", "-", input=edited)["k"]["waves_per_eu"], listed)
+            self.assertIn(f"waves_per_eu={typed}\n", self.patch("--list", "-", input=edited).out)
+        self.patch("--waves-per-eu", "4,2", "-", input=AMDGPU + define("k"), status=2, ids=["invalid-value"])
+
+    def test_other_formats_pass_over_waves_per_eu(self):
+        original = (CASES / "amdgpu/v5.o").read_bytes()
+        rules = self.write("r.yaml", "rules: [{kernel: '*', waves_per_eu: [2, 4]}]")
+        self.assertTrue(self.patch("--rules", rules, "-", input=original, ids=[]).bytes == original)
+        self.patch("--waves-per-eu", "2", "-", input=original, ids=["read-only"])
+
+    def test_a_rules_arch_is_the_target_cpu(self):
+        rules = self.write("r.yaml", "rules: [{kernel: k, arch: gfx90a, max_threads: 64},"
+                                     " {kernel: k, arch: gfx1100, max_threads: 32}]")
+        self.assertIn('"1,64"', self.patch("--rules", rules, CASES / "examples/plain-amdgpu.ll", "-o", "-").out)
+
+    def test_each_vendor_sends_the_others_ir_on(self):
+        self.assertIn("use amdgpu-note-patch", self.fix("--list", "-", input=define("k"), status=2).err)
+        self.assertIn("use ptx-fix", self.patch("--list", "-", input=NVPTX, status=2).err)
+        self.fix("--target", "sm_90", "-", input=NVPTX + define("k", convention="ptx_kernel"), status=2, ids=["usage"])
+
+
+main()
