@@ -127,7 +127,8 @@ if HAVE_CHECK
 check_PROGRAMS = tests/unit-tests
 endif
 tests_unit_tests_SOURCES = $(invariant_sources) \
-	tests/unit/api.c tests/unit/base.c tests/unit/keys.c tests/unit/main.c tests/unit/policy.c \
+	tests/unit/api.c tests/unit/base.c tests/unit/keys.c tests/unit/main.c \
+	tests/unit/pack_check.c tests/unit/policy.c \
 	tests/unit/properties.c tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
 tests_unit_tests_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS) -DTESTS_DIRECTORY='"$(abs_srcdir)/tests"'
 tests_unit_tests_LDFLAGS = -pthread -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc

@@ -19,6 +19,7 @@ int main(void)
     } groups[] = {{"api", add_api_tests},
                   {"base", add_base_tests},
                   {"keys", add_key_tests},
+                  {"pack-check", add_pack_check_tests},
                   {"policy", add_policy_tests},
                   {"properties", add_property_tests},
                   {"replay", add_replay_tests},
