@@ -295,6 +295,15 @@ enum lb_option_flag {
     LB_SKIP_HOST_ONLY = 4 /* a host file with no GPU code gets a note, and not an error */
 };
 
+/* GPU code inside a container. Valid until the last of its kernels has been reported. */
+struct lb_member {
+    const struct lb_location *location;
+    struct lb_span bytes; /* unpacked; text may end with NULs */
+    /* The options for ptxas that a fatbin stores beside it, or none. They are as untrusted as the
+     * rest of the input, and need not end with a NUL. */
+    struct lb_span options;
+};
+
 struct lb_options {
     size_t size;
     enum lb_vendor vendor; /* input for the other vendor is an error */
@@ -303,6 +312,8 @@ struct lb_options {
     /* Called between the members of a container. */
     void (*on_progress)(void *user, uint64_t done, uint64_t total);
     void *user;
+    /* Called for each module of GPU code inside a container, before its kernels. */
+    void (*on_member)(void *user, const struct lb_member *member);
 };
 
 struct lb_result {

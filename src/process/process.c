@@ -79,6 +79,16 @@ static const struct read_only *member_read_only(const struct container *containe
     return kind.container || kind.format->stream || kind.format->read_only ? &other_member : NULL;
 }
 
+static void announce_member(const struct run *run, const struct member *member)
+{
+    const struct lb_member lent = {.location = &run->file,
+                                   .bytes = {member->bytes.data, member->bytes.length},
+                                   .options = {member->options.data, member->options.length}};
+
+    if (run->options.on_member)
+        run->options.on_member(run->options.user, &lent);
+}
+
 static void process_member(struct walk *walk, const struct container *container,
                            const struct member *member)
 {
@@ -98,6 +108,8 @@ static void process_member(struct walk *walk, const struct container *container,
     }
     if (kind.vendor != LB_ANY_VENDOR)
         walk->modules++;
+    if (kind.format)
+        announce_member(run, member);
     run->read_only = member_read_only(container, kind);
     const bool ok = process_bytes(walk, kind, member->bytes, &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))

@@ -1,5 +1,6 @@
 /* The public header, as a client uses and misuses it. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "unit/suites.h"
@@ -250,6 +251,50 @@ START_TEST(a_missing_pointer_or_an_unknown_flag_is_bad_usage)
 }
 END_TEST
 
+enum { DESCRIPTION_BYTES = 256 };
+
+static void describe_member(void *user, const struct lb_member *member)
+{
+    (void)snprintf(user, DESCRIPTION_BYTES, "%s|%.*s|%.*s", member->location->member,
+                   (int)member->options.length, (const char *)member->options.data,
+                   (int)member->bytes.length, (const char *)member->bytes.data);
+}
+
+START_TEST(a_member_is_lent_with_the_options_that_fit_its_header)
+{
+    static const struct {
+        uint32_t length;
+        const char *options;
+    } stored[] = {{6, "-O2 -c"}, {9, ""}};
+    enum { ENTRY = 16, PLACE = 64, OPTIONS = 72, PAYLOAD = 80 };
+    uint8_t fatbin[ENTRY + PAYLOAD + sizeof module] = {0x50, 0xED, 0x55, 0xBA, 1, 0, ENTRY};
+    uint8_t *entry = fatbin + ENTRY;
+    char found[DESCRIPTION_BYTES] = "";
+    char expected[DESCRIPTION_BYTES];
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input input = {.size = sizeof input, .data = fatbin, .length = sizeof fatbin};
+    const struct lb_options options = {
+        .size = sizeof options, .on_member = describe_member, .user = found};
+
+    store_le(fatbin + 8, PAYLOAD + sizeof module, 8);
+    store_le(entry, 1, 2);
+    store_le(entry + 4, PAYLOAD, 4);
+    store_le(entry + 8, sizeof module, 8);
+    store_le(entry + 20, PLACE, 4);
+    store_le(entry + 28, 90, 4);
+    store_le(entry + PLACE, OPTIONS, 4);
+    store_le(entry + PLACE + 4, stored[_i].length, 4);
+    memcpy(entry + OPTIONS, "-O2 -c", sizeof "-O2 -c");
+    memcpy(entry + PAYLOAD, module, sizeof module);
+    ck_assert_int_eq(lb_process(rules, &input, NULL, &options, NULL), LB_OK);
+    (void)snprintf(expected, sizeof expected, "1.sm_90.ptx|%s|%s", stored[_i].options, module);
+    ck_assert_str_eq(found, expected);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+}
+END_TEST
+
 START_TEST(occupancy_needs_a_known_arch_and_a_block)
 {
     struct lb_resources resources = {.size = sizeof resources, .threads = 256, .registers = 128};
@@ -273,6 +318,7 @@ void add_api_tests(TCase *tests)
     tcase_add_loop_test(tests, an_added_rule_reaches_its_kernels_and_keeps_its_place, 0,
                         COUNT_OF(added));
     tcase_add_test(tests, callbacks_may_fail);
+    tcase_add_loop_test(tests, a_member_is_lent_with_the_options_that_fit_its_header, 0, 2);
     tcase_add_test(tests, a_missing_pointer_or_an_unknown_flag_is_bad_usage);
     tcase_add_test(tests, occupancy_needs_a_known_arch_and_a_block);
 }

@@ -15,6 +15,7 @@
 struct member {
     struct slice name;
     struct slice bytes;
+    struct slice options;     /* for its compiler, where the container stores them */
     const uint8_t *stored_at; /* within the container, even if the member was compressed */
     struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
 };

@@ -26,7 +26,7 @@ struct entry_header {
     uint32_t header_size;                  /*  4: with the options and the name that follow */
     uint64_t payload_size;                 /*  8: padded with zeros to a multiple of 8 */
     uint32_t packed_size;                  /* 16: exact, for LZ4 and zstd; else 0 */
-    uint32_t options_offset;               /* 20: leads to the options for ptxas */
+    uint32_t options_offset;               /* 20: of a struct options_place, or 0 */
     uint16_t minor_version, major_version; /* 24, 26: for PTX, those of its .version */
     uint32_t arch;                         /* 28: 80 for sm_80 */
     uint32_t name_offset, name_length;     /* 32, 36: of the name given with --ident */
@@ -36,6 +36,11 @@ struct entry_header {
 };
 
 _Static_assert(sizeof(struct entry_header) == 64, "the layout has no padding");
+
+/* Where the options for ptxas are. Both offsets count from the start of the entry's header. */
+struct options_place {
+    uint32_t offset, length;
+};
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2 };
 
@@ -99,10 +104,26 @@ static bool unpack(const struct container *container, const struct entry *entry,
     return lbi_codec_unpack(&packed, plain);
 }
 
+/* Options that lie outside the header count as none, since the code can be read without them. */
+static struct slice stored_options(const struct entry *entry)
+{
+    const uint64_t at = FIELD_READ(entry->header, struct entry_header, options_offset);
+    struct slice options = slice_of("");
+    struct slice place;
+
+    if (at < sizeof(struct entry_header) ||
+        !slice_cut(entry->header, at, sizeof(struct options_place), &place))
+        return options;
+    slice_cut(entry->header, FIELD_READ(place, struct options_place, offset),
+              FIELD_READ(place, struct options_place, length), &options);
+    return options;
+}
+
 /* `plain` is scratch space, which the entries share to save allocations. */
 static bool visit_entry(struct container *container, const struct entry *entry, struct buf *plain)
 {
-    struct member member = {.bytes = entry->payload, .stored_at = entry->header.data};
+    struct member member = {
+        .bytes = entry->payload, .options = stored_options(entry), .stored_at = entry->header.data};
     char name[64];
 
     container->entries++;
