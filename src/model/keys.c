@@ -3,16 +3,11 @@
 #include "base/sized.h"
 #include "base/text.h"
 
-static const struct key_row rows[KEY_COUNT] = {
+const struct key_row lbi_key_rows[KEY_COUNT] = {
 #define KEY(constant, ...) [constant] = {__VA_ARGS__},
 #include "model/keys.def"
 #undef KEY
 };
-
-const struct key_row *lbi_key(enum lb_key key)
-{
-    return &rows[key];
-}
 
 const struct spelling *lbi_key_for_vendor(enum lb_key key, enum lb_vendor vendor)
 {
@@ -34,17 +29,17 @@ size_t lbi_key_width(enum lb_key key, enum dialect dialect)
 {
     if (key_spelling(key, dialect)->conditions & AS_PRODUCT)
         return 1;
-    return lbi_shape_width(rows[key].shape);
+    return lbi_shape_width(lbi_key(key)->shape);
 }
 
 const char *lb_key_name(enum lb_key key)
 {
-    return (unsigned)key < KEY_COUNT ? rows[key].name : NULL;
+    return (unsigned)key < KEY_COUNT ? lbi_key(key)->name : NULL;
 }
 
 unsigned lb_key_dimensions(enum lb_key key)
 {
-    return lb_key_name(key) ? (unsigned)lbi_shape_width(rows[key].shape) : 0;
+    return lb_key_name(key) ? (unsigned)lbi_shape_width(lbi_key(key)->shape) : 0;
 }
 
 enum lb_status lb_key_describe(enum lb_key key, enum lb_vendor vendor, struct lb_key_info *info)
@@ -70,7 +65,7 @@ enum { NAMES_PER_KEY = 3 };
 /* The key's own name and each vendor's, without the dot. Returns how many there are. */
 static size_t list_names(enum lb_key key, const char *names[NAMES_PER_KEY])
 {
-    const char *const all[NAMES_PER_KEY] = {rows[key].name,
+    const char *const all[NAMES_PER_KEY] = {lbi_key(key)->name,
                                             lbi_key_for_vendor(key, LB_NVIDIA)->name,
                                             lbi_key_for_vendor(key, LB_AMD)->name};
     size_t count = 0;
@@ -99,7 +94,7 @@ static bool is_name_of(struct slice typed, enum lb_key key)
     for (size_t i = 0; i < count; i++)
         if (is_same_name(without_dot(typed), slice_of(names[i])))
             return true;
-    return rows[key].alias && slice_is(typed, rows[key].alias);
+    return lbi_key(key)->alias && slice_is(typed, lbi_key(key)->alias);
 }
 
 bool lbi_key_parse(struct slice name, enum lb_key *key)
@@ -127,7 +122,7 @@ const struct ir_form *lbi_key_find_ir_form(enum ir_syntax syntax, struct slice n
                                            enum lb_key *key)
 {
     FOR_EACH_KEY (candidate) {
-        const struct ir_form *forms = rows[candidate].ir;
+        const struct ir_form *forms = lbi_key(candidate)->ir;
         for (size_t i = 0; i < MOST_IR_FORMS && forms[i].name; i++) {
             if (forms[i].syntax == syntax && slice_is(name, forms[i].name)) {
                 *key = candidate;

@@ -58,8 +58,9 @@ struct spelling {
      * stripped, and from this value up it bounds nothing. */
     uint32_t default_value;
 
+    uint32_t order; /* in which LLVM writes it, from 1: in a PTX header, or in a group of v2 */
+
     /* PTX. An ISA is a .version times 100. */
-    uint32_t order; /* among inserted directives, from 1 */
     uint32_t first_isa;
     const char *old_name; /* in use before `renamed_isa` */
     uint32_t renamed_isa;
@@ -108,7 +109,13 @@ struct key_row {
     struct ir_form ir[MOST_IR_FORMS];
 };
 
-const struct key_row *lbi_key(enum lb_key key);
+extern const struct key_row lbi_key_rows[KEY_COUNT];
+
+/* Inline, since each kernel consults each row many times. */
+static inline const struct key_row *lbi_key(enum lb_key key)
+{
+    return &lbi_key_rows[key];
+}
 
 static inline const struct spelling *key_spelling(enum lb_key key, enum dialect dialect)
 {

@@ -1,11 +1,21 @@
 """The results of a release that were wrong, and may therefore differ now.
 
 `command` is a regular expression for the command line, which starts with the program and names its input as a path
-below tests/cases. A correction that excuses nothing fails the test, so the list cannot go stale.
+below tests/cases. The text of any files that were made for it follows. A correction that excuses nothing fails the test, so the list cannot go stale.
 """
 import collections
 
-Correction = collections.namedtuple("Correction", "release command reason")
+Correction = collections.namedtuple("Correction", "release command reason only_if_it_failed", defaults=[False])
 
-CORRECTIONS = [
-]
+IR_INPUT = r"(?<!--from-ir )\b\S+\.ll$"
+
+CORRECTIONS = [Correction("f73199c", *row) for row in [
+    (IR_INPUT, "IR could not be edited, and ptx-fix could not read it", True),
+    (r"--reqd 64 \S+\.ll$", "in IR a required size also sets the flat size, and must respect its lower end"),
+    (r"--from-ir faults/(huge|llvm35-syntax)\.ll", "llc reads these files", True),
+    (r"ptx-fix .*faults/dwarf-lines\.ptx$", "@@DWARF lines were taken for an input cut short", True),
+    (r"ptx-fix .*faults/setmaxnreg-16\.ptx$", "ptxas refuses the count"),
+    (r"faults/zlib-ptx\.fatbin$", "its zlib member was passed over"),
+    (r"faults/v2-no-metadata\.o$", "in code object v2 metadata is optional, so the kernel can launch"),
+    (r"faults/v2-local-kernel\.o$", "the kernel was not seen, and edits exited 0"),
+]]

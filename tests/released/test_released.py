@@ -78,8 +78,9 @@ class Programs(Case):
         results = in_parallel(compare, [*commands.over_cases(), *commands.over_random_requests(3000)])
         corrections = [correction for correction in CORRECTIONS if correction.release == RELEASE]
         used, broken = set(), []
-        for line, _, what in results:
-            excuses = [correction for correction in corrections if what and re.search(correction.command, line)]
+        for line, status, what in results:
+            excuses = [correction for correction in corrections if what and re.search(correction.command, line)
+                       and (status != 0 or not correction.only_if_it_failed)]
             used.update(excuses)
             if what and not excuses:
                 broken.append(f"{line}\n    {what}")
