@@ -153,23 +153,46 @@ def bench_object() -> None:
 
 
 def bench_scaling() -> None:
-    def command(count: int, option: str) -> list[str]:
-        names = [f"_ZN3app7k{n:06}Ev" for n in range(count)]
+    def symbols(count: int) -> list[str]:
+        return [f"_ZN3app7k{n:06}IiEEvv" for n in range(count)]
+
+    def command(count: int, options: list[str]) -> list[str]:
         Path(f"{count}.ptx").write_text(".version 8.0\n.target sm_90\n" + "".join(
-            f".visible .entry {name}()\n{{\n\tret;\n}}\n" for name in names))
-        Path(f"{count}.rules").write_text("rules:\n" + "".join(
-            f"  - kernel: app::k{n:06}\n    max_threads: 128\n" for n in range(0, count, 10)))
-        Path(f"{count}.from-ir").write_text("".join(
+            f".visible .entry {name}()\n{{\n\tret;\n}}\n" for name in symbols(count)))
+        return ["ptx-fix", *options, f"{count}.ptx", "-o", "out/k"]
+
+    def patterns(count: int, form: str) -> list[str]:
+        return [form.format(n) for n in range(0, count, 10)]
+
+    def as_options(count: int, form: str) -> list[str]:
+        return command(count, ["--maxntid", "128", *("-k" + pattern for pattern in patterns(count, form))])
+
+    def as_rules(count: int, form: str, keys: str = "max_threads: 128") -> list[str]:
+        Path(f"{count}.yaml").write_text("rules:\n" + "".join(
+            f"  - kernel: {pattern}\n    {keys}\n" for pattern in patterns(count, form)))
+        return command(count, ["--rules", f"{count}.yaml"])
+
+    def as_launches(count: int, form: str) -> list[str]:
+        return as_rules(count, form, "launches: [{block: 16x8, count: 10, ns: 5000}]")
+
+    def from_ir(count: int) -> list[str]:
+        Path(f"{count}.ll").write_text("".join(
             f"define ptx_kernel void @{name}() {{\n  call void @f{n}()\n  ret void\n}}\n"
             f"define void @f{n}() {'!reqd_work_group_size !0' * (n == 0)} {{\n"
-            f"  call void @f{(n + 1) % count}()\n  ret void\n}}\n" for n, name in enumerate(names))
+            f"  call void @f{(n + 1) % count}()\n  ret void\n}}\n" for n, name in enumerate(symbols(count)))
             + "!0 = !{i32 64, i32 1, i32 1}\n")
-        return ["ptx-fix", "--" + option, f"{count}.{option}", f"{count}.ptx", "-o", "out/k"]
+        return command(count, ["--from-ir", f"{count}.ll"])
 
-    compare("Exact-name rules", {"10,000 kernels, 1,000 rules": command(10_000, "rules"),
-                                 "100,000 kernels, 10,000 rules": command(100_000, "rules")}, 21, most=12)
+    exact, literal_start, pasted = "app::k{:06}", "app::k{:06}<*>", "void app::k{:06}<int>()"
+    cases: list[tuple[str, Callable[[int, str], list[str]], str]] = [
+        ("Exact-name rules", as_rules, exact), ("Rules with a literal start", as_rules, literal_start),
+        ("Exact -k patterns", as_options, exact), ("-k patterns with a literal start", as_options, literal_start),
+        ("Launch rules with pasted names", as_launches, pasted)]
+    for title, make, form in cases:
+        compare(title, {"10,000 kernels, 1,000 patterns": make(10_000, form),
+                        "100,000 kernels, 10,000 patterns": make(100_000, form)}, 21, most=12)
     compare("IR in which every function is on one cycle of calls", {
-        "10,000 kernels": command(10_000, "from-ir"), "100,000 kernels": command(100_000, "from-ir")}, 21, most=12)
+        "10,000 kernels": from_ir(10_000), "100,000 kernels": from_ir(100_000)}, 21, most=12)
 
 
 def least_heap(command: list[str]) -> int:

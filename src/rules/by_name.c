@@ -3,6 +3,7 @@
 
 #include "base/typo.h"
 #include "rules/match.h"
+#include "rules/pasted.h"
 
 int lb_rules_selects(struct lb_rules *rules, const char *name)
 {
@@ -33,7 +34,9 @@ static void append_pattern(struct names *names, bool with_parameters, struct buf
 {
     const struct slice signature = lbi_names_get(names, NAME_SIGNATURE);
 
-    /* That of a name that cannot be read is its symbol, with wildcards for the path. */
+    if (names->is_printed && lbi_pasted_may_mislead_llvm(buf_slice(&names->full)))
+        with_parameters = false;
+    /* The signature of a name that cannot be read is its symbol, with wildcards for the path. */
     if (names->unreadable)
         lbi_buf_append_slice(out, signature);
     else if (with_parameters)

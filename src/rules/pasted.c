@@ -1,6 +1,6 @@
 /* Two respelled forms of one name are equal but for blanks, and for what one of the demanglers left
- * out. cu++filt does not put in a template's arguments: it writes "T1 *" where we have "float*", and
- * "T2..." for any number of parameters. It also gives the address of a function without that
+ * out. cu++filt does not put in a template's arguments: it writes "T1 *" where we have "float*",
+ * and "T2..." for any number of parameters. It also gives the address of a function without that
  * function's parameters. A profiler's name may stand on either side of a comparison. */
 #include "rules/pasted.h"
 
@@ -210,9 +210,6 @@ static bool is_same_type(struct slice pasted, struct slice type, struct slice na
 {
     if (lbi_pasted_is_same_name(pasted, type))
         return true;
-    /* llvm-cxxfilt may print another type where a lambda's is meant. */
-    if (lbi_text_search(type, 0, "{lambda") < type.length)
-        return true;
     if (has_placeholder(pasted))
         return can_stand_for(pasted, type, name);
     return has_placeholder(type) && can_stand_for(type, pasted, name);
@@ -224,8 +221,18 @@ static bool is_pack(struct slice parameter)
     return slice_is(parameter, "*") || (slice_ends(parameter, "...") && has_placeholder(parameter));
 }
 
-bool lbi_pasted_are_same_parameters(struct slice pasted, struct slice parameters, struct slice name)
+bool lbi_pasted_may_mislead_llvm(struct slice name)
 {
+    return lbi_text_search(name, 0, ">(") < name.length ||
+           lbi_text_search(name, 0, "(auto") < name.length ||
+           lbi_text_search(name, 0, " auto") < name.length;
+}
+
+bool lbi_pasted_are_same_parameters(struct slice pasted, struct overload kernel, bool is_foreign)
+{
+    const bool can_trust_types = !is_foreign || !lbi_pasted_may_mislead_llvm(kernel.name);
+    struct slice parameters = kernel.parameters;
+
     if (slice_is(pasted, "void"))
         pasted.length = 0;
     for (;;) {
@@ -240,7 +247,7 @@ bool lbi_pasted_are_same_parameters(struct slice pasted, struct slice parameters
             return true;
         if (!has_theirs || !has_ours)
             return has_theirs == has_ours;
-        if (!is_same_type(theirs, ours, name))
+        if (can_trust_types && !is_same_type(theirs, ours, kernel.name))
             return false;
     }
 }

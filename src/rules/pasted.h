@@ -5,8 +5,16 @@
 #include "base/slice.h"
 
 bool lbi_pasted_is_same_name(struct slice pasted, struct slice name);
-/* The lists have no parentheses around them. `name` is the kernel's, with its template arguments. */
-bool lbi_pasted_are_same_parameters(struct slice pasted, struct slice parameters,
-                                    struct slice name);
+/* Where a name holds a template function or a generic lambda, llvm-cxxfilt may take that one's
+ * template arguments for the kernel's, and then prints the wrong types as the parameters. */
+bool lbi_pasted_may_mislead_llvm(struct slice name);
+
+struct overload {
+    struct slice name;       /* with its template arguments */
+    struct slice parameters; /* without their parentheses */
+};
+
+/* `is_foreign` says that either list may be from another demangler than ours. */
+bool lbi_pasted_are_same_parameters(struct slice pasted, struct overload kernel, bool is_foreign);
 
 #endif

@@ -89,6 +89,7 @@ static void read_pasted(struct arena *arena, struct pattern *pattern, struct buf
     pattern->pasted = (struct pasted_name){.name = keep(arena, name),
                                            .key = keep(arena, scratch),
                                            .has_parameters = parts.has_parameters,
+                                           .is_foreign = spelled_by == SPELLED_BY_OTHERS,
                                            .is_glob = is_glob};
     lbi_printed_respell(parts.parameters, scratch);
     lbi_glob_remove_backslashes(scratch);
@@ -195,6 +196,9 @@ static bool matches_pasted_name(const struct pattern *pattern, struct names *nam
 
     if (pasted->is_glob)
         return matches_some_form(pattern, pasted->key, lbi_glob_matches, names);
+    /* A demangler that prints the parameters also prints the template arguments. */
+    if (pasted->has_parameters)
+        return lbi_pasted_is_same_name(pasted->name, lbi_names_get(names, NAME_RESPELLED));
     if (matches_some_form(pattern, pasted->name, lbi_pasted_is_same_name, names))
         return true;
     return lbi_pattern_needs_names(pattern) &&
@@ -210,8 +214,10 @@ static bool matches_pasted_parameters(const struct pasted_name *pasted, struct n
     if (known.length == 0)
         return !lbi_names_are_plain(names);
     lbi_printed_respell(slice_range(known, 1, known.length - 1), &respelled);
-    const bool are_same = lbi_pasted_are_same_parameters(pasted->parameters, buf_slice(&respelled),
-                                                         lbi_names_get(names, NAME_RESPELLED));
+    const struct overload kernel = {.name = lbi_names_get(names, NAME_RESPELLED),
+                                    .parameters = buf_slice(&respelled)};
+    const bool are_same = lbi_pasted_are_same_parameters(pasted->parameters, kernel,
+                                                         pasted->is_foreign || names->is_printed);
     lbi_buf_free(&respelled);
     return are_same;
 }

@@ -12,7 +12,8 @@ struct pasted_name {
     struct slice key;  /* of the name; for a glob, the name without its blanks */
     struct slice parameters;
     bool has_parameters;
-    bool is_glob; /* it has a wildcard where no pointer can stand, as in "void k<*>(int)" */
+    bool is_foreign; /* it was not in our spelling */
+    bool is_glob;    /* it has a wildcard where no pointer can stand, as in "void k<*>(int)" */
 };
 
 struct pattern {

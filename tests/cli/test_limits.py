@@ -107,6 +107,28 @@ class Limits(Case):
         self.fix("-k", "*a" * 5000 + "b", "-", input=module(*["a" * 25000] * 10), status=1, ids=["no-match"],
                  preexec_fn=capped(16))
 
+    def test_a_long_glob_on_long_names(self):
+        names = [f"{'a' * 65530}b{n:02}" for n in range(10)]
+        for glob in "*" + "a" * 32000 + "b07", "*" + "a?" * 16000 + "b07*":
+            self.assertEqual(list(self.bounds("ptx-fix", "-k", glob, "-", input=module(*names), preexec_fn=capped(32))),
+                             [names[7]])
+
+    def test_many_patterns_that_match_or_miss(self):
+        text = module(*(f"_ZN3app7k{n:06}IiEEvv" for n in range(100000)))
+        for form, misses in ("app::k{:06}<*>", 0), ("void app::k{:06}<int>()", 0), ("app::q{:06}", 20000):
+            patterns = [form.format(n) for n in range(0, 100000, 5)]
+            rules = self.write("r.yaml", "rules:\n" + "".join(f"- {{kernel: '{p}', maxnreg: 32}}\n" for p in patterns))
+            result = self.fix("--rules", rules, "-Wunused-rule", "-", input=text, ids=["unused-rule"] * misses,
+                              preexec_fn=capped(128))
+            self.assertEqual(result.out.count(".maxnreg"), len(patterns) - misses)
+            self.fix(*(f"-k{pattern}" for pattern in patterns), "-", input=text, status=1 if misses else 0,
+                     ids=["no-match"] * misses, preexec_fn=capped(128))
+
+    def test_deeply_nested_patterns(self):
+        for opening in "<", "(", "&(", "[lambda(", " ", "(T1":
+            self.fix("-k", "void k" + opening * (60000 // len(opening)) + "x(int)", "-", input=module("_Z1ki"), status=1,
+                     preexec_fn=capped(16))
+
     def test_nested_and_exploding_names(self):
         def reference(number):
             digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"

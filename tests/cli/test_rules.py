@@ -1,4 +1,6 @@
 """Rules files, patterns and bounds from IR."""
+import csv
+import json
 import os
 
 from support.harness import CASES, EXAMPLES, HEADER, Case, main, module, ptx
@@ -263,6 +265,85 @@ class AsPeopleTypeIt(RulesCase):
         local = self.write("local.yaml", "rules: [{kernel: k, maxnreg: 64}]")
         self.assertEqual(self.after("rules: [{kernel: k, maxnreg: 32, maxntid: 128}]", ptx(), "--rules", local, ids=[]),
                          {"k": {"max_threads": [128, 1, 1], "max_registers": 64}})
+
+
+class PastedNames(RulesCase):
+    def chosen(self, pattern, symbols):
+        """What the pattern selects, which must be the same as an option and in a rule."""
+        listed = list(self.bounds("ptx-fix", "-k", pattern, "-", input=module(*symbols), status=None))
+        edited = self.after(f"rules: [{{kernel: {json.dumps(pattern)}, maxnreg: 32}}]", module(*symbols))
+        self.assertEqual([symbol for symbol in edited if edited[symbol]], listed)
+        return listed
+
+    def hint(self, pattern, symbols):
+        message = self.fix("-k", pattern, "-", input=module(*symbols), status=1, ids=["no-match"]).err
+        return message.partition("did you mean '")[2].partition("'?")[0]
+
+    def test_each_demanglers_name_selects_its_kernel(self):
+        with open(CASES / "rules/names.tsv") as file:
+            rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+        text = module(*(row["symbol"] for row in rows))
+        for row in rows:
+            for demangler in "c++filt", "llvm-cxxfilt", "cu++filt":
+                with self.subTest(row[demangler]):
+                    chosen = list(self.bounds("ptx-fix", "-k", row[demangler], "-", input=text))
+                    self.assertIn(row["symbol"], chosen)
+                    # cu++filt's T1 does not say whether it is a lambda's auto or a template's argument.
+                    if "lambda(T1)" not in row[demangler]:
+                        self.assertEqual(len(chosen), 1)
+
+    def test_what_profilers_put_around_a_name(self):
+        for pattern in [f"'{FLOAT}'", FLOAT + ".kd", "app::gemm<float, (int)128>", "app::gemm<float, 128>(float*)",
+                        "void app::gemm<float, 128>", "void app::gemm<float, 128>(float*) [clone .kd]",
+                        "void app::gemm<float, 128>(float*) (.kd)", "void app::gemm<float, int=128>(float*) [188]",
+                        "void app::gemm<*, (int)128>(T1 *)", "app::g*(float*)",
+                        r"app::gemm<float, 128>(float\*)", "void app :: gemm <float,128> (*)"]:
+            with self.subTest(pattern):
+                self.assertEqual(self.chosen(pattern, [FLOAT, INT]), [FLOAT])
+        self.assertEqual(self.chosen("kernel::add::h0123456789abcdef", [RUST, INT]), [RUST])
+        self.assertEqual(self.chosen("typeinfo name for ns::MatMul", ["_ZTSN2ns6MatMulE", INT]), ["_ZTSN2ns6MatMulE"])
+
+    def test_parameters_pick_one_overload(self):
+        overloads = {"k()": "_Z1kv", "k(float *)": "_Z1kPf", "k(const float *)": "_Z1kPKf", "k(float**)": "_Z1kPPf",
+                     "k(float*, int)": "_Z1kPfi", "void t<float>(T1)": "_Z1tIfEvT_", "void t<float>(T1 *)": "_Z1tIfEvPT_",
+                     "void t<float>(const T1 *)": "_Z1tIfEvPKT_", "void t<float>(A<T1>)": "_Z1tIfEv1AIT_E",
+                     "void t<float>(B<T1>)": "_Z1tIfEv1BIT_E", "t(float)": "_Z1tf"}
+        for pattern, symbol in overloads.items():
+            with self.subTest(pattern):
+                self.assertEqual(self.chosen(pattern, ["k", *overloads.values()]), [symbol])
+
+    def test_a_glob_stays_a_glob(self):
+        pointer, value, unsigned, other = "_Z2tyIPfEvv", "_Z2tyIfEvv", "_Z2tyIjEvv", "_Z8integralv"
+        symbols = [pointer, value, unsigned, other]
+        for pattern, chosen in [("ty<float*>", [pointer, value]), (r"ty<float\*>", [pointer]),
+                                ("void ty<float*>()", [pointer]), ("*unsigned int*", [unsigned])]:
+            self.assertEqual(self.chosen(pattern, symbols), chosen)
+
+    def test_an_abi_tag_may_be_left_out(self):
+        tagged, v1, v2 = "_ZN3app1fB5cxx11IiEEvv", "_Z1kI1TB2v1Evv", "_Z1kI1TB2v2Evv"
+        for pattern, chosen in [("app::f<int>", [tagged]), ("app::f<*>", [tagged]), ("void app::f<int>()", [tagged]),
+                                ("k<T>", [v1, v2]), ("k<T[abi:v2]>", [v2]), ("void k<T[abi:v2]>()", [v2])]:
+            self.assertEqual(self.chosen(pattern, [tagged, v1, v2]), chosen)
+
+    def test_a_name_that_cannot_be_read_warns(self):
+        self.fix("-k", "void ns::pick<float, (int)0>(T1 *)", "-", input=module(CONSTRAINED), status=1,
+                 ids=["unreadable-name", "no-match"])
+
+    def test_the_hint_names_the_right_instantiation(self):
+        long_type = "190" + "t" * 190
+        symbols = [INT, FLOAT, "_Z4fillPf", "_Z4fillPd", *(f"_Z4longI{long_type}Li{n}EEvv" for n in (11, 222, 33))]
+        for pattern, hint in [("void app::gemm<float, (int)129>(T1 *)", "app::gemm<float, 128>(float*)"),
+                              ("gemm<int, 64>", "app::gemm<int, 64>"), ("app::gem<float, *>", "app::gemm<float, 128>"),
+                              ("fill(double)", "fill(double*)"), (f"long<{'t' * 190}, 223>", f"long<{'t' * 190}, 222>"),
+                              (FLOAT[:-1], FLOAT), ("transpose", "")]:
+            self.assertEqual(self.hint(pattern, symbols), hint)
+
+    def test_an_unused_rule_gets_the_nearest_kernel_of_any_input(self):
+        self.write("r.yaml", "rules: [{kernel: scael, maxnreg: 32}, {kernel: clear, arch: sm_80, maxnreg: 32}]")
+        paths = [self.write(name, module(name)) for name in ("scale", "clear")]
+        result = self.fix("--rules", "r.yaml", "-Wunused-rule", *paths, ids=["unused-rule"] * 2)
+        self.assertIn("note: did you mean 'scale'?", result.err)
+        self.assertIn("note: there is a kernel 'clear', but for another target", result.err)
 
 
 def define(name, calls=(), extra="", kernel=True):

@@ -1,4 +1,6 @@
 /* The small parts that everything else leans on. */
+#include <fnmatch.h>
+
 #include "base/splice.h"
 #include "base/text.h"
 #include "rules/glob.h"
@@ -24,6 +26,147 @@ START_TEST(glob)
 {
     ck_assert_int_eq(lbi_glob_matches(slice_of(globs[_i].glob), slice_of(globs[_i].text)),
                      globs[_i].matches);
+}
+END_TEST
+
+static uint32_t next_random(uint32_t *state)
+{
+    *state = *state * 1664525U + 1013904223U;
+    return *state >> 16;
+}
+
+/* Each glob is made from its text, so that many match; and it is long enough to span blocks. */
+START_TEST(globs_agree_with_fnmatch)
+{
+    uint32_t state = 1;
+    size_t matches = 0;
+
+    for (size_t round = 0; round < 2000; round++) {
+        const size_t length = next_random(&state) % 200;
+        char text[200] = "";
+        char glob_text[200] = "";
+        size_t glob_length = 0;
+
+        for (size_t i = 0; i < length; i++) {
+            const uint32_t choice = next_random(&state) % 100;
+            text[i] = "aab"[next_random(&state) % 3];
+            if (choice < 10)
+                glob_text[glob_length++] = "*?"[choice % 2];
+            else if (choice > 10)
+                glob_text[glob_length++] = text[i];
+        }
+        const bool expected = fnmatch(glob_text, text, 0) == 0;
+        ck_assert_msg(lbi_glob_matches(slice_of(glob_text), slice_of(text)) == expected, "%s on %s",
+                      glob_text, text);
+        if (expected)
+            matches++;
+    }
+    ck_assert(matches > 200 && matches < 1800);
+}
+END_TEST
+
+static const struct {
+    const char *name, *pattern, *with_parameters;
+} patterns[] = {
+    {"scale.kd", "scale", "scale"},
+    {"_Z2tyIPfEvT_.kd", "ty<float\\*>", "ty<float\\*>(float\\*)"},
+    {"void blur<(int)16, (bool)1>(const float *)", "blur<16, true>",
+     "blur<16, true>(float const\\*)"},
+    {"<unnamed>::k(int)", "(anonymous namespace)::k", "(anonymous namespace)::k(int)"},
+    {"_ZN36_GLOBAL__N__cc87a314_6_lam_cu__Z2sqf1kEi", "(anonymous namespace)::k",
+     "(anonymous namespace)::k(int)"},
+    {"_ZN22_INTERNAL_0a1b2c3d_k_x1kEi", "k", "k(int)"},
+    {"__nv_static_4_ab12__Z1ki", "k", "k(int)"},
+    {"_ZL1ki.intern.0a1b2c", "k", "k(int)"},
+    {"_ZL1ki__intern__0a1b2c", "k", "k(int)"},
+    /* libiberty cannot read the Tn. */
+    {"_ZN20_GLOBAL__N__cc87a3141kITnDaLi1EEEvv", "_ZN*1kITnDaLi1EEEvv", "_ZN*1kITnDaLi1EEEvv"},
+};
+
+static bool selects(const char *pattern, const char *name)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+
+    ck_assert_int_eq(lb_rules_selects(rules, name), 1);
+    ck_assert_int_eq(lb_rules_select(rules, pattern), LB_OK);
+    const bool is_selected = lb_rules_selects(rules, name) != 0;
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    return is_selected;
+}
+
+START_TEST(a_pattern_from_a_name_selects_that_name)
+{
+    const char *name = patterns[_i].name;
+    char pattern[64];
+
+    ck_assert_uint_eq(lb_pattern_from_name(name, 0, NULL, 0), strlen(patterns[_i].pattern));
+    lb_pattern_from_name(name, 0, pattern, sizeof pattern);
+    ck_assert_str_eq(pattern, patterns[_i].pattern);
+    ck_assert(selects(pattern, name));
+    lb_pattern_from_name(name, 1, pattern, sizeof pattern);
+    ck_assert_str_eq(pattern, patterns[_i].with_parameters);
+    ck_assert(selects(pattern, name));
+    ck_assert(!selects(pattern, "void other<(int)1>(T1)"));
+}
+END_TEST
+
+START_TEST(patterns_select_printed_names)
+{
+    const char *name = "void app::blur<float, (int)16>(const T1 *, int) [clone .kd]";
+
+    ck_assert(selects("app::blur", name));
+    ck_assert(selects("app::blur<*, 16>", name));
+    ck_assert(selects("app::blur<float, 16>(float const*, int)", name));
+    ck_assert(!selects("app::blur<float, 16>(float const*, long)", name));
+    ck_assert(!selects("app::blur<*, 8>", name));
+}
+END_TEST
+
+static enum lb_status add_rule(const struct lb_launch *launch, struct lb_budget budget)
+{
+    const struct lb_rule rule = {.size = sizeof rule,
+                                 .pattern = "k",
+                                 .launches = &launch,
+                                 .launch_count = 1,
+                                 .budgets = &budget,
+                                 .budget_count = 1};
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const enum lb_status status = lb_rules_add(rules, &rule);
+
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    return status;
+}
+
+START_TEST(a_rule_checks_its_launches_and_budgets)
+{
+    const struct lb_budget no_spills = {LB_MAX_SPILLS, 0};
+    struct lb_launch launch = {.size = sizeof launch, .block = {16, 8, 1}};
+
+    ck_assert_int_eq(add_rule(&launch, no_spills), LB_OK);
+    ck_assert_int_eq(add_rule(&launch, (struct lb_budget){LB_MIN_OCCUPANCY, 101}), LB_ERR_USAGE);
+    ck_assert_int_eq(add_rule(NULL, no_spills), LB_ERR_USAGE);
+    launch.threads = 64;
+    ck_assert_int_eq(add_rule(&launch, no_spills), LB_ERR_USAGE);
+    launch = (struct lb_launch){.size = sizeof launch, .block = {16, 8, 0}};
+    ck_assert_int_eq(add_rule(&launch, no_spills), LB_ERR_USAGE);
+}
+END_TEST
+
+START_TEST(architectures_come_back_clean)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+
+    ck_assert_int_eq(lb_rules_add_arch(rules, "8.6+PTX 86;90a-virtual"), LB_OK);
+    ck_assert_str_eq(lb_rules_arch(rules, 0), "sm_86");
+    ck_assert_str_eq(lb_rules_arch(rules, 1), "compute_90a");
+    ck_assert_ptr_null(lb_rules_arch(rules, 2));
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
 }
 END_TEST
 
@@ -89,6 +232,11 @@ END_TEST
 void add_base_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, glob, 0, COUNT_OF(globs));
+    tcase_add_test(tests, globs_agree_with_fnmatch);
+    tcase_add_loop_test(tests, a_pattern_from_a_name_selects_that_name, 0, COUNT_OF(patterns));
+    tcase_add_test(tests, patterns_select_printed_names);
+    tcase_add_test(tests, a_rule_checks_its_launches_and_budgets);
+    tcase_add_test(tests, architectures_come_back_clean);
     tcase_add_test(tests, integers_saturate);
     tcase_add_test(tests, escaping_never_splits_a_character);
     tcase_add_test(tests, a_gap_keeps_alignment_and_comes_back);

@@ -1,0 +1,67 @@
+"""The kernels of the vendors' libraries are selected by the names that other demanglers print for them.
+
+ALL_LIBRARIES=1 adds rocSPARSE and cuSPARSE.
+"""
+import json
+import os
+import unittest
+
+from support.harness import Case, cuda_file, debian_library, main, module
+
+slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
+
+
+class Libraries(Case):
+    def last_matches(self, patterns):
+        """For each kernel, the last pattern that matches it. The rules carry their numbers in as a bound."""
+        rules = "".join(f"- {json.dumps({'kernel': pattern, 'min_blocks': number})}\n"
+                        for number, pattern in enumerate(patterns, 1))
+        edited = self.fix("--rules", self.write("r.yaml", "rules:\n" + rules), "-Wno-all", "all.ptx", "-o", "-").bytes
+        return {symbol: patterns[bounds["min_blocks"] - 1]
+                for symbol, bounds in self.bounds("ptx-fix", "-Wno-all", "-", input=edited).items() if bounds}
+
+    def compare(self, library, symbols, demangler):
+        printed = self.run_program(demangler, input="\n".join(symbols) + "\n").out.splitlines()
+        self.assertEqual(len(printed), len(symbols))
+        patterns = sorted(set(printed))
+        last, first = self.last_matches(patterns), self.last_matches(patterns[::-1])
+        missed, shared = [], 0
+        for symbol, name in zip(symbols, printed):
+            if first.get(symbol) == name and last.get(symbol) == name:
+                continue
+            chosen = self.bounds("ptx-fix", "-k", name, "all.ptx", status=None)
+            if symbol in chosen:
+                shared += 1
+            else:
+                self.assertEqual(list(chosen), [], f"{name} selects only wrong kernels")
+                missed.append(name)
+        mangled = sum(symbol == name and symbol.startswith("_Z") for symbol, name in zip(symbols, printed))
+        print(f"{library}, {demangler}: {len(symbols) - len(missed)} of {len(symbols)} selected by their own name, "
+              f"{shared} also by another's; {mangled} were left mangled")
+        self.assertLessEqual(len(missed), 0.02 * len(symbols), missed[:3])
+        self.assertLessEqual(shared, 0.02 * len(symbols))
+
+    def check(self, program, path):
+        symbols = sorted({kernel["symbol"] for kernel in self.kernels(program, path)})
+        self.assertGreater(len(symbols), 50)
+        self.write("all.ptx", module(*symbols))
+        for demangler in "c++filt", "llvm-cxxfilt-22", "cu++filt":
+            with self.subTest(demangler):
+                self.compare(path.name, symbols, demangler)
+
+    def test_curand(self):
+        self.check("ptx-fix", cuda_file("libcurand.so.10"))
+
+    def test_rocrand(self):
+        self.check("amdgpu-note-patch", debian_library("librocrand.so.1"))
+
+    @slow
+    def test_cusparse(self):
+        self.check("ptx-fix", cuda_file("libcusparse.so.12"))
+
+    @slow
+    def test_rocsparse(self):
+        self.check("amdgpu-note-patch", debian_library("librocsparse.so.0"))
+
+
+main()
