@@ -66,6 +66,11 @@ const char *lb_kernel_name(struct lb_kernel *kernel)
     return lbi_buf_string(&kernel->names->full);
 }
 
+const char *lb_kernel_signature(struct lb_kernel *kernel)
+{
+    return kernel ? (const char *)lbi_names_get(kernel->names, NAME_SIGNATURE).data : NULL;
+}
+
 const char *lb_kernel_format(const struct lb_kernel *kernel)
 {
     return kernel ? kernel->module->format : NULL;

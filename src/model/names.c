@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "model/demangle.h"
-#include "model/kernel.h"
 #include "model/printed.h"
 #include "model/symbol.h"
 
@@ -211,9 +210,4 @@ const char *lbi_names_label(struct names *names)
     if (length > 0 && (size_t)length < full.length)
         memcpy(names->label + length, "...", sizeof "...");
     return names->label;
-}
-
-const char *lb_kernel_signature(struct lb_kernel *kernel)
-{
-    return kernel ? (const char *)lbi_names_get(kernel->names, NAME_SIGNATURE).data : NULL;
 }
