@@ -4,7 +4,8 @@
 _launchbounds() {
     local program=${1##*/} current=$2 previous=$3 words
     local editing='--strip --rules --from-ir --kernel --if-unset --sycl-order --force --output
-        --check --list --json --verbose --quiet -Werror -Wunbounded -Wunused-rule'
+        --check --list --resources --audit --baseline --json --verbose --quiet
+        -Werror -Wall -Wspills -Wregister-limit -Wunbounded -Wunused-rule'
     COMPREPLY=()
 
     case $previous in

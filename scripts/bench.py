@@ -220,6 +220,22 @@ def bench_audit() -> None:
             "cuobjdump -res-usage -ptx": ["cuobjdump", "-res-usage", "-ptx", str(path)]}, 3, least=2)
         print(f"  heap: under {least_heap(ours)} MiB")
 
+    cusparse = library("libcusparse.so.12") or sys.exit("cuSPARSE is missing")
+    subprocess.run(["bash", "-c", '. "$0"; build_release "$1"', ROOT / "scripts/common.sh", "f73199c"], check=True)
+    for program, path in ("ptx-fix", cusparse), ("amdgpu-note-patch", rocsparse()):
+        released = {"--list of the release": [str(ROOT / "build/released/f73199c" / program), "--list", str(path)]}
+        resources = [program, "--list", "--resources", str(path)]
+        with open("baseline.json", "wb") as baseline:
+            subprocess.run([*resources, "--json"], stdout=baseline, check=True)
+        compare(f"Resources of {path.name}", {
+            **released, "--list --resources": resources, "the same as JSON": [*resources, "--json"]}, 7, most=1.3)
+        compare(f"{path.name} against a baseline of {Path('baseline.json').stat().st_size:,} bytes", {
+            **released, "--check --baseline": [program, "--check", "--baseline", "baseline.json", str(path)]},
+            7, most=2.0)
+    compare(f"Resources of {cusparse.name}, beside cuobjdump", {
+        "ptx-fix --list --resources": ["ptx-fix", "--list", "--resources", str(cusparse)],
+        "cuobjdump -res-usage": ["cuobjdump", "-res-usage", str(cusparse)]}, 3, least=2)
+
 
 GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
           "audit": bench_audit}

@@ -140,7 +140,7 @@ static void check_spills(const struct analysis *analysis)
     if (resources->registers != LB_NOT_RECORDED)
         (void)snprintf(registers, sizeof registers, ", with %" PRIu32 " registers in use",
                        resources->registers);
-    begin_warning(analysis, DIAG_SPILLS, kernel->place, "'%s' spills: %" PRIu32 " %s%s",
+    begin_warning(analysis, DIAG_SPILLS, kernel->place, "'%s' has %" PRIu32 " %s%s",
                   kernel_label(kernel), resources->spills, analysis->vendor->spill_unit, registers);
     note_cure_for_spills(analysis);
     lbi_diag_end(analysis->ctx);

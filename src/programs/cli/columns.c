@@ -104,6 +104,7 @@ static size_t room_after(const struct columns *columns, size_t used)
 static void print_row(const struct columns *columns, const struct cell *cells)
 {
     static const char blanks[] = "                                ";
+    const size_t gap = columns->is_tight ? 1 : GAP;
     size_t printed = 0;
     size_t padding = 0; /* it waits for text, so that no line ends in blanks */
 
@@ -129,7 +130,7 @@ static void print_row(const struct columns *columns, const struct cell *cells)
                 (void)fputs("\033[0m", stdout);
             printed += cell->width;
         }
-        padding += columns->right_aligned[column] ? GAP : spare + GAP;
+        padding += columns->right_aligned[column] ? gap : spare + gap;
     }
     (void)putchar('\n');
 }

@@ -19,6 +19,7 @@ struct columns {
     bool right_aligned[MOST_COLUMNS];
     /* Unless 0, each row is fitted to this many characters: its last cell loses its middle. */
     size_t window;
+    bool is_tight; /* one blank between columns, not two */
 
     size_t held;
     struct cell cells[HELD_CELLS];

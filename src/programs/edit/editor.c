@@ -7,7 +7,7 @@
 
 #include "programs/cli/edit_file.h"
 #include "programs/cli/files.h"
-#include "programs/cli/output.h"
+#include "programs/edit/gate.h"
 #include "programs/edit/listing.h"
 
 struct editor {
@@ -16,10 +16,10 @@ struct editor {
     struct arguments arguments;
     struct reporter reporter;
     struct listing listing;
-    const char *output_path;
+    struct gate gate;
     const char *current_file;
-    bool check, list, asks_for_edits;
-    uint64_t kernels, edits;
+    bool check, audit, list, has_baseline, asks_for_edits; /* an audit is also a check */
+    uint64_t modules, kernels, compiled, edits;
     char stdout_buffer[64 << 10]; /* a library lists megabytes */
 };
 
@@ -28,147 +28,39 @@ static bool has(const struct editor *editor, int option)
     return arguments_count(&editor->arguments, option) > 0;
 }
 
-/* What an argument names as a file to read, for messages; NULL if it names none. */
-static const char *role_as_input(const struct argument *argument)
+static void choose_mode(struct editor *editor)
 {
-    switch (argument->id) {
-    case OPERAND:
-        return "input";
-    case OPTION_RULES:
-        return "rules file";
-    case OPTION_FROM_IR:
-        return "IR file";
-    default:
-        return NULL;
-    }
-}
+    struct listing *listing = &editor->listing;
 
-static size_t count_readers_of_stdin(const struct editor *editor)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < editor->arguments.count; i++) {
-        const struct argument *argument = &editor->arguments.list[i];
-        if (role_as_input(argument) && strcmp(argument->value, "-") == 0)
-            count++;
-    }
-    return count;
-}
-
-static bool writes_edited_files(const struct editor *editor)
-{
-    return !editor->check && !editor->list;
-}
-
-static bool edits_to_stdout(const struct editor *editor)
-{
-    if (!writes_edited_files(editor))
-        return false;
-    if (editor->output_path)
-        return output_is_stdout(editor->output_path);
-    for (size_t i = 0; i < editor->arguments.count; i++) {
-        const struct argument *argument = &editor->arguments.list[i];
-        if (argument->id == OPERAND && strcmp(argument->value, "-") == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool check_usage(struct editor *editor)
-{
-    struct reporter *reporter = &editor->reporter;
-    const size_t files = arguments_count(&editor->arguments, OPERAND);
-
-    if (!arguments_check_once(&editor->arguments, &editor->command, reporter,
-                              (int[]){OPTION_OUTPUT}, 1))
-        return false;
-    if (files == 0)
-        return report_usage(reporter, "no input file; give - for standard input, or see --help");
-    if (editor->output_path && !writes_edited_files(editor))
-        return report_usage(reporter, "--check and --list write nothing, so they take no -o");
-    if (editor->output_path && files > 1)
-        return report_usage(reporter, "-o takes one input file");
-    if (has(editor, OPTION_OCCUPANCY) && !editor->list)
-        return report_usage(reporter, "--occupancy goes with --list");
-    if (count_readers_of_stdin(editor) > 1)
-        return report_usage(reporter, "standard input can be read only once");
-    if (has(editor, OPTION_JSON) && edits_to_stdout(editor))
-        return report_usage(reporter,
-                            "--json and the edited file cannot share standard output; use -o FILE");
-    return true;
-}
-
-/* As with `-o - >>k.ptx`, which would read its own output without end. */
-static bool check_stdout_is_no_input(struct editor *editor)
-{
-    struct stat written;
-    struct stat read;
-
-    if (!editor->list && !has(editor, OPTION_JSON) && !edits_to_stdout(editor))
-        return true;
-    if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
-        return true;
-    for (size_t i = 0; i < editor->arguments.count; i++) {
-        const struct argument *argument = &editor->arguments.list[i];
-        const char *role = role_as_input(argument);
-        if (role && stat_input(argument->value, &read) && same_file(&written, &read))
-            return report_usage(&editor->reporter,
-                                "standard output goes to the %s '%s'; send it elsewhere", role,
-                                argument->value);
-    }
-    return true;
-}
-
-static bool check_output_is_no_input(struct editor *editor)
-{
-    const char *output = editor->output_path;
-
-    if (!output || strcmp(output, "-") == 0)
-        return true;
-    const char *operand = arguments_first(&editor->arguments, OPERAND);
-    const bool is_replaced = !output_is_descriptor(output);
-    for (size_t i = 0; i < editor->arguments.count; i++) {
-        const struct argument *argument = &editor->arguments.list[i];
-        const char *role = role_as_input(argument);
-        /* Replacing the input is an edit in place, even of IR that also gives the bounds. */
-        if (!role || (is_replaced && argument->id == OPERAND))
-            continue;
-        if (!output_path_hits(output, argument->value))
-            continue;
-        if (is_replaced && output_path_hits(output, operand))
-            return true;
-        return report_usage(&editor->reporter, "the output '%s' is the %s '%s'; name another file",
-                            output, role, argument->value);
-    }
-    return true;
-}
-
-static bool choose_mode(struct editor *editor)
-{
-    editor->check = has(editor, OPTION_CHECK);
+    editor->audit = has(editor, OPTION_AUDIT);
+    editor->check = editor->audit || has(editor, OPTION_CHECK);
     editor->list = has(editor, OPTION_LIST);
-    editor->output_path = arguments_first(&editor->arguments, OPTION_OUTPUT);
+    editor->has_baseline = has(editor, OPTION_BASELINE);
     for (size_t i = 0; i < editor->arguments.count; i++)
         if (editor->arguments.list[i].id >= OPTION_STRIP)
             editor->asks_for_edits = true;
-    if (!check_usage(editor))
-        return false;
-    /* Before JSON is on, which would send this message into that very file. */
-    if (!check_stdout_is_no_input(editor))
-        return false;
-    editor->reporter.json = has(editor, OPTION_JSON);
-    editor->reporter.quiet = has(editor, OPTION_QUIET);
     if (editor->list && !isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
-    editor->listing.columns.reporter = &editor->reporter;
-    editor->listing.stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
-    editor->listing.with_occupancy = has(editor, OPTION_OCCUPANCY);
-    return check_output_is_no_input(editor);
+    listing->columns.reporter = &editor->reporter;
+    listing->stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
+    listing->with_occupancy = has(editor, OPTION_OCCUPANCY);
+    listing->with_resources = has(editor, OPTION_RESOURCES);
+    listing->table.columns = &listing->columns;
+    listing->table.vendor = editor->vendor;
+    listing->table.stage = listing->stage;
 }
 
-static void list_kernel(void *user, struct lb_kernel *kernel)
+static void take_kernel(void *user, struct lb_kernel *kernel)
 {
-    listing_add(&((struct editor *)user)->listing, kernel);
+    struct editor *editor = user;
+    struct lb_figures figures = {.size = sizeof figures};
+
+    if (editor->list)
+        listing_add(&editor->listing, kernel);
+    if (editor->has_baseline)
+        gate_add(&editor->gate, kernel);
+    if (editor->audit && lb_kernel_figures(kernel, LB_BEFORE, &figures) == LB_OK)
+        editor->compiled++;
 }
 
 static void show_progress(void *user, uint64_t done, uint64_t total)
@@ -177,7 +69,12 @@ static void show_progress(void *user, uint64_t done, uint64_t total)
     report_progress(&editor->reporter, path_last_name(editor->current_file), done, total);
 }
 
-static void say_all_is_well(const struct editor *editor)
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void begin_last_word(const struct editor *editor)
 {
     const size_t files = arguments_count(&editor->arguments, OPERAND);
     char name[4096];
@@ -187,8 +84,49 @@ static void say_all_is_well(const struct editor *editor)
                   sizeof name);
     else
         (void)snprintf(name, sizeof name, "%zu files", files);
-    (void)fprintf(stderr, "%s: %s: %" PRIu64 " kernel%s checked, nothing to change\n",
-                  editor->command.program, name, editor->kernels, editor->kernels == 1 ? "" : "s");
+    /* A table comes first, also where both streams go to one file. */
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "%s: %s: ", editor->command.program, name);
+}
+
+static void say_all_is_well(const struct editor *editor)
+{
+    begin_last_word(editor);
+    (void)fprintf(stderr, "%" PRIu64 " kernel%s checked, nothing to change\n", editor->kernels,
+                  plural(editor->kernels));
+}
+
+static void say_count(size_t count, const char *what)
+{
+    if (count > 0)
+        (void)fprintf(stderr, ", %zu %s", count, what);
+}
+
+static void say_what_was_confirmed(const struct editor *editor)
+{
+    const struct gate_counts *counts = &editor->gate.counts;
+
+    begin_last_word(editor);
+    if (editor->audit)
+        (void)fprintf(stderr, "%" PRIu64 " kernel%s audited (%" PRIu64 " compiled), %s",
+                      editor->kernels, plural(editor->kernels), editor->compiled,
+                      editor->asks_for_edits ? "no rule broken" : "but no rules were given");
+    if (editor->has_baseline) {
+        (void)fprintf(stderr, "%s%zu kernel%s (%zu compiled) no worse than the baseline",
+                      editor->audit ? "; " : "", counts->paired, plural(counts->paired),
+                      counts->compiled);
+        say_count(counts->implied, "compared only in part");
+        say_count(counts->improved, "improved");
+        say_count(counts->added, "new");
+        say_count(counts->removed, "gone");
+    }
+    (void)fputc('\n', stderr);
+}
+
+/* The last file is not passed over unless another had GPU code, so a run with none fails. */
+static bool may_lack_gpu_code(const struct editor *editor, size_t files_left)
+{
+    return files_left > 0 || editor->modules > 0;
 }
 
 static unsigned library_flags(const struct editor *editor)
@@ -204,14 +142,15 @@ static unsigned library_flags(const struct editor *editor)
 
 static enum exit_status process_files(struct editor *editor, struct lb_rules *rules)
 {
-    const struct lb_options options = {.size = sizeof options,
+    const unsigned flags = library_flags(editor);
+    struct lb_options options = {.size = sizeof options,
                                        .vendor = editor->vendor,
-                                       .flags = library_flags(editor),
-                                       .on_kernel = editor->list ? list_kernel : NULL,
+                                       .on_kernel = take_kernel,
                                        .on_progress = show_progress,
                                        .user = editor};
-    struct file_job job = {.output_path = editor->output_path,
-                           .inspect_only = !writes_edited_files(editor)};
+    struct file_job job = {.output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
+                           .inspect_only = !editor_writes_files(&editor->arguments)};
+    size_t files_left = arguments_count(&editor->arguments, OPERAND);
     enum exit_status status = EXIT_CLEAN;
 
     for (size_t i = 0; i < editor->arguments.count; i++) {
@@ -219,17 +158,35 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
             continue;
         job.path = editor->arguments.list[i].value;
         editor->current_file = job.path;
+        files_left--;
+        options.flags = flags;
+        if (job.inspect_only && may_lack_gpu_code(editor, files_left))
+            options.flags |= LB_SKIP_HOST_ONLY;
         const enum lb_status outcome = edit_file(&job, rules, &options, &editor->reporter);
         status = exit_worse(status, exit_status_of(outcome));
+        editor->modules += job.result.modules;
         editor->kernels += job.result.kernels;
         editor->edits += job.result.edits;
     }
     report_progress_clear(&editor->reporter);
     listing_finish(&editor->listing);
     /* An input that could not be read may have held what a rule is for. */
-    if (status != EXIT_TROUBLE && !(options.flags & LB_ONLY_INPUT))
+    if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
     return status;
+}
+
+/* After every input has been read. */
+static enum exit_status judge_gates(struct editor *editor)
+{
+    const bool is_gate = editor->audit || editor->has_baseline;
+
+    if (is_gate && editor->kernels == 0) {
+        report(&editor->reporter, LB_ERROR, "unchecked", NULL,
+               "no kernel was seen, so nothing is confirmed");
+        return EXIT_FINDING;
+    }
+    return editor->has_baseline ? gate_judge(&editor->gate) : EXIT_CLEAN;
 }
 
 /* Turns the status of the files into that of the run, and has the last word. */
@@ -239,7 +196,7 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
 
     if (editor->check && editor->edits > 0) {
         /* -q hides the changes themselves, and a failure needs some word. */
-        if (reporter->quiet)
+        if (reporter->quiet && !editor->audit)
             report(reporter, LB_ERROR, "edit", NULL, "changes that are due: %" PRIu64,
                    editor->edits);
         return exit_worse(status, EXIT_FINDING);
@@ -249,11 +206,24 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
     const bool only_lists = editor->list && !editor->check && !editor->asks_for_edits;
     if (only_lists && status == EXIT_FINDING && !reporter->saw_no_match)
         return EXIT_CLEAN;
+    if (status != EXIT_CLEAN || reporter->quiet || reporter->json)
+        return status;
     const bool only_checked = !editor->asks_for_edits && !editor->list && editor->edits == 0;
-    const bool would_be_silent = reporter->printed == 0 && !reporter->quiet && !reporter->json;
-    if (status == EXIT_CLEAN && only_checked && would_be_silent)
+    if (editor->audit || editor->has_baseline)
+        say_what_was_confirmed(editor);
+    else if (only_checked && reporter->printed == 0)
         say_all_is_well(editor);
     return status;
+}
+
+static enum exit_status open_baseline(struct editor *editor, struct lb_ctx *ctx)
+{
+    editor->gate = (struct gate){.ctx = ctx,
+                                 .reporter = &editor->reporter,
+                                 .sees_all_kernels = !has(editor, OPTION_KERNEL),
+                                 .prints_all_notes =
+                                     has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
+    return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE));
 }
 
 static enum exit_status run(struct editor *editor)
@@ -267,10 +237,15 @@ static enum exit_status run(struct editor *editor)
             editor_build_request(&editor->arguments, editor->vendor, ctx, rules, &editor->reporter);
     else
         report_no_memory(&editor->reporter);
+    if (status == EXIT_CLEAN && editor->has_baseline)
+        status = open_baseline(editor, ctx);
     if (status == EXIT_CLEAN) {
         status = process_files(editor, rules);
+        if (status != EXIT_TROUBLE)
+            status = exit_worse(status, judge_gates(editor));
         status = conclude(editor, status);
     }
+    gate_close(&editor->gate);
     lb_rules_free(rules);
     lb_ctx_free(ctx);
     return status;
@@ -289,8 +264,11 @@ int editor_main(enum lb_vendor vendor, int argc, char **argv)
     const enum arguments_outcome outcome =
         arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);
     enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
-    if (outcome == ARGUMENTS_READ && choose_mode(&editor))
+    if (outcome == ARGUMENTS_READ &&
+        editor_check_usage(&editor.arguments, &editor.command, &editor.reporter)) {
+        choose_mode(&editor);
         status = run(&editor);
+    }
     free(editor.arguments.list);
     return report_finish(&editor.reporter, status);
 }

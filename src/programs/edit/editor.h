@@ -19,6 +19,9 @@ enum editor_option {
     OPTION_WARNING,
     OPTION_ARCH,
     OPTION_OCCUPANCY,
+    OPTION_RESOURCES,
+    OPTION_AUDIT,
+    OPTION_BASELINE,
     /* From here on, each asks for an edit. */
     OPTION_STRIP,
     OPTION_RULES,
@@ -31,10 +34,16 @@ enum editor_option {
 
 int editor_main(enum lb_vendor vendor, int argc, char **argv);
 
-/* Between editor.c and editor_options.c. */
+/* In editor_options.c. */
 void editor_describe(enum lb_vendor vendor, struct command *command);
 enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
                                       struct lb_ctx *ctx, struct lb_rules *rules,
                                       struct reporter *reporter);
+
+/* In editor_usage.c. */
+bool editor_writes_files(const struct arguments *arguments);
+/* Also sets the reporter to --json and --quiet, as soon as that is safe. */
+bool editor_check_usage(const struct arguments *arguments, const struct command *command,
+                        struct reporter *reporter);
 
 #endif

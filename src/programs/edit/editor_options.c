@@ -32,6 +32,9 @@ static const struct option_spec common_options[] = {
     {OPTION_OUTPUT, 'o', "output", "FILE", "write there, not in place; - is stdout"},
     {OPTION_CHECK, 0, "check", NULL, "write nothing; fail if anything would change"},
     {OPTION_LIST, 0, "list", NULL, "write nothing; print each kernel's bounds"},
+    {OPTION_RESOURCES, 0, "resources", NULL, "with --list: registers, spills and occupancy"},
+    {OPTION_AUDIT, 0, "audit", NULL, "--check for a finished build: all rules must hold"},
+    {OPTION_BASELINE, 0, "baseline", "FILE", "fail if worse than this saved JSON listing"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines on standard output"},
     {OPTION_VERBOSE, 'v', "verbose", NULL, "print each edit, and the rule behind it"},
     {OPTION_QUIET, 'q', "quiet", NULL, "print only errors"},
@@ -148,6 +151,7 @@ enum exit_status editor_build_request(const struct arguments *arguments, enum lb
     } flag_options[] = {{OPTION_FORCE, LB_FORCE},
                         {OPTION_IF_UNSET, LB_IF_UNSET},
                         {OPTION_CLAMP, LB_CLAMP},
+                        {OPTION_AUDIT, LB_AUDIT},
                         {OPTION_SYCL_ORDER, LB_SYCL_ORDER}};
     enum exit_status status = EXIT_CLEAN;
     const char *value = NULL;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "programs/cli/json.h"
+#include "programs/edit/bound_text.h"
 
 struct usage {
     struct lb_resources resources;
@@ -67,6 +68,61 @@ static void add_usage_json(const struct listing *listing, const struct lb_kernel
     record_set(record, object, "limit", json_text(usage.occupancy.limit));
 }
 
+static json_t *json_figure(uint32_t figure)
+{
+    return json_number_if(figure != LB_NOT_RECORDED, figure);
+}
+
+static void add_occupancy_json(const struct listing *listing, const struct lb_kernel *kernel,
+                               const struct lb_figures *figures, struct record *record)
+{
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+    uint32_t required[3];
+
+    if (lb_kernel_occupancy(kernel, listing->stage, &occupancy) != LB_OK) {
+        record_set(record, record->root, "occupancy", json_null());
+        return;
+    }
+    json_t *object = record_set(record, record->root, "occupancy", json_object());
+    record_set(record, object, "threads", json_count(occupancy.threads));
+    if (listing->table.vendor == LB_AMD) {
+        uint32_t flat[3] = {0};
+        const bool has_required =
+            lb_kernel_bound(kernel, listing->stage, LB_REQUIRED_THREADS, required) == LB_PRESENT;
+        lb_kernel_bound(kernel, listing->stage, LB_MAX_THREADS, flat);
+        record_set(record, object, "at_flat_limit",
+                   json_boolean(!has_required && occupancy.threads == flat[0]));
+        record_set(record, object, "vgprs", json_figure(figures->registers));
+        record_set(record, object, "sgprs", json_figure(figures->scalar_registers));
+        record_set(record, object, "lds_bytes", json_figure(figures->shared_bytes));
+    }
+    record_set(record, object, "blocks", json_count(occupancy.blocks));
+    record_set(record, object, "waves", json_count(occupancy.waves));
+    record_set(record, object, "max_waves", json_count(occupancy.max_waves));
+    record_set(record, object, "limit", json_text(occupancy.limit));
+}
+
+static void add_resources_json(const struct listing *listing, const struct lb_kernel *kernel,
+                               struct record *record)
+{
+    struct lb_figures figures = {.size = sizeof figures};
+
+    if (lb_kernel_figures(kernel, listing->stage, &figures) != LB_OK) {
+        record_set(record, record->root, "resources", json_null());
+        record_set(record, record->root, "occupancy", json_null());
+        return;
+    }
+    json_t *object = record_set(record, record->root, "resources", json_object());
+    record_set(record, object, "registers", json_figure(figures.registers));
+    record_set(record, object, "scalar_registers", json_figure(figures.scalar_registers));
+    record_set(record, object, "shared_bytes", json_figure(figures.shared_bytes));
+    record_set(record, object, "stack_bytes", json_figure(figures.stack_bytes));
+    record_set(record, object, "spills", json_figure(figures.spills));
+    record_set(record, object, "launchable_threads", json_figure(figures.launchable_threads));
+    add_occupancy_json(listing, kernel, &figures, record);
+}
+
+/* baseline.c is fastest if "symbol" and "line" keep their places. */
 static void print_json(const struct listing *listing, struct lb_kernel *kernel)
 {
     const struct lb_location *at = lb_kernel_location(kernel);
@@ -81,29 +137,19 @@ static void print_json(const struct listing *listing, struct lb_kernel *kernel)
     record_set(&record, record.root, "name", json_text(lb_kernel_name(kernel)));
     record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
     add_bounds_json(listing, kernel, &record);
-    if (listing->with_occupancy)
+    if (listing->with_resources)
+        add_resources_json(listing, kernel, &record);
+    else if (listing->with_occupancy)
         add_usage_json(listing, kernel, &record);
     listing->columns.reporter->lost_output |= !record_print(&record);
 }
 
 static void add_bounds_cell(struct listing *listing, const struct lb_kernel *kernel)
 {
-    char text[512] = "";
+    char text[512];
 
-    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
-        uint32_t v[3];
-        const enum lb_presence presence = lb_kernel_bound(kernel, listing->stage, key, v);
-        char *end = text + strlen(text);
-        const size_t room = sizeof text - (size_t)(end - text);
-        if (presence == LB_UNKNOWN)
-            (void)snprintf(end, room, " %s=unknown", lb_key_name(key));
-        else if (presence == LB_PRESENT && v[1] == 1 && v[2] == 1)
-            (void)snprintf(end, room, " %s=%" PRIu32, lb_key_name(key), v[0]);
-        else if (presence == LB_PRESENT)
-            (void)snprintf(end, room, " %s=%" PRIu32 ",%" PRIu32 ",%" PRIu32, lb_key_name(key),
-                           v[0], v[1], v[2]);
-    }
-    columns_add(&listing->columns, text[0] ? text + 1 : "-");
+    bounds_text(kernel, listing->stage, text, sizeof text);
+    columns_add(&listing->columns, text);
 }
 
 static const char *const usage_headings[] = {"GROUP", "VGPRS", "SGPRS", "LDS", "WAVES", "LIMIT"};
@@ -156,6 +202,10 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
         print_json(listing, kernel);
         return;
     }
+    if (listing->with_resources) {
+        resource_table_add(&listing->table, kernel);
+        return;
+    }
     if (columns->count == 0)
         add_headings(listing);
     lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, place,
@@ -172,6 +222,7 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
 void listing_finish(struct listing *listing)
 {
     columns_flush(&listing->columns);
+    resource_table_finish(&listing->table);
     if (listing->used_flat_limit)
         (void)puts("* No size is required, so the figures are for a group at the flat limit. Waves "
                    "are per SIMD.");

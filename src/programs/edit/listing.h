@@ -2,12 +2,14 @@
 #ifndef LB_PROGRAMS_EDIT_LISTING_H
 #define LB_PROGRAMS_EDIT_LISTING_H
 
-#include "programs/cli/columns.h"
+#include "programs/edit/resource_table.h"
 
 struct listing {
     struct columns columns;
+    struct resource_table table;
     enum lb_stage stage;
     bool with_occupancy;
+    bool with_resources; /* the longer form, which takes the place of the other */
     bool used_flat_limit;
 };
 

@@ -1,0 +1,34 @@
+#include "programs/edit/bound_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct size_text size_text(const uint32_t value[3])
+{
+    struct size_text out;
+
+    if (value[1] == 1 && value[2] == 1)
+        (void)snprintf(out.text, sizeof out.text, "%" PRIu32, value[0]);
+    else
+        (void)snprintf(out.text, sizeof out.text, "%" PRIu32 ",%" PRIu32 ",%" PRIu32, value[0],
+                       value[1], value[2]);
+    return out;
+}
+
+void bounds_text(const struct lb_kernel *kernel, enum lb_stage stage, char *out, size_t capacity)
+{
+    size_t length = 0;
+
+    memcpy(out, "-", sizeof "-");
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        uint32_t value[3];
+        const enum lb_presence presence = lb_kernel_bound(kernel, stage, key, value);
+        if (presence == LB_ABSENT)
+            continue;
+        (void)snprintf(out + length, capacity - length, "%s%s=%s",
+                       length > 0 ? " " : "", lb_key_name(key),
+                       presence == LB_UNKNOWN ? "unknown" : size_text(value).text);
+        length = strlen(out);
+    }
+}

@@ -1,0 +1,161 @@
+/* Refuses a command line whose options do not go together, or that would write to an input. */
+#include <string.h>
+#include <unistd.h>
+
+#include "programs/cli/files.h"
+#include "programs/cli/output.h"
+#include "programs/edit/editor.h"
+
+struct invocation {
+    const struct arguments *arguments;
+    const struct command *command;
+    struct reporter *reporter;
+    const char *output_path;
+};
+
+static bool has(const struct invocation *call, int option)
+{
+    return arguments_count(call->arguments, option) > 0;
+}
+
+bool editor_writes_files(const struct arguments *arguments)
+{
+    return arguments_count(arguments, OPTION_CHECK) == 0 &&
+           arguments_count(arguments, OPTION_AUDIT) == 0 &&
+           arguments_count(arguments, OPTION_LIST) == 0;
+}
+
+/* What an argument names as a file to read, for messages; NULL if it names none. */
+static const char *role_as_input(const struct argument *argument)
+{
+    switch (argument->id) {
+    case OPERAND:
+        return "input";
+    case OPTION_RULES:
+        return "rules file";
+    case OPTION_FROM_IR:
+        return "IR file";
+    case OPTION_BASELINE:
+        return "baseline";
+    default:
+        return NULL;
+    }
+}
+
+static size_t count_readers_of_stdin(const struct invocation *call)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < call->arguments->count; i++) {
+        const struct argument *argument = &call->arguments->list[i];
+        if (role_as_input(argument) && strcmp(argument->value, "-") == 0)
+            count++;
+    }
+    return count;
+}
+
+static bool edits_to_stdout(const struct invocation *call)
+{
+    if (!editor_writes_files(call->arguments))
+        return false;
+    if (call->output_path)
+        return output_is_stdout(call->output_path);
+    for (size_t i = 0; i < call->arguments->count; i++) {
+        const struct argument *argument = &call->arguments->list[i];
+        if (argument->id == OPERAND && strcmp(argument->value, "-") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_options(const struct invocation *call)
+{
+    struct reporter *reporter = call->reporter;
+    const size_t files = arguments_count(call->arguments, OPERAND);
+
+    if (!arguments_check_once(call->arguments, call->command, reporter,
+                              (int[]){OPTION_OUTPUT, OPTION_BASELINE}, 2))
+        return false;
+    if (files == 0)
+        return report_usage(reporter, "no input file; give - for standard input, or see --help");
+    if (call->output_path && has(call, OPTION_AUDIT))
+        return report_usage(reporter, "--audit writes nothing, so it takes no -o");
+    if (call->output_path && !editor_writes_files(call->arguments))
+        return report_usage(reporter, "--check and --list write nothing, so they take no -o");
+    if (call->output_path && files > 1)
+        return report_usage(reporter, "-o takes one input file");
+    if (has(call, OPTION_OCCUPANCY) && !has(call, OPTION_LIST))
+        return report_usage(reporter, "--occupancy goes with --list");
+    if (has(call, OPTION_RESOURCES) && !has(call, OPTION_LIST))
+        return report_usage(reporter, "--resources goes with --list");
+    if (has(call, OPTION_BASELINE) && !has(call, OPTION_CHECK) && !has(call, OPTION_AUDIT))
+        return report_usage(reporter, "--baseline goes with --check or --audit; to save one, use "
+                                      "--list --resources --json");
+    if (count_readers_of_stdin(call) > 1)
+        return report_usage(reporter, "standard input can be read only once");
+    if (has(call, OPTION_JSON) && edits_to_stdout(call))
+        return report_usage(reporter,
+                            "--json and the edited file cannot share standard output; use -o FILE");
+    return true;
+}
+
+/* As with `-o - >>k.ptx`, which would read its own output without end. */
+static bool check_stdout_is_no_input(const struct invocation *call)
+{
+    struct stat written;
+    struct stat read;
+
+    if (!has(call, OPTION_LIST) && !has(call, OPTION_JSON) && !edits_to_stdout(call))
+        return true;
+    if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
+        return true;
+    for (size_t i = 0; i < call->arguments->count; i++) {
+        const struct argument *argument = &call->arguments->list[i];
+        const char *role = role_as_input(argument);
+        if (role && stat_input(argument->value, &read) && same_file(&written, &read))
+            return report_usage(call->reporter,
+                                "standard output goes to the %s '%s'; send it elsewhere", role,
+                                argument->value);
+    }
+    return true;
+}
+
+static bool check_output_is_no_input(const struct invocation *call)
+{
+    const char *output = call->output_path;
+
+    if (!output || strcmp(output, "-") == 0)
+        return true;
+    const char *operand = arguments_first(call->arguments, OPERAND);
+    const bool is_replaced = !output_is_descriptor(output);
+    for (size_t i = 0; i < call->arguments->count; i++) {
+        const struct argument *argument = &call->arguments->list[i];
+        const char *role = role_as_input(argument);
+        /* Replacing the input is an edit in place, even of IR that also gives the bounds. */
+        if (!role || (is_replaced && argument->id == OPERAND))
+            continue;
+        if (!output_path_hits(output, argument->value))
+            continue;
+        if (is_replaced && output_path_hits(output, operand))
+            return true;
+        return report_usage(call->reporter, "the output '%s' is the %s '%s'; name another file",
+                            output, role, argument->value);
+    }
+    return true;
+}
+
+bool editor_check_usage(const struct arguments *arguments, const struct command *command,
+                        struct reporter *reporter)
+{
+    const struct invocation call = {arguments, command, reporter,
+                                    arguments_first(arguments, OPTION_OUTPUT)};
+
+    if (!check_options(&call))
+        return false;
+    /* Before JSON is on, which would send this message into that very file. */
+    if (!check_stdout_is_no_input(&call))
+        return false;
+    reporter->json = has(&call, OPTION_JSON);
+    reporter->quiet = has(&call, OPTION_QUIET);
+    return check_output_is_no_input(&call);
+}

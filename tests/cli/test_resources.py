@@ -1,0 +1,368 @@
+"""--resources, --audit and --baseline, and the findings about compiled code, with no compiler at hand."""
+import fcntl
+import itertools
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+
+from support import layouts
+from support.harness import BUILD, CASES, SAMPLES, Case, command, main, ptx
+
+LONG_SYMBOL = "_ZN3app4gemmI" + "".join(f"N2ns9Tile{n:05}E" for n in range(60)) + "4LastEEvPf"
+
+
+def kernel(name="k", vgprs=32, spills=0, stack=0, lds=0, flat=256, reqd=None):
+    """A figure of None is left out, as a hand-written kernel may do."""
+    entry = {".name": name, ".symbol": name + ".kd", ".wavefront_size": 64, ".sgpr_count": 16, ".vgpr_count": vgprs,
+             ".vgpr_spill_count": spills, ".private_segment_fixed_size": stack, ".group_segment_fixed_size": lds,
+             ".max_flat_workgroup_size": flat, ".reqd_workgroup_size": reqd}
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+class Objects(Case):
+    def object(self, *kernels, name="k.o"):
+        """For gfx90a: a CU has 4 SIMDs, each with 512 VGPRs for at most 8 waves of 64, and 64 KiB of LDS."""
+        self.write(name, layouts.relocatable(layouts.pack({"amdhsa.version": [1, 2], "amdhsa.kernels": list(kernels)})))
+        return name
+
+    def rules(self, fields, pattern="k"):
+        self.write("r.yaml", f"rules:\n  - {{kernel: '{pattern}', {fields}}}\n")
+        return "--rules=r.yaml"
+
+
+class Listing(Objects):
+    def mixed(self):
+        return self.object(kernel("plain"), kernel(LONG_SYMBOL, vgprs=128, spills=1234, stack=5000, lds=65536),
+                           kernel("wide", vgprs=200, flat=1024, reqd=[1024, 1, 1]),
+                           kernel("by_hand", spills=None, stack=None))
+
+    def on_terminal(self, width, *arguments, **env):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
+        subprocess.run(command("amdgpu-note-patch", "-q", "--list", "--resources", *arguments), cwd=self.dir,
+                       stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **env},
+                       check=True, timeout=60)
+        os.write(theirs, b"\0")
+        os.close(theirs)
+        text = b""
+        while not text.endswith(b"\0"):
+            text += os.read(ours, 4096)
+        return [line for line in text[:-1].decode().splitlines() if "[cannot-launch]" not in line
+                and "note:" not in line]
+
+    def test_json_has_each_figure_and_null_for_what_is_not_recorded(self):
+        full, bare = self.kernels("amdgpu-note-patch", "--resources", self.object(
+            kernel(vgprs=128, spills=3, stack=16, lds=1024), kernel("bare", vgprs=None, spills=None, stack=None)))
+        self.assertEqual(full["resources"], {"registers": 128, "scalar_registers": 16, "shared_bytes": 1024,
+                                             "stack_bytes": 16, "spills": 3, "launchable_threads": 256})
+        self.assertEqual(full["occupancy"], {"threads": 256, "at_flat_limit": True, "vgprs": 128, "sgprs": 16,
+                                             "lds_bytes": 1024, "blocks": 4, "waves": 4, "max_waves": 8,
+                                             "limit": "VGPRs"})
+        self.assertEqual(bare["resources"], {"registers": None, "scalar_registers": 16, "shared_bytes": 0,
+                                             "stack_bytes": None, "spills": None, "launchable_threads": None})
+        self.assertIsNone(bare["occupancy"])
+
+    def test_the_shorter_form_keeps_its_fields_and_agrees(self):
+        path = CASES / "amdgpu/reqd-2.hsaco"
+        for short, full in zip(self.kernels("amdgpu-note-patch", "--occupancy", path),
+                               self.kernels("amdgpu-note-patch", "--resources", path)):
+            self.assertNotIn("resources", short)
+            del full["occupancy"]["blocks"]
+            self.assertEqual(short["occupancy"], full["occupancy"])
+
+    def test_ptx_has_no_figures(self):
+        record, = self.kernels("ptx-fix", "--resources", "-", input=ptx(".maxntid 64"))
+        self.assertEqual((record["resources"], record["occupancy"]), (None, None))
+        self.assertEqual(self.fix("--list", "--resources", "-", input=ptx()).out.splitlines()[-1],
+                         "1 kernel: no figures until the code is compiled")
+
+    def test_occupancy_is_for_the_launch_with_the_most_time(self):
+        rules = self.rules("launches: [{threads: 256, ns: 5}, {threads: 64, dynamic_shared: 16384, ns: 9}]")
+        occupancy = self.kernels("amdgpu-note-patch", "--resources", rules, self.object(kernel()))[0]["occupancy"]
+        self.assertEqual([occupancy[key] for key in ("threads", "at_flat_limit", "blocks", "waves", "limit")],
+                         [64, False, 4, 1, "LDS"])
+
+    def test_a_pipe_gets_whole_rows(self):
+        lines = self.patch("--list", "--resources", self.mixed(), ids=["cannot-launch"]).out.splitlines()
+        self.assertEqual(lines[0].split(),
+                         "ARCH VGPR SGPR SPILLS STACK LDS MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split())
+        name = "app::gemm<" + "".join(f"ns::Tile{n:05}, " for n in range(60)) + "Last>"
+        self.assertEqual(lines[2].split(None, 13), ["*", "gfx90a", "128", "16", "1234", "5000", "65536", "256", "256",
+                                                    "13%", "LDS", "max_threads=256", "k.o", name])
+        self.assertEqual(lines[4].split()[:6], ["gfx90a", "32", "16", "-", "-", "0"])
+        self.assertEqual(lines[-1], "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded")
+
+    def test_a_terminal_gets_rows_that_fit_and_marks_that_need_no_colour(self):
+        self.assertEqual(self.on_terminal(80, self.mixed(), NO_COLOR="1"), [
+            "k.o: amdgpu for gfx90a",
+            "  VGPR SGPR SPILLS STACK   LDS  MAX  OCC LIMIT KERNEL",
+            "    32   16      0     0     0  256 100% waves plain",
+            "*  128   16   1234  5000 65536  256  13% LDS   app::gemm<ns::Tile00...059, Last>",
+            "!  200   16      0     0     0    0  25% VGPRs wide",
+            "    32   16      -     -     0  256 100% waves by_hand",
+            "",
+            "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded"])
+
+    def test_colour_marks_the_same_rows_and_each_file_gets_a_heading(self):
+        lines = self.on_terminal(132, self.mixed(), self.object(kernel(), name="second.o"))
+        self.assertEqual([line[:8] for line in lines if "\x1b" in line], ["\x1b[1;35m*", "\x1b[1;31m!"])
+        self.assertEqual(max(len(re.sub(r"\x1b\[.*?m", "", line)) for line in lines), 132)
+        self.assertIn("BLOCK", lines[lines.index("second.o: amdgpu for gfx90a") + 1])
+
+    def test_options_that_do_not_go_together(self):
+        for arguments in (["--resources"], ["--baseline=b"], ["--list", "--baseline=b"], ["--audit", "-o", "out"],
+                          ["--check", "--baseline=a", "--baseline=b"], ["--check", "--baseline=-"]):
+            self.fix(*arguments, "-", status=2, ids=["usage"])
+
+    def test_a_host_file_without_gpu_code_is_passed_over_among_others(self):
+        host, path = BUILD / "ptx-fix", self.object(kernel())
+        for files in (host, path), (path, host):
+            self.assertRegex(self.patch("--audit", *files, ids=[]).err, r"note: .* no GPU code")
+            self.assertEqual(len(self.kernels("amdgpu-note-patch", "-k", "k", *files)), 1)
+        for files in (host,), (host, host):
+            self.patch("--audit", *files, status=2, ids=["wrong-format"])
+            self.patch("--list", *files, status=2, ids=["wrong-format"])
+
+
+class Findings(Objects):
+    def test_a_required_size_that_does_not_fit_cannot_launch(self):
+        result = self.patch("--check", CASES / "tuning/out-of-vgprs.s", status=1, ids=["cannot-launch"])
+        self.assertRegex(result.err, r"1024 threads .*4 waves.* 200 .*256")
+        self.assertIn("its registers allow 256 threads", result.err)
+
+    def test_an_edit_that_could_not_launch_is_refused_even_by_force(self):
+        path = self.object(kernel(vgprs=200, flat=1024))
+        before = (self.dir / path).read_bytes()
+        for force in [], ["--force"]:
+            self.patch(*force, "--reqd", "513", path, status=1, ids=["cannot-launch"])
+        self.assertEqual((self.dir / path).read_bytes(), before)
+        self.patch("--reqd", "512", path, ids=[])
+
+    def test_a_stated_launch_must_fit_the_registers_and_the_lds(self):
+        path = self.object(kernel(vgprs=200, lds=1024, flat=1024))
+        self.patch("--audit", self.rules("launches: [{threads: 512, dynamic_shared: 64512}]"), path, ids=[])
+        result = self.patch("--check", self.rules("launches: [{threads: 64, dynamic_shared: 64513}]"), path,
+                            status=1, ids=["cannot-launch"])
+        self.assertIn("1024 static + 64513 dynamic = 65537 bytes of LDS, but a block on gfx90a can have 65536",
+                      result.err)
+        result = self.patch("--check", self.rules("launches: [{block: 32x32}]"), path, status=1, ids=["cannot-launch"])
+        self.assertRegex(result.err, r"(?s)the 1024 threads that it is launched with.*allow 512.*r.yaml:2:")
+
+    def test_spills_and_register_limit_are_off_by_default(self):
+        path = self.object(kernel(vgprs=129, spills=7, stack=32, flat=1024))
+        self.patch("--check", "-Werror", path, ids=[])
+        result = self.patch("--check", "-Wall", path, ids=["unbounded", "register-limit", "spills"])
+        self.assertIn("launches with at most 768 threads, and not the 1024 that its bound allows", result.err)
+        self.assertRegex(result.err, r"'k' has 7 spilled VGPRs, with 129 .*\n.*default of 1024 .* before code gen")
+        self.assertIn("4 waves per SIMD x 136 = 544 VGPRs", result.err)
+        self.patch("--check", "-Werror=spills", path, status=1, ids=["spills"])
+        self.patch("--check", "-Wall", self.object(kernel(vgprs=128, stack=32, flat=1024)), ids=["unbounded"])
+
+    def test_a_budget_holds_up_to_its_limit(self):
+        path = self.object(kernel(vgprs=128, spills=7, stack=32))
+        self.patch("--audit", self.rules("max_spills: 7, max_stack_bytes: 32, min_occupancy: 50"), path, ids=[])
+        for budget, words in [("max_spills: 6", "has 7 spilled VGPRs, above its max_spills of 6"),
+                              ("max_stack_bytes: 0", "has 32 bytes of stack, above its max_stack_bytes of 0"),
+                              ("min_occupancy: 51", "50% at 256 threads (4 of 8, limited by VGPRs), below its")]:
+            self.assertIn(words, self.patch("--check", self.rules(budget), path, status=1, ids=["over-budget"]).err)
+
+    def test_what_cannot_be_confirmed_fails_an_audit_and_is_noted_by_a_check(self):
+        for fields, figures in [("max_spills: 0", {"spills": None, "stack": 4}),
+                                ("max_stack_bytes: 64", {"stack": None}),
+                                ("min_occupancy: 1", {"vgprs": None}),
+                                ("launches: [{threads: 64}]", {"vgprs": None})]:
+            arguments = self.rules(fields), self.object(kernel(**figures))
+            self.patch("--audit", *arguments, status=1, ids=["unchecked"])
+            self.assertRegex(self.patch("--check", *arguments, ids=[]).err, r"note: cannot check .*\[unchecked\]")
+        self.patch("--audit", self.rules("max_spills: 0"), self.object(kernel(spills=None)), ids=[])
+        self.fix("--audit", self.rules("max_spills: 0"), "-", input=ptx(), status=1, ids=["unchecked"])
+
+    def test_no_force_excuses_a_bound_that_breaks_a_launch(self):
+        for directives, options, launch, words in [
+                ([".maxntid 256"], [], "block: 32x16", ".maxntid 256 of 'k' breaks its launch with 32,16,1 threads"),
+                ([], ["--maxntid=256"], "threads: 257", ".maxntid 256 of 'k' would break its launch with 257 threads"),
+                ([], ["--reqntid=16,8"], "block: 8x16", "16,8,1 of 'k' would break its launch with 8,16,1 threads"),
+                ([], ["--maxclusterrank=2"], "threads: 8, cluster: 4", "its launch with 4 blocks per cluster"),
+                ([], ["--reqnctapercluster=2,2"], "threads: 8, cluster: 4", "its launch with 4 blocks per cluster")]:
+            for force in [], ["--force"]:
+                path = self.write("k.ptx", ptx(*directives))
+                result = self.fix(*force, *options, self.rules(f"launches: [{{{launch}}}]"), path, status=1,
+                                  ids=["breaks-launch"])
+                self.assertIn(words, result.err)
+                self.assertEqual(path.read_text(), ptx(*directives))
+        self.fix("--reqntid=16,8", "--maxclusterrank=4", self.rules("launches: [{threads: 128, cluster: 2x2}]"), "-",
+                 input=ptx(), ids=[])
+        result = self.patch("--force", "--reqd=64", self.rules("launches: [{block: 128}]"), self.object(kernel()),
+                            status=1, ids=["breaks-launch"])
+        self.assertIn("HIP", result.err)
+
+
+class Audit(Objects):
+    def test_a_pass_says_what_was_confirmed_and_writes_nothing(self):
+        path = self.object(kernel(), kernel("other"))
+        self.assertEqual(self.patch("--audit", self.rules("max_threads: 256"), path).err,
+                         "amdgpu-note-patch: k.o: 2 kernels audited (2 compiled), no rule broken\n")
+        self.assertIn("but no rules were given", self.patch("--audit", path).err)
+        self.assertEqual(self.patch("--audit", "-q", path).err, "")
+        before = (self.dir / path).read_bytes()
+        self.patch("--audit", self.rules("max_threads: 128"), path, status=1, ids=["edit"])
+        self.assertEqual((self.dir / path).read_bytes(), before)
+
+    def test_a_tighter_bound_is_stale_unless_the_rule_yields(self):
+        path = self.object(kernel())
+        self.patch("--check", self.rules("max_threads: 512"), path)
+        self.assertRegex(self.patch("--audit", self.rules("max_threads: 512"), path, status=1).err, "256.*512")
+        self.patch("--audit", self.rules("max_threads: 512, if_unset: true"), path, ids=[])
+
+    def test_every_rule_must_match_in_some_input_but_for_launches(self):
+        first, second = self.object(kernel("other"), name="a.o"), self.object(kernel(), name="b.o")
+        self.patch("--audit", self.rules("max_spills: 0"), first, status=1, ids=["unused-rule"])
+        self.patch("--audit", self.rules("max_spills: 0"), first, first, status=1, ids=["unused-rule"])
+        self.patch("--audit", self.rules("max_spills: 0"), first, second, ids=[])
+        self.patch("--audit", self.rules("launches: [{threads: 64}]"), first, ids=[])
+
+    def test_an_audit_that_sees_no_kernel_fails(self):
+        self.patch("--audit", self.object(), status=1, ids=["unchecked"])
+
+
+class Baseline(Objects):
+    def save(self, *kernels, options=()):
+        text = self.patch("--list", "--resources", "--json", *options, self.object(*kernels, name="old.o")).out
+        self.write("base.json", text)
+        return text
+
+    def gate(self, *kernels, options=(), **expected):
+        return self.patch("--check", "--baseline", "base.json", *options, self.object(*kernels), **expected).err
+
+    def test_each_way_to_get_worse_is_shown_with_both_figures(self):
+        for before, after, words in [
+                ({"spills": 2}, {"spills": 3}, "spills rose from 2 to 3"),
+                ({"spills": None}, {"spills": 1}, "spills rose from 0 to 1"),
+                ({}, {"stack": 4}, "stack_bytes rose from 0 to 4"),
+                ({"vgprs": 64}, {"vgprs": 128}, "occupancy fell from 100% to 50%"),
+                ({}, {"lds": 32768}, "occupancy fell from 100% to 25%"),
+                ({"vgprs": 128, "flat": 1024}, {"vgprs": 129, "flat": 1024}, "launchable_threads fell from 1024 to 768"),
+                ({}, {"flat": 512}, "max_threads changed from 256 to 512"),
+                ({"reqd": [16, 16, 1]}, {}, "it has lost required_threads 16,16,1")]:
+            self.save(kernel("first"), kernel(**before))
+            self.gate(kernel("first"), kernel(**before), ids=[])
+            err = self.gate(kernel("first"), kernel(**after), status=1, ids=["regression"])
+            self.assertIn(f"error: 'k' (amdgpu for gfx90a) is worse than the baseline: {words}", err)
+            self.assertIn("base.json:2:1: note: it was saved here", err)
+
+    def test_new_removed_and_improved_kernels_are_notes(self):
+        self.save(kernel("same"), kernel("better", spills=4, stack=16), kernel("old"))
+        err = self.gate(kernel("fresh"), kernel("better"), kernel("same", vgprs=40), ids=[])
+        self.assertEqual(re.findall(r"note: '(\w+)' \(.*?\) (.*) \[", err), [
+            ("fresh", "is new: the baseline lacks it"),
+            ("better", "has improved: spills fell from 4 to 0; stack_bytes fell from 16 to 0"),
+            ("old", "is gone: the input lacks it")])
+        self.assertTrue(err.endswith("k.o: 2 kernels (2 compiled) no worse than the baseline, 1 improved, 1 new, "
+                                     "1 gone\n"), err)
+        self.assertNotIn("gone", self.gate(kernel("same"), kernel("old"), options=["-k", "same"]))
+
+    def test_many_notes_are_cut_short_unless_all_are_asked_for(self):
+        self.save(kernel())
+        kernels = [kernel(), *(kernel(f"k{n}") for n in range(25))]
+        self.assertIn("not shown: 15", self.gate(*kernels))
+        self.assertEqual(self.gate(*kernels, options=["-v"]).count("is new"), 25)
+
+    def test_a_gate_that_compared_nothing_fails(self):
+        self.save(kernel())
+        self.assertIn("nothing was compared", self.gate(kernel("renamed"), status=1, ids=["unchecked"]))
+        self.assertIn("no kernel was seen", self.gate(status=1, ids=["unchecked"]))
+        self.write("base.json", self.fix("--list", "--resources", "--json", SAMPLES / "plain.fatbin").out)
+        self.fix("--check", "--baseline=base.json", SAMPLES / "zstd.fatbin", ids=[])
+        self.assertIn("no figure was compared", self.fix("--check", "--baseline=base.json", SAMPLES / "ptx-only.fatbin",
+                                                         status=1, ids=["unchecked"]).err)
+
+    def test_a_figure_that_the_input_lacks_fails_unless_another_stands_in(self):
+        self.save(kernel(stack=16))
+        self.assertIn("the baseline has stack_bytes 16, and the input has no figure",
+                      self.gate(kernel(stack=None), status=1, ids=["unchecked"]))
+        self.gate(kernel(stack=16, vgprs=None), status=1, ids=["unchecked"])
+        self.assertRegex(self.gate(kernel(stack=16, spills=None), ids=[]),
+                         r"note: .*its stack has not grown.*\n.*1 compared only in part")
+        self.assertNotIn("in part", self.gate(kernel(stack=0, spills=None), ids=[]))
+
+    def test_occupancy_at_another_block_is_not_compared(self):
+        self.save(kernel())
+        launch = [self.rules("launches: [{threads: 64, dynamic_shared: 16384}]")]
+        self.assertIn("is for 256 threads, and this run's for 64", self.gate(kernel(), options=launch, ids=[]))
+        self.gate(kernel(vgprs=33), options=launch, status=1, ids=["unchecked"])
+        self.save(kernel(), options=launch)
+        self.gate(kernel(vgprs=33), options=launch, ids=[])
+
+    def test_kernels_that_share_a_name_fail_only_if_no_pairing_passes(self):
+        def gate(figures, **expected):
+            files = [self.object(kernel(spills=spills, stack=stack), name=f"{n}.o")
+                     for n, (spills, stack) in enumerate(figures)]
+            return self.patch("--check", "--baseline=base.json", *files, **expected).err
+
+        saved = [self.save(kernel(spills=spills, stack=stack)) for spills, stack in [(5, 5), (1, 9), (9, 1)]]
+        self.write("base.json", "".join(saved))
+        for order in itertools.permutations([(1, 1), (1, 4), (4, 4)]):
+            gate(order, ids=[])
+        for order in itertools.permutations([(5, 5), (4, 4), (9, 1)]):
+            gate(order, status=1, ids=["regression"])
+        self.assertIn("1 gone", gate([(9, 1), (1, 9)], ids=[]))
+
+    def test_overloads_and_architectures_do_not_pair_with_each_other(self):
+        self.save(kernel("_Z1kPf"), kernel("_Z1kPi", spills=9))
+        self.gate(kernel("_Z1kPi"), kernel("_Z1kPf", spills=9), status=1, ids=["regression"])
+        self.write("base.json", self.save(kernel()).replace("gfx90a", "gfx908"))
+        self.gate(kernel(), status=1, ids=["unchecked"])
+
+    def test_a_name_that_is_not_utf8_finds_its_partner(self):
+        self.save(kernel("k\udcff\x1b"))
+        err = self.gate(kernel("k\udcff\x1b", stack=4), status=1, ids=["regression"])
+        self.assertNotIn("\x1b", err)
+
+    def test_a_baseline_as_people_save_it_gives_the_same_result(self):
+        text = self.save(kernel("a"), kernel("b"), kernel("c", spills=1), options=["-Wspills"])
+        records = [json.loads(line) for line in text.splitlines()]
+        self.assertEqual([record["type"] for record in records], ["kernel", "kernel", "diagnostic", "kernel"])
+        for form in [text, text.replace("\n", "\r\n"), "\ufeff" + text, text.rstrip(), text.replace("\n", "\n\n"),
+                     text.replace("\n", ""), text.replace('"line"', '"added_later":[{}],"line"'),
+                     "\n".join(json.dumps(record, indent=2) for record in records),
+                     "\n".join(json.dumps(record, sort_keys=True, separators=",:") for record in records)]:
+            self.write("base.json", form)
+            err = self.gate(kernel("a"), kernel("b"), kernel("c", spills=2), status=1, ids=["regression"])
+            self.assertEqual((len(err.splitlines()), err.count("spills rose from 1 to 2")), (2, 1), err)
+        self.patch("--check", "--baseline", "-", "old.o", input=text, ids=[])
+
+    def test_a_damaged_baseline_is_an_error_with_its_line(self):
+        good = self.save(kernel())
+        for bad, name, words in [
+                (good[:-30] + "\n", "syntax", "not valid JSON"),
+                (good.replace('"name":"k"', '"name":"k\\q"'), "syntax", "not valid JSON"),
+                (good.replace('"file":', '"file" '), "syntax", "not valid JSON"),
+                ("<<<<<<< HEAD\n", "syntax", "no JSON object"),
+                (good.rstrip() + "}\n", "syntax", "no JSON object"),
+                (f"[{good}]", "syntax", "a JSON array"),
+                (good.replace('"spills":0', '"spills":"0"'), "wrong-format", '"spills"'),
+                (good.replace('"spills":0', '"spills":-1'), "wrong-format", '"spills"'),
+                (good.replace('"spills":0,', ""), "wrong-format", '"spills"'),
+                (good.replace('"max_waves":8', '"max_waves":0'), "wrong-format", '"occupancy"'),
+                (good.replace("max_threads", "max_thread"), "wrong-format", '"bounds"'),
+                (good.replace('"kernel"', '"kernal"'), "wrong-format", '"type"'),
+                (self.patch("--list", "--json", "old.o").out, "wrong-format", "saved without --resources")]:
+            self.write("base.json", good + good + bad + good)
+            self.assertRegex(self.gate(kernel(), status=2, ids=[name]), "^base.json:3:1: error: .*" + re.escape(words))
+
+    def test_a_file_that_is_no_baseline_is_named_for_what_it_is(self):
+        good = self.save(kernel())
+        for content, name, words in [(good.encode("utf-16"), "wrong-format", "UTF-16"),
+                                     ("", "empty-input", "holds no kernel"),
+                                     (self.patch("--list", "--resources", "old.o").out, "syntax", "a table")]:
+            self.write("base.json", content)
+            self.assertIn(words, self.gate(kernel(), status=2, ids=[name]))
+        self.patch("--check", "--baseline=missing", "old.o", status=2, ids=["io"])
+
+
+main()
