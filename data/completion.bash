@@ -11,7 +11,7 @@ _launchbounds() {
     case $previous in
     --strip)
         words='all max_threads required_threads hint_threads min_blocks max_registers
-            max_cluster_blocks required_cluster_blocks'
+            max_cluster_blocks required_cluster_blocks waves_per_eu'
         ;;
     --arch | --target)
         words='sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_90a sm_100 sm_100a sm_103 sm_110 sm_120 sm_121'
@@ -26,7 +26,7 @@ _launchbounds() {
             ;;
         amdgpu-note-patch)
             words="$editing --reqd-workgroup-size --reqd --max-flat-workgroup-size
-                --workgroup-size-hint --occupancy"
+                --workgroup-size-hint --waves-per-eu --occupancy"
             ;;
         ptx-tune)
             words='--kernel --arch --threads --dynamic-smem --write-rules --json --jobs --ptxas --ptxas-option'

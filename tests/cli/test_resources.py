@@ -318,6 +318,20 @@ class Baseline(Objects):
         self.write("base.json", self.save(kernel()).replace("gfx90a", "gfx908"))
         self.gate(kernel(), status=1, ids=["unchecked"])
 
+    def test_a_range_keeps_its_one_or_two_values(self):
+        def ir(waves):
+            return self.write("k.ll", 'target triple = "amdgcn-amd-amdhsa"\n'
+                              'define amdgpu_kernel void @k() #0 {\n  ret void\n}\n'
+                              f'attributes #0 = {{ "amdgpu-waves-per-eu"="{waves}" }}\n')
+
+        for waves, listed in ("1,1", [1, 1]), ("2", [2]):
+            saved = self.patch("--list", "--resources", "--json", ir(waves))
+            self.assertEqual(saved.records("kernel")[0]["bounds"]["waves_per_eu"], listed)
+            self.assertIn(f"waves_per_eu={waves}\n", self.patch("--list", ir(waves)).out)
+            self.patch("--check", "--baseline=-", ir(waves), input=saved.out, ids=[])
+            self.assertIn(f"waves_per_eu changed from {waves} to 2,4",
+                          self.patch("--check", "--baseline=-", ir("2,4"), input=saved.out, status=1).err)
+
     def test_a_name_that_is_not_utf8_finds_its_partner(self):
         self.save(kernel("k\udcff\x1b"))
         err = self.gate(kernel("k\udcff\x1b", stack=4), status=1, ids=["regression"])

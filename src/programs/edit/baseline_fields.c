@@ -66,10 +66,12 @@ static bool is_size(const json_t *value)
     return length >= 1 && length <= 3;
 }
 
-static struct stated_bound bound_of(const json_t *value)
+static struct stated_bound bound_of(enum lb_key key, const json_t *value)
 {
     struct stated_bound bound = {LB_PRESENT, {(uint32_t)json_integer_value(value), 1, 1}};
 
+    if (lb_key_dimensions(key) == 2)
+        bound.value[1] = LB_NO_MAXIMUM;
     for (size_t i = 0; i < json_array_size(value); i++)
         bound.value[i] = (uint32_t)json_integer_value(json_array_get(value, i));
     return bound;
@@ -101,7 +103,7 @@ static const char *read_bounds(const json_t *record, struct measures *measures)
             continue;
         if (!is_count(value) && !is_size(value))
             return "has a bound that is no whole number, and no list of one to three";
-        measures->bounds[key] = bound_of(value);
+        measures->bounds[key] = bound_of(key, value);
         taken++;
     }
     /* To pass over it would be to miss its loss. */

@@ -4,11 +4,21 @@
 #include <stdio.h>
 #include <string.h>
 
-struct size_text size_text(const uint32_t value[3])
+unsigned value_length(enum lb_key key, const uint32_t value[3])
 {
-    struct size_text out;
+    const unsigned dimensions = lb_key_dimensions(key);
 
-    if (value[1] == 1 && value[2] == 1)
+    return dimensions == 2 && value[1] == LB_NO_MAXIMUM ? 1 : dimensions;
+}
+
+struct value_text value_text(enum lb_key key, const uint32_t value[3])
+{
+    const unsigned length = value_length(key, value);
+    struct value_text out;
+
+    if (length == 2)
+        (void)snprintf(out.text, sizeof out.text, "%" PRIu32 ",%" PRIu32, value[0], value[1]);
+    else if (length == 1 || (value[1] == 1 && value[2] == 1))
         (void)snprintf(out.text, sizeof out.text, "%" PRIu32, value[0]);
     else
         (void)snprintf(out.text, sizeof out.text, "%" PRIu32 ",%" PRIu32 ",%" PRIu32, value[0],
@@ -26,9 +36,9 @@ void bounds_text(const struct lb_kernel *kernel, enum lb_stage stage, char *out,
         const enum lb_presence presence = lb_kernel_bound(kernel, stage, key, value);
         if (presence == LB_ABSENT)
             continue;
-        (void)snprintf(out + length, capacity - length, "%s%s=%s",
-                       length > 0 ? " " : "", lb_key_name(key),
-                       presence == LB_UNKNOWN ? "unknown" : size_text(value).text);
+        (void)snprintf(out + length, capacity - length, "%s%s=%s", length > 0 ? " " : "",
+                       lb_key_name(key),
+                       presence == LB_UNKNOWN ? "unknown" : value_text(key, value).text);
         length = strlen(out);
     }
 }

@@ -1,15 +1,17 @@
-/* Bounds as the editors' tables and messages write them. */
+/* Bounds as the editors write them, in tables, messages and JSON. */
 #ifndef LB_PROGRAMS_EDIT_BOUND_TEXT_H
 #define LB_PROGRAMS_EDIT_BOUND_TEXT_H
 
 #include "launchbounds.h"
 
-struct size_text {
+struct value_text {
     char text[36];
 };
 
-/* "256", or "16,8,1". */
-struct size_text size_text(const uint32_t value[3]);
+/* How many numbers a value has: those of its key, less a range's maximum if it has none. */
+unsigned value_length(enum lb_key key, const uint32_t value[3]);
+/* "256", "16,8,1" or "2,4". */
+struct value_text value_text(enum lb_key key, const uint32_t value[3]);
 /* "max_threads=256 min_blocks=2", or "-". */
 void bounds_text(const struct lb_kernel *kernel, enum lb_stage stage, char *out, size_t capacity);
 

@@ -42,7 +42,7 @@ static void add_bounds_json(const struct listing *listing, const struct lb_kerne
             record_set(record, bounds, lb_key_name(key), json_count(value[0]));
         } else if (presence == LB_PRESENT) {
             json_t *size = record_set(record, bounds, lb_key_name(key), json_array());
-            for (size_t i = 0; i < COUNT_OF(value); i++)
+            for (size_t i = 0; i < value_length(key, value); i++)
                 record_append(record, size, json_count(value[i]));
         }
     }

@@ -73,19 +73,19 @@ static void compare_bound(enum lb_key key, const struct stated_bound *saved,
     const char *name = lb_key_name(key);
 
     if (saved->presence == LB_ABSENT && now->presence == LB_PRESENT)
-        add(changes, CHANGE_BETTER, "it has gained %s %s", name, size_text(now->value).text);
+        add(changes, CHANGE_BETTER, "it has gained %s %s", name, value_text(key, now->value).text);
     if (saved->presence == LB_UNKNOWN && now->presence == LB_ABSENT)
         add(changes, CHANGE_WORSE, "it has lost %s", name);
     if (saved->presence != LB_PRESENT)
         return;
     if (now->presence == LB_ABSENT)
-        add(changes, CHANGE_WORSE, "it has lost %s %s", name, size_text(saved->value).text);
+        add(changes, CHANGE_WORSE, "it has lost %s %s", name, value_text(key, saved->value).text);
     else if (now->presence == LB_UNKNOWN)
         add(changes, CHANGE_UNKNOWN, "%s was %s, and is a macro argument here", name,
-            size_text(saved->value).text);
+            value_text(key, saved->value).text);
     else if (memcmp(saved->value, now->value, sizeof now->value) != 0)
-        add(changes, CHANGE_WORSE, "%s changed from %s to %s", name, size_text(saved->value).text,
-            size_text(now->value).text);
+        add(changes, CHANGE_WORSE, "%s changed from %s to %s", name,
+            value_text(key, saved->value).text, value_text(key, now->value).text);
 }
 
 static void compare_figure(const char *name, uint32_t saved, uint32_t now,
