@@ -183,15 +183,22 @@ static bool take_event(struct builder *builder, const yaml_event_t *event)
     }
 }
 
-/* On the line of the byte at `offset`. */
+static size_t line_start(struct slice text, size_t offset)
+{
+    while (offset > 0 && text.data[offset - 1] != '\n')
+        offset--;
+    return offset;
+}
+
+/* On the line of the byte at `offset`, or on the one before, which YAML may have joined to it. */
 static const struct look_alike *find_look_alike(struct slice text, size_t offset)
 {
-    size_t start = offset;
+    size_t start = line_start(text, offset);
 
-    while (start > 0 && text.data[start - 1] != '\n')
-        start--;
-    const struct slice line = slice_range(text, start, slice_find(text, offset, '\n'));
-    return lbi_look_alike_in(start == 0 ? lbi_text_without_mark(line) : line);
+    if (start > 0)
+        start = line_start(text, start - 1);
+    const struct slice lines = slice_range(text, start, slice_find(text, offset, '\n'));
+    return lbi_look_alike_in(start == 0 ? lbi_text_without_mark(lines) : lines);
 }
 
 static bool fail_on_syntax(struct builder *builder, const yaml_parser_t *parser)
@@ -220,8 +227,10 @@ static bool fail_on_syntax(struct builder *builder, const yaml_parser_t *parser)
     lbi_diag_begin(ctx, AS_FATAL, DIAG_SYNTAX, at, "invalid YAML: %s", parser->problem);
     if (slice_at(builder->text, offset) == '\t')
         lbi_diag_note(ctx, at, "indent with spaces, not tabs");
+    else if (slice_starts(slice_from(builder->text, offset), "```"))
+        lbi_diag_note(ctx, at, "this is Markdown's fence around the text; delete it");
     else if (stray)
-        lbi_diag_note(ctx, at, "this line holds %s; %s", stray->name, stray->cure);
+        lbi_diag_note(ctx, at, "this line or the one above holds %s; %s", stray->name, stray->cure);
     else if (strstr(parser->problem, "escape"))
         lbi_diag_note(ctx, at, "put text that holds a backslash in single quotes");
     else if (parser->context)

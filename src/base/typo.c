@@ -35,17 +35,21 @@ static const struct look_alike look_alikes[] = {
     {u8"\u2212", "a minus sign (U+2212)", "type a plain hyphen"},
     {u8"\u3000", "an ideographic space (U+3000)", "type a plain space, or delete it"},
     {u8"\uFEFF", "a zero-width no-break space (U+FEFF)", "delete it"},
-    {u8"\uFF0C", "a full-width comma (U+FF0C)", "type a plain comma"},
-    {u8"\uFF1A", "a full-width colon (U+FF1A)", "type a plain colon and a space"},
 };
 
 const struct look_alike *lbi_look_alike_at(struct slice text)
 {
+    static const struct look_alike full_width = {"", "a full-width character (U+FF01 to U+FF5F)",
+                                                 "type the plain one"};
+
     if (slice_at(text, 0) < 0x80)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(look_alikes); i++)
         if (slice_starts(text, look_alikes[i].bytes))
             return &look_alikes[i];
+    if (slice_starts(text, "\xEF\xBC") ||
+        (slice_starts(text, "\xEF\xBD") && slice_at(text, 2) < 0xA0))
+        return &full_width;
     return NULL;
 }
 

@@ -13,16 +13,20 @@ static bool take_suffix(struct slice *text, const char *suffix)
     return true;
 }
 
-/* Cuts `before`, at least `least` of the characters `digits`, and `after` from the end. */
-static void cut_number(struct slice *text, const char *before, const char *digits, size_t least,
-                       const char *after)
+static bool is_hex_digit(uint8_t c)
+{
+    return is_digit(c) || (c >= 'a' && c <= 'f');
+}
+
+/* Cuts `before`, at least `least` digits, and `after` from the end. */
+static void cut_number(struct slice *text, const char *before, size_t least, const char *after)
 {
     struct slice rest = *text;
     size_t count = 0;
 
     if (!take_suffix(&rest, after))
         return;
-    for (; rest.length > 0 && memchr(digits, rest.data[rest.length - 1], strlen(digits)); count++)
+    for (; rest.length > 0 && is_hex_digit(rest.data[rest.length - 1]); count++)
         rest.length--;
     if (count >= least && take_suffix(&rest, before))
         *text = rest;
@@ -39,8 +43,8 @@ static struct slice without_decoration(struct slice text)
     take_suffix(&text, " (.kd)");
     take_suffix(&text, ".kd");
     /* nvprof numbers each launch, and Rust's older scheme ends in a hash. */
-    cut_number(&text, " [", "0123456789", 1, "]");
-    cut_number(&text, "::h", "0123456789abcdef", 16, "");
+    cut_number(&text, " [", 1, "]");
+    cut_number(&text, "::h", 16, "");
     return text;
 }
 
@@ -97,6 +101,14 @@ static size_t find_name_start(struct slice text)
     return 0;
 }
 
+/* A kernel returns void, under that name or one that a template works out. Other words before a
+ * blank belong to the name, or to a pattern such as "*unsigned int*". */
+static bool can_be_return_type(struct slice type)
+{
+    return slice_is(type, "void") || slice_is(type, "__global__ void") || slice_is(type, "auto") ||
+           slice_starts(type, "decltype") || lbi_text_search(type, 0, "::") < type.length;
+}
+
 struct printed lbi_printed_split(struct slice text)
 {
     text = without_decoration(text);
@@ -114,8 +126,12 @@ struct printed lbi_printed_split(struct slice text)
         text = lbi_text_trim(slice_range(text, 0, open));
     }
     const size_t start = find_name_start(text);
-    parts.return_type = lbi_text_trim(slice_range(text, 0, start));
-    parts.name = slice_from(text, start);
+    const struct slice before = lbi_text_trim(slice_range(text, 0, start));
+    parts.name = text;
+    if (can_be_return_type(before)) {
+        parts.return_type = before;
+        parts.name = slice_from(text, start);
+    }
     return parts;
 }
 

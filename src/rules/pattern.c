@@ -50,16 +50,10 @@ static bool has_true_wildcard(struct slice name)
     return false;
 }
 
-/* A kernel returns void, under that name or one that a template works out. Other words before a
- * blank are part of the pattern, as in "*unsigned int*". */
-static bool is_return_type(struct slice type, bool name_is_glob)
+/* What looks like another return type is a part of the glob, as in "app::k<*unsigned int*". */
+static bool can_precede_glob(struct slice return_type)
 {
-    if (type.length == 0 || slice_is(type, "void") || slice_is(type, "__global__ void"))
-        return true;
-    if (name_is_glob)
-        return false;
-    return slice_is(type, "auto") || slice_starts(type, "decltype") ||
-           lbi_text_search(type, 0, "::") < type.length;
+    return return_type.length == 0 || slice_ends(return_type, "void");
 }
 
 /* `name` and `scratch` are empty buffers. */
@@ -72,7 +66,7 @@ static void read_pasted(struct arena *arena, struct pattern *pattern, struct buf
     const bool is_glob = has_true_wildcard(buf_slice(name));
     bool adds_matches = parts.name.length < text.length || spelled_by == SPELLED_BY_OTHERS;
 
-    if (name->length == 0 || !is_return_type(parts.return_type, is_glob))
+    if (name->length == 0 || (is_glob && !can_precede_glob(parts.return_type)))
         return;
     if (is_glob) {
         append_without_blanks(buf_slice(name), scratch);

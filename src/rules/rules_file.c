@@ -153,6 +153,10 @@ static bool read_pattern(struct rules_file *file, const struct entries *entries,
     if (name->kind != NODE_SCALAR || (kernel && is_list_of_names(name)))
         return diag_fail(file->ctx, DIAG_INVALID_VALUE, at, "%s, in quotes; write a rule for each",
                          kernel ? "'kernel' takes one pattern" : "'symbol' takes one symbol");
+    if (kernel && slice_ends(name->text, ".") && !slice_ends(name->text, "\\."))
+        return diag_fail(file->ctx, DIAG_INVALID_VALUE, at,
+                         "no kernel's name ends in a dot; delete it, or if the name was cut "
+                         "short, end it with a *");
     if (!check_nothing_folded(file, name))
         return false;
     if (symbol)

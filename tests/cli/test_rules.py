@@ -225,7 +225,8 @@ class AsPeopleTypeIt(RulesCase):
                 ("- symbol: \u200bk\n  maxnreg: 32", "2:11", "zero-width space"),
                 ("- kernel: k\n\u00a0\u00a0maxnreg: 32", "3:1", "no-break space"),
                 ("- kernel: k\n  maxntid: 16\u00d78", "3:12", "the letter x"),
-                ("-\u00a0kernel: k\n  maxnreg: 32", "3:10", "invalid YAML")]:
+                ("-\u00a0kernel: k\n  maxnreg: 32", "3:10", "no-break space"),
+                ("- kernel: \uff4b\n  maxnreg: 32", "2:11", "full-width")]:
             self.refused("rules:\n" + rule, place, words)
         self.assertIn("typographic quote", self.fix("-k", "\u2018k\u2019", "-", input=ptx(), status=2).err)
         self.apply("# \u201cfine\u201d\u00a0here\nrules: []", ptx(), ids=[])
@@ -233,6 +234,8 @@ class AsPeopleTypeIt(RulesCase):
     def test_more_than_a_name_in_the_pattern(self):
         for folded in "max_threads:64", "maxntid = 64", "min-blocks 2":
             self.refused(f"rules:\n- kernel: k\n    {folded}\n  maxnreg: 32", "2:11", "has become part of the name")
+        self.refused("rules:\n- kernel: k<float...\n  maxnreg: 32", "2:11", "cut short")
+        self.refused("```yaml\nrules: []\n```", "1:1", "Markdown")
         self.refused("rules:\n- kernel: k, other\n  maxnreg: 32", "2:11", "a rule for each")
         self.apply("rules: [{kernel: 'void kernel::k<int, arch::x>', maxnreg: 32}]", ptx(), ids=[])
 

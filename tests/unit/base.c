@@ -68,6 +68,7 @@ END_TEST
 static const struct {
     const char *name, *pattern, *with_parameters;
 } patterns[] = {
+    {"two words", "two words", "two words"},
     {"scale.kd", "scale", "scale"},
     {"_Z2tyIPfEvT_.kd", "ty<float\\*>", "ty<float\\*>(float\\*)"},
     {"void blur<(int)16, (bool)1>(const float *)", "blur<16, true>",
