@@ -25,6 +25,16 @@ struct module {
     char source_target[16];
 };
 
+/* What a rule's arch is matched with. For NVIDIA that is the PTX target, since the PTX is what a
+ * rule edits. Only sm_90a assembles to sm_90a, so where the numbers agree the cubin's name is the
+ * target's. */
+static inline const char *module_rule_arch(const struct module *module)
+{
+    const bool is_own_target = slice_equal(lbi_arch_without_suffix(slice_of(module->arch)),
+                                           slice_of(module->source_target));
+    return module->source_target[0] == '\0' || is_own_target ? module->arch : module->source_target;
+}
+
 /* All that the input says about one key. */
 struct declarations {
     size_t count;

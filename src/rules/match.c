@@ -87,6 +87,19 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
     return matches;
 }
 
+const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
+                                                   const char *arch, const char *other_arch)
+{
+    lbi_index_find(&matcher->rules->index, names, &matcher->found);
+    for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
+        const struct rule *rule = rules_at(matcher->rules, BUF_ITEMS(matcher->found, size_t)[i]);
+        if (!lbi_rule_matches_arch(rule, arch) && lbi_rule_matches_arch(rule, other_arch) &&
+            lbi_pattern_matches(&rule->pattern, names))
+            return rule;
+    }
+    return NULL;
+}
+
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
 {
     struct buf found = buf_new(rules->ctx);

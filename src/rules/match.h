@@ -32,6 +32,10 @@ void lbi_matcher_close(struct matcher *matcher);
 /* Whether the rule is for a file or member with this target. */
 bool lbi_rule_matches_arch(const struct rule *rule, const char *arch);
 struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch);
+/* A rule for this kernel that is for `other_arch` but not for `arch`, or NULL. The last match's
+ * list of rules does not survive this. */
+const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
+                                                   const char *arch, const char *other_arch);
 /* Whether the kernel is among those that lb_rules_select chose. */
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names);
 /* A pattern that cannot be judged because the kernel's name could not be read, or NULL. */

@@ -211,7 +211,7 @@ static void count_edits(struct run *run, const struct lb_kernel *kernel)
 static void warn_if_unreadable(struct run *run, const struct lb_kernel *kernel)
 {
     const struct pattern *pattern = lbi_rules_undecidable_pattern(
-        run->rules, kernel->names, kernel->module->arch, kernel->selected);
+        run->rules, kernel->names, module_rule_arch(kernel->module), kernel->selected);
 
     if (kernel->name_is_unknown && run->rules->list.length + run->rules->selections.length > 0)
         diag_report(
@@ -297,6 +297,26 @@ static void note_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
     }
 }
 
+static void note_rule_for_own_arch(struct run *run, const struct lb_kernel *kernel)
+{
+    const char *own = kernel->module->arch;
+    const char *target = module_rule_arch(kernel->module);
+
+    if (target == own)
+        return;
+    const struct rule *rule =
+        lbi_rules_match_only_other_arch(&run->matcher, kernel->names, target, own);
+    if (!rule || rule == run->noted_rule)
+        return;
+    run->noted_rule = rule;
+    lbi_diag_begin(
+        run->ctx, AS_NOTE, DIAG_ARCH_MISMATCH, kernel->place,
+        "this %s code of '%s' was assembled from PTX for %s, so a rule for %s does not apply to it",
+        own, kernel_label(kernel), target, rule->arches);
+    lbi_diag_note(run->ctx, rule->place, "a rule's arch means the PTX target; write %s", target);
+    lbi_diag_end(run->ctx);
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
     kernel->selected = lbi_selection_takes(&run->selection, kernel->names);
@@ -305,8 +325,9 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
         warn_if_unreadable(run, kernel);
         return ctx_can_go_on(run->ctx);
     }
+    note_rule_for_own_arch(run, kernel);
     const struct matches matches =
-        lbi_rules_match(&run->matcher, kernel->names, kernel->module->arch);
+        lbi_rules_match(&run->matcher, kernel->names, module_rule_arch(kernel->module));
     const struct requests requests = gather_requests(run, kernel, matches);
     kernel->launches = matches.launches;
     kernel->launch_count = matches.launch_count;

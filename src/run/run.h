@@ -19,6 +19,7 @@ struct run {
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
     bool has_refused_write, has_noted_unknown_arch;
+    const struct rule *noted_rule; /* the last that was noted as missing a cubin by its arch */
     uint64_t kernels, edits;
     /* A format that finds no kernel may say why. It is the note of a `no-kernels` warning. */
     const char *why_no_kernels;

@@ -47,6 +47,11 @@ class Inputs(Case):
         self.fix("--rules", self.write("r.yaml", "rules: [{kernel: k, maxntid: 64}]"), "-", input=HEADER, ids=[])
         self.fix("-k", "k", "--maxntid", "64", "-", input=HEADER, status=1, ids=["no-match"])
 
+    def test_a_keys_name_leads_to_its_option(self):
+        self.assertIn("did you mean --maxntid?", self.fix("--max-threads", "64", "-", status=2).err)
+        self.assertIn("--reqd-workgroup-size?", self.patch("--required_threads", "64", "-", status=2).err)
+        self.assertIn("option of ptxas", self.patch("--maxrregcount", "64", "-", status=2).err)
+
     def test_a_target_without_limits_is_noted(self):
         future = ptx(header=".version 9.9\n.target sm_107a\n")
         self.assertIn("the limits of sm_107a are not known", self.fix("--check", "-", input=future).err)

@@ -84,11 +84,44 @@ static bool vendor_has_option(enum lb_vendor vendor, const char *name)
     return false;
 }
 
-static const char *hint_other_program(const struct command *command, const char *name)
+static bool is_key_name(const char *typed, enum lb_key key)
 {
-    if (strcmp(command->program, "ptx-fix") == 0)
-        return vendor_has_option(LB_AMD, name) ? "that is an option of amdgpu-note-patch" : NULL;
-    return vendor_has_option(LB_NVIDIA, name) ? "that is an option of ptx-fix" : NULL;
+    const char *name = lb_key_name(key);
+
+    while (*name && (*typed == *name || (*typed == '-' && *name == '_'))) {
+        typed++;
+        name++;
+    }
+    return *name == '\0' && *typed == '\0';
+}
+
+/* For a key's name in a rules file, such as --max-threads. */
+static const char *hint_option_for_key(const struct command *command, const char *typed)
+{
+    static char hint[2 * LONGEST_OPTION];
+
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct option_spec *option = &command->options[i];
+        if (option->id >= OPTION_SET &&
+            is_key_name(typed, (enum lb_key)(option->id - OPTION_SET))) {
+            (void)snprintf(hint, sizeof hint, "did you mean --%s?", option->name);
+            return hint;
+        }
+    }
+    return NULL;
+}
+
+static const char *hint_for_option(const struct command *command, const char *name)
+{
+    const bool is_for_nvidia = strcmp(command->program, "ptx-fix") == 0;
+
+    if (is_for_nvidia && vendor_has_option(LB_AMD, name))
+        return "that is an option of amdgpu-note-patch";
+    if (!is_for_nvidia && vendor_has_option(LB_NVIDIA, name))
+        return "that is an option of ptx-fix";
+    if (!is_for_nvidia && strcmp(name, "maxrregcount") == 0)
+        return "that is an option of ptxas; in AMDGPU IR, --waves-per-eu limits the registers";
+    return hint_option_for_key(command, name);
 }
 
 #define EXIT_STATUSES                                                                 \
@@ -97,7 +130,7 @@ static const char *hint_other_program(const struct command *command, const char 
 
 void editor_describe(enum lb_vendor vendor, struct command *command)
 {
-    *command = (struct command){.synopsis = "[OPTION]... FILE...", .hint = hint_other_program};
+    *command = (struct command){.synopsis = "[OPTION]... FILE...", .hint = hint_for_option};
     if (vendor == LB_NVIDIA) {
         command->program = "ptx-fix";
         command->summary =
