@@ -114,6 +114,11 @@ class Listing(Objects):
         self.assertEqual(max(len(re.sub(r"\x1b\[.*?m", "", line)) for line in lines), 132)
         self.assertIn("BLOCK", lines[lines.index("second.o: amdgpu for gfx90a") + 1])
 
+    def test_a_narrow_window_loses_the_directory_and_breaks_no_word(self):
+        lines = self.on_terminal(64, self.mixed(), NO_COLOR="1")
+        self.assertEqual(lines[-2:], ["4 kernels: 1 spilling (*), 1 unable to launch (!),", "1 with spills not recorded"])
+        self.assertEqual(self.on_terminal(64, "./" * 30 + "k.o")[0], "k.o: amdgpu for gfx90a")
+
     def test_options_that_do_not_go_together(self):
         for arguments in (["--resources"], ["--baseline=b"], ["--list", "--baseline=b"], ["--audit", "-o", "out"],
                           ["--check", "--baseline=a", "--baseline=b"], ["--check", "--baseline=-"]):

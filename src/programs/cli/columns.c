@@ -39,28 +39,65 @@ static size_t width_of(const char *text, size_t most)
     return width;
 }
 
-void columns_add(struct columns *columns, const char *text)
+static struct cell *start_cell(struct columns *columns)
 {
-    const bool starts_row = columns->held % columns->count == 0;
-
-    if (starts_row && columns->held + columns->count > HELD_CELLS)
+    if (columns->held + columns->count > HELD_CELLS && columns->held % columns->count == 0)
         columns_flush(columns);
+    struct cell *cell = &columns->cells[columns->held];
+    cell->text = cell->brief;
+    cell->colour = NULL;
+    return cell;
+}
 
-    char *escaped = escaped_copy(text);
-    const size_t width = width_of(escaped, WIDEST_COLUMN);
+static void end_cell(struct columns *columns, size_t width)
+{
     size_t *widest = &columns->widths[columns->held % columns->count];
-    if (!escaped)
-        columns->reporter->lost_output = true;
+
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
-    columns->cells[columns->held++] = (struct cell){escaped, NULL, width};
+    columns->cells[columns->held++].width = width;
+}
+
+void columns_add(struct columns *columns, const char *text)
+{
+    struct cell *cell = start_cell(columns);
+    const bool may_be_brief = strlen(text) < sizeof cell->brief;
+
+    if (!may_be_brief || lb_escape(text, cell->brief, sizeof cell->brief) >= sizeof cell->brief)
+        cell->text = escaped_copy(text);
+    if (!cell->text)
+        columns->reporter->lost_output = true;
+    end_cell(columns, width_of(cell->text, WIDEST_COLUMN));
+}
+
+/* Returns how many there are. A table of resources has too many numbers for snprintf. */
+static size_t write_digits(char *out, uint64_t number)
+{
+    size_t digits = 1;
+
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        digits++;
+    for (size_t i = digits; i-- > 0; number /= 10)
+        out[i] = (char)('0' + number % 10);
+    return digits;
 }
 
 void columns_add_number(struct columns *columns, uint64_t number)
 {
-    char text[24];
-    (void)snprintf(text, sizeof text, "%" PRIu64, number);
-    columns_add(columns, text);
+    struct cell *cell = start_cell(columns);
+    const size_t digits = write_digits(cell->brief, number);
+
+    cell->brief[digits] = '\0';
+    end_cell(columns, digits);
+}
+
+void columns_add_percent(struct columns *columns, uint64_t percent)
+{
+    struct cell *cell = start_cell(columns);
+    const size_t digits = write_digits(cell->brief, percent);
+
+    memcpy(cell->brief + digits, "%", sizeof "%");
+    end_cell(columns, digits + 1);
 }
 
 void columns_colour(struct columns *columns, enum lb_severity severity)
@@ -101,9 +138,18 @@ static size_t room_after(const struct columns *columns, size_t used)
     return columns->window > used + SHORTEST_NAME ? columns->window - used : SHORTEST_NAME;
 }
 
+static void print_whole(const struct cell *cell)
+{
+    if (cell->text != cell->brief) {
+        (void)fputs(cell->text, stdout);
+        return;
+    }
+    for (const char *at = cell->brief; *at; at++)
+        (void)putchar_unlocked(*at);
+}
+
 static void print_row(const struct columns *columns, const struct cell *cells)
 {
-    static const char blanks[] = "                                ";
     const size_t gap = columns->is_tight ? 1 : GAP;
     size_t printed = 0;
     size_t padding = 0; /* it waits for text, so that no line ends in blanks */
@@ -115,17 +161,14 @@ static void print_row(const struct columns *columns, const struct cell *cells)
             padding += spare;
         if (cell->width > 0) {
             printed += padding;
-            while (padding > 0) {
-                const size_t some = smaller(padding, sizeof blanks - 1);
-                (void)fwrite(blanks, 1, some, stdout);
-                padding -= some;
-            }
+            for (; padding > 0; padding--)
+                (void)putchar_unlocked(' ');
             if (cell->colour)
                 (void)fputs(cell->colour, stdout);
             if (columns->window > 0 && column + 1 == columns->count)
                 print_within(cell->text, room_after(columns, printed));
             else
-                (void)fputs(cell->text, stdout);
+                print_whole(cell);
             if (cell->colour)
                 (void)fputs("\033[0m", stdout);
             printed += cell->width;
@@ -142,7 +185,8 @@ void columns_flush(struct columns *columns)
     for (size_t row = 0; row < columns->held; row += columns->count)
         print_row(columns, &columns->cells[row]);
     for (size_t i = 0; i < columns->held; i++)
-        free(columns->cells[i].text);
+        if (columns->cells[i].text != columns->cells[i].brief)
+            free(columns->cells[i].text);
     columns->held = 0;
 }
 

@@ -10,6 +10,7 @@ struct cell {
     char *text;         /* escaped; NULL if memory ran out */
     const char *colour; /* an escape sequence, or NULL */
     size_t width;       /* in characters, counted only as far as a column can be wide */
+    char brief[24];     /* holds `text` if that fits, as any number does */
 };
 
 struct columns {
@@ -30,6 +31,7 @@ size_t columns_terminal_width(void);
 /* Adds the next cell, escaped. A row ends after `count` of them. */
 void columns_add(struct columns *columns, const char *text);
 void columns_add_number(struct columns *columns, uint64_t number);
+void columns_add_percent(struct columns *columns, uint64_t percent);
 /* Colours the cell that was last added, if the output is a terminal that takes colour. */
 void columns_colour(struct columns *columns, enum lb_severity severity);
 void columns_flush(struct columns *columns);

@@ -2,6 +2,7 @@
  * file and GPU become a heading, and the name gets what the figures leave of the window. */
 #include "programs/edit/resource_table.h"
 
+#include "programs/cli/files.h"
 #include "programs/edit/bound_text.h"
 
 #define SPILL_MARK "*"
@@ -102,36 +103,47 @@ static void add_headings(struct resource_table *table)
             columns_add(table->columns, heading_of(table, column));
 }
 
-static void format_place(const struct lb_kernel *kernel, char *out, size_t capacity)
+static void format_place(const struct lb_kernel *kernel, const char *file, char out[PLACE_BYTES])
 {
-    const struct lb_location *at = lb_kernel_location(kernel);
+    const struct lb_location at = {.file = file, .member = lb_kernel_location(kernel)->member};
 
-    lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, out,
-                       capacity);
+    lb_location_format(&at, out, PLACE_BYTES);
+}
+
+static void format_heading(const struct lb_kernel *kernel, const char *file, char out[PLACE_BYTES])
+{
+    const char *arch = lb_kernel_arch(kernel);
+
+    format_place(kernel, file, out);
+    const size_t length = strlen(out);
+    (void)snprintf(out + length, PLACE_BYTES - length, ": %s%s%s", lb_kernel_format(kernel),
+                   arch[0] ? " for " : "", arch);
 }
 
 static void head_module(struct resource_table *table, const struct lb_kernel *kernel)
 {
-    const char *arch = lb_kernel_arch(kernel);
+    const char *file = lb_kernel_location(kernel)->file;
     char heading[PLACE_BYTES];
 
-    format_place(kernel, heading, sizeof heading);
-    const size_t length = strlen(heading);
-    (void)snprintf(heading + length, sizeof heading - length, ": %s%s%s", lb_kernel_format(kernel),
-                   arch[0] ? " for " : "", arch);
+    format_heading(kernel, file, heading);
     if (strcmp(heading, table->heading) == 0)
         return;
+    memcpy(table->heading, heading, sizeof heading);
+    /* The directory says less than the member, which would be cut. */
+    if (strlen(heading) > table->columns->window)
+        format_heading(kernel, path_last_name(file), heading);
     if (table->kernels > 0)
         columns_print_line(table->columns, "");
     columns_print_line(table->columns, heading);
-    memcpy(table->heading, heading, sizeof heading);
     add_headings(table);
 }
 
-static void add_figure(struct columns *columns, uint32_t figure)
+static void add_figure(struct columns *columns, enum column column, uint32_t figure)
 {
     if (figure == LB_NOT_RECORDED)
         columns_add(columns, "-");
+    else if (column == OCCUPANCY)
+        columns_add_percent(columns, figure);
     else
         columns_add_number(columns, figure);
 }
@@ -168,36 +180,48 @@ static const char *text_of(const struct resource_table *table, const struct row 
         return mark_of(row);
     case ARCH:
         return lb_kernel_arch(row->kernel)[0] ? lb_kernel_arch(row->kernel) : "-";
-    case OCCUPANCY:
-        if (row->occupancy.percent == LB_NOT_RECORDED)
-            return "-";
-        (void)snprintf(buffer, PLACE_BYTES, "%" PRIu32 "%%", row->occupancy.percent);
-        return buffer;
     case LIMIT:
         return limit_text(table, row->occupancy.limit);
     case BOUNDS:
         bounds_text(row->kernel, table->stage, buffer, PLACE_BYTES);
         return buffer;
     case PLACE:
-        format_place(row->kernel, buffer, PLACE_BYTES);
+        format_place(row->kernel, lb_kernel_location(row->kernel)->file, buffer);
         return buffer;
     default:
         return lb_kernel_name(row->kernel);
     }
 }
 
+static uint32_t figure_of(const struct row *row, enum column column)
+{
+    switch (column) {
+    case REGISTERS:
+        return row->figures.registers;
+    case SCALAR_REGISTERS:
+        return row->figures.scalar_registers;
+    case SPILLS:
+        return row->figures.spills;
+    case STACK:
+        return row->figures.stack_bytes;
+    case SHARED:
+        return row->figures.shared_bytes;
+    case LAUNCHABLE:
+        return row->figures.launchable_threads;
+    case BLOCK:
+        return row->occupancy.threads;
+    default:
+        return row->occupancy.percent;
+    }
+}
+
 static void add_cell(const struct resource_table *table, const struct row *row, enum column column)
 {
-    const uint32_t *const figures[COLUMN_COUNT] = {
-        [REGISTERS] = &row->figures.registers, [SCALAR_REGISTERS] = &row->figures.scalar_registers,
-        [SPILLS] = &row->figures.spills,       [STACK] = &row->figures.stack_bytes,
-        [SHARED] = &row->figures.shared_bytes, [LAUNCHABLE] = &row->figures.launchable_threads,
-        [BLOCK] = &row->occupancy.threads};
     const bool marks_row = column == MARK || column == NAME;
     char buffer[PLACE_BYTES];
 
-    if (figures[column])
-        add_figure(table->columns, *figures[column]);
+    if (layout[column].is_figure)
+        add_figure(table->columns, column, figure_of(row, column));
     else
         columns_add(table->columns, text_of(table, row, column, buffer));
     if (row->figures.cannot_launch && (marks_row || column == LAUNCHABLE))
@@ -255,24 +279,42 @@ void resource_table_add(struct resource_table *table, struct lb_kernel *kernel)
             add_cell(table, &row, column);
 }
 
+/* Continues the closing line, of which `used` characters are printed. A window breaks it between
+ * counts, and not in a word. */
+static void print_count(const struct resource_table *table, size_t *used, const char *separator,
+                        uint64_t count, const char *what)
+{
+    char text[64];
+
+    (void)snprintf(text, sizeof text, "%" PRIu64 " %s", count, what);
+    const size_t width = strlen(separator) + 1 + strlen(text);
+    const bool wraps = is_terminal(table) && *used + width >= table->columns->window;
+    (void)printf("%s%c%s", separator, wraps ? '\n' : ' ', text);
+    *used = wraps ? strlen(text) : *used + width;
+}
+
 void resource_table_finish(struct resource_table *table)
 {
+    char total[32];
+
     columns_flush(table->columns);
     if (table->kernels == 0)
         return;
     if (is_terminal(table))
         (void)putchar('\n');
-    (void)printf("%" PRIu64 " kernel%s: ", table->kernels, table->kernels == 1 ? "" : "s");
+    (void)snprintf(total, sizeof total, "%" PRIu64 " kernel%s", table->kernels,
+                   table->kernels == 1 ? "" : "s");
+    (void)fputs(total, stdout);
     if (table->uncompiled == table->kernels) {
-        (void)puts("no figures until the code is compiled");
+        (void)puts(": no figures until the code is compiled");
         return;
     }
-    (void)printf("%" PRIu64 " spilling (" SPILL_MARK "), %" PRIu64 " unable to launch (" LAUNCH_MARK
-                 ")",
-                 table->spilling, table->unlaunchable);
+    size_t used = strlen(total);
+    print_count(table, &used, ":", table->spilling, "spilling (" SPILL_MARK ")");
+    print_count(table, &used, ",", table->unlaunchable, "unable to launch (" LAUNCH_MARK ")");
     if (table->without_spills > 0)
-        (void)printf(", %" PRIu64 " with spills not recorded", table->without_spills);
+        print_count(table, &used, ",", table->without_spills, "with spills not recorded");
     if (table->uncompiled > 0)
-        (void)printf(", %" PRIu64 " not compiled", table->uncompiled);
+        print_count(table, &used, ",", table->uncompiled, "not compiled");
     (void)putchar('\n');
 }
