@@ -144,10 +144,10 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
 {
     const unsigned flags = library_flags(editor);
     struct lb_options options = {.size = sizeof options,
-                                       .vendor = editor->vendor,
-                                       .on_kernel = take_kernel,
-                                       .on_progress = show_progress,
-                                       .user = editor};
+                                 .vendor = editor->vendor,
+                                 .on_kernel = take_kernel,
+                                 .on_progress = show_progress,
+                                 .user = editor};
     struct file_job job = {.output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
                            .inspect_only = !editor_writes_files(&editor->arguments)};
     size_t files_left = arguments_count(&editor->arguments, OPERAND);
@@ -169,7 +169,8 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
         editor->edits += job.result.edits;
     }
     report_progress_clear(&editor->reporter);
-    listing_finish(&editor->listing);
+    if (editor->list)
+        listing_finish(&editor->listing);
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
@@ -218,11 +219,11 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
 
 static enum exit_status open_baseline(struct editor *editor, struct lb_ctx *ctx)
 {
-    editor->gate = (struct gate){.ctx = ctx,
-                                 .reporter = &editor->reporter,
-                                 .sees_all_kernels = !has(editor, OPTION_KERNEL),
-                                 .prints_all_notes =
-                                     has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
+    editor->gate =
+        (struct gate){.ctx = ctx,
+                      .reporter = &editor->reporter,
+                      .sees_all_kernels = !has(editor, OPTION_KERNEL),
+                      .prints_all_notes = has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
     return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE));
 }
 

@@ -123,7 +123,8 @@ static void add_resources_json(const struct listing *listing, const struct lb_ke
 }
 
 /* baseline.c is fastest if "symbol" and "line" keep their places. */
-static void print_json(const struct listing *listing, struct lb_kernel *kernel)
+static void print_json(const struct listing *listing, const struct lb_kernel *kernel,
+                       const char *name)
 {
     const struct lb_location *at = lb_kernel_location(kernel);
     const char *arch = lb_kernel_arch(kernel);
@@ -134,7 +135,7 @@ static void print_json(const struct listing *listing, struct lb_kernel *kernel)
     record_set(&record, record.root, "format", json_text(lb_kernel_format(kernel)));
     record_set(&record, record.root, "arch", json_text(arch[0] ? arch : NULL));
     record_set(&record, record.root, "symbol", json_text(lb_kernel_symbol(kernel)));
-    record_set(&record, record.root, "name", json_text(lb_kernel_name(kernel)));
+    record_set(&record, record.root, "name", json_text(name));
     record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
     add_bounds_json(listing, kernel, &record);
     if (listing->with_resources)
@@ -195,15 +196,16 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
 {
     const struct lb_location *at = lb_kernel_location(kernel);
     struct columns *columns = &listing->columns;
+    const char *name = name_cache_get(&listing->names, kernel);
     char place[8192];
 
     if (columns->reporter->json) {
         report_progress_clear(columns->reporter);
-        print_json(listing, kernel);
+        print_json(listing, kernel, name);
         return;
     }
     if (listing->with_resources) {
-        resource_table_add(&listing->table, kernel);
+        resource_table_add(&listing->table, kernel, name);
         return;
     }
     if (columns->count == 0)
@@ -213,7 +215,7 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
     columns_add(columns, place);
     columns_add(columns, lb_kernel_format(kernel));
     columns_add(columns, lb_kernel_arch(kernel)[0] ? lb_kernel_arch(kernel) : "-");
-    columns_add(columns, lb_kernel_name(kernel));
+    columns_add(columns, name);
     if (listing->with_occupancy)
         add_usage_cells(listing, kernel);
     add_bounds_cell(listing, kernel);
@@ -223,6 +225,7 @@ void listing_finish(struct listing *listing)
 {
     columns_flush(&listing->columns);
     resource_table_finish(&listing->table);
+    name_cache_free(&listing->names);
     if (listing->used_flat_limit)
         (void)puts("* No size is required, so the figures are for a group at the flat limit. Waves "
                    "are per SIMD.");

@@ -2,11 +2,13 @@
 #ifndef LB_PROGRAMS_EDIT_LISTING_H
 #define LB_PROGRAMS_EDIT_LISTING_H
 
+#include "programs/edit/name_cache.h"
 #include "programs/edit/resource_table.h"
 
 struct listing {
     struct columns columns;
     struct resource_table table;
+    struct name_cache names;
     enum lb_stage stage;
     bool with_occupancy;
     bool with_resources; /* the longer form, which takes the place of the other */

@@ -51,7 +51,8 @@ static const struct {
 };
 
 struct row {
-    struct lb_kernel *kernel;
+    const struct lb_kernel *kernel;
+    const char *name;
     struct lb_figures figures;
     struct lb_occupancy occupancy;
     bool spills;
@@ -189,7 +190,7 @@ static const char *text_of(const struct resource_table *table, const struct row 
         format_place(row->kernel, lb_kernel_location(row->kernel)->file, buffer);
         return buffer;
     default:
-        return lb_kernel_name(row->kernel);
+        return row->name;
     }
 }
 
@@ -231,9 +232,11 @@ static void add_cell(const struct resource_table *table, const struct row *row, 
 }
 
 /* Reads a kernel's figures, and counts it for the closing line. */
-static struct row take_row(struct resource_table *table, struct lb_kernel *kernel)
+static struct row take_row(struct resource_table *table, const struct lb_kernel *kernel,
+                           const char *name)
 {
     struct row row = {.kernel = kernel,
+                      .name = name,
                       .figures = {.size = sizeof row.figures,
                                   .registers = LB_NOT_RECORDED,
                                   .scalar_registers = LB_NOT_RECORDED,
@@ -264,7 +267,8 @@ static struct row take_row(struct resource_table *table, struct lb_kernel *kerne
     return row;
 }
 
-void resource_table_add(struct resource_table *table, struct lb_kernel *kernel)
+void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
+                        const char *name)
 {
     if (table->kernels == 0) {
         lay_out(table);
@@ -273,7 +277,7 @@ void resource_table_add(struct resource_table *table, struct lb_kernel *kernel)
     }
     if (is_terminal(table))
         head_module(table, kernel);
-    const struct row row = take_row(table, kernel);
+    const struct row row = take_row(table, kernel, name);
     for (enum column column = MARK; column < COLUMN_COUNT; column++)
         if (has_column(table, column))
             add_cell(table, &row, column);

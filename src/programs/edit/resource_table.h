@@ -16,7 +16,8 @@ struct resource_table {
     uint64_t kernels, spilling, unlaunchable, without_spills, uncompiled;
 };
 
-void resource_table_add(struct resource_table *table, struct lb_kernel *kernel);
+void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
+                        const char *name);
 void resource_table_finish(struct resource_table *table);
 
 #endif
