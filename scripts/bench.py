@@ -62,6 +62,13 @@ def library(pattern: str) -> Optional[Path]:
     return found[0] if found else None
 
 
+def released(program: str) -> str:
+    """The program as the first release built it."""
+    script = '. "$0"; build_release "${releases[0]}" >&2; printf %s "$root/build/released/${releases[0]}"'
+    folder = subprocess.check_output(["bash", "-ec", script, ROOT / "scripts/common.sh"], text=True)
+    return f"{folder}/{program}"
+
+
 def repeated_kernels(size: int) -> bytes:
     text = (ROOT / "tests/cases/examples/spills.ptx").read_text()
     start = text.index(".visible")
@@ -94,6 +101,13 @@ def bench_ptx() -> None:
             "sed": ["sed", r"/\.entry/,/^{/s/^{/.maxnreg 64\n{/", path],
             "perl": ["perl", "-0777", "-pe", r"s/(\.entry[^{;]*)\{/$1.maxnreg 64\n{/g", path],
             "Python": [sys.executable, "-c", python, path]}, rounds, most=most)
+    edit = ["-q", "--maxnreg", "64"]
+    compare("The large module, to standard output", {
+        "read and write": ["copy", "large.ptx", "out/k"],
+        "ptx-fix": ["ptx-fix", *edit, "large.ptx", "-o", "-"]}, 21, most=1.5)
+    compare("The large module, beside the release", {
+        "ptx-fix of the release": [released("ptx-fix"), *edit, "large.ptx", "-o", "out/k"],
+        "ptx-fix": ["ptx-fix", *edit, "large.ptx", "-o", "out/k"]}, 61, most=1.05)
 
 
 def bench_pipe() -> None:
@@ -221,16 +235,15 @@ def bench_audit() -> None:
         print(f"  heap: under {least_heap(ours)} MiB")
 
     cusparse = library("libcusparse.so.12") or sys.exit("cuSPARSE is missing")
-    subprocess.run(["bash", "-c", '. "$0"; build_release "$1"', ROOT / "scripts/common.sh", "f73199c"], check=True)
     for program, path in ("ptx-fix", cusparse), ("amdgpu-note-patch", rocsparse()):
-        released = {"--list of the release": [str(ROOT / "build/released/f73199c" / program), "--list", str(path)]}
+        listing = {"--list of the release": [released(program), "--list", str(path)]}
         resources = [program, "--list", "--resources", str(path)]
         with open("baseline.json", "wb") as baseline:
             subprocess.run([*resources, "--json"], stdout=baseline, check=True)
         compare(f"Resources of {path.name}", {
-            **released, "--list --resources": resources, "the same as JSON": [*resources, "--json"]}, 7, most=1.3)
+            **listing, "--list --resources": resources, "the same as JSON": [*resources, "--json"]}, 7, most=1.3)
         compare(f"{path.name} against a baseline of {Path('baseline.json').stat().st_size:,} bytes", {
-            **released, "--check --baseline": [program, "--check", "--baseline", "baseline.json", str(path)]},
+            **listing, "--check --baseline": [program, "--check", "--baseline", "baseline.json", str(path)]},
             7, most=2.0)
     compare(f"Resources of {cusparse.name}, beside cuobjdump", {
         "ptx-fix --list --resources": ["ptx-fix", "--list", "--resources", str(cusparse)],

@@ -9,7 +9,7 @@
  * returns LB_ERR_USAGE; or, if it has no status, NULL, 0 or LB_ABSENT.
  *
  * Structs that the caller allocates begin with `size`: zero them and set it to
- * their sizeof. Structs that the library lends only ever grow at the end. */
+ * their sizeof. Structs that the library fills only ever grow at the end. */
 #ifndef LAUNCHBOUNDS_H
 #define LAUNCHBOUNDS_H
 
@@ -102,7 +102,7 @@ struct lb_input {
     size_t length;
     /* Returns the bytes read, 0 at the end, or a negated errno value. */
     ptrdiff_t (*read)(void *user, void *buffer, size_t capacity);
-    /* Optional, beside `read`: lends the whole input, from its first byte, to
+    /* Optional, beside `read`: maps the whole input, from its first byte, for
      * formats that do not stream. Returns 0 if it did; otherwise reading goes on. */
     int (*map)(void *user, const void **data, size_t *length);
     void *user;

@@ -25,7 +25,7 @@ void lbi_sink_flush(struct sink *sink)
     sink->span_count = sink->text_length = 0;
 }
 
-void lbi_sink_lend(struct sink *sink, struct slice bytes)
+void lbi_sink_zero_copy(struct sink *sink, struct slice bytes)
 {
     if (bytes.length == 0 || !sink->output.write)
         return;
@@ -39,13 +39,13 @@ void lbi_sink_copy(struct sink *sink, struct slice bytes)
     if (bytes.length == 0)
         return;
     if (bytes.length > sizeof sink->text - sink->text_length) {
-        lbi_sink_lend(sink, bytes);
+        lbi_sink_zero_copy(sink, bytes);
         lbi_sink_flush(sink);
         return;
     }
     uint8_t *copy = memcpy(sink->text + sink->text_length, bytes.data, bytes.length);
     sink->text_length += bytes.length;
-    lbi_sink_lend(sink, slice_make(copy, bytes.length));
+    lbi_sink_zero_copy(sink, slice_make(copy, bytes.length));
 }
 
 void lbi_sink_write_after_error(struct sink *sink, const char *text)

@@ -18,7 +18,7 @@ struct sink {
 /* `output` may be NULL. */
 bool lbi_sink_open(struct sink *sink, struct lb_ctx *ctx, const struct lb_output *output);
 /* `bytes` must stay valid until the next flush. */
-void lbi_sink_lend(struct sink *sink, struct slice bytes);
+void lbi_sink_zero_copy(struct sink *sink, struct slice bytes);
 /* `bytes` may go away when this returns. */
 void lbi_sink_copy(struct sink *sink, struct slice bytes);
 void lbi_sink_flush(struct sink *sink);

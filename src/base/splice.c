@@ -3,7 +3,7 @@
 struct edit {
     size_t start, end;
     size_t text_start, text_end;
-    struct slice lent; /* zeros where it has no data */
+    struct slice uncopied; /* zeros where it has no data */
     size_t order;
 };
 
@@ -32,7 +32,7 @@ void lbi_splice_keep(struct splice *splice, struct buf *buf)
         lbi_buf_free(buf);
 }
 
-void lbi_splice_lend(struct splice *splice, size_t start, size_t end, struct slice bytes)
+void lbi_splice_zero_copy(struct splice *splice, size_t start, size_t end, struct slice bytes)
 {
     const struct edit edit = {start, end, splice->text.length, 0, bytes, splice->edits.length};
     lbi_buf_append(&splice->edits, &edit, sizeof edit);
@@ -40,7 +40,7 @@ void lbi_splice_lend(struct splice *splice, size_t start, size_t end, struct sli
 
 void lbi_splice_zeros(struct splice *splice, size_t start, size_t end, size_t count)
 {
-    lbi_splice_lend(splice, start, end, slice_make(NULL, count));
+    lbi_splice_zero_copy(splice, start, end, slice_make(NULL, count));
 }
 
 struct buf *lbi_splice_replace(struct splice *splice, size_t start, size_t end)
@@ -99,17 +99,17 @@ void lbi_splice_to_sink(struct splice *splice, struct slice input, struct sink *
         return;
     for (size_t i = 0; i < BUF_COUNT(splice->edits, struct edit); i++) {
         const struct edit *edit = &BUF_ITEMS(splice->edits, struct edit)[i];
-        lbi_sink_lend(sink, slice_range(input, done, edit->start));
+        lbi_sink_zero_copy(sink, slice_range(input, done, edit->start));
         sink->changed = true;
         lbi_sink_copy(sink, edit_text(splice, edit));
-        if (edit->lent.data)
-            lbi_sink_lend(sink, edit->lent);
-        for (size_t at = 0; !edit->lent.data && at < edit->lent.length; at += sizeof zeros)
-            lbi_sink_lend(sink,
-                          slice_make(zeros, (size_t)smaller(sizeof zeros, edit->lent.length - at)));
+        if (edit->uncopied.data)
+            lbi_sink_zero_copy(sink, edit->uncopied);
+        for (size_t at = 0; !edit->uncopied.data && at < edit->uncopied.length; at += sizeof zeros)
+            lbi_sink_zero_copy(
+                sink, slice_make(zeros, (size_t)smaller(sizeof zeros, edit->uncopied.length - at)));
         done = edit->end;
     }
-    lbi_sink_lend(sink, slice_from(input, done));
+    lbi_sink_zero_copy(sink, slice_from(input, done));
 }
 
 bool lbi_splice_to_buf(struct splice *splice, struct slice input, struct buf *out)
@@ -122,10 +122,10 @@ bool lbi_splice_to_buf(struct splice *splice, struct slice input, struct buf *ou
         const struct edit *edit = &BUF_ITEMS(splice->edits, struct edit)[i];
         lbi_buf_append_slice(out, slice_range(input, done, edit->start));
         lbi_buf_append_slice(out, edit_text(splice, edit));
-        if (edit->lent.data)
-            lbi_buf_append_slice(out, edit->lent);
+        if (edit->uncopied.data)
+            lbi_buf_append_slice(out, edit->uncopied);
         else
-            lbi_buf_append_zeros(out, edit->lent.length);
+            lbi_buf_append_zeros(out, edit->uncopied.length);
         done = edit->end;
     }
     lbi_buf_append_slice(out, slice_from(input, done));

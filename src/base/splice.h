@@ -8,7 +8,7 @@
 struct splice {
     struct buf edits;
     struct buf text; /* the new bytes of every edit, end to end */
-    struct buf kept; /* struct buf: what lent bytes point into */
+    struct buf kept; /* struct buf: what zero-copy edits point into */
 };
 
 struct splice lbi_splice_new(struct lb_ctx *ctx);
@@ -27,7 +27,7 @@ struct buf *lbi_splice_replace(struct splice *splice, size_t start, size_t end);
 /* Replaces [start, end) with `count` zero bytes. */
 void lbi_splice_zeros(struct splice *splice, size_t start, size_t end, size_t count);
 /* Replaces [start, end) without a copy: `bytes` lie in the input, or in a buffer that is kept. */
-void lbi_splice_lend(struct splice *splice, size_t start, size_t end, struct slice bytes);
+void lbi_splice_zero_copy(struct splice *splice, size_t start, size_t end, struct slice bytes);
 /* Takes over `buf`, to free it with the splice. */
 void lbi_splice_keep(struct splice *splice, struct buf *buf);
 /* Replaces the little-endian integer at `offset`. */

@@ -81,12 +81,13 @@ static const struct read_only *member_read_only(const struct container *containe
 
 static void announce_member(const struct run *run, const struct member *member)
 {
-    const struct lb_member lent = {.location = &run->file,
-                                   .bytes = {member->bytes.data, member->bytes.length},
-                                   .options = {member->options.data, member->options.length}};
+    const struct lb_member public_member = {
+        .location = &run->file,
+        .bytes = {member->bytes.data, member->bytes.length},
+        .options = {member->options.data, member->options.length}};
 
     if (run->options.on_member)
-        run->options.on_member(run->options.user, &lent);
+        run->options.on_member(run->options.user, &public_member);
 }
 
 static void process_member(struct walk *walk, const struct container *container,

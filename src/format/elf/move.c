@@ -186,7 +186,7 @@ static void splice_piece(const struct output *output, struct range piece, struct
     const struct slice bytes =
         slice_make(layer->data + (piece.offset - layer->range.offset), piece.length);
     if (layer->kind == LAYER_REFERENCED)
-        lbi_splice_lend(splice, start, end, bytes);
+        lbi_splice_zero_copy(splice, start, end, bytes);
     else
         lbi_buf_append_slice(lbi_splice_replace(splice, start, end), bytes);
 }

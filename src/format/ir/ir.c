@@ -178,7 +178,7 @@ static void edit_module(struct ir_edit *edit, struct slice text, struct splice *
     if (ctx->status == LB_OK && !splice_is_empty(&edits) &&
         lbi_splice_to_buf(&edits, text, &edited)) {
         verify(edit, buf_slice(&edited));
-        lbi_splice_lend(splice, 0, text.length, buf_slice(&edited));
+        lbi_splice_zero_copy(splice, 0, text.length, buf_slice(&edited));
     }
     lbi_splice_keep(splice, &edited);
     lbi_splice_free(&edits);

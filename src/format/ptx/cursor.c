@@ -31,7 +31,7 @@ struct lb_location lbi_cursor_place(struct cursor *cursor)
 
 void lbi_cursor_send(struct cursor *cursor)
 {
-    lbi_sink_lend(cursor->sink, slice_range(cursor->text, cursor->sent, cursor->at));
+    lbi_sink_zero_copy(cursor->sink, slice_range(cursor->text, cursor->sent, cursor->at));
     cursor->sent = cursor->at;
 }
 

@@ -5,7 +5,7 @@
  *   0              sent                 at                  text.length
  *   | in the sink  | passed, not sent   | not yet read      |
  *
- * Moving on is only a change to `at`, and to `line` for each newline. What was passed is lent to
+ * Moving on is only a change to `at`, and to `line` for each newline. What was passed goes to
  * the sink in one piece, when an edit comes or the window has to slide. So a reader asks first,
  * with cursor_need, for as many bytes as it will look at, and memory stays the same for any input.
  *
