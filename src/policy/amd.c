@@ -1,3 +1,5 @@
+/* AMDGPU's part of the policy. In AMD's words, a block is a work-group, a thread a work-item, and
+ * the maximum of threads the flat work-group size. Both bounds may stand together. */
 #include "policy/amd.h"
 
 #include <stdio.h>
@@ -70,8 +72,8 @@ static void check_callees(const struct analysis *analysis, const struct decision
     lbi_names_free(&callee);
 }
 
-/* The compiler takes its register budget from the flat size, and clang sets that beside a required
- * size. */
+/* The compiler takes its register cap from the flat size, and clang sets that to the product of a
+ * required size. So in IR a required size does the same, even over a requested maximum. */
 static void complete(const struct analysis *analysis, struct decision *decision)
 {
     const struct setting *required = &analysis->request[LB_REQUIRED_THREADS];

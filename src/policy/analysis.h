@@ -11,17 +11,17 @@ struct analysis {
     const struct requests *requests;
     const struct target *target;
 
-    struct setting ir[KEY_COUNT]; /* the code was compiled under these, like its own */
+    struct setting ir[KEY_COUNT]; /* what the IR files state; the code was compiled under these */
     struct setting ir_dimensions; /* IR's maximum for each of x, y and z */
     struct setting ir_least;      /* IR's minimum of threads */
     struct setting ir_blocks_are_clusters;
     struct setting request[KEY_COUNT]; /* from the strongest source that names the key */
     struct setting own[KEY_COUNT];     /* the declarations, repaired */
     bool needs_rewrite[KEY_COUNT];     /* even if the value stays */
-    bool refused;
+    bool refused;                      /* set by begin_refusal: no key of the kernel changes */
 };
 
-/* All that differs between vendors. */
+/* What differs between vendors. */
 struct vendor_policy {
     /* Words for messages. */
     const char *thread_hazard;     /* what the compiler may have done with a thread bound */
@@ -71,7 +71,8 @@ static inline enum diag_level analysis_mismatch_level(const struct analysis *ana
     return analysis_has_flag(analysis, LB_AUDIT) ? AS_ERROR : AS_WARNING;
 }
 
-/* Start a finding about the kernel. After a refusal the kernel stays as it is. */
+/* Start a finding about the kernel. Notes may follow, and then end_finding or lbi_diag_end must.
+ * After a refusal the kernel stays as it is. */
 #define begin_warning(analysis, ...) lbi_diag_begin((analysis)->ctx, AS_WARNING, __VA_ARGS__)
 #define begin_refusal(analysis, ...) \
     ((analysis)->refused = true, lbi_diag_begin((analysis)->ctx, AS_ERROR, __VA_ARGS__))

@@ -1,5 +1,6 @@
-/* A gate must not pass for want of looking. So a budget or a launch that compiled code cannot
- * confirm gets the finding `unchecked`: an error in an audit, and otherwise a note. */
+/* A budget is a rule's limit on spills, stack or occupancy. A check in CI must not pass because the
+ * file lacks a figure. So a budget or a launch that compiled code cannot confirm gets the finding
+ * `unchecked`: an error in an audit, and otherwise a note. */
 #include "policy/budgets.h"
 
 #include "model/fit.h"

@@ -4,7 +4,8 @@
 
 #include "policy/analysis.h"
 
-/* Those that hold for every vendor, and then the vendor's own. */
+/* Those that hold for every vendor, then the vendor's own, then those about launches and, in
+ * machine code, about resources and budgets. This may refuse the kernel. */
 void lbi_check_bounds(struct analysis *analysis, const struct decision *decision);
 
 #endif

@@ -17,13 +17,13 @@ struct block {
 static void begin_shared_refusal(struct analysis *analysis, const struct block *block)
 {
     const struct lb_kernel *kernel = analysis->kernel;
-    const uint32_t fixed = recorded_or_zero(kernel->resources.shared_bytes);
+    const uint32_t static_bytes = recorded_or_zero(kernel->resources.shared_bytes);
 
     begin_refusal(analysis, DIAG_CANNOT_LAUNCH, block->at,
                   "'%s' cannot launch: %" PRIu32 " static + %" PRIu32 " dynamic = %" PRIu64
                   " bytes of %s, but a block on %s can have %" PRIu32,
-                  kernel_label(kernel), fixed, block->dynamic_shared,
-                  (uint64_t)fixed + block->dynamic_shared, analysis->vendor->shared_memory,
+                  kernel_label(kernel), static_bytes, block->dynamic_shared,
+                  (uint64_t)static_bytes + block->dynamic_shared, analysis->vendor->shared_memory,
                   kernel->module->arch, lbi_fit_shared_bytes(kernel));
     lbi_diag_note(analysis->ctx, block->at, "no bound changes that; use less of it on this GPU");
 }

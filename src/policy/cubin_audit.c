@@ -55,7 +55,8 @@ static bool is_cap_of_min_blocks(const struct nvidia_limits *gpu, uint64_t threa
     return false;
 }
 
-/* A cap above the request is an edit that is due, and is reported as one. */
+/* Reports a cap below the request, unless .minnctapersm can explain it. A cap above the request is
+ * not handled here: precedence.c keeps that request, so it is reported as an edit that is due. */
 static void audit_max_registers(const struct analysis *analysis, const struct setting *request,
                                 uint64_t threads)
 {

@@ -8,7 +8,8 @@
  *   checks.c      findings about the result, also against launches, compiled code and budgets
  *   here          the actions that lead from the declarations to the result
  *
- * nvidia.c and amd.c hold what differs between the vendors. */
+ * nvidia.c and amd.c hold what differs between the vendors. setmaxnreg.c and extern_callee.c are
+ * no steps of this: they need a PTX kernel's body, so format/ptx calls them after the decision. */
 #include "policy/decide.h"
 
 #include "policy/amd.h"
@@ -39,6 +40,7 @@ static void compare_read_only(const struct analysis *analysis, enum lb_key key)
     end_finding(analysis, request->place);
 }
 
+/* For a key that the format records but no edit may change, such as AMDGPU's .cluster_dims. */
 static void set_aside_read_only(struct analysis *analysis)
 {
     FOR_EACH_KEY (key) {
@@ -49,6 +51,7 @@ static void set_aside_read_only(struct analysis *analysis)
     }
 }
 
+/* Only NVIDIA's cluster keys can be lacking, so the message is about those. */
 static void drop_what_the_target_lacks(struct analysis *analysis)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -62,13 +65,14 @@ static void drop_what_the_target_lacks(struct analysis *analysis)
                           kernel_key(kernel, key), kernel_label(kernel), kernel->module->arch);
             end_finding(analysis, analysis->request[key].place);
         }
+        /* With no request left, the key ends up as `own`, so this removes any declaration. */
         analysis->own[key] =
             setting_strip(key, analysis->request[key].source, analysis->request[key].place);
         forget_requests(analysis, key);
     }
 }
 
-static void record(struct decision *decision, enum lb_key key, struct setting chosen)
+static void set_result(struct decision *decision, enum lb_key key, struct setting chosen)
 {
     decision->after[key] = chosen.value;
     decision->asked_at[key] = chosen.source == SOURCE_INPUT ? at_nowhere() : chosen.place;
@@ -76,20 +80,22 @@ static void record(struct decision *decision, enum lb_key key, struct setting ch
 
 static void choose_bounds(struct analysis *analysis, struct decision *decision)
 {
+    /* A required form takes neither branch: it is chosen together with its maximum. */
     FOR_EACH_KEY (key) {
         if (lbi_key(key)->role == ROLE_MAXIMUM) {
             const struct bound_pair pair = lbi_safety_choose(analysis, key);
-            record(decision, key, pair.maximum);
-            record(decision, lbi_key(key)->partner, pair.required);
+            set_result(decision, key, pair.maximum);
+            set_result(decision, lbi_key(key)->partner, pair.required);
         } else if (!key_has_partner(key)) {
-            record(decision, key, analysis_wanted(analysis, key));
+            set_result(decision, key, analysis_wanted(analysis, key));
         }
     }
     if (analysis->vendor->complete)
         analysis->vendor->complete(analysis, decision);
 }
 
-/* A required size that llc would drop must be written once the maximum has gone in its favour. */
+/* IR may state a required size only in a form that llc does not read. If the maximum is removed,
+ * that size must be written in a form that llc reads, or the kernel would compile with no bound. */
 static bool takes_over_from_maximum(const struct analysis *analysis, enum lb_key key,
                                     const struct decision *decision)
 {

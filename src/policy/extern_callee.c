@@ -30,8 +30,8 @@ static uint32_t lowered_cap(const struct lb_kernel *kernel, const struct target 
     FOR_EACH_KEY (key)
         before[key] = kernel_before(kernel, key);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
-        const uint32_t old_cap = lbi_ptxas_register_budget(arch->limits, before).cap;
-        const uint32_t cap = lbi_ptxas_register_budget(arch->limits, kernel->decision.after).cap;
+        const uint32_t old_cap = lbi_ptxas_register_allowance(arch->limits, before).cap;
+        const uint32_t cap = lbi_ptxas_register_allowance(arch->limits, kernel->decision.after).cap;
         if (cap < old_cap && (lowest == 0 || cap < lowest))
             lowest = cap;
     }

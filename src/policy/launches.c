@@ -45,7 +45,8 @@ static bool breaks_launch(enum lb_key key, struct bound bound, const struct laun
     return breaks(key, bound, launch->block, launch->threads);
 }
 
-/* The largest, so that a bound which is raised to it does not fail again for the next. */
+/* The one with the most threads, so that a thread bound which is raised to it does not fail again
+ * for the next. */
 static const struct launch *largest_broken(const struct lb_kernel *kernel, enum lb_key key,
                                            struct bound bound)
 {

@@ -8,6 +8,7 @@
 #include "policy/cubin_audit.h"
 #include "policy/ptxas.h"
 
+/* An ISA is a .version as 100 * major + minor, so these are 7.8 and 9.0. */
 enum { CLUSTER_ISA = 708, BLOCKS_ARE_CLUSTERS_ISA = 900 };
 
 static bool has_clusters(const struct lb_kernel *kernel)
@@ -16,8 +17,8 @@ static bool has_clusters(const struct lb_kernel *kernel)
     return kernel->module->target.sm == 0 || kernel->module->target.sm >= FIRST_CLUSTER_SM;
 }
 
-/* Without clusters, no launch can break a maximum. A required shape would change the launch, so
- * it is dropped only where llc drops it too: when nothing but the IR states it. */
+/* Without clusters, no launch can break a maximum. Dropping a required shape would change the
+ * launch, so that is done only where llc does it too: when nothing but the IR states the shape. */
 static bool lacks(const struct analysis *analysis, enum lb_key key)
 {
     if (!lbi_key(key)->of_cluster || has_clusters(analysis->kernel))
@@ -210,6 +211,7 @@ static enum check_result check_min_blocks(struct analysis *analysis,
 
     if (threads == 0 || blocks <= fit)
         return PASSED;
+    /* Name the limit that binds: the SM's blocks, or else its threads. */
     if (fit == arch->limits->blocks)
         begin_warning(analysis, DIAG_MIN_BLOCKS, at,
                       "ptxas will ignore .minnctapersm %" PRIu32
@@ -285,7 +287,7 @@ static enum check_result check_register_file(struct analysis *analysis,
 
     if (threads == 0 || threads > MAX_BLOCK_THREADS)
         return PASSED;
-    const uint32_t cap = lbi_ptxas_register_budget(arch->limits, decision->after).cap;
+    const uint32_t cap = lbi_ptxas_register_allowance(arch->limits, decision->after).cap;
     const uint32_t fit = lbi_nvidia_registers_that_fit(arch->limits, threads, 1);
     if (cap <= fit)
         return PASSED;

@@ -1,6 +1,7 @@
 /* The policy: what a bound means, and whether an edit is safe. It is a function from what a kernel
  * declares, what is requested and the target, to bounds and actions, with findings on the way. It
- * knows nothing of files, patterns or bytes. docs/safety.md states its rules. */
+ * knows nothing of files, patterns or bytes. docs/safety.md states its rules, and
+ * docs/architecture.md explains its words. */
 #ifndef LB_POLICY_POLICY_H
 #define LB_POLICY_POLICY_H
 
@@ -27,6 +28,7 @@ struct target {
 struct register_changes {
     bool present;
     struct lb_location first;
+    /* The largest operands of .inc and of .dec. An operand is the new count, not a difference. */
     uint64_t largest_increase, largest_decrease;
     struct lb_location decrease_place;
     char invalid_count[32]; /* the first that ptxas refuses, as it is written; or empty */

@@ -18,10 +18,12 @@ static struct setting for_format(const struct lb_kernel *kernel, const struct se
     const struct spelling *spelling = kernel_spelling(kernel, setting->key);
     if (!spelling->name)
         return setting_none();
+    /* A key that has a default value cannot be stripped. */
     if (setting->verb == VERB_STRIP)
         return spelling->default_value > 0 ? setting_none() : *setting;
     if (spelling->conditions & AS_PRODUCT)
         return setting_with_value(*setting, bound_count(lbi_bound_product(setting->value)));
+    /* A cubin whose cap is at or below the request needs no edit. See also cubin_audit.c. */
     if ((spelling->conditions & AS_REGISTER_CAP) && kernel->register_cap <= setting->value.dim[0])
         return setting_none();
     return *setting;
@@ -62,8 +64,9 @@ static struct setting merge_dimensions(struct setting earlier, struct setting la
     return later;
 }
 
-/* A maximum above the hardware's, such as SYCL's 1024,1024,64,
- * bounds nothing, and in PTX it would make ptxas ignore .minnctapersm. */
+/* A maximum above the hardware's, such as SYCL's 1024,1024,64, bounds nothing, and in PTX it would
+ * make ptxas ignore .minnctapersm. For clusters only UINT32_MAX counts as that; format/ir stores
+ * any larger maximum as this value. */
 static bool is_beyond_hardware(struct setting stated)
 {
     const struct key_row *row = lbi_key(stated.key);
@@ -98,6 +101,7 @@ static void gather_ir(struct analysis *analysis)
 {
     const struct requests *requests = analysis->requests;
 
+    /* The kernel has these two where the input itself is IR. */
     analysis->ir_least = analysis->kernel->least_threads;
     analysis->ir_dimensions = analysis->kernel->each_dimension;
     for (size_t i = 0; i < requests->ir_count; i++)
@@ -112,7 +116,8 @@ static bool bounds_anything(const struct spelling *spelling, struct bound value)
     return product > 0 && (spelling->default_value == 0 || product < spelling->default_value);
 }
 
-/* Judged after the run's strips and drops: otherwise a second run would set what the first did not.
+/* Whether the kernel has a bound for `key`, in the input or in IR, that outlasts this run. One that
+ * the run strips or drops does not count: otherwise a second run would set what the first did not.
  */
 static bool keeps_own(const struct analysis *analysis, enum lb_key key)
 {

@@ -20,9 +20,10 @@ const struct nvidia_arch *lbi_ptxas_next_arch(const struct target *target,
 }
 
 /* A thread bound caps the registers so that one block fits an SM, or .minnctapersm blocks if that
- * many can fit at all. .maxnreg overrides the cap for one block, even with a higher one. */
-struct register_budget lbi_ptxas_register_budget(const struct nvidia_limits *limits,
-                                                 const struct bound bounds[KEY_COUNT])
+ * many can fit at all. .maxnreg takes the place of the first of these caps, even if it is higher,
+ * but not of the second. */
+struct register_allowance lbi_ptxas_register_allowance(const struct nvidia_limits *limits,
+                                                       const struct bound bounds[KEY_COUNT])
 {
     const uint64_t threads = lbi_bounds_threads(bounds);
     const uint32_t min_blocks = bounds[LB_MIN_BLOCKS].dim[0];
@@ -38,5 +39,5 @@ struct register_budget lbi_ptxas_register_budget(const struct nvidia_limits *lim
         cap = lbi_nvidia_registers_that_fit(limits, threads, 1);
     if (obeys_min_blocks)
         cap = (uint32_t)smaller(cap, lbi_nvidia_registers_that_fit(limits, threads, min_blocks));
-    return (struct register_budget){cap, obeys_min_blocks || obeys_max_registers};
+    return (struct register_allowance){cap, obeys_min_blocks || obeys_max_registers};
 }

@@ -9,12 +9,12 @@
 const struct nvidia_arch *lbi_ptxas_next_arch(const struct target *target,
                                               const struct lb_kernel *kernel, size_t *cursor);
 
-struct register_budget {
+struct register_allowance {
     uint32_t cap;  /* the most registers that a thread can get */
     bool is_fixed; /* ptxas knows the count at entry, which setmaxnreg needs */
 };
 
-struct register_budget lbi_ptxas_register_budget(const struct nvidia_limits *limits,
-                                                 const struct bound bounds[KEY_COUNT]);
+struct register_allowance lbi_ptxas_register_allowance(const struct nvidia_limits *limits,
+                                                       const struct bound bounds[KEY_COUNT]);
 
 #endif

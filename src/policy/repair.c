@@ -89,6 +89,7 @@ static enum repair repair_form(struct analysis *analysis, enum lb_key key)
         refuse_invalid(analysis, key);
         return LEAVE;
     case FORM_DROPPED:
+        /* Asking for the value that it has rewrites it in a form that llc reads. */
         return analysis->request[key].verb == VERB_SET ? REWRITE : LEAVE;
     case FORM_PLAIN:
     case FORM_CONFLICTING:

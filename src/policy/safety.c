@@ -11,9 +11,9 @@
  *   either           must not fall below a minimum that the IR states
  *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
  *
- * LB_FORCE lifts all four, except in optimised IR. It never allows a required size above a maximum
- * that was asked for, since no launch could satisfy both. tests/unit/policy.c has one row for each
- * case. */
+ * LB_FORCE lifts the first three, except in optimised IR, and silences the strip's warning. It
+ * never allows a required size above a maximum that was asked for, since no launch could satisfy
+ * both. tests/unit/policy.c has one row for each case. */
 #include "policy/safety.h"
 
 /* A maximum and its required form, and what the code was compiled under. */
@@ -24,9 +24,10 @@ struct pair {
     const struct setting *max_request, *required_request;
     const struct setting *tightest; /* of the file's maximum and the IR's */
     const struct setting *own_required, *ir_required;
-    bool force;
+    bool force; /* LB_FORCE is set, and can_force allows it */
 };
 
+/* Compares the products. Nothing exceeds a limit that is not set. */
 static bool exceeds(struct bound value, struct bound limit)
 {
     return bound_is_set(limit) && lbi_bound_product(value) > lbi_bound_product(limit);
@@ -163,8 +164,8 @@ static bool check_minimum(const struct pair *pair, const struct setting *request
     return false;
 }
 
-/* For a request above the tightest maximum. */
-static struct setting raise_maximum(const struct pair *pair, struct bound required)
+/* The maximum that results from a request above the tightest one. Only force raises it. */
+static struct setting answer_looser_maximum(const struct pair *pair, struct bound required)
 {
     const struct lb_kernel *kernel = pair->kernel;
     const struct setting *request = pair->max_request;
@@ -174,6 +175,7 @@ static struct setting raise_maximum(const struct pair *pair, struct bound requir
     const bool has_no_effect = bound_is_set(required) && !exceeds(required, tightest);
 
     if (pair->force) {
+        /* Under the required size that the file already has, a higher maximum is a useless edit. */
         if (has_no_effect && bound_equal(required, pair->own_required->value) &&
             exceeds(request->value, present))
             return setting_with_value(*request, present);
@@ -213,7 +215,7 @@ static struct setting choose_maximum(const struct pair *pair, struct bound requi
     const struct setting wanted = analysis_wanted(pair->analysis, pair->max);
 
     if (pair->max_request->verb == VERB_SET && exceeds(wanted.value, pair->tightest->value))
-        return raise_maximum(pair, required);
+        return answer_looser_maximum(pair, required);
     return wanted;
 }
 
@@ -281,7 +283,8 @@ static struct setting reconcile(const struct pair *pair, struct bound_pair chose
                               bound_count(lbi_bound_product(chosen.required.value)));
 }
 
-/* For a kernel that ends up with no required size. */
+/* For a kernel that ends up with no required size. Warns if a strip took that size away or, where
+ * there was none, the maximum. */
 static void warn_of_strip(const struct pair *pair)
 {
     const struct lb_kernel *kernel = pair->kernel;

@@ -8,7 +8,8 @@ struct bound_pair {
     struct setting maximum, required;
 };
 
-/* What the key `maximum` and its required form become. After a refusal that has no meaning. */
+/* What the key `maximum` and its required form become. If analysis->refused is set afterwards, the
+ * result has no meaning. */
 struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maximum);
 
 #endif

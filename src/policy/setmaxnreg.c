@@ -13,15 +13,17 @@ bool lbi_setmaxnreg_is_valid_count(uint64_t count)
 
 enum verdict { FINE, DECREASE_IS_TOO_HIGH, DISCARDED, ENTRY_COUNT_CHANGES };
 
-static enum verdict judge(const struct register_changes *changes, struct register_budget was,
-                          struct register_budget now, bool had_thread_bound)
+static enum verdict judge(const struct register_changes *changes, struct register_allowance was,
+                          struct register_allowance now, bool had_thread_bound)
 {
+    /* A .dec has to start from the count at entry, or from that of an .inc. */
     if (changes->largest_decrease > larger(now.cap, changes->largest_increase))
         return DECREASE_IS_TOO_HIGH;
     if (!now.is_fixed)
         return DISCARDED;
     if (was.is_fixed)
         return now.cap != was.cap ? ENTRY_COUNT_CHANGES : FINE;
+    /* The old count at entry is not known, only that it was at most the old cap. */
     return had_thread_bound && now.cap < was.cap ? ENTRY_COUNT_CHANGES : FINE;
 }
 
@@ -44,9 +46,9 @@ void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
     FOR_EACH_KEY (key)
         before[key] = kernel_before(kernel, key);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
-        const struct register_budget was = lbi_ptxas_register_budget(arch->limits, before);
-        const struct register_budget now =
-            lbi_ptxas_register_budget(arch->limits, kernel->decision.after);
+        const struct register_allowance was = lbi_ptxas_register_allowance(arch->limits, before);
+        const struct register_allowance now =
+            lbi_ptxas_register_allowance(arch->limits, kernel->decision.after);
         switch (judge(changes, was, now, lbi_bounds_threads(before) > 0)) {
         case FINE:
             break;

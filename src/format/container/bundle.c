@@ -8,8 +8,8 @@
  * An id is text with no NUL and no padding, such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-". The
  * host's entry is usually empty. There is no total size: the bundle ends with its last entry.
  *
- * This is the one container that can be edited. An entry is replaced where it lies, and those
- * behind it shift by a multiple of the alignment. */
+ * Bundles, plain or compressed, are the only containers that can be edited. An entry is replaced
+ * where it lies, and those behind it shift by a multiple of the alignment. */
 #include "format/container/bundle.h"
 
 #include "base/text.h"
@@ -26,6 +26,7 @@ struct entry_header {
     uint64_t id_length; /* 16 */
 };
 
+/* Bounds the padding that guess_alignment can cause. */
 enum { LARGEST_ALIGNMENT = 1 << 16 };
 
 /* Offsets count from the magic. */
@@ -107,7 +108,8 @@ static bool read_table(struct bundle *bundle)
     return true;
 }
 
-/* Refuses entries that overlap on the way. *end counts from the start of the container. */
+/* Finds where the last entry ends, counted from the start of the container. Refuses entries that
+ * overlap. */
 static bool find_end(const struct bundle *bundle, size_t *end)
 {
     uint64_t used = bundle->table_end;
@@ -127,8 +129,9 @@ static bool find_end(const struct bundle *bundle, size_t *end)
     return true;
 }
 
-/* A bundle does not record its alignment. The first offset is a multiple of it, and never moves, so
- * the largest power of two that divides that offset is safe, and the same in every run. */
+/* A bundle does not record its alignment. The first offset other than 0 is a multiple of it, and
+ * never moves. So the largest power of two that divides that offset is safe, and the same in every
+ * run. */
 static uint64_t guess_alignment(const struct bundle *bundle)
 {
     for (size_t i = 0; i < entry_count(bundle); i++) {
@@ -200,7 +203,7 @@ bool lbi_bundle_walk(struct container *container, size_t start, size_t *end)
     if (ok)
         ok = find_end(&bundle, end);
     if (ok) {
-        lbi_container_end_image_at(container, *end);
+        lbi_container_protect_later_images(container, *end);
         ok = visit_entries(&bundle, &replacement);
     }
     lbi_buf_free(&replacement);

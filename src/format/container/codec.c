@@ -123,6 +123,7 @@ static enum outcome unpack_lz4(struct packed *packed, struct buf *plain, size_t 
         return BROKEN;
     plain->length = (size_t)length;
     packed->consumed = packed->bytes.length;
+    /* The partial decoder stops at the capacity with no error, so there may be more. */
     return plain->length == capacity ? BUFFER_FULL : UNPACKED;
 }
 #else
@@ -163,7 +164,8 @@ static enum outcome unpack_into_growing_buffer(struct packed *packed, struct buf
 
     for (;;) {
         plain->length = 0;
-        /* Growing would copy the old contents, which are of no use. */
+        /* Each try starts over, so a realloc would copy the old contents for nothing. A buf keeps
+         * one byte spare, and thus also grows if the two are equal. */
         if (capacity >= plain->capacity)
             lbi_buf_free(plain);
         if (!lbi_buf_reserve(plain, (size_t)capacity))

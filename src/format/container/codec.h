@@ -7,6 +7,7 @@
 enum codec { CODEC_ZLIB, CODEC_ZSTD, CODEC_LZ4 };
 enum { BUNDLE_HASH_BYTES = 8 };
 
+/* A compressed stream. "Plain" is its contents once they are decompressed. */
 struct packed {
     enum codec codec;
     struct slice bytes;
@@ -18,11 +19,12 @@ struct packed {
 /* Replaces the contents of `plain`. Memory follows what the stream really yields, not what it
  * declares. */
 bool lbi_codec_unpack(struct packed *packed, struct buf *plain);
-/* For a codec that has just unpacked, other than LZ4. */
+/* Compresses into `out`, which must be empty. The codec must be zlib or zstd, and be in this build;
+ * a successful lbi_codec_unpack shows that it is. */
 bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out);
 /* Whether the build has libmd. */
 bool lbi_codec_can_hash(void);
-/* The start of the MD5, in such a build. */
+/* The first bytes of the MD5; zeros in a build without libmd. */
 void lbi_codec_hash(struct slice bytes, uint8_t hash[BUNDLE_HASH_BYTES]);
 /* Reports that the input needs a library that this build lacks. Returns false. */
 bool lbi_codec_fail_missing(struct lb_ctx *ctx, struct lb_location at, const char *library);

@@ -143,6 +143,7 @@ static bool pack_again(const struct compressed_bundle *bundle, struct slice plai
     if (ok) {
         struct buf *out = lbi_splice_replace(
             container->splice, bundle->start + sizeof(struct header_start), end_of(bundle));
+        /* In version 1 this width is 0, so nothing is written. */
         lbi_buf_append_le(out, header_size(bundle->widths) + stream.length, bundle->widths.total);
         lbi_buf_append_le(out, plain.length, bundle->widths.plain);
         lbi_buf_append(out, hash, sizeof hash);
@@ -182,7 +183,7 @@ bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_
 
     if (ok) {
         *end = end_of(&bundle);
-        lbi_container_end_image_at(container, *end);
+        lbi_container_protect_later_images(container, *end);
         ok = walk_plain_bundle(&bundle, buf_slice(&plain));
     }
     lbi_buf_free(&plain);

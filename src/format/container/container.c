@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-void lbi_container_end_image_at(struct container *container, size_t end)
+void lbi_container_protect_later_images(struct container *container, size_t end)
 {
     static const struct read_only several = {
         "several bundles laid end to end",

@@ -1,5 +1,8 @@
 /* The interface of a container. It hands its members to a callback, one at a time, and knows
- * nothing of kernels. */
+ * nothing of kernels. A member may be a container itself.
+ *
+ * An image is one fatbin, bundle or offload binary. A linker lays them end to end, so the bytes of
+ * one struct container may hold several images, each with its own members. */
 #ifndef LB_FORMAT_CONTAINER_CONTAINER_H
 #define LB_FORMAT_CONTAINER_CONTAINER_H
 
@@ -15,8 +18,8 @@
 struct member {
     struct slice name;
     struct slice bytes;
-    struct slice options;     /* for its compiler, where the container stores them */
-    const uint8_t *stored_at; /* within the container, even if the member was compressed */
+    struct slice options;     /* for ptxas; only a fatbin stores them */
+    const uint8_t *stored_at; /* for progress reports: where in the container's bytes it lies */
     struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
 };
 
@@ -24,21 +27,24 @@ struct container {
     struct lb_ctx *ctx;
     struct lb_location file;
     struct slice bytes;
+    /* Returns false after a reported failure, which ends the walk. */
     bool (*visit)(const struct container *container, const struct member *member);
     void *user;
     struct splice *splice;             /* NULL to only inspect */
     const struct read_only *read_only; /* why no member can be replaced, or NULL */
 
-    size_t images;  /* fatbins, bundles or offload binaries seen so far */
+    /* These number the members' names. */
+    size_t images;  /* seen so far, with the current one */
     size_t entries; /* fatbin entries seen so far */
 };
 
-/* Visits the members of the container at `start`, and says where it ends. */
+/* Visits the members of the image, host file or archive at offset `start` of container->bytes, and
+ * sets *end to the offset where it ends. */
 typedef bool container_walk_fn(struct container *container, size_t start, size_t *end);
 
-/* An image that can take edits calls this before its first member: it cannot grow if another
- * follows. */
-void lbi_container_end_image_at(struct container *container, size_t end);
+/* Makes the container read-only if anything but zeros follows `end`, since an image cannot grow if
+ * another follows. An image that can take edits calls this before its first member. */
+void lbi_container_protect_later_images(struct container *container, size_t end);
 /* Visits a member of the current image. From the second image on, its name gets the image's number.
  */
 bool lbi_container_visit_numbered(struct container *container, struct member member);

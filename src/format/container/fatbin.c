@@ -37,7 +37,8 @@ struct entry_header {
 
 _Static_assert(sizeof(struct entry_header) == 64, "the layout has no padding");
 
-/* Where the options for ptxas are. Both offsets count from the start of the entry's header. */
+/* Where the options for ptxas are. `offset`, like options_offset, counts from the start of the
+ * entry's header. */
 struct options_place {
     uint32_t offset, length;
 };
@@ -72,8 +73,9 @@ static const char *extension(const struct entry *entry)
     return entry->kind == KIND_CUBIN ? "cubin" : "other";
 }
 
-/* Other kinds, such as LTO IR, set the same flags but are packed in ways of their own. */
-static bool can_unpack(const struct entry *entry)
+/* Other kinds, such as LTO IR, set the same flags but are packed in ways of their own. They are
+ * handed on as they are stored. */
+static bool is_compressed_ptx_or_cubin(const struct entry *entry)
 {
     return (entry->kind == KIND_PTX || entry->kind == KIND_CUBIN) &&
            (entry->flags & (FLAG_ZLIB | FLAG_LZ4 | FLAG_ZSTD)) != 0;
@@ -131,7 +133,7 @@ static bool visit_entry(struct container *container, const struct entry *entry, 
                    FIELD_READ(entry->header, struct entry_header, arch), arch_suffix(entry),
                    extension(entry));
     member.name = slice_of(name);
-    if (can_unpack(entry)) {
+    if (is_compressed_ptx_or_cubin(entry)) {
         if (!unpack(container, entry, plain))
             return false;
         member.bytes = buf_slice(plain);

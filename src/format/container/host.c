@@ -22,6 +22,7 @@ static bool holds_device_code(struct slice name)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (slice_is(name, names[i]))
             return true;
+    /* A bundle's entry for the host, whose id starts with "host", has no device code. */
     return slice_starts(name, BUNDLE_MAGIC) && !slice_starts(name, BUNDLE_MAGIC "host");
 }
 

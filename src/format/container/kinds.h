@@ -9,7 +9,7 @@ struct container_kind {
     const char *magic;
     enum lb_vendor vendor; /* LB_ANY_VENDOR if it can hold the code of either */
     container_walk_fn *walk;
-    /* A linker lays such images end to end in one section, with zeros between them. */
+    /* Whether more may follow it, of any such kind, with zeros between them. See container.h. */
     bool is_image;
     const struct read_only *read_only; /* NULL if it can take edited members */
 };

@@ -8,6 +8,8 @@
  *     the strings, each ended by NUL
  *     the images, not compressed
  *
+ * "Image" is LLVM's word for a member here; in container.h the whole binary is the image.
+ *
  * An entry's image kind comes from the suffix of the file that was packed, and is 0 for .ptx and
  * .hsaco. So it is not read: a member is told by its contents. */
 #include "format/container/offload.h"

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+/* The largest bounds the padding that a false sh_addralign could add. */
 enum { LEAST_BLOCK_ALIGNMENT = 8, LARGEST_NOTE_ALIGNMENT = 4096 };
 
 static struct range changed_range(const struct resize_request *request, size_t change)

@@ -177,6 +177,7 @@ static void splice_piece(const struct output *output, struct range piece, struct
     const size_t start = smaller(piece.offset, kept);
     const size_t end = smaller(range_end(piece), kept);
 
+    /* Where no layer shows, the input stays. Behind what is kept, such a gap is padding. */
     if (!layer && piece.offset < kept)
         return;
     if (!layer || layer->kind == LAYER_ZEROS) {

@@ -1,4 +1,5 @@
-/* Resizes notes that are loaded: case 3 of resize.h. Private to elf/. */
+/* Resizes notes that are loaded: case 3 of resize.h. They move only if they do not fit where the
+ * linker put them. Private to elf/. */
 #ifndef LB_FORMAT_ELF_MOVE_H
 #define LB_FORMAT_ELF_MOVE_H
 

@@ -26,8 +26,9 @@ struct note_section {
 bool lbi_notes_open(struct note_section *notes, struct object *object, size_t index);
 /* Reads the note at `start`: 0 for the first, and then the end of the one before. */
 bool lbi_notes_read(const struct note_section *notes, size_t start, struct note *note);
-/* Completes a note at the end of `out`, which is a new copy of the section. `out` must end with the
- * old header and name of `note`, followed by `payload_length` bytes of new payload. */
+/* Completes a note at the end of `out`, which is a new copy of the section: sets its n_descsz,
+ * and pads it. `out` must end with the old header and name of `note`, followed by `payload_length`
+ * bytes of new payload. */
 bool lbi_notes_finish(const struct note_section *notes, const struct note *note,
                       size_t payload_length, struct buf *out);
 

@@ -191,7 +191,7 @@ Elf_Data *lbi_object_section_data(const struct object *object, size_t index)
     return data;
 }
 
-/* elf_strptr would take more than this, at a cost that the input controls: it unpacks a compressed
+/* elf_strptr accepts other tables too, at a cost that the input controls: it unpacks a compressed
  * table, and for each string it searches a table that lacks the final NUL. */
 static bool is_sound_string_table(const struct object *object, size_t table)
 {

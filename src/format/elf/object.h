@@ -57,7 +57,7 @@ bool lbi_object_take_section(struct object *object, size_t index, struct slice *
 /* libelf's view of a section that has bytes. NULL after a reported failure. */
 Elf_Data *lbi_object_section_data(const struct object *object, size_t index);
 
-/* Reports a section that is no sound string table. */
+/* Reports a section that is no sound string table: an uncompressed SHT_STRTAB that ends in NUL. */
 bool lbi_object_check_strings(const struct object *object, size_t table);
 /* Empty if the table is not sound, or has no such offset. A string over LIMIT_NAME is cut a little
  * past that limit, so that its user refuses it. */

@@ -5,14 +5,17 @@
  * 2. If the new block fits at its original offset, it goes there. Zeros behind it count as free
  *    space, unless a .bss or a label claims them.
  * 3. Otherwise it goes to the end of the file, under a new read-only PT_LOAD. It has to stay
- *    loaded, because eu-strip loses a note that is not. The new segment gets the highest address
- *    and the last entry, because ROCr allocates memory up to the end of the last PT_LOAD.
+ *    loaded, because eu-strip, the strip of elfutils, loses a note that is not. The new segment
+ *    gets the highest address and follows the other PT_LOADs in the table, because ROCr, the ROCm
+ *    runtime, allocates memory up to the end of the last one (its ExecutableImpl::LoadSegmentsV2).
  * 4. The program header table needs an entry for that segment. It cannot move, because eu-strip
  *    would clear it. So it grows into the space that the block left. If other sections lie between,
  *    the new entry displaces one that no GPU loader reads, and the move record keeps that one.
  * 5. The section headers go last, because HIP takes their end for the end of the file.
  * 6. PT_NOTE follows the block, as the section headers do: comgr reads the segment, and newer
- *    runtimes read the sections. */
+ *    runtimes read the sections.
+ *
+ * tests/oracle/test_code_objects.py runs the strip tools on the result. */
 #include "format/elf/plan.h"
 
 #include "base/text.h"
@@ -53,8 +56,8 @@ static bool overlaps_other_section(const struct object *object, const struct pla
     return false;
 }
 
-/* Whether `range` holds only zeros, and what is written anew anyway: the block and the program
- * headers. */
+/* Whether each byte of `range` is a zero, or is written anew anyway, as the old block and the
+ * program headers are. `range` must lie within the file. */
 static bool is_blank_range(const struct object *object, const struct plan *plan, struct range range)
 {
     uint64_t at = range.offset;
@@ -90,7 +93,7 @@ static uint64_t address_of(const Elf64_Phdr *load, uint64_t offset)
 
 /* Zeros in the file may be a .bss in the middle of a segment, or a gap that a linker script has
  * labelled. */
-static bool program_uses(const struct resize_request *request, struct range addresses)
+static bool has_bss_or_label(const struct resize_request *request, struct range addresses)
 {
     const struct object *object = request->object;
 
@@ -120,7 +123,7 @@ static bool is_free_space(const struct resize_request *request, const struct pla
         return false;
     if (overlaps_other_section(object, plan, range) || !is_blank_range(object, plan, range))
         return false;
-    return !program_uses(request, (struct range){address_of(load, range.offset), range.length});
+    return !has_bss_or_label(request, (struct range){address_of(load, range.offset), range.length});
 }
 
 /* ---- Undoing an earlier move ---- */
@@ -179,6 +182,8 @@ static bool is_dispensable(const Elf64_Phdr *segment)
     return false;
 }
 
+/* Takes the added PT_LOAD out of the plan, and sets block_offset to where the linker had put the
+ * block. With no record, or one that was cleared, that is taken to be the usual place. */
 static void undo_move(const struct object *object, struct plan *plan)
 {
     struct program_table *table = &plan->program_table;
@@ -225,6 +230,7 @@ static uint64_t length_without_tail(const struct object *object, const struct pl
 {
     const struct range headers = section_table_range(object);
 
+    /* Something follows the section headers, so they are no tail. */
     if (range_end(headers) != object->image.length)
         return object->image.length;
     const uint64_t fixed_end = end_of_fixed_contents(object, plan);
@@ -232,7 +238,8 @@ static uint64_t length_without_tail(const struct object *object, const struct pl
         return fixed_end;
     if (is_blank_range(object, plan, range_between(fixed_end, headers.offset)))
         return fixed_end;
-    /* What was appended to the linker's output lies before a block that has moved. */
+    /* Unknown bytes lie in between. An earlier move put the block behind such bytes, so the tail
+     * may start at the block. Failing that, it is the section headers alone. */
     const uint64_t moved = plan->vacated.offset;
     if (moved >= fixed_end && moved < headers.offset &&
         is_blank_range(object, plan, range_between(moved, headers.offset)))
@@ -251,6 +258,7 @@ static bool table_can_grow(const struct resize_request *request, const struct pl
     return is_free_space(request, plan, grown);
 }
 
+/* Makes room in a table that cannot grow. The move record keeps the entry that gives way. */
 static bool displace_an_entry(const struct resize_request *request, struct plan *plan)
 {
     struct program_table *table = &plan->program_table;
@@ -271,7 +279,7 @@ static bool displace_an_entry(const struct resize_request *request, struct plan 
 }
 
 struct address_space {
-    uint64_t page_size;       /* the largest p_align; it keeps its first value if there is none */
+    uint64_t page_size;       /* the largest p_align of a PT_LOAD, or DEFAULT_PAGE_SIZE */
     uint64_t first_free_page; /* its address */
 };
 
@@ -401,6 +409,7 @@ bool lbi_plan_layout(const struct resize_request *request, struct plan *plan)
     if (!check_can_move(request, plan))
         return false;
     plan->vacated = plan->block.old_range;
+    /* The place to try first. undo_move and move_block_to_end each replace it. */
     plan->block_offset = plan->block.old_range.offset;
 
     const bool was_moved = was_moved_before(request, plan);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct range {
-    uint64_t offset, length;
+    uint64_t offset, length; /* in a range of addresses, `offset` is the first address */
 };
 
 static inline struct range range_between(uint64_t start, uint64_t end)

@@ -12,6 +12,7 @@ bool lbi_resize_refuse(const struct resize_request *request, const char *cause)
 static bool is_label_within(const struct object *object, const Elf64_Sym *symbol,
                             struct range values)
 {
+    /* A value below the range wraps, and so fails the same test. */
     return symbol->st_value - values.offset < values.length &&
            ELF64_ST_TYPE(symbol->st_info) != STT_SECTION && symbol_is_in_a_section(object, symbol);
 }

@@ -26,7 +26,8 @@ bool lbi_resize_refuse(const struct resize_request *request, const char *cause);
 /* Whether an allocated section has a label at one of these addresses. */
 bool lbi_resize_has_label_at(const struct resize_request *request, struct range addresses);
 /* Reports a label of the note section `index`, from `first` bytes into it up to and including its
- * end. `earlier_form` names what the user should patch instead. */
+ * end. `earlier_form` names what the user should patch instead: "assembly" or "relocatable object".
+ */
 bool lbi_resize_check_labels(const struct resize_request *request, size_t index, uint64_t first,
                              const char *earlier_form);
 

@@ -35,8 +35,10 @@ static bool holds_relocations_for(const Elf64_Shdr *section, size_t target)
            section->sh_info == target && section->sh_size > 0;
 }
 
-/* comgr prefers PT_NOTE to the sections. If no PT_NOTE covers the section, and one holds another
- * copy of the metadata, then comgr would never see the edit. */
+/* comgr, the library through which ROCm reads metadata, looks at the sections only if no PT_NOTE
+ * holds any (its getElfMetadataRoot). If no PT_NOTE covers the section, and one holds another copy,
+ * then comgr would never see the edit. A copy is told by the key that lists the kernels, as code
+ * object v3 and later spell it. */
 static bool is_hidden_by_another_copy(const struct object *object, struct range note)
 {
     bool found_copy = false;

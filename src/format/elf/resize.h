@@ -1,7 +1,7 @@
 /* Gives note sections new contents of any size. No address of code or data changes, and giving back
  * the old contents restores a linker's output byte for byte.
  *
- * There are three cases.
+ * There are three cases. Throughout this folder, "behind" means at a higher offset or address.
  *
  * 1. Every section keeps its size. Its bytes are overwritten.
  *

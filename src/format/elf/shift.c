@@ -1,15 +1,15 @@
 /* Each note section is replaced where it lies, and the rest of the file shifts.
  *
- * The zeros behind the section are replaced with it, by as many as make the shift a multiple of the
- * largest alignment further on. So every later section stays aligned, and only sh_offset and
- * e_shoff have to follow. Segments never shift: one behind a note is a refusal. */
+ * The padding behind the section is resized too, so that the shift is a multiple of the largest
+ * alignment further on. So every later section stays aligned, and only sh_offset and e_shoff have
+ * to follow. Segments never shift: an object that has one behind a note is refused. */
 #include "format/elf/shift.h"
 
 #include "base/text.h"
 #include "format/elf/field.h"
 
-/* The section headers need the least. The most keeps a false sh_addralign from bloating the file.
- */
+/* The section header table needs an alignment of 8. The upper limit keeps a false sh_addralign from
+ * bloating the file. */
 enum { LEAST_ALIGNMENT = 8, LARGEST_ALIGNMENT = 1 << 16 };
 
 /* Offsets at or behind `from` grow by `distance`, which wraps if the section shrinks. */
