@@ -97,6 +97,20 @@ static void declare_bounds(const struct yaml_metadata *yaml, struct lb_kernel *k
     }
 }
 
+/* In v2, LLVM leaves out a count that is 0. Hand-written metadata may leave out all counts, so
+ * this holds only where it has one for the registers. */
+static void assume_v2_zeros(struct lb_kernel *kernel, const struct node *properties)
+{
+    if (!lbi_node_find(properties, "NumVGPRs") && !lbi_node_find(properties, "NumSGPRs"))
+        return;
+    if (!lbi_node_find(properties, "NumVGPRs"))
+        kernel->resources.registers = 0;
+    if (!lbi_node_find(properties, "NumSGPRs"))
+        kernel->resources.scalar_registers = 0;
+    if (!lbi_node_find(properties, "NumSpilledVGPRs"))
+        kernel->resources.spills = 0;
+}
+
 static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *kernel,
                            const struct node *map)
 {
@@ -115,7 +129,11 @@ static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *k
             lbi_metadata_set_resource(kernel, key->resource, value);
         else if (text.length > 0 && key->decides_occupancy)
             has_occupancy = false;
+        else if (text.length > 0 && key->resource == RESOURCE_DYNAMIC_STACK)
+            kernel->resources.stack_bytes = LB_NOT_RECORDED;
     }
+    if (is_v2)
+        assume_v2_zeros(kernel, parent);
     if (!has_occupancy)
         kernel->resources.wave_size = LB_NOT_RECORDED;
 }
