@@ -1,7 +1,8 @@
 /* Checks edited PTX against a real driver. scripts/gpu-check builds and runs it.
  *
  *     gpu-check                   prints the GPU's architecture, or exits 77
- *     gpu-check TILE.ptx RULES    runs the checks; RULES is what ptx-tune chose */
+ *     gpu-check TILE.ptx RULES    runs the checks; RULES is what ptx-tune chose
+ *     gpu-check FILE.cubin        compares the figures of its kernels with the driver's */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -173,6 +174,69 @@ static void check_cluster_bounds(struct bench *bench)
            "a cluster other than .reqnctapercluster is refused");
 }
 
+struct comparison {
+    struct bench *bench;
+    CUmodule module;
+    unsigned kernels;
+};
+
+static void expect_figure(struct bench *bench, const char *kernel, const char *figure,
+                          uint32_t ours, uint32_t drivers)
+{
+    char claim[256];
+
+    (void)snprintf(claim, sizeof claim, "%s of %s: we say %u, and the driver %u", figure, kernel,
+                   ours, drivers);
+    expect(bench, ours == drivers, claim);
+}
+
+static void compare_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct comparison *comparison = user;
+    struct bench *bench = comparison->bench;
+    const char *name = lb_kernel_symbol(kernel);
+    struct lb_figures ours = {.size = sizeof ours};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+    CUfunction function = NULL;
+
+    if (lb_kernel_figures(kernel, LB_BEFORE, &ours) != LB_OK)
+        return;
+    comparison->kernels++;
+    MUST(cuModuleGetFunction(&function, comparison->module, name));
+    expect_figure(bench, name, "registers", ours.registers,
+                  attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS));
+    expect_figure(bench, name, "shared memory", ours.shared_bytes,
+                  attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+    expect_figure(bench, name, "the largest block", ours.launchable_threads,
+                  attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    /* A stack that grows has no size to compare, and a kernel with no bound has no occupancy. */
+    if (ours.stack_bytes != LB_NOT_RECORDED)
+        expect_figure(bench, name, "stack", ours.stack_bytes,
+                      attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    if (lb_kernel_occupancy(kernel, LB_BEFORE, &occupancy) == LB_OK)
+        expect_figure(bench, name, "blocks per SM", occupancy.blocks,
+                      driver_blocks(function, occupancy.threads, 0));
+}
+
+static void check_figures(struct bench *bench, const char *path)
+{
+    const struct slice cubin = read_whole_file(path);
+    struct comparison comparison = {.bench = bench};
+    const struct lb_input input = {
+        .size = sizeof input, .name = path, .data = cubin.data, .length = cubin.length};
+    const struct lb_options options = {
+        .size = sizeof options, .on_kernel = compare_kernel, .user = &comparison};
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+
+    MUST(cuModuleLoadData(&comparison.module, cubin.data));
+    const enum lb_status status = lb_process(rules, &input, NULL, &options, NULL);
+    expect(bench, status == LB_OK && comparison.kernels > 0, "the cubin's kernels are read");
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    free((void *)cubin.data);
+}
+
 static void print_time(struct bench *bench, CUfunction function, const char *label)
 {
     CUevent start = NULL;
@@ -193,16 +257,13 @@ static void print_time(struct bench *bench, CUfunction function, const char *lab
                  (double)milliseconds / TIMED_RUNS);
 }
 
-static void run_checks(struct bench *bench, CUdevice device, const char *tuned_rules)
+static void run_checks(struct bench *bench, const char *tuned_rules)
 {
     static float expected[OUTPUTS];
     static float actual[OUTPUTS];
-    CUcontext context = NULL;
 
     bench->expected = expected;
     bench->actual = actual;
-    MUST(cuDevicePrimaryCtxRetain(&context, device));
-    MUST(cuCtxSetCurrent(context));
     MUST(cuMemAlloc(&bench->in, INPUTS * sizeof(float)));
     MUST(cuMemAlloc(&bench->out, OUTPUTS * sizeof(float)));
     /* Small integers: their sums are exact, however the products are fused. */
@@ -229,6 +290,7 @@ int main(int argc, char **argv)
 {
     struct bench bench = {0};
     CUdevice device = 0;
+    CUcontext context = NULL;
     int minor = 0;
 
     if (cuInit(0) != CUDA_SUCCESS || cuDeviceGet(&device, 0) != CUDA_SUCCESS)
@@ -236,13 +298,19 @@ int main(int argc, char **argv)
     MUST(cuDeviceGetAttribute(&bench.major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
     MUST(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
     (void)snprintf(bench.arch, sizeof bench.arch, "sm_%d%d", bench.major, minor);
-    if (argc != 3)
+    if (argc == 1)
         return puts(bench.arch) < 0;
+    MUST(cuDevicePrimaryCtxRetain(&context, device));
+    MUST(cuCtxSetCurrent(context));
+    if (argc == 2) {
+        check_figures(&bench, argv[1]);
+        return bench.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
 
     const struct slice rules = read_whole_file(argv[2]);
     char *rules_text = strndup((const char *)rules.data, rules.length);
     bench.ptx = read_whole_file(argv[1]);
-    run_checks(&bench, device, rules_text);
+    run_checks(&bench, rules_text);
     free(rules_text);
     free((void *)rules.data);
     free((void *)bench.ptx.data);
