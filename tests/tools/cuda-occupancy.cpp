@@ -1,4 +1,5 @@
 // Prints "SM THREADS REGISTERS SHARED BARRIERS BLOCKS" over a grid, as cuda_occupancy.h has it.
+// With any argument, prints "SM REGISTERS THREADS": the largest block that launches.
 // The device properties are inputs. cccl-limits.cpp is what confirms them.
 #include <cstdio>
 #include <cuda_occupancy.h>
@@ -47,7 +48,18 @@ static int blocks(const Device &device, int threads, int registers, size_t share
     return result.activeBlocksPerMultiprocessor;
 }
 
-int main()
+static void print_largest_blocks()
+{
+    for (const Device &device : devices)
+        for (int registers = 1; registers <= 255; registers++) {
+            int threads = 1024;
+            while (threads > 0 && blocks(device, threads, registers, 0, 0) <= 0)
+                threads--;
+            std::printf("%d %d %d\n", device.sm, registers, threads);
+        }
+}
+
+static void print_grid()
 {
     for (const Device &device : devices)
         for (int threads :
@@ -59,4 +71,12 @@ int main()
                     for (int barriers : {0, 1, 5})
                         std::printf("%d %d %d %zu %d %d\n", device.sm, threads, registers, shared,
                                     barriers, blocks(device, threads, registers, shared, barriers));
+}
+
+int main(int argc, char **)
+{
+    if (argc > 1)
+        print_largest_blocks();
+    else
+        print_grid();
 }

@@ -1,0 +1,298 @@
+"""The resources of compiled kernels, against ptxas, cuobjdump, llvm-readobj, cuda_occupancy.h and llc.
+
+ALL_LIBRARIES=1 adds rocSPARSE and cuSPARSE, which take minutes. PTXAS names a ptxas other than nvcc's.
+"""
+import collections
+import csv
+import os
+import re
+import struct
+import unittest
+
+from support import cubin
+from support.harness import CASES, HEADER, ROOT, Case, cuda_file, debian_library, in_parallel, main, ptx
+
+FIGURES = CASES / "figures"
+RESERVED_SHARED = 1024
+REGCOUNT, ANNOTATIONS = b"\x04\x2f\x08\x00", b"\x04\x55"
+slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
+
+
+def pick(resources, *names):
+    return tuple(resources[name] for name in names)
+
+
+def section_of(image, name):
+    """Its offset in the file, and its bytes."""
+    index, body = next((i, s[3]) for i, s in enumerate(cubin.read_sections(image)) if s[0] == name)
+    table, = struct.unpack_from("<Q", image, 40)
+    return struct.unpack_from("<Q", image, table + 64 * index + 24)[0], body
+
+
+def patched(image, offset, new):
+    return image[:offset] + new + image[offset + len(new):]
+
+
+class Figures(Case):
+    def compiled(self, program, path):
+        return [k for k in self.kernels(program, "--resources", path, status=None) if k["resources"]]
+
+    def resources(self, program, path):
+        return {k["symbol"]: k["resources"] for k in self.compiled(program, path)}
+
+    def assert_same_kernels(self, name, ours, theirs):
+        self.assertTrue(ours == theirs and ours, (list(ours - theirs)[:3], list(theirs - ours)[:3]))
+        print(f"kernels in {name}: {sum(ours.values())}")
+
+
+class StoredCubins(Figures):
+    def figure(self, file, name):
+        return {kernel: found[name] for kernel, found in self.resources("ptx-fix", FIGURES / file).items()}
+
+    def test_a_stack_that_grows_has_no_size(self):
+        for file in "whole-12.4.cubin", "whole.cubin", "linked.cubin":
+            unknown = {kernel for kernel, size in self.figure(file, "stack_bytes").items() if size is None}
+            self.assertEqual(unknown, {"recursive", "allocates"}, file)
+
+    def test_the_spills_of_a_callee_count_for_its_caller(self):
+        for file in "whole.cubin", "linked.cubin":
+            listed = self.run_program("cuobjdump", "-elf", FIGURES / file).out.count("SpillRefill")
+            self.assertGreater(listed, 0)
+            spills = self.figure(file, "spills")
+            self.assertEqual(spills, {**dict.fromkeys(spills, 0), "caller": listed}, file)
+
+    def test_an_old_ptxas_records_no_spills(self):
+        self.assertEqual(set(self.figure("whole-12.4.cubin", "spills").values()), {None})
+
+    def test_shared_memory_is_what_the_source_declares(self):
+        declared = {"caller": 0, "recursive": 0, "allocates": 0, "own_shared": 100, "writes_common": 120, "reads_common": 120}
+        for file in "whole-12.4.cubin", "whole.cubin", "linked.cubin":
+            self.assertEqual(self.figure(file, "shared_bytes"), declared, file)
+
+    def test_unlinked_code_shows_only_what_linking_keeps(self):
+        unlinked, linked = (self.resources("ptx-fix", FIGURES / file) for file in ("unlinked.cubin", "linked.cubin"))
+        for kernel in "caller", "recursive":
+            self.assertEqual(set(unlinked[kernel].values()), {None})
+        for kernel in "own_shared", "allocates":
+            self.assertEqual(unlinked[kernel], linked[kernel])
+        self.assertEqual(unlinked["reads_common"], {**linked["reads_common"], "shared_bytes": None})
+
+    def assert_damaged(self, image, offset, cause):
+        result = self.fix("--list", "-", input=image, status=None, ids=["malformed"])
+        self.assertNotEqual(result.status, 0)
+        self.assertRegex(result.err, rf"\b(0x0*{offset:x}|{offset})\b.*{cause}")
+
+    def test_damaged_records(self):
+        image = (FIGURES / "whole.cubin").read_bytes()
+        start, body = section_of(image, ".nv.info")
+        registers = start + body.index(REGCOUNT)
+        self.assert_damaged(patched(image, registers + 4, b"\xff\xff"), registers, "symbol that does not exist")
+        self.assert_damaged(patched(image, registers + 2, b"\x04"), registers, "too short")
+        self.assert_damaged(patched(image, registers + 2, b"\xff\xff"), registers, "past its section")
+        self.assert_damaged(patched(image, registers, b"\x09"), registers, "unknown format")
+        start, body = section_of(image, ".nv.info.caller")
+        spills = start + body.index(ANNOTATIONS)
+        self.assert_damaged(patched(image, spills + 2, b"\x0c\x00"), spills, "middle of a spill")
+
+    def test_a_damaged_call_graph(self):
+        image = (FIGURES / "linked.cubin").read_bytes()
+        first_call = section_of(image, ".nv.callgraph")[0] + 8
+        self.assert_damaged(patched(image, first_call + 4, b"\xff\xff"), first_call, "call graph")
+
+    def test_a_list_of_spills_that_may_be_cut_short_is_no_count(self):
+        """ptxas takes seconds to make 8,192 spills, so the code is grown here: by copies of a spill."""
+        image = (FIGURES / "whole.cubin").read_bytes()
+        info = section_of(image, ".nv.info.caller")[1]
+        listed = next(payload for attribute, _, payload in cubin.records(info) if attribute == ANNOTATIONS[1])
+        start, code = section_of(image, ".text.caller")
+        first, = struct.unpack_from("<I", listed, 4)
+        header = image.rindex(struct.pack("<QQ", start, len(code)), 0, struct.unpack_from("<Q", image, 32)[0])
+        for instruction, spills in (code[first:first + 16], None), (code[:16], len(listed) // 8):
+            grown = code + instruction * 8192
+            path = self.write("grown", patched(image, header, struct.pack("<QQ", len(image), len(grown))) + grown)
+            self.assertEqual(self.resources("ptx-fix", path)["caller"]["spills"], spills)
+
+
+class Ptxas(Figures):
+    def ptx_of(self, source):
+        """With a .version that every ptxas from 12.0 on takes."""
+        text = self.run_program("nvcc", "-arch=compute_80", "-ptx", source, "-o", "/dev/stdout").out
+        return self.write("k.ptx", re.sub(r"\.version \S+", ".version 8.0", text))
+
+    def compare_with_log(self, source, *options):
+        log = self.run_program(os.environ.get("PTXAS", "ptxas"), "-v", *options, source, "-o", "k.cubin").err
+        ours = self.resources("ptx-fix", "k.cubin")
+        entries = dict(re.findall(r"Compiling entry function '(\w+)'.*?(Used [^\n]*)", log, re.S))
+        self.assertEqual(set(ours), set(entries))
+        for kernel, used in entries.items():
+            def number(unit):
+                found = re.search(rf"(\d+) {unit}", used)
+                return int(found[1]) if found else 0
+            stack = None if kernel == "recursive" else number("bytes cumulative stack")
+            self.assertEqual(pick(ours[kernel], "registers", "shared_bytes", "stack_bytes"),
+                             (number("registers"), number("bytes smem"), stack), (kernel, options))
+        return ours, log
+
+    def test_spills_are_told_from_a_local_array(self):
+        source = self.ptx_of(CASES / "tuning/resources.cu")
+        for arch in "sm_80", "sm_90", "sm_100":
+            ours, log = self.compare_with_log(source, "-arch", arch)
+            stored, loaded = re.search(r"for spilly\n.* (\d+) bytes spill stores, (\d+) bytes spill loads", log).groups()
+            # An instruction moves from 4 to 16 bytes.
+            self.assertTrue(0 < 4 * ours["spilly"]["spills"] <= int(stored) + int(loaded) <= 16 * ours["spilly"]["spills"])
+            self.assertEqual(pick(ours["arrayed"], "stack_bytes", "spills"), (256, 0))
+
+    def test_a_callee_that_spills(self):
+        source = self.ptx_of(FIGURES / "callee.cu")
+        source.write_text(source.read_text().replace(".maxntid 256, 1, 1", ""))
+        for options in [], ["-g"]:
+            ours, _ = self.compare_with_log(source, "-arch=sm_90", "-maxrregcount=32", *options)
+            self.assertGreater(ours["caller"]["spills"], 0)
+            self.assertEqual(ours["other"]["spills"], 0)
+
+    def test_barriers_limit_occupancy(self):
+        _, log = self.compare_with_log(FIGURES / "barriers.ptx", "-arch=sm_90")
+        self.assertIn("used 16 barriers", log)
+        kernel, = self.compiled("ptx-fix", "k.cubin")
+        self.assertEqual(pick(kernel["occupancy"], "threads", "blocks", "limit"), (64, 4, "barriers"))
+
+
+class Libraries(Figures):
+    def compare_cuda(self, name):
+        library = cuda_file(name)
+        theirs = collections.Counter()
+        for member in self.run_program("cuobjdump", "-res-usage", library).out.split("Fatbin elf code:")[1:]:
+            sm = int(re.search(r"arch = sm_(\d+)", member)[1])
+            # Only a kernel has constant bank 0, which holds its parameters.
+            for kernel, registers, stack, shared in re.findall(
+                    r"Function (\S+):\n +REG:(\d+) STACK:(\w+) SHARED:(\d+) .*CONSTANT\[0\]", member):
+                own_shared = max(int(shared) - RESERVED_SHARED, 0) if sm >= 90 else int(shared)
+                theirs[f"sm_{sm}", kernel, int(registers), None if stack == "UNKNOWN" else int(stack), own_shared] += 1
+        ours = collections.Counter(
+            (k["arch"].rstrip("af"), k["symbol"], *pick(k["resources"], "registers", "stack_bytes", "shared_bytes"))
+            for k in self.compiled("ptx-fix", library))
+        self.assert_same_kernels(name, ours, theirs)
+
+    def test_curand(self):
+        self.compare_cuda("libcurand.so.10")
+
+    @slow
+    def test_cusparse(self):
+        self.compare_cuda("libcusparse.so.12")
+
+    def notes_of(self, path):
+        notes = self.run_program("llvm-readobj-22", "--notes", path).out
+        rows = []
+        for kernel in re.split(r"^  - (?=\.)", notes, flags=re.M)[1:]:
+            keys = dict(re.findall(r"^    \.(\w+): +(\S+)$", "    " + kernel, re.M))
+            stack = None if keys.get("uses_dynamic_stack") == "true" else int(keys["private_segment_fixed_size"])
+            counts = map(int, pick(keys, "vgpr_count", "sgpr_count", "group_segment_fixed_size", "vgpr_spill_count"))
+            rows.append((re.search(r"gfx[^.]*", path.name)[0], keys["name"], *counts, stack))
+        return rows
+
+    def compare_rocm(self, name):
+        (self.dir / "lib.so").symlink_to(debian_library(name))
+        self.run_program("llvm-objdump-22", "--offloading", "lib.so")
+        theirs = collections.Counter(row for rows in in_parallel(self.notes_of, self.dir.glob("lib.so.*gfx*")) for row in rows)
+        names = "registers", "scalar_registers", "shared_bytes", "spills", "stack_bytes"
+        ours = collections.Counter((k["arch"], k["symbol"], *pick(k["resources"], *names))
+                                   for k in self.compiled("amdgpu-note-patch", "lib.so"))
+        self.assert_same_kernels(name, ours, theirs)
+
+    def test_rocrand(self):
+        self.compare_rocm("librocrand.so.1")
+
+    @slow
+    def test_rocsparse(self):
+        self.compare_rocm("librocsparse.so.0")
+
+
+def metadata(*kernels, target="gfx906"):
+    """Assembly with a kernel kN for each dict of keys."""
+    lines = [f'.amdgcn_target "amdgcn-amd-amdhsa--{target}"', ".amdgpu_metadata", "amdhsa.kernels:"]
+    for number, keys in enumerate(kernels):
+        lines += [f"  - .name: k{number}", *(f"    .{key}: {value}" for key, value in keys.items())]
+    return "\n".join([*lines, ".end_amdgpu_metadata", ""])
+
+
+class Notes(Figures):
+    def test_what_assembly_leaves_open_is_unknown(self):
+        known = {"vgpr_count": 8, "vgpr_spill_count": 3, "private_segment_fixed_size": 16}
+        path = self.write("k.s", metadata(known, {}, dict.fromkeys(known, r"\count"),
+                                          *({**known, "uses_dynamic_stack": flag} for flag in ("false", "true", r"\flag"))))
+        found = self.resources("amdgpu-note-patch", path).values()
+        self.assertEqual([pick(kernel, "registers", "spills", "stack_bytes") for kernel in found],
+                         [(8, 3, 16), (None,) * 3, (None,) * 3, (8, 3, 16), (8, 3, None), (8, 3, None)])
+
+    def test_v2_leaves_zeros_out(self):
+        ir = 'define amdgpu_kernel void @k() { call void asm sideeffect "", "~{s7}"()\n ret void }'
+        llc = "llc-14", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "--amdhsa-code-object-version=2"
+        for kind in "asm", "obj":
+            content = self.run_program(*llc, "-filetype=" + kind, input=ir).bytes
+            self.assertNotRegex(content, rb"NumSpilledVGPRs|NumVGPRs: ")
+            found = self.resources("amdgpu-note-patch", self.write("k", content))["k"]
+            self.assertEqual(pick(found, "registers", "spills", "stack_bytes"), (0, 0, 0))
+        uncounted = re.sub(r" +NumSGPRs: .*\n", "", self.run_program(*llc, input=ir).out)
+        found = self.resources("amdgpu-note-patch", self.write("k", uncounted))["k"]
+        self.assertEqual(pick(found, "registers", "spills", "stack_bytes"), (None, None, 0))
+
+
+class LaunchableThreads(Figures):
+    def test_nvidia(self):
+        """One cubin is given every count of registers, and then each architecture in turn."""
+        self.run_program("c++", "-O1", "-I", cuda_file("cuda_occupancy.h").parent,
+                         ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
+        theirs = collections.defaultdict(dict)
+        for line in self.run_program(self.dir / "grid", "largest-blocks").out.splitlines():
+            sm, registers, threads = map(int, line.split())
+            theirs[sm][registers] = threads
+        self.write("k.ptx", HEADER + "".join(ptx(name=f"k{n}", header="") for n in range(255)))
+        self.run_program("ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin")
+        image = bytearray((self.dir / "k.cubin").read_bytes())
+        start, body = section_of(bytes(image), ".nv.info")
+        for count, record in enumerate(re.finditer(re.escape(REGCOUNT), body), 1):
+            struct.pack_into("<I", image, start + record.end() + 4, count)
+        for sm, allowed in theirs.items():
+            image[49 if image[8] >= 8 else 48] = sm  # in e_flags, by EI_ABIVERSION
+            found = self.resources("ptx-fix", self.write("k.cubin", image)).values()
+            self.assertEqual({k["registers"]: k["launchable_threads"] for k in found}, allowed, sm)
+        print(f"points compared with cuda_occupancy.h: {sum(map(len, theirs.values()))}")
+
+    def caps_of_llc(self, name, wave_size, cu_mode):
+        """{flat size: (VGPRs that llc allows, VGPRs that a clobber can name)}. llc reserves those above
+        its cap, and warns of each reserved one that is clobbered. Every cap is a multiple of 4."""
+        files = "va" if name in ("gfx90a", "gfx942", "gfx950", "gfx9-4-generic") else "v"
+        clobbers = [f"~{{{file}{n}}}" for file in files for n in range(0, 256, 4)]
+        sizes = range(wave_size, 1025, wave_size)
+        ir = "".join(f'define amdgpu_kernel void @k{size}() "amdgpu-flat-work-group-size"="{size},{size}" {{\n'
+                     f'  call void asm sideeffect "s_nop 0", "{",".join(clobbers)}"(), !srcloc !{{i64 {size}}}\n  ret void\n}}\n'
+                     for size in sizes)
+        log = self.run_program("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name,
+                               f"-mattr=+wavefrontsize{wave_size}" + (",+cumode" if cu_mode else ""), input=ir).err
+        reserved = {int(size): len(names.split(","))
+                    for names, size in re.findall(r"contains reserved registers: (.*) at line (\d+)", log)}
+        return {size: (4 * (len(clobbers) - reserved.get(size, 0)), 4 * len(clobbers)) for size in sizes}
+
+    def compare_with_llc(self, target):
+        name, wave_size, cu_mode = target
+        wanted, kernels = [], []
+        for size, (cap, most) in self.caps_of_llc(*target).items():
+            for count in range(cap, min(cap + 1, most) + 1):
+                wanted.append((size, count, count == cap))
+                kernels.append({"vgpr_count": count, "wavefront_size": wave_size, "workgroup_processor_mode": int(not cu_mode)})
+        path = self.write(f"{name}-{wave_size}-{cu_mode}.s", metadata(*kernels, target=name))
+        found = self.resources("amdgpu-note-patch", path).values()
+        self.assertEqual([(size, count, kernel["launchable_threads"] >= size) for (size, count, _), kernel in zip(wanted, found)],
+                         wanted, target)
+        return len(wanted)
+
+    def test_amdgpu(self):
+        self.run_program("llc-22", "--version")
+        lines = [line for line in (ROOT / "data/amdgpu-targets.tsv").read_text().splitlines() if line[0] != "#"]
+        targets = [(row["name"], int(row["wave_size"]), cu_mode) for row in csv.DictReader(lines, delimiter="\t")
+                   if row["name"] not in ("gfx940", "gfx941")  # LLVM has dropped them
+                   for cu_mode in ([False, True] if row["has_wgp"] == "1" else [False])]
+        print(f"points compared with llc: {sum(in_parallel(self.compare_with_llc, targets))}")
+
+
+main()
