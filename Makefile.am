@@ -57,6 +57,7 @@ include src/programs/wrap/files.am
 ## Other installed files
 
 dist_man_MANS = \
+	data/man/hip-wrap.1 \
 	data/man/amdgpu-note-patch.1 data/man/launchbounds-rules.5 data/man/ptx-fix.1 \
 	data/man/ptx-tune.1 data/man/ptxas-wrap.1
 dist_pkgdata_DATA = data/launchbounds.mk
@@ -95,6 +96,7 @@ CLI_TESTS = \
 	tests/cli/test_docs.py \
 	tests/cli/test_faults.py \
 	tests/cli/test_files.py \
+	tests/cli/test_hip_wrap.py \
 	tests/cli/test_ir.py \
 	tests/cli/test_limits.py \
 	tests/cli/test_ptx.py \
@@ -105,10 +107,12 @@ ORACLE_TESTS = \
 	tests/oracle/test_builds.py \
 	tests/oracle/test_code_objects.py \
 	tests/oracle/test_compilers.py \
+	tests/oracle/test_hip_builds.py \
 	tests/oracle/test_ir_edits.py \
 	tests/oracle/test_occupancy.py \
 	tests/oracle/test_precheck.py \
 	tests/oracle/test_ptx_cases.py \
+	tests/oracle/test_rebuilds.py \
 	tests/oracle/test_shipped_code.py \
 	tests/oracle/test_tuners.py
 TESTS = $(check_PROGRAMS) $(CLI_TESTS) $(ORACLE_TESTS)

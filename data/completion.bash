@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for ptx-fix, amdgpu-note-patch, ptx-tune and ptxas-wrap.
+# Completion for the programs of launchbounds.
 
 _launchbounds() {
     local program=${1##*/} current=$2 previous=$3 words
@@ -31,6 +31,9 @@ _launchbounds() {
         ptx-tune)
             words='--kernel --arch --threads --dynamic-smem --write-rules --json --jobs --ptxas --ptxas-option'
             ;;
+        hip-wrap)
+            words='--make-toolkit --compiler --rules --log'
+            ;;
         *)
             words='--make-toolkit --cuda --rules --log'
             ;;
@@ -41,4 +44,4 @@ _launchbounds() {
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 
-complete -o default -F _launchbounds ptx-fix amdgpu-note-patch ptx-tune ptxas-wrap
+complete -o default -F _launchbounds ptx-fix amdgpu-note-patch ptx-tune ptxas-wrap hip-wrap

@@ -1,4 +1,6 @@
-# GNU make rules for the steps after llc:
+# GNU make rules for the step before llc, where a bound can still change the code on AMDGPU:
+#     NAME.nvptx.raw.ll -> NAME.nvptx.ll            NAME.amdgcn.raw.ll -> NAME.amdgcn.ll
+# and for the steps after it:
 #     NAME.raw.ptx -> NAME.ptx -> NAME.cubin        NAME.raw.hsaco -> NAME.hsaco
 #
 # Set these before including this file. Each may be empty.
@@ -37,7 +39,8 @@ launchbounds_ir_name = $(launchbounds_directory)$(subst %,$(notdir $(launchbound
 launchbounds_whole = $(subst $(call launchbounds_show,$1),$1,$^)
 launchbounds_ir = $(filter %.ll %.bc,$(call launchbounds_whole,$(call launchbounds_ir_name,$1)))
 
-launchbounds_options = $(foreach name,$(launchbounds_rules),--rules $(call launchbounds_quote,$(name))) \
+launchbounds_rules_options = $(foreach name,$(launchbounds_rules),--rules $(call launchbounds_quote,$(name)))
+launchbounds_options = $(launchbounds_rules_options) \
 	$(foreach name,$(call launchbounds_ir,$1),--from-ir $(call launchbounds_quote,$(name)))
 launchbounds_files = $(call launchbounds_quote,$<) -o $(call launchbounds_quote,$@)
 
@@ -50,6 +53,12 @@ launchbounds_rules_prerequisites += .launchbounds-rules
 .PHONY: .launchbounds-rules
 .launchbounds-rules: $(call launchbounds_escape,$(launchbounds_missing))
 endif
+
+%.nvptx.ll: %.nvptx.raw.ll $(launchbounds_rules_prerequisites)
+	$(PTX_FIX) $(launchbounds_rules_options) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)
+
+%.amdgcn.ll: %.amdgcn.raw.ll $(launchbounds_rules_prerequisites)
+	$(AMDGPU_NOTE_PATCH) $(launchbounds_rules_options) $(AMDGPU_NOTE_PATCH_FLAGS) $(launchbounds_files)
 
 %.ptx: %.raw.ptx $(call launchbounds_prerequisites,$(LAUNCHBOUNDS_PTX_IR)) $(launchbounds_rules_prerequisites)
 	$(PTX_FIX) $(call launchbounds_options,$(LAUNCHBOUNDS_PTX_IR)) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)

@@ -50,6 +50,39 @@ class Wrapper(Case):
         self.assertEqual(self.wrap("in put", status=255, STATUS=255).err, "said\n")
         self.assertEqual(self.wrap("in put", status=2).ids, ["syntax"])
 
+    def test_only_a_named_kernel_can_fail_the_build(self):
+        self.write("in put", ptx() + ptx(".reqntid 2048", name="unnamed", header=""))
+        self.assertEqual(self.wrap("in put", LAUNCHBOUNDS_LOG="log").err, "said\n")
+        self.assertRegex((self.dir / "log").read_text(), "warning: .*'unnamed'")
+        self.write(self.rules.name, "rules: [{kernel: unnamed, max_registers: 32}]")
+        self.wrap("in put", status=1)
+
+    def test_a_clamp_for_one_architecture_goes_into_a_copy(self):
+        header = ".version 8.0\n.target sm_80\n.address_size 64\n"
+        self.script("cuda/bin/ptxas", 'cat "$2"; exit 3')
+        self.write(self.rules.name, "rules: [{kernel: k, max_threads: 512, min_blocks: 8, clamp: true}]")
+        self.write("in put", ptx(header=header))
+        (self.dir / "tmp").mkdir()
+        for arch, blocks in ("sm_86", 3), ("sm_80", 4), ("no-such-arch", 4):
+            result = self.wrap(f"-arch={arch}", "in put", status=3, TMPDIR=self.dir / "tmp")
+            self.assertEqual((result.out, self.input.read_text()),
+                             tuple(ptx(".maxntid 512, 1, 1", f".minnctapersm {n}", header=header) for n in (blocks, 4)))
+        self.assert_clean_directory()
+
+    def test_cicc_writes_no_ptx_without_the_bounds(self):
+        (self.dir / "cuda/nvvm/bin").mkdir(parents=True)
+        self.script("cuda/nvvm/bin/cicc", 'cp "$1" "$3"')
+        self.make("kit", "--log", "log")
+        cicc = self.dir / "kit/nvvm/bin/cicc"
+        self.run_program(cicc, "in put", "-o", "out")
+        self.assertEqual(((self.dir / "out").read_text(), self.input.read_text()), (ptx(".maxntid 96, 1, 1"), ptx()))
+        self.assertEqual(self.run_program(cicc, "in put", "-o", "out", "-lto").err, "")
+        self.assertRegex((self.dir / "log").read_text(), r"warning: no rule reaches LTO IR")
+        self.write(self.rules.name, "rules: [{kernel: k, required_threads: 256}]")
+        self.write("in put", ptx(".maxntid 32"))
+        self.run_program(cicc, "in put", "-o", "refused", status=1, ids=["loosen"])
+        self.assertFalse((self.dir / "refused").exists())
+
     def test_inputs_are_told_from_values(self):
         other = self.write("true", "not PTX")
         for words in ["-O", "-O3", "-m64", "-o=true", "--apply-controls true", "--position-independent-code true",
@@ -137,12 +170,14 @@ class Wrapper(Case):
 
     def test_a_toolkit_is_never_left_mixed_or_unusable(self):
         shutil.copytree(self.dir / "cuda", self.dir / "old")
-        extras = "nvvm", "bin/nvlink"
-        for name in extras:
+        (self.dir / "old/nvvm/bin").mkdir(parents=True)
+        extras = "lib", "nvvm", "bin/nvlink", "bin/nvcc"
+        for name in "lib", "nvvm/bin/cicc", "bin/nvlink":
             self.write("old/" + name, "")
+        self.script("old/bin/nvcc", 'echo "#$ PATH=${0%/*}" >&2')
         self.make("kit", cuda="old")
         self.make("kit")
-        self.assertEqual([(self.dir / "kit" / name).is_symlink() for name in (*extras, "include")], [False, False, True])
+        self.assertEqual([name for name in (*extras, "include") if os.path.lexists(self.dir / "kit" / name)], ["include"])
         self.assertEqual(self.make("kit", "--rules", "-", status=2).ids, ["usage"])
         self.assertEqual(self.make("kit", "--log", "nowhere/log", status=2).ids, ["io"])
 

@@ -5,14 +5,13 @@ import shutil
 import sys
 
 from support import cubin
-from support.harness import (BUILD, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only, plain_build_only, ptx,
-                             tool)
+from support.harness import (BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only,
+                             plain_build_only, ptx, tool)
 
 SOURCE = 'extern "C" __global__ void scale(float *p) { p[threadIdx.x] *= 2; }\n'
 CMAKE = """cmake_minimum_required(VERSION 3.18)
 project(example CUDA)
 add_library(example OBJECT k.cu)
-set_source_files_properties(k.cu PROPERTIES OBJECT_DEPENDS ${CMAKE_SOURCE_DIR}/bounds.yaml)
 """
 
 
@@ -43,18 +42,48 @@ class Wrapper(Case):
         self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
         self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
 
-    def test_a_profile_that_reaches_bin_through_targets(self):
-        """As conda's does."""
+    def test_ptx_output_and_ptx_sources(self):
+        self.assertIn(".maxntid 96, 1, 1", self.run_program(self.kit / "bin/nvcc", "-ptx", "k.cu", "-o", "-").out)
+        source = self.write("mine.ptx", ptx(name="scale"))
+        self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "-fatbin", source)
+        self.assert_bound("mine.fatbin", 1)
+        self.assertEqual(source.read_text(), ptx(name="scale"))
+
+    def test_each_architecture_gets_its_own_clamp(self):
+        """An SM of sm_80 holds 4 blocks of 512 threads, and one of sm_86 holds 3."""
+        build = (self.kit / "bin/nvcc", "-t2", "-gencode", "arch=compute_80,code=[sm_80,sm_86,compute_80]", "-c",
+                 CASES / "faults/too-many-blocks.cu", "-o", "k.o")
+        log = self.dir / "log"
+        self.assertIn("will be ignored", self.run_program(*build, env={"LAUNCHBOUNDS_LOG": log}).err)
+        self.assertRegex(log.read_text(), r"warning: .*sm_86.*\[min-blocks\]")
+        self.write("bounds.yaml", "rules: [{kernel: cell, clamp: true}]")
+        log.unlink()
+        self.assertEqual(self.run_program(*build, env={"LAUNCHBOUNDS_LOG": log}).err, "")
+        self.assertEqual(re.findall(r"\((\w+)\).* from 4 to (\d)", log.read_text()), [("sm_86", "3")])
+        self.assertIn(".minnctapersm 4", self.run_program("cuobjdump", "-ptx", "k.o").out)
+
+    def lay_out_as_conda(self, cicc_path):
         real, cuda = cuda_root(), self.dir / "cuda"
         (cuda / "targets/any").mkdir(parents=True)
         (cuda / "bin").mkdir()
         for entry in (real / "bin").iterdir():
             if entry.name != "nvcc.profile":
                 (cuda / "bin" / entry.name).symlink_to(entry)
-        include = cuda_file("cuda.h").parent
-        self.write("cuda/bin/nvcc.profile", f"CICC_PATH = {real}/nvvm/bin\nNVVMIR_LIBRARY_DIR = {real}/nvvm/libdevice\n"
-                   f"INCLUDES += -I{include}\nPATH += $(_HERE_)/../targets/any/../../bin:\n")
-        self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", cuda, "--rules", "bounds.yaml")
+        (cuda / "nvvm").symlink_to(real / "nvvm")
+        (cuda / "targets/any/nvvm").symlink_to("../../nvvm")
+        self.write("cuda/bin/nvcc.profile",
+                   f"TOP = $(_HERE_)/../targets/any\nCICC_PATH = {cicc_path}\nNVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice\n"
+                   f"INCLUDES += -I{cuda_file('cuda.h').parent}\nPATH += $(TOP)/../../bin:\n")
+        return self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", cuda, "--rules", "bounds.yaml")
+
+    def test_a_profile_that_reaches_its_programs_through_targets(self):
+        self.assertEqual(self.lay_out_as_conda("$(TOP)/nvvm/bin").err, "")
+        self.run_program(self.dir / "other/bin/nvcc", "-arch=sm_90", "-c", "k.cu", env={"LAUNCHBOUNDS_LOG": "log"})
+        self.assert_bound("k.o", 1)
+        self.assertRegex((self.dir / "log").read_text(), r"^k\.cu\(compute_90\): note: set")
+
+    def test_a_profile_that_names_the_real_cicc(self):
+        self.assertIn("-ptx gets no bounds", self.lay_out_as_conda(f"{cuda_root()}/nvvm/bin").err)
         self.run_program(self.dir / "other/bin/nvcc", "-arch=sm_90", "-c", "k.cu")
         self.assert_bound("k.o", 1)
 
@@ -65,7 +94,7 @@ class Wrapper(Case):
         result = self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", "launchers", "--rules", "bounds.yaml",
                                   status=2, ids=["tool"])
         self.assertRegex(result.err, "would run /.*/bin/ptxas and not the wrapper")
-        self.assertFalse((self.dir / "other/bin/nvcc").is_symlink())
+        self.assertFalse(os.path.lexists(self.dir / "other/bin/nvcc"))
 
     def test_clang(self):
         self.write("k.cu", 'struct dim3 { unsigned x, y, z; };\n'
@@ -145,6 +174,7 @@ class Examples(Case):
             nvidia, amd = cubin.kernel_bounds((self.dir / "kernels.cubin").read_bytes()), self.comgr(self.dir / "kernels.hsaco")
             self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]),
                              (threads and [threads, 1, 1], [threads or 256]))
+            self.assertEqual(f'"1,{threads or 128}"' in (self.dir / "kernels.amdgcn.ll").read_text(), threads is not None)
             self.assertEqual((nvidia["clear"]["reqntid"], amd["clear"]["reqd"]), ([64, 1, 1],) * 2)
 
     def test_nvrtc(self):

@@ -96,10 +96,15 @@ static int open_nameless(char *template)
     return fd;
 }
 
-int scratch_file(struct reporter *reporter)
+const char *temporary_directory(void)
 {
     const char *chosen = getenv("TMPDIR");
-    const char *directory = chosen && chosen[0] ? chosen : "/tmp";
+    return chosen && chosen[0] ? chosen : "/tmp";
+}
+
+int scratch_file(struct reporter *reporter)
+{
+    const char *directory = temporary_directory();
     char *template = string_printf("%s/launchbounds-XXXXXX", directory);
     sigset_t saved;
 

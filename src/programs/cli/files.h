@@ -17,6 +17,8 @@ void close_if_open(int fd);
 int write_fully(int fd, const struct lb_span *spans, size_t count);
 /* For the library to write straight to *fd. */
 struct lb_output scratch_output(int *fd);
+/* TMPDIR, or else /tmp. */
+const char *temporary_directory(void);
 /* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
  * reported. */
 int scratch_file(struct reporter *reporter);

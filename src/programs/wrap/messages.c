@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
@@ -10,8 +9,10 @@
 static bool start_holding(struct held_text *held, const struct reporter *model)
 {
     held->reporter = *model;
-    held->reporter.stream = open_memstream(&held->text, &held->length);
-    return held->reporter.stream != NULL;
+    if (!gathered_open(&held->text))
+        return false;
+    held->reporter.stream = held->text.stream;
+    return true;
 }
 
 bool messages_start(struct messages *messages, struct reporter *model)
@@ -38,7 +39,7 @@ struct reporter *messages_reporter(struct messages *messages)
 static struct lb_span text_of(struct held_text *held)
 {
     (void)fflush(held->reporter.stream);
-    return (struct lb_span){held->text, held->length};
+    return (struct lb_span){held->text.data, held->text.length};
 }
 
 bool messages_log(struct messages *messages, const char *path, bool edits_stand,
@@ -69,16 +70,9 @@ void messages_show_errors(struct messages *messages)
         (void)fwrite(errors.data, 1, errors.length, stderr);
 }
 
-static void stop_holding(struct held_text *held)
-{
-    if (held->reporter.stream)
-        (void)fclose(held->reporter.stream);
-    free(held->text);
-}
-
 void messages_free(struct messages *messages)
 {
-    stop_holding(&messages->errors);
-    stop_holding(&messages->logged_errors);
-    stop_holding(&messages->logged_all);
+    gathered_free(&messages->errors.text);
+    gathered_free(&messages->logged_errors.text);
+    gathered_free(&messages->logged_all.text);
 }

@@ -1,14 +1,13 @@
-/* Holds the wrapper's messages back. Programs read ptxas's output, so it must stay ptxas's own:
+/* Holds the wrapper's messages back. Programs read a compiler's output, so it must stay its own:
  * errors are shown only if the wrapper fails the build, and all else goes only to the log. */
 #ifndef LB_PROGRAMS_WRAP_MESSAGES_H
 #define LB_PROGRAMS_WRAP_MESSAGES_H
 
-#include "programs/cli/report.h"
+#include "programs/wrap/entries.h"
 
 struct held_text {
     struct reporter reporter;
-    char *text;
-    size_t length;
+    struct gathered text;
 };
 
 /* The messages about one input. It must not move between start and free. */

@@ -1,89 +1,57 @@
 #include "programs/wrap/nvcc.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/new_string.h"
 #include "programs/cli/spawn.h"
+#include "programs/wrap/stamp.h"
 
-static const char path_setting[] = "#$ PATH=";
-
-/* Leaves the steps that nvcc would take in `log`. Returns its wait status, or -1. */
-static int dry_run(struct reporter *reporter, const char *nvcc, int log)
+/* An nvcc.profile without CICC_PATH puts cicc's directory on PATH. */
+char *nvcc_find_cicc(struct nvcc_paths paths)
 {
-    const char *const argv[] = {nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null", NULL};
-    const pid_t child = spawn_start(reporter, argv, (int[]){-1, log, log, -1});
-    int status = 0;
-
-    if (child < 0)
-        return -1;
-    if (spawn_wait(child, &status) >= 0)
-        return status;
-    report_io(reporter, nvcc, "wait for it");
-    return -1;
+    return spawn_find_in(paths.cicc_path ? paths.cicc_path : paths.path, "cicc", NULL);
 }
 
-/* A new string; or NULL, with errno ENOENT if the steps lead to no ptxas. */
-static char *find_ptxas(int log)
+/* A variable of our own would not do: sccache runs nvcc's steps itself, with nvcc's variables. */
+bool nvcc_runs_our_cicc(const char *self)
 {
-    FILE *steps = reread(log);
-    char *line = NULL;
-    char *ptxas = NULL;
-    size_t size = 0;
+    char *cicc = nvcc_find_cicc((struct nvcc_paths){getenv("PATH"), getenv("CICC_PATH")});
+    const bool is_ours = cicc && paths_reach_same_file(cicc, self);
 
-    if (!steps)
-        return NULL;
-    errno = ENOENT;
-    while (getline(&line, &size, steps) > 0) {
-        if (slice_starts(slice_of(line), path_setting)) {
-            line[strcspn(line, "\n")] = '\0';
-            ptxas = spawn_find_in(line + strlen(path_setting), "ptxas", NULL);
-            break;
-        }
-    }
-    const int error = errno;
-    free(line);
-    (void)fclose(steps);
-    errno = error;
-    return ptxas;
+    free(cicc);
+    return is_ours;
 }
 
-static bool check_steps(struct reporter *reporter, const char *nvcc, const char *self, int log)
+static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, const char *real)
 {
-    char *ptxas = find_ptxas(log);
+    const char *header = stamp_header(stamp);
+    struct words command = {0};
 
-    if (!ptxas && errno != ENOENT)
-        return report_errno(reporter, nvcc, "read its steps");
-    const bool ok = ptxas && paths_reach_same_file(ptxas, self);
-    if (!ok) {
-        report(reporter, LB_ERROR, "tool", nvcc,
-               "this nvcc would run %s and not the wrapper, so no bound would be set",
-               ptxas ? ptxas : "the ptxas on PATH");
-        report(reporter, LB_NOTE, "tool", nvcc,
-               "if it is a script that starts another nvcc, give that one's toolkit to --cuda");
-    }
-    free(ptxas);
-    return ok;
+    /* nvcc finds its toolkit from this word. */
+    words_take(&command, string_printf("%s/bin/nvcc", stand_in->settings.toolkit));
+    words_add(&command, "-include");
+    /* The value is a list, in which quotes keep a comma. */
+    words_take(&command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
+    words_add(&command, stamp->definition);
+    words_add_all(&command, stand_in->argv + 1);
+    const int status = words_become(&command, real, stand_in->reporter);
+    words_free(&command);
+    return status;
 }
 
-bool wrap_check_nvcc(struct reporter *reporter, const char *nvcc, const char *self)
+int wrap_nvcc(struct stand_in *stand_in)
 {
-    const int log = scratch_file(reporter);
-    bool ok = false;
+    char *real = string_printf("%s/bin/" REAL_NVCC, stand_in->settings.toolkit);
+    struct stamp stamp = {0};
+    int status = EXIT_TROUBLE;
 
-    if (log < 0)
-        return false;
-    const int status = dry_run(reporter, nvcc, log);
-    if (status == 0) {
-        ok = check_steps(reporter, nvcc, self, log);
-    } else if (status > 0) {
-        /* It fails without a gcc on PATH, but the build may name another host compiler. */
-        spawn_report_failure(reporter, LB_WARNING, nvcc,
-                             "cannot check that this nvcc runs the wrapper: it", status, log);
-        ok = true;
-    }
-    close(log);
-    return ok;
+    if (!real)
+        report_no_memory(stand_in->reporter);
+    else if (stamp_read(&stamp, &stand_in->settings, stand_in->reporter))
+        status = become_nvcc(stand_in, &stamp, real);
+    stamp_free(&stamp);
+    free(real);
+    return status;
 }

@@ -1,10 +1,22 @@
-/* Asks nvcc which ptxas it would run. Its nvcc.profile decides that, and packagers change it. */
+/* Stands in for nvcc, to add the stamp; and knows where nvcc finds its programs. */
 #ifndef LB_PROGRAMS_WRAP_NVCC_H
 #define LB_PROGRAMS_WRAP_NVCC_H
 
-#include "programs/cli/report.h"
+#include "programs/wrap/wrapper.h"
 
-/* Fails if `nvcc` would run another ptxas than the program `self`. */
-bool wrap_check_nvcc(struct reporter *reporter, const char *nvcc, const char *self);
+/* Beside the stand-in. */
+#define REAL_NVCC "nvcc.real"
+
+/* The variables PATH and CICC_PATH, as nvcc sets them for its steps. Either may be NULL. */
+struct nvcc_paths {
+    const char *path, *cicc_path;
+};
+
+/* A new string, or NULL if there is none. */
+char *nvcc_find_cicc(struct nvcc_paths paths);
+/* Whether this process is a step of an nvcc whose cicc is the wrapper `self`. */
+bool nvcc_runs_our_cicc(const char *self);
+/* Returns an exit status only if the process does not become nvcc. */
+int wrap_nvcc(struct stand_in *stand_in);
 
 #endif

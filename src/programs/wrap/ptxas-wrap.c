@@ -1,165 +1,131 @@
-/* ptxas-wrap: applies rules to ptxas's input, then runs the real ptxas. */
+/* ptxas-wrap: applies rules to the PTX of a build. The name that it is called by tells which of
+ * the toolkit's programs it stands in for. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "programs/cli/arguments.h"
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/intercept.h"
-#include "programs/wrap/toolkit.h"
+#include "programs/wrap/cicc.h"
+#include "programs/wrap/cuda_toolkit.h"
+#include "programs/wrap/fatbinary.h"
+#include "programs/wrap/nvcc.h"
+#include "programs/wrap/ptxas.h"
 
-/* Set for the real ptxas. If we see it, what we took for ptxas has led back to us. */
-#define GUARD_VARIABLE "LAUNCHBOUNDS_WRAPPING"
-
-enum { MAKE_TOOLKIT = 1, CUDA, RULES, LOG };
-
-static const struct option_spec options[] = {
-    {MAKE_TOOLKIT, 0, "make-toolkit", "DIR", "make DIR a toolkit whose ptxas is this wrapper"},
-    {CUDA, 0, "cuda", "DIR", "the real CUDA toolkit"},
-    {RULES, 0, "rules", "FILE", "the rules that it applies; repeatable"},
-    {LOG, 0, "log", "FILE", "where it appends each edit and warning"},
-};
-
-/* A build passes no options to the wrapper: its user can change only the rules and the source. */
-static const struct advice wrapper_advice[] = {
-    {REMEDY_FORCE_EDIT, " with other bounds in the source, or change the rule", NULL},
-    {REMEDY_FORCE_RAISE, "; to raise it, change the bounds in the source", NULL},
-    {REMEDY_CLAMP, "; a rule can set min_blocks to that", NULL},
-    {NULL, NULL, NULL},
-};
-
-static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
-                         const struct command *command, struct reporter *reporter)
-{
-    static const int single[] = {MAKE_TOOLKIT, CUDA, LOG};
-    size_t cursor = 0;
-
-    if (!arguments_check_once(arguments, command, reporter, single, COUNT_OF(single)))
-        return false;
-    request->directory = arguments_first(arguments, MAKE_TOOLKIT);
-    request->cuda = arguments_first(arguments, CUDA);
-    request->log = arguments_first(arguments, LOG);
-    request->rules_count = arguments_count(arguments, RULES);
-    if (!request->directory || !request->cuda || request->rules_count == 0 ||
-        request->rules_count > MOST_RULES_FILES || arguments_count(arguments, OPERAND) > 0)
-        return report_usage(reporter,
-                            "expected --make-toolkit DIR --cuda CUDA_DIR --rules FILE; see --help");
-    for (size_t i = 0; i < request->rules_count; i++) {
-        const char *path = arguments_next(arguments, RULES, &cursor);
-        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
-            return report_usage(
-                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
-                path);
-        request->rules[i] = path;
-    }
-    return true;
-}
-
-static enum exit_status make_toolkit(const struct command *command, struct reporter *reporter,
-                                     const char *self, int argc, char **argv)
-{
-    struct toolkit_request request = {.self = self};
-    struct arguments arguments;
-    const enum arguments_outcome outcome =
-        arguments_read(&arguments, command, reporter, argc, argv);
-    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
-
-    if (outcome == ARGUMENTS_READ && read_request(&request, &arguments, command, reporter))
-        status = wrap_make_toolkit(&request, reporter);
-    free(arguments.list);
-    return status;
-}
-
-static bool is_our_option(const char *word)
+static bool is_our_option(const struct command *command, const char *word)
 {
     const struct slice name = slice_make(word, strcspn(word, "="));
 
     if (!slice_starts(name, "--"))
         return false;
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (slice_is(slice_from(name, strlen("--")), options[i].name))
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct option_spec *option = &command->options[i];
+        if (option->id > 0 && slice_is(slice_from(name, strlen("--")), option->name))
             return true;
+    }
     return false;
 }
 
 /* As ptxas-wrap, --help is ours. --version is always ptxas's: Triton and XLA read it. */
-static bool is_for_us(int argc, char **argv)
+static bool is_called_by_build(const struct command *command, char *const *argv)
 {
-    if (strcmp(path_last_name(argv[0]), "ptxas") == 0)
-        return false;
-    for (int i = 1; i < argc; i++)
-        if (is_our_option(argv[i]))
-            return true;
-    return argc == 1 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+    static const char *const steps[] = {"ptxas", "cicc", "fatbinary", NULL};
+
+    if (is_among(path_last_name(argv[0]), steps))
+        return true;
+    for (char *const *word = argv + 1; *word; word++)
+        if (is_our_option(command, *word))
+            return false;
+    return argv[1] && strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0;
 }
 
 /* A new string; or NULL, after reporting why. */
-static char *find_real_ptxas(const struct wrap_settings *settings, struct reporter *reporter,
-                             const char *self)
+static char *find_real_ptxas(const struct stand_in *stand_in)
 {
-    const char *name = settings->ptxas ? settings->ptxas : "ptxas";
+    const char *name = stand_in->settings.real ? stand_in->settings.real : "ptxas";
     struct stat ourselves;
-    const bool is_known = stat(self, &ourselves) == 0;
+    const bool is_known = stat(stand_in->self, &ourselves) == 0;
     char *ptxas = spawn_find(name, is_known ? &ourselves : NULL);
 
     if (!ptxas)
-        report(reporter, LB_ERROR, "tool", NULL,
+        report(stand_in->reporter, LB_ERROR, "tool", NULL,
                "cannot find the real %s: %s; set LAUNCHBOUNDS_PTXAS", name, strerror(errno));
     return ptxas;
 }
 
-static int stand_in(struct reporter *reporter, const char *self, char **argv)
+static int stand_in_for_ptxas(struct stand_in *stand_in)
 {
     const char *taken_for_ptxas = getenv(GUARD_VARIABLE);
-    struct wrap_settings settings = {0};
-    char *ptxas = NULL;
     int status = EXIT_TROUBLE;
 
     if (taken_for_ptxas) {
-        report(reporter, LB_ERROR, "tool", taken_for_ptxas,
+        report(stand_in->reporter, LB_ERROR, "tool", taken_for_ptxas,
                "this was taken for the real ptxas, but it leads back to the wrapper; set "
                "LAUNCHBOUNDS_PTXAS");
         return EXIT_TROUBLE;
     }
-    if (wrap_settings_read(&settings, reporter, self))
-        ptxas = find_real_ptxas(&settings, reporter, self);
-    if (ptxas) {
-        if (setenv(GUARD_VARIABLE, ptxas, 1) == 0)
-            status = wrap_intercept(&settings, reporter, ptxas, argv);
-        else
-            report_no_memory(reporter);
-    }
+    char *ptxas = find_real_ptxas(stand_in);
+    if (!ptxas)
+        return EXIT_TROUBLE;
+    if (setenv(GUARD_VARIABLE, ptxas, 1) == 0)
+        status = wrap_ptxas(stand_in, ptxas);
+    else
+        report_no_memory(stand_in->reporter);
     free(ptxas);
-    wrap_settings_free(&settings);
     return status;
 }
 
-int main(int argc, char **argv)
+/* A toolkit has a link to the real program, under its name. */
+static int stand_in_for_step(struct stand_in *stand_in, const char *name,
+                             int (*wrap)(struct stand_in *stand_in, const char *real))
 {
-    struct command command = {
-        .program = "ptxas-wrap",
-        .synopsis = "PTXAS_ARGUMENT...\n       ptxas-wrap --make-toolkit DIR --cuda DIR --rules "
-                    "FILE [--log FILE]",
-        .summary = "Apply a rules file to ptxas's input, in place, and then run the real ptxas.",
-        .closing =
-            "Without a toolkit, LAUNCHBOUNDS_RULES names the rules, LAUNCHBOUNDS_PTXAS the real\n"
-            "ptxas and LAUNCHBOUNDS_LOG the log. Given alone, --version goes to ptxas.",
-    };
-    struct reporter reporter = reporter_new(command.program, wrapper_advice);
-
-    if (argc == 0 || !reserve_standard_descriptors())
-        return EXIT_TROUBLE;
-    char *found = spawn_find(argv[0], NULL);
+    char *real = NULL;
     int status = EXIT_TROUBLE;
 
-    command_add(&command, options, COUNT_OF(options));
-    /* A caller may have passed any name at all. */
-    const char *self = found ? found : "/proc/self/exe";
-    if (is_for_us(argc, argv))
-        status = report_finish(&reporter, make_toolkit(&command, &reporter, self, argc, argv));
+    if (!wrap_settings_link(&stand_in->settings, name, &real))
+        report_io(stand_in->reporter, NULL, "read the settings");
+    else if (!real)
+        report(stand_in->reporter, LB_ERROR, "tool", stand_in->self,
+               "the wrapper stands in for %s only in a toolkit from --make-toolkit", name);
     else
-        status = stand_in(&reporter, self, argv);
-    free(found);
+        status = wrap(stand_in, real);
+    free(real);
     return status;
+}
+
+static int stand_in_by_name(struct stand_in *stand_in)
+{
+    const char *name = path_last_name(stand_in->argv[0]);
+
+    if (stand_in->is_compiler)
+        return wrap_nvcc(stand_in);
+    if (strcmp(name, "cicc") == 0)
+        return stand_in_for_step(stand_in, name, wrap_cicc);
+    if (strcmp(name, "fatbinary") == 0)
+        return stand_in_for_step(stand_in, name, wrap_fatbinary);
+    return stand_in_for_ptxas(stand_in);
+}
+
+static const struct back_end nvidia = {
+    .program = "ptxas-wrap",
+    .synopsis = "PTXAS_ARGUMENT...\n"
+                "       ptxas-wrap --make-toolkit DIR --cuda DIR --rules FILE [--log FILE]",
+    .summary = "Apply a rules file to ptxas's input, in place, and then run the real ptxas;\n"
+               "or make a CUDA toolkit whose nvcc applies it.",
+    .closing =
+        "Without a toolkit, LAUNCHBOUNDS_RULES names the rules, LAUNCHBOUNDS_PTXAS the real\n"
+        "ptxas and LAUNCHBOUNDS_LOG the log. Given alone, --version goes to ptxas.",
+    .toolkit_usage = "--make-toolkit DIR --cuda CUDA_DIR --rules FILE",
+    .toolkit_option = {OPTION_MAKE_TOOLKIT, 0, "make-toolkit", "DIR",
+                       "make DIR a toolkit whose ptxas is this wrapper"},
+    .source_option = {OPTION_SOURCE, 0, "cuda", "DIR", "the real CUDA toolkit"},
+    .tool = {"ptxas", "LAUNCHBOUNDS_PTXAS"},
+    .toolkit_steps = &cuda_toolkit_steps,
+    .is_called_by_build = is_called_by_build,
+    .stand_in = stand_in_by_name,
+};
+
+int main(int argc, char **argv)
+{
+    return wrapper_main(&nvidia, argc, argv);
 }

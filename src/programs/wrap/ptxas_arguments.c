@@ -29,7 +29,7 @@ static const struct ptxas_option options_with_values[] = {
     {"--fmad", "-fmad", PTXAS_OTHER},
     {"--force-load-cache", "-flcm", PTXAS_OTHER},
     {"--force-store-cache", "-fscm", PTXAS_OTHER},
-    {"--gpu-name", "-arch", PTXAS_OTHER},
+    {"--gpu-name", "-arch", PTXAS_ARCH},
     {"--input-as-string", "-ias", PTXAS_HIDDEN_INPUT},
     {"--machine", "-m", PTXAS_OTHER},
     {"--maxntid", "-maxntid", PTXAS_MAXNTID},

@@ -8,6 +8,7 @@ enum ptxas_role {
     PTXAS_INPUT,
     PTXAS_HIDDEN_INPUT, /* PTX may come through it, but not in a file that could be edited */
     PTXAS_OUTPUT,
+    PTXAS_ARCH,
     PTXAS_MAXNTID,
     PTXAS_MINNCTAPERSM,
     PTXAS_MAXRREGCOUNT,

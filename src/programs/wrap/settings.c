@@ -5,16 +5,16 @@
 #include <string.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/new_string.h"
 
 /* The static functions leave the cause of a failure in errno. */
 
-/* Leaves *value NULL if the toolkit that holds `program` has no such setting. */
-static bool read_setting(const char *program, const char *name, char **value)
+bool wrap_settings_link(const struct wrap_settings *settings, const char *name, char **value)
 {
-    char relative[64];
-
-    (void)snprintf(relative, sizeof relative, "../" SETTINGS_DIRECTORY "/%s", name);
-    char *link = path_beside(program, relative);
+    *value = NULL;
+    if (!settings->toolkit)
+        return true;
+    char *link = string_printf("%s/" SETTINGS_DIRECTORY "/%s", settings->toolkit, name);
     if (!link)
         return false;
     *value = path_read_link(link);
@@ -23,26 +23,42 @@ static bool read_setting(const char *program, const char *name, char **value)
     return ok;
 }
 
-/* Leaves settings->ptxas NULL if `program` is not in a toolkit. */
-static bool read_toolkit_of(struct wrap_settings *settings, const char *program)
+static bool read_links(struct wrap_settings *settings)
 {
-    if (!read_setting(program, "ptxas", &settings->ptxas))
-        return false;
-    if (!settings->ptxas)
-        return true;
     for (size_t i = 0; i < MOST_RULES_FILES; i++) {
         char name[32];
         (void)snprintf(name, sizeof name, SETTINGS_RULES_FORMAT, i + 1);
-        if (!read_setting(program, name, &settings->rules[i]))
+        if (!wrap_settings_link(settings, name, &settings->rules[i]))
             return false;
         if (!settings->rules[i])
             break;
         settings->rules_count++;
     }
-    return read_setting(program, "log", &settings->log);
+    return wrap_settings_link(settings, "log", &settings->log);
 }
 
-/* Someone may have linked to the toolkit's ptxas, so each link on the way to us is tried. */
+/* Leaves settings->toolkit NULL if `program` is not in the bin directory of one. */
+static bool read_toolkit_of(struct wrap_settings *settings, const char *program)
+{
+    char *parent = path_beside(program, "..");
+
+    if (!parent)
+        return false;
+    settings->toolkit = realpath(parent, NULL);
+    const int error = errno;
+    free(parent);
+    if (!settings->toolkit)
+        return error != ENOMEM;
+    if (!wrap_settings_link(settings, settings->tool->setting, &settings->real))
+        return false;
+    if (settings->real)
+        return read_links(settings);
+    free(settings->toolkit);
+    settings->toolkit = NULL;
+    return true;
+}
+
+/* Someone may have linked to a program of the toolkit, so each link on the way to us is tried. */
 static bool read_toolkit(struct wrap_settings *settings, const char *self)
 {
     char *program = strdup(self);
@@ -50,7 +66,7 @@ static bool read_toolkit(struct wrap_settings *settings, const char *self)
 
     for (size_t links = 0; program && links < MOST_LINKS; links++) {
         ok = read_toolkit_of(settings, program);
-        if (!ok || settings->ptxas)
+        if (!ok || settings->toolkit)
             break;
         char *next = path_read_link(program);
         if (!next && errno == ENOMEM)
@@ -99,6 +115,7 @@ static bool override_rules(struct wrap_settings *settings)
     if (!list || !list[0])
         return true;
     forget_rules(settings);
+    settings->has_rules_from_environment = true;
     for (list += strspn(list, ":"); *list; list += strspn(list, ":")) {
         const size_t length = strcspn(list, ":");
         if (!add_rules_file(settings, list, length))
@@ -110,7 +127,9 @@ static bool override_rules(struct wrap_settings *settings)
 
 static bool read_environment(struct wrap_settings *settings)
 {
-    if (!override(&settings->ptxas, "LAUNCHBOUNDS_PTXAS"))
+    const char *variable = settings->tool->variable;
+
+    if (variable && !override(&settings->real, variable))
         return false;
     if (!override(&settings->log, "LAUNCHBOUNDS_LOG"))
         return false;
@@ -134,14 +153,16 @@ bool wrap_settings_check_log(const struct wrap_settings *settings, struct report
         if (output_path_hits(log, settings->rules[i]))
             return report_usage(reporter, "the log '%s' is the rules file '%s'; name another file",
                                 log, settings->rules[i]);
-    if (settings->ptxas && output_path_hits(log, settings->ptxas))
-        return report_usage(reporter, "the log '%s' is the real ptxas; name another file", log);
+    if (settings->real && output_path_hits(log, settings->real))
+        return report_usage(reporter, "the log '%s' is the real %s; name another file", log,
+                            settings->tool->setting);
     return true;
 }
 
 void wrap_settings_free(struct wrap_settings *settings)
 {
     forget_rules(settings);
-    free(settings->ptxas);
+    free(settings->toolkit);
+    free(settings->real);
     free(settings->log);
 }

@@ -1,6 +1,5 @@
 #include "programs/wrap/toolkit.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,27 +9,8 @@
 #include "programs/cli/files.h"
 #include "programs/cli/new_string.h"
 #include "programs/cli/sources.h"
-#include "programs/wrap/nvcc.h"
-
-/* All paths are absolute. */
-struct maker {
-    struct reporter *reporter;
-    char *directory, *cuda, *self;
-    struct wrap_settings settings;
-};
-
-/* Without links resolved: a rules file that is one may be pointed elsewhere later. */
-static char *absolute(const char *path)
-{
-    if (path[0] == '/')
-        return strdup(path);
-    char *here = realpath(".", NULL);
-    if (!here)
-        return NULL;
-    char *result = string_printf("%s/%s", here, path);
-    free(here);
-    return result;
-}
+#include "programs/wrap/entries.h"
+#include "programs/wrap/stamp.h"
 
 /* The directory need not exist yet, but its parent must. */
 static char *resolve_new_directory(const char *path)
@@ -39,7 +19,7 @@ static char *resolve_new_directory(const char *path)
 
     if (resolved || errno != ENOENT)
         return resolved;
-    char *copy = absolute(path);
+    char *copy = path_absolute(path);
     if (!copy)
         return NULL;
     for (size_t end = strlen(copy); end > 1 && copy[end - 1] == '/'; end--)
@@ -54,252 +34,146 @@ static char *resolve_new_directory(const char *path)
     return resolved;
 }
 
-static bool is_within(const char *path, const char *directory)
-{
-    const size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
-    return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
-
-static bool is_dot(const struct dirent *entry)
-{
-    return strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
-}
-
-static bool is_link_at(int directory, const char *name)
-{
-    struct stat status;
-    return fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode);
-}
-
-/* The next entry other than "." and "..", or NULL. */
-static const char *next_name(DIR *listing)
-{
-    const struct dirent *entry = readdir(listing);
-
-    while (entry && is_dot(entry))
-        entry = readdir(listing);
-    return entry ? entry->d_name : NULL;
-}
-
-static bool is_ours_or_empty(const char *directory)
+static bool is_empty_or_absent(const char *directory)
 {
     DIR *listing = opendir(directory);
 
     if (!listing)
         return true;
-    const int fd = dirfd(listing);
-    const bool is_ours = fd >= 0 && is_link_at(fd, SETTINGS_DIRECTORY "/ptxas");
-    const bool is_empty = next_name(listing) == NULL;
+    const bool is_empty = entry_next(listing) == NULL;
     closedir(listing);
-    return is_ours || is_empty;
+    return is_empty;
 }
 
-static bool resolve_directories(struct maker *maker, const struct toolkit_request *request)
+static bool resolve_directory(struct maker *maker)
 {
-    struct reporter *reporter = maker->reporter;
+    const struct toolkit_request *request = maker->request;
+    struct wrap_settings *settings = &maker->settings;
 
-    maker->cuda = realpath(request->cuda, NULL);
-    if (maker->cuda)
-        maker->settings.ptxas = string_printf("%s/bin/ptxas", maker->cuda);
-    if (!maker->settings.ptxas || access(maker->settings.ptxas, F_OK) != 0)
-        return report_errno(reporter, request->cuda, "find bin/ptxas in this toolkit");
     maker->self = realpath(request->self, NULL);
     if (maker->self)
-        maker->directory = resolve_new_directory(request->directory);
-    if (!maker->directory)
-        return report_errno(reporter, request->directory, "make the toolkit");
-    if (paths_reach_same_file(maker->settings.ptxas, maker->self))
-        return report_usage(reporter,
-                            "the ptxas in '%s' is this wrapper; --cuda takes the real toolkit",
-                            request->cuda);
-    if (is_within(maker->directory, maker->cuda))
-        return report_usage(reporter,
-                            "'%s' lies inside the real toolkit, which is never written to",
-                            request->directory);
-    if (!is_ours_or_empty(maker->directory))
-        return report_usage(
-            reporter,
-            "'%s' holds other files; name a new directory, or one that --make-toolkit made",
-            request->directory);
+        settings->toolkit = resolve_new_directory(request->directory);
+    if (!settings->toolkit)
+        return report_errno(maker->reporter, request->directory, "make the toolkit");
+    if (!wrap_settings_link(settings, settings->tool->setting, &maker->earlier_real))
+        return report_errno(maker->reporter, request->directory, "read its settings");
     return true;
 }
 
-static bool resolve_settings(struct maker *maker, const struct toolkit_request *request)
+static bool check_directory_is_free(const struct maker *maker)
 {
+    if (maker->earlier_real || is_empty_or_absent(maker->settings.toolkit))
+        return true;
+    return report_usage(
+        maker->reporter,
+        "'%s' holds other files; name a new directory, or one that --make-toolkit made",
+        maker->request->directory);
+}
+
+static bool resolve_settings(struct maker *maker)
+{
+    const struct toolkit_request *request = maker->request;
     struct wrap_settings *settings = &maker->settings;
 
     for (size_t i = 0; i < request->rules_count; i++) {
-        settings->rules[i] = absolute(request->rules[i]);
+        settings->rules[i] = path_absolute(request->rules[i]);
         if (!settings->rules[i])
             return report_errno(maker->reporter, request->rules[i], "find its full path");
         settings->rules_count++;
     }
     if (!request->log)
         return true;
-    settings->log = absolute(request->log);
+    settings->log = path_absolute(request->log);
     if (!settings->log)
         return report_errno(maker->reporter, request->log, "find its full path");
     return wrap_settings_check_log(settings, maker->reporter);
 }
 
-/* Makes it if need be. Never through a link: that could lead into the real toolkit. */
-static int open_directory(const struct maker *maker, int parent, const char *name)
+int toolkit_open_directory(const struct maker *maker, int parent, const char *name)
 {
     int fd = -1;
 
     if (mkdirat(parent, name, 0777) == 0 || errno == EEXIST)
-        fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+        fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
-        report(maker->reporter, LB_ERROR, "io", maker->directory,
+        report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
                "cannot make the directory '%s': %s", name, strerror(errno));
     return fd;
 }
 
-static void remove_link(int directory, const char *name)
+bool toolkit_set_link(const struct maker *maker, int directory, const char *name,
+                      const char *target)
 {
-    if (is_link_at(directory, name))
-        unlinkat(directory, name, 0);
-}
-
-/* Replaces only links. With no target, it removes the link. */
-static bool set_link(const struct maker *maker, int directory, const char *name, const char *target)
-{
-    remove_link(directory, name);
+    entry_remove_link(directory, name);
     if (!target)
         return true;
     if (symlinkat(target, directory, name) == 0)
         return true;
-    report(maker->reporter, LB_ERROR, "io", maker->directory, "cannot make the link '%s': %s", name,
-           strerror(errno));
+    report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
+           "cannot make the link '%s': %s", name, strerror(errno));
     return false;
 }
 
-/* conda's nvcc looks for ptxas in targets/ARCH/../../bin, and ".." after a link would lead into
- * the real toolkit. So targets and the directories in it are made, not linked. */
-static bool needs_own_directory(const char *subdirectory, const char *name, const char *target)
+/* A compiler cache tells compilers apart by their size and time, or by their bytes, and it follows
+ * links. Links to the wrapper would all be one compiler, and one toolkit would get another's
+ * objects. So a stand-in is a copy of the wrapper, and ends with what sets it apart. */
+static bool gather_stand_in(const struct maker *maker, const char *real, FILE *stream)
 {
     struct stat status;
 
-    const bool at_top = subdirectory[0] == '\0';
-    if (at_top && strcmp(name, "bin") == 0)
-        return true;
-    const bool in_targets =
-        at_top ? strcmp(name, "targets") == 0 : strcmp(subdirectory, "/targets") == 0;
-    return in_targets && stat(target, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-static bool mirror(const struct maker *maker, int to, const char *subdirectory);
-
-static bool mirror_entry(const struct maker *maker, int to, const char *subdirectory,
-                         const char *name)
-{
-    char *target = string_printf("%s%s/%s", maker->cuda, subdirectory, name);
-    bool ok = false;
-
-    if (!target)
-        return report_no_memory(maker->reporter);
-    if (strcmp(subdirectory, "/bin") == 0 && strcmp(name, "ptxas") == 0) {
-        ok = set_link(maker, to, name, maker->self);
-    } else if (needs_own_directory(subdirectory, name, target)) {
-        remove_link(to, name);
-        const int inner = open_directory(maker, to, name);
-        if (inner >= 0)
-            ok = mirror(maker, inner, target + strlen(maker->cuda));
-        close_if_open(inner);
-    } else {
-        ok = set_link(maker, to, name, target);
-    }
-    free(target);
-    return ok;
-}
-
-/* An earlier run may have mirrored another toolkit, with entries that this one lacks. */
-static bool remove_stale_links(const struct maker *maker, int to, DIR *source)
-{
-    const int fd = openat(to, ".", O_RDONLY | O_DIRECTORY);
-    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
-    const int source_fd = dirfd(source);
-    struct stat status;
-
-    if (!listing) {
-        report_io(maker->reporter, maker->directory, "list the toolkit");
-        close_if_open(fd);
+    if (stat(real, &status) != 0 || !entry_read(AT_FDCWD, maker->self, stream))
         return false;
-    }
-    for (const char *name = next_name(listing); name; name = next_name(listing))
-        if (source_fd >= 0 && fstatat(source_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            remove_link(to, name);
-    closedir(listing);
+    (void)fprintf(stream, "\ntoolkit %s\nstands in for %s, of size %jd and time %jd\n",
+                  maker->settings.toolkit, real, (intmax_t)status.st_size,
+                  (intmax_t)status.st_mtime);
     return true;
 }
 
-/* `subdirectory` is empty, or starts with a slash. */
-static bool mirror(const struct maker *maker, int to, const char *subdirectory)
+bool toolkit_write_stand_in(const struct maker *maker, int directory, const char *name,
+                            const char *real)
 {
-    char *from = string_printf("%s%s", maker->cuda, subdirectory);
-    DIR *listing = from ? opendir(from) : NULL;
+    struct gathered program;
+    struct slice bytes;
+    bool ok = gathered_open(&program);
 
-    if (!listing) {
-        report_io(maker->reporter, maker->cuda, "list the toolkit");
-        free(from);
-        return false;
-    }
-    bool ok = remove_stale_links(maker, to, listing);
-    for (const char *name = next_name(listing); ok && name; name = next_name(listing))
-        if (strcmp(name, SETTINGS_DIRECTORY) != 0)
-            ok = mirror_entry(maker, to, subdirectory, name);
-    closedir(listing);
-    free(from);
+    if (ok)
+        ok = gather_stand_in(maker, real, program.stream);
+    if (ok)
+        ok = gathered_bytes(&program, &bytes);
+    if (ok)
+        ok = entry_write(directory, name, bytes, 0777);
+    if (!ok)
+        report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
+               "cannot write the stand-in '%s': %s", name, strerror(errno));
+    gathered_free(&program);
     return ok;
 }
 
 /* Also removes the links for settings that an earlier run had, and this one lacks. */
-static bool write_settings(const struct maker *maker, int top)
+static bool write_settings(struct maker *maker)
 {
     const struct wrap_settings *settings = &maker->settings;
-    const int directory = open_directory(maker, top, SETTINGS_DIRECTORY);
 
+    maker->top = toolkit_open_directory(maker, AT_FDCWD, settings->toolkit);
+    if (maker->top < 0)
+        return false;
+    const int directory = toolkit_open_directory(maker, maker->top, SETTINGS_DIRECTORY);
+    maker->settings_directory = directory;
     if (directory < 0)
         return false;
-    bool ok = set_link(maker, directory, "ptxas", settings->ptxas);
-    if (ok)
-        ok = set_link(maker, directory, "log", settings->log);
-    for (size_t i = 0; ok && i < MOST_RULES_FILES; i++) {
+    if (!toolkit_set_link(maker, directory, settings->tool->setting, settings->real))
+        return false;
+    if (!toolkit_set_link(maker, directory, SETTINGS_WRAPPER, maker->self))
+        return false;
+    if (!toolkit_set_link(maker, directory, "log", settings->log))
+        return false;
+    for (size_t i = 0; i < MOST_RULES_FILES; i++) {
         char name[32];
         (void)snprintf(name, sizeof name, SETTINGS_RULES_FORMAT, i + 1);
-        ok = set_link(maker, directory, name, settings->rules[i]);
+        if (!toolkit_set_link(maker, directory, name, settings->rules[i]))
+            return false;
     }
-    close(directory);
-    return ok;
-}
-
-static bool make_links(const struct maker *maker)
-{
-    const int top = open_directory(maker, AT_FDCWD, maker->directory);
-
-    if (top < 0)
-        return false;
-    bool ok = write_settings(maker, top);
-    if (ok)
-        ok = mirror(maker, top, "");
-    close(top);
-    return ok;
-}
-
-/* An nvcc that passes the wrapper by is taken out again: it would build without the bounds. */
-static bool check_nvcc(const struct maker *maker)
-{
-    char *nvcc = string_printf("%s/bin/nvcc", maker->directory);
-    bool ok = true;
-
-    if (!nvcc)
-        return report_no_memory(maker->reporter);
-    if (access(nvcc, F_OK) == 0)
-        ok = wrap_check_nvcc(maker->reporter, nvcc, maker->self);
-    if (!ok)
-        remove_link(AT_FDCWD, nvcc);
-    free(nvcc);
-    return ok;
+    return stamp_write_headers(settings, maker->reporter);
 }
 
 static bool check_log(const struct maker *maker)
@@ -315,15 +189,19 @@ static bool check_log(const struct maker *maker)
     return true;
 }
 
-static bool build(struct maker *maker, const struct toolkit_request *request)
+static bool build(struct maker *maker, const struct toolkit_steps *steps)
 {
-    if (!resolve_directories(maker, request))
+    if (!resolve_directory(maker))
         return false;
-    if (!resolve_settings(maker, request))
+    if (!steps->find_real_tool(maker))
         return false;
-    if (!make_links(maker))
+    if (!check_directory_is_free(maker))
         return false;
-    if (!check_nvcc(maker))
+    if (!resolve_settings(maker))
+        return false;
+    if (!write_settings(maker))
+        return false;
+    if (!steps->add_programs(maker))
         return false;
     return check_log(maker);
 }
@@ -345,16 +223,24 @@ static enum exit_status check_rules(const struct toolkit_request *request,
     return status;
 }
 
-enum exit_status wrap_make_toolkit(const struct toolkit_request *request, struct reporter *reporter)
+enum exit_status toolkit_make(const struct toolkit_request *request,
+                              const struct wrapped_tool *tool, const struct toolkit_steps *steps,
+                              struct reporter *reporter)
 {
-    struct maker maker = {.reporter = reporter};
+    struct maker maker = {.request = request,
+                          .reporter = reporter,
+                          .settings.tool = tool,
+                          .top = -1,
+                          .settings_directory = -1};
     enum exit_status status = check_rules(request, reporter);
 
     if (status == EXIT_CLEAN)
-        status = build(&maker, request) ? EXIT_CLEAN : EXIT_TROUBLE;
+        status = build(&maker, steps) ? EXIT_CLEAN : EXIT_TROUBLE;
+    close_if_open(maker.settings_directory);
+    close_if_open(maker.top);
     wrap_settings_free(&maker.settings);
-    free(maker.directory);
-    free(maker.cuda);
+    free(maker.earlier_real);
+    free(maker.source);
     free(maker.self);
     return status;
 }

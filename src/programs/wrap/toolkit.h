@@ -1,19 +1,52 @@
-/* Makes a directory of links that mirrors a CUDA toolkit, with the wrapper as its ptxas.
- * nvcc runs the ptxas beside the path that it was called by, whatever PATH says. */
+/* Makes a toolkit: a directory with a wrapper's settings, and programs that stand in for a
+ * compiler's. What those are is the back end's part. */
 #ifndef LB_PROGRAMS_WRAP_TOOLKIT_H
 #define LB_PROGRAMS_WRAP_TOOLKIT_H
 
 #include "programs/wrap/settings.h"
 
+/* As the user typed it. */
 struct toolkit_request {
-    const char *directory, *cuda;
-    const char *log;  /* may be NULL */
-    const char *self; /* the wrapper */
+    const char *directory;
+    const char *source; /* the value of the back end's own option */
+    const char *log;    /* may be NULL */
+    const char *self;   /* the wrapper */
     const char *rules[MOST_RULES_FILES];
     size_t rules_count;
 };
 
-enum exit_status wrap_make_toolkit(const struct toolkit_request *request,
-                                   struct reporter *reporter);
+/* All paths are absolute. */
+struct maker {
+    const struct toolkit_request *request;
+    struct reporter *reporter;
+    char *self;
+    char *source; /* the back end's, which is freed for it */
+    struct wrap_settings settings;
+    char *earlier_real; /* the real tool of the toolkit that is being made again, or NULL */
+    int top, settings_directory; /* descriptors, once the directory exists */
+};
+
+/* Each reports its own failure. */
+struct toolkit_steps {
+    /* Sets settings.real, and checks the request. Nothing has been written yet. */
+    bool (*find_real_tool)(struct maker *maker);
+    /* The settings have been written, and `earlier_real` has what they replaced. */
+    bool (*add_programs)(struct maker *maker);
+};
+
+enum exit_status toolkit_make(const struct toolkit_request *request,
+                              const struct wrapped_tool *tool, const struct toolkit_steps *steps,
+                              struct reporter *reporter);
+
+/* For the back ends. Each reports its own failure. */
+
+/* Makes it if need be. Returns a descriptor, or -1. */
+int toolkit_open_directory(const struct maker *maker, int parent, const char *name);
+/* Replaces only links. With no target, it removes the link. */
+bool toolkit_set_link(const struct maker *maker, int directory, const char *name,
+                      const char *target);
+/* Writes the program that a build takes for its compiler. */
+bool toolkit_write_stand_in(const struct maker *maker, int directory, const char *name,
+                            const char *real);
 
 #endif

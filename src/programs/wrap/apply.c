@@ -1,0 +1,173 @@
+#include "programs/wrap/apply.h"
+
+#include <string.h>
+
+#include "programs/cli/edit_file.h"
+#include "programs/cli/sources.h"
+
+static struct lb_location shown_location(const struct pass *pass, struct lb_location at)
+{
+    if (!at.file || strcmp(at.file, pass->path) != 0)
+        return at;
+    if (pass->source)
+        at = (struct lb_location){.file = pass->source};
+    if (pass->member)
+        at.member = pass->member;
+    return at;
+}
+
+static void pass_on_diag(void *user, const struct lb_diag *diag)
+{
+    struct applier *applier = user;
+    struct lb_diag parts[DIAG_PARTS];
+    struct lb_location places[DIAG_PARTS];
+
+    if (!applier->listening || !diag)
+        return;
+    for (size_t i = 0; diag && i < DIAG_PARTS; i++, diag = diag->next_note) {
+        places[i] = shown_location(applier->listening, *diag->location);
+        parts[i] = *diag;
+        parts[i].location = &places[i];
+        parts[i].next_note = NULL;
+        if (i > 0)
+            parts[i - 1].next_note = &parts[i];
+    }
+    report_diag(apply_reporter(applier), parts);
+}
+
+static enum lb_status read_rules(struct applier *applier)
+{
+    const struct wrap_settings *settings = applier->settings;
+    struct reporter *reporter = apply_reporter(applier);
+
+    if (settings->rules_count == 0) {
+        report(reporter, LB_ERROR, "usage", NULL,
+               "no rules: set LAUNCHBOUNDS_RULES, or run the %s of a toolkit from --make-toolkit",
+               settings->tool->setting);
+        return LB_ERR_USAGE;
+    }
+    applier->ctx = lb_ctx_new(pass_on_diag, applier);
+    applier->rules = lb_rules_new(applier->ctx);
+    if (!applier->rules) {
+        report_no_memory(reporter);
+        return LB_ERR_MEMORY;
+    }
+    lb_rules_set_flags(applier->rules, LB_IN_BUILD);
+    const enum exit_status status = sources_read_all_rules(
+        applier->rules, reporter, (const char *const *)settings->rules, settings->rules_count);
+    if (status == EXIT_CLEAN)
+        return LB_OK;
+    return status == EXIT_FINDING ? LB_ERR_FINDING : LB_ERR_USAGE;
+}
+
+/* A name that the library refuses would spoil the rules, and it is for ptxas to judge. */
+static enum lb_status add_arch(struct lb_rules *rules, const char *arch)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *trial = lb_rules_new(ctx);
+    const enum lb_status status = trial ? lb_rules_add_arch(trial, arch) : LB_ERR_MEMORY;
+
+    lb_rules_free(trial);
+    lb_ctx_free(ctx);
+    if (status == LB_OK || status == LB_ERR_MEMORY)
+        return lb_rules_add_arch(rules, arch);
+    return LB_OK;
+}
+
+static void note_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct pass *pass = user;
+    uint32_t value[3];
+
+    if (lb_kernel_bound(kernel, LB_AFTER, LB_MIN_BLOCKS, value) == LB_PRESENT)
+        pass->has_min_blocks = true;
+    (void)snprintf(pass->target, sizeof pass->target, "%s", lb_kernel_arch(kernel));
+}
+
+static enum lb_status process(struct applier *applier, struct pass *pass)
+{
+    const struct lb_options options = {.size = sizeof options,
+                                       .vendor = pass->vendor,
+                                       .flags = applier->settings->log ? LB_REPORT_EDITS : 0,
+                                       .on_kernel = note_kernel,
+                                       .user = pass};
+    struct file_job job = {
+        .path = pass->path, .output_path = pass->output_path, .inspect_only = pass->inspect_only};
+    enum lb_status status = LB_OK;
+
+    if (!applier->rules)
+        status = read_rules(applier);
+    if (status == LB_OK && pass->arch)
+        status = add_arch(applier->rules, pass->arch);
+    if (status == LB_OK)
+        status = edit_file(&job, applier->rules, &options, apply_reporter(applier));
+    pass->edits = job.result.edits;
+    return status;
+}
+
+static bool hold_messages(struct applier *applier)
+{
+    if (messages_start(&applier->messages, applier->reporter))
+        return true;
+    messages_free(&applier->messages);
+    return false;
+}
+
+bool apply_begin(struct applier *applier, struct pass *pass)
+{
+    if (!hold_messages(applier))
+        return false;
+    applier->listening = pass;
+    pass->status = process(applier, pass);
+    applier->listening = NULL;
+    return true;
+}
+
+struct reporter *apply_reporter(struct applier *applier)
+{
+    return messages_reporter(&applier->messages);
+}
+
+static bool has_news(const struct pass *pass)
+{
+    if (!pass->is_repeat || pass->edits > 0)
+        return true;
+    return pass->arch && strcmp(pass->arch, pass->target) != 0;
+}
+
+int apply_end(struct applier *applier, const struct pass *pass, enum lb_status verdict,
+              bool show_errors)
+{
+    const bool log_all = pass->status == LB_OK && has_news(pass);
+    const bool is_logged =
+        messages_log(&applier->messages, applier->settings->log, log_all, applier->reporter);
+
+    if (show_errors)
+        messages_show_errors(&applier->messages);
+    messages_free(&applier->messages);
+    return is_logged ? (int)exit_status_of(verdict) : EXIT_TROUBLE;
+}
+
+int apply_pass(struct applier *applier, struct pass *pass)
+{
+    if (!apply_begin(applier, pass))
+        return EXIT_TROUBLE;
+    return apply_end(applier, pass, pass->status, true);
+}
+
+int apply_report_unreached(struct applier *applier, enum lb_severity severity, const char *file,
+                           const char *message)
+{
+    const struct pass nothing = {.status = LB_OK};
+
+    if (!hold_messages(applier))
+        return EXIT_TROUBLE;
+    report(apply_reporter(applier), severity, "unsupported", file, "%s", message);
+    return apply_end(applier, &nothing, severity == LB_ERROR ? LB_ERR_INPUT : LB_OK, true);
+}
+
+void applier_free(struct applier *applier)
+{
+    lb_rules_free(applier->rules);
+    lb_ctx_free(applier->ctx);
+}

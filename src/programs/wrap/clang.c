@@ -1,0 +1,286 @@
+/* The driver is asked for its jobs. If none of them makes device code, the real compiler takes over
+ * this process. Otherwise the jobs are run here, in order, and those that make device code are
+ * split around the edit. Like the driver for HIP, the first failure ends the run. */
+#include "programs/wrap/clang.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "programs/cli/files.h"
+#include "programs/cli/new_string.h"
+#include "programs/cli/spawn.h"
+#include "programs/wrap/clang_device.h"
+#include "programs/wrap/clang_job.h"
+#include "programs/wrap/clang_plan.h"
+#include "programs/wrap/stamp.h"
+
+struct replay {
+    struct stand_in *stand_in;
+    struct plan plan;
+    struct stamp stamp;
+    bool is_verbose;
+};
+
+static bool has_job(const struct plan *plan, enum job_kind kind)
+{
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (job_kind_of(&plan->jobs[i]) == kind)
+            return true;
+    return false;
+}
+
+static bool makes_device_code(const struct plan *plan)
+{
+    return has_job(plan, JOB_DEVICE_CODE) || has_job(plan, JOB_DEVICE_ASSEMBLY) ||
+           has_job(plan, JOB_FOREIGN_CODE);
+}
+
+/* A cache makes its key from what -E prints, so that must have the stamp; for anyone else -E stays
+ * as it is. ccache sets this variable for the compiler that it runs, and sccache is the parent. */
+static bool is_called_by_cache(void)
+{
+    char link[64];
+
+    if (getenv("CCACHE_DISABLE"))
+        return true;
+    (void)snprintf(link, sizeof link, "/proc/%ld/exe", (long)getppid());
+    char *parent = path_read_link(link);
+    const bool is_cache = parent && strstr(path_last_name(parent), "cache");
+    free(parent);
+    return is_cache;
+}
+
+static int become_compiler_with_stamp(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    struct words command = {0};
+
+    if (!stamp_read(&replay->stamp, &stand_in->settings, stand_in->reporter))
+        return EXIT_TROUBLE;
+    words_add(&command, stand_in->settings.real);
+    /* Through -Xclang it comes after the user's own, of which a precompiled one must be first. */
+    words_add(&command, "-Xclang");
+    words_take(&command, string_printf("-include%s", stamp_header(&replay->stamp)));
+    words_add(&command, replay->stamp.definition);
+    words_add_all(&command, stand_in->argv + 1);
+    const int status = words_become(&command, stand_in->settings.real, stand_in->reporter);
+    words_free(&command);
+    return status;
+}
+
+static int hand_over(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+
+    scratch_close(&stand_in->scratch);
+    if (has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
+        return become_compiler_with_stamp(replay);
+    return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
+}
+
+/* The driver would have seen the terminal, but it was writing to a file of ours. */
+static bool should_add_colour(const struct stand_in *stand_in)
+{
+    static const char *const refusals[] = {"-fno-color-diagnostics", "-fno-diagnostics-color",
+                                           "-fdiagnostics-color=never", NULL};
+
+    for (char *const *word = stand_in->argv; *word; word++)
+        if (is_among(*word, refusals))
+            return false;
+    return stand_in->reporter->colour;
+}
+
+/* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
+static void complete_job(const struct replay *replay, const struct words *job, struct words *whole)
+{
+    char *program = spawn_find(job->list[0], NULL);
+
+    words_add(whole, program ? program : job->list[0]);
+    free(program);
+    if (!job_is_compiler(job)) {
+        words_add_all(whole, job->list + 1);
+        return;
+    }
+    words_add(whole, job->list[1]);
+    if (should_add_colour(replay->stand_in))
+        words_add(whole, "-fcolor-diagnostics");
+    if (has_word(job->list, "-dependency-file"))
+        for (char *const *file = replay->stamp.files.list; *file; file++)
+            words_take(whole, string_printf("-fdepfile-entry=%s", *file));
+    words_add_all(whole, job->list + 2);
+}
+
+/* Whether the job carries on from one that has applied the rules, as under -save-temps. */
+static bool follows_edit(const struct plan *plan, size_t index)
+{
+    const char *input = job_input(&plan->jobs[index]);
+
+    for (size_t i = 0; i < index; i++) {
+        const char *output = job_output(&plan->jobs[i]);
+        if (job_kind_of(&plan->jobs[i]) == JOB_DEVICE_CODE && output && strcmp(output, input) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* An old or unbounded file must not pass for the result of a job that failed. */
+static void remove_output(const struct words *job)
+{
+    const char *output = job_output(job);
+    struct stat status;
+
+    if (!output || strcmp(output, "-") == 0 || path_names_descriptor(output))
+        return;
+    if (stat(output, &status) == 0 && S_ISREG(status.st_mode) && access(output, W_OK) == 0)
+        unlink(output);
+}
+
+static int run_whole_job(struct replay *replay, size_t index, const struct words *job)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    const enum job_kind kind = job_kind_of(job);
+
+    if (replay->is_verbose)
+        job_print(job);
+    if (kind == JOB_DEVICE_CODE && !follows_edit(&replay->plan, index))
+        return device_compile(stand_in, job);
+    if (kind == JOB_DEVICE_ASSEMBLY && !follows_edit(&replay->plan, index))
+        return device_assemble(stand_in, job);
+    return job_run(job, OUR_STREAMS, stand_in->reporter);
+}
+
+static int run_job(struct replay *replay, size_t index)
+{
+    struct words job = {0};
+    int status = EXIT_TROUBLE;
+
+    complete_job(replay, &replay->plan.jobs[index], &job);
+    if (job.is_out_of_memory)
+        report_no_memory(replay->stand_in->reporter);
+    else
+        status = run_whole_job(replay, index, &job);
+    if (status != 0)
+        remove_output(&replay->plan.jobs[index]);
+    words_free(&job);
+    return status;
+}
+
+static int refuse(struct stand_in *stand_in, const char *file, const char *message)
+{
+    return apply_report_unreached(&stand_in->applier, LB_ERROR, file, message);
+}
+
+/* Before anything is run or logged. Returns 0 to go on, or else the status to exit with. */
+static int check_jobs(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    const char *log = stand_in->settings.log;
+
+    for (size_t i = 0; log && i < replay->plan.job_count; i++) {
+        const struct words *job = &replay->plan.jobs[i];
+        const char *output = job_output(job);
+        if (output_path_hits(log, job_input(job)) || (output && output_path_hits(log, output))) {
+            report(stand_in->reporter, LB_ERROR, "usage", NULL,
+                   "the log '%s' is an input or output of this compile; name another file", log);
+            return EXIT_TROUBLE;
+        }
+    }
+    for (size_t i = 0; i < replay->plan.job_count; i++) {
+        const struct words *job = &replay->plan.jobs[i];
+        if (job_kind_of(job) == JOB_FOREIGN_CODE)
+            return refuse(stand_in, job_input(job),
+                          "the rules reach only AMDGPU and NVPTX code, and this is compiled for "
+                          "another kind of device; name a processor such as gfx90a");
+    }
+    for (char *const *word = stand_in->argv + 1; *word; word++)
+        if (slice_starts(slice_of(*word), "-MJ"))
+            return refuse(stand_in, NULL,
+                          "-MJ is not supported, since clang writes its entry only when it runs "
+                          "the jobs itself");
+    return 0;
+}
+
+static int run_jobs(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    int status = check_jobs(replay);
+
+    if (status != 0)
+        return status;
+    if (!stamp_read(&replay->stamp, &stand_in->settings, stand_in->reporter))
+        return EXIT_TROUBLE;
+    if (!plan_write_driver_files(&replay->plan, stand_in->reporter))
+        return EXIT_TROUBLE;
+    for (size_t i = 0; status == 0 && i < replay->plan.job_count; i++)
+        status = run_job(replay, i);
+    return status;
+}
+
+/* A driver that has refused the command line will do so again, and says more without -###. Any
+ * other failure leaves the jobs unknown, so the real compiler must not be left to run them. */
+static bool can_hand_over(const struct plan *plan)
+{
+    if (plan->status == 0)
+        return !makes_device_code(plan);
+    return plan->has_banner && plan->job_count == 0;
+}
+
+static int follow_plan(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    struct plan *plan = &replay->plan;
+
+    if (!scratch_open(&stand_in->scratch, stand_in->reporter))
+        return EXIT_TROUBLE;
+    if (!plan_read(plan, stand_in->settings.real, stand_in->argv + 1, stand_in->scratch.path,
+                   stand_in->reporter))
+        return EXIT_TROUBLE;
+    if (can_hand_over(plan))
+        return hand_over(replay);
+    plan_show_messages(plan, replay->is_verbose);
+    return plan->status != 0 ? plan->status : run_jobs(replay);
+}
+
+/* A job that someone runs by hand has no driver to ask, and its words may stand in any order. */
+static int pass_on_lone_job(struct stand_in *stand_in)
+{
+    struct words job = {0};
+
+    words_add_all(&job, stand_in->argv);
+    bool may_make_code = job.is_out_of_memory;
+    if (!may_make_code) {
+        const enum job_kind kind = job_kind_of(&job);
+        may_make_code = kind != JOB_OTHER && kind != JOB_DEVICE_TEXT;
+    }
+    words_free(&job);
+    for (char *const *word = stand_in->argv + 1; *word; word++)
+        if ((*word)[0] == '@' || slice_starts(slice_of(*word), "-triple="))
+            may_make_code = true;
+    if (may_make_code)
+        return refuse(stand_in, NULL,
+                      "the rules cannot reach a -cc1 job that is run by hand; call the driver");
+    return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
+}
+
+int wrap_clang(struct stand_in *stand_in)
+{
+    char *const *arguments = stand_in->argv + 1;
+    const char *taken_for_compiler = getenv(GUARD_VARIABLE);
+    struct replay replay = {.stand_in = stand_in, .is_verbose = has_word(arguments, "-v")};
+
+    if (taken_for_compiler) {
+        report(stand_in->reporter, LB_ERROR, "tool", taken_for_compiler,
+               "this was taken for the real compiler, but it leads back to a stand-in; give "
+               "--compiler the program itself");
+        return EXIT_TROUBLE;
+    }
+    if (arguments[0] && slice_starts(slice_of(arguments[0]), "-cc1"))
+        return pass_on_lone_job(stand_in);
+    if (!arguments[0] || has_word(arguments, "-###") || has_word(arguments, "-fdriver-only"))
+        return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
+    const int status = follow_plan(&replay);
+    stamp_free(&replay.stamp);
+    plan_free(&replay.plan);
+    return status;
+}

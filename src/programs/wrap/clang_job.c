@@ -1,0 +1,100 @@
+#include "programs/wrap/clang_job.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "programs/cli/files.h"
+
+bool job_is_compiler(const struct words *job)
+{
+    return job->count > 1 && strcmp(job->list[1], "-cc1") == 0;
+}
+
+static bool is_assembler(const struct words *job)
+{
+    return job->count > 1 && strcmp(job->list[1], "-cc1as") == 0;
+}
+
+bool is_code_action(const char *word)
+{
+    static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", NULL};
+    return is_among(word, actions);
+}
+
+static bool generates_code(const struct words *job)
+{
+    for (size_t i = 0; i < job->count; i++)
+        if (is_code_action(job->list[i]))
+            return true;
+    return false;
+}
+
+enum job_kind job_kind_of(const struct words *job)
+{
+    const char *triple = value_after(job->list, "-triple");
+    const struct slice target = slice_of(triple ? triple : "");
+    const bool is_amdgpu = slice_starts(target, "amdgcn") || slice_starts(target, "amdgpu");
+    const bool is_known = is_amdgpu || slice_starts(target, "nvptx");
+
+    if (is_assembler(job))
+        return is_amdgpu ? JOB_DEVICE_ASSEMBLY : JOB_OTHER;
+    if (!job_is_compiler(job))
+        return JOB_OTHER;
+    const bool is_device = is_known || slice_starts(target, "spir") ||
+                           slice_starts(target, "r600") || has_word(job->list, "-fcuda-is-device");
+    if (!is_device)
+        return JOB_OTHER;
+    if (!generates_code(job))
+        return JOB_DEVICE_TEXT;
+    return is_known ? JOB_DEVICE_CODE : JOB_FOREIGN_CODE;
+}
+
+/* The driver puts it after "-x LANGUAGE" for -cc1, and last for -cc1as. */
+const char *job_input(const struct words *job)
+{
+    const char *input = job->list[job->count - 1];
+
+    for (size_t i = 0; i + 2 < job->count; i++)
+        if (strcmp(job->list[i], "-x") == 0)
+            input = job->list[i + 2];
+    return input;
+}
+
+const char *job_output(const struct words *job)
+{
+    return value_after(job->list, "-o");
+}
+
+/* CMake reads these lines, for the libraries that a link adds. */
+void job_print(const struct words *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        const char *word = job->list[i];
+        if (i > 0 && !strpbrk(word, " \"\\$")) {
+            (void)fprintf(stderr, " %s", word);
+            continue;
+        }
+        (void)fputs(" \"", stderr);
+        for (; *word; word++)
+            (void)fprintf(stderr, "%s%c", strchr("\"\\$", *word) ? "\\" : "", *word);
+        (void)fputc('"', stderr);
+    }
+    (void)fputc('\n', stderr);
+}
+
+int job_run(const struct words *job, struct streams streams, struct reporter *reporter)
+{
+    const int status = words_run(job, streams, reporter);
+
+    if (status == 0 || job->is_out_of_memory)
+        return status;
+    const char *name = path_last_name(job->list[0]);
+    if (status > FIRST_SIGNAL_STATUS && status <= FIRST_SIGNAL_STATUS + SIGRTMAX) {
+        report(reporter, LB_ERROR, "tool", NULL, "%s was killed by signal %d", name,
+               status - FIRST_SIGNAL_STATUS);
+        return 1;
+    }
+    if (status != 1 || !(job_is_compiler(job) || is_assembler(job)))
+        report(reporter, LB_ERROR, "tool", NULL, "%s failed with status %d", name, status);
+    return status;
+}

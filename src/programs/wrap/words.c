@@ -1,0 +1,116 @@
+#include "programs/wrap/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "programs/cli/spawn.h"
+
+/* For one more word, and the NULL. */
+static bool make_room(struct words *words)
+{
+    if (words->count + 2 <= words->capacity)
+        return true;
+    const size_t capacity = words->capacity > 0 ? 2 * words->capacity : 64;
+    char **list = (char **)realloc((void *)words->list, capacity * sizeof *list);
+    if (!list)
+        return false;
+    words->list = list;
+    words->capacity = capacity;
+    return true;
+}
+
+void words_take(struct words *words, char *word)
+{
+    if (!word || !make_room(words)) {
+        free(word);
+        words->is_out_of_memory = true;
+        return;
+    }
+    words->list[words->count++] = word;
+    words->list[words->count] = NULL;
+}
+
+void words_add(struct words *words, const char *word)
+{
+    words_take(words, strdup(word));
+}
+
+void words_add_all(struct words *words, char *const *list)
+{
+    for (; *list; list++)
+        words_add(words, *list);
+}
+
+void words_free(struct words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        free(words->list[i]);
+    free((void *)words->list);
+    *words = (struct words){0};
+}
+
+bool is_among(const char *word, const char *const *list)
+{
+    for (; *list; list++)
+        if (strcmp(*list, word) == 0)
+            return true;
+    return false;
+}
+
+bool has_word(char *const *list, const char *word)
+{
+    return is_among(word, (const char *const *)list);
+}
+
+const char *value_after(char *const *list, const char *option)
+{
+    const char *value = NULL;
+
+    for (; *list; list++)
+        if (strcmp(*list, option) == 0)
+            value = list[1];
+    return value;
+}
+
+int words_run(const struct words *words, struct streams streams, struct reporter *reporter)
+{
+    int status = 0;
+
+    if (words->is_out_of_memory) {
+        report_no_memory(reporter);
+        return EXIT_TROUBLE;
+    }
+    const pid_t child = spawn_start(reporter, (const char *const *)words->list,
+                                    (int[]){streams.input, -1, streams.errors, -1});
+    if (child < 0)
+        return EXIT_TROUBLE;
+    if (spawn_wait(child, &status) < 0) {
+        report_io(reporter, words->list[0], "wait for it");
+        return EXIT_TROUBLE;
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : FIRST_SIGNAL_STATUS + WTERMSIG(status);
+}
+
+int words_become(const struct words *words, const char *path, struct reporter *reporter)
+{
+    if (words->is_out_of_memory) {
+        report_no_memory(reporter);
+        return EXIT_TROUBLE;
+    }
+    execv(path, words->list);
+    report_io(reporter, path, "run it");
+    return EXIT_TROUBLE;
+}
+
+int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
+{
+    struct words command = {0};
+
+    words_add(&command, path);
+    words_add_all(&command, argv + 1);
+    const int status = words_become(&command, path, reporter);
+    words_free(&command);
+    return status;
+}

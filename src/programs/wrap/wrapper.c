@@ -1,0 +1,150 @@
+#include "programs/wrap/wrapper.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "programs/cli/files.h"
+#include "programs/cli/spawn.h"
+
+/* A toolkit's compiler is a copy of the wrapper as it was when the toolkit was made. It only calls
+ * the installed wrapper, as `WRAPPER --stand-in-for PATH ARGUMENT...`, so that an upgrade reaches
+ * every toolkit. Those copies are stored files, so this form must stay. */
+static const char stand_in_option[] = "--stand-in-for";
+
+static const struct option_spec shared_options[] = {
+    {OPTION_RULES, 0, "rules", "FILE", "the rules that it applies; repeatable"},
+    {OPTION_LOG, 0, "log", "FILE", "where it appends each edit and warning"},
+};
+
+/* A build passes no options to the wrapper: its user can change only the rules and the source. */
+static const struct advice wrapper_advice[] = {
+    {REMEDY_FORCE_EDIT, " with other bounds in the source, or change the rule", NULL},
+    {REMEDY_FORCE_RAISE, "; to raise it, change the bounds in the source", NULL},
+    {REMEDY_CLAMP, "; a rule can set min_blocks to that, or say clamp: true", NULL},
+    {REMEDY_CLAMP_EACH, "; a rule can set min_blocks to that, or say clamp: true", NULL},
+    {NULL, NULL, NULL},
+};
+
+static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
+                         const struct command *command, const char *usage,
+                         struct reporter *reporter)
+{
+    static const int single[] = {OPTION_MAKE_TOOLKIT, OPTION_SOURCE, OPTION_LOG};
+    size_t cursor = 0;
+
+    if (!arguments_check_once(arguments, command, reporter, single, COUNT_OF(single)))
+        return false;
+    request->directory = arguments_first(arguments, OPTION_MAKE_TOOLKIT);
+    request->source = arguments_first(arguments, OPTION_SOURCE);
+    request->log = arguments_first(arguments, OPTION_LOG);
+    request->rules_count = arguments_count(arguments, OPTION_RULES);
+    if (!request->directory || !request->source || request->rules_count == 0 ||
+        request->rules_count > MOST_RULES_FILES || arguments_count(arguments, OPERAND) > 0)
+        return report_usage(reporter, "expected %s; see --help", usage);
+    for (size_t i = 0; i < request->rules_count; i++) {
+        const char *path = arguments_next(arguments, OPTION_RULES, &cursor);
+        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
+            return report_usage(
+                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
+                path);
+        request->rules[i] = path;
+    }
+    return true;
+}
+
+static enum exit_status make_toolkit(const struct back_end *back_end, const struct command *command,
+                                     const struct stand_in *call, int argc, char **argv)
+{
+    struct toolkit_request request = {.self = call->self};
+    struct arguments arguments;
+    const enum arguments_outcome outcome =
+        arguments_read(&arguments, command, call->reporter, argc, argv);
+    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
+
+    if (outcome == ARGUMENTS_READ &&
+        read_request(&request, &arguments, command, back_end->toolkit_usage, call->reporter))
+        status = toolkit_make(&request, &back_end->tool, back_end->toolkit_steps, call->reporter);
+    free(arguments.list);
+    return status;
+}
+
+static int call_installed_wrapper(const struct stand_in *call, const char *wrapper)
+{
+    struct words command = {0};
+
+    words_add(&command, wrapper);
+    words_add(&command, stand_in_option);
+    words_add(&command, call->self);
+    words_add_all(&command, call->argv + 1);
+    const int status = words_become(&command, wrapper, call->reporter);
+    words_free(&command);
+    return status;
+}
+
+static int serve_build(const struct back_end *back_end, struct stand_in *call)
+{
+    if (call->is_compiler && !call->settings.toolkit) {
+        report(call->reporter, LB_ERROR, "tool", call->self,
+               "this is not in a toolkit; make one with --make-toolkit");
+        return EXIT_TROUBLE;
+    }
+    if (!wrap_settings_check_log(&call->settings, call->reporter))
+        return EXIT_TROUBLE;
+    call->applier = (struct applier){.settings = &call->settings, .reporter = call->reporter};
+    const int status = back_end->stand_in(call);
+    applier_free(&call->applier);
+    scratch_close(&call->scratch);
+    return status;
+}
+
+static int dispatch(const struct back_end *back_end, struct stand_in *call, int argc, char **argv)
+{
+    struct command command = {.program = back_end->program,
+                              .synopsis = back_end->synopsis,
+                              .summary = back_end->summary,
+                              .closing = back_end->closing};
+    char *wrapper = NULL;
+    int status = EXIT_TROUBLE;
+
+    command_add(&command, &back_end->toolkit_option, 1);
+    command_add(&command, &back_end->source_option, 1);
+    command_add(&command, shared_options, COUNT_OF(shared_options));
+    if (!wrap_settings_link(&call->settings, SETTINGS_WRAPPER, &wrapper))
+        report_io(call->reporter, NULL, "read the settings");
+    else if (call->is_compiler)
+        status = serve_build(back_end, call);
+    else if (wrapper && !paths_reach_same_file(call->self, wrapper))
+        status = call_installed_wrapper(call, wrapper);
+    else if (back_end->is_called_by_build && back_end->is_called_by_build(&command, argv))
+        status = serve_build(back_end, call);
+    else
+        status = report_finish(call->reporter, make_toolkit(back_end, &command, call, argc, argv));
+    free(wrapper);
+    return status;
+}
+
+int wrapper_main(const struct back_end *back_end, int argc, char **argv)
+{
+    struct reporter reporter = reporter_new(back_end->program, wrapper_advice);
+    struct stand_in call = {.argv = argv, .reporter = &reporter, .settings.tool = &back_end->tool};
+    int status = EXIT_TROUBLE;
+
+    if (argc == 0 || !reserve_standard_descriptors())
+        return EXIT_TROUBLE;
+    if (argc >= 3 && strcmp(argv[1], stand_in_option) == 0) {
+        call.is_compiler = true;
+        call.argv = argv + 2;
+    }
+    char *found = spawn_find(call.argv[0], NULL);
+    /* A caller may have passed any name at all. */
+    if (!found)
+        found = realpath("/proc/self/exe", NULL);
+    call.self = found;
+    if (!found)
+        report_io(&reporter, call.argv[0], "find this program");
+    else if (wrap_settings_read(&call.settings, &reporter, call.self))
+        status = dispatch(back_end, &call, argc, argv);
+    wrap_settings_free(&call.settings);
+    free(found);
+    return status;
+}
