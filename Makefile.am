@@ -59,7 +59,7 @@ include src/programs/wrap/files.am
 dist_man_MANS = \
 	data/man/hip-wrap.1 \
 	data/man/amdgpu-note-patch.1 data/man/launchbounds-rules.5 data/man/ptx-fix.1 \
-	data/man/ptx-tune.1 data/man/ptxas-wrap.1
+	data/man/amdgpu-tune.1 data/man/ptx-tune.1 data/man/ptxas-wrap.1
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	README.md \

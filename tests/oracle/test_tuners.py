@@ -1,5 +1,16 @@
 """The tuners, against ptxas and clang."""
-from support.harness import CASES, Case, main, ptx
+import re
+
+from support import cubin
+from support.harness import CASES, ROOT, Case, cuda_root, main, native_only, plain_build_only, ptx, tool
+
+TUNING = CASES / "tuning"
+HIP = CASES / "hip"
+
+
+def marked(rows):
+    """How many equal rows a row stands for depends on how many were tried."""
+    return [{**row, "merged": None} for row in rows if row["best"]]
 
 
 class Tuner(Case):
@@ -29,13 +40,8 @@ class Tuner(Case):
 
         self.assertEqual(rows(alone + ptx(".maxntid 128", name="tile", header="")), rows(alone))
 
-    def test_relocatable_code_gets_no_rule(self):
-        result = self.tune("--ptxas-option=-c", "--threads", "1024", "--write-rules", "r.yaml", "-", input=ptx(),
-                           ids=["relocatable", "no-rule"])
-        self.assertIn("wrote 0 rules", result.err)
-
     def test_the_cost_of_a_bare_bound(self):
-        table = self.tune("--threads", "1024", CASES / "examples/spills.ptx").out
+        table = self.tune("--threads", "1024", "--all", CASES / "examples/spills.ptx").out
         self.assertRegex(table, r"as it stands +102 +0/0 +0 +cannot launch")
         self.assertRegex(table, r"\.maxntid 1024 +32 +484/484 +2 +#{10} 100%")
         self.assertIn("Occupancy is not speed", table)
@@ -55,8 +61,155 @@ class Tuner(Case):
 
     def test_bounds_that_upset_setmaxnreg_are_no_candidates(self):
         text = ptx(".maxntid 384", ".minnctapersm 1", body="setmaxnreg.dec.sync.aligned.u32 96; ret;") + ptx(name="b", header="")
-        rows = self.tune("--json", "--threads", "384", "-", input=text.replace("sm_90", "sm_90a")).records("candidate")
+        rows = self.tune("--json", "--all", "--threads", "384", "-", input=text.replace("sm_90", "sm_90a")).records("candidate")
         self.assertEqual([(r["symbol"], r["merged"]) for r in rows], [("k", 1), ("b", 6)])
+
+    @plain_build_only
+    def test_nothing_ends_in_a_bound_that_breaks_a_stated_launch(self):
+        self.write("launches.yaml", "rules:\n  - kernel: app::heavy\n    launches: [{threads: 512}]\n")
+        launches = "--rules", "launches.yaml"
+        self.run_program("nvcc", "-arch=sm_90", "-c", TUNING / "app.cu")
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "app.cu")
+        for options in [], ["--threads", "256"], ["--threads", "128", "--goal", "occupancy", "--all"]:
+            self.tune(*launches, *options, "-k", "app::heavy", "--write-rules", "tuned.yaml", "app.o", ids=[])
+            self.assertEqual(re.findall(r"max_threads: (\d+)", (self.dir / "tuned.yaml").read_text()), ["512"])
+        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "launches.yaml", "app.ptx", status=1,
+                  ids=["assumed-launch", "breaks-launch", "no-rule"])
+        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "guessed.yaml", "app.o", ids=["assumed-launch"])
+        for edit in ["--rules", "guessed.yaml"], ["--force", "--maxntid", "256"], ["--reqntid", "1024"]:
+            self.fix(*launches, *edit, "app.ptx", "-o", "out.ptx", status=1, ids=["breaks-launch"])
+        for rules, status in ("guessed.yaml", 1), ("tuned.yaml", 0):
+            kit = self.dir / f"kit{status}"
+            self.run_program("ptxas-wrap", "--make-toolkit", kit, "--cuda", cuda_root(), *launches, "--rules", rules)
+            build = self.run_program(kit / "bin/nvcc", "-arch=sm_90", "-cubin", TUNING / "app.cu", status=status)
+            self.assertEqual("breaks-launch" in build.ids, status == 1)
+        heavy = cubin.kernel_bounds((self.dir / "app.cubin").read_bytes())["_ZN3app5heavyEPfPKfi"]
+        self.assertEqual(heavy["maxntid"], [512, 1, 1])
+        self.fix("--audit", *launches, "--rules", "tuned.yaml", "app.cubin")
+
+    @plain_build_only
+    def test_a_hungry_kernel_gets_a_rule_that_launches(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "hungry.cu")
+        self.tune("--threads", "768", "--write-rules", "r.yaml", "hungry.ptx", ids=["assumed-launch"])
+        before, after = (self.cubin_of(self.fix(*rules, "hungry.ptx", "-o", "-").bytes)["hungry"]["regs"]
+                         for rules in ([], ["--rules", "r.yaml"]))
+        self.assertGreater(before * 768, 65536)
+        self.assertEqual(after, 65536 // 768 // 8 * 8)
+
+    @plain_build_only
+    def test_a_relocatable_object_is_measured_as_it_was_built(self):
+        source = self.write("both.cu", (TUNING / "hungry.cu").read_text() + (TUNING / "callee.cu").read_text())
+        self.run_program("nvcc", "-arch=sm_90", "-rdc=true", "-maxrregcount=100", "-c", source)
+        usage = self.run_program("cuobjdump", "-res-usage", "both.o").out
+        built = {name: int(count) for name, count in re.findall(r"Function (hungry|caller|other):\s+REG:(\d+)", usage)}
+        rows = self.tune("--json", "--threads", "256", "both.o").records("candidate")
+        self.assertEqual({row["symbol"]: row["registers"] for row in rows if row["as_it_stands"]}, built)
+        result = self.tune("--threads", "256", "--write-rules", "r.yaml", "both.o")
+        self.assertEqual(sorted(result.ids), ["assumed-launch", "no-rule", "relocatable"])
+        self.assertEqual(re.findall('kernel: "(.*)"', (self.dir / "r.yaml").read_text()), ["hungry"])
+        self.assertIn("no rule is written for 'caller'", result.err)
+
+    def test_a_callees_spills_are_its_callers(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "callee.cu")
+        self.fix("--minnctapersm", "8", "callee.ptx")
+        for level in "-O3", "-g":
+            rows = self.tune("--json", f"--ptxas-option={level}", "callee.ptx").records("candidate")
+            self.assertEqual({row["symbol"]: row["spill_stores"] > 0 for row in rows if row["as_it_stands"]},
+                             {"caller": True, "other": False})
+
+    @native_only
+    def test_barriers_come_from_the_cubin_if_the_log_has_none(self):
+        older = self.script("older", f"""{tool("ptxas")} "$@" 2>&1 | sed 's/, used [0-9]* barriers//'""")
+        best, = marked(self.tune("--json", "--ptxas", older, TUNING / "barriers.ptx").records("candidate"))
+        self.assertEqual((best["blocks"], best["limit"], best["guesses"]), (4, "barriers", []))
+
+    def test_a_kernel_that_refuses_fewer_registers_gets_one_warning(self):
+        for options in [], ["--all"]:
+            result = self.tune("--threads", "256", *options, TUNING / "wide-mma.ptx", ids=["tool"])
+            self.assertRegex(result.err, "'.maxntid 256 .minnctapersm 2' of 'tile' is left out: .*Insufficient registers")
+
+    @plain_build_only
+    def test_the_pruned_search_marks_what_all_marks(self):
+        source = "".join(path.read_text() for path in (TUNING / "app.cu", TUNING / "hungry.cu", CASES / "examples/tile.cu"))
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", self.write("k.cu", source))
+        for threads in "256", "1024":
+            pruned, every = (self.tune("--json", "--threads", threads, *more, "k.ptx").records("candidate")
+                             for more in ([], ["--all"]))
+            self.assertEqual(marked(pruned), marked(every))
+            self.assertFalse(all(row["as_it_stands"] for row in marked(pruned)))
+
+
+class AmdgpuTuner(Case):
+    def compile(self, version, source, *more, gpu="gfx90a"):
+        return self.run_program(f"clang-{version}", "-x", "hip", "-nogpuinc", "-nogpulib", f"--offload-arch={gpu}", "-O3",
+                                "--cuda-device-only", "-S", *more, source, "-o", "-").out
+
+    def ir(self, version, source, *more, **options):
+        """As the manual says to make it."""
+        flags = "-emit-llvm -Xclang -disable-llvm-passes"
+        self.assertIn(flags, (ROOT / "data/man/amdgpu-tune.1").read_text().replace("\\-", "-"))
+        return self.write("k.ll", self.compile(version, source, *flags.split(), *more, **options))
+
+    def tune(self, version, *arguments, **options):
+        return self.run_program("amdgpu-tune", "--clang", tool(f"clang-{version}"), *arguments, **options)
+
+    def figures(self, assembly):
+        keys = "vgpr_count", "vgpr_spill_count", "private_segment_fixed_size", "; Occupancy"
+        return [int(re.search(rf"{key}: +(\d+)", assembly)[1]) for key in keys]
+
+    def test_tile_loses_its_spills_by_the_tuners_own_rule(self):
+        self.write("launches.yaml", "rules: [{kernel: tile, launches: [{block: 256}]}]")
+        for version, spills in (14, 353), (19, 332), (22, 384):
+            with self.subTest(version):
+                path = self.ir(version, HIP / "tile.hip")
+                rows = self.tune(version, "--rules", "launches.yaml", "--write-rules", "r.yaml", "--json",
+                                 path).records("candidate")
+                before, after = ([row["registers"], row["spills"], row["stack_bytes"], row["waves"]]
+                                 for row in rows if row["as_it_stands"] or row["best"])
+                self.assertEqual(before, self.figures(self.compile(version, HIP / "tile.hip")))
+                self.patch("--rules", "r.yaml", path)
+                built = self.run_program(f"clang-{version}", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O3",
+                                         "-S", path, "-o", "-").out
+                self.assertEqual(after, self.figures(built))
+                self.assertEqual((before[1], after[1]), (spills, 0))
+
+    @plain_build_only
+    def test_both_sides_are_shown_and_all_marks_the_same_row(self):
+        path = self.ir(22, HIP / "tile.hip")
+        table = self.tune(22, "--threads", "256", path).out
+        self.assertRegex(table, r"as it stands +127 +384 +740 +4 .* 50%  VGPRs\n"
+                                r"\* +256 +max_threads=256 +228 +0 +0 +2 .* 25%  VGPRs")
+        self.assertIn("1 would spill less, 1 would lose occupancy", table)
+        self.assertIn("only a timing decides", table)
+        for options in ["--threads", "256"], ["--threads", "1024"]:
+            pruned, every = (self.tune(22, "--json", *options, *more, path).records("candidate") for more in ([], ["--all"]))
+            self.assertEqual(marked(pruned), marked(every))
+
+    @plain_build_only
+    def test_a_callee_follows_only_if_all_its_callers_are_bounded(self):
+        path = self.ir(22, HIP / "callee.hip", "-DSHARE")
+        rows = self.tune(22, "--json", "--threads", "256", path).records("candidate")
+        self.assertEqual([(row["max_threads"], row["registers"] > 128) for row in marked(rows)], [(256, True)] * 2)
+        rows = self.tune(22, "--json", "--threads", "256", "-k", "outer", path).records("candidate")
+        self.assertEqual(max(row["registers"] for row in rows), 128)
+        optimised = self.write("optimised.ll", self.compile(22, HIP / "callee.hip", "-emit-llvm"))
+        self.tune(22, "--threads", "256", optimised, ids=["callees"])
+
+    def test_what_the_ir_does_not_say_is_a_guess(self):
+        source = self.write("k.hip", """extern __attribute__((shared)) float pool[];
+            __attribute__((device)) void elsewhere(float *);
+            static __attribute__((device)) float first() { return pool[0]; }
+            extern "C" __attribute__((global)) void pooled(float *p) { *p = first(); }
+            extern "C" __attribute__((global)) void linked(float *p) { elsewhere(p); }
+            extern "C" __attribute__((global)) void plain(float *p) { *p = 1; }""")
+        path = self.ir(22, source, gpu="gfx1100")
+        rows = marked(self.tune(22, "--json", "--threads", "256", path).records("candidate"))
+        self.assertEqual({row["symbol"]: row["guesses"] for row in rows},
+                         {"pooled": ["dynamic-shared"], "linked": ["stack", "callees"], "plain": []})
+        for size, can_launch in (65536, True), (65537, False):
+            rows = self.tune(22, "--json", "--threads", "256", "-k", "pooled", "--dynamic-smem", size, path).records("candidate")
+            self.assertEqual({row["can_launch"] for row in rows}, {can_launch})
+        self.assertIn("--offload-arch=gfx90a", self.tune(22, "--arch", "gfx90a", path, status=2, ids=["usage"]).err)
 
 
 main()

@@ -102,10 +102,12 @@ class Programs(Case):
     def test_the_tuner_keeps_its_fields(self):
         ptxas = self.script("ptxas", """echo "ptxas info : Compiling entry function 'k' for 'sm_90'"
             echo 'ptxas info : Used 64 registers, used 1 barriers, 100 bytes smem'""")
-        old, new = (self.run_program(build / "ptx-tune", "--ptxas", ptxas, "--threads", "256", "--json", "-",
-                                     input=ptx()) for build in (OLD, BUILD))
+        old, new, every = (self.run_program(build / "ptx-tune", "--ptxas", ptxas, "--threads", "256", "--json", *more, "-",
+                                            input=ptx()) for build, *more in ([OLD], [BUILD], [BUILD, "--all"]))
         self.assertTrue(old.records("candidate"))
-        self.assertTrue(keeps_records(old.out, new.out), old.out + new.out)
+        self.assertTrue(keeps_records(old.out, every.out), old.out + every.out)
+        # `merged` counts the equal rows that were tried, and only --all tries every row.
+        self.assertTrue(keeps_records(re.sub(r'"merged":\d+,', "", old.out), new.out), old.out + new.out)
 
 
 class Stored(Case):

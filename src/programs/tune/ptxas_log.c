@@ -1,68 +1,119 @@
-/* Reads the statistics that `ptxas -v` prints. */
+/* For each kernel the log has:
+ *
+ *     ptxas info    : Compiling entry function 'k' for 'sm_90'
+ *     ptxas info    : Function properties for k
+ *         0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ *     ptxas info    : Used 64 registers, used 1 barriers, 100 bytes smem
+ *
+ * and for each function that is called, the middle two lines. Its spills count as its caller's.
+ * Normally a kernel gets its own copy of each callee, which follows it. Where callees are shared,
+ * each appears once, in any place, and the call graph says whose it is. */
+#include "programs/tune/ptxas_log.h"
+
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "programs/cli/files.h"
-#include "programs/tune/tune.h"
 
-/* The number that stands right before `unit` in the line, or 0. */
-static uint32_t figure_before(const char *line, const char *unit)
+struct spills {
+    uint64_t stores, loads;
+};
+
+struct log_reader {
+    const struct module *module;
+    struct measurement *kernel; /* NULL while the lines are about one that is not tuned */
+    struct slice kernel_symbol, function;
+    struct spills
+        *of_symbol; /* for each symbol of the call graph; NULL unless callees are shared */
+};
+
+/* The number that stands right before `unit` in the line, or `otherwise`. */
+static uint32_t figure_before(struct slice line, const char *unit, uint32_t otherwise)
 {
-    const char *end = strstr(line, unit);
-    const char *start = end;
+    const size_t end = lbi_text_search(line, 0, unit);
+    size_t start = end;
     uint64_t figure = 0;
 
-    if (!end)
-        return 0;
-    while (start > line && is_digit((uint8_t)start[-1]))
+    if (end == line.length)
+        return otherwise;
+    while (start > 0 && is_digit(line.data[start - 1]))
         start--;
-    lbi_text_digits(slice_make(start, (size_t)(end - start)), 10, &figure);
+    if (!lbi_text_digits(slice_range(line, start, end), 10, &figure))
+        return otherwise;
     return (uint32_t)smaller(figure, UINT32_MAX);
 }
 
-static struct measurement *measurement_for(const struct tuner *tuner, const char *quoted,
-                                           size_t round, const struct tuned_kernel *only)
+/* Empty if the line lacks those words. */
+static struct slice text_after(struct slice line, const char *words)
 {
-    const struct tuned_kernel *kernel = tune_find_kernel(tuner, quoted, strcspn(quoted, "'"));
-    struct candidate *candidate =
-        kernel && (!only || only == kernel) ? candidate_in_round(kernel, round) : NULL;
-
-    return candidate ? &candidate->measured : NULL;
+    return slice_from(line, lbi_text_search(line, 0, words) + strlen(words));
 }
 
-/* Without -c, the functions that a kernel calls follow it, and their spills count as its own. */
-static void read_line(const char *line, struct measurement *current)
+static void add_spills(struct measurement *kernel, struct spills spills)
 {
-    current->spill_stores += figure_before(line, " bytes spill stores");
-    current->spill_loads += figure_before(line, " bytes spill loads");
-    if (current->done || !strstr(line, ": Used "))
-        return;
-    current->done = true;
-    current->registers = figure_before(line, " registers");
-    current->barriers = figure_before(line, " barriers");
-    current->shared_bytes = figure_before(line, " bytes smem");
+    kernel->spill_stores += spills.stores;
+    kernel->spill_loads += spills.loads;
+    kernel->spill_cost += spills.stores + spills.loads;
 }
 
-bool tune_read_log(struct tuner *tuner, int log, size_t round, const struct tuned_kernel *only)
+static void read_spills(struct log_reader *reader, struct slice line)
 {
-    static const char entry[] = "Compiling entry function '";
-    FILE *stream = reread(log);
-    struct measurement *current = NULL;
-    char *line = NULL;
-    size_t size = 0;
+    const struct spills spills = {figure_before(line, " bytes spill stores", 0),
+                                  figure_before(line, " bytes spill loads", 0)};
 
-    while (stream && getline(&line, &size, stream) > 0) {
-        const char *start = strstr(line, entry);
-        if (start)
-            current = measurement_for(tuner, start + strlen(entry), round, only);
-        else if (current)
-            read_line(line, current);
+    if (reader->of_symbol && !slice_equal(reader->function, reader->kernel_symbol)) {
+        const size_t index = lbi_table_get(&reader->module->graph.by_name, reader->function);
+        if (index != NO_INDEX)
+            reader->of_symbol[index] = spills;
+    } else if (reader->kernel) {
+        add_spills(reader->kernel, spills);
     }
-    const bool ok =
-        (stream && feof(stream)) || report_errno(tuner->reporter, tuner->ptxas, "read its output");
-    free(line);
-    if (stream)
-        (void)fclose(stream);
-    return ok;
+}
+
+static void read_line(struct log_reader *reader, struct slice line)
+{
+    const struct slice entry = text_after(line, "Compiling entry function '");
+    const struct slice function = text_after(line, "Function properties for ");
+
+    if (entry.length > 0) {
+        reader->kernel_symbol = slice_range(entry, 0, slice_find(entry, 0, '\''));
+        reader->function = reader->kernel_symbol;
+        struct tuned_kernel *kernel = module_find_kernel(reader->module, reader->kernel_symbol);
+        reader->kernel = kernel ? &kernel->reading : NULL;
+    } else if (function.length > 0) {
+        reader->function = lbi_text_trim(function);
+    } else if (text_after(line, " bytes spill ").length > 0) {
+        read_spills(reader, line);
+    } else if (text_after(line, ": Used ").length > 0 && reader->kernel &&
+               !reader->kernel->is_done) {
+        reader->kernel->is_done = true;
+        reader->kernel->use.registers = figure_before(line, " registers", 0);
+        reader->kernel->use.barriers = figure_before(line, " barriers", LB_NOT_RECORDED);
+        reader->kernel->use.shared_bytes = figure_before(line, " bytes smem", 0);
+    }
+}
+
+bool ptxas_log_read(struct tuner *tuner, const struct job *job, struct slice log)
+{
+    struct call_graph *graph = &job->module->graph;
+    struct log_reader reader = {
+        .module = job->module, .kernel_symbol = slice_of(""), .function = slice_of("")};
+    struct slice line;
+
+    if (job->module->shares_callees) {
+        reader.of_symbol = lbi_ctx_allocate(
+            tuner->memory, BUF_COUNT(graph->symbols, struct symbol) + 1, sizeof(struct spills));
+        if (!reader.of_symbol)
+            return false;
+    }
+    while (lbi_text_next_item(&log, '\n', &line))
+        read_line(&reader, line);
+    if (!reader.of_symbol)
+        return true;
+    FOR_EACH_ITEM (const struct trial, trial, job->trials) {
+        const struct buf *reached = call_graph_reach(graph, slice_of(trial->kernel->symbol));
+        FOR_EACH_ITEM (const size_t, index, *reached)
+            add_spills(&trial->kernel->reading, reader.of_symbol[*index]);
+    }
+    free(reader.of_symbol);
+    return tuner_has_memory(tuner);
 }

@@ -1,203 +1,301 @@
-/* The results as a table, as JSON Lines and as a rules file. */
-#include <errno.h>
-#include <inttypes.h>
+#include "programs/tune/results.h"
+
 #include <stdlib.h>
-#include <string.h>
 
-#include "programs/cli/columns.h"
-#include "programs/cli/json.h"
 #include "programs/cli/new_string.h"
-#include "programs/cli/output.h"
-#include "programs/tune/tune.h"
+#include "programs/tune/search.h"
 
-enum { BAR_WIDTH = 10 };
+enum { BAR_WIDTH = 10, MOST_OTHER_LAUNCHES = 4 };
 
-static unsigned percent_of(const struct lb_occupancy *occupancy)
+static const struct {
+    const char *name; /* in JSON */
+    const char *explanation;
+} guesses[GUESS_COUNT] = {
+    [GUESS_BLOCK_SIZE] = {"block-size",
+                          "The block sizes are a guess; give its launches, or --threads."},
+    [GUESS_DYNAMIC_SHARED] = {"dynamic-shared",
+                              "It uses dynamic shared memory, which is taken as 0 bytes; give the "
+                              "size in its launches, or --dynamic-smem."},
+    [GUESS_BARRIERS] = {"barriers", "The compiler gave no count of barriers, so none are counted."},
+    [GUESS_STACK] = {"stack", "The size of its stack is not fixed, so only its own spills count."},
+    [GUESS_CALLEES] = {"callees", "The figures leave out functions that it calls."},
+    [GUESS_OTHER_CALLERS] = {"other-callers",
+                             "Beside the marked rows of the other kernels, its figures differ."},
+    [GUESS_OPTIONS] = {"options", "It was built with options that were not passed on."},
+};
+
+const char *results_explain_guess(enum guess guess)
 {
-    return (200 * occupancy->waves + occupancy->max_waves) / (2 * occupancy->max_waves);
+    return guesses[guess].explanation;
 }
 
+static bool is_shown(const struct row *row)
+{
+    return row->state == ROW_MEASURED && !row->is_merged;
+}
+
+/* ---- JSON ---- */
+
 static void print_json_row(const struct tuner *tuner, const struct tuned_kernel *kernel,
-                           const struct candidate *row)
+                           const struct row *row)
 {
     struct record record = record_new("candidate");
     json_t *root = record.root;
 
     record_set(&record, root, "file", json_text(tuner->input.name));
-    record_set(&record, root, "arch", json_text(tuner->arch));
+    record_set(&record, root, "member", json_text(kernel->module->member));
+    record_set(&record, root, "arch", json_text(kernel->module->gpu));
     record_set(&record, root, "symbol", json_text(kernel->symbol));
     record_set(&record, root, "name", json_text(kernel->name));
-    record_set(&record, root, "threads", json_count(row->threads));
-    record_set(&record, root, "as_it_stands", json_boolean(row->as_it_stands));
-    record_set(&record, root, "min_blocks", json_number_if(row->min_blocks > 0, row->min_blocks));
-    record_set(&record, root, "registers", json_count(row->measured.registers));
-    record_set(&record, root, "spill_stores", json_count(row->measured.spill_stores));
-    record_set(&record, root, "spill_loads", json_count(row->measured.spill_loads));
-    record_set(&record, root, "shared_bytes", json_count(row->measured.shared_bytes));
-    record_set(&record, root, "blocks", json_count(row->occupancy.blocks));
-    record_set(&record, root, "warps", json_count(row->occupancy.waves));
-    record_set(&record, root, "max_warps", json_count(row->occupancy.max_waves));
+    record_set(&record, root, "threads", json_count(row->search->block.threads));
+    record_set(&record, root, "dynamic_shared", json_count(row->search->block.dynamic_shared));
+    record_set(&record, root, "as_it_stands", json_boolean(row->kind == ROW_AS_IT_STANDS));
+    record_set(&record, root, "max_threads",
+               json_number_if(row_sets_thread_bound(row), row->search->thread_bound));
+    tuner->back_end->add_fields(&record, row);
     record_set(&record, root, "limit", json_text(row->occupancy.limit));
-    record_set(&record, root, "merged", json_count(row->merged));
+    record_set(&record, root, "can_launch", json_boolean(row->can_launch));
+    record_set(&record, root, "merged", json_count(row->merged_count));
     record_set(&record, root, "best", json_boolean(row == kernel->best));
-    tuner->reporter->lost_output |= !record_print(&record);
+    json_t *guessed = record_set(&record, root, "guesses", json_array());
+    for (size_t i = 0; i < GUESS_COUNT; i++)
+        if (kernel->guesses[i])
+            record_append(&record, guessed, json_text(guesses[i].name));
+    if (!record_print(&record))
+        tuner->reporter->lost_output = true;
 }
 
-static void add_table_row(struct columns *columns, const struct tuned_kernel *kernel,
-                          const struct candidate *row)
+static void print_json(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
-    const unsigned percent = percent_of(&row->occupancy);
-    const int filled = (int)(percent * BAR_WIDTH + 50) / 100;
-    char text[96];
+    for (size_t i = 0; i < kernel->search_count; i++)
+        for (size_t row = 0; row < kernel->searches[i].row_count; row++)
+            if (is_shown(&kernel->searches[i].rows[row]))
+                print_json_row(tuner, kernel, &kernel->searches[i].rows[row]);
+}
+
+/* ---- The table ---- */
+
+static void print_escaped(const struct tuner *tuner, const char *before, const char *text)
+{
+    char *escaped = escaped_copy(text);
+
+    if (escaped)
+        (void)printf("%s%s", before, escaped);
+    else
+        tuner->reporter->lost_output = true;
+    free(escaped);
+}
+
+static double percent_of(double part, double whole)
+{
+    return 100 * part / whole;
+}
+
+static void print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                          double total_ns)
+{
+    const uint32_t dynamic_shared = kernel->searches[0].block.dynamic_shared;
+
+    print_escaped(tuner, "", kernel->name);
+    print_escaped(tuner, " on ", kernel->module->gpu);
+    if (BUF_COUNT(tuner->modules, struct module) > 1)
+        print_escaped(tuner, ", from ", kernel->module->member);
+    if (dynamic_shared > 0)
+        (void)printf(", with %" PRIu32 " bytes of dynamic shared memory", dynamic_shared);
+    if (kernel->ns > 0)
+        (void)printf(": %.1f%% of the time", percent_of((double)kernel->ns, total_ns));
+    (void)putchar('\n');
+}
+
+static void add_table_row(const struct tuner *tuner, struct columns *columns,
+                          const struct tuned_kernel *kernel, const struct row *row)
+{
+    const int filled = (int)(row->occupancy.percent * BAR_WIDTH + 50) / 100;
+    char text[BOUNDS_TEXT_BYTES] = "as it stands";
 
     columns_add(columns, row == kernel->best ? "*" : "");
-    columns_add_number(columns, row->threads);
-    const int length = snprintf(text, sizeof text, ".%s %" PRIu32,
-                                kernel->is_required ? "reqntid" : "maxntid", row->threads);
-    if (row->min_blocks > 0)
-        (void)snprintf(text + length, sizeof text - (size_t)length, " .minnctapersm %" PRIu32,
-                       row->min_blocks);
-    columns_add(columns, row->as_it_stands ? "as it stands" : text);
-    columns_add_number(columns, row->measured.registers);
-    (void)snprintf(text, sizeof text, "%" PRIu64 "/%" PRIu64, row->measured.spill_stores,
-                   row->measured.spill_loads);
+    columns_add_number(columns, row->search->block.threads);
+    if (row->kind != ROW_AS_IT_STANDS)
+        tuner->back_end->describe_bounds(kernel, row, text, sizeof text);
     columns_add(columns, text);
-    columns_add_number(columns, row->occupancy.blocks);
-    (void)snprintf(text, sizeof text, "%.*s%.*s %3u%%", filled, "##########", BAR_WIDTH - filled,
-                   "..........", percent);
-    columns_add(columns, row->occupancy.blocks > 0 ? text : "cannot launch");
+    tuner->back_end->add_cells(columns, row);
+    (void)snprintf(text, sizeof text, "%.*s%.*s %3" PRIu32 "%%", filled, "##########",
+                   BAR_WIDTH - filled, "..........", row->occupancy.percent);
+    columns_add(columns, row->can_launch ? text : "cannot launch");
     columns_add(columns, row->occupancy.limit);
 }
 
-static void print_table(const struct tuner *tuner, const struct tuned_kernel *kernel)
+static void print_rows(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                       struct columns *columns)
 {
-    static const char *const headings[] = {"",       "THREADS", "BOUNDS",    "REGS",
-                                           "SPILLS", "BLOCKS",  "OCCUPANCY", "LIMIT"};
-    struct columns columns = {
-        .reporter = tuner->reporter, .count = COUNT_OF(headings), .widths = {1}};
-    char *name = escaped_copy(kernel->name);
+    const struct back_end *back_end = tuner->back_end;
+    static const char *const first[] = {"", "THREADS", "BOUNDS"};
+    static const char *const last[] = {"OCCUPANCY", "LIMIT"};
 
-    tuner->reporter->lost_output |= !name;
-    (void)printf("%s on %s\n", name ? name : "", tuner->arch);
-    free(name);
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        columns_add(&columns, headings[i]);
-    for (size_t i = 0; i < kernel->candidate_count; i++)
-        if (!kernel->candidates[i].hidden)
-            add_table_row(&columns, kernel, &kernel->candidates[i]);
-    columns_flush(&columns);
-    (void)puts(kernel->best ? "" : "   No row is marked: none can launch without adding spills.\n");
+    columns->count = COUNT_OF(first) + back_end->heading_count + COUNT_OF(last);
+    memset(columns->widths, 0, sizeof columns->widths);
+    columns->widths[0] = strlen("*");
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        columns_add(columns, first[i]);
+    for (size_t i = 0; i < back_end->heading_count; i++)
+        columns_add(columns, back_end->headings[i]);
+    for (size_t i = 0; i < COUNT_OF(last); i++)
+        columns_add(columns, last[i]);
+    for (size_t i = 0; i < kernel->search_count; i++)
+        for (size_t row = 0; row < kernel->searches[i].row_count; row++)
+            if (is_shown(&kernel->searches[i].rows[row]))
+                add_table_row(tuner, columns, kernel, &kernel->searches[i].rows[row]);
+    columns_flush(columns);
 }
 
-void tune_print(const struct tuner *tuner)
+static void print_other_launch(const struct tuned_kernel *kernel, struct block launch)
 {
-    for (size_t i = 0; i < tuner->kernel_count; i++) {
-        const struct tuned_kernel *kernel = &tuner->kernels[i];
-        if (!tuner->reporter->json)
-            print_table(tuner, kernel);
-        for (size_t row = 0; tuner->reporter->json && row < kernel->candidate_count; row++)
-            if (!kernel->candidates[row].hidden)
-                print_json_row(tuner, kernel, &kernel->candidates[row]);
+    const struct lb_occupancy before =
+        module_occupancy(kernel->module, kernel->standing.measured.use, launch);
+    const struct lb_occupancy after =
+        module_occupancy(kernel->module, kernel->best->measured.use, launch);
+
+    (void)printf("   It is also launched with %" PRIu32 " threads", launch.threads);
+    if (launch.dynamic_shared > 0)
+        (void)printf(" and %" PRIu32 " bytes", launch.dynamic_shared);
+    if (before.blocks > 0)
+        (void)printf(": %" PRIu32 "%% as it stands", before.percent);
+    else
+        (void)fputs(": it cannot launch as it stands", stdout);
+    (void)printf(", %" PRIu32 "%% as marked.\n", after.percent);
+}
+
+/* The largest first, since that one sets the bound. */
+static void print_other_launches(const struct tuned_kernel *kernel)
+{
+    const struct block *launches = BUF_ITEMS(kernel->launches, struct block);
+    size_t others = 0;
+
+    for (size_t i = BUF_COUNT(kernel->launches, struct block); i-- > 0;) {
+        if (launches[i].threads == kernel->hottest.threads &&
+            launches[i].dynamic_shared == kernel->hottest.dynamic_shared)
+            continue;
+        if (others < MOST_OTHER_LAUNCHES)
+            print_other_launch(kernel, launches[i]);
+        others++;
     }
-    if (!tuner->reporter->json)
-        (void)puts("* The most occupancy that adds no spills. Spills are bytes stored/loaded; "
-                   "blocks are per SM.\n"
-                   "  Occupancy is not speed: time the kernel before you keep a bound.");
+    if (others > MOST_OTHER_LAUNCHES)
+        (void)printf("   The marked row also runs %zu more of its launches.\n",
+                     others - MOST_OTHER_LAUNCHES);
 }
 
-/* Returns whether there is a rule. PTX names hold nothing that is special in quotes or in a
- * pattern. */
-static bool print_rule(const struct tuner *tuner, const struct tuned_kernel *kernel, FILE *out)
+static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
-    const struct candidate *best = kernel->best;
-    const char *obstacle = NULL;
+    if (kernel->best)
+        print_other_launches(kernel);
+    else
+        (void)puts("   No row is marked: none can launch.");
+    if (kernel->has_unknown_launch)
+        (void)puts("   One of its launches has no known size, so no new thread bound is tried.");
+    if (tuner->goal == GOAL_DEFAULT && search_goal(tuner, kernel) == GOAL_OCCUPANCY &&
+        kernel->standing.measured.spill_cost > 0)
+        (void)puts("   Its author chose its register budget, so its spills are accepted; "
+                   "--goal spills tries to remove them.");
+    for (size_t i = 0; i < GUESS_COUNT; i++)
+        if (kernel->guesses[i])
+            (void)printf("   %s\n", guesses[i].explanation);
+    (void)putchar('\n');
+}
 
-    if (kernel->own_threads == 0 && tuner->thread_count_count == 0)
-        obstacle =
-            "it has no thread bound, and only you know its block size; give one --threads value";
-    else if (tuner->is_relocatable)
-        obstacle = "with -c, its registers and spills are not known until it is linked";
-    else if (!best)
-        obstacle = "no candidate can launch without adding spills";
-    else if (!best->as_it_stands && kernel->is_ambiguous)
-        obstacle = "a pattern for it would also match a C++ kernel of the same name";
-    if (obstacle)
-        report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,
-               "no rule is written for '%.200s': %s", kernel->name, obstacle);
-    if (obstacle || best->as_it_stands) {
-        (void)fprintf(out, "  # %s: %s\n", kernel->symbol,
-                      obstacle ? obstacle : "it is best as it stands");
-        return false;
+/* ---- The summary ---- */
+
+struct gains {
+    size_t changed;
+    size_t launch, fewer_spills, more_occupancy, less_occupancy;
+    double ns;
+};
+
+static void count_gains(const struct tuned_kernel *kernel, struct gains *gains)
+{
+    const struct row *best = kernel->best;
+
+    if (!best || best->kind == ROW_AS_IT_STANDS)
+        return;
+    const struct row *before = &best->search->rows[0];
+    gains->changed++;
+    gains->ns += (double)kernel->ns;
+    if (!before->can_launch) {
+        gains->launch++;
+        return;
     }
-    (void)fprintf(out,
-                  "  # registers %" PRIu32 " -> %" PRIu32 ", blocks per SM %" PRIu32 " -> %" PRIu32
-                  "\n  - kernel: \"%s\"\n    arch: %s\n",
-                  kernel->candidates[0].measured.registers, best->measured.registers,
-                  kernel->candidates[0].occupancy.blocks, best->occupancy.blocks, kernel->symbol,
-                  tuner->target);
-    if (candidate_sets_threads(kernel, best))
-        (void)fprintf(out, "    max_threads: %" PRIu32 "\n", best->threads);
-    if (best->min_blocks > 0)
-        (void)fprintf(out, "    min_blocks: %" PRIu32 "\n", best->min_blocks);
-    else if (kernel->has_min_blocks)
-        (void)fputs("    strip: [min_blocks]\n", out);
-    return true;
+    if (best->measured.spill_cost < before->measured.spill_cost)
+        gains->fewer_spills++;
+    if (best->occupancy.waves > before->occupancy.waves)
+        gains->more_occupancy++;
+    if (best->occupancy.waves < before->occupancy.waves)
+        gains->less_occupancy++;
 }
 
-#define RULES_HEADING "# Written by ptx-tune"
-
-static bool may_replace(const char *path)
+static void print_gain(const char **separator, size_t count, const char *what)
 {
-    char start[sizeof RULES_HEADING] = "";
-    struct stat status;
-
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return true;
-    FILE *file = fopen(path, "r");
-    const bool is_ours =
-        file && fgets(start, sizeof start, file) && strcmp(start, RULES_HEADING) == 0;
-    if (file)
-        (void)fclose(file);
-    return is_ours;
+    if (count == 0)
+        return;
+    (void)printf("%s%zu would %s", *separator, count, what);
+    *separator = ", ";
 }
 
-bool tune_check_may_replace(struct reporter *reporter, const char *path)
+static void print_summary(const struct tuner *tuner, double total_ns)
 {
-    if (may_replace(path))
-        return true;
-    return report_usage(
-        reporter, "'%s' was not written by ptx-tune, so it is not replaced; name a new file", path);
+    const size_t count = BUF_COUNT(tuner->kernels, struct tuned_kernel);
+    const char *separator = ": ";
+    struct gains gains = {0};
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        count_gains(kernel, &gains);
+    (void)printf("The marked rows change %zu of %zu kernel%s", gains.changed, count,
+                 count == 1 ? "" : "s");
+    if (total_ns > 0)
+        (void)printf(", with %.1f%% of the time", percent_of(gains.ns, total_ns));
+    print_gain(&separator, gains.launch, "become able to launch");
+    print_gain(&separator, gains.fewer_spills, "spill less");
+    print_gain(&separator, gains.more_occupancy, "gain occupancy");
+    print_gain(&separator, gains.less_occupancy, "lose occupancy");
+    (void)puts(".");
 }
 
-bool tune_write_rules(const struct tuner *tuner, const char *path)
+void results_print(const struct tuner *tuner)
 {
-    struct output output = {.reporter = tuner->reporter, .path = path};
-    char *text = NULL;
-    size_t length = 0;
-    size_t count = 0;
-    FILE *out = open_memstream(&text, &length);
+    struct columns columns = {.reporter = tuner->reporter};
+    double total_ns = 0;
 
-    if (!out)
-        return report_no_memory(tuner->reporter);
-    (void)fprintf(out,
-                  RULES_HEADING " for %s. Occupancy is not speed: time before you keep a "
-                                "rule.\nversion: 1\nrules:\n",
-                  tuner->arch);
-    for (size_t i = 0; i < tuner->kernel_count; i++)
-        count += print_rule(tuner, &tuner->kernels[i], out);
-    bool ok = !ferror(out);
-    ok = (fclose(out) == 0 && ok && text) || report_no_memory(tuner->reporter);
-    /* Tuning takes long enough for someone to have saved a file of their own there. */
-    if (ok)
-        ok = tune_check_may_replace(tuner->reporter, path);
-    if (ok) {
-        errno = output_for_library(&output).write(&output, &(struct lb_span){text, length}, 1, 1);
-        ok = errno == 0 ? output_commit(&output) : report_errno(tuner->reporter, path, "write");
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        total_ns += (double)kernel->ns;
+    FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
+        if (tuner->reporter->json) {
+            print_json(tuner, *kernel);
+            continue;
+        }
+        print_heading(tuner, *kernel, total_ns);
+        print_rows(tuner, *kernel, &columns);
+        print_remarks(tuner, *kernel);
     }
-    if (ok)
-        report(tuner->reporter, LB_NOTE, "edit", path, "wrote %zu rule%s", count,
-               count == 1 ? "" : "s");
-    output_close(&output);
-    free(text);
-    return ok;
+    if (!tuner->reporter->json) {
+        print_summary(tuner, total_ns);
+        (void)printf("* %s\n%s\n",
+                     tuner->goal == GOAL_OCCUPANCY ? "The most occupancy that adds no spills."
+                                                   : "The fewest spills, then the most occupancy.",
+                     tuner->back_end->legend);
+    }
+    (void)fflush(stdout);
+}
+
+enum exit_status results_check_launches(const struct tuner *tuner)
+{
+    enum exit_status status = EXIT_CLEAN;
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
+        if (kernel->best || (kernel->hottest.threads == 0 && !kernel->is_required))
+            continue;
+        report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
+               "no candidate lets '%.200s' run %s on %s", kernel->name,
+               kernel->hottest.threads > 0 ? "all its stated launches" : "with its required size",
+               kernel->module->gpu);
+        status = EXIT_FINDING;
+    }
+    return status;
 }

@@ -1,0 +1,281 @@
+/* amdgpu-tune: the tuner's back end for clang. */
+#include "base/text.h"
+#include "base/typo.h"
+#include "programs/tune/object.h"
+#include "programs/tune/run.h"
+
+enum {
+    DEFAULT_FLAT_SIZE = 1024, /* clang writes it on every HIP kernel that states no bound */
+    MOST_VGPRS = 512,         /* of one wave, with its AGPRs */
+    VGPR_STEP = 4,            /* the smallest unit of allocation */
+    VGPR_BYTES = 4
+};
+
+/* ---- Setting up ---- */
+
+/* A GPU has waves of 32, of 64, or of either. */
+static bool is_known_gpu(const char *name)
+{
+    struct lb_resources least = {.size = sizeof least, .threads = 1, .wave_size = 32};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    if (!slice_starts(slice_of(name), "gfx"))
+        return false;
+    if (lb_occupancy_compute(name, &least, &occupancy) == LB_OK)
+        return true;
+    least.wave_size = 64;
+    return lb_occupancy_compute(name, &least, &occupancy) == LB_OK;
+}
+
+/* Features, as in gfx90a:xnack-, are those of the IR. */
+static bool take_arch(struct tuner *tuner, struct lb_rules *rules, const char *typed)
+{
+    const struct slice text = lbi_text_trim(slice_of(typed));
+    char name[64] = "";
+
+    (void)rules;
+    for (size_t i = 0; i < text.length && i + 1 < sizeof name && text.data[i] != ':'; i++)
+        name[i] = (char)to_lower(text.data[i]);
+    if (!is_known_gpu(name))
+        return report_usage(tuner->reporter,
+                            "--arch '%s' is not one AMD GPU that we know; name one, such as gfx90a",
+                            typed);
+    tuner->arch = lbi_arena_copy(&tuner->strings, slice_of(name));
+    return tuner->arch != NULL;
+}
+
+static bool reaches_external_function(struct module *module, const struct tuned_kernel *kernel)
+{
+    const struct buf *reached = call_graph_reach(&module->graph, slice_of(kernel->symbol));
+
+    FOR_EACH_ITEM (const size_t, index, *reached)
+        if (call_graph_symbol(&module->graph, *index)->kind == SYMBOL_EXTERNAL_FUNCTION)
+            return true;
+    return false;
+}
+
+static bool open_module(struct tuner *tuner, struct module *module)
+{
+    const bool has_target = module->target[0] != '\0';
+
+    if (!has_target && !tuner->arch)
+        return report_usage(tuner->reporter, "'%s' names no GPU; name one with --arch",
+                            tuner->input.name);
+    /* A function's own target-cpu overrides the command line. */
+    if (has_target && tuner->arch && strcmp(module->target, tuner->arch) != 0)
+        return report_usage(tuner->reporter,
+                            "'%s' is IR for %s; to tune for %s, make it with --offload-arch=%s",
+                            tuner->input.name, module->target, tuner->arch, tuner->arch);
+    module->gpu = has_target ? module->target : tuner->arch;
+    if (!is_known_gpu(module->gpu))
+        return report_usage(tuner->reporter,
+                            "the limits of %s are not known, so it cannot be tuned for",
+                            module->gpu);
+    module->shares_callees = true;
+    call_graph_read_ir(&module->graph, buf_slice(&module->text));
+    for (size_t i = 0; i < module->kernel_count; i++)
+        module->kernels[i].guesses[GUESS_CALLEES] =
+            reaches_external_function(module, &module->kernels[i]);
+    return true;
+}
+
+/* ---- Candidates ---- */
+
+/* The flat size alone gives a wave the most registers with which one group fits, so only a higher
+ * waves_per_eu than that changes anything. LLVM moves arrays into LDS as the bounds allow, so the
+ * LDS of the kernel as it stands is no limit on what a candidate can reach. */
+static void list_steps(const struct tuned_kernel *kernel, const struct search *search,
+                       struct steps *steps)
+{
+    const struct module *module = kernel->module;
+    const struct block largest = {.threads = search->thread_bound};
+    struct lb_resources use = {.wave_size = kernel->standing.measured.use.wave_size,
+                               .cu_mode = kernel->standing.measured.use.cu_mode};
+
+    steps->most_waves = module_occupancy(module, use, search->block).waves;
+    use.registers = MOST_VGPRS;
+    while (use.registers > VGPR_STEP && module_occupancy(module, use, largest).blocks == 0)
+        use.registers -= VGPR_STEP;
+    const uint32_t implied = module_occupancy(module, use, largest).waves;
+    for (uint32_t waves = implied + 1; waves <= steps->most_waves && steps->count < MOST_STEPS;
+         waves++) {
+        steps->list[steps->count].budget = waves;
+        steps->list[steps->count].waves = waves;
+        steps->count++;
+    }
+}
+
+/* A WGP has the LDS of its two CUs, but one group can address only one CU's worth. */
+static bool fits(const struct module *module, const struct measurement *measured,
+                 struct block block)
+{
+    const struct lb_resources lds = {.shared_bytes = measured->use.shared_bytes,
+                                     .wave_size = measured->use.wave_size,
+                                     .cu_mode = 1};
+
+    return module_occupancy(module, lds, (struct block){1, block.dynamic_shared}).blocks > 0;
+}
+
+/* ---- Running it ---- */
+
+/* The IR holds what it needs of the device libraries. -O3 is the default of hipcc. */
+static void add_arguments(const struct job *job, struct arena *strings, struct buf *words)
+{
+    static const char *const fixed[] = {
+        "--target=amdgcn-amd-amdhsa", "-nogpulib", "-O3", "-c", "-x", "ir", "-", "-o", "-"};
+    char gpu[96];
+
+    (void)snprintf(gpu, sizeof gpu, "-mcpu=%s", job->module->gpu);
+    words_add(words, lbi_arena_copy(strings, slice_of(gpu)));
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        words_add(words, fixed[i]);
+}
+
+/* The count of spills covers only the kernel's own body; a callee's show as scratch. */
+static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *compiled)
+{
+    struct lb_figures figures = {.size = sizeof figures};
+    struct measurement *reading = &tuned->reading;
+
+    *reading = (struct measurement){.use = {.size = sizeof reading->use}};
+    if (lb_kernel_figures(compiled, LB_BEFORE, &figures) != LB_OK ||
+        lb_kernel_resources(compiled, LB_BEFORE, &reading->use) != LB_OK)
+        return;
+    reading->is_done = figures.registers != LB_NOT_RECORDED;
+    reading->spilled_vgprs = figures.spills;
+    reading->scratch_bytes = figures.stack_bytes;
+    if (figures.stack_bytes != LB_NOT_RECORDED) {
+        reading->spill_cost = figures.stack_bytes;
+        return;
+    }
+    tuned->guesses[GUESS_STACK] = true;
+    if (figures.spills != LB_NOT_RECORDED)
+        reading->spill_cost = (uint64_t)figures.spills * VGPR_BYTES;
+}
+
+static bool read_products(struct tuner *tuner, const struct job *job,
+                          const struct products *products)
+{
+    if (object_read(job->module, products->object, take_figures) == LB_ERR_MEMORY)
+        return report_no_memory(tuner->reporter);
+    return true;
+}
+
+/* ---- Showing it ---- */
+
+static void describe_bounds(const struct tuned_kernel *kernel, const struct row *row, char *out,
+                            size_t capacity)
+{
+    const char *key = lb_key_name(kernel->is_required ? LB_REQUIRED_THREADS : LB_MAX_THREADS);
+    const uint32_t threads = row->search->thread_bound;
+
+    if (row->kind == ROW_WITH_BUDGET)
+        (void)snprintf(out, capacity, "%s=%" PRIu32 " waves_per_eu=%" PRIu32, key, threads,
+                       row->budget);
+    else
+        (void)snprintf(out, capacity, "%s=%" PRIu32, key, threads);
+}
+
+static const char *const headings[] = {"VGPRS", "SPILLS", "SCRATCH", "WAVES"};
+
+static void add_cell_if_recorded(struct columns *columns, uint32_t number)
+{
+    if (number == LB_NOT_RECORDED)
+        columns_add(columns, "-");
+    else
+        columns_add_number(columns, number);
+}
+
+static void add_cells(struct columns *columns, const struct row *row)
+{
+    columns_add_number(columns, row->measured.use.registers);
+    add_cell_if_recorded(columns, row->measured.spilled_vgprs);
+    add_cell_if_recorded(columns, row->measured.scratch_bytes);
+    columns_add_number(columns, row->occupancy.waves);
+}
+
+static json_t *json_if_recorded(uint32_t number)
+{
+    return json_number_if(number != LB_NOT_RECORDED, number);
+}
+
+static void add_fields(struct record *record, const struct row *row)
+{
+    json_t *root = record->root;
+    json_t *waves =
+        record_set(record, root, "waves_per_eu", row->budget > 0 ? json_array() : json_null());
+
+    if (row->budget > 0)
+        record_append(record, waves, json_count(row->budget));
+    record_set(record, root, "registers", json_count(row->measured.use.registers));
+    record_set(record, root, "scalar_registers", json_count(row->measured.use.scalar_registers));
+    record_set(record, root, "spills", json_if_recorded(row->measured.spilled_vgprs));
+    record_set(record, root, "stack_bytes", json_if_recorded(row->measured.scratch_bytes));
+    record_set(record, root, "shared_bytes", json_count(row->measured.use.shared_bytes));
+    record_set(record, root, "blocks", json_count(row->occupancy.blocks));
+    record_set(record, root, "waves", json_count(row->occupancy.waves));
+    record_set(record, root, "max_waves", json_count(row->occupancy.max_waves));
+}
+
+static void describe_change(const struct row *from, const struct row *to, struct buf *out)
+{
+    lbi_buf_printf(out,
+                   "VGPRs %" PRIu32 " -> %" PRIu32 ", scratch bytes %" PRIu64 " -> %" PRIu64
+                   ", waves per SIMD %" PRIu32 " -> %" PRIu32,
+                   from->measured.use.registers, to->measured.use.registers,
+                   from->measured.spill_cost, to->measured.spill_cost, from->occupancy.waves,
+                   to->occupancy.waves);
+}
+
+static const struct option_spec options[] = {
+    {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU, for IR that names none"},
+    {OPTION_COMPILER, 0, "clang", "PROGRAM", "the clang to run; default: the one on PATH"},
+};
+
+static const struct advice advice[] = {
+    {REMEDY_NVIDIA_INPUT, "; use ptx-tune", NULL},
+    {NULL, NULL, NULL},
+};
+
+static const struct back_end clang = {
+    .program = "amdgpu-tune",
+    .synopsis = "[OPTION]... FILE.ll",
+    .summary = "Run clang over candidate launch bounds, and show the VGPRs, spills, scratch and\n"
+               "occupancy that each gives. The input is textual LLVM IR, and is never edited.",
+    .closing = "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.ll\n\n"
+               "Removing spills costs occupancy, and only a timing decides which is faster.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .advice = advice,
+    .vendor = LB_AMD,
+    .format = "llvm-ir",
+    .source_name = "LLVM IR",
+    .how_to_get_one =
+        "clang writes it with --cuda-device-only -S -emit-llvm -Xclang -disable-llvm-passes",
+    .compiler = "clang",
+    .how_to_find_compiler = "name the one that wrote the IR with --clang",
+    .writes_to_stdout = true,
+    .budget_key = LB_WAVES_PER_EU,
+    .default_threads = DEFAULT_FLAT_SIZE,
+    .take_arch = take_arch,
+    .open_module = open_module,
+    .list_steps = list_steps,
+    .add_arguments = add_arguments,
+    .read_products = read_products,
+    .fits = fits,
+    .headings = headings,
+    .heading_count = COUNT_OF(headings),
+    .legend =
+        "  Spills are judged by scratch, in bytes per thread, since it shows a callee's too;\n"
+        "  waves are per SIMD.\n"
+        "  Removing spills costs occupancy, and only a timing decides which is faster.",
+    .describe_bounds = describe_bounds,
+    .add_cells = add_cells,
+    .add_fields = add_fields,
+    .describe_change = describe_change,
+};
+
+int main(int argc, char **argv)
+{
+    return run_tuner(&clang, argc, argv);
+}

@@ -1,0 +1,378 @@
+#include "programs/tune/collect.h"
+
+#include <stdlib.h>
+
+#include "programs/cli/sources.h"
+#include "programs/tune/options.h"
+#include "programs/tune/whole_file.h"
+
+struct collector {
+    struct tuner *tuner;
+    struct lb_member member; /* the one that is being read, if `in_container` */
+    bool in_container;
+    bool has_module;        /* one has been added for what is being read */
+    bool is_for_other_gpu;  /* the member cannot be compiled for --arch */
+    size_t other_gpu_count; /* of kernels in such members */
+    bool has_error;
+    struct table compiled; /* the signatures of the kernels in machine code */
+};
+
+static const char *keep(struct tuner *tuner, struct slice text)
+{
+    const char *copy = lbi_arena_copy(&tuner->strings, text);
+    return copy ? copy : "";
+}
+
+/* ---- Reading the input ---- */
+
+/* Faults of the machine code that lies beside the source are what tuning is meant to cure. */
+static void take_diag(void *user, const struct lb_diag *diag)
+{
+    struct collector *collector = user;
+
+    if (strcmp(diag->id, "cannot-launch") == 0 || strcmp(diag->id, "over-budget") == 0)
+        return;
+    if (collector->in_container && strcmp(diag->id, "arch-mismatch") == 0) {
+        collector->is_for_other_gpu = true;
+        return;
+    }
+    /* It is about an edit that the files of launches ask for, and those are not made. */
+    if (strcmp(diag->id, "callees") == 0)
+        return;
+    if (diag->severity == LB_ERROR)
+        collector->has_error = true;
+    report_diag(collector->tuner->reporter, diag);
+}
+
+static void take_member(void *user, const struct lb_member *member)
+{
+    struct collector *collector = user;
+
+    collector->member = *member;
+    collector->in_container = true;
+    collector->has_module = false;
+    collector->is_for_other_gpu = false;
+}
+
+static bool add_module(struct collector *collector, const struct lb_kernel *first)
+{
+    struct tuner *tuner = collector->tuner;
+    const struct lb_member *member = &collector->member;
+    struct module module = {.text = buf_new(tuner->memory),
+                            .stored_options = "",
+                            .target = keep(tuner, slice_of(lb_kernel_arch(first))),
+                            .by_symbol = {.ctx = tuner->memory},
+                            .graph = call_graph_new(tuner->memory),
+                            .options = buf_new(tuner->memory)};
+
+    if (!lbi_buf_reserve(&tuner->modules, sizeof module))
+        return false;
+    if (collector->in_container) {
+        struct slice text = slice_make(member->bytes.data, member->bytes.length);
+        while (text.length > 0 && text.data[text.length - 1] == '\0')
+            text.length--;
+        lbi_buf_append_slice(&module.text, text);
+        module.member = keep(tuner, slice_of(lb_kernel_location(first)->member));
+        module.stored_options =
+            keep(tuner, slice_make(member->options.data, member->options.length));
+    }
+    return lbi_buf_append(&tuner->modules, &module, sizeof module);
+}
+
+/* The key's first number, or 0. */
+static uint32_t count_of(const struct lb_kernel *kernel, enum lb_key key)
+{
+    uint32_t value[3];
+    return lb_kernel_bound(kernel, LB_BEFORE, key, value) == LB_PRESENT ? value[0] : 0;
+}
+
+static uint32_t threads_of(const struct lb_kernel *kernel, enum lb_key key)
+{
+    uint32_t size[3];
+    uint64_t threads = 1;
+
+    if (lb_kernel_bound(kernel, LB_BEFORE, key, size) != LB_PRESENT)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(size); i++)
+        threads = smaller(threads * size[i], MOST_BLOCK_THREADS);
+    return (uint32_t)threads;
+}
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+    return a + smaller(b, UINT64_MAX - a);
+}
+
+/* The hottest is the one that lb_kernel_occupancy takes: by time, then by count, then the first. */
+static void read_launches(const struct lb_kernel *kernel, struct tuned_kernel *tuned)
+{
+    struct lb_launch launch = {.size = sizeof launch};
+    struct lb_launch hottest = {0};
+
+    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++) {
+        const struct block block = {launch.threads, launch.dynamic_shared};
+
+        tuned->ns = add_saturating(tuned->ns, launch.ns);
+        tuned->launch_count = add_saturating(tuned->launch_count, launch.count);
+        if (launch.threads == 0) {
+            tuned->has_unknown_launch = true;
+            continue;
+        }
+        lbi_buf_append(&tuned->launches, &block, sizeof block);
+        if (hottest.threads == 0 || launch.ns > hottest.ns ||
+            (launch.ns == hottest.ns && launch.count > hottest.count))
+            hottest = launch;
+    }
+    tuned->hottest = (struct block){hottest.threads, hottest.dynamic_shared};
+}
+
+static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
+{
+    const uint32_t required = threads_of(kernel, LB_REQUIRED_THREADS);
+    const uint32_t maximum = threads_of(kernel, LB_MAX_THREADS);
+    struct tuned_kernel tuned = {.symbol = keep(tuner, slice_of(lb_kernel_symbol(kernel))),
+                                 .own_threads = required,
+                                 .own_budget = count_of(kernel, tuner->back_end->budget_key),
+                                 .is_required = required > 0,
+                                 .has_register_cap = count_of(kernel, LB_MAX_REGISTERS) > 0,
+                                 .launches = buf_new(tuner->memory)};
+
+    if (!lbi_buf_reserve(&tuner->kernels, sizeof tuned))
+        return;
+    tuned.name = keep(tuner, slice_of(lb_kernel_name(kernel)));
+    tuned.signature = keep(tuner, slice_of(lb_kernel_signature(kernel)));
+    if (required == 0 && maximum != tuner->back_end->default_threads)
+        tuned.own_threads = maximum;
+    read_launches(kernel, &tuned);
+    lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
+    BUF_ITEMS(tuner->modules, struct module)
+    [BUF_COUNT(tuner->modules, struct module) - 1].kernel_count++;
+}
+
+static void take_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct collector *collector = user;
+    struct tuner *tuner = collector->tuner;
+
+    if (strcmp(lb_kernel_format(kernel), tuner->back_end->format) != 0) {
+        const struct slice signature = slice_of(lb_kernel_signature(kernel));
+        if (lbi_table_get(&collector->compiled, signature) == NO_INDEX)
+            lbi_table_put(&collector->compiled, slice_of(keep(tuner, signature)), 0);
+        return;
+    }
+    if (collector->is_for_other_gpu) {
+        collector->other_gpu_count++;
+        return;
+    }
+    if (!collector->has_module)
+        collector->has_module = add_module(collector, kernel);
+    if (collector->has_module)
+        add_kernel(tuner, kernel);
+}
+
+static enum exit_status build_request(struct tuner *tuner, struct lb_rules *rules)
+{
+    const char *arch = arguments_first(&tuner->arguments, OPTION_ARCH);
+
+    if (!options_select_kernels(tuner, rules))
+        return EXIT_TROUBLE;
+    if (arch && arch[0] != '\0' && !tuner->back_end->take_arch(tuner, rules, arch))
+        return EXIT_TROUBLE;
+    for (size_t i = 0; i < tuner->arguments.count; i++) {
+        const struct argument *argument = &tuner->arguments.list[i];
+        if (argument->id != OPTION_RULES)
+            continue;
+        const enum exit_status status = sources_read_rules(rules, tuner->reporter, argument->value);
+        if (status != EXIT_CLEAN)
+            return status;
+    }
+    return EXIT_CLEAN;
+}
+
+static enum exit_status read_input(struct collector *collector, struct lb_rules *rules)
+{
+    struct tuner *tuner = collector->tuner;
+    const struct lb_options options = {.size = sizeof options,
+                                       .vendor = tuner->back_end->vendor,
+                                       .on_kernel = take_kernel,
+                                       .on_member = take_member,
+                                       .user = collector};
+    const struct lb_input input = input_for_library(&tuner->input);
+    enum lb_status status = lb_process(rules, &input, NULL, &options, NULL);
+
+    if (status == LB_ERR_FINDING && !collector->has_error)
+        status = LB_OK;
+    if (status == LB_OK && collector->has_module && !collector->in_container) {
+        struct module *only = BUF_ITEMS(tuner->modules, struct module);
+        if (!whole_file_read(tuner->reporter, tuner->input.name, tuner->input.fd, &only->text))
+            return EXIT_TROUBLE;
+    }
+    return exit_status_of(input_confirm(&tuner->input, status));
+}
+
+/* ---- Putting it in order ---- */
+
+static bool report_nothing_to_tune(const struct collector *collector)
+{
+    const struct tuner *tuner = collector->tuner;
+    const struct back_end *back_end = tuner->back_end;
+
+    if (collector->other_gpu_count > 0)
+        return report_usage(tuner->reporter, "'%s' holds no %s that can be compiled for %s",
+                            tuner->input.name, back_end->source_name, tuner->arch);
+    if (collector->compiled.count > 0)
+        return report_usage(tuner->reporter, "'%s' has only machine code, and tuning needs %s; %s",
+                            tuner->input.name, back_end->source_name, back_end->how_to_get_one);
+    return report_usage(tuner->reporter, "'%s' has no kernels", tuner->input.name);
+}
+
+static void link_kernels_to_modules(struct tuner *tuner)
+{
+    struct tuned_kernel *next = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
+
+    FOR_EACH_ITEM (struct module, module, tuner->modules) {
+        module->kernels = next;
+        for (size_t i = 0; i < module->kernel_count; i++)
+            next++->module = module;
+    }
+}
+
+/* sm_90a is newer than sm_90, and sm_100 than both. */
+static bool is_newer(const char *target, const char *other)
+{
+    const unsigned long number = strtoul(target + strcspn(target, "0123456789"), NULL, 10);
+    const unsigned long other_number = strtoul(other + strcspn(other, "0123456789"), NULL, 10);
+
+    if (number != other_number)
+        return number > other_number;
+    return strlen(target) > strlen(other);
+}
+
+/* Maps each signature to the module that has it for the newest target. */
+static void find_newest(const struct tuner *tuner, struct table *newest)
+{
+    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
+        const size_t known = lbi_table_get(newest, slice_of(kernel->signature));
+        if (known == NO_INDEX || is_newer(kernel->module->target, modules[known].target))
+            lbi_table_put(newest, slice_of(kernel->signature), (size_t)(kernel->module - modules));
+    }
+}
+
+/* One GPU runs only one version of a kernel. */
+static void drop_older_targets(struct tuner *tuner, const struct table *newest)
+{
+    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
+    struct tuned_kernel *kept = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
+    size_t kept_count = 0;
+
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
+        const struct module *winner = &modules[lbi_table_get(newest, slice_of(kernel->signature))];
+        if (is_newer(winner->target, kernel->module->target)) {
+            kernel->module->kernel_count--;
+            lbi_buf_free(&kernel->launches);
+        } else {
+            kept[kept_count++] = *kernel;
+        }
+    }
+    tuner->kernels.length = kept_count * sizeof *kept;
+    link_kernels_to_modules(tuner);
+}
+
+static void note_kernels_without_source(const struct collector *collector)
+{
+    const struct tuner *tuner = collector->tuner;
+    struct table seen = {.ctx = tuner->memory};
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        if (lbi_table_get(&collector->compiled, slice_of(kernel->signature)) != NO_INDEX)
+            lbi_table_put(&seen, slice_of(kernel->signature), 0);
+    const size_t count = collector->compiled.count - seen.count;
+    if (count > 0)
+        report(tuner->reporter, LB_NOTE, "skipped-member", tuner->input.name,
+               "passed over %zu kernel%s with no %s to tune; %s", count, count == 1 ? "" : "s",
+               tuner->back_end->source_name, tuner->back_end->how_to_get_one);
+    lbi_table_free(&seen);
+}
+
+static bool open_module(struct tuner *tuner, struct module *module)
+{
+    for (size_t i = 0; i < module->kernel_count; i++)
+        lbi_table_put(&module->by_symbol, slice_of(module->kernels[i].symbol), i);
+    if (!tuner->back_end->open_module(tuner, module) || !tuner_has_memory(tuner))
+        return false;
+    for (size_t i = 0; i < module->kernel_count; i++) {
+        struct tuned_kernel *kernel = &module->kernels[i];
+        const struct buf *reached = call_graph_reach(&module->graph, slice_of(kernel->symbol));
+        FOR_EACH_ITEM (const size_t, index, *reached)
+            if (call_graph_symbol(&module->graph, *index)->kind == SYMBOL_DYNAMIC_SHARED)
+                kernel->uses_dynamic_shared = true;
+        if (kernel->guesses[GUESS_CALLEES])
+            report(tuner->reporter, LB_WARNING, "relocatable", tuner->input.name,
+                   "the figures of '%.200s' leave out functions that it calls, which are known "
+                   "only once it is linked",
+                   kernel->name);
+    }
+    return true;
+}
+
+/* By time, then by count, then as the input has them. */
+static int compare_by_time(const void *left, const void *right)
+{
+    const struct tuned_kernel *a = *(struct tuned_kernel *const *)left;
+    const struct tuned_kernel *b = *(struct tuned_kernel *const *)right;
+
+    if (a->ns != b->ns)
+        return compare_numbers(b->ns, a->ns);
+    if (a->launch_count != b->launch_count)
+        return compare_numbers(b->launch_count, a->launch_count);
+    if (kernel_has_launches(a) != kernel_has_launches(b))
+        return kernel_has_launches(a) ? -1 : 1;
+    return compare_numbers((uintptr_t)a, (uintptr_t)b);
+}
+
+static bool put_in_order(const struct collector *collector)
+{
+    struct tuner *tuner = collector->tuner;
+    struct table newest = {.ctx = tuner->memory};
+
+    if (!tuner_has_memory(tuner))
+        return false;
+    if (tuner->kernels.length == 0)
+        return report_nothing_to_tune(collector);
+    link_kernels_to_modules(tuner);
+    find_newest(tuner, &newest);
+    if (tuner->arch && tuner_has_memory(tuner))
+        drop_older_targets(tuner, &newest);
+    lbi_table_free(&newest);
+    note_kernels_without_source(collector);
+    FOR_EACH_ITEM (struct module, module, tuner->modules)
+        if (module->kernel_count > 0 && !open_module(tuner, module))
+            return false;
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
+        lbi_buf_append(&tuner->by_time, (const void *)&kernel, sizeof(struct tuned_kernel *));
+    lbi_buf_sort(&tuner->by_time, sizeof(struct tuned_kernel *), compare_by_time);
+    return tuner_has_memory(tuner);
+}
+
+enum exit_status collect_kernels(struct tuner *tuner)
+{
+    struct collector collector = {.tuner = tuner, .compiled = {.ctx = tuner->memory}};
+    struct lb_ctx *ctx = lb_ctx_new(take_diag, &collector);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    enum exit_status status = EXIT_TROUBLE;
+
+    if (rules)
+        status = build_request(tuner, rules);
+    else
+        report_no_memory(tuner->reporter);
+    if (status == EXIT_CLEAN)
+        status = read_input(&collector, rules);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    if (status == EXIT_CLEAN && !put_in_order(&collector))
+        status = EXIT_TROUBLE;
+    lbi_table_free(&collector.compiled);
+    return status;
+}

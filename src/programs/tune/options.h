@@ -1,0 +1,12 @@
+/* The command line that both tuners take. */
+#ifndef LB_PROGRAMS_TUNE_OPTIONS_H
+#define LB_PROGRAMS_TUNE_OPTIONS_H
+
+#include "programs/tune/tuner.h"
+
+/* Fills tuner->arguments, and the settings that follow from them. */
+enum arguments_outcome options_read(struct tuner *tuner, int argc, char **argv);
+/* Gives `rules` the patterns of --kernel. */
+bool options_select_kernels(const struct tuner *tuner, struct lb_rules *rules);
+
+#endif

@@ -1,0 +1,13 @@
+/* The results as a table and as JSON Lines. */
+#ifndef LB_PROGRAMS_TUNE_RESULTS_H
+#define LB_PROGRAMS_TUNE_RESULTS_H
+
+#include "programs/tune/tuner.h"
+
+void results_print(const struct tuner *tuner);
+/* Reports each kernel that no row lets run its required size or its stated launches. */
+enum exit_status results_check_launches(const struct tuner *tuner);
+/* A sentence that says what is guessed, and how to do better. */
+const char *results_explain_guess(enum guess guess);
+
+#endif

@@ -1,0 +1,277 @@
+/* What the parts of a tuner share. A run goes through these steps, none of which knows a vendor:
+ *
+ *     collect   the input's modules of PTX or IR, their kernels, and how those are launched
+ *     plan      for each kernel, a search for each block size; for each search, its rows
+ *     search    measures the rows that can still win, round by round, and marks the best
+ *     results   prints the rows
+ *     rules     saves the marked rows
+ *
+ * What belongs to one compiler is in a `struct back_end`. */
+#ifndef LB_PROGRAMS_TUNE_TUNER_H
+#define LB_PROGRAMS_TUNE_TUNER_H
+
+#include "base/arena.h"
+#include "programs/cli/arguments.h"
+#include "programs/cli/columns.h"
+#include "programs/cli/input.h"
+#include "programs/cli/json.h"
+#include "programs/tune/call_graph.h"
+
+enum {
+    MOST_THREAD_COUNTS = 32,
+    MOST_BLOCK_THREADS = 1024,
+    MOST_STEPS = 64,
+    BOUNDS_TEXT_BYTES = 96
+};
+
+enum goal { GOAL_DEFAULT, GOAL_SPILLS, GOAL_OCCUPANCY };
+
+/* What a kernel's figures rest on, where the input does not say. */
+enum guess {
+    GUESS_BLOCK_SIZE,
+    GUESS_DYNAMIC_SHARED,
+    GUESS_BARRIERS,
+    GUESS_STACK,
+    GUESS_CALLEES,
+    GUESS_OTHER_CALLERS,
+    GUESS_OPTIONS,
+    GUESS_COUNT
+};
+
+struct block {
+    uint32_t threads, dynamic_shared;
+};
+
+/* What the compiler made of one kernel. */
+struct measurement {
+    bool is_done;
+    struct lb_resources use; /* with no threads, and with only the static shared memory */
+    uint64_t spill_cost;     /* what the search keeps low, in bytes */
+    uint64_t spill_stores, spill_loads;    /* NVIDIA, in bytes */
+    uint32_t spilled_vgprs, scratch_bytes; /* AMDGPU; either may be LB_NOT_RECORDED */
+};
+
+/* A register budget is min_blocks on NVIDIA, and waves_per_eu on AMDGPU. */
+enum row_kind { ROW_AS_IT_STANDS, ROW_BOUND_ALONE, ROW_WITH_BUDGET };
+enum row_state { ROW_UNTRIED, ROW_WANTED, ROW_MEASURED, ROW_REFUSED };
+
+/* One candidate. */
+struct row {
+    const struct search *search;
+    enum row_kind kind;
+    uint32_t budget;         /* 0 for none */
+    uint32_t expected_waves; /* what the budget secures; without one, the most that is possible */
+    enum row_state state;
+
+    struct measurement measured;
+    struct lb_occupancy occupancy;
+    bool can_launch; /* with the search's block, and with every stated launch */
+    bool is_merged;  /* into an equal row, which is shown in its place */
+    size_t merged_count;
+};
+
+/* The rows of one block size: the kernel as it stands, then from the most registers to the fewest.
+ */
+struct search {
+    struct block block;    /* at which occupancy is judged */
+    uint32_t thread_bound; /* of its candidates; 0 if it has none */
+    bool sets_thread_bound;
+    bool first_budget_is_loosest;
+    struct row *rows;
+    size_t row_count;
+};
+
+struct tuned_kernel {
+    struct module *module;
+    const char *symbol, *name, *signature;
+    uint32_t own_threads; /* 0 without a thread bound */
+    uint32_t own_budget;  /* 0 without one */
+    bool is_required, has_register_cap;
+
+    struct buf launches;  /* of struct block: those whose size is known, each once */
+    struct block hottest; /* of no threads if there is none */
+    bool has_unknown_launch;
+    uint64_t ns, launch_count;
+    bool uses_dynamic_shared;
+    bool guesses[GUESS_COUNT];
+
+    struct row standing;
+    struct search *searches;
+    size_t search_count;
+    struct row *best;    /* NULL if no row can launch */
+    struct row together; /* the best, compiled along with the best of the module's other kernels */
+    struct measurement reading; /* where a back end leaves what it reads of one run */
+    bool has_reported_refusal;
+};
+
+/* What the compiler is given in one run. */
+struct module {
+    const char *member; /* its place in a container, or NULL */
+    struct buf text;
+    const char *stored_options;
+    const char *target;           /* as the module states it; may be empty */
+    const char *gpu;              /* that it is tuned for */
+    struct tuned_kernel *kernels; /* in the order of the text */
+    size_t kernel_count;
+    struct table by_symbol;
+    struct call_graph graph;
+
+    /* The back end sets these. */
+    struct buf options;  /* of const char *, for the compiler */
+    bool shares_callees; /* a function is compiled once, for all the kernels that call it */
+    bool has_reported_callees;
+};
+
+struct trial {
+    struct tuned_kernel *kernel;
+    struct row *row;
+};
+
+/* One run of the compiler. It tries one row each for some of a module's kernels, in their order. */
+struct job {
+    struct module *module;
+    struct buf trials;
+};
+
+struct tuner {
+    const struct back_end *back_end;
+    struct reporter *reporter;
+    struct arguments arguments;
+    const char *input_path, *rules_path, *arch;
+    char *compiler;
+    uint32_t thread_counts[MOST_THREAD_COUNTS];
+    size_t thread_count_count;
+    uint32_t dynamic_shared;
+    bool has_dynamic_shared, has_launch_files, tries_all;
+    enum goal goal;
+    size_t jobs;
+
+    /* Every buffer and table reports to this context. No call of the library resets its status, so
+     * it tells whether any allocation has failed. */
+    struct lb_ctx *memory;
+    struct arena strings;
+    struct input input;
+    struct buf modules, kernels;
+    struct buf by_time; /* of struct tuned_kernel *, hottest first */
+};
+
+enum tuner_option {
+    OPTION_KERNEL = 1,
+    OPTION_ARCH,
+    OPTION_THREADS,
+    OPTION_DYNAMIC_SMEM,
+    OPTION_RULES,
+    OPTION_GOAL,
+    OPTION_ALL,
+    OPTION_WRITE_RULES,
+    OPTION_JSON,
+    OPTION_JOBS,
+    OPTION_COMPILER,
+    OPTION_COMPILER_OPTION
+};
+
+/* The register budgets that a search can try, from the most registers to the fewest. */
+struct steps {
+    struct {
+        uint32_t budget, waves;
+    } list[MOST_STEPS];
+    size_t count;
+    uint32_t most_waves;   /* that any candidate can reach */
+    bool first_is_loosest; /* it may give more registers than the bound alone does */
+};
+
+/* A run of the compiler that has succeeded. */
+struct products {
+    struct slice log;
+    struct slice object; /* empty if it wrote none */
+};
+
+struct back_end {
+    const char *program, *synopsis, *summary, *closing;
+    const struct option_spec *options; /* besides those of every tuner */
+    size_t option_count;
+    const struct advice *advice;
+
+    enum lb_vendor vendor;
+    const char *format;         /* as lb_kernel_format names it */
+    const char *source_name;    /* as people do */
+    const char *how_to_get_one; /* advice where the input holds none */
+    const char *compiler, *how_to_find_compiler;
+    bool writes_to_stdout; /* and not to descriptor 3 */
+    enum lb_key budget_key;
+    uint32_t default_threads; /* a maximum that every kernel has, and so says nothing; or 0 */
+
+    /* Sets tuner->arch from what was typed, and tells `rules` of it. */
+    bool (*take_arch)(struct tuner *tuner, struct lb_rules *rules, const char *typed);
+    /* Settles the module's GPU and options, and reads its call graph. */
+    bool (*open_module)(struct tuner *tuner, struct module *module);
+    /* Only after the kernel has been measured as it stands. */
+    void (*list_steps)(const struct tuned_kernel *kernel, const struct search *search,
+                       struct steps *steps);
+    /* Appends the words that follow the compiler's name. It reads its standard input. */
+    void (*add_arguments)(const struct job *job, struct arena *strings, struct buf *words);
+    /* Fills the `reading` of the job's kernels. */
+    bool (*read_products)(struct tuner *tuner, const struct job *job,
+                          const struct products *products);
+    /* May be NULL. Whether the block fits limits that occupancy does not show. */
+    bool (*fits)(const struct module *module, const struct measurement *use, struct block block);
+
+    const char *const *headings; /* of the columns between BOUNDS and OCCUPANCY */
+    size_t heading_count;
+    const char *legend;
+    void (*describe_bounds)(const struct tuned_kernel *kernel, const struct row *row, char *out,
+                            size_t capacity);
+    void (*add_cells)(struct columns *columns, const struct row *row);
+    void (*add_fields)(struct record *record, const struct row *row);
+    /* For the comment above a rule. */
+    void (*describe_change)(const struct row *from, const struct row *to, struct buf *out);
+};
+
+#define FOR_EACH_ITEM(type, item, buf)                                                       \
+    for (type *item = BUF_ITEMS(buf, type); /* NOLINT(bugprone-macro-parentheses): a type */ \
+         (item) && (item) < BUF_ITEMS(buf, type) + BUF_COUNT(buf, type); (item)++)
+
+static inline bool tuner_has_memory(const struct tuner *tuner)
+{
+    return ctx_can_go_on(tuner->memory);
+}
+
+/* For a buffer of const char *. */
+static inline void words_add(struct buf *words, const char *word)
+{
+    lbi_buf_append(words, (const void *)&word, sizeof word);
+}
+
+static inline bool kernel_has_launches(const struct tuned_kernel *kernel)
+{
+    return kernel->hottest.threads > 0 || kernel->has_unknown_launch;
+}
+
+static inline bool row_sets_thread_bound(const struct row *row)
+{
+    return row->kind != ROW_AS_IT_STANDS && row->search->sets_thread_bound;
+}
+
+/* NULL if it is not among those that are tuned. */
+static inline struct tuned_kernel *module_find_kernel(const struct module *module,
+                                                      struct slice symbol)
+{
+    const size_t index = lbi_table_get(&module->by_symbol, symbol);
+    return index == NO_INDEX ? NULL : &module->kernels[index];
+}
+
+/* Its `max_waves` is 0 where the GPU's limits are not known. */
+static inline struct lb_occupancy module_occupancy(const struct module *module,
+                                                   struct lb_resources use, struct block block)
+{
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    use.size = sizeof use;
+    use.threads = block.threads;
+    use.shared_bytes =
+        (uint32_t)smaller((uint64_t)use.shared_bytes + block.dynamic_shared, UINT32_MAX);
+    lb_occupancy_compute(module->gpu, &use, &occupancy);
+    return occupancy;
+}
+
+#endif

@@ -1,0 +1,117 @@
+#include "programs/tune/variant.h"
+
+#include <unistd.h>
+
+#include "programs/cli/files.h"
+
+struct writer {
+    struct tuner *tuner;
+    const struct job *job;
+    size_t next_trial;
+    struct row *current; /* of the kernel whose body is being read; NULL if it has none */
+    bool has_refused_row, has_reported_callees;
+};
+
+static size_t settings_of(const struct tuner *tuner, const struct trial *trial,
+                          struct lb_setting settings[2])
+{
+    const struct row *row = trial->row;
+    const enum lb_key key = tuner->back_end->budget_key;
+    const uint32_t maximum = lb_key_dimensions(key) == 2 ? LB_NO_MAXIMUM : 1;
+    size_t count = 0;
+
+    if (row_sets_thread_bound(row))
+        settings[count++] =
+            (struct lb_setting){.key = LB_MAX_THREADS, .value = {row->search->thread_bound, 1, 1}};
+    if (row->kind == ROW_WITH_BUDGET)
+        settings[count++] = (struct lb_setting){.key = key, .value = {row->budget, maximum, 1}};
+    else if (row->kind == ROW_BOUND_ALONE && trial->kernel->own_budget > 0)
+        settings[count++] = (struct lb_setting){.key = key, .strip = 1};
+    return count;
+}
+
+static enum lb_status add_rules(const struct writer *writer, struct lb_rules *rules)
+{
+    FOR_EACH_ITEM (const struct trial, trial, writer->job->trials) {
+        struct lb_setting settings[2];
+        const struct lb_rule rule = {.size = sizeof rule,
+                                     .symbol = trial->kernel->symbol,
+                                     .settings = settings,
+                                     .setting_count = settings_of(writer->tuner, trial, settings)};
+        const enum lb_status status = rule.setting_count > 0 ? lb_rules_add(rules, &rule) : LB_OK;
+        if (status != LB_OK)
+            return status;
+    }
+    return LB_OK;
+}
+
+static void follow_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct writer *writer = user;
+    const struct trial *trials = BUF_ITEMS(writer->job->trials, struct trial);
+
+    writer->current = NULL;
+    if (writer->next_trial < BUF_COUNT(writer->job->trials, struct trial) &&
+        strcmp(trials[writer->next_trial].kernel->symbol, lb_kernel_symbol(kernel)) == 0)
+        writer->current = trials[writer->next_trial++].row;
+}
+
+/* The input's own findings were shown when its kernels were collected. */
+static void take_diag(void *user, const struct lb_diag *diag)
+{
+    struct writer *writer = user;
+
+    if (strcmp(diag->id, "io") == 0) {
+        report_diag(writer->tuner->reporter, diag);
+    } else if (strcmp(diag->id, "callees") == 0 && !writer->job->module->has_reported_callees) {
+        report_diag(writer->tuner->reporter, diag);
+        writer->has_reported_callees = true;
+    } else if (strcmp(diag->id, "setmaxnreg") == 0 && writer->current &&
+               writer->current->kind != ROW_AS_IT_STANDS) {
+        /* A bound that upsets setmaxnreg is no candidate. */
+        writer->current->state = ROW_REFUSED;
+        writer->has_refused_row = true;
+    }
+}
+
+static enum lb_status write_with(struct writer *writer, struct lb_rules *rules, int fd)
+{
+    const struct slice text = buf_slice(&writer->job->module->text);
+    const struct lb_input input = {.size = sizeof input,
+                                   .name = writer->tuner->input.name,
+                                   .data = text.data,
+                                   .length = text.length};
+    const struct lb_output output = scratch_output(&fd);
+    const struct lb_options options = {
+        .size = sizeof options, .on_kernel = follow_kernel, .user = writer};
+
+    /* A kernel that is not being tuned must not stop the others. */
+    lb_rules_set_flags(rules, LB_IN_BUILD);
+    const enum lb_status status = add_rules(writer, rules);
+    if (status != LB_OK)
+        return status;
+    return lb_process(rules, &input, &output, &options, NULL);
+}
+
+enum variant_outcome variant_write(struct tuner *tuner, const struct job *job, int fd)
+{
+    struct writer writer = {.tuner = tuner, .job = job};
+    struct lb_ctx *ctx = lb_ctx_new(take_diag, &writer);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const enum lb_status status = rules ? write_with(&writer, rules, fd) : LB_ERR_MEMORY;
+
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    lseek(fd, 0, SEEK_SET);
+    if (writer.has_reported_callees)
+        job->module->has_reported_callees = true;
+    if (status != LB_OK && status != LB_ERR_FINDING) {
+        if (status != LB_ERR_IO)
+            report(tuner->reporter, LB_ERROR, "io", tuner->input.name, "cannot write a variant: %s",
+                   lb_status_string(status));
+        return VARIANT_FAILED;
+    }
+    if (writer.has_refused_row)
+        return VARIANT_THINNED;
+    return status == LB_OK ? VARIANT_WRITTEN : VARIANT_REFUSED;
+}
