@@ -224,6 +224,21 @@ class Notes(Figures):
         self.assertEqual([pick(kernel, "registers", "spills", "stack_bytes") for kernel in found],
                          [(8, 3, 16), (None,) * 3, (None,) * 3, (8, 3, 16), (8, 3, None), (8, 3, None)])
 
+    def test_only_the_descriptor_says_that_the_stack_grows(self):
+        ir = """define amdgpu_kernel void @grows() { call void @unknown()\n ret void }
+                define amdgpu_kernel void @fixed() { ret void }
+                declare void @unknown()
+                !llvm.module.flags = !{!0}
+                !0 = !{i32 1, !"amdhsa_code_object_version", i32 400}"""
+        image = self.run_program("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-filetype=obj", input=ir).bytes
+        self.assertNotIn(b"uses_dynamic_stack", image)
+        text = metadata(*[{"private_segment_fixed_size": 0}] * 2)
+        for name, flag in ("k0", 1), ("k1", 0):
+            text += f".amdhsa_kernel {name}\n.amdhsa_uses_dynamic_stack {flag}\n.end_amdhsa_kernel\n"
+        for content in image, text:
+            found = self.resources("amdgpu-note-patch", self.write("k", content)).values()
+            self.assertEqual([kernel["stack_bytes"] for kernel in found], [None, 0])
+
     def test_v2_leaves_zeros_out(self):
         ir = 'define amdgpu_kernel void @k() { call void asm sideeffect "", "~{s7}"()\n ret void }'
         llc = "llc-14", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "--amdhsa-code-object-version=2"

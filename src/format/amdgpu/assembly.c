@@ -178,6 +178,18 @@ static void read_mode(struct assembly *assembly, struct slice operand)
                           is_wgp != 0 ? MODE_WGP : MODE_CU);
 }
 
+/* Likewise. Where llc writes an expression here, its value is in the metadata. */
+static void read_dynamic_stack(struct assembly *assembly, struct slice operand)
+{
+    const size_t count = BUF_COUNT(assembly->descriptors, struct slice);
+    uint64_t is_dynamic = 0;
+
+    if (count == 0 || !lbi_text_integer(operand, &is_dynamic) || is_dynamic == 0)
+        return;
+    lbi_metadata_set_dynamic_stack(&assembly->metadata,
+                                   BUF_ITEMS(assembly->descriptors, struct slice)[count - 1]);
+}
+
 static bool opens_macro(struct slice word)
 {
     return is_in_any_case(word, ".macro") || is_in_any_case(word, ".irp") ||
@@ -235,6 +247,8 @@ static bool read_directive(struct assembly *assembly, struct slice word, struct 
         read_descriptor(assembly, first_operand(operands));
     else if (slice_is(word, ".amdhsa_workgroup_processor_mode"))
         read_mode(assembly, first_operand(operands));
+    else if (slice_is(word, ".amdhsa_uses_dynamic_stack"))
+        read_dynamic_stack(assembly, first_operand(operands));
     else
         track_nesting(assembly, word);
     return ctx_can_go_on(assembly->cursor.ctx);

@@ -55,11 +55,11 @@ struct kernel_descriptor {
     uint32_t compute_pgm_rsrc3;             /* 44 */
     uint32_t compute_pgm_rsrc1;             /* 48: has RSRC1_WGP_MODE */
     uint32_t compute_pgm_rsrc2;             /* 52 */
-    uint16_t kernel_code_properties;        /* 56 */
+    uint16_t kernel_code_properties;        /* 56: has PROPERTY_USES_DYNAMIC_STACK */
     uint8_t reserved2[6];                   /* 58 */
 };
 
-enum { RSRC1_WGP_MODE = 1 << 29 };
+enum { RSRC1_WGP_MODE = 1 << 29, PROPERTY_USES_DYNAMIC_STACK = 1 << 11 };
 
 struct code_object {
     struct object elf;
@@ -297,23 +297,37 @@ static bool visit_kernel_symbols(struct code_object *code, kernel_symbol_fn *vis
     return visit_table(code, &symtab, has_seen_globals, visit);
 }
 
-static bool read_group_mode(struct code_object *code, const struct kernel_symbol *kernel)
+/* Processors before gfx10 have no WGP. */
+static bool may_have_wgp(const struct code_object *code)
+{
+    const struct slice arch = slice_of(code->metadata.module.arch);
+
+    return arch.length == 0 || slice_starts(arch, "gfx1");
+}
+
+static bool read_descriptor(struct code_object *code, const struct kernel_symbol *kernel)
 {
     if (kernel->is_v2 || kernel->bytes.length < sizeof(struct kernel_descriptor))
         return true;
     const uint64_t rsrc1 = FIELD_READ(kernel->bytes, struct kernel_descriptor, compute_pgm_rsrc1);
+    const uint64_t properties =
+        FIELD_READ(kernel->bytes, struct kernel_descriptor, kernel_code_properties);
+
+    if (properties & PROPERTY_USES_DYNAMIC_STACK) {
+        if (!lbi_metadata_set_dynamic_stack(&code->metadata, kernel->name))
+            return false;
+    }
+    if (!may_have_wgp(code))
+        return true;
     return lbi_metadata_set_mode(&code->metadata, kernel->name,
                                  rsrc1 & RSRC1_WGP_MODE ? MODE_WGP : MODE_CU);
 }
 
-/* Whether only the kernel descriptors can say that a group runs on one CU and not on a WGP. The
- * metadata says it from v5 on, and processors before gfx10 have no WGP. */
-static bool needs_mode_from_descriptors(const struct code_object *code)
+/* Before v5, only a kernel's descriptor says that its groups run on one CU and not on a WGP, or
+ * that its stack grows. */
+static bool needs_descriptors(const struct code_object *code)
 {
-    const struct slice arch = slice_of(code->metadata.module.arch);
-
-    return code->elf.header.e_ident[EI_ABIVERSION] < ABI_VERSION_V5 &&
-           (arch.length == 0 || slice_starts(arch, "gfx1"));
+    return code->elf.header.e_ident[EI_ABIVERSION] < ABI_VERSION_V5;
 }
 
 /* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
@@ -378,8 +392,8 @@ static bool rewrite(struct code_object *code, struct splice *splice)
     if (!check_is_supported(code))
         return false;
     name_arch_from_flags(code);
-    if (needs_mode_from_descriptors(code)) {
-        if (!visit_kernel_symbols(code, read_group_mode))
+    if (needs_descriptors(code)) {
+        if (!visit_kernel_symbols(code, read_descriptor))
             return false;
     }
     for (size_t i = 1; i < code->elf.section_count; i++) {

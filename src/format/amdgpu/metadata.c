@@ -21,7 +21,8 @@ const struct resource_key *lbi_metadata_resource_key(size_t index)
     return index < COUNT_OF(keys) ? &keys[index] : NULL;
 }
 
-void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value)
+void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel *kernel,
+                               enum resource resource, uint64_t value)
 {
     const uint32_t count = (uint32_t)smaller(value, UINT32_MAX);
 
@@ -45,7 +46,7 @@ void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource,
         kernel->resources.spills = count;
         break;
     case RESOURCE_STACK:
-        kernel->resources.stack_bytes = count;
+        kernel->resources.stack_bytes = metadata->stack_is_dynamic ? LB_NOT_RECORDED : count;
         break;
     case RESOURCE_DYNAMIC_STACK:
         /* The fixed size is then only a part of the stack. */
@@ -65,7 +66,8 @@ struct metadata lbi_metadata_new(struct run *run, struct module module)
                              .edits = lbi_splice_new(run->ctx),
                              .strings = {.ctx = run->ctx},
                              .described = {.ctx = run->ctx},
-                             .modes = {.ctx = run->ctx}};
+                             .modes = {.ctx = run->ctx},
+                             .dynamic_stacks = {.ctx = run->ctx}};
 }
 
 void lbi_metadata_free(struct metadata *metadata)
@@ -73,6 +75,7 @@ void lbi_metadata_free(struct metadata *metadata)
     lbi_splice_free(&metadata->edits);
     lbi_table_free(&metadata->described);
     lbi_table_free(&metadata->modes);
+    lbi_table_free(&metadata->dynamic_stacks);
     lbi_arena_free(&metadata->strings);
 }
 
@@ -93,6 +96,11 @@ bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum 
     return lbi_table_put(&metadata->modes, symbol, mode);
 }
 
+bool lbi_metadata_set_dynamic_stack(struct metadata *metadata, struct slice symbol)
+{
+    return lbi_table_put(&metadata->dynamic_stacks, symbol, 0);
+}
+
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,
                                struct slice name, struct slice descriptor, struct lb_location at)
 {
@@ -110,6 +118,7 @@ bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kern
         return false;
     if (lbi_table_get(&metadata->modes, descriptor) == MODE_CU)
         kernel->resources.cu_mode = 1;
+    metadata->stack_is_dynamic = lbi_table_get(&metadata->dynamic_stacks, descriptor) != NO_INDEX;
     return true;
 }
 

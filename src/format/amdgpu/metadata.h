@@ -17,7 +17,9 @@ struct metadata {
     /* The symbol of each kernel that was seen, without ".kd". */
     struct arena strings; /* for those that do not stand in the input as they are */
     struct table described;
-    struct table modes; /* enum group_mode, by the same symbols */
+    struct table modes;          /* enum group_mode, by the same symbols */
+    struct table dynamic_stacks; /* those of them whose descriptor says that the stack grows */
+    bool stack_is_dynamic;       /* the current kernel is one of those */
 };
 
 /* Whether a kernel's groups share a work-group processor, or keep to one of its two CUs. */
@@ -45,7 +47,8 @@ struct resource_key {
 
 /* In the order in which they are to be set. NULL past the last. */
 const struct resource_key *lbi_metadata_resource_key(size_t index);
-void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value);
+void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel *kernel,
+                               enum resource resource, uint64_t value);
 
 struct metadata lbi_metadata_new(struct run *run, struct module module);
 void lbi_metadata_free(struct metadata *metadata);
@@ -54,6 +57,8 @@ void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);
 /* Before v5 only a kernel's descriptor tells its mode. Call this before its metadata is read.
  * `symbol` has no ".kd", and must outlive `metadata`. */
 bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum group_mode mode);
+/* The same for a stack that has no fixed size. */
+bool lbi_metadata_set_dynamic_stack(struct metadata *metadata, struct slice symbol);
 /* `name` and `descriptor` are the values of .name and .symbol; either may be empty.
  * Both must outlive `metadata`. */
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,

@@ -99,7 +99,7 @@ static void read_resources(const struct packed_metadata *note, struct lb_kernel 
         const struct pack_entry *entry = find_entry(note, key->name, NULL);
         uint64_t value = 0;
         if (entry && lbi_pack_is_number(&note->pack, &entry->value, &value))
-            lbi_metadata_set_resource(kernel, key->resource, value);
+            lbi_metadata_set_resource(note->metadata, kernel, key->resource, value);
     }
 }
 

@@ -126,7 +126,7 @@ static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *k
         const struct slice text = text_of(parent, name);
         uint64_t value = 0;
         if (read_number(text, &value))
-            lbi_metadata_set_resource(kernel, key->resource, value);
+            lbi_metadata_set_resource(yaml->metadata, kernel, key->resource, value);
         else if (text.length > 0 && key->decides_occupancy)
             has_occupancy = false;
         else if (text.length > 0 && key->resource == RESOURCE_DYNAMIC_STACK)
