@@ -125,7 +125,9 @@ CLEANFILES += tests/*.helper $(EXTRA_PROGRAMS)
 
 test_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/tests
 invariant_sources = tests/support/outcome.c tests/support/outcome.h \
-	tests/fuzz/targets.c tests/fuzz/targets.h
+	tests/fuzz/baseline.c tests/fuzz/baseline.h tests/fuzz/targets.c tests/fuzz/targets.h \
+	src/programs/edit/baseline.c src/programs/edit/baseline_fields.c src/programs/edit/bound_text.c \
+	src/programs/edit/pairing.c src/programs/edit/snapshot.c
 
 if HAVE_CHECK
 check_PROGRAMS = tests/unit-tests
@@ -136,14 +138,14 @@ tests_unit_tests_SOURCES = $(invariant_sources) \
 	tests/unit/properties.c tests/unit/replay.c tests/unit/suites.h tests/unit/threads.c
 tests_unit_tests_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS) -DTESTS_DIRECTORY='"$(abs_srcdir)/tests"'
 tests_unit_tests_LDFLAGS = -pthread -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
-tests_unit_tests_LDADD = $(core_libs) $(CHECK_LIBS)
+tests_unit_tests_LDADD = $(core_libs) $(JANSSON_LIBS) $(CHECK_LIBS)
 
 # scripts/fuzz and scripts/gpu-check build these.
 EXTRA_PROGRAMS = tests/fuzzer tests/gpu-check
 tests_fuzzer_SOURCES = tests/fuzz/main.c $(invariant_sources)
 tests_fuzzer_CPPFLAGS = $(test_cppflags)
 tests_fuzzer_LDFLAGS = -XCClinker -fsanitize=fuzzer
-tests_fuzzer_LDADD = $(core_libs)
+tests_fuzzer_LDADD = $(core_libs) $(JANSSON_LIBS)
 tests_gpu_check_SOURCES = tests/gpu/gpu-check.c tests/support/outcome.c
 tests_gpu_check_CPPFLAGS = $(test_cppflags) -isystem $(CUDA_TARGET)/include
 tests_gpu_check_LDADD = $(core_libs) -L$(CUDA_TARGET)/lib/stubs -L$(CUDA_TARGET)/lib64/stubs -lcuda

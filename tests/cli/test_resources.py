@@ -374,6 +374,10 @@ class Baseline(Objects):
             self.write("base.json", good + good + bad + good)
             self.assertRegex(self.gate(kernel(), status=2, ids=[name]), "^base.json:3:1: error: .*" + re.escape(words))
 
+    def test_a_stored_baseline_is_still_read(self):
+        self.assertIn("no worse than the baseline",
+                      self.fix("--check", "--baseline", CASES / "stored/baseline.json", SAMPLES / "plain.fatbin").err)
+
     def test_a_file_that_is_no_baseline_is_named_for_what_it_is(self):
         good = self.save(kernel())
         for content, name, words in [(good.encode("utf-16"), "wrong-format", "UTF-16"),

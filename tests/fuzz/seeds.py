@@ -12,6 +12,7 @@ SEEDS = {
     "object": ["amdgpu/*.o", "amdgpu/*.hsaco"],
     "assembly": ["handwritten/*.s"],
     "rules": ["rules/*.yaml"],
+    "baseline": ["stored/baseline.json"],
     "ir": ["ir/*.ll"],
     "bundle": ["containers/samples/plain.hipfb"],
     "compressed": ["containers/samples/ccob*"],

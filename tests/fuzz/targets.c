@@ -5,6 +5,7 @@
 
 #include "format/container/container.h"
 #include "format/ptx/scan.h"
+#include "fuzz/baseline.h"
 #include "support/outcome.h"
 
 /* Each of the first three sets a key that every kernel of either vendor must then show. */
@@ -149,8 +150,11 @@ const char *fuzz_one(const char *target, struct slice input)
     static const struct {
         const char *name;
         const char *(*run)(struct slice);
-    } others[] = {
-        {"ptx", fuzz_ptx}, {"msgpack", fuzz_msgpack}, {"rules", fuzz_rules}, {"ir", fuzz_ir}};
+    } others[] = {{"ptx", fuzz_ptx},
+                  {"msgpack", fuzz_msgpack},
+                  {"rules", fuzz_rules},
+                  {"ir", fuzz_ir},
+                  {"baseline", fuzz_baseline}};
 
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (strcmp(target, modules[i].name) == 0)

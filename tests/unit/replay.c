@@ -9,9 +9,13 @@ static const struct {
     const char *files;
     const char *target; /* NULL: the file's name up to its first '-' */
 } groups[] = {
-    {TESTS_DIRECTORY "/fuzz/finds/*", NULL},        {TESTS_DIRECTORY "/cases/ptx/*.ptx", "ptx"},
-    {TESTS_DIRECTORY "/cases/amdgpu/*o", "object"}, {TESTS_DIRECTORY "/cases/*/*.s", "assembly"},
-    {TESTS_DIRECTORY "/cases/ir/*.ll", "ir"},       {TESTS_DIRECTORY "/cases/rules/*", "rules"},
+    {TESTS_DIRECTORY "/fuzz/finds/*", NULL},
+    {TESTS_DIRECTORY "/cases/ptx/*.ptx", "ptx"},
+    {TESTS_DIRECTORY "/cases/amdgpu/*o", "object"},
+    {TESTS_DIRECTORY "/cases/*/*.s", "assembly"},
+    {TESTS_DIRECTORY "/cases/ir/*.ll", "ir"},
+    {TESTS_DIRECTORY "/cases/rules/*", "rules"},
+    {TESTS_DIRECTORY "/cases/stored/*.json", "baseline"},
 };
 
 START_TEST(replay)
