@@ -13,7 +13,7 @@ enum {
     FIRST_CLUSTER_SM = 90
 };
 
-/* An ISA is a PTX .version times 100. These print one. */
+/* An ISA is a PTX .version as 100 * major + minor, so 7.8 is 708. These print one. */
 #define ISA_FORMAT "%" PRIu32 ".%" PRIu32
 #define ISA_ARGS(isa) (isa) / 100, (isa) % 100
 
@@ -38,7 +38,7 @@ static inline bool arch_has_nvidia_prefix(struct slice name)
 
 /* Reads "sm_90a" or "compute_90". */
 bool lbi_nvidia_arch_parse(struct slice name, struct nvidia_arch *arch);
-/* The oldest .version, times 100, that knows `arch`; 0 if that is unknown. */
+/* The oldest ISA that knows `arch`; 0 if that is unknown. */
 uint32_t lbi_nvidia_arch_isa(const struct nvidia_arch *arch);
 /* Whether ptxas assembles PTX for `target` when given `arch`. */
 bool lbi_nvidia_arch_accepts(const struct nvidia_arch *arch, const struct nvidia_arch *target);

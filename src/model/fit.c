@@ -131,5 +131,10 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
                                        .cu_mode = recorded->cu_mode};
 
     *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
-    return lb_occupancy_compute(kernel->module->arch, &block, occupancy) == LB_OK;
+    if (lb_occupancy_compute(kernel->module->arch, &block, occupancy) != LB_OK)
+        return false;
+    /* llc's figure for AMDGPU counts the waves that would fit, even of a group that does not. */
+    if (lbi_fit_is_exceeded(kernel, block.threads, launch ? launch->dynamic_shared : 0))
+        occupancy->blocks = occupancy->waves = occupancy->percent = 0;
+    return true;
 }

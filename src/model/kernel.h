@@ -19,7 +19,7 @@ struct module {
 
     char arch[64];
     struct nvidia_arch target; /* NVIDIA only */
-    uint32_t isa;              /* PTX only: .version, times 100 */
+    uint32_t isa;              /* PTX only: .version, as 100 * major + minor */
     /* Cubin only: the .target of the PTX that it was assembled from, such as "sm_80". A cubin does
      * not record that target's suffix. Empty if it records nothing. */
     char source_target[16];

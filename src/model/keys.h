@@ -60,7 +60,7 @@ struct spelling {
 
     uint32_t order; /* in which LLVM writes it, from 1: in a PTX header, or in a group of v2 */
 
-    /* PTX. An ISA is a .version times 100. */
+    /* PTX. An ISA is a .version as 100 * major + minor. */
     uint32_t first_isa;
     const char *old_name; /* in use before `renamed_isa` */
     uint32_t renamed_isa;

@@ -36,17 +36,21 @@ static bool breaks(enum lb_key key, struct bound bound, struct bound shape, uint
     return bound_is_set(shape) ? !bound_equal(shape, bound) : product != lbi_bound_product(bound);
 }
 
+/* What the key limits: blocks per cluster, or threads per block. */
+static uint64_t launch_size(const struct launch *launch, enum lb_key key)
+{
+    return lbi_key(key)->of_cluster ? lbi_bound_product(launch->cluster) : launch->threads;
+}
+
 static bool breaks_launch(enum lb_key key, struct bound bound, const struct launch *launch)
 {
     if (!key_has_partner(key))
         return false;
-    if (lbi_key(key)->of_cluster)
-        return breaks(key, bound, launch->cluster, lbi_bound_product(launch->cluster));
-    return breaks(key, bound, launch->block, launch->threads);
+    const struct bound shape = lbi_key(key)->of_cluster ? launch->cluster : launch->block;
+    return breaks(key, bound, shape, launch_size(launch, key));
 }
 
-/* The one with the most threads, so that a thread bound which is raised to it does not fail again
- * for the next. */
+/* The largest, so that a bound which is raised to it does not fail again for the next. */
 static const struct launch *largest_broken(const struct lb_kernel *kernel, enum lb_key key,
                                            struct bound bound)
 {
@@ -54,7 +58,9 @@ static const struct launch *largest_broken(const struct lb_kernel *kernel, enum 
 
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct launch *launch = &kernel->launches[i];
-        if (breaks_launch(key, bound, launch) && (!largest || launch->threads > largest->threads))
+        if (!breaks_launch(key, bound, launch))
+            continue;
+        if (!largest || launch_size(launch, key) > launch_size(largest, key))
             largest = launch;
     }
     return largest;

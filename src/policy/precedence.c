@@ -10,6 +10,14 @@
  * as the kernel's own even where something overrides it. */
 #include "policy/precedence.h"
 
+/* A cubin shows only the cap that ptxas worked under, and ptxas raises one that is too low. */
+static bool is_cap_met(const struct lb_kernel *kernel, uint32_t max_registers)
+{
+    const struct nvidia_limits *gpu = kernel->module->target.limits;
+
+    return kernel->register_cap <= larger(max_registers, gpu ? gpu->min_regs : 0);
+}
+
 /* The setting as the kernel's format would store it; none if the format has no place for it. */
 static struct setting for_format(const struct lb_kernel *kernel, const struct setting *setting)
 {
@@ -24,7 +32,7 @@ static struct setting for_format(const struct lb_kernel *kernel, const struct se
     if (spelling->conditions & AS_PRODUCT)
         return setting_with_value(*setting, bound_count(lbi_bound_product(setting->value)));
     /* A cubin whose cap is at or below the request needs no edit. See also cubin_audit.c. */
-    if ((spelling->conditions & AS_REGISTER_CAP) && kernel->register_cap <= setting->value.dim[0])
+    if ((spelling->conditions & AS_REGISTER_CAP) && is_cap_met(kernel, setting->value.dim[0]))
         return setting_none();
     return *setting;
 }

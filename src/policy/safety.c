@@ -11,7 +11,7 @@
  *   either           must not fall below a minimum that the IR states
  *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
  *
- * LB_FORCE lifts the first three, except in optimised IR, and silences the strip's warning. It
+ * Except in optimised IR, LB_FORCE lifts the first three and silences the strip's warning. It
  * never allows a required size above a maximum that was asked for, since no launch could satisfy
  * both. tests/unit/policy.c has one row for each case. */
 #include "policy/safety.h"
@@ -294,14 +294,15 @@ static void warn_of_strip(const struct pair *pair)
     const bool had_bound = had_required || bound_is_set(pair->tightest->value);
     const struct setting *request = had_required ? pair->required_request : pair->max_request;
 
-    if (analysis_has_flag(pair->analysis, LB_FORCE) || !had_bound || request->verb != VERB_STRIP)
+    if (pair->force || !had_bound || request->verb != VERB_STRIP)
         return;
     const struct lb_location at = kernel_place(kernel, request->key);
     begin_warning(pair->analysis, DIAG_LOOSEN, at,
                   "stripping %s from '%s' allows launches that its code may not handle",
                   kernel_key(kernel, request->key), kernel_label(kernel));
     lbi_diag_note(pair->analysis->ctx, at, "%s", hazard(pair));
-    lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_STRIP, "");
+    if (can_force(pair->analysis))
+        lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_STRIP, "");
     end_finding(pair->analysis, request->place);
 }
 

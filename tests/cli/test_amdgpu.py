@@ -106,6 +106,12 @@ class Metadata(Case):
             result = self.patch("-", input=layouts.relocatable(payload), status=2, ids=["malformed"])
             self.assertRegex(result.err, "^<stdin>:0x[0-9a-f]+: ")
 
+    def test_a_second_copy_that_comgr_would_read_is_refused(self):
+        for name in "v2.hsaco", "v5.hsaco":
+            image = layouts.with_copied_notes((CASES / "amdgpu" / name).read_bytes())
+            result = self.patch("-k", "plain", "--reqd", "8", "-", input=image, status=2, ids=["unsupported"])
+            self.assertIn("PT_NOTE points at other metadata", result.err)
+
     def test_a_cut_object_is_refused(self):
         image = V5.read_bytes()
         paths = [self.write(str(n), image[:n]) for n in (20, 63, 64, 600, 5000, len(image) - 1)]

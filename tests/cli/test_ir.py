@@ -76,6 +76,11 @@ class Edits(Case):
         self.edit("amdgpu-note-patch", AMDGPU + kernel, "--max-flat-workgroup-size 64")
         self.edit("amdgpu-note-patch", optimised, "--max-flat-workgroup-size 64", ids=["callees"])
 
+    def test_a_strip_from_optimised_ir_warns_even_if_forced(self):
+        for mark, ids in ("", []), ("local_unnamed_addr ", ["loosen"]):
+            kernel = NVPTX + define("k", mark + '"nvvm.maxntid"="128"', convention="ptx_kernel")
+            self.assertNotIn("maxntid", self.fix("--force", "--strip=maxntid", "-", input=kernel, ids=ids).out)
+
     def test_waves_per_eu(self):
         for typed, listed in ("2", [2]), ("2,4", [2, 4]), ("1,1", [1, 1]):
             edited = self.edit("amdgpu-note-patch", AMDGPU + define("k"), f"--waves-per-eu {typed}")

@@ -103,7 +103,7 @@ class Listing(Objects):
             "  VGPR SGPR SPILLS STACK   LDS  MAX  OCC LIMIT KERNEL",
             "    32   16      0     0     0  256 100% waves plain",
             "*  128   16   1234  5000 65536  256  13% LDS   app::gemm<ns::Tile00...059, Last>",
-            "!  200   16      0     0     0    0  25% VGPRs wide",
+            "!  200   16      0     0     0    0   0% VGPRs wide",
             "    32   16      -     -     0  256 100% waves by_hand",
             "",
             "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded"])
@@ -200,6 +200,8 @@ class Findings(Objects):
                                   ids=["breaks-launch"])
                 self.assertIn(words, result.err)
                 self.assertEqual(path.read_text(), ptx(*directives))
+        two_clusters = self.rules("launches: [{threads: 256, cluster: 4}, {threads: 128, cluster: 8}]")
+        self.assertIn("with 8 blocks", self.fix("--maxclusterrank=2", two_clusters, "-", input=ptx(), status=1).err)
         self.fix("--reqntid=16,8", "--maxclusterrank=4", self.rules("launches: [{threads: 128, cluster: 2x2}]"), "-",
                  input=ptx(), ids=[])
         result = self.patch("--force", "--reqd=64", self.rules("launches: [{block: 128}]"), self.object(kernel()),

@@ -16,7 +16,7 @@ SEEDS = {
     "ir": ["ir/*.ll"],
     "bundle": ["containers/samples/plain.hipfb"],
     "compressed": ["containers/samples/ccob*"],
-    "cubin": ["containers/samples/*.cubin"],
+    "cubin": ["containers/samples/*.cubin", "figures/*.cubin"],
     "fatbin": ["containers/samples/*.fatbin"],
     "offload": ["containers/samples/*.offload"],
     "host": ["containers/samples/*.o", "containers/samples/libhip-ccob.so"],

@@ -19,8 +19,8 @@ class Gates(Case):
         return int(found[1]), int(found[2])
 
     def need_recorded_spills(self):
-        if self.release() < (13, 0):
-            missing("CUDA 13, whose cubins record spills,")
+        if self.release() < (12, 6):
+            missing("CUDA 12.6 or later, whose cubins record spills,")
 
     def rules(self, pattern, fields):
         return f"--rules={self.write('r.yaml', f'rules: [{{kernel: {pattern!r}, {fields}}}]')}"
@@ -79,6 +79,11 @@ class Gates(Case):
         result = self.fix("--audit", rules, self.assemble("--launch-bounds=512"), status=1, ids=["min-blocks"])
         self.assertIn("4 blocks of 512 threads on sm_90 leave each thread 32", result.err)
         self.fix("--audit", rules, self.assemble("--launch-bounds=512,4"), ids=[])
+
+    def test_a_register_cap_that_ptxas_raised_to_its_minimum_passes(self):
+        rules = self.rules("app::heavy", "max_registers: 16")
+        self.fix("--audit", rules, self.assemble("--maxnreg=16"), ids=[])
+        self.fix("--audit", rules, self.assemble("--maxnreg=32"), status=1)
 
     def test_a_baseline_holds_in_another_directory(self):
         def build(directory, *options):

@@ -12,7 +12,7 @@ IR_INPUT = r"(?<!--from-ir )\b\S+\.ll$"
 CORRECTIONS = [Correction("f73199c", *row) for row in [
     (IR_INPUT, "IR could not be edited, and ptx-fix could not read it", True),
     (r"--reqd 64 \S+\.ll$", "in IR a required size also sets the flat size, and must respect its lower end"),
-    (r"--list ir/13-hip-flat-amdgpu\.ll$", "the listing left out the IR's waves per EU"),
+    (r"--list (--occupancy )?ir/13-hip-flat-amdgpu\.ll$", "the listing left out the IR's waves per EU"),
     (r"--rules r\.yaml .*ir/14-sycl-max-amdgpu\.ll$", "a required size above the IR's own maximum in x passed"),
     (r"""--from-ir .*"(nvvm\.maxntid|sycl-max-work-group-size)"="2048""", "a maximum above the hardware's says nothing"),
     (r"--from-ir .*sm_80.*nvvm\.cluster_dim", "llc drops a cluster shape below sm_90, and so does --from-ir", True),
@@ -22,6 +22,7 @@ CORRECTIONS = [Correction("f73199c", *row) for row in [
     (r"--from-ir faults/(huge|llvm35-syntax)\.ll", "llc reads these files", True),
     (r"ptx-fix .*faults/dwarf-lines\.ptx$", "@@DWARF lines were taken for an input cut short", True),
     (r"ptx-fix .*faults/setmaxnreg-16\.ptx$", "ptxas refuses the count"),
+    (r"amdgpu-note-patch .*tuning/out-of-vgprs\.s$", "a kernel that cannot launch with its required size passed"),
     (r"faults/zlib-ptx\.fatbin$", "its zlib member was passed over"),
     (r"faults/v2-no-metadata\.o$", "in code object v2 metadata is optional, so the kernel can launch"),
     (r"faults/v2-local-kernel\.o$", "the kernel was not seen, and edits exited 0"),

@@ -63,6 +63,15 @@ def without_segments(image, *types):
             + _pack(SEGMENT, kept).ljust(56 * len(old), b"\0") + image[64 + 56 * len(old):])
 
 
+def with_copied_notes(image):
+    """Appends a copy of the note section, and points PT_NOTE at the copy."""
+    section, rows = note_section(image), segments(image)
+    padded = image + bytes(-len(image) % 4)
+    next(row for row in rows if row.type == PT_NOTE).offset = len(padded)
+    return (image[:64] + _pack(SEGMENT, rows) + padded[64 + 56 * len(rows):]
+            + image[section.offset:section.offset + section.size])
+
+
 def unusual_layouts(image):
     return {"no-pt-note": without_segments(image, PT_NOTE),
             "no-pt-note-or-stack": without_segments(image, PT_NOTE, PT_GNU_STACK),

@@ -11,9 +11,9 @@
  * 4. The program header table needs an entry for that segment. It cannot move, because eu-strip
  *    would clear it. So it grows into the space that the block left. If other sections lie between,
  *    the new entry displaces one that no GPU loader reads, and the move record keeps that one.
- * 5. The section headers go last, because HIP takes their end for the end of the file.
- * 6. PT_NOTE follows the block, as the section headers do: comgr reads the segment, and newer
- *    runtimes read the sections.
+ * 5. The section headers go last, because HIP works out the length of an image from their end.
+ * 6. PT_NOTE follows the block, as the section headers do: comgr reads the segment, and
+ *    llvm-readobj reads the sections.
  *
  * tests/oracle/test_code_objects.py runs the strip tools on the result. */
 #include "format/elf/plan.h"

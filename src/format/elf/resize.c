@@ -37,8 +37,8 @@ static bool holds_relocations_for(const Elf64_Shdr *section, size_t target)
 
 /* comgr, the library through which ROCm reads metadata, looks at the sections only if no PT_NOTE
  * holds any (its getElfMetadataRoot). If no PT_NOTE covers the section, and one holds another copy,
- * then comgr would never see the edit. A copy is told by the key that lists the kernels, as code
- * object v3 and later spell it. */
+ * then comgr would never see the edit. A copy is told by the key that lists the kernels, which
+ * code object v2 spells otherwise than later versions. */
 static bool is_hidden_by_another_copy(const struct object *object, struct range note)
 {
     bool found_copy = false;
@@ -50,7 +50,8 @@ static bool is_hidden_by_another_copy(const struct object *object, struct range 
         if (range_contains(segment, note))
             return false;
         const struct slice bytes = slice_range(object->image, segment.offset, range_end(segment));
-        if (lbi_text_search(bytes, 0, "amdhsa.kernels") < bytes.length)
+        if (lbi_text_search(bytes, 0, "amdhsa.kernels") < bytes.length ||
+            lbi_text_search(bytes, 0, "\nKernels:") < bytes.length)
             found_copy = true;
     }
     return found_copy;
