@@ -63,8 +63,8 @@ dist_man_MANS = \
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	README.md \
-	docs/architecture.md docs/diagnostics.md docs/figures.md docs/library.md docs/recipes.md \
-	docs/safety.md
+	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/library.md \
+	docs/recipes.md docs/safety.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	data/examples/Makefile.example data/examples/bounds.yaml data/examples/kernels.cl \
@@ -100,6 +100,7 @@ CLI_TESTS = \
 	tests/cli/test_ir.py \
 	tests/cli/test_limits.py \
 	tests/cli/test_ptx.py \
+	tests/cli/test_resources.py \
 	tests/cli/test_rules.py \
 	tests/cli/test_stand_ins.py \
 	tests/cli/test_tuners.py
@@ -107,8 +108,11 @@ ORACLE_TESTS = \
 	tests/oracle/test_builds.py \
 	tests/oracle/test_code_objects.py \
 	tests/oracle/test_compilers.py \
+	tests/oracle/test_figures.py \
+	tests/oracle/test_gates.py \
 	tests/oracle/test_hip_builds.py \
 	tests/oracle/test_ir_edits.py \
+	tests/oracle/test_names.py \
 	tests/oracle/test_occupancy.py \
 	tests/oracle/test_precheck.py \
 	tests/oracle/test_ptx_cases.py \
