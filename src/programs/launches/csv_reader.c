@@ -1,0 +1,391 @@
+/* A profiler's CSV is rarely alone in its file. The program's own output comes first, and may hold
+ * a quote that is never closed; the profiler adds messages; users join several runs. So the text is
+ * cut into lines first. Lines are passed over until one is a header, and only what follows goes to
+ * libcsv. From there on nothing is passed over but blank rows and the profiler's own messages: a
+ * row that cannot be read may be the launch with the largest block. */
+#include "programs/launches/csv_reader.h"
+
+#include <csv.h>
+
+#include "base/limit.h"
+#include "base/text.h"
+
+struct csv_reader {
+    struct trace *trace;
+    const struct csv_layout *const *layouts;
+    struct csv_parser parser;
+    struct buf line;
+    uint64_t line_number;
+    uint64_t bytes_passed_over;
+    bool saw_table, saw_names_without_sizes;
+
+    struct csv_table table; /* its layout is NULL outside a table */
+    size_t heading_count;   /* 0 until the header has been parsed */
+    size_t least_cells;
+    uint8_t delimiter;
+    bool expects_program_output; /* ncu has started on another process */
+
+    /* The row that libcsv is parsing. It may take several lines. */
+    bool is_row_open;
+    size_t row_bytes;
+    struct buf cell_text;
+    struct buf cell_ends; /* of size_t */
+};
+
+enum header_kind { NO_HEADER, NAMES_WITHOUT_SIZES, HEADER };
+
+struct header {
+    enum header_kind kind;
+    const struct csv_layout *layout;
+    uint8_t delimiter;
+};
+
+static struct slice without_quotes(struct slice cell)
+{
+    cell = lbi_text_trim(cell);
+    if (cell.length >= 2 && slice_starts(cell, "\"") && slice_ends(cell, "\""))
+        return lbi_text_trim(slice_range(cell, 1, cell.length - 1));
+    return cell;
+}
+
+/* No heading that we look for holds a delimiter or a quote, so a plain split finds them all. */
+static enum header_kind classify(struct trace *trace, struct slice line,
+                                 const struct csv_layout *layout, uint8_t delimiter)
+{
+    struct csv_table table = csv_table_new(trace, layout);
+    struct slice heading;
+    size_t count = 0;
+
+    while (lbi_text_next_item(&line, delimiter, &heading))
+        csv_add_heading(&table, without_quotes(heading), count++);
+    if (count < 2 || !csv_has(&table, 0))
+        return NO_HEADER;
+    return layout->is_header(&table) ? HEADER : NAMES_WITHOUT_SIZES;
+}
+
+/* Every header has a column with "name" in it, and few rows do. */
+static bool may_be_header(struct slice line)
+{
+    return lbi_text_search(line, 0, "ame") < line.length ||
+           lbi_text_search(line, 0, "AME") < line.length;
+}
+
+static struct header header_in(struct trace *trace, struct slice line,
+                               const struct csv_layout *const *layouts)
+{
+    struct header header = {NO_HEADER, NULL, 0};
+
+    if (!may_be_header(line))
+        return header;
+    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+        for (size_t i = 0; layouts[i]; i++) {
+            const enum header_kind kind = classify(trace, line, layouts[i], (uint8_t)*delimiter);
+            if (kind == HEADER)
+                return (struct header){HEADER, layouts[i], (uint8_t)*delimiter};
+            if (kind == NAMES_WITHOUT_SIZES)
+                header.kind = kind;
+        }
+    }
+    return header;
+}
+
+bool csv_holds_header(struct trace *trace, const struct csv_layout *const *layouts)
+{
+    struct slice rest = lbi_text_without_mark(trace->chunk);
+    struct slice line;
+
+    while (lbi_text_next_item(&rest, '\n', &line))
+        if (header_in(trace, line, layouts).kind == HEADER)
+            return true;
+    return false;
+}
+
+static size_t cell_count(const struct csv_reader *reader)
+{
+    return BUF_COUNT(reader->cell_ends, size_t);
+}
+
+static struct slice cell_at(const struct csv_reader *reader, size_t position)
+{
+    const size_t *ends = BUF_ITEMS(reader->cell_ends, size_t);
+
+    if (position >= cell_count(reader))
+        return slice_of("");
+    const size_t start = position > 0 ? ends[position - 1] : 0;
+    return lbi_text_trim(slice_range(buf_slice(&reader->cell_text), start, ends[position]));
+}
+
+/* A spreadsheet fills rows up with empty cells. */
+static size_t filled_cell_count(const struct csv_reader *reader)
+{
+    size_t count = cell_count(reader);
+
+    while (count > 0 && cell_at(reader, count - 1).length == 0)
+        count--;
+    return count;
+}
+
+static bool take_header(struct csv_reader *reader)
+{
+    struct csv_table *table = &reader->table;
+    size_t last_read = 0;
+
+    reader->heading_count = filled_cell_count(reader);
+    for (size_t i = 0; i < reader->heading_count; i++)
+        if (!csv_add_heading(table, cell_at(reader, i), i))
+            return trace_fail(reader->trace, DIAG_MALFORMED,
+                              "the column '%.*s' repeats an earlier one; remove one of them",
+                              SLICE_ARGS(cell_at(reader, i)));
+    for (size_t column = 0; column < table->layout->column_count; column++)
+        last_read = larger(last_read, table->columns[column].position);
+    /* A cell behind the last one that we read shows that this one is whole. */
+    reader->least_cells = smaller(last_read + 2, reader->heading_count);
+    if (table->layout->has_short_rows)
+        reader->least_cells = table->columns[0].position + 1;
+    return true;
+}
+
+static bool take_row(struct csv_reader *reader)
+{
+    struct csv_table *table = &reader->table;
+    const size_t filled = filled_cell_count(reader);
+
+    if (filled == 0)
+        return true;
+    if (filled > reader->heading_count)
+        return trace_fail(reader->trace, DIAG_MALFORMED,
+                          "this row has %zu cells, but the header has only %zu", filled,
+                          reader->heading_count);
+    if (cell_count(reader) < reader->least_cells)
+        return trace_fail(reader->trace, DIAG_MALFORMED,
+                          "this line has only %zu of the header's %zu cells: it is cut short, or "
+                          "is no row of the table",
+                          cell_count(reader), reader->heading_count);
+    for (size_t column = 0; column < table->layout->column_count; column++)
+        if (csv_has(table, column))
+            table->columns[column].text = cell_at(reader, table->columns[column].position);
+    return table->layout->read_row(table);
+}
+
+static void on_cell(void *text, size_t length, void *user)
+{
+    struct csv_reader *reader = user;
+
+    lbi_buf_append(&reader->cell_text, text, length);
+    lbi_buf_append(&reader->cell_ends, &reader->cell_text.length, sizeof(size_t));
+}
+
+static void on_row_end(int terminator, void *user)
+{
+    struct csv_reader *reader = user;
+
+    (void)terminator;
+    reader->is_row_open = false;
+}
+
+static bool parse(struct csv_reader *reader, struct slice text)
+{
+    const size_t parsed =
+        csv_parse(&reader->parser, text.data, text.length, on_cell, on_row_end, reader);
+
+    if (parsed == text.length)
+        return ctx_can_go_on(reader->trace->ctx);
+    if (csv_error(&reader->parser) != CSV_EPARSE)
+        return lbi_diag_no_memory(reader->trace->ctx);
+    if (reader->trace->place.line < reader->line_number)
+        return trace_fail(reader->trace, DIAG_SYNTAX, "a quote in this row is not closed");
+    reader->trace->place.column = parsed + 1;
+    return trace_fail(reader->trace, DIAG_SYNTAX, "a quote stands in the middle of a cell");
+}
+
+static bool parse_line(struct csv_reader *reader, struct slice line)
+{
+    if (!reader->is_row_open) {
+        reader->is_row_open = true;
+        reader->row_bytes = 0;
+        reader->cell_text.length = 0;
+        reader->cell_ends.length = 0;
+    }
+    reader->row_bytes += line.length + 1;
+    if (reader->row_bytes > LIMIT_HEADER)
+        return trace_fail(reader->trace, DIAG_LIMIT, "a row is longer than the limit of 4 MiB");
+    if (!parse(reader, line) || !parse(reader, slice_of("\n")))
+        return false;
+    if (reader->is_row_open)
+        return true;
+    return reader->heading_count == 0 ? take_header(reader) : take_row(reader);
+}
+
+static bool end_table(struct csv_reader *reader)
+{
+    if (!csv_add_gathered(&reader->table))
+        return false;
+    csv_table_free(&reader->table);
+    reader->table = csv_table_new(reader->trace, NULL);
+    return true;
+}
+
+static bool start_table(struct csv_reader *reader, struct header header, struct slice line)
+{
+    if (!end_table(reader))
+        return false;
+    reader->table.layout = header.layout;
+    reader->trace->profiler = header.layout->profiler;
+    reader->heading_count = 0;
+    reader->saw_table = true;
+    reader->delimiter = header.delimiter;
+    reader->expects_program_output = false;
+    csv_set_delim(&reader->parser, header.delimiter);
+    return parse_line(reader, line);
+}
+
+static bool pass_over(struct csv_reader *reader, struct slice line, enum header_kind kind)
+{
+    if (kind == NAMES_WITHOUT_SIZES)
+        reader->saw_names_without_sizes = true;
+    reader->bytes_passed_over += line.length + 1;
+    if (reader->bytes_passed_over > LIMIT_DOCUMENT)
+        return trace_fail(reader->trace, DIAG_LIMIT,
+                          "no table of launches starts within the limit of 256 MiB");
+    return true;
+}
+
+/* What follows may be a table of something else. */
+static bool announces_nsys_report(struct slice message)
+{
+    return slice_starts(message, "Processing [") || slice_starts(message, "Generating SQLite") ||
+           slice_starts(message, "NOTICE: Existing");
+}
+
+static bool resembles_row(const struct csv_reader *reader, struct slice line)
+{
+    size_t delimiters = 0;
+
+    for (size_t at = 0; at < line.length; at++)
+        if (line.data[at] == reader->delimiter)
+            delimiters++;
+    return delimiters >= reader->heading_count / 2;
+}
+
+static bool take_line_in_table(struct csv_reader *reader, struct slice line)
+{
+    /* A spreadsheet may have put it in quotes. */
+    const struct slice message = slice_starts(line, "\"") ? slice_from(line, 1) : line;
+
+    if (announces_nsys_report(message))
+        return end_table(reader);
+    if (slice_starts(message, "==PROF== Connected"))
+        reader->expects_program_output = true;
+    if (lbi_text_trim(line).length == 0 || slice_starts(message, "=="))
+        return true;
+    if (reader->expects_program_output && !resembles_row(reader, line))
+        return pass_over(reader, line, NO_HEADER);
+    return parse_line(reader, line);
+}
+
+static bool take_line(struct csv_reader *reader)
+{
+    /* Files that were joined have a byte order mark each. */
+    const struct slice line = lbi_text_without_mark(buf_slice(&reader->line));
+
+    if (reader->is_row_open)
+        return parse_line(reader, line);
+    reader->trace->place = at_line(reader->trace->place, reader->line_number, 1);
+
+    const struct header header = header_in(reader->trace, line, reader->layouts);
+    if (header.kind == HEADER)
+        return start_table(reader, header, line);
+    if (!reader->table.layout)
+        return pass_over(reader, line, header.kind);
+    return take_line_in_table(reader, line);
+}
+
+static size_t find_line_end(struct slice text)
+{
+    size_t at = 0;
+
+    while (at < text.length && text.data[at] != '\n' && text.data[at] != '\r')
+        at++;
+    return at;
+}
+
+/* A line ends with LF, CR or both. *last_end is the byte that ended the line before. */
+static bool take_chunk(struct csv_reader *reader, struct slice rest, uint8_t *last_end)
+{
+    while (rest.length > 0) {
+        const size_t end = find_line_end(rest);
+        if (!lbi_buf_append(&reader->line, rest.data, end))
+            return false;
+        if (reader->line.length > LIMIT_HEADER) {
+            reader->trace->place = at_line(reader->trace->place, reader->line_number, 1);
+            return trace_fail(reader->trace, DIAG_LIMIT,
+                              "a line is longer than the limit of 4 MiB");
+        }
+        if (end == rest.length)
+            return true;
+        const bool ends_pair = *last_end == '\r' && rest.data[end] == '\n' && !reader->line.length;
+        *last_end = rest.data[end];
+        rest = slice_from(rest, end + 1);
+        if (ends_pair)
+            continue;
+        if (!take_line(reader))
+            return false;
+        reader->line.length = 0;
+        reader->line_number++;
+    }
+    return true;
+}
+
+static bool fail_for_no_table(struct csv_reader *reader)
+{
+    const struct lb_location file = {.file = reader->trace->place.file};
+    struct lb_ctx *ctx = reader->trace->ctx;
+
+    lbi_diag_begin(ctx, AS_FATAL, DIAG_WRONG_FORMAT, file, "%s",
+                   reader->saw_names_without_sizes
+                       ? "this table has names, but lacks a column that launches are read from, "
+                         "such as the block size"
+                       : "this is no trace: no line is the header of a profiler's CSV");
+    for (size_t i = 0; reader->layouts[i]; i++)
+        lbi_diag_note(ctx, file, "%s", reader->layouts[i]->origin);
+    return diag_end_false(ctx);
+}
+
+static bool read_all(struct csv_reader *reader)
+{
+    struct trace *trace = reader->trace;
+    uint8_t last_end = 0;
+
+    while (trace->chunk.length > 0)
+        if (!take_chunk(reader, trace->chunk, &last_end) || !trace_read_chunk(trace))
+            return false;
+    if (!take_line(reader))
+        return false;
+    if (reader->is_row_open)
+        return trace_fail(trace, DIAG_SYNTAX, "the file ends inside a quote that this row opens");
+    if (!reader->saw_table)
+        return fail_for_no_table(reader);
+    return end_table(reader);
+}
+
+bool csv_read(struct trace *trace, const struct csv_layout *const *layouts)
+{
+    struct csv_reader reader = {.trace = trace,
+                                .layouts = layouts,
+                                .line = buf_new(trace->ctx),
+                                .line_number = 1,
+                                .table = csv_table_new(trace, NULL),
+                                .cell_text = buf_new(trace->ctx),
+                                .cell_ends = buf_new(trace->ctx)};
+
+    csv_init(&reader.parser, CSV_STRICT);
+    /* libcsv grows a cell's buffer by this much at a time. */
+    csv_set_blk_size(&reader.parser, LIMIT_NAME);
+    const bool ok = read_all(&reader);
+    csv_free(&reader.parser);
+    csv_table_free(&reader.table);
+    lbi_buf_free(&reader.line);
+    lbi_buf_free(&reader.cell_text);
+    lbi_buf_free(&reader.cell_ends);
+    return ok;
+}

@@ -1,0 +1,246 @@
+#include "programs/launches/csv_table.h"
+
+#include "base/text.h"
+#include "programs/launches/number.h"
+
+enum { NAME_COLUMN = 0 };
+
+struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout)
+{
+    return (struct csv_table){.trace = trace,
+                              .layout = layout,
+                              .gathered = buf_new(trace->ctx),
+                              .key = buf_new(trace->ctx),
+                              .gathered_index.ctx = trace->ctx,
+                              .gathered_keys.ctx = trace->ctx};
+}
+
+void csv_table_free(struct csv_table *table)
+{
+    lbi_buf_free(&table->gathered);
+    lbi_buf_free(&table->key);
+    lbi_table_free(&table->gathered_index);
+    lbi_arena_free(&table->gathered_keys);
+}
+
+static const char *spelling_of(const struct csv_column *column, struct slice name)
+{
+    for (size_t i = 0; i < MOST_SPELLINGS && column->spellings[i]; i++)
+        if (is_same_word(name, column->spellings[i]))
+            return column->spellings[i];
+    return NULL;
+}
+
+size_t csv_find_column(const struct csv_layout *layout, struct slice name)
+{
+    for (size_t i = 0; i < layout->column_count; i++)
+        if (spelling_of(&layout->columns[i], name))
+            return i;
+    return NO_INDEX;
+}
+
+void csv_set_unit(struct csv_table *table, size_t column, struct slice unit)
+{
+    (void)snprintf(table->columns[column].unit, sizeof table->columns[column].unit, "%.*s",
+                   SLICE_ARGS(unit));
+}
+
+bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
+{
+    const size_t bracket = slice_ends(heading, ")") ? slice_find(heading, 0, '(') : heading.length;
+    const struct slice name = lbi_text_trim(slice_range(heading, 0, bracket));
+    const size_t column = csv_find_column(table->layout, name);
+
+    if (column == NO_INDEX)
+        return true;
+    if (csv_has(table, column))
+        return false;
+    table->columns[column].spelling = spelling_of(&table->layout->columns[column], name);
+    table->columns[column].position = position;
+    if (bracket < heading.length)
+        csv_set_unit(table, column, slice_range(heading, bracket + 1, heading.length - 1));
+    return true;
+}
+
+bool csv_has(const struct csv_table *table, size_t column)
+{
+    return table->columns[column].spelling != NULL;
+}
+
+struct csv_cell csv_cell(const struct csv_table *table, size_t column)
+{
+    struct slice text = table->columns[column].text;
+
+    /* nsys 2023 and ncu write these for a value that they lack. A kernel may have any name. */
+    if (column != NAME_COLUMN && (slice_is(text, "None") || slice_is(text, "n/a")))
+        text.length = 0;
+    return (struct csv_cell){text, slice_of(table->columns[column].unit),
+                             table->columns[column].spelling};
+}
+
+struct launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count)
+{
+    struct launch launch = launch_of_unknown_shape();
+    struct buf *key = &table->key;
+
+    if (!trace_set_name(table->trace, &launch, csv_cell(table, NAME_COLUMN).text))
+        return NULL;
+    key->length = 0;
+    lbi_buf_append(key, &launch.name, sizeof launch.name);
+    for (size_t i = 0; i < count; i++) {
+        lbi_buf_append_slice(key, csv_cell(table, key_columns[i]).text);
+        lbi_buf_append_zeros(key, 1);
+    }
+    if (!ctx_can_go_on(key->ctx))
+        return NULL;
+
+    size_t index = lbi_table_get(&table->gathered_index, buf_slice(key));
+    if (index == NO_INDEX) {
+        const char *kept_key = lbi_arena_copy(&table->gathered_keys, buf_slice(key));
+        index = BUF_COUNT(table->gathered, struct launch);
+        if (!kept_key || !lbi_buf_append(&table->gathered, &launch, sizeof launch))
+            return NULL;
+        if (!lbi_table_put(&table->gathered_index, slice_make(kept_key, key->length), index))
+            return NULL;
+    }
+    return &BUF_ITEMS(table->gathered, struct launch)[index];
+}
+
+bool csv_add_gathered(struct csv_table *table)
+{
+    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct launch); i++)
+        if (!trace_add(table->trace, &BUF_ITEMS(table->gathered, struct launch)[i]))
+            return false;
+    return true;
+}
+
+static bool fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
+{
+    return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s '%.*s': expected %s", cell.column,
+                      SLICE_ARGS(cell.text), expected);
+}
+
+bool csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value)
+{
+    struct number number;
+
+    if (cell.text.length == 0)
+        return true;
+    if (!number_parse(cell.text, INDIVISIBLE, &number) || !number_to_whole(number, value))
+        return fail_on_value(trace, cell, "a whole number");
+    return true;
+}
+
+bool csv_read_timestamp(struct trace *trace, struct csv_cell cell, uint64_t *ns)
+{
+    struct number number;
+
+    if (cell.text.length == 0)
+        return true;
+    /* It need not be whole: rocprof-compute writes the mean of several runs. */
+    if (!number_parse(cell.text, INDIVISIBLE, &number) || !number_scale(number, 1, ns))
+        return fail_on_value(trace, cell, "nanoseconds");
+    if (number.exponent > 0)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "%s '%.*s' is rounded, as a spreadsheet saves a long number, so the "
+                          "durations are lost; use the file that the profiler wrote",
+                          cell.column, SLICE_ARGS(cell.text));
+    return true;
+}
+
+/* `unit` is the size of the cell's unit, or 0 if that is not known. */
+static bool read_measure(struct trace *trace, struct csv_cell cell, uint64_t unit,
+                         struct number *number, uint64_t *value)
+{
+    if (unit == 0 && cell.unit.length == 0)
+        return trace_fail(trace, DIAG_INVALID_VALUE, "%s has no unit", cell.column);
+    if (unit == 0)
+        return trace_fail(trace, DIAG_INVALID_VALUE, "%s has the unknown unit '%.*s'", cell.column,
+                          SLICE_ARGS(cell.unit));
+    if (!number_parse(cell.text, unit == 1 ? INDIVISIBLE : DIVISIBLE, number))
+        return fail_on_value(trace, cell, "a number from 0 up");
+    if (!number_scale(*number, unit, value))
+        return fail_on_value(trace, cell, "a smaller number");
+    return true;
+}
+
+bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct launch *launch)
+{
+    struct number number;
+    uint64_t ns = 0;
+
+    if (cell.text.length == 0)
+        return true;
+    if (!read_measure(trace, cell, unit_in_ns(cell.unit), &number, &ns))
+        return false;
+    launch_set_time(launch, ns);
+    return true;
+}
+
+bool csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
+                             struct launch *launch)
+{
+    const uint64_t unit = unit_in_bytes(cell.unit);
+    struct number number;
+    uint64_t bytes = 0;
+    uint64_t step = 0;
+
+    if (cell.text.length == 0)
+        return true;
+    if (!read_measure(trace, cell, unit, &number, &bytes))
+        return false;
+    const int last_place = number.exponent < -decimals ? number.exponent : -decimals;
+    number_scale((struct number){.digits = 1, .exponent = last_place}, unit, &step);
+    return trace_set_dynamic_shared(trace, launch, roundest_size_near(bytes, step));
+}
+
+/* Takes the next run of digits from *rest, and the commas and blanks before it. */
+static struct slice next_side(struct slice *rest)
+{
+    size_t start = 0;
+
+    while (slice_at(*rest, start) == ',' || is_blank(slice_at(*rest, start)))
+        start++;
+    size_t end = start;
+    while (is_digit(slice_at(*rest, end)))
+        end++;
+    const struct slice side = slice_range(*rest, start, end);
+    *rest = slice_from(*rest, end);
+    return side;
+}
+
+bool csv_read_block(struct trace *trace, struct csv_cell cell, struct launch *launch)
+{
+    struct slice rest = cell.text;
+    uint64_t sides[3];
+
+    if (rest.length == 0)
+        return true;
+    if (slice_starts(rest, "(") && slice_ends(rest, ")"))
+        rest = slice_range(rest, 1, rest.length - 1);
+    for (size_t i = 0; i < 3; i++)
+        if (!lbi_text_digits(next_side(&rest), 10, &sides[i]))
+            return fail_on_value(trace, cell, "three whole numbers");
+    if (lbi_text_trim(rest).length > 0)
+        return fail_on_value(trace, cell, "three whole numbers");
+    return trace_set_block(trace, launch, sides);
+}
+
+bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct launch *launch)
+{
+    uint64_t threads = launch->shape.threads;
+
+    if (!csv_read_whole(trace, cell, &threads))
+        return false;
+    return trace_set_threads(trace, launch, threads);
+}
+
+bool csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sides[3])
+{
+    for (size_t i = 0; i < 3; i++) {
+        sides[i] = 0;
+        if (!csv_read_whole(table->trace, csv_cell(table, x_column + i), &sides[i]))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,79 @@
+/* A table in a CSV file, as a profiler's layout sees it: the cells of one row, by column name. */
+#ifndef LB_PROGRAMS_LAUNCHES_CSV_TABLE_H
+#define LB_PROGRAMS_LAUNCHES_CSV_TABLE_H
+
+#include "programs/launches/trace.h"
+
+enum { MOST_CSV_COLUMNS = 20, MOST_SPELLINGS = 4, LONGEST_UNIT = 23 };
+
+/* A column that a layout reads, as the profiler's versions name it. Case does not count. */
+struct csv_column {
+    const char *spellings[MOST_SPELLINGS];
+};
+
+struct csv_table;
+
+/* Columns are known by their index in `columns`. The first one holds the kernel's name. */
+struct csv_layout {
+    const struct profiler *profiler;
+    const char *origin; /* a note on how to get such a file */
+    const struct csv_column *columns;
+    size_t column_count;
+    bool has_short_rows; /* a whole row may have fewer cells than the header */
+    bool (*is_header)(const struct csv_table *table);
+    bool (*read_row)(struct csv_table *table);
+};
+
+/* A value, and what a message calls it. The text is empty where the row or table has none. */
+struct csv_cell {
+    struct slice text, unit;
+    const char *column;
+};
+
+struct csv_table {
+    struct trace *trace;
+    const struct csv_layout *layout;
+    struct {
+        const char *spelling; /* NULL if the table lacks the column */
+        size_t position;
+        char unit[LONGEST_UNIT + 1];
+        struct slice text; /* in the current row */
+    } columns[MOST_CSV_COLUMNS];
+
+    /* Launches that take several rows, until the table ends. */
+    struct buf gathered, key;
+    struct table gathered_index;
+    struct arena gathered_keys;
+};
+
+struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout);
+void csv_table_free(struct csv_table *table);
+/* The layout's column of that name, or NO_INDEX. */
+size_t csv_find_column(const struct csv_layout *layout, struct slice name);
+/* Takes note of a heading such as "Duration (ns)". False if an earlier one names the same column.
+ */
+bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position);
+void csv_set_unit(struct csv_table *table, size_t column, struct slice unit);
+
+bool csv_has(const struct csv_table *table, size_t column);
+struct csv_cell csv_cell(const struct csv_table *table, size_t column);
+
+/* The launch that this row adds to: rows belong together if they agree in the name and in all
+ * `key_columns`, wherever a spreadsheet has sorted them. NULL on failure. */
+struct launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count);
+bool csv_add_gathered(struct csv_table *table);
+
+/* Each of these reads a cell, and leaves its result as it is if the cell is empty. */
+bool csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value);
+bool csv_read_timestamp(struct trace *trace, struct csv_cell cell, uint64_t *ns);
+bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct launch *launch);
+/* "(16, 8, 1)" or "  16    8    1" */
+bool csv_read_block(struct trace *trace, struct csv_cell cell, struct launch *launch);
+bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct launch *launch);
+/* The profiler prints at least `decimals` places, though a spreadsheet drops zeros at the end. */
+bool csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
+                             struct launch *launch);
+/* From `x_column` and the two columns after it. An empty cell gives 0. */
+bool csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sides[3]);
+
+#endif

@@ -1,0 +1,225 @@
+#include "programs/launches/database.h"
+
+#include <sqlite3.h>
+
+#include "base/limit.h"
+#include "base/text.h"
+
+/* A view can be written so that it never ends. A real trace takes less than one step a byte. */
+enum { STEPS_PER_CHECK = 1000, MOST_STEPS_PER_BYTE = 100, LEAST_STEPS = 1000000 };
+
+static bool fail_in_sqlite(struct database *database)
+{
+    struct trace *trace = database->trace;
+    const int code = sqlite3_errcode(database->handle);
+
+    if (code == SQLITE_NOMEM || sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_NOMEM)
+        return lbi_diag_no_memory(trace->ctx);
+    if (code == SQLITE_INTERRUPT)
+        return trace_fail(trace, DIAG_LIMIT,
+                          "the database's views take more than the limit of %d steps for each of "
+                          "its bytes",
+                          MOST_STEPS_PER_BYTE);
+    const bool is_io = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    return trace_fail(trace, is_io ? DIAG_IO : DIAG_MALFORMED, "cannot read the database: %s",
+                      sqlite3_errmsg(database->handle));
+}
+
+static int is_out_of_work(void *user)
+{
+    struct database *database = user;
+
+    if (database->work_left < STEPS_PER_CHECK)
+        return 1;
+    database->work_left -= STEPS_PER_CHECK;
+    return 0;
+}
+
+/* Read-only alone would still take locks, and make -shm and -wal files beside the database. */
+static bool make_uri(struct buf *uri, const char *path)
+{
+    lbi_buf_append_text(uri, "file:");
+    /* Or a file called ":memory:" would be taken for no file. */
+    lbi_buf_append_text(uri, path[0] == '/' ? "//" : "./");
+    for (const uint8_t *at = (const uint8_t *)path; *at; at++)
+        lbi_buf_printf(uri, is_word_character(*at) || *at == '/' ? "%c" : "%%%02X", *at);
+    lbi_buf_append_text(uri, "?immutable=1");
+    return ctx_can_go_on(uri->ctx);
+}
+
+static bool check_no_log(struct database *database, const char *log_path)
+{
+    struct stat status;
+
+    if (stat(log_path, &status) != 0 || status.st_size == 0)
+        return true;
+    return trace_fail(database->trace, DIAG_MALFORMED,
+                      "the database is unfinished: part of it is in '%s'; if the profiler has "
+                      "ended, complete it with: sqlite3 FILE vacuum",
+                      log_path);
+}
+
+static bool open_database(struct database *database)
+{
+    struct trace *trace = database->trace;
+    struct buf uri = buf_new(trace->ctx);
+
+    if (!make_uri(&uri, trace->input.name)) {
+        lbi_buf_free(&uri);
+        return false;
+    }
+    const int code =
+        sqlite3_open_v2(lbi_buf_string(&uri), &database->handle,
+                        SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    lbi_buf_free(&uri);
+    if (code != SQLITE_OK)
+        return fail_in_sqlite(database);
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, (int *)NULL);
+    sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, (int)LIMIT_HEADER);
+    database->work_left = LEAST_STEPS + (uint64_t)trace->input.status.st_size * MOST_STEPS_PER_BYTE;
+    sqlite3_progress_handler(database->handle, STEPS_PER_CHECK, is_out_of_work, database);
+
+    /* An immutable database is read without its logs, so their launches would be missed. */
+    const char *path = sqlite3_db_filename(database->handle, "main");
+    if (!check_no_log(database, sqlite3_filename_wal(path)))
+        return false;
+    return check_no_log(database, sqlite3_filename_journal(path));
+}
+
+bool database_look_for(struct database *database, const char *table, const char *column,
+                       bool *found)
+{
+    static const char query[] = "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IS NULL OR name = ?2";
+    sqlite3_stmt *statement = NULL;
+
+    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
+        return fail_in_sqlite(database);
+    sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 2, column, -1, SQLITE_STATIC);
+    const int code = sqlite3_step(statement);
+    const bool ok = code == SQLITE_ROW || code == SQLITE_DONE;
+    if (!ok)
+        fail_in_sqlite(database);
+    *found = code == SQLITE_ROW;
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+/* NULL reads as 0. */
+static bool read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values[SQL_COLUMN_COUNT])
+{
+    for (int column = SQL_BLOCK_X; column < SQL_COLUMN_COUNT; column++) {
+        const int type = sqlite3_column_type(row, column);
+        const sqlite3_int64 value = sqlite3_column_int64(row, column);
+        const bool is_time = column == SQL_START_NS || column == SQL_END_NS;
+        if ((type != SQLITE_INTEGER && type != SQLITE_NULL) || (value < 0 && !is_time))
+            return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s: expected a whole number",
+                              sqlite3_column_name(row, column));
+        values[column] = (uint64_t)value;
+    }
+    return true;
+}
+
+static bool add_row(struct database *database, sqlite3_stmt *row)
+{
+    struct trace *trace = database->trace;
+    struct launch launch = launch_of_unknown_shape();
+    uint64_t values[SQL_COLUMN_COUNT] = {0};
+    const bool has_shared = sqlite3_column_type(row, SQL_DYNAMIC_SHARED) != SQLITE_NULL;
+    const unsigned char *name = sqlite3_column_text(row, SQL_NAME);
+
+    if (!name && sqlite3_errcode(database->handle) == SQLITE_NOMEM)
+        return fail_in_sqlite(database);
+    if (!trace_set_name(trace, &launch,
+                        slice_make(name, (size_t)sqlite3_column_bytes(row, SQL_NAME))))
+        return false;
+    if (!read_numbers(trace, row, values))
+        return false;
+    if (!trace_set_block(trace, &launch, &values[SQL_BLOCK_X]))
+        return false;
+    if (!trace_set_cluster(trace, &launch, &values[SQL_CLUSTER_X]))
+        return false;
+    if (has_shared && !trace_set_dynamic_shared(trace, &launch, values[SQL_DYNAMIC_SHARED]))
+        return false;
+    launch_set_interval(&launch, values[SQL_START_NS], values[SQL_END_NS]);
+    return trace_add(trace, &launch);
+}
+
+static bool add_rows(struct database *database, const char *table, sqlite3_stmt *statement)
+{
+    char member[96];
+    bool ok = true;
+
+    database->trace->place.member = member;
+    for (uint64_t row = 1; ok; row++) {
+        (void)snprintf(member, sizeof member, "%s, row %" PRIu64, table, row);
+        const int code = sqlite3_step(statement);
+        if (code == SQLITE_DONE)
+            break;
+        ok = code == SQLITE_ROW ? add_row(database, statement) : fail_in_sqlite(database);
+    }
+    database->trace->place.member = NULL;
+    return ok;
+}
+
+bool database_add_launches(struct database *database, const char *table, const char *query)
+{
+    sqlite3_stmt *statement = NULL;
+
+    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
+        return fail_in_sqlite(database);
+    const bool ok = add_rows(database, table, statement);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+/* The header has the size of a page at offset 16, big-endian, where 1 stands for 65536. SQLite
+ * takes the missing part of a last page for zeros. */
+static bool check_whole_pages(struct trace *trace)
+{
+    const uint64_t field = (uint64_t)slice_at(trace->chunk, 16) << 8 | slice_at(trace->chunk, 17);
+    const uint64_t page_bytes = field == 1 ? 65536 : field;
+    const uint64_t file_bytes = (uint64_t)trace->input.status.st_size;
+
+    if (page_bytes > 0 && file_bytes % page_bytes == 0)
+        return true;
+    return diag_fail(trace->ctx, DIAG_MALFORMED, at_offset(trace->place, file_bytes),
+                     "the database ends in the middle of a page");
+}
+
+static bool read_by_schema(struct database *database, const struct schema *const *schemas)
+{
+    for (size_t i = 0; schemas[i]; i++) {
+        bool found = false;
+        if (!database_look_for(database, schemas[i]->telling_table, NULL, &found))
+            return false;
+        if (found) {
+            database->trace->profiler = schemas[i]->profiler;
+            return schemas[i]->read(database);
+        }
+    }
+    return trace_fail(
+        database->trace, DIAG_WRONG_FORMAT,
+        "this database is not from Nsight Systems or rocprofv3; if it is from rocprof, "
+        "give the CSV file beside it");
+}
+
+bool database_read(struct trace *trace, const struct schema *const *schemas)
+{
+    struct database database = {.trace = trace};
+
+    if (trace_is_compressed(trace))
+        return trace_fail(trace, DIAG_UNSUPPORTED,
+                          "a database cannot be read while it is compressed; run gunzip on it");
+    if (!trace->input.is_whole_file || trace->is_standard_input)
+        return trace_fail(trace, DIAG_UNSUPPORTED,
+                          "a database cannot be read from a pipe or from standard input; give the "
+                          "name of its file");
+    if (!check_whole_pages(trace))
+        return false;
+    bool ok = open_database(&database);
+    if (ok)
+        ok = read_by_schema(&database, schemas);
+    sqlite3_close(database.handle);
+    return ok;
+}

@@ -1,0 +1,43 @@
+/* Reads launches from a profiler's SQLite database, which is never changed. */
+#ifndef LB_PROGRAMS_LAUNCHES_DATABASE_H
+#define LB_PROGRAMS_LAUNCHES_DATABASE_H
+
+#include "programs/launches/trace.h"
+
+struct database {
+    struct trace *trace;
+    struct sqlite3 *handle;
+    uint64_t work_left;
+};
+
+struct schema {
+    const struct profiler *profiler;
+    const char *telling_table; /* every database of this profiler has it */
+    bool (*read)(struct database *database);
+};
+
+/* The columns of a query for launches, in order. All but the name may be NULL. */
+enum launch_column {
+    SQL_NAME,
+    SQL_BLOCK_X,
+    SQL_BLOCK_Y,
+    SQL_BLOCK_Z,
+    SQL_START_NS,
+    SQL_END_NS,
+    SQL_DYNAMIC_SHARED,
+    SQL_CLUSTER_X,
+    SQL_CLUSTER_Y,
+    SQL_CLUSTER_Z,
+    SQL_COLUMN_COUNT
+};
+
+/* `schemas` ends with NULL. */
+bool database_read(struct trace *trace, const struct schema *const *schemas);
+
+/* Sets *found to whether the table or view is there, with `column` unless that is NULL. */
+bool database_look_for(struct database *database, const char *table, const char *column,
+                       bool *found);
+/* Adds a launch for each row. `table` is named in messages. */
+bool database_add_launches(struct database *database, const char *table, const char *query);
+
+#endif

@@ -1,0 +1,351 @@
+/* One kernel may be a symbol in one trace, and spelled by GNU's, LLVM's or NVIDIA's demangler in
+ * others. Which names are the same is left to the library, since it also matches the rules that are
+ * written:
+ *
+ * 1. Each name gives a short pattern, and a whole one with its parameters.
+ * 2. Symbols go first, since nothing is lost in them. Each name that is not yet taken starts a
+ *    kernel, and takes the names that its whole pattern selects.
+ * 3. A kernel whose short pattern selects another one is an overload, and is known by the whole. */
+#include "programs/launches/kernels.h"
+
+#include <stdlib.h>
+
+#include "programs/launches/formats.h"
+#include "programs/launches/overlap.h"
+
+struct spelling {
+    size_t name; /* in the tally */
+    const char *text, *short_pattern, *whole_pattern;
+    size_t kernel;
+    bool is_confused;
+};
+
+static bool is_mangled(const char *name)
+{
+    return !name_is_plain(name) && !strpbrk(name, ":<(");
+}
+
+/* The order of the traces must not matter, so that the output diffs well. */
+static int compare_spellings(const void *left, const void *right)
+{
+    const struct spelling *a = left;
+    const struct spelling *b = right;
+
+    if (is_mangled(a->text) != is_mangled(b->text))
+        return is_mangled(a->text) ? -1 : 1;
+    return strcmp(a->text, b->text);
+}
+
+static const char *pattern_for(struct arena *arena, const char *name, bool with_parameters)
+{
+    struct buf pattern = buf_new(arena->ctx);
+    const char *copy = NULL;
+    size_t length = 2 * strlen(name);
+
+    /* A symbol can demangle to many times its length. */
+    for (size_t room = 0; length > room;) {
+        room = length;
+        if (!lbi_buf_reserve(&pattern, room))
+            break;
+        length = lb_pattern_from_name(name, with_parameters, (char *)pattern.data, room + 1);
+        if (length == 0)
+            lbi_diag_no_memory(arena->ctx);
+    }
+    if (ctx_can_go_on(arena->ctx))
+        copy = lbi_arena_copy(arena, slice_make(pattern.data, length));
+    lbi_buf_free(&pattern);
+    return copy;
+}
+
+static const char *without_escapes(struct arena *arena, const char *pattern)
+{
+    struct buf text = buf_new(arena->ctx);
+    const char *copy = NULL;
+
+    if (lbi_buf_reserve(&text, strlen(pattern))) {
+        for (; *pattern; pattern++) {
+            if (pattern[0] == '\\' && pattern[1])
+                pattern++;
+            text.data[text.length++] = (uint8_t)*pattern;
+        }
+        copy = lbi_arena_copy(arena, buf_slice(&text));
+    }
+    lbi_buf_free(&text);
+    return copy;
+}
+
+static bool list_spellings(struct kernels *kernels, struct buf *spellings)
+{
+    for (size_t i = 0; i < BUF_COUNT(kernels->tally->names, struct traced_name); i++) {
+        const struct traced_name *name = tally_name(kernels->tally, i);
+        struct spelling spelling = {.name = i, .text = name->text, .kernel = NO_INDEX};
+
+        kernels->kernel_of_name[i] = NO_INDEX;
+        if (name->last_trace == 0)
+            continue;
+        spelling.short_pattern = pattern_for(&kernels->text, name->text, false);
+        if (!spelling.short_pattern)
+            return false;
+        spelling.whole_pattern = pattern_for(&kernels->text, name->text, true);
+        if (!spelling.whole_pattern || !lbi_buf_append(spellings, &spelling, sizeof spelling))
+            return false;
+    }
+    lbi_buf_sort(spellings, sizeof(struct spelling), compare_spellings);
+    return true;
+}
+
+static bool find_overlaps(const struct buf *spellings, struct buf *overlaps)
+{
+    const size_t count = BUF_COUNT(*spellings, struct spelling);
+    const char **texts = lbi_ctx_allocate(spellings->ctx, 2 * count, sizeof *texts);
+
+    if (!texts)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = BUF_ITEMS(*spellings, struct spelling)[i].short_pattern;
+        texts[count + i] = BUF_ITEMS(*spellings, struct spelling)[i].text;
+    }
+    const bool ok = overlap_find_all(texts, texts + count, count, overlaps);
+    free((void *)texts);
+    return ok;
+}
+
+/* What the short pattern of one spelling selects. */
+struct selected {
+    const struct overlap *overlaps;
+    size_t count;
+};
+
+static bool is_template(const struct spelling *spelling)
+{
+    return strchr(spelling->short_pattern, '<') != NULL;
+}
+
+enum relation { SAME_KERNEL, OTHER_KERNEL, CONFUSED };
+
+/* How `other` stands to `first`, whose short pattern selects it. */
+static enum relation relation_of(const struct spelling *first, struct lb_rules *whole_pattern,
+                                 const struct spelling *other)
+{
+    /* The pattern "fill" selects fill(float *) too, but the C kernel can be given by its symbol. */
+    if (name_is_plain(first->text) != name_is_plain(other->text))
+        return OTHER_KERNEL;
+    if (!lb_rules_selects(whole_pattern, other->text))
+        return OTHER_KERNEL;
+    /* And "app::fill", from a trace without parameters, selects app::fill<int>. */
+    if (is_template(first) != is_template(other) || other->kernel != NO_INDEX)
+        return CONFUSED;
+    return SAME_KERNEL;
+}
+
+/* Gives its other spellings to the kernel that `first` has started. */
+static bool take_spellings(struct lb_ctx *ctx, struct spelling *spellings, struct spelling *first,
+                           struct selected selected, bool *selects_others)
+{
+    struct lb_rules *whole_pattern = selection_new(ctx, &first->whole_pattern, 1);
+    bool ok = whole_pattern != NULL;
+
+    for (size_t i = 0; ok && i < selected.count; i++) {
+        struct spelling *other = &spellings[selected.overlaps[i].name];
+        const enum relation relation = relation_of(first, whole_pattern, other);
+
+        if (relation == SAME_KERNEL)
+            other->kernel = first->kernel;
+        else
+            *selects_others = true;
+        if (relation == CONFUSED) {
+            first->is_confused = true;
+            other->is_confused = true;
+        }
+        ok = ctx_can_go_on(ctx);
+    }
+    lb_rules_free(whole_pattern);
+    return ok;
+}
+
+static bool start_kernel(struct kernels *kernels, struct spelling *spellings,
+                         struct spelling *first, struct selected selected)
+{
+    struct kernel *kernel = &kernels->list[kernels->count];
+    bool selects_others = false;
+
+    first->kernel = kernels->count++;
+    if (selected.count > 0 &&
+        !take_spellings(kernels->text.ctx, spellings, first, selected, &selects_others))
+        return false;
+    kernel->traced_name = first->text;
+    kernel->pattern = selects_others ? first->whole_pattern : first->short_pattern;
+    kernel->label = without_escapes(&kernels->text, kernel->pattern);
+    kernel->may_be_short = tally_name(kernels->tally, first->name)->may_be_short;
+    /* A name without template arguments also selects the overloads that no trace shows, and they
+     * must not get this kernel's bound. */
+    if (!is_template(first))
+        kernel->pattern = first->whole_pattern;
+    /* A name that was cut from a C++ one must select nothing, rather than some other kernel. */
+    if (name_is_plain(first->text) && (selects_others || kernel->may_be_short))
+        kernel->symbol = kernel->label;
+    return kernel->label != NULL;
+}
+
+static bool group_spellings(struct kernels *kernels, const struct buf *spelling_list,
+                            const struct buf *overlap_list)
+{
+    struct spelling *spellings = BUF_ITEMS(*spelling_list, struct spelling);
+    const size_t count = BUF_COUNT(*spelling_list, struct spelling);
+    const struct overlap *overlaps = BUF_ITEMS(*overlap_list, struct overlap);
+    size_t next = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t start = next;
+        while (next < BUF_COUNT(*overlap_list, struct overlap) && overlaps[next].pattern == i)
+            next++;
+        const struct selected selected = {next > start ? &overlaps[start] : NULL, next - start};
+        if (spellings[i].kernel == NO_INDEX &&
+            !start_kernel(kernels, spellings, &spellings[i], selected))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        kernels->kernel_of_name[spellings[i].name] = spellings[i].kernel;
+        if (spellings[i].is_confused)
+            kernels->list[spellings[i].kernel].is_confused = true;
+    }
+    return true;
+}
+
+static int compare_sides(const uint32_t a[3], const uint32_t b[3])
+{
+    size_t i = 0;
+
+    while (i < 2 && a[i] == b[i])
+        i++;
+    return compare_numbers(a[i], b[i]);
+}
+
+static int compare_launches(const void *left, const void *right)
+{
+    const struct launch *a = left;
+    const struct launch *b = right;
+    int order = compare_numbers(a->name, b->name);
+
+    if (order == 0)
+        order = compare_numbers(a->shape.threads, b->shape.threads);
+    if (order == 0)
+        order = compare_sides(a->shape.block, b->shape.block);
+    if (order == 0)
+        order = compare_sides(a->shape.cluster, b->shape.cluster);
+    if (order == 0)
+        order = compare_numbers(a->shape.dynamic_shared, b->shape.dynamic_shared);
+    return order;
+}
+
+static bool merge_launches(struct kernels *kernels)
+{
+    const size_t count = BUF_COUNT(kernels->tally->launches, struct launch);
+    size_t merged = 0;
+
+    if (!lbi_buf_append_slice(&kernels->launches, buf_slice(&kernels->tally->launches)))
+        return false;
+    struct launch *launches = BUF_ITEMS(kernels->launches, struct launch);
+    for (size_t i = 0; i < count; i++)
+        launches[i].name = kernels->kernel_of_name[launches[i].name];
+    lbi_buf_sort(&kernels->launches, sizeof *launches, compare_launches);
+
+    for (size_t i = 0; i < count; i++) {
+        struct kernel *kernel = &kernels->list[launches[i].name];
+        totals_add(&kernel->totals, launches[i].totals);
+        totals_add(&kernels->totals, launches[i].totals);
+        if (merged > 0 && compare_launches(&launches[merged - 1], &launches[i]) == 0) {
+            totals_add(&launches[merged - 1].totals, launches[i].totals);
+            continue;
+        }
+        if (kernel->launch_count == 0)
+            kernel->launches = &launches[merged];
+        kernel->launch_count++;
+        launches[merged++] = launches[i];
+    }
+    kernels->launches.length = merged * sizeof *launches;
+    return true;
+}
+
+bool kernels_gather(struct kernels *kernels, const struct tally *tally)
+{
+    struct lb_ctx *ctx = tally->names.ctx;
+    const size_t name_count = BUF_COUNT(tally->names, struct traced_name);
+    struct buf spellings = buf_new(ctx);
+    struct buf overlaps = buf_new(ctx);
+
+    *kernels = (struct kernels){.tally = tally, .launches = buf_new(ctx), .text.ctx = ctx};
+    kernels->list = lbi_ctx_allocate(ctx, name_count, sizeof *kernels->list);
+    kernels->kernel_of_name = lbi_ctx_allocate(ctx, name_count, sizeof *kernels->kernel_of_name);
+    if (!kernels->list || !kernels->kernel_of_name)
+        return false;
+
+    bool ok = list_spellings(kernels, &spellings);
+    if (ok)
+        ok = find_overlaps(&spellings, &overlaps);
+    if (ok)
+        ok = group_spellings(kernels, &spellings, &overlaps);
+    if (ok)
+        ok = merge_launches(kernels);
+    lbi_buf_free(&spellings);
+    lbi_buf_free(&overlaps);
+    return ok;
+}
+
+void kernels_free(struct kernels *kernels)
+{
+    free(kernels->list);
+    free(kernels->kernel_of_name);
+    lbi_buf_free(&kernels->launches);
+    lbi_arena_free(&kernels->text);
+}
+
+bool kernels_select(struct kernels *kernels, const char *pattern, bool *matched)
+{
+    struct lb_rules *rules = selection_new(kernels->text.ctx, &pattern, 1);
+    bool ok = rules != NULL;
+
+    for (size_t i = 0; ok && i < BUF_COUNT(kernels->tally->names, struct traced_name); i++) {
+        const size_t kernel = kernels->kernel_of_name[i];
+        if (kernel != NO_INDEX && lb_rules_selects(rules, tally_name(kernels->tally, i)->text)) {
+            kernels->list[kernel].is_selected = true;
+            *matched = true;
+        }
+        ok = ctx_can_go_on(kernels->text.ctx);
+    }
+    lb_rules_free(rules);
+    return ok;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    const struct kernel *a = *(const struct kernel *const *)left;
+    const struct kernel *b = *(const struct kernel *const *)right;
+    const int order = strcmp(a->label, b->label);
+
+    return order != 0 ? order : strcmp(a->traced_name, b->traced_name);
+}
+
+static int compare_heat(const void *left, const void *right)
+{
+    const struct kernel *a = *(const struct kernel *const *)left;
+    const struct kernel *b = *(const struct kernel *const *)right;
+    int order = compare_numbers(b->totals.ns, a->totals.ns);
+
+    if (order == 0)
+        order = compare_numbers(b->totals.count, a->totals.count);
+    return order != 0 ? order : compare_labels(left, right);
+}
+
+bool kernels_sort(const struct kernels *kernels, enum kernel_order order, struct buf *sorted)
+{
+    const size_t item_size = sizeof(const struct kernel *);
+
+    for (size_t i = 0; i < kernels->count; i++) {
+        const struct kernel *kernel = &kernels->list[i];
+        if (kernel->is_selected && !lbi_buf_append(sorted, (const void *)&kernel, item_size))
+            return false;
+    }
+    lbi_buf_sort(sorted, item_size, order == HOTTEST_FIRST ? compare_heat : compare_labels);
+    return true;
+}

@@ -1,0 +1,155 @@
+/* Prints the kernels, hottest first: as a table, or as JSON Lines. */
+#include "programs/cli/columns.h"
+#include "programs/cli/json.h"
+#include "programs/launches/results.h"
+
+enum { BAR, SHARE, TIME, LAUNCHES, BLOCK, KERNEL, COLUMN_COUNT };
+enum { BAR_WIDTH = 10, CELL_BYTES = 48 };
+
+const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES])
+{
+    if (sides[2] != 1)
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32 "x%" PRIu32, sides[0],
+                       sides[1], sides[2]);
+    else if (sides[1] != 1)
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32, sides[0], sides[1]);
+    else
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32, sides[0]);
+    return text;
+}
+
+static void set_sides(struct record *record, const char *key, const uint32_t sides[3])
+{
+    if (sides[0] == 0) {
+        record_set(record, record->root, key, json_null());
+        return;
+    }
+    json_t *list = record_set(record, record->root, key, json_array());
+    for (size_t i = 0; i < 3; i++)
+        record_append(record, list, json_count(sides[i]));
+}
+
+static void print_records(const struct kernel *kernel, struct reporter *reporter)
+{
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct shape *shape = &kernel->launches[i].shape;
+        const struct totals *totals = &kernel->launches[i].totals;
+        struct record record = record_new("launch");
+
+        record_set(&record, record.root, "name", json_text(kernel->traced_name));
+        set_sides(&record, "block", shape->block);
+        record_set(&record, record.root, "threads",
+                   json_number_if(shape->threads > 0, shape->threads));
+        set_sides(&record, "cluster", shape->cluster);
+        record_set(&record, record.root, "dynamic_shared",
+                   json_number_if(shape->dynamic_shared != UNKNOWN_BYTES, shape->dynamic_shared));
+        record_set(&record, record.root, "count", json_count(totals->count));
+        record_set(&record, record.root, "ns", json_number_if(totals->has_time, totals->ns));
+        if (!record_print(&record))
+            reporter->lost_output = true;
+    }
+}
+
+static const char *format_time(struct totals totals, char text[CELL_BYTES])
+{
+    static const char *const units[] = {"us", "ms", "s "};
+    double time = (double)totals.ns / 1000;
+    size_t unit = 0;
+
+    if (!totals.has_time)
+        return "-";
+    for (; time >= 999.995 && unit + 1 < COUNT_OF(units); unit++)
+        time /= 1000;
+    (void)snprintf(text, CELL_BYTES, "%.2f %s", time, units[unit]);
+    return text;
+}
+
+static const char *format_block(const struct shape *shape, char text[CELL_BYTES])
+{
+    if (shape->threads == 0)
+        return "unknown";
+    if (shape->block[0] > 0)
+        return sides_format(shape->block, text);
+    (void)snprintf(text, CELL_BYTES, "%" PRIu32 " in all", shape->threads);
+    return text;
+}
+
+static void add_share(struct columns *columns, struct totals part, struct totals whole)
+{
+    char text[CELL_BYTES];
+
+    if (!part.has_time || whole.ns == 0) {
+        columns_add(columns, "");
+        columns_add(columns, "-");
+        return;
+    }
+    const double share = (double)part.ns / (double)whole.ns;
+    const int filled = ((int)(share * 100) * BAR_WIDTH + 50) / 100;
+    (void)snprintf(text, sizeof text, "%.*s%.*s", filled, "##########", BAR_WIDTH - filled,
+                   "..........");
+    columns_add(columns, text);
+    (void)snprintf(text, sizeof text, "%.1f%%", share * 100);
+    columns_add(columns, text);
+}
+
+static bool is_same_block(const struct shape *a, const struct shape *b)
+{
+    return a->threads == b->threads && memcmp(a->block, b->block, sizeof a->block) == 0;
+}
+
+/* A row for each block size, whatever the cluster and the shared memory. */
+static void add_rows(struct columns *columns, const struct kernel *kernel, struct totals whole)
+{
+    char text[CELL_BYTES];
+
+    for (size_t i = 0; i < kernel->launch_count;) {
+        const struct shape *shape = &kernel->launches[i].shape;
+        struct totals totals = {0};
+
+        for (; i < kernel->launch_count && is_same_block(shape, &kernel->launches[i].shape); i++)
+            totals_add(&totals, kernel->launches[i].totals);
+        add_share(columns, totals, whole);
+        columns_add(columns, format_time(totals, text));
+        columns_add_number(columns, totals.count);
+        columns_add(columns, format_block(shape, text));
+        if (shape->threads == 0)
+            columns_colour(columns, LB_WARNING);
+        columns_add(columns, kernel->label);
+    }
+}
+
+static void print_table(const struct kernel *const *sorted, size_t count, struct totals whole,
+                        struct reporter *reporter)
+{
+    static const char *const headings[COLUMN_COUNT] = {[BAR] = "",        [SHARE] = "SHARE",
+                                                       [TIME] = "TIME",   [LAUNCHES] = "LAUNCHES",
+                                                       [BLOCK] = "BLOCK", [KERNEL] = "KERNEL"};
+    struct columns columns = {.reporter = reporter,
+                              .count = COLUMN_COUNT,
+                              .right_aligned = {[SHARE] = true, [TIME] = true, [LAUNCHES] = true},
+                              .window = columns_terminal_width()};
+
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        columns_add(&columns, headings[i]);
+    for (size_t i = 0; i < count; i++)
+        add_rows(&columns, sorted[i], whole);
+    columns_flush(&columns);
+}
+
+bool results_print(const struct kernels *kernels, struct reporter *reporter)
+{
+    struct buf list = buf_new(kernels->text.ctx);
+    const bool ok = kernels_sort(kernels, HOTTEST_FIRST, &list);
+    const struct kernel *const *sorted = BUF_ITEMS(list, const struct kernel *);
+    const size_t count = BUF_COUNT(list, const struct kernel *);
+
+    report_progress_clear(reporter);
+    if (ok && reporter->json) {
+        for (size_t i = 0; i < count; i++)
+            print_records(sorted[i], reporter);
+    } else if (ok) {
+        print_table(sorted, count, kernels->totals, reporter);
+    }
+    lbi_buf_free(&list);
+    return ok;
+}

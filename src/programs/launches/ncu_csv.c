@@ -1,0 +1,167 @@
+/* The CSV of `ncu --csv`. It has two pages:
+ *
+ *   details  a row for each metric of each launch: Metric Name, Metric Unit and Metric Value
+ *   raw      a row of units, and then a row for each launch, with a column for each metric
+ *
+ * Since 2023 both have a column Block Size, as "(16, 8, 1)". Before that, details has only a metric
+ * of that name, which is the product. Numbers follow the locale, and units vary from row to row. */
+#include "base/text.h"
+#include "programs/launches/profilers.h"
+
+enum {
+    NAME,
+    ID,
+    PROCESS,
+    METRIC_NAME,
+    METRIC_UNIT,
+    METRIC_VALUE,
+    /* From here on, each is also the name of a metric. */
+    BLOCK,
+    THREADS,
+    DURATION,
+    DYNAMIC_SHARED,
+    BLOCK_X,
+    BLOCK_Y,
+    BLOCK_Z,
+    CLUSTER_X,
+    CLUSTER_Y,
+    CLUSTER_Z,
+    COLUMN_COUNT
+};
+enum { SIZE_DECIMALS = 2 };
+
+static const struct csv_column columns[COLUMN_COUNT] = {
+    [NAME] = {{"Kernel Name"}},
+    [ID] = {{"ID"}},
+    [PROCESS] = {{"Process ID"}},
+    [METRIC_NAME] = {{"Metric Name"}},
+    [METRIC_UNIT] = {{"Metric Unit"}},
+    [METRIC_VALUE] = {{"Metric Value"}},
+    [BLOCK] = {{"Block Size"}},
+    [THREADS] = {{"launch__block_size"}},
+    [DURATION] = {{"Duration", "gpu__time_duration.sum"}},
+    [DYNAMIC_SHARED] = {{"Dynamic Shared Memory Per Block",
+                         "launch__shared_mem_per_block_dynamic"}},
+    [BLOCK_X] = {{"launch__block_dim_x"}},
+    [BLOCK_Y] = {{"launch__block_dim_y"}},
+    [BLOCK_Z] = {{"launch__block_dim_z"}},
+    [CLUSTER_X] = {{"launch__cluster_dim_x"}},
+    [CLUSTER_Y] = {{"launch__cluster_dim_y"}},
+    [CLUSTER_Z] = {{"launch__cluster_dim_z"}},
+};
+
+static bool is_details_page(const struct csv_table *table)
+{
+    return csv_has(table, METRIC_NAME) || csv_has(table, METRIC_VALUE);
+}
+
+static bool is_header(const struct csv_table *table)
+{
+    if (is_details_page(table))
+        return csv_has(table, ID) && csv_has(table, METRIC_NAME) && csv_has(table, METRIC_VALUE);
+    return csv_has(table, BLOCK) || csv_has(table, THREADS) || csv_has(table, BLOCK_X);
+}
+
+/* Newer versions simplify names by default. They drop namespaces, which cannot be seen, but they
+ * also drop the type from "(int)16", and cut "<unnamed>::" in two. */
+static bool is_simplified(struct slice name)
+{
+    const size_t unnamed = lbi_text_search(name, 0, "unnamed>::");
+
+    if (unnamed < name.length && !slice_ends(slice_range(name, 0, unnamed), "<"))
+        return true;
+    for (size_t at = 1; at < name.length; at++) {
+        const struct slice before = slice_range(name, 0, at);
+        if (is_digit(name.data[at]) && (slice_ends(before, "<") || slice_ends(before, ", ")))
+            return true;
+    }
+    return false;
+}
+
+static bool read_metric(struct trace *trace, size_t metric, struct csv_cell cell,
+                        struct launch *launch)
+{
+    switch (metric) {
+    case BLOCK:
+    case THREADS:
+        return launch->shape.threads > 0 || csv_read_threads(trace, cell, launch);
+    case DURATION:
+        return csv_read_duration(trace, cell, launch);
+    case DYNAMIC_SHARED:
+        return csv_read_dynamic_shared(trace, cell, SIZE_DECIMALS, launch);
+    default:
+        return true;
+    }
+}
+
+static bool read_details_row(struct csv_table *table)
+{
+    static const size_t key[] = {ID, PROCESS, BLOCK};
+    const size_t metric = csv_find_column(table->layout, csv_cell(table, METRIC_NAME).text);
+    struct launch *launch = csv_gather(table, key, COUNT_OF(key));
+
+    if (!launch || !csv_read_block(table->trace, csv_cell(table, BLOCK), launch))
+        return false;
+    if (metric == NO_INDEX)
+        return true;
+    const struct csv_cell cell = {csv_cell(table, METRIC_VALUE).text,
+                                  csv_cell(table, METRIC_UNIT).text, columns[metric].spellings[0]};
+    return read_metric(table->trace, metric, cell, launch);
+}
+
+static bool read_raw_row(struct csv_table *table)
+{
+    static const size_t metrics[] = {THREADS, DURATION, DYNAMIC_SHARED};
+    struct trace *trace = table->trace;
+    struct launch launch = launch_of_unknown_shape();
+    uint64_t sides[3];
+
+    if (!trace_set_name(trace, &launch, csv_cell(table, NAME).text))
+        return false;
+    if (!csv_read_sides(table, BLOCK_X, sides) || !trace_set_block(trace, &launch, sides))
+        return false;
+    if (!csv_read_block(trace, csv_cell(table, BLOCK), &launch))
+        return false;
+    if (!csv_read_sides(table, CLUSTER_X, sides) || !trace_set_cluster(trace, &launch, sides))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        if (!read_metric(trace, metrics[i], csv_cell(table, metrics[i]), &launch))
+            return false;
+    return trace_add(trace, &launch);
+}
+
+static bool is_row_of_units(const struct csv_table *table)
+{
+    return csv_cell(table, NAME).text.length == 0 && csv_cell(table, ID).text.length == 0 &&
+           csv_cell(table, BLOCK).text.length == 0;
+}
+
+static bool read_row(struct csv_table *table)
+{
+    struct trace *trace = table->trace;
+
+    /* The versions that lack the column spell every name without types. */
+    if (csv_has(table, BLOCK) && !trace->has_simplified_names)
+        trace->has_simplified_names = is_simplified(csv_cell(table, NAME).text);
+    if (is_details_page(table))
+        return read_details_row(table);
+    if (!is_row_of_units(table))
+        return read_raw_row(table);
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        csv_set_unit(table, column, csv_cell(table, column).text);
+    return true;
+}
+
+static const struct profiler profiler = {
+    .for_sizes = "profile with: ncu --section LaunchStats",
+    .for_symbols = "export symbols with: " NCU_CSV_COMMAND,
+};
+
+const struct csv_layout ncu_csv_layout = {
+    .profiler = &profiler,
+    .origin = "Nsight Compute writes launches with: " NCU_CSV_COMMAND,
+    .columns = columns,
+    .column_count = COLUMN_COUNT,
+    .has_short_rows = true,
+    .is_header = is_header,
+    .read_row = read_row};

@@ -1,0 +1,72 @@
+/* The CSV of `nsys stats`. Three reports have block sizes:
+ *
+ *   cuda_gpu_trace        a row for each launch, copy and memset; BlkX, BlkY and BlkZ
+ *   cuda_kern_exec_trace  a row for each launch; BlockXYZ
+ *   cuda_gpu_kern_gb_sum  a row for each kernel, grid and block; BlockXYZ and Instances
+ *
+ * A heading carries its unit, which the user may change. */
+#include "programs/launches/profilers.h"
+
+enum { NAME, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK, DURATION, INSTANCES, DYNAMIC_SHARED, COLUMN_COUNT };
+enum { SIZE_DECIMALS = 3 };
+
+static const struct csv_column columns[COLUMN_COUNT] = {
+    [NAME] = {{"Name", "Kernel Name"}},
+    [BLOCK_X] = {{"BlkX"}},
+    [BLOCK_Y] = {{"BlkY"}},
+    [BLOCK_Z] = {{"BlkZ"}},
+    [BLOCK] = {{"BlockXYZ"}},
+    [DURATION] = {{"Duration", "Kernel Dur", "Total Time"}},
+    [INSTANCES] = {{"Instances"}},
+    [DYNAMIC_SHARED] = {{"DymSMem"}},
+};
+
+static bool is_header(const struct csv_table *table)
+{
+    if (csv_has(table, BLOCK))
+        return true;
+    return csv_has(table, BLOCK_X) && csv_has(table, BLOCK_Y) && csv_has(table, BLOCK_Z);
+}
+
+static bool read_block(struct csv_table *table, struct launch *launch)
+{
+    uint64_t sides[3];
+
+    if (csv_has(table, BLOCK))
+        return csv_read_block(table->trace, csv_cell(table, BLOCK), launch);
+    if (!csv_read_sides(table, BLOCK_X, sides))
+        return false;
+    return trace_set_block(table->trace, launch, sides);
+}
+
+static bool read_row(struct csv_table *table)
+{
+    struct trace *trace = table->trace;
+    const struct slice name = csv_cell(table, NAME).text;
+    struct launch launch = launch_of_unknown_shape();
+
+    if (!read_block(table, &launch))
+        return false;
+    /* Such as "[CUDA memcpy Host-to-Device]". */
+    if (launch.shape.threads == 0 && slice_starts(name, "["))
+        return true;
+    if (!trace_set_name(trace, &launch, name))
+        return false;
+    if (!csv_read_whole(trace, csv_cell(table, INSTANCES), &launch.totals.count))
+        return false;
+    if (!csv_read_duration(trace, csv_cell(table, DURATION), &launch))
+        return false;
+    if (!csv_read_dynamic_shared(trace, csv_cell(table, DYNAMIC_SHARED), SIZE_DECIMALS, &launch))
+        return false;
+    return trace_add(trace, &launch);
+}
+
+static const struct profiler profiler = {.for_symbols = "export symbols with: " NSYS_CSV_COMMAND};
+
+const struct csv_layout nsys_csv_layout = {
+    .profiler = &profiler,
+    .origin = "Nsight Systems writes launches with: " NSYS_CSV_COMMAND,
+    .columns = columns,
+    .column_count = COLUMN_COUNT,
+    .is_header = is_header,
+    .read_row = read_row};

@@ -1,0 +1,122 @@
+/* The CSV of rocprof, rocprofv2, rocprofv3 and `rocpd convert`: a row for each dispatch.
+ *
+ * Only rocprofv3's kernel trace has the sides of a work-group; the others have their product.
+ * Its counter collection has a row for each counter of each dispatch. Times are in nanoseconds,
+ * and may be absent. LDS is the static and the dynamic part together. */
+#include "programs/launches/profilers.h"
+
+enum {
+    NAME,
+    BLOCK_X,
+    BLOCK_Y,
+    BLOCK_Z,
+    THREADS,
+    START,
+    END,
+    DURATION,
+    LDS,
+    DISPATCH,
+    PROCESS,
+    COUNTER,
+    COLUMN_COUNT
+};
+
+static const struct csv_column columns[COLUMN_COUNT] = {
+    [NAME] = {{"Kernel_Name", "KernelName"}},
+    [BLOCK_X] = {{"Workgroup_Size_X"}},
+    [BLOCK_Y] = {{"Workgroup_Size_Y"}},
+    [BLOCK_Z] = {{"Workgroup_Size_Z"}},
+    [THREADS] = {{"Workgroup_Size", "wgr"}},
+    [START] = {{"Start_Timestamp", "BeginNs"}},
+    [END] = {{"End_Timestamp", "EndNs"}},
+    [DURATION] = {{"DurationNs"}},
+    [LDS] = {{"LDS_Block_Size", "Group_Segment_Size", "LDS_Per_Workgroup", "lds"}},
+    [DISPATCH] = {{"Dispatch_Id"}},
+    [PROCESS] = {{"Process_Id"}},
+    [COUNTER] = {{"Counter_Name"}},
+};
+
+static bool has_sides(const struct csv_table *table)
+{
+    return csv_has(table, BLOCK_X) && csv_has(table, BLOCK_Y) && csv_has(table, BLOCK_Z);
+}
+
+static bool is_header(const struct csv_table *table)
+{
+    return has_sides(table) || csv_has(table, THREADS);
+}
+
+static bool read_block(struct csv_table *table, struct launch *launch)
+{
+    uint64_t sides[3];
+
+    if (!has_sides(table))
+        return csv_read_threads(table->trace, csv_cell(table, THREADS), launch);
+    if (!csv_read_sides(table, BLOCK_X, sides))
+        return false;
+    return trace_set_block(table->trace, launch, sides);
+}
+
+static bool read_time(struct csv_table *table, struct launch *launch)
+{
+    struct csv_cell duration = csv_cell(table, DURATION);
+    uint64_t start = UINT64_MAX;
+    uint64_t end = 0;
+
+    if (csv_has(table, DURATION)) {
+        duration.unit = slice_of("ns");
+        return csv_read_duration(table->trace, duration, launch);
+    }
+    if (!csv_read_timestamp(table->trace, csv_cell(table, START), &start))
+        return false;
+    if (!csv_read_timestamp(table->trace, csv_cell(table, END), &end))
+        return false;
+    launch_set_interval(launch, start, end);
+    return true;
+}
+
+static bool read_dispatch(struct csv_table *table, struct launch *launch)
+{
+    uint64_t lds = UNKNOWN_BYTES;
+
+    if (!csv_read_whole(table->trace, csv_cell(table, LDS), &lds))
+        return false;
+    launch_set_total_shared(launch, lds);
+    if (!read_block(table, launch))
+        return false;
+    return read_time(table, launch);
+}
+
+static bool read_counter_row(struct csv_table *table)
+{
+    static const size_t key[] = {DISPATCH, PROCESS, THREADS, BLOCK_X, BLOCK_Y, BLOCK_Z};
+    struct launch *launch = csv_gather(table, key, COUNT_OF(key));
+
+    if (!launch)
+        return false;
+    return read_dispatch(table, launch);
+}
+
+static bool read_row(struct csv_table *table)
+{
+    struct launch launch = launch_of_unknown_shape();
+
+    if (csv_has(table, COUNTER) && csv_has(table, DISPATCH))
+        return read_counter_row(table);
+    if (!trace_set_name(table->trace, &launch, csv_cell(table, NAME).text))
+        return false;
+    if (!read_dispatch(table, &launch))
+        return false;
+    return trace_add(table->trace, &launch);
+}
+
+static const struct profiler profiler = {.for_symbols =
+                                             "record symbols with: " ROCPROF_CSV_COMMAND};
+
+const struct csv_layout rocprof_csv_layout = {.profiler = &profiler,
+                                              .origin =
+                                                  "ROCm writes launches with: " ROCPROF_CSV_COMMAND,
+                                              .columns = columns,
+                                              .column_count = COLUMN_COUNT,
+                                              .is_header = is_header,
+                                              .read_row = read_row};

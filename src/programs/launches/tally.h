@@ -1,0 +1,69 @@
+/* Adds up launches by name and shape, so that a trace of any length takes little memory. */
+#ifndef LB_PROGRAMS_LAUNCHES_TALLY_H
+#define LB_PROGRAMS_LAUNCHES_TALLY_H
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/table.h"
+
+#define UNKNOWN_BYTES UINT32_MAX
+
+/* How a kernel was launched. It has no padding, so its bytes can be hashed and compared. */
+struct shape {
+    uint32_t threads;        /* 0 if the profiler gave no size */
+    uint32_t block[3];       /* zeros unless all three sides are known */
+    uint32_t cluster[3];     /* zeros for none */
+    uint32_t dynamic_shared; /* in bytes, or UNKNOWN_BYTES */
+};
+
+struct totals {
+    uint64_t count;
+    uint64_t ns; /* of those launches that have a time */
+    bool has_time;
+};
+
+/* One or more launches of one kernel in one shape. */
+struct launch {
+    size_t name; /* an index into the tally's names */
+    struct shape shape;
+    struct totals totals;
+};
+
+struct traced_name {
+    const char *text;  /* as the trace has it */
+    size_t last_trace; /* the number of the last trace that launched it, or 0 */
+    bool may_be_short; /* a profiler may have dropped parts of it */
+};
+
+struct tally {
+    struct buf names;    /* of struct traced_name */
+    struct buf launches; /* of struct launch */
+    struct table name_index, launch_index;
+    struct arena keys;
+};
+
+static inline struct launch launch_of_unknown_shape(void)
+{
+    return (struct launch){.shape.dynamic_shared = UNKNOWN_BYTES, .totals.count = 1};
+}
+
+static inline struct traced_name *tally_name(const struct tally *tally, size_t index)
+{
+    return &BUF_ITEMS(tally->names, struct traced_name)[index];
+}
+
+static inline struct launch *tally_launch(const struct tally *tally, size_t index)
+{
+    return &BUF_ITEMS(tally->launches, struct launch)[index];
+}
+
+/* Sums stop at INT64_MAX, which JSON and rules files can still hold. */
+void totals_add(struct totals *sum, struct totals more);
+
+struct tally tally_new(struct lb_ctx *ctx);
+void tally_free(struct tally *tally);
+/* These two add what is not there yet, and return its index; NO_INDEX when out of memory. */
+size_t tally_find_name(struct tally *tally, struct slice text);
+size_t tally_find_launch(struct tally *tally, size_t name, const struct shape *shape);
+
+#endif

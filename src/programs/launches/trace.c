@@ -1,0 +1,189 @@
+#include "programs/launches/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/limit.h"
+#include "base/text.h"
+
+/* No GPU of either vendor takes more, so a larger value is damage or a misread number. */
+enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 1024, MOST_SHARED_BYTES = 1 << 20 };
+
+bool trace_open(struct trace *trace, struct reporter *reporter, const char *path)
+{
+    if (!input_open(&trace->input, reporter, path, false))
+        return false;
+    trace->place.file = trace->input.name;
+    trace->is_standard_input = strcmp(path, "-") == 0;
+
+    /* zlib closes the descriptor that it is given. */
+    const int fd = fcntl(trace->input.fd, F_DUPFD_CLOEXEC, 3);
+    if (fd < 0)
+        return lbi_diag_io(trace->ctx, trace->input.name, "open", errno);
+    trace->stream = gzdopen(fd, "rb");
+    if (!trace->stream) {
+        close(fd);
+        return lbi_diag_no_memory(trace->ctx);
+    }
+    return trace_read_chunk(trace);
+}
+
+void trace_close(struct trace *trace)
+{
+    if (trace->stream)
+        gzclose(trace->stream);
+    input_close(&trace->input);
+}
+
+bool trace_is_compressed(const struct trace *trace)
+{
+    return !gzdirect(trace->stream);
+}
+
+static bool fail_to_read(struct trace *trace, int zlib_error, int system_error)
+{
+    const struct lb_location file = {.file = trace->input.name};
+
+    if (zlib_error == Z_ERRNO)
+        return lbi_diag_io(trace->ctx, file.file, "read", system_error);
+    if (zlib_error == Z_MEM_ERROR)
+        return lbi_diag_no_memory(trace->ctx);
+    return diag_fail(
+        trace->ctx, DIAG_MALFORMED, file, "the gzip data is %s; %" PRId64 " bytes were unpacked",
+        zlib_error == Z_BUF_ERROR ? "cut short" : "damaged", (int64_t)gztell(trace->stream));
+}
+
+bool trace_read_chunk(struct trace *trace)
+{
+    const int count = gzread(trace->stream, trace->buffer, sizeof trace->buffer);
+    const int system_error = errno;
+    int zlib_error = Z_OK;
+
+    /* The count alone does not tell of data that is cut short. */
+    gzerror(trace->stream, &zlib_error);
+    if (count < 0 || zlib_error != Z_OK)
+        return fail_to_read(trace, zlib_error, system_error);
+    trace->chunk = slice_make(trace->buffer, (size_t)count);
+    if (trace->input.is_whole_file && trace->input.reporter->is_terminal)
+        report_progress(trace->input.reporter, trace->input.name, (uint64_t)gzoffset(trace->stream),
+                        (uint64_t)trace->input.status.st_size);
+    return true;
+}
+
+bool trace_set_name(struct trace *trace, struct launch *launch, struct slice name)
+{
+    if (lbi_text_trim(name).length == 0)
+        return trace_fail(trace, DIAG_MALFORMED, "a launch has no kernel name");
+    if (name.length > LIMIT_NAME)
+        return trace_fail(trace, DIAG_LIMIT, "a kernel's name is longer than the limit of 64 KiB");
+    if (slice_find(name, 0, '\0') < name.length)
+        return trace_fail(trace, DIAG_MALFORMED, "a kernel's name holds a NUL byte");
+    launch->name = tally_find_name(trace->tally, name);
+    return launch->name != NO_INDEX;
+}
+
+/* Exact up to far above every limit, and it cannot wrap. */
+static uint64_t product_of(const uint64_t sides[3])
+{
+    const uint64_t most = 1 << 20;
+    return smaller(sides[0], most) * smaller(sides[1], most) * smaller(sides[2], most);
+}
+
+bool trace_set_block(struct trace *trace, struct launch *launch, const uint64_t sides[3])
+{
+    const uint64_t threads = product_of(sides);
+
+    if (threads > MOST_THREADS)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "a block of %" PRIu64 "x%" PRIu64 "x%" PRIu64
+                          " has more than the %d threads that a GPU can launch",
+                          sides[0], sides[1], sides[2], MOST_THREADS);
+    if (threads == 0)
+        return true;
+    launch->shape.threads = (uint32_t)threads;
+    for (size_t i = 0; i < 3; i++)
+        launch->shape.block[i] = (uint32_t)sides[i];
+    return true;
+}
+
+bool trace_set_threads(struct trace *trace, struct launch *launch, uint64_t threads)
+{
+    if (threads > MOST_THREADS)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "a block of %" PRIu64
+                          " has more than the %d threads that a GPU can launch",
+                          threads, MOST_THREADS);
+    launch->shape.threads = (uint32_t)threads;
+    return true;
+}
+
+bool trace_set_cluster(struct trace *trace, struct launch *launch, const uint64_t sides[3])
+{
+    const uint64_t blocks = product_of(sides);
+
+    if (blocks > MOST_CLUSTER_BLOCKS)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "a cluster of %" PRIu64 "x%" PRIu64 "x%" PRIu64
+                          " has more blocks than a GPU can launch",
+                          sides[0], sides[1], sides[2]);
+    if (blocks == 0)
+        return true;
+    for (size_t i = 0; i < 3; i++)
+        launch->shape.cluster[i] = (uint32_t)sides[i];
+    return true;
+}
+
+bool trace_set_dynamic_shared(struct trace *trace, struct launch *launch, uint64_t bytes)
+{
+    if (bytes > MOST_SHARED_BYTES)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "%" PRIu64 " bytes of dynamic shared memory are more than a GPU has",
+                          bytes);
+    launch->shape.dynamic_shared = (uint32_t)bytes;
+    return true;
+}
+
+void launch_set_total_shared(struct launch *launch, uint64_t bytes)
+{
+    launch->shape.dynamic_shared = bytes == 0 ? 0 : UNKNOWN_BYTES;
+}
+
+void launch_set_time(struct launch *launch, uint64_t ns)
+{
+    launch->totals.ns = ns;
+    launch->totals.has_time = true;
+}
+
+void launch_set_interval(struct launch *launch, uint64_t start_ns, uint64_t end_ns)
+{
+    if (end_ns > 0 && end_ns >= start_ns)
+        launch_set_time(launch, end_ns - start_ns);
+}
+
+/* ROCm's runtime does these with kernels of its own. */
+static bool is_copy_or_fill(const char *name)
+{
+    static const char prefix[] = "__amd_rocclr_";
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+bool trace_add(struct trace *trace, const struct launch *launch)
+{
+    struct traced_name *name = tally_name(trace->tally, launch->name);
+
+    if (launch->totals.count == 0 || is_copy_or_fill(name->text))
+        return true;
+    const size_t index = tally_find_launch(trace->tally, launch->name, &launch->shape);
+    if (index == NO_INDEX)
+        return false;
+    totals_add(&tally_launch(trace->tally, index)->totals, launch->totals);
+    name->last_trace = trace->number;
+    trace->launch_count += launch->totals.count;
+    if (launch->shape.threads == 0)
+        trace->unsized_count += launch->totals.count;
+    if (!launch->totals.has_time)
+        trace->untimed_count += launch->totals.count;
+    return true;
+}
