@@ -53,6 +53,7 @@ include src/programs/cli/files.am
 include src/programs/edit/files.am
 include src/programs/tune/files.am
 include src/programs/wrap/files.am
+include src/programs/launches/files.am
 
 ## Other installed files
 
@@ -82,7 +83,7 @@ uninstall-local:
 	for program in $(bin_PROGRAMS); do rm -f "$(DESTDIR)$(completiondir)/$$program"; done
 
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launchbounds.map \
-	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash \
+	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash data/man/kernel-launches.1 \
 	tests/cases tests/fuzz/finds tests/fuzz/seeds.py tests/gpu tests/released tests/tools \
 	tests/support/cubin.py tests/support/harness.py tests/support/layouts.py \
 	$(CLI_TESTS) $(ORACLE_TESTS)
@@ -98,6 +99,7 @@ CLI_TESTS = \
 	tests/cli/test_files.py \
 	tests/cli/test_hip_wrap.py \
 	tests/cli/test_ir.py \
+	tests/cli/test_launches.py \
 	tests/cli/test_limits.py \
 	tests/cli/test_ptx.py \
 	tests/cli/test_resources.py \

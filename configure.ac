@@ -60,6 +60,8 @@ done
 LIBS=$saved_LIBS
 AC_SUBST([PROGRAM_LIBS])
 
+m4_include([src/programs/launches/checks.m4])
+
 AC_CACHE_CHECK([whether the linker takes a version script], [lb_cv_version_script], [
   saved_LDFLAGS=$LDFLAGS
   echo 'V { local: unused; };' >conftest.map

@@ -33,6 +33,9 @@ _launchbounds() {
             words="$editing --reqd-workgroup-size --reqd --max-flat-workgroup-size
                 --workgroup-size-hint --waves-per-eu --occupancy"
             ;;
+        kernel-launches)
+            words='--kernel --output --bounds --json'
+            ;;
         ptx-tune)
             words="$tuning --ptxas --ptxas-option"
             ;;
@@ -52,4 +55,4 @@ _launchbounds() {
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 
-complete -o default -F _launchbounds ptx-fix amdgpu-note-patch ptx-tune amdgpu-tune ptxas-wrap hip-wrap
+complete -o default -F _launchbounds ptx-fix amdgpu-note-patch kernel-launches ptx-tune amdgpu-tune ptxas-wrap hip-wrap

@@ -22,6 +22,8 @@ BUILD = pathlib.Path(os.environ.get("BUILD_DIR", ROOT / "build" / "default")).re
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
 INSTRUMENTED = re.search("-fsanitize|--coverage", os.environ.get("BUILD_CFLAGS", ""))
 PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap"
+if (BUILD / "kernel-launches").exists():  # configure can leave it out
+    PROGRAMS += ("kernel-launches",)
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 
 native_only = unittest.skipIf(EMULATOR, "the programs run under an emulator")
