@@ -11,6 +11,9 @@ import sys
 from pathlib import Path
 from typing import Callable, Optional
 
+import bench_launches
+import bench_wrap
+
 Commands = dict[str, list[str]]
 ROOT = Path(__file__).resolve().parent.parent
 CUDA = Path(os.environ["CUDA_TARGET"])
@@ -250,8 +253,17 @@ def bench_audit() -> None:
         "cuobjdump -res-usage": ["cuobjdump", "-res-usage", str(cusparse)]}, 3, least=2)
 
 
+def bench_traces() -> None:
+    missed.extend(bench_launches.bench_launches())
+
+
+def bench_wrappers() -> None:
+    for title, commands in bench_wrap.comparisons():
+        compare(title, commands, 5, most=1.2)
+
+
 GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
-          "audit": bench_audit}
+          "audit": bench_audit, "traces": bench_traces, "wrappers": bench_wrappers}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
 shutil.rmtree(OUT, ignore_errors=True)
