@@ -1,0 +1,134 @@
+"""The tuner's measurements. It runs in build/bench, with the programs and ptxas on PATH."""
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "tests" / "cases"
+MOST_PTXAS_RUNS = 6.0
+MOST_GROWTH = 5.0  # for four times the kernels; linear is 4, and quadratic 16
+
+SORT = """#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+void run(void *scratch, size_t &size, double *in, double *out) {
+  cub::DeviceRadixSort::SortKeys(scratch, size, in, out, 1 << 20);
+  cub::DeviceScan::InclusiveSum(scratch, size, in, out, 1 << 20);
+}
+"""
+
+# A log that makes every kernel go through several rounds and end with a rule: it wants 72 registers, and spills below 64.
+STUB = r"""#!/bin/sh
+exec awk '
+/\.entry/ { name = $3; sub(/\(.*/, "", name); registers = 72 }
+/\.minnctapersm/ { registers = int(256 / $2 / 8) * 8 }
+/^}/ {
+    print "ptxas info : Compiling entry function \047" name "\047 for \047sm_90\047"
+    print "  0 bytes stack frame, " (registers < 64 ? 8 : 0) " bytes spill stores, 0 bytes spill loads"
+    print "ptxas info : Used " registers " registers, used 0 barriers"
+}'
+"""
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(*command: str) -> tuple[float, str]:
+    """Processor time, children included, and standard output."""
+    start = children_seconds()
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True).stdout
+    return children_seconds() - start, output
+
+
+def own_seconds(*command: str) -> float:
+    """Processor time without the children's, read while the process is a zombie."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
+    if process.returncode != 0:
+        sys.exit(f"failed: {command}")
+    return nanoseconds / 1e9
+
+
+def marked_rows(output: str) -> list[dict[str, object]]:
+    rows = [json.loads(line) for line in output.splitlines()]
+    return [{**row, "merged": None} for row in rows if row.get("best")]
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def ptx_of(source: Path) -> str:
+    path = Path(f"tune-{source.stem}.ptx")
+    if not path.exists():
+        subprocess.run(["nvcc", "-arch=sm_90", "-ptx", source, "-o", path], check=True)
+    return str(path)
+
+
+def bench_search() -> list[str]:
+    sort = Path("cub.cu")
+    sort.write_text(SORT)
+    missed = []
+    print("\nTuning for 256 threads, in runs of ptxas on the same file")
+    for source in CASES / "tuning/app.cu", CASES / "tuning/hungry.cu", CASES / "examples/tile.cu", sort:
+        path = ptx_of(source)
+        tune = ["ptx-tune", "-j1", "--json", "--threads", "256", path]
+        unit = statistics.median(run("ptxas", "-arch", "sm_90", path, "-o", os.devnull)[0] for _ in range(3))
+        pruned = [run(*tune) for _ in range(3)]
+        every_seconds, every = run(*tune, "--all")
+        ratio = statistics.median(seconds for seconds, _ in pruned) / unit
+        marks = marked_rows(pruned[0][1])
+        same = bool(marks) and marks == marked_rows(every)
+        print(f"  {source.name:12} {len(marks):3} kernels {unit * 1000:8.0f} ms {ratio:5.1f}x, and {every_seconds / unit:4.1f}x "
+              f"with --all  target: at most {MOST_PTXAS_RUNS}x, {verdict(ratio <= MOST_PTXAS_RUNS)}; "
+              f"the same marks, {verdict(same)}", flush=True)
+        if ratio > MOST_PTXAS_RUNS or not same:
+            missed.append(f"tuning {source.name}")
+    return missed
+
+
+def seconds_to_tune(count: int, stub: Path) -> float:
+    """With a launch for each kernel, and a rules file that already has a rule for each."""
+    names = [f"k{number}" for number in range(count)]
+    symbols = [f"_ZN3app{len(name)}{name}Ev" for name in names]
+    Path("tune-many.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n"
+                                     + "".join(f".visible .entry {symbol}()\n{{\n\tret;\n}}\n" for symbol in symbols))
+    Path("tune-launches.yaml").write_text(
+        "rules:\n" + "".join(f"  - {{kernel: 'app::{name}', launches: [{{threads: 256, ns: {place * 7919 % count}}}]}}\n"
+                             for place, name in enumerate(names)))
+    rules = Path("tune-rules.yaml")
+    rules.unlink(missing_ok=True)
+    command = ["ptx-tune", "-j1", "--ptxas", str(stub), "--rules", "tune-launches.yaml", "--write-rules", str(rules),
+               "tune-many.ptx"]
+    seconds = statistics.median(own_seconds(*command) for _ in range(7))
+    if rules.read_text().count("min_blocks: 4") != count:
+        sys.exit("the tuner did not write a rule for each kernel")
+    return seconds
+
+
+def bench_scaling() -> list[str]:
+    stub = Path("tune-ptxas").resolve()
+    stub.write_text(STUB)
+    stub.chmod(0o755)
+    print("\nThe tuner's own time, with a stub for ptxas")
+    times = {count: seconds_to_tune(count, stub) for count in (1000, 2000, 4000)}
+    for count, seconds in times.items():
+        print(f"  {count:5,} kernels {seconds * 1000:8.1f} ms {seconds / times[1000]:5.2f}x")
+    met = times[4000] / times[1000] <= MOST_GROWTH
+    print(f"  target: at most {MOST_GROWTH}x, {verdict(met)}", flush=True)
+    return [] if met else ["the tuner's own time"]
+
+
+def bench_tune() -> list[str]:
+    """Returns the targets that were missed."""
+    return bench_search() + bench_scaling()
+
+
+if __name__ == "__main__":
+    sys.exit(", ".join(bench_tune()) or None)
