@@ -1,6 +1,5 @@
 #include "programs/wrap/clang_job.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "programs/cli/files.h"
@@ -89,7 +88,7 @@ int job_run(const struct words *job, struct streams streams, struct reporter *re
     if (status == 0 || job->is_out_of_memory)
         return status;
     const char *name = path_last_name(job->list[0]);
-    if (status > FIRST_SIGNAL_STATUS && status <= FIRST_SIGNAL_STATUS + SIGRTMAX) {
+    if (status > FIRST_SIGNAL_STATUS && status <= LAST_SIGNAL_STATUS) {
         report(reporter, LB_ERROR, "tool", NULL, "%s was killed by signal %d", name,
                status - FIRST_SIGNAL_STATUS);
         return 1;

@@ -34,7 +34,7 @@ static bool find_ptxas(struct maker *maker)
     maker->source = realpath(request->source, NULL);
     if (maker->source)
         maker->settings.real = string_printf("%s/bin/ptxas", maker->source);
-    if (!maker->settings.real || access(maker->settings.real, F_OK) != 0)
+    if (!maker->source || !maker->settings.real || access(maker->settings.real, F_OK) != 0)
         return report_errno(reporter, request->source, "find bin/ptxas in this toolkit");
     if (paths_reach_same_file(maker->settings.real, maker->self))
         return report_usage(reporter,

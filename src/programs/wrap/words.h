@@ -39,6 +39,6 @@ int words_become(const struct words *words, const char *path, struct reporter *r
 /* The same, for `path` with our own arguments. */
 int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter);
 
-enum { FIRST_SIGNAL_STATUS = 128 };
+enum { FIRST_SIGNAL_STATUS = 128, LAST_SIGNAL_STATUS = 192 };
 
 #endif

@@ -97,28 +97,35 @@ static int serve_build(const struct back_end *back_end, struct stand_in *call)
     return status;
 }
 
-static int dispatch(const struct back_end *back_end, struct stand_in *call, int argc, char **argv)
+static int serve_direct_call(const struct back_end *back_end, struct stand_in *call, int argc,
+                             char **argv)
 {
     struct command command = {.program = back_end->program,
                               .synopsis = back_end->synopsis,
                               .summary = back_end->summary,
                               .closing = back_end->closing};
-    char *wrapper = NULL;
-    int status = EXIT_TROUBLE;
 
     command_add(&command, &back_end->toolkit_option, 1);
     command_add(&command, &back_end->source_option, 1);
     command_add(&command, shared_options, COUNT_OF(shared_options));
+    if (back_end->is_called_by_build && back_end->is_called_by_build(&command, argv))
+        return serve_build(back_end, call);
+    return report_finish(call->reporter, make_toolkit(back_end, &command, call, argc, argv));
+}
+
+static int dispatch(const struct back_end *back_end, struct stand_in *call, int argc, char **argv)
+{
+    char *wrapper = NULL;
+    int status = EXIT_TROUBLE;
+
+    if (call->is_compiler)
+        return serve_build(back_end, call);
     if (!wrap_settings_link(&call->settings, SETTINGS_WRAPPER, &wrapper))
         report_io(call->reporter, NULL, "read the settings");
-    else if (call->is_compiler)
-        status = serve_build(back_end, call);
     else if (wrapper && !paths_reach_same_file(call->self, wrapper))
         status = call_installed_wrapper(call, wrapper);
-    else if (back_end->is_called_by_build && back_end->is_called_by_build(&command, argv))
-        status = serve_build(back_end, call);
     else
-        status = report_finish(call->reporter, make_toolkit(back_end, &command, call, argc, argv));
+        status = serve_direct_call(back_end, call, argc, argv);
     free(wrapper);
     return status;
 }
