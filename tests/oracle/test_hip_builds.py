@@ -87,14 +87,26 @@ class WaysOfCompiling(Toolkit):
 
     def test_all_else_is_the_compilers_own(self):
         self.write("wrong.hip", "int f() { return x; }")
-        self.write("asm.hip", '__attribute__((global)) void other() { asm volatile("bogus"); }')
+        self.write("asm.hip", '__attribute__((global)) void k() { asm volatile("bogus"); }')
         self.write("other.hip", PROGRAM.replace(" k(", " other("))
         for words in ["-E k.hip", "-M k.hip", "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip",
+                      "-c other.hip -Wall -Rpass-analysis=kernel-resource-usage",
                       "-c k.hip --no-such-option", "-S k.hip --cuda-host-only -o -", "--version",
                       "-c other.hip -O2 -g -fuse-cuid=none -o /dev/stdout"]:
             with self.subTest(words):
                 ours, theirs = (self.run_program(clang, *HIP, *words.split(), status=None) for clang in (self.clang, "clang-22"))
                 self.assertEqual((ours.status, ours.err, ours.out), (theirs.status, theirs.err, theirs.out))
+
+    def test_a_warning_of_the_optimiser_that_the_source_turns_off(self):
+        loop = """extern "C" __attribute__((global)) void k(volatile int *p) {
+                  #pragma clang loop unroll(full)
+                  while (*p) *p = 2; }
+                  """
+        options = *HIP, "-O2", "-Werror", "--cuda-device-only", "-c", "k.hip", "-o", "k.o"
+        self.write("k.hip", loop)
+        self.assertRegex(self.run_program(self.clang, *options, status=1).err, r"^k\.hip:\d+:\d+: error: loop not unrolled")
+        self.write("k.hip", '#pragma clang diagnostic ignored "-Wpass-failed"\n' + loop)
+        self.assertEqual((self.run_program(self.clang, *options).err, self.flat_sizes("k.o")), ("", {"gfx90a": 256}))
 
     def test_assembly_is_checked(self):
         self.write("k.cl", "kernel void k() {}")

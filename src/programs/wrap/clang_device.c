@@ -68,80 +68,103 @@ static void build_back_end(struct words *command, const struct words *job)
             words_add(command, job->list[i]);
         i++;
     }
-    /* The front end has said so. */
-    words_add(command, "-Wno-unknown-warning-option");
 }
 
-static int run_front_end(struct stand_in *stand_in, const struct words *job, const char *ir)
+/* One job on its way through both halves. */
+struct split {
+    struct stand_in *stand_in;
+    const struct words *job;
+    char *ir;
+    int messages; /* a file that holds what the halves print */
+    bool is_edited;
+};
+
+static int run_front_end(const struct split *split)
 {
     struct words command = {0};
 
-    build_front_end(&command, job, ir);
-    const int status = job_run(&command, OUR_STREAMS, stand_in->reporter);
+    build_front_end(&command, split->job, split->ir);
+    const int status =
+        job_run(&command, (struct streams){-1, split->messages}, split->stand_in->reporter);
     words_free(&command);
     return status;
 }
 
-static int run_back_end(struct stand_in *stand_in, const struct words *job, const char *ir,
-                        int errors)
+/* `option` is added to the job. */
+static int run_back_end(const struct split *split, const char *option, int errors)
 {
-    const int input = open(ir, O_RDONLY | O_CLOEXEC);
+    struct reporter *reporter = split->stand_in->reporter;
+    const int input = open(split->ir, O_RDONLY | O_CLOEXEC);
     struct words command = {0};
 
     if (input < 0) {
-        report_io(stand_in->reporter, ir, "open it");
+        report_io(reporter, split->ir, "open it");
         return EXIT_TROUBLE;
     }
-    build_back_end(&command, job);
-    const int status = job_run(&command, (struct streams){input, errors}, stand_in->reporter);
+    build_back_end(&command, split->job);
+    words_add(&command, option);
+    const int status = job_run(&command, (struct streams){input, errors}, reporter);
     words_free(&command);
     close(input);
     return status;
 }
 
-/* An error that is found in IR, such as one in inline assembly, has lost its place in the source.
- * If the whole job fails too, that says it as clang does. Its output goes to `unused`. */
-static bool fails_as_one_job(struct stand_in *stand_in, const struct words *job, const char *unused)
-{
-    const char *output = job_output(job);
-    struct words command = {0};
-
-    if (strcmp(job_input(job), "-") == 0)
-        return false;
-    for (size_t i = 0; i < job->count; i++)
-        words_add(&command, job->list[i] == output ? unused : job->list[i]);
-    /* The front end has shown its warnings. */
-    words_add(&command, "-w");
-    const int status = words_run(&command, OUR_STREAMS, stand_in->reporter);
-    words_free(&command);
-    return status != 0;
-}
-
-static bool show_file(int fd, struct reporter *reporter)
+/* Returns `status`, unless they cannot be read. */
+static int show_messages(const struct split *split, int status)
 {
     struct gathered text;
-    const bool ok = gathered_from_file(&text, fd);
+    const bool ok = gathered_from_file(&text, split->messages);
 
     if (ok)
         (void)fwrite(text.data, 1, text.length, stderr);
     else
-        report_io(reporter, NULL, "read the compiler's messages");
+        report_io(split->stand_in->reporter, NULL, "read the compiler's messages");
     gathered_free(&text);
-    return ok;
+    return ok ? status : EXIT_TROUBLE;
 }
 
-static int generate_code(struct stand_in *stand_in, const struct words *job, const char *ir)
+/* The whole job is run, for its verdict and its messages. If it passes, the failure was a warning
+ * that the source turns off, or else it will come again. */
+static int retry_after_whole_job(const struct split *split)
 {
-    const int errors = scratch_file(stand_in->reporter);
+    struct reporter *reporter = split->stand_in->reporter;
+    const char *output = job_output(split->job);
+    char *unused = scratch_name(&split->stand_in->scratch, "unused", reporter);
+    struct words command = {0};
 
-    if (errors < 0)
+    if (!unused)
         return EXIT_TROUBLE;
-    int status = run_back_end(stand_in, job, ir, errors);
-    const bool is_explained = status == 1 && fails_as_one_job(stand_in, job, ir);
-    if (!is_explained && !show_file(errors, stand_in->reporter))
-        status = EXIT_TROUBLE;
-    close(errors);
-    return status;
+    for (char *const *word = split->job->list; *word; word++)
+        words_add(&command, *word == output ? unused : *word);
+    const int status = job_run(&command, OUR_STREAMS, reporter);
+    words_free(&command);
+    free(unused);
+    return status != 0 ? status : run_back_end(split, "-w", -1);
+}
+
+static bool is_stream(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || path_names_descriptor(path);
+}
+
+/* The second half has no source. What it says lacks its place, and the pragmas that turn a warning
+ * off are gone. So where it says anything, the whole job is run to say it as clang does. */
+static int generate_code(const struct split *split)
+{
+    const struct words *job = split->job;
+    const off_t before = lseek(split->messages, 0, SEEK_CUR);
+    /* The front end has named any warning option that it does not know. */
+    const int status = run_back_end(split, "-Wno-unknown-warning-option", split->messages);
+    const bool has_spoken = lseek(split->messages, 0, SEEK_CUR) != before;
+
+    if (!has_spoken || is_stream(job_input(job)) || is_stream(job_output(job)))
+        return show_messages(split, status);
+    if (!split->is_edited)
+        return job_run(job, OUR_STREAMS, split->stand_in->reporter);
+    if (status != 0)
+        return retry_after_whole_job(split);
+    /* Remarks on the code without its bounds would be wrong. */
+    return show_messages(split, status);
 }
 
 /* For code that a rule cannot reach. `why` continues the error for a kernel that one names. */
@@ -168,13 +191,15 @@ static bool is_openmp_device(const struct words *job)
            has_word(job->list, "-fopenmp-is-device");
 }
 
-static int edit_ir(struct stand_in *stand_in, const struct words *job, const char *ir)
+static int edit_ir(struct split *split)
 {
+    struct stand_in *stand_in = split->stand_in;
+    const struct words *job = split->job;
     /* Under -save-temps the input is a preprocessed file. */
     const char *input = job_input(job);
     const char *main_file = value_after(job->list, "-main-file-name");
     const bool is_named = main_file && !slice_ends(slice_of(input), main_file);
-    struct pass pass = {.path = ir,
+    struct pass pass = {.path = split->ir,
                         .source = is_named ? main_file : input,
                         .member = value_after(job->list, "-target-cpu")};
 
@@ -182,21 +207,32 @@ static int edit_ir(struct stand_in *stand_in, const struct words *job, const cha
         return check_needs_no_edit(stand_in, &pass,
                                    "OpenMP's runtime chooses the launch and would not see the "
                                    "bound; use thread_limit in the source");
-    return apply_pass(&stand_in->applier, &pass);
+    const int status = apply_pass(&stand_in->applier, &pass);
+    split->is_edited = pass.edits > 0;
+    return status;
+}
+
+static int run_halves(struct split *split)
+{
+    int status = run_front_end(split);
+
+    if (status == 0)
+        status = edit_ir(split);
+    return status == 0 ? generate_code(split) : show_messages(split, status);
 }
 
 int device_compile(struct stand_in *stand_in, const struct words *job)
 {
-    char *ir = scratch_name(&stand_in->scratch, "device.ll", stand_in->reporter);
+    struct split split = {.stand_in = stand_in, .job = job, .messages = -1};
+    int status = EXIT_TROUBLE;
 
-    if (!ir)
-        return EXIT_TROUBLE;
-    int status = run_front_end(stand_in, job, ir);
-    if (status == 0)
-        status = edit_ir(stand_in, job, ir);
-    if (status == 0)
-        status = generate_code(stand_in, job, ir);
-    free(ir);
+    split.ir = scratch_name(&stand_in->scratch, "device.ll", stand_in->reporter);
+    if (split.ir)
+        split.messages = scratch_file(stand_in->reporter);
+    if (split.messages >= 0)
+        status = run_halves(&split);
+    close_if_open(split.messages);
+    free(split.ir);
     return status;
 }
 
