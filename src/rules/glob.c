@@ -75,7 +75,8 @@ static uint64_t step(const struct block *block, uint64_t state, uint8_t c)
     return (state << 1 & (block->fits[c] | block->any)) | (state & block->starred);
 }
 
-/* Turns the places where the block may start into those where it can end. False if there is none. */
+/* Turns the places where the block may start into those where it can end. False if there is none.
+ */
 static bool run_block(const struct block *block, struct slice text, struct places *places)
 {
     const size_t first_start = places->first;

@@ -60,7 +60,8 @@ class Edits(Case):
         self.write("k.cl", OPENCL)
         for version in VERSIONS:
             text = self.compile(version, "k.cl", "-O2", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
-            for options, one in [("--reqd 16,4 --workgroup-size-hint 2", {"reqd": [16, 4, 1], "hint": [2, 1, 1], "max_flat": [64]}),
+            for options, one in [("--reqd 16,4 --workgroup-size-hint 2",
+                                  {"reqd": [16, 4, 1], "hint": [2, 1, 1], "max_flat": [64]}),
                                  ("--max-flat-workgroup-size 128", {"max_flat": [128]})]:
                 with self.subTest(version=version, options=options):
                     edited = self.edit(version, "amdgpu-note-patch", text, "-k one " + options)

@@ -1,6 +1,7 @@
 /* For LD_PRELOAD, on glibc. FAULT="KIND N [SIGNAL]" fails the Nth call of a kind (a: allocation,
- * r: read, w: write), or raises SIGNAL there; SIGSTOP lets a test step in at that point. At exit, the file FAULT_REPORT gets whether the
- * fault was met, and the number of blocks that were never freed. */
+ * r: read, w: write), or raises SIGNAL there; SIGSTOP lets a test step in at that point. At exit,
+ * the file FAULT_REPORT gets whether the fault was met, and the number of blocks that were never
+ * freed. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

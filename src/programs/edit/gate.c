@@ -131,11 +131,12 @@ static void kernel_report(struct gate *gate, enum lb_severity severity, const ch
         .id = id,
         .message = "it was saved here; if the change is intended, save a new baseline",
         .location = kernel->partner ? &kernel->partner->place : NULL};
-    report_diag(gate->reporter, &(struct lb_diag){.severity = severity,
-                                                  .id = id,
-                                                  .message = message,
-                                                  .location = &kernel->place,
-                                                  .next_note = severity == LB_ERROR ? &note : NULL});
+    report_diag(gate->reporter,
+                &(struct lb_diag){.severity = severity,
+                                  .id = id,
+                                  .message = message,
+                                  .location = &kernel->place,
+                                  .next_note = severity == LB_ERROR ? &note : NULL});
 }
 
 struct joined {
