@@ -6,7 +6,7 @@ import struct
 import subprocess
 import time
 
-from support.harness import HEADER, SAMPLES, Case, command, main, module, native_only, ptx
+from support.harness import HEADER, SAMPLES, Case, command, in_parallel, main, module, native_only, ptx
 
 LOG = """ptxas info    : Compiling entry function 'k' for 'sm_90'
     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
@@ -185,6 +185,17 @@ class Search(Modelled):
                   "--threads", "384", "--all", ids=[])
         self.assertEqual(len(self.runs()), runs)
 
+    def test_rows_that_change_beside_each_other_are_a_guess(self):
+        # As with a shared callee, b needs more registers once a has its marked bound.
+        text = HEADER + "".join(kernel(name, ".maxntid 256", body=f"// wants {wants}, settles 64")
+                                for name, wants in (("a", 72), ("b", 200)))
+        options = ["--ptxas-option=-g"]
+        self.assertEqual(self.marks(text, *options, fields=["guesses"]), {"a": ([],), "b": ([],)})
+        self.ptxas = self.script("shared", f"""text=$(cat)
+            case $text in *"minnctapersm 3"*"minnctapersm 1"*) more=wants\\ 210 ;; *) more=wants\\ 200 ;; esac
+            echo "$text" | sed "s/wants 200/$more/" | {self.ptxas}""")
+        self.assertEqual(self.marks(text, *options, fields=["guesses"]), {"a": ([],), "b": (["other-callers"],)})
+
     def test_a_kernel_that_is_not_selected_cannot_stop_the_others(self):
         text = HEADER + kernel("k") + kernel("bad", ".reqntid 2048")
         self.assertEqual(self.marks(text, "-k", "k", "--threads", "512"), {"k": (512, None)})
@@ -303,6 +314,16 @@ class RulesFile(Modelled):
         self.assertEqual(self.merged("rules:\n" + stale + others), expected)
         self.assertEqual(self.merged(expected), expected)
         self.assertEqual(self.merged(expected, text=HEADER + kernel("k", body="// wants 20")), expected.replace(self.RULE, ""))
+
+    def test_text_that_only_looks_like_its_comment_is_kept(self):
+        old = 'rules:\n  - max_spills: 1\n    symbol: "a\n  # ptx-tune: b"\n  - {kernel: k, min_blocks: 1}\n'
+        self.assertEqual(self.merged(old), old + self.RULE)
+
+    def test_parallel_runs_lose_no_rule(self):
+        inputs = [self.write(f"{n}.ptx", HEADER + kernel(f"k{n}")) for n in range(12)]
+        in_parallel(lambda path: self.run_program("ptx-tune", "--ptxas", self.ptxas, "--threads", "512", "--write-rules",
+                                                  "r.yaml", path), inputs)
+        self.assertCountEqual(re.findall('kernel: "k(.*)"', (self.dir / "r.yaml").read_text()), map(str, range(12)))
 
     def test_a_rule_of_the_first_release_is_its_own(self):
         start = "# Written by ptx-tune for sm_90. Occupancy is not speed: time before you keep a rule.\nversion: 1\nrules:\n"

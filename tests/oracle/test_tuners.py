@@ -179,7 +179,7 @@ class AmdgpuTuner(Case):
         table = self.tune(22, "--threads", "256", path).out
         self.assertRegex(table, r"as it stands +127 +384 +740 +4 .* 50%  VGPRs\n"
                                 r"\* +256 +max_threads=256 +228 +0 +0 +2 .* 25%  VGPRs")
-        self.assertIn("1 would spill less, 1 would lose occupancy", table)
+        self.assertIn("1 would use less scratch, 1 would lose occupancy", table)
         self.assertIn("only a timing decides", table)
         for options in ["--threads", "256"], ["--threads", "1024"]:
             pruned, every = (self.tune(22, "--json", *options, *more, path).records("candidate") for more in ([], ["--all"]))
@@ -194,6 +194,24 @@ class AmdgpuTuner(Case):
         self.assertEqual(max(row["registers"] for row in rows), 128)
         optimised = self.write("optimised.ll", self.compile(22, HIP / "callee.hip", "-emit-llvm"))
         self.tune(22, "--threads", "256", optimised, ids=["callees"])
+
+    @plain_build_only
+    def test_an_authors_waves_per_eu_stays_unless_the_goal_is_spills(self):
+        attributes = "((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(4)))"
+        path = self.ir(22, self.write("k.hip", (HIP / "tile.hip").read_text().replace("((global))", attributes)))
+        for options, waves in ([], [4]), (["--goal", "spills"], None):
+            self.tune(22, *options, "--write-rules", "r.yaml", path, ids=[])
+            edited = self.patch("--rules", "r.yaml", path, "-o", "-").out
+            self.assertEqual(self.bounds("amdgpu-note-patch", "-", input=edited)["tile"].get("waves_per_eu"), waves)
+
+    @plain_build_only
+    def test_waves_per_eu_can_gain_occupancy_for_nothing(self):
+        smaller = (HIP / "tile.hip").read_text().replace("define T 14", "define T 10")
+        self.tune(22, "--threads", "256", "--write-rules", "r.yaml", self.ir(22, self.write("k.hip", smaller), gpu="gfx1100"))
+        self.assertRegex((self.dir / "r.yaml").read_text(),
+                         "-> 12.\n.*\n +arch: gfx1100\n +max_threads: 256\n +waves_per_eu: 12\n")
+        stated = smaller.replace("((global))", "((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(12)))")
+        self.assertEqual(self.figures(self.compile(22, self.write("k.hip", stated), gpu="gfx1100"))[1:], [0, 0, 12])
 
     def test_what_the_ir_does_not_say_is_a_guess(self):
         source = self.write("k.hip", """extern __attribute__((shared)) float pool[];

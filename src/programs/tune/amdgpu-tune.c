@@ -269,6 +269,7 @@ static const struct back_end clang = {
         "  Spills are judged by scratch, in bytes per thread, since it shows a callee's too;\n"
         "  waves are per SIMD.\n"
         "  Removing spills costs occupancy, and only a timing decides which is faster.",
+    .lower_cost = "use less scratch",
     .describe_bounds = describe_bounds,
     .add_cells = add_cells,
     .add_fields = add_fields,

@@ -14,7 +14,7 @@ struct collector {
     bool is_for_other_gpu;  /* the member cannot be compiled for --arch */
     size_t other_gpu_count; /* of kernels in such members */
     bool has_error;
-    struct table compiled; /* the signatures of the kernels in machine code */
+    struct table untunable; /* the signatures of the kernels in other formats */
 };
 
 static const char *keep(struct tuner *tuner, struct slice text)
@@ -156,8 +156,8 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
 
     if (strcmp(lb_kernel_format(kernel), tuner->back_end->format) != 0) {
         const struct slice signature = slice_of(lb_kernel_signature(kernel));
-        if (lbi_table_get(&collector->compiled, signature) == NO_INDEX)
-            lbi_table_put(&collector->compiled, slice_of(keep(tuner, signature)), 0);
+        if (lbi_table_get(&collector->untunable, signature) == NO_INDEX)
+            lbi_table_put(&collector->untunable, slice_of(keep(tuner, signature)), 0);
         return;
     }
     if (collector->is_for_other_gpu) {
@@ -220,8 +220,8 @@ static bool report_nothing_to_tune(const struct collector *collector)
     if (collector->other_gpu_count > 0)
         return report_usage(tuner->reporter, "'%s' holds no %s that can be compiled for %s",
                             tuner->input.name, back_end->source_name, tuner->arch);
-    if (collector->compiled.count > 0)
-        return report_usage(tuner->reporter, "'%s' has only machine code, and tuning needs %s; %s",
+    if (collector->untunable.count > 0)
+        return report_usage(tuner->reporter, "'%s' holds no %s, and only that can be tuned; %s",
                             tuner->input.name, back_end->source_name, back_end->how_to_get_one);
     return report_usage(tuner->reporter, "'%s' has no kernels", tuner->input.name);
 }
@@ -286,9 +286,9 @@ static void note_kernels_without_source(const struct collector *collector)
     struct table seen = {.ctx = tuner->memory};
 
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (lbi_table_get(&collector->compiled, slice_of(kernel->signature)) != NO_INDEX)
+        if (lbi_table_get(&collector->untunable, slice_of(kernel->signature)) != NO_INDEX)
             lbi_table_put(&seen, slice_of(kernel->signature), 0);
-    const size_t count = collector->compiled.count - seen.count;
+    const size_t count = collector->untunable.count - seen.count;
     if (count > 0)
         report(tuner->reporter, LB_NOTE, "skipped-member", tuner->input.name,
                "passed over %zu kernel%s with no %s to tune; %s", count, count == 1 ? "" : "s",
@@ -358,7 +358,7 @@ static bool put_in_order(const struct collector *collector)
 
 enum exit_status collect_kernels(struct tuner *tuner)
 {
-    struct collector collector = {.tuner = tuner, .compiled = {.ctx = tuner->memory}};
+    struct collector collector = {.tuner = tuner, .untunable = {.ctx = tuner->memory}};
     struct lb_ctx *ctx = lb_ctx_new(take_diag, &collector);
     struct lb_rules *rules = lb_rules_new(ctx);
     enum exit_status status = EXIT_TROUBLE;
@@ -373,6 +373,6 @@ enum exit_status collect_kernels(struct tuner *tuner)
     lb_ctx_free(ctx);
     if (status == EXIT_CLEAN && !put_in_order(&collector))
         status = EXIT_TROUBLE;
-    lbi_table_free(&collector.compiled);
+    lbi_table_free(&collector.untunable);
     return status;
 }

@@ -239,6 +239,7 @@ static const struct back_end ptxas = {
     .heading_count = COUNT_OF(headings),
     .legend = "  Spills are bytes stored/loaded; blocks are per SM.\n"
               "  Occupancy is not speed: time the kernel before you keep a bound.",
+    .lower_cost = "spill less",
     .describe_bounds = describe_bounds,
     .add_cells = add_cells,
     .add_fields = add_fields,

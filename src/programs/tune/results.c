@@ -252,7 +252,7 @@ static void print_summary(const struct tuner *tuner, double total_ns)
     if (total_ns > 0)
         (void)printf(", with %.1f%% of the time", percent_of(gains.ns, total_ns));
     print_gain(&separator, gains.launch, "become able to launch");
-    print_gain(&separator, gains.fewer_spills, "spill less");
+    print_gain(&separator, gains.fewer_spills, tuner->back_end->lower_cost);
     print_gain(&separator, gains.more_occupancy, "gain occupancy");
     print_gain(&separator, gains.less_occupancy, "lose occupancy");
     (void)puts(".");

@@ -1,6 +1,8 @@
 #include "programs/tune/rules_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
@@ -147,6 +149,23 @@ static enum exit_status merge_and_save(struct tuner *tuner, const struct input *
     return EXIT_CLEAN;
 }
 
+/* Several tuners may write one new file at once, and only a file that exists can be locked. Returns
+ * whether it made the file; if it cannot, saving will say why. */
+static bool make_if_missing(const char *path)
+{
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    close_if_open(fd);
+    return fd >= 0;
+}
+
+static bool is_empty_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_size == 0;
+}
+
 /* Tuning takes long enough for the file to have changed, so it is read only now. */
 enum exit_status rules_file_write(struct tuner *tuner)
 {
@@ -155,8 +174,11 @@ enum exit_status rules_file_write(struct tuner *tuner)
     struct buf text = buf_new(tuner->memory);
     enum exit_status status = EXIT_TROUBLE;
 
+    const bool is_new = make_if_missing(tuner->rules_path);
     if (read_old_text(tuner, &old, true, &old_text))
         status = merge_and_save(tuner, &old, buf_slice(&old_text), &text);
+    if (status != EXIT_CLEAN && is_new && is_empty_file(tuner->rules_path))
+        unlink(tuner->rules_path);
     input_close(&old);
     lbi_buf_free(&old_text);
     lbi_buf_free(&text);

@@ -61,14 +61,17 @@ static uint64_t number_of(struct slice text)
     return lbi_text_digits(text, 10, &number) ? number : 0;
 }
 
-static void take_if_own(struct rules_text *rules, const char *program, const struct node *node)
+/* `earlier_end` is where the rule before it ends: text of that one may look like a comment. */
+static void take_if_own(struct rules_text *rules, const char *program, const struct node *node,
+                        size_t earlier_end)
 {
     const size_t line = start_of_line(rules->text, node->start);
 
     if (line == 0 || !slice_is(lbi_text_trim(slice_range(rules->text, line, node->start)), "-"))
         return;
     const size_t above = start_of_line(rules->text, line - 1);
-    if (!is_own_comment(rules, program, slice_range(rules->text, above, line)))
+    if (above < earlier_end ||
+        !is_own_comment(rules, program, slice_range(rules->text, above, line)))
         return;
     for (const struct node *key = node_first(node); key; key = node_next_key(key))
         if (!is_own_key(key->text))
@@ -104,8 +107,11 @@ static void read_list(struct rules_text *rules, const char *program, const struc
         const size_t dash = (size_t)smaller(list->start, lbi_text_skip_blanks(rules->text, line));
         rules->indent = (int)(dash - start_of_line(rules->text, dash));
         rules->insert_at = skip_inner_comments(rules, end_of_last_line(rules->text, list));
-        for (const struct node *rule = node_first(list); rule; rule = node_next(rule))
-            take_if_own(rules, program, rule);
+        size_t earlier_end = 0;
+        for (const struct node *rule = node_first(list); rule; rule = node_next(rule)) {
+            take_if_own(rules, program, rule, earlier_end);
+            earlier_end = rule->end;
+        }
         return;
     }
     rules->indent += (int)key->column;

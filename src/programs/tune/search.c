@@ -20,6 +20,13 @@ enum { SPILL_NOISE_DIVISOR = 4 };
 
 /* ---- Ranking ---- */
 
+/* The spills that the goal does not hold against a row. Scratch can stay level while more VGPRs
+ * spill, so "adds no spills" has to look at both. */
+struct allowance {
+    uint64_t cost;
+    uint32_t spilled_vgprs;
+};
+
 /* The fields in the order in which they decide. Of equal rows, the earlier wins. */
 struct score {
     uint64_t excess_spills; /* over those that the goal allows */
@@ -44,11 +51,17 @@ static unsigned directives_of(const struct row *row)
     return row->kind == ROW_BOUND_ALONE ? 1 : 2;
 }
 
-static struct score score_of(const struct row *row, uint64_t allowed_spills)
+static uint64_t excess_over(uint64_t amount, uint64_t limit)
+{
+    return amount > limit ? amount - limit : 0;
+}
+
+static struct score score_of(const struct row *row, struct allowance allowed)
 {
     const uint64_t spills = row->measured.spill_cost;
+    const uint64_t added_vgprs = excess_over(row->measured.spilled_vgprs, allowed.spilled_vgprs);
 
-    return (struct score){.excess_spills = spills - smaller(spills, allowed_spills),
+    return (struct score){.excess_spills = excess_over(spills, allowed.cost) + added_vgprs,
                           .waves = row->occupancy.waves,
                           .directives = directives_of(row),
                           .spills = spills,
@@ -69,19 +82,23 @@ static bool is_better(struct score a, struct score b)
     return !a.is_by_luck && b.is_by_luck;
 }
 
-static uint64_t spills_allowed(const struct tuner *tuner, const struct tuned_kernel *kernel)
+static struct allowance spills_allowed(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
-    return search_goal(tuner, kernel) == GOAL_OCCUPANCY ? kernel->standing.measured.spill_cost : 0;
+    const struct measurement *standing = &kernel->standing.measured;
+
+    if (search_goal(tuner, kernel) == GOAL_OCCUPANCY)
+        return (struct allowance){standing->spill_cost, standing->spilled_vgprs};
+    return (struct allowance){.cost = 0, .spilled_vgprs = UINT32_MAX};
 }
 
 /* The best of `best`, which may be NULL, and the search's rows that can launch. */
-static struct row *best_of(struct row *best, const struct search *search, uint64_t allowed_spills)
+static struct row *best_of(struct row *best, const struct search *search, struct allowance allowed)
 {
     for (size_t i = 0; i < search->row_count; i++) {
         struct row *row = &search->rows[i];
         if (row->state != ROW_MEASURED || !row->can_launch)
             continue;
-        if (!best || is_better(score_of(row, allowed_spills), score_of(best, allowed_spills)))
+        if (!best || is_better(score_of(row, allowed), score_of(best, allowed)))
             best = row;
     }
     return best;
@@ -113,23 +130,23 @@ static void judge_new_rows(const struct tuner *tuner, const struct tuned_kernel 
 /* ---- Pruning ---- */
 
 static bool bound_alone_could_win(const struct row *row, const struct row *best,
-                                  uint64_t allowed_spills)
+                                  struct allowance allowed)
 {
     const struct score hope = {.waves = row->expected_waves, .directives = directives_of(row)};
 
     if (row->expected_waves == 0)
         return false;
-    return !best || is_better(hope, score_of(best, allowed_spills));
+    return !best || is_better(hope, score_of(best, allowed));
 }
 
 static bool budget_could_win(const struct row *row, bool is_loosest, const struct row *best,
-                             uint64_t allowed_spills)
+                             struct allowance allowed)
 {
     if (row->expected_waves == 0)
         return false;
     if (!best)
         return true;
-    const struct score to_beat = score_of(best, allowed_spills);
+    const struct score to_beat = score_of(best, allowed);
     const struct score hope = {.excess_spills = is_loosest ? 0 : to_beat.excess_spills,
                                .waves = row->expected_waves,
                                .directives = directives_of(row),
@@ -138,7 +155,7 @@ static bool budget_could_win(const struct row *row, bool is_loosest, const struc
 }
 
 /* Whether a budget that has been tried shows that no tighter one can win. */
-static bool ends_the_search(const struct row *row, const struct row *best, uint64_t allowed_spills)
+static bool ends_the_search(const struct row *row, const struct row *best, struct allowance allowed)
 {
     if (row->state == ROW_REFUSED)
         return true;
@@ -146,28 +163,27 @@ static bool ends_the_search(const struct row *row, const struct row *best, uint6
         return false;
     if (row->occupancy.waves < row->expected_waves)
         return true;
-    const uint64_t tolerated = larger(allowed_spills, best->measured.spill_cost);
+    const uint64_t tolerated = larger(allowed.cost, best->measured.spill_cost);
     return row->measured.spill_cost > tolerated + tolerated / SPILL_NOISE_DIVISOR;
 }
 
 /* NULL once the search is over. */
-static struct row *next_row(const struct search *search, uint64_t allowed_spills)
+static struct row *next_row(const struct search *search, struct allowance allowed)
 {
-    const struct row *best = best_of(NULL, search, allowed_spills);
+    const struct row *best = best_of(NULL, search, allowed);
     bool is_loosest = search->first_budget_is_loosest;
 
     for (size_t i = 0; i < search->row_count; i++) {
         struct row *row = &search->rows[i];
         const bool is_untried = row->state == ROW_UNTRIED;
 
-        if (row->kind == ROW_BOUND_ALONE && is_untried &&
-            bound_alone_could_win(row, best, allowed_spills))
+        if (row->kind == ROW_BOUND_ALONE && is_untried && bound_alone_could_win(row, best, allowed))
             return row;
         if (row->kind != ROW_WITH_BUDGET)
             continue;
-        if (is_untried && budget_could_win(row, is_loosest, best, allowed_spills))
+        if (is_untried && budget_could_win(row, is_loosest, best, allowed))
             return row;
-        if (!is_untried && ends_the_search(row, best, allowed_spills))
+        if (!is_untried && ends_the_search(row, best, allowed))
             return NULL;
         is_loosest = false;
     }

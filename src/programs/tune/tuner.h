@@ -219,6 +219,7 @@ struct back_end {
     const char *const *headings; /* of the columns between BOUNDS and OCCUPANCY */
     size_t heading_count;
     const char *legend;
+    const char *lower_cost; /* continues "2 kernels would " */
     void (*describe_bounds)(const struct tuned_kernel *kernel, const struct row *row, char *out,
                             size_t capacity);
     void (*add_cells)(struct columns *columns, const struct row *row);
