@@ -113,6 +113,16 @@ static struct slice lowered(struct slice word, uint8_t room[LONGEST_WORD])
 }
 
 /* One slip in three characters is allowed. Two neighbours that changed places count as two. */
+bool lbi_is_spelling_of(struct slice typed, struct slice name)
+{
+    if (typed.length != name.length)
+        return false;
+    for (size_t i = 0; i < name.length; i++)
+        if ((typed.data[i] == '-' ? '_' : typed.data[i]) != name.data[i])
+            return false;
+    return true;
+}
+
 bool lbi_is_near(struct slice typed, struct slice name)
 {
     uint8_t typed_room[LONGEST_WORD];

@@ -20,6 +20,8 @@ const struct look_alike *lbi_look_alike_in(struct slice text);
  * commas also part the values of a list, only a group that starts with 0 shows that. */
 bool lbi_has_digit_groups(struct slice text, bool is_list);
 
+/* Whether `typed` is `name`, perhaps with dashes for its underscores. */
+bool lbi_is_spelling_of(struct slice typed, struct slice name);
 /* Whether `typed` could be a slip for `name`, or its start. Case does not count. */
 bool lbi_is_near(struct slice typed, struct slice name);
 

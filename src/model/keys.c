@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "base/text.h"
+#include "base/typo.h"
 
 const struct key_row lbi_key_rows[KEY_COUNT] = {
 #define KEY(constant, ...) [constant] = {__VA_ARGS__},
@@ -76,23 +77,13 @@ static size_t list_names(enum lb_key key, const char *names[NAMES_PER_KEY])
     return count;
 }
 
-static bool is_same_name(struct slice typed, struct slice name)
-{
-    if (typed.length != name.length)
-        return false;
-    for (size_t i = 0; i < name.length; i++)
-        if ((typed.data[i] == '-' ? '_' : typed.data[i]) != name.data[i])
-            return false;
-    return true;
-}
-
 static bool is_name_of(struct slice typed, enum lb_key key)
 {
     const char *names[NAMES_PER_KEY];
     const size_t count = list_names(key, names);
 
     for (size_t i = 0; i < count; i++)
-        if (is_same_name(without_dot(typed), slice_of(names[i])))
+        if (lbi_is_spelling_of(without_dot(typed), slice_of(names[i])))
             return true;
     return lbi_key(key)->alias && slice_is(typed, lbi_key(key)->alias);
 }

@@ -5,20 +5,10 @@
 #include "base/text.h"
 #include "base/typo.h"
 
-static bool is_spelling_of(struct slice typed, struct slice name)
-{
-    if (typed.length != name.length)
-        return false;
-    for (size_t i = 0; i < name.length; i++)
-        if ((typed.data[i] == '-' ? '_' : typed.data[i]) != name.data[i])
-            return false;
-    return true;
-}
-
 size_t lbi_field_find(const struct node *key, const char *const *names, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (is_spelling_of(key->text, slice_of(names[i])))
+        if (lbi_is_spelling_of(key->text, slice_of(names[i])))
             return i;
     return NO_INDEX;
 }
