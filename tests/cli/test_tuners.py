@@ -315,6 +315,11 @@ class RulesFile(Modelled):
         self.assertEqual(self.merged(expected), expected)
         self.assertEqual(self.merged(expected, text=HEADER + kernel("k", body="// wants 20")), expected.replace(self.RULE, ""))
 
+    def test_an_indented_file_and_comments_in_brackets(self):
+        self.assertEqual(self.merged(" version: 1\n"), re.sub("^(?=.)", " ", "version: 1\nrules:\n" + self.RULE, flags=re.M))
+        old = "rules: [\n  # {kernel: k, max_threads: 64}\n]\n"
+        self.assertEqual(self.merged(old, status=2, ids=["usage"]), old)
+
     def test_text_that_only_looks_like_its_comment_is_kept(self):
         old = 'rules:\n  - max_spills: 1\n    symbol: "a\n  # ptx-tune: b"\n  - {kernel: k, min_blocks: 1}\n'
         self.assertEqual(self.merged(old), old + self.RULE)

@@ -227,7 +227,7 @@ static void write_start_of_list(struct merger *merger)
                        merger->tuner->back_end->program, line_end);
     if (!lbi_document_root(&merger->old.document))
         lbi_buf_printf(merger->out, "version: 1%s", line_end);
-    lbi_buf_printf(merger->out, "rules:%s", line_end);
+    lbi_buf_printf(merger->out, "%*srules:%s", merger->old.top_indent, "", line_end);
 }
 
 static void write_file(struct merger *merger, struct buf *out, struct buf *added)

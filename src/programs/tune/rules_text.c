@@ -114,12 +114,16 @@ static void read_list(struct rules_text *rules, const char *program, const struc
         }
         return;
     }
-    rules->indent += (int)key->column;
     rules->cut = slice_find(rules->text, key->end, ':') + 1;
     rules->cut_end = (size_t)larger(rules->cut, list->end);
     if (slice_find(rules->text, rules->cut, '#') < list->start)
         rules->cut = list->start;
     rules->insert_at = end_of_line(rules->text, rules->cut_end);
+}
+
+static bool has_text_in_brackets(struct slice text, const struct node *list)
+{
+    return list->flow && (list->child_count > 0 || slice_find(text, list->start, '#') < list->end);
 }
 
 bool rules_text_read(struct rules_text *rules, struct lb_ctx *ctx, struct reporter *reporter,
@@ -137,11 +141,13 @@ bool rules_text_read(struct rules_text *rules, struct lb_ctx *ctx, struct report
     if (!root)
         return true;
     const struct node *key = lbi_node_find_key(root, "rules");
-    if (root->flow || (key && node_value(key)->flow && node_value(key)->child_count > 0))
+    if (root->flow || (key && has_text_in_brackets(text, node_value(key))))
         return report_usage(reporter,
                             "cannot add to the rules in '%s', which stand in brackets; start each "
                             "with '- ' on a line of its own, or name another file",
                             path);
+    rules->top_indent = (int)node_first(root)->column;
+    rules->indent += rules->top_indent;
     if (key)
         read_list(rules, reporter->program, key);
     else

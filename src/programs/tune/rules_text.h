@@ -19,6 +19,7 @@ struct rules_text {
     struct document document;
     struct buf own_rules;
     const char *line_end;
+    int top_indent;      /* of the key 'rules' */
     int indent;          /* of a rule's dash */
     size_t cut, cut_end; /* the brackets of an empty list, which go if a rule is added */
     size_t insert_at;    /* the start of a line, or the end of the text */
