@@ -62,6 +62,7 @@ class Containers(Case):
                 ("ptx-fix", "--maxntid", "zstd.fatbin", "ptxas-wrap"),
                 ("ptx-fix", "--maxntid", "images.offload", "before"),
                 ("amdgpu-note-patch", "--reqd", "libhip-host.so", "no room"),
+                ("amdgpu-note-patch", "--reqd", "libhip-host.so", "hip-wrap"),
                 ("amdgpu-note-patch", "--reqd", "libhip-host.a", "before it is embedded")]:
             path = self.write(name, SAMPLES / name)
             self.assertIn(words, self.run_program(program, option, "64", name, status=1, ids=["read-only"]).err)

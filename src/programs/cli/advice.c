@@ -14,8 +14,8 @@ const struct advice editor_advice[] = {
     {REMEDY_INSPECT, "; --list and --check can read it", NULL},
     {REMEDY_EDIT_PTX, ": with ptx-fix after llc, or with ptxas-wrap under nvcc or clang", NULL},
     {REMEDY_EDIT_DEVICE_CODE,
-     ": the PTX before ptxas (see ptxas-wrap), or the code object or bundle before the host "
-     "compile",
+     ": build with ptxas-wrap or hip-wrap, or edit the PTX before ptxas, or the code object or "
+     "bundle before the host compile",
      NULL},
     {REMEDY_REPAIR_IR, "; run amdgpu-note-patch on the .ll file to pad them", NULL},
     {REMEDY_READ_IR, ", passing the IR with --from-ir", NULL},
