@@ -42,6 +42,18 @@ class Wrapper(Case):
         self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
         self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
 
+    def test_the_path_of_a_toolkit_stays_text(self):
+        def nvcc_in(directory):
+            self.run_program("ptxas-wrap", "--make-toolkit", directory, "--cuda", cuda_root(), "--rules", "bounds.yaml")
+            return self.dir / directory / "bin/nvcc"
+
+        self.run_program(nvcc_in("Ann's kit, new"), "-arch=sm_90", "-MD", "-c", "k.cu")
+        self.assert_bound("k.o", 1)
+        self.assertIn("bounds.yaml", (self.dir / "k.d").read_text())
+        for directory in "$(touch run)", "`touch run`":
+            self.run_program(nvcc_in(directory), "-c", "k.cu", status=2, ids=["usage"])
+        self.assertFalse((self.dir / "run").exists())
+
     def test_ptx_output_and_ptx_sources(self):
         self.assertIn(".maxntid 96, 1, 1", self.run_program(self.kit / "bin/nvcc", "-ptx", "k.cu", "-o", "-").out)
         source = self.write("mine.ptx", ptx(name="scale"))

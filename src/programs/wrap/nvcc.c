@@ -24,16 +24,35 @@ bool nvcc_runs_our_cicc(const char *self)
     return is_ours;
 }
 
+/* nvcc writes its own directory into shell commands, between double quotes. */
+static bool would_shell_expand(const char *path)
+{
+    for (const char *at = strchr(path, '$'); at; at = strchr(at + 1, '$'))
+        if (at[1] != '/' && at[1] != '\0')
+            return true;
+    return strchr(path, '`') != NULL;
+}
+
+/* The value of either option is a list, in which quotes keep a comma. In that of -include, nvcc
+ * puts a backslash before an apostrophe, and the host compiler then cannot find the file. */
+static void add_include(struct words *command, const char *header)
+{
+    if (strchr(header, '\'')) {
+        words_add(command, "-Xcompiler");
+        words_take(command, string_printf("-include,\"%s\"", header));
+        return;
+    }
+    words_add(command, "-include");
+    words_take(command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
+}
+
 static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, const char *real)
 {
-    const char *header = stamp_header(stamp);
     struct words command = {0};
 
     /* nvcc finds its toolkit from this word. */
     words_take(&command, string_printf("%s/bin/nvcc", stand_in->settings.toolkit));
-    words_add(&command, "-include");
-    /* The value is a list, in which quotes keep a comma. */
-    words_take(&command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
+    add_include(&command, stamp_header(stamp));
     words_add(&command, stamp->definition);
     words_add_all(&command, stand_in->argv + 1);
     const int status = words_become(&command, real, stand_in->reporter);
@@ -49,6 +68,9 @@ int wrap_nvcc(struct stand_in *stand_in)
 
     if (!real)
         report_no_memory(stand_in->reporter);
+    else if (would_shell_expand(stand_in->settings.toolkit))
+        report(stand_in->reporter, LB_ERROR, "usage", stand_in->settings.toolkit,
+               "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");
     else if (stamp_read(&stamp, &stand_in->settings, stand_in->reporter))
         status = become_nvcc(stand_in, &stamp, real);
     stamp_free(&stamp);
