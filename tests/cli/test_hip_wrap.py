@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from support.harness import BUILD, Case, main, native_only
+from support.harness import BUILD, Case, main, native_only, ptx
 
 IR = '''target triple = "amdgcn-amd-amdhsa"
 define amdgpu_kernel void @k() #0 {
@@ -134,6 +134,34 @@ class StandIn(Case):
         self.assertFalse((self.dir / "k.o").exists())
         self.write("plan", self.device_job("-fopenmp-is-target-device"))
         self.compile(LAUNCHBOUNDS_RULES=os.devnull)
+
+    def test_a_response_file_hides_no_option(self):
+        for words in ["-cc1 -triple amdgcn -S", "-c '-MJ' entry.json", "-working-directory=elsewhere",
+                      "-gen-cdb-fragment-path entries", "-fproc-stat-report=times"]:
+            self.write("words", words)
+            self.compile("@words", status=2, ids=["unsupported"])
+        self.write("words", "-c -###")
+        self.assertEqual(self.compile("@words").out, "[@words]")
+        self.assertFalse((self.dir / "k.o").exists())
+        self.write("words", "-c -v")
+        self.assertIn("clang version", self.compile("@words").err)
+
+    def test_a_word_for_the_linker_is_no_dry_run(self):
+        self.compile("-Xlinker", "-###")
+        self.assertEqual(self.flat_size(), 256)
+
+    def test_a_response_file_that_is_used_up_does_not_go_to_the_compiler(self):
+        self.write("plan", "")
+        self.assertIn("is a pipe", self.compile("@/dev/stdin", status=2, ids=["unsupported"]).err)
+
+    def test_ptx_is_checked(self):
+        ptxas = self.script("assembler", 'cp "$5" "$4"')
+        self.write("plan", job(ptxas, "--gpu-name", "sm_90", "--output-file", "k.o", "k.s", "-c"))
+        self.write("k.s", ptx(".maxntid 256, 1, 1"))
+        self.compile()
+        self.write("k.s", ptx())
+        self.assertIn("ptx-fix", self.compile(status=2, ids=["unsupported"]).err)
+        self.assertEqual(((self.dir / "k.o").exists(), (self.dir / "k.s").read_text()), (False, ptx()))
 
     def test_the_environment_overrides_the_toolkit(self):
         self.write("plan", self.device_job("-dependency-file", "k.d"))

@@ -92,6 +92,7 @@ class WaysOfCompiling(Toolkit):
         for words in ["-E k.hip", "-M k.hip", "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip",
                       "-c other.hip -Wall -Rpass-analysis=kernel-resource-usage",
                       "-c k.hip --no-such-option", "-S k.hip --cuda-host-only -o -", "--version",
+                      "-c k.hip --cuda-device-only -emit-llvm -Xclang -emit-llvm-only",
                       "-c other.hip -O2 -g -fuse-cuid=none -o /dev/stdout"]:
             with self.subTest(words):
                 ours, theirs = (self.run_program(clang, *HIP, *words.split(), status=None) for clang in (self.clang, "clang-22"))

@@ -10,6 +10,7 @@
 #include "programs/cli/files.h"
 #include "programs/cli/new_string.h"
 #include "programs/cli/spawn.h"
+#include "programs/wrap/clang_arguments.h"
 #include "programs/wrap/clang_device.h"
 #include "programs/wrap/clang_job.h"
 #include "programs/wrap/clang_plan.h"
@@ -19,7 +20,7 @@ struct replay {
     struct stand_in *stand_in;
     struct plan plan;
     struct stamp stamp;
-    bool is_verbose;
+    struct clang_arguments arguments;
 };
 
 static bool has_job(const struct plan *plan, enum job_kind kind)
@@ -72,23 +73,23 @@ static int become_compiler_with_stamp(struct replay *replay)
 static int hand_over(struct replay *replay)
 {
     struct stand_in *stand_in = replay->stand_in;
+    const char *pipe_file = clang_arguments_find_pipe(stand_in->argv);
 
     scratch_close(&stand_in->scratch);
+    /* The compiler would find it empty, and run other jobs than those that it listed. */
+    if (pipe_file)
+        return apply_report_unreached(&stand_in->applier, LB_ERROR, pipe_file + 1,
+                                      "this response file is a pipe, and must be read twice; "
+                                      "write it to a regular file");
     if (has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
         return become_compiler_with_stamp(replay);
     return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
 }
 
 /* The driver would have seen the terminal, but it was writing to a file of ours. */
-static bool should_add_colour(const struct stand_in *stand_in)
+static bool should_add_colour(const struct replay *replay)
 {
-    static const char *const refusals[] = {"-fno-color-diagnostics", "-fno-diagnostics-color",
-                                           "-fdiagnostics-color=never", NULL};
-
-    for (char *const *word = stand_in->argv; *word; word++)
-        if (is_among(*word, refusals))
-            return false;
-    return stand_in->reporter->colour;
+    return replay->stand_in->reporter->colour && !replay->arguments.refuses_colour;
 }
 
 /* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
@@ -103,7 +104,7 @@ static void complete_job(const struct replay *replay, const struct words *job, s
         return;
     }
     words_add(whole, job->list[1]);
-    if (should_add_colour(replay->stand_in))
+    if (should_add_colour(replay))
         words_add(whole, "-fcolor-diagnostics");
     if (has_word(job->list, "-dependency-file"))
         for (char *const *file = replay->stamp.files.list; *file; file++)
@@ -141,7 +142,7 @@ static int run_whole_job(struct replay *replay, size_t index, const struct words
     struct stand_in *stand_in = replay->stand_in;
     const enum job_kind kind = job_kind_of(job);
 
-    if (replay->is_verbose)
+    if (replay->arguments.is_verbose)
         job_print(job);
     if (kind == JOB_DEVICE_CODE && !follows_edit(&replay->plan, index))
         return device_compile(stand_in, job);
@@ -171,6 +172,17 @@ static int refuse(struct stand_in *stand_in, const char *file, const char *messa
     return apply_report_unreached(&stand_in->applier, LB_ERROR, file, message);
 }
 
+static int refuse_driver_option(struct stand_in *stand_in, const char *option)
+{
+    char message[160];
+
+    (void)snprintf(message, sizeof message,
+                   "%s is not supported for device code, since it takes effect only when clang "
+                   "runs the jobs itself",
+                   option);
+    return refuse(stand_in, NULL, message);
+}
+
 /* Before anything is run or logged. Returns 0 to go on, or else the status to exit with. */
 static int check_jobs(struct replay *replay)
 {
@@ -193,11 +205,8 @@ static int check_jobs(struct replay *replay)
                           "the rules reach only AMDGPU and NVPTX code, and this is compiled for "
                           "another kind of device; name a processor such as gfx90a");
     }
-    for (char *const *word = stand_in->argv + 1; *word; word++)
-        if (slice_starts(slice_of(*word), "-MJ"))
-            return refuse(stand_in, NULL,
-                          "-MJ is not supported, since clang writes its entry only when it runs "
-                          "the jobs itself");
+    if (replay->arguments.driver_option)
+        return refuse_driver_option(stand_in, replay->arguments.driver_option);
     return 0;
 }
 
@@ -238,7 +247,7 @@ static int follow_plan(struct replay *replay)
         return EXIT_TROUBLE;
     if (can_hand_over(plan))
         return hand_over(replay);
-    plan_show_messages(plan, replay->is_verbose);
+    plan_show_messages(plan, replay->arguments.is_verbose);
     return plan->status != 0 ? plan->status : run_jobs(replay);
 }
 
@@ -265,9 +274,9 @@ static int pass_on_lone_job(struct stand_in *stand_in)
 
 int wrap_clang(struct stand_in *stand_in)
 {
-    char *const *arguments = stand_in->argv + 1;
     const char *taken_for_compiler = getenv(GUARD_VARIABLE);
-    struct replay replay = {.stand_in = stand_in, .is_verbose = has_word(arguments, "-v")};
+    struct replay replay = {.stand_in = stand_in,
+                            .arguments = clang_arguments_read(stand_in->argv)};
 
     if (taken_for_compiler) {
         report(stand_in->reporter, LB_ERROR, "tool", taken_for_compiler,
@@ -275,9 +284,9 @@ int wrap_clang(struct stand_in *stand_in)
                "--compiler the program itself");
         return EXIT_TROUBLE;
     }
-    if (arguments[0] && slice_starts(slice_of(arguments[0]), "-cc1"))
+    if (replay.arguments.is_lone_job)
         return pass_on_lone_job(stand_in);
-    if (!arguments[0] || has_word(arguments, "-###") || has_word(arguments, "-fdriver-only"))
+    if (!stand_in->argv[1] || replay.arguments.is_dry_run)
         return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
     const int status = follow_plan(&replay);
     stamp_free(&replay.stamp);

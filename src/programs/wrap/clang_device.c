@@ -216,6 +216,9 @@ static int run_halves(struct split *split)
 {
     int status = run_front_end(split);
 
+    /* An action such as -Xclang -ast-dump wins over the driver's, and writes no output at all. */
+    if (status == 0 && job_output(split->job) && access(split->ir, F_OK) != 0)
+        return show_messages(split, status);
     if (status == 0)
         status = edit_ir(split);
     return status == 0 ? generate_code(split) : show_messages(split, status);
@@ -236,7 +239,21 @@ int device_compile(struct stand_in *stand_in, const struct words *job)
     return status;
 }
 
-/* The object is checked, since the assembler has expanded the macros and found any mistake. */
+static int check_ptx_source(struct stand_in *stand_in, const struct words *job)
+{
+    struct pass pass = {.path = job_input(job), .vendor = LB_NVIDIA};
+
+    if (is_stream(pass.path))
+        return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.path,
+                                      "PTX can be checked against the rules only if it comes from "
+                                      "a regular file");
+    return check_needs_no_edit(stand_in, &pass,
+                               "PTX is past code generation; compile its source through the "
+                               "wrapper, or edit it with ptx-fix");
+}
+
+/* For AMDGPU the object is checked, since the assembler has expanded the macros and found any
+ * mistake. */
 int device_assemble(struct stand_in *stand_in, const struct words *job)
 {
     const char *output = job_output(job);
@@ -249,6 +266,8 @@ int device_assemble(struct stand_in *stand_in, const struct words *job)
 
     if (status != 0)
         return status;
+    if (job_is_ptxas(job))
+        return check_ptx_source(stand_in, job);
     if (!output || stat(output, &file) != 0 || !S_ISREG(file.st_mode))
         return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.source,
                                       "assembly can be checked against the rules only if its "

@@ -14,6 +14,12 @@ static bool is_assembler(const struct words *job)
     return job->count > 1 && strcmp(job->list[1], "-cc1as") == 0;
 }
 
+/* Told by its options, since --ptxas-path may give it any name. */
+bool job_is_ptxas(const struct words *job)
+{
+    return has_word(job->list, "--gpu-name") && value_after(job->list, "--output-file");
+}
+
 bool is_code_action(const char *word)
 {
     static const char *const actions[] = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", NULL};
@@ -38,7 +44,7 @@ enum job_kind job_kind_of(const struct words *job)
     if (is_assembler(job))
         return is_amdgpu ? JOB_DEVICE_ASSEMBLY : JOB_OTHER;
     if (!job_is_compiler(job))
-        return JOB_OTHER;
+        return job_is_ptxas(job) ? JOB_DEVICE_ASSEMBLY : JOB_OTHER;
     const bool is_device = is_known || slice_starts(target, "spir") ||
                            slice_starts(target, "r600") || has_word(job->list, "-fcuda-is-device");
     if (!is_device)
@@ -48,20 +54,22 @@ enum job_kind job_kind_of(const struct words *job)
     return is_known ? JOB_DEVICE_CODE : JOB_FOREIGN_CODE;
 }
 
-/* The driver puts it after "-x LANGUAGE" for -cc1, and last for -cc1as. */
+/* The driver puts it after "-x LANGUAGE" for -cc1, after the output for ptxas, and last for
+ * -cc1as. */
 const char *job_input(const struct words *job)
 {
+    const char *before = job_is_ptxas(job) ? "--output-file" : "-x";
     const char *input = job->list[job->count - 1];
 
     for (size_t i = 0; i + 2 < job->count; i++)
-        if (strcmp(job->list[i], "-x") == 0)
+        if (strcmp(job->list[i], before) == 0)
             input = job->list[i + 2];
     return input;
 }
 
 const char *job_output(const struct words *job)
 {
-    return value_after(job->list, "-o");
+    return value_after(job->list, job_is_ptxas(job) ? "--output-file" : "-o");
 }
 
 /* CMake reads these lines, for the libraries that a link adds. */

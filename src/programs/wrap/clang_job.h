@@ -8,16 +8,17 @@ enum job_kind {
     JOB_OTHER,           /* host code, a bundler or a linker */
     JOB_DEVICE_TEXT,     /* reads device code, but generates none: -E, -fsyntax-only, a PCH */
     JOB_DEVICE_CODE,     /* compiles a source or IR for AMDGPU or NVPTX */
-    JOB_DEVICE_ASSEMBLY, /* assembles for AMDGPU */
+    JOB_DEVICE_ASSEMBLY, /* assembles for AMDGPU, or is ptxas */
     JOB_FOREIGN_CODE     /* compiles device code for a target that has no bounds that we know */
 };
 
 enum job_kind job_kind_of(const struct words *job);
 /* Whether it is clang -cc1. */
 bool job_is_compiler(const struct words *job);
+bool job_is_ptxas(const struct words *job);
 /* Whether the word chooses a form of code as the output of -cc1. */
 bool is_code_action(const char *word);
-/* Of -cc1 and -cc1as. */
+/* Of -cc1, -cc1as and ptxas. */
 const char *job_input(const struct words *job);
 /* May be NULL. */
 const char *job_output(const struct words *job);
