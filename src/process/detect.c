@@ -68,7 +68,8 @@ static const struct unreadable leftovers[] = {
     {"a listing from cuobjdump, and not a module",
      "pass the binary that it describes, or extract the modules with cuobjdump -xptx all",
      .recognise = is_cuobjdump_listing},
-    {"binary data of an unknown kind", "it is no ELF file, fatbin, offload bundle or archive",
+    {"binary data of an unknown kind",
+     "it holds a NUL byte, and is no ELF file, fatbin, offload bundle or archive",
      .recognise = is_binary},
 };
 

@@ -39,7 +39,11 @@ class Inputs(Case):
 
     def test_a_fatbin_without_cubins_is_not_refused_for_them(self):
         result = self.fix("--maxnreg", "32", SAMPLES / "ptx-only.fatbin", "-o", "out", status=1, ids=["read-only"])
-        self.assertNotIn("would win", result.err)
+        self.assertNotIn("cubin", result.err)
+        self.assertIn("cuobjdump -xptx all", result.err)
+
+    def test_text_with_a_nul_byte_is_told_so(self):
+        self.assertIn("it holds a NUL byte", self.patch("--check", "-", input="\t.te\0xt\n", status=2).err)
 
     def test_an_option_that_reaches_no_kernel_warns(self):
         self.fix("--maxntid", "64", "-", input=HEADER, ids=["no-kernels"])

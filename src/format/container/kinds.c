@@ -17,10 +17,11 @@ static const struct container_kind kinds[] = {
         .vendor = LB_NVIDIA,
         .walk = lbi_fatbin_walk,
         .is_image = true,
-        .read_only = &(const struct read_only){"a fatbin",
-                                               "it is packed for embedding, and the driver prefers "
-                                               "any cubin in it; edit the PTX before ptxas runs",
-                                               REMEDY_EDIT_PTX},
+        .read_only =
+            &(const struct read_only){"a fatbin",
+                                      "it is packed for embedding; take any PTX out with cuobjdump "
+                                      "-xptx all, or edit the PTX before ptxas runs",
+                                      REMEDY_EDIT_PTX},
     },
     {
         .description = "an offload bundle",
