@@ -165,7 +165,8 @@ enum lb_rules_flag {
     LB_CLAMP = 4,      /* lower a min_blocks that does not fit */
     LB_SYCL_ORDER = 8, /* lb_rules_parse reverses sizes */
     /* The input is a finished build. A rule that matches nothing, a bound other than the one asked
-     * for, and a budget or launch that the input cannot confirm are all errors. */
+     * for, a budget or launch that the input cannot confirm, and a rules file that is read after
+     * this flag is set and is empty, are all errors. */
     LB_AUDIT = 16,
     /* The input is a step of someone's build, which must not fail for what no rule is about. An
      * error about any other kernel, or about the module's target, is only a warning, and that

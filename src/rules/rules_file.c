@@ -261,6 +261,12 @@ static bool read_statements(struct rules_file *file, const struct entries *entri
     return lbi_field_read_launches(file, entries->fields[FIELD_LAUNCHES], sycl_order, rule);
 }
 
+/* A file that a failed step left empty must not let an audit pass. */
+static enum diag_level empty_file_level(const struct rules_file *file)
+{
+    return file->rules->flags & LB_AUDIT ? AS_ERROR : AS_WARNING;
+}
+
 static void warn_if_empty(struct lb_ctx *ctx, const struct rule *rule)
 {
     /* To someone who asks for `unused-rule` by name, it checks that a kernel exists. */
@@ -331,7 +337,7 @@ static bool read_top_level(struct rules_file *file, const struct node *root)
             return false;
     }
     if (!keys[TOP_RULES]) {
-        diag_report(file->ctx, AS_WARNING, DIAG_EMPTY_RULE, file_place(file, root),
+        diag_report(file->ctx, empty_file_level(file), DIAG_EMPTY_RULE, file_place(file, root),
                     "the rules file has no 'rules'; if that is meant, write rules: []");
         return true;
     }
@@ -375,7 +381,7 @@ static void read_stream(struct rules_file *file, const struct stream *stream)
     if (root)
         read_top_level(file, root);
     else if (!is_empty_on_purpose(stream))
-        diag_report(file->ctx, AS_WARNING, DIAG_EMPTY_RULE, origin,
+        diag_report(file->ctx, empty_file_level(file), DIAG_EMPTY_RULE, origin,
                     "the rules file is empty; if that is meant, write rules: []");
 }
 

@@ -92,6 +92,22 @@ static void report_rule(const struct lb_rules *rules, const struct rule *rule, s
     lbi_diag_end(rules->ctx);
 }
 
+/* Some rules need not match. If all are such and none did, an audit has held nothing to them. */
+static void note_if_no_rule_applied(const struct rules_in_use *in_use)
+{
+    const struct lb_rules *rules = in_use->rules;
+    const size_t count = BUF_COUNT(rules->list, struct rule);
+
+    if (count == 0)
+        return;
+    for (size_t number = 0; number < count; number++)
+        if (has_matched(in_use->usage, number) || unused_pattern(in_use, number))
+            return;
+    diag_report(rules->ctx, AS_NOTE, DIAG_UNCHECKED, rules_at(rules, 0)->place,
+                "no rule applies to any kernel, so none is confirmed: each holds only launches of "
+                "other kernels, or is for the other vendor");
+}
+
 void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules)
 {
     const struct rules_in_use in_use = {usage, rules};
@@ -101,6 +117,8 @@ void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *ru
     for (size_t number = 0; number < misses.pattern_count; number++)
         if (unused_pattern(&in_use, number))
             report_rule(rules, rules_at(rules, number), lbi_hints_get(&usage->hints, number));
+    if (rules->flags & LB_AUDIT)
+        note_if_no_rule_applied(&in_use);
 }
 
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)

@@ -136,6 +136,15 @@ static bool is_audit(const struct run *run)
     return (run->rules->flags & LB_AUDIT) != 0;
 }
 
+void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)
+{
+    run->why_no_kernels = why;
+    if (is_audit(run))
+        diag_report(
+            run->ctx, AS_ERROR, DIAG_UNCHECKED, at,
+            "cannot check any kernel that this brings in; audit the output of a later step");
+}
+
 static bool reports_edits(const struct run *run)
 {
     return (run->options.flags & LB_REPORT_EDITS) != 0 || is_audit(run);
@@ -281,19 +290,40 @@ static void note_unknown_arch(struct run *run, const struct lb_kernel *kernel)
                 module->arch);
 }
 
-/* A rule serves every format, so it passes over such a key in silence. An option is for this input.
- */
+/* Whether only AMDGPU IR has the key, and this kernel is in another format. */
+static bool is_only_in_ir(const struct lb_kernel *kernel, enum lb_key key)
+{
+    return key_spelling(key, DIALECT_AMDGPU_IR)->name && !key_spelling(key, DIALECT_AMDGPU)->name &&
+           !kernel_spelling(kernel, key)->name;
+}
+
+/* A rule serves every format, so it passes over such a key. An option is for this input. */
 static void note_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
 {
     FOR_EACH_KEY (key) {
-        const bool is_only_in_ir =
-            key_spelling(key, DIALECT_AMDGPU_IR)->name && !key_spelling(key, DIALECT_AMDGPU)->name;
-        if (is_only_in_ir && run->rules->options[key].verb == VERB_SET &&
-            !kernel_spelling(kernel, key)->name)
+        if (is_only_in_ir(kernel, key) && run->rules->options[key].verb == VERB_SET)
             diag_report(
                 run->ctx, AS_WARNING, DIAG_READ_ONLY, run->file,
                 "%s is passed over: it acts before code generation, so only AMDGPU IR has it",
                 lb_key_name(key));
+    }
+}
+
+/* Only a note: no finished build records such a key, so no audit of its rule could pass. */
+static void note_unrecorded_keys(struct run *run, const struct lb_kernel *kernel,
+                                 const struct requests *requests)
+{
+    if (run->has_noted_unrecorded_key || kernel->module->vendor != LB_AMD)
+        return;
+    FOR_EACH_KEY (key) {
+        const struct setting *asked = requests->rule[key];
+        if (!asked || asked->verb != VERB_SET || !is_only_in_ir(kernel, key))
+            continue;
+        run->has_noted_unrecorded_key = true;
+        diag_report(run->ctx, AS_NOTE, DIAG_UNCHECKED, asked->place,
+                    "cannot check %s: compiled code does not record it; min_occupancy or "
+                    "max_spills can guard its effect",
+                    lb_key_name(key));
     }
 }
 
@@ -341,8 +371,10 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
         note_keys_for_ir(run, kernel);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
     count_edits(run, kernel);
-    if (is_audit(run))
+    if (is_audit(run)) {
         lbi_unconfirmed_add(&run->unconfirmed, kernel, &requests);
+        note_unrecorded_keys(run, kernel, &requests);
+    }
     run->kernels++;
     if (run->options.on_kernel && ctx_can_go_on(run->ctx))
         run->options.on_kernel(run->options.user, kernel);

@@ -18,10 +18,10 @@ struct run {
     bool writing;
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
-    bool has_refused_write, has_noted_unknown_arch;
+    bool has_refused_write, has_noted_unknown_arch, has_noted_unrecorded_key;
     const struct rule *noted_rule; /* the last that was noted as missing a cubin by its arch */
     uint64_t kernels, edits;
-    /* A format that finds no kernel may say why. It is the note of a `no-kernels` warning. */
+    /* Why a part of the input was not read, or NULL. It is the note of a `no-kernels` warning. */
     const char *why_no_kernels;
 
     struct names names; /* of the current kernel */
@@ -47,6 +47,8 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel);
 
 /* Counts an edit that belongs to no key. `change` continues "would ...". */
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change);
+/* For a part of the input that may hold kernels and is not read. It fails an audit. */
+void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why);
 /* Reports `read_only`, once for each input. */
 void lbi_run_refuse_write(struct run *run);
 

@@ -236,6 +236,34 @@ class Audit(Objects):
     def test_an_audit_that_sees_no_kernel_fails(self):
         self.patch("--audit", self.object(), status=1, ids=["unchecked"])
 
+    def test_a_rules_file_that_was_left_empty_fails(self):
+        path = self.object(kernel())
+        for text in "", "# generated\n", "version: 1\n":
+            self.write("r.yaml", text)
+            self.patch("--check", "--rules=r.yaml", path, ids=["empty-rule"])
+            self.patch("--audit", "-q", "-Wno-empty-rule", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
+        self.patch("--audit", "--rules", self.write("r.yaml", "rules: []\n"), path, ids=[])
+        self.patch("--audit", "--rules=/dev/null", path, ids=[])
+
+    def test_a_pass_to_which_no_rule_applied_says_so(self):
+        path = self.object(kernel())
+        for fields, pattern in ("launches: [{threads: 64}]", "other"), ("arch: sm_90, max_threads: 64", "k"):
+            for inputs in [path], [path, path]:
+                result = self.patch("--audit", self.rules(fields, pattern), *inputs, ids=[])
+                self.assertEqual(result.err.count("note: no rule applies to any kernel"), 1)
+        self.assertNotIn("note:", self.patch("--audit", self.rules("launches: [{threads: 64}]"), path).err)
+
+    def test_a_key_that_compiled_code_does_not_record_is_noted_once(self):
+        arguments = self.rules("waves_per_eu: 4", "*"), self.object(kernel(), kernel("other"))
+        self.assertEqual(self.patch("--audit", *arguments, ids=[]).err.count("note: cannot check waves_per_eu"), 1)
+        self.assertEqual(self.patch("--check", *arguments).err, "")
+        self.assertNotIn("note:", self.fix("--audit", arguments[0], "-", input=ptx()).err)
+
+    def test_assembly_that_includes_a_file_fails(self):
+        path = self.write("k.s", (CASES / "amdgpu/v5.s").read_text() + '.include "more.s"\n')
+        self.patch("--check", path, ids=[])
+        self.patch("--audit", path, status=1, ids=["unchecked"])
+
 
 class Baseline(Objects):
     def save(self, *kernels, options=()):

@@ -345,7 +345,7 @@ static bool rewrite(struct assembly *assembly, struct slice text, struct splice 
         if (!rewrite_block(assembly, &BUF_ITEMS(assembly->blocks, struct block)[i], splice))
             return false;
     if (assembly->has_include)
-        run->why_no_kernels = include_advice;
+        lbi_run_skip_part(run, assembly->first_include, include_advice);
     check_descriptors(assembly);
     return ctx_can_go_on(run->ctx);
 }
