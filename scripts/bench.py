@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Callable, Optional
 
 import bench_launches
+import bench_tune
 import bench_wrap
 
 Commands = dict[str, list[str]]
@@ -257,13 +258,17 @@ def bench_traces() -> None:
     missed.extend(bench_launches.bench_launches())
 
 
+def bench_tuner() -> None:
+    missed.extend(bench_tune.bench_tune())
+
+
 def bench_wrappers() -> None:
     for title, commands in bench_wrap.comparisons():
         compare(title, commands, 5, most=1.2)
 
 
 GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
-          "audit": bench_audit, "traces": bench_traces, "wrappers": bench_wrappers}
+          "audit": bench_audit, "traces": bench_traces, "tuner": bench_tuner, "wrappers": bench_wrappers}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
 shutil.rmtree(OUT, ignore_errors=True)
