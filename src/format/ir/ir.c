@@ -175,8 +175,8 @@ static void edit_module(struct ir_edit *edit, struct slice text, struct splice *
         if (ir_is_defined_kernel(ir_function_at(&edit->ir, i)) && !edit_kernel(edit, i))
             break;
     lbi_ir_writer_finish(&edit->writer);
-    if (ctx->status == LB_OK && !splice_is_empty(&edits) &&
-        lbi_splice_to_buf(&edits, text, &edited)) {
+    const bool has_changes = edit->intents.length > 0 || !splice_is_empty(&edits);
+    if (ctx->status == LB_OK && has_changes && lbi_splice_to_buf(&edits, text, &edited)) {
         verify(edit, buf_slice(&edited));
         lbi_splice_zero_copy(splice, 0, text.length, buf_slice(&edited));
     }

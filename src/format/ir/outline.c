@@ -124,6 +124,12 @@ static const struct convention *kernel_convention(struct ir_token token, struct 
 }
 
 /* A declaration has its attachments before its name, and nothing of interest after it. */
+/* Takes a copy of the lexer, which stands behind a function's name. */
+static bool has_parameter_list(struct ir_lexer lexer)
+{
+    return lbi_ir_accept(&lexer, '(');
+}
+
 static bool read_function(struct ir_module *module, struct ir_lexer *lexer, struct ir_token keyword)
 {
     const size_t first_property = BUF_COUNT(module->properties, struct ir_property);
@@ -159,6 +165,9 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
     function->column = token.column;
     function->name_start = token.start;
     function->name_end = token.end;
+    if (!has_parameter_list(*lexer))
+        return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
+                         "expected '(' after the name of '%.*s'", SLICE_ARGS(token.text));
     if (!read_signature(module, lexer, index, keyword))
         return false;
     return read_body(module, lexer, index, keyword);

@@ -142,13 +142,22 @@ static bool must_go(const struct kernel_edit *edit, struct keyed_form stated)
     return !bound_equal(after, before);
 }
 
-/* Takes the value of the attribute or attachment `name`, if it has one. */
+/* Takes the value of the attribute or attachment `name`, if it has one. In damaged IR the next
+ * token may be the brace that opens the body, which has to stay. */
 static void skip_value(struct ir_lexer *lexer, struct ir_token name)
 {
-    if (name.kind == IR_STRING && lbi_ir_accept(lexer, '='))
-        lbi_ir_next(lexer);
-    if (name.kind == IR_META && lbi_ir_next(lexer).kind == IR_TUPLE)
-        lbi_ir_skip_tuple(lexer);
+    struct ir_lexer ahead = *lexer;
+
+    if (name.kind == IR_STRING) {
+        if (lbi_ir_accept(&ahead, '=') && lbi_ir_next(&ahead).kind == IR_STRING)
+            *lexer = ahead;
+    } else if (name.kind == IR_META) {
+        const enum ir_token_kind kind = lbi_ir_next(&ahead).kind;
+        if (kind == IR_TUPLE)
+            lbi_ir_skip_tuple(&ahead);
+        if (kind == IR_TUPLE || kind == IR_META)
+            *lexer = ahead;
+    }
 }
 
 /* Gives the kernel a copy of the group, if the group holds an attribute that must go. */
