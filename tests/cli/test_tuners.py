@@ -6,7 +6,7 @@ import struct
 import subprocess
 import time
 
-from support.harness import HEADER, SAMPLES, Case, command, in_parallel, main, module, native_only, ptx
+from support.harness import CASES, HEADER, SAMPLES, Case, command, in_parallel, main, module, native_only, ptx
 
 LOG = """ptxas info    : Compiling entry function 'k' for 'sm_90'
     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
@@ -60,6 +60,13 @@ class Tuner(Case):
         failing = self.script("ptxas", "echo 'ptxas fatal : no good' >&2; exit 255")
         self.assertIn("status 255: ptxas fatal : no good", self.tune(failing, status=2, ids=["tool"]).err)
         self.assertIn("no register count", self.tune(self.script("ptxas", ""), "--threads", "1024", status=2).err)
+
+    def test_a_clang_that_refuses_the_ir_gets_advice(self):
+        failing = self.script("clang", "echo 'error: expected type' >&2; exit 1")
+        result = self.run_program("amdgpu-tune", "--clang", failing, "--arch", "gfx90a",
+                                  CASES / "examples/plain-amdgpu.ll", status=2)
+        self.assertIn("error: expected type", result.err)
+        self.assertIn("name the clang that wrote it with --clang", result.err)
 
     def test_a_candidate_that_fails_is_left_out(self):
         ptxas = self.script("ptxas", f'grep -q "minnctapersm 2" && exit 1\necho "{LOG}"\necho "{LOG.replace("k", "b", 1)}"')

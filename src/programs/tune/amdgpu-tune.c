@@ -254,6 +254,8 @@ static const struct back_end clang = {
         "clang writes it with --cuda-device-only -S -emit-llvm -Xclang -disable-llvm-passes",
     .compiler = "clang",
     .how_to_find_compiler = "name the one that wrote the IR with --clang",
+    .if_compiler_fails = "clang cannot read the IR of a later version; if that is the cause, name "
+                         "the clang that wrote it with --clang",
     .writes_to_stdout = true,
     .budget_key = LB_WAVES_PER_EU,
     .default_threads = DEFAULT_FLAT_SIZE,

@@ -197,7 +197,8 @@ struct back_end {
     const char *source_name;    /* as people do */
     const char *how_to_get_one; /* advice where the input holds none */
     const char *compiler, *how_to_find_compiler;
-    bool writes_to_stdout; /* and not to descriptor 3 */
+    const char *if_compiler_fails; /* advice where it refuses the module as it stands; or NULL */
+    bool writes_to_stdout;         /* and not to descriptor 3 */
     enum lb_key budget_key;
     uint32_t default_threads; /* a maximum that every kernel has, and so says nothing; or 0 */
 
