@@ -91,8 +91,15 @@ uint32_t lbi_nvidia_registers_that_fit(const struct nvidia_limits *limits, uint6
 const struct amdgpu_limits *lbi_amdgpu_limits_find(struct slice name, uint32_t wave_size)
 {
     const struct slice plain = lbi_arch_without_suffix(name);
+    /* This runs for every kernel, and a comparison of a fixed length needs no call. */
+    char padded[sizeof amdgpu_table[0].name] = "";
+
+    if (plain.length == 0 || plain.length >= sizeof padded)
+        return NULL;
+    memcpy(padded, plain.data, plain.length);
     for (size_t i = 0; i < COUNT_OF(amdgpu_table); i++)
-        if (amdgpu_table[i].wave_size == wave_size && slice_is(plain, amdgpu_table[i].name))
+        if (amdgpu_table[i].wave_size == wave_size &&
+            memcmp(padded, amdgpu_table[i].name, sizeof padded) == 0)
             return &amdgpu_table[i];
     return NULL;
 }

@@ -49,7 +49,7 @@ uint32_t lbi_nvidia_registers_that_fit(const struct nvidia_limits *limits, uint6
                                        uint32_t blocks);
 
 struct amdgpu_limits {
-    const char *name;
+    char name[20]; /* padded with NULs */
     uint32_t mach, wave_size, vgprs, vgpr_step, sgpr_model, waves, simds, lds, barriers, has_wgp;
 };
 

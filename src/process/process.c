@@ -90,6 +90,11 @@ static void announce_member(const struct run *run, const struct member *member)
         run->options.on_member(run->options.user, &public_member);
 }
 
+static bool is_gpu_code_or_container(struct kind kind)
+{
+    return kind.container || (kind.format && !kind.format->is_compiler_input);
+}
+
 static void process_member(struct walk *walk, const struct container *container,
                            const struct member *member)
 {
@@ -97,7 +102,7 @@ static void process_member(struct walk *walk, const struct container *container,
     const struct kind kind = lbi_detect_bytes(member->bytes);
     struct splice splice = lbi_splice_new(run->ctx);
 
-    if (kind.unreadable || (kind.format && kind.format->is_compiler_input)) {
+    if (!is_gpu_code_or_container(kind)) {
         walk->skipped++;
         diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
                     "this member is %s, and is passed over", kind.description);

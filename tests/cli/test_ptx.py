@@ -209,7 +209,7 @@ class Text(Case):
                 (b"hello", "wrong-format", ".version"), (ptx().encode("utf-16"), "wrong-format", "UTF-16"),
                 (CASES / "amdgpu/v5.hsaco", "wrong-format", "amdgpu-note-patch"),
                 (CASES / "amdgpu/v5.s", "wrong-format", "amdgpu-note-patch"),
-                (CASES / "ir/03-nvvm-attributes.ll", "wrong-format", "--from-ir")]:
+                (CASES / "ir/13-hip-flat-amdgpu.ll", "wrong-format", "amdgpu-note-patch")]:
             self.assertIn(words, self.fix(self.write("input", content), status=2, ids=[name]).err)
         self.assertIn("ptx-fix", self.patch("-", input=ptx(), status=2).err)
 
