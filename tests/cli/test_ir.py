@@ -81,6 +81,13 @@ class Edits(Case):
             kernel = NVPTX + define("k", mark + '"nvvm.maxntid"="128"', convention="ptx_kernel")
             self.assertNotIn("maxntid", self.fix("--force", "--strip=maxntid", "-", input=kernel, ids=ids).out)
 
+    def test_only_the_annotation_itself_is_removed(self):
+        kernel = NVPTX + define("k", convention="") + "!nvvm.annotations = !{!0}\n"
+        node = '!0 = !{ptr @k, !"kernel", i32 1, !"note", !"text"%s}\n'
+        stripped = self.fix("--strip=maxnreg", "-", input=kernel + node % ', !"maxnreg", i32 40').out
+        self.assertEqual(stripped, kernel + node % "")
+        self.fix("--strip=maxnreg", "-", input=kernel + node % ' !"maxnreg", i32 40', status=2, ids=["syntax"])
+
     def test_waves_per_eu(self):
         for typed, listed in ("2", [2]), ("2,4", [2, 4]), ("1,1", [1, 1]):
             edited = self.edit("amdgpu-note-patch", AMDGPU + define("k"), f"--waves-per-eu {typed}")

@@ -292,7 +292,7 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
         return false;
     struct ir_token token = node;
     for (size_t depth = 1; depth > 0;) {
-        const size_t previous_start = token.start;
+        const struct ir_token previous = token;
         token = lbi_ir_next(&lexer);
         if (token.kind == IR_END)
             return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
@@ -300,11 +300,14 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
         depth = ir_depth_after(depth, token);
         if (token.kind == IR_GLOBAL && function == NO_INDEX)
             function = lbi_ir_function_named(module, token);
-        if (token.kind != IR_STRING || function >= known || !lbi_ir_accept(&lexer, ','))
-            continue;
         struct ir_lexer value = lexer;
-        lbi_ir_next(&value);
-        if (!read_annotation(module, function, previous_start, token, lbi_ir_next(&value),
+        if (token.kind != IR_STRING || function >= known || !lbi_ir_accept(&value, ','))
+            continue;
+        if (!ir_is_mark(previous, ','))
+            return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
+                             "expected ',' before this key of an annotation");
+        lbi_ir_next(&value); /* its type */
+        if (!read_annotation(module, function, previous.start, token, lbi_ir_next(&value),
                              sizes[function]))
             return false;
     }
