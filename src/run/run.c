@@ -309,7 +309,18 @@ static void note_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
     }
 }
 
-/* Only a note: no finished build records such a key, so no audit of its rule could pass. */
+/* NULL if the kernel shows whether it has the key. */
+static const char *why_unrecorded(const struct lb_kernel *kernel, enum lb_key key)
+{
+    if (is_only_in_ir(kernel, key))
+        return "compiled code does not record it; min_occupancy or max_spills can guard its effect";
+    if ((kernel_spelling(kernel, key)->conditions & READ_ONLY) && kernel->declared[key].count == 0)
+        return "a kernel records none, and on AMDGPU only the source can set it";
+    return NULL;
+}
+
+/* Only a note: no edit can put such a key into a finished build, so no audit of its rule could
+ * pass. */
 static void note_unrecorded_keys(struct run *run, const struct lb_kernel *kernel,
                                  const struct requests *requests)
 {
@@ -317,13 +328,11 @@ static void note_unrecorded_keys(struct run *run, const struct lb_kernel *kernel
         return;
     FOR_EACH_KEY (key) {
         const struct setting *asked = requests->rule[key];
-        if (!asked || asked->verb != VERB_SET || !is_only_in_ir(kernel, key))
+        if (!asked || asked->verb != VERB_SET || !why_unrecorded(kernel, key))
             continue;
         run->has_noted_unrecorded_key = true;
-        diag_report(run->ctx, AS_NOTE, DIAG_UNCHECKED, asked->place,
-                    "cannot check %s: compiled code does not record it; min_occupancy or "
-                    "max_spills can guard its effect",
-                    lb_key_name(key));
+        diag_report(run->ctx, AS_NOTE, DIAG_UNCHECKED, asked->place, "cannot check %s: %s",
+                    lb_key_name(key), why_unrecorded(kernel, key));
     }
 }
 

@@ -259,6 +259,10 @@ class Audit(Objects):
         self.assertEqual(self.patch("--check", *arguments).err, "")
         self.assertNotIn("note:", self.fix("--audit", arguments[0], "-", input=ptx()).err)
 
+    def test_a_cluster_shape_that_an_amdgpu_kernel_lacks_is_noted(self):
+        result = self.patch("--audit", self.rules("required_cluster_blocks: 2"), self.object(kernel()), ids=[])
+        self.assertIn("note: cannot check required_cluster_blocks", result.err)
+
     def test_assembly_that_includes_a_file_fails(self):
         path = self.write("k.s", (CASES / "amdgpu/v5.s").read_text() + '.include "more.s"\n')
         self.patch("--check", path, ids=[])
