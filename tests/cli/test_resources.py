@@ -416,6 +416,7 @@ class Baseline(Objects):
         good = self.save(kernel())
         for content, name, words in [(good.encode("utf-16"), "wrong-format", "UTF-16"),
                                      ("", "empty-input", "holds no kernel"),
+                                     (good.replace("null", "null\0", 1), "syntax", "a NUL byte"),
                                      (self.patch("--list", "--resources", "old.o").out, "syntax", "a table")]:
             self.write("base.json", content)
             self.assertIn(words, self.gate(kernel(), status=2, ids=[name]))

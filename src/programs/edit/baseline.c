@@ -234,6 +234,13 @@ bool baseline_read(struct baseline *baseline, struct lb_ctx *ctx, const char *fi
         return diag_fail(ctx, DIAG_WRONG_FORMAT, whole,
                          "the baseline is UTF-16 or UTF-32, as Windows PowerShell's > writes it; "
                          "save it as UTF-8");
+    /* jansson passes over a NUL after a number or a literal, and then misplaces the record's end.
+     */
+    const size_t nul = slice_find(text, 0, '\0');
+    if (nul < text.length)
+        return diag_fail(ctx, DIAG_SYNTAX,
+                         at_line(whole, lbi_text_count_lines(slice_range(text, 0, nul)) + 1, 1),
+                         "this line of the baseline holds a NUL byte, so the file is damaged");
     read_records(&reader);
     if (ctx_can_go_on(ctx) && baseline->kernels.length == 0) {
         lbi_diag_begin(ctx, AS_FATAL, DIAG_EMPTY_INPUT, whole, "the baseline holds no kernel");
