@@ -291,8 +291,11 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
     if (!enter_tuple(module, node, &lexer))
         return false;
     struct ir_token token = node;
+    struct ir_token previous = node;
     for (size_t depth = 1; depth > 0;) {
-        const struct ir_token previous = token;
+        /* LLVM 3.5 and older write the type "metadata" between the comma and the key. */
+        if (!ir_is_word(token, "metadata"))
+            previous = token;
         token = lbi_ir_next(&lexer);
         if (token.kind == IR_END)
             return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
