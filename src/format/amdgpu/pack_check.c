@@ -1,10 +1,9 @@
 /* The splices rest on offsets and counts of our own, and a runtime refuses a whole code object for
- * one wrong byte in its note. So msgpack-c, which knows nothing of those offsets, unpacks the
- * result.
+ * one wrong byte in its note. So the result is read back, pair by pair.
  *
- * Its pairs are then taken in order. One with a decided key must have the decided value. Any other
- * must have the very bytes of the next entry that the original keeps, which is stricter than equal
- * values and saves unpacking the original too. */
+ * A pair with the very bytes of the next entry that the original keeps is unchanged, and needs no
+ * decoding. That spares .args, which is most of a note. msgpack-c unpacks any other pair, which
+ * must be a decided key with its value. */
 #include "format/amdgpu/pack_check.h"
 
 struct comparison {
@@ -31,22 +30,14 @@ static struct decided_key *find_decided(struct comparison *comparison, struct sl
 }
 
 /* NULL after the last. */
-static const struct pack_entry *take_kept_entry(struct comparison *comparison)
+static const struct pack_entry *next_kept_entry(struct comparison *comparison)
 {
-    while (comparison->next_original < comparison->original->count) {
+    for (; comparison->next_original < comparison->original->count; comparison->next_original++) {
         const struct pack_entry *entry = &comparison->original->entries[comparison->next_original];
-        comparison->next_original++;
         if (!find_decided(comparison, entry->name))
             return entry;
     }
     return NULL;
-}
-
-static struct slice name_of(const msgpack_object_kv *pair)
-{
-    if (pair->key.type != MSGPACK_OBJECT_STR)
-        return slice_of("");
-    return slice_make(pair->key.via.str.ptr, pair->key.via.str.size);
 }
 
 static bool is_integer(const msgpack_object *object, uint32_t value)
@@ -70,22 +61,32 @@ static bool is_bound(const msgpack_object *object, enum lb_key key, struct bound
 
 /* These two return the length of the current pair if it is as it should be, and otherwise 0. */
 
-static size_t match_decided(struct comparison *comparison, struct decided_key *decided,
-                            const msgpack_object *value, const struct decision *decision)
+static size_t match_decided(struct comparison *comparison, const struct decision *decision)
 {
+    const struct pack *edited = &comparison->edited;
     struct pack_entry entry;
 
-    if (!decided->is_awaited || !is_bound(value, decided->key, decision->after[decided->key]))
+    if (!lbi_pack_read_entry(edited, comparison->at, 0, &entry))
+        return 0;
+    const msgpack_object key =
+        lbi_pack_decode(edited, slice_range(edited->bytes, entry.start, entry.value.start));
+    if (key.type != MSGPACK_OBJECT_STR)
+        return 0;
+    struct decided_key *decided =
+        find_decided(comparison, slice_make(key.via.str.ptr, key.via.str.size));
+    if (!decided || !decided->is_awaited)
         return 0;
     decided->is_awaited = false;
-    if (!lbi_pack_read_entry(&comparison->edited, comparison->at, 0, &entry))
+    const msgpack_object value =
+        lbi_pack_decode(edited, slice_range(edited->bytes, entry.value.start, entry.value.end));
+    if (!is_bound(&value, decided->key, decision->after[decided->key]))
         return 0;
     return entry.value.end - entry.start;
 }
 
 static size_t match_kept(struct comparison *comparison)
 {
-    const struct pack_entry *entry = take_kept_entry(comparison);
+    const struct pack_entry *entry = next_kept_entry(comparison);
     struct slice found;
 
     if (!entry)
@@ -94,7 +95,10 @@ static size_t match_kept(struct comparison *comparison)
         slice_range(comparison->original->pack->bytes, entry->start, entry->value.end);
     if (!slice_cut(comparison->edited.bytes, comparison->at, wanted.length, &found))
         return 0;
-    return slice_equal(found, wanted) ? wanted.length : 0;
+    if (!slice_equal(found, wanted))
+        return 0;
+    comparison->next_original++;
+    return wanted.length;
 }
 
 static void list_decided_keys(struct comparison *comparison, const struct decision *decision)
@@ -112,22 +116,20 @@ bool lbi_pack_is_as_decided(const struct pack_map *original, const struct decisi
                             struct slice edited)
 {
     struct comparison comparison = {.original = original, .edited = *original->pack};
-    const msgpack_object map = lbi_pack_decode(original->pack, edited);
     struct pack_value header;
 
     comparison.edited.bytes = edited;
-    if (map.type != MSGPACK_OBJECT_MAP)
-        return false;
     if (!lbi_pack_open(&comparison.edited, 0, &header))
+        return false;
+    if (header.kind != PACK_MAP)
         return false;
     comparison.at = header.body;
     list_decided_keys(&comparison, decision);
 
-    for (uint32_t i = 0; i < map.via.map.size; i++) {
-        const msgpack_object_kv *pair = &map.via.map.ptr[i];
-        struct decided_key *decided = find_decided(&comparison, name_of(pair));
-        const size_t length = decided ? match_decided(&comparison, decided, &pair->val, decision)
-                                      : match_kept(&comparison);
+    for (uint32_t i = 0; i < header.count; i++) {
+        size_t length = match_kept(&comparison);
+        if (length == 0)
+            length = match_decided(&comparison, decision);
         if (length == 0)
             return false;
         comparison.at += length;
@@ -135,5 +137,5 @@ bool lbi_pack_is_as_decided(const struct pack_map *original, const struct decisi
     for (size_t i = 0; i < comparison.decided_count; i++)
         if (comparison.decided[i].is_awaited)
             return false;
-    return take_kept_entry(&comparison) == NULL;
+    return comparison.at == edited.length && !next_kept_entry(&comparison);
 }
