@@ -98,7 +98,7 @@ class Tuner(Case):
 
     @plain_build_only
     def test_a_relocatable_object_is_measured_as_it_was_built(self):
-        source = self.write("both.cu", (TUNING / "hungry.cu").read_text() + (TUNING / "callee.cu").read_text())
+        source = self.write("both.cu", (TUNING / "hungry.cu").read_text() + (CASES / "figures/callee.cu").read_text())
         self.run_program("nvcc", "-arch=sm_90", "-rdc=true", "-maxrregcount=100", "-c", source)
         usage = self.run_program("cuobjdump", "-res-usage", "both.o").out
         built = {name: int(count) for name, count in re.findall(r"Function (hungry|caller|other):\s+REG:(\d+)", usage)}
@@ -110,7 +110,7 @@ class Tuner(Case):
         self.assertIn("no rule is written for 'caller'", result.err)
 
     def test_a_callees_spills_are_its_callers(self):
-        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "callee.cu")
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "figures/callee.cu")
         self.fix("--minnctapersm", "8", "callee.ptx")
         for level in "-O3", "-g":
             rows = self.tune("--json", f"--ptxas-option={level}", "callee.ptx").records("candidate")
