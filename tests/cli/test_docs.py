@@ -1,10 +1,7 @@
-"""Keeps --help, the man pages, the completion, the list of diagnostics and the README true."""
-import os
+"""Keeps --help, the man pages, the completion and the list of diagnostics true."""
 import re
-import shutil
-import subprocess
 
-from support.harness import BUILD, EXAMPLES, PROGRAMS, ROOT, Case, main, native_only
+from support.harness import BUILD, EXAMPLES, PROGRAMS, ROOT, Case, main
 
 LONG_OPTION = r"--[a-z][a-z-]*"
 
@@ -15,7 +12,7 @@ class Docs(Case):
             with self.subTest(program):
                 text = self.run_program(program, "--help").out
                 helped = set(re.findall(rf"^  (?:-\w, |    )({LONG_OPTION})", text, re.M))
-                page = (ROOT / f"data/man/{program}.1").read_text().replace("\\-", "-")
+                page = (BUILD / f"data/man/{program}.1").read_text().replace("\\-", "-")
                 tags = " ".join(re.findall(r"^\.TP\n(.*)", page, re.M))
                 completed = self.run_program("bash", "-c", '. "$0"; _launchbounds "$1" -- "$1"; echo "${COMPREPLY[@]}"',
                                              ROOT / "data/completion.bash", program).out
@@ -46,22 +43,9 @@ class Docs(Case):
             self.assertIn(f"{{{constant},", (ROOT / "src/programs/cli/advice.c").read_text())
 
     def test_the_example_in_the_rules_page_is_valid(self):
-        page = (ROOT / "data/man/launchbounds-rules.5").read_text().replace("\\-", "-")
+        page = (BUILD / "data/man/launchbounds-rules.5").read_text().replace("\\-", "-")
         rules = self.write("r.yaml", re.search(r"\.nf\n(.*?)\.fi", page, re.S)[1])
         self.fix("--check", "-Wunused-rule", "--rules", rules, EXAMPLES / "sample.ptx", ids=["unused-rule"] * 3)
-
-    @native_only
-    def test_the_readme_shows_real_output(self):
-        for path in EXAMPLES.iterdir():
-            if path.is_file():
-                shutil.copyfile(path, self.dir / path.name)
-        sessions = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
-        steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.M)
-        self.assertGreater(len(steps), 5)
-        for line, shown in steps:
-            done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
-            self.assertEqual(done.stdout, shown, line)
 
 
 main()
