@@ -61,6 +61,7 @@ include src/programs/launches/files.am
 ## Other installed files
 
 include data/man/files.am
+include data/python/files.am
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	README.md \
@@ -69,7 +70,7 @@ dist_doc_DATA = \
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	data/examples/Makefile.example data/examples/bounds.yaml data/examples/kernels.cl \
-	data/examples/nvrtc.c data/examples/rewrite.py data/examples/sample.hsaco \
+	data/examples/nvrtc.c data/examples/sample.hsaco \
 	data/examples/sample.ptx
 
 # bash-completion loads a file by the name of the command.

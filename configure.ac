@@ -74,11 +74,11 @@ AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test "$lb_cv_version_script" = yes])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
+m4_include([data/python/checks.m4])
+
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AC_ARG_VAR([PYTHON], [Python 3.9 or later, for the tests])
-AC_PATH_PROG([PYTHON], [python3], [python3])
 AC_ARG_VAR([EMULATOR], [runs the programs of a cross build in the tests, such as qemu-aarch64])
 
 AC_CONFIG_FILES([Makefile data/launchbounds.pc])

@@ -2,7 +2,6 @@
 import os
 import re
 import shutil
-import sys
 
 from support import cubin
 from support.harness import (BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only,
@@ -196,16 +195,6 @@ class Examples(Case):
         result = self.run_program(self.dir / "jit", env={"LD_LIBRARY_PATH": f"{BUILD}/.libs:{library.parent}"})
         kernel, = self.cubin_of(result.bytes).values()
         self.assertEqual((kernel["maxntid"], kernel["maxreg"], result.err), ([256, 1, 1], 128, ""))
-
-    def test_ctypes(self):
-        def rewrite(rules, name, **checks):
-            return self.run_program(sys.executable, EXAMPLES / "rewrite.py", rules, EXAMPLES / name,
-                                    env={"LD_LIBRARY_PATH": BUILD / ".libs"}, **checks)
-
-        self.assertTrue(re.search(r"^\.maxntid 128", rewrite(EXAMPLES / "bounds.yaml", "sample.ptx").out, re.M))
-        self.assertIn("unknown-key", rewrite(self.write("bad.yaml", "rule:"), "sample.ptx", status=1).err)
-        patched = self.write("k.hsaco", rewrite(EXAMPLES / "bounds.yaml", "sample.hsaco").bytes)
-        self.assertEqual(self.readobj(patched)["scale"]["max_flat"], [128])
 
 
 main()

@@ -1,0 +1,109 @@
+"""One call of lb_process, with a context of its own, so that calls share nothing and need no lock.
+
+An exception cannot pass through C. When one leaves a callback, ctypes prints it and carries on, and the
+result would lack a kernel, a diagnostic or part of the module. So each callback keeps its exception, and
+the call raises it once the library has returned.
+
+That alone would lose Ctrl-C. Python runs a signal's handler at the next bytecode of the main thread. During
+a call of the library, that is the entry to a callback, before any `try`. So the library runs on a new thread,
+where no handler ever runs, and the caller waits for it. The same keeps a caller that is near the recursion
+limit from making the entry to a callback fail.
+"""
+from __future__ import annotations
+
+import ctypes
+import errno
+import threading
+from collections.abc import Callable
+
+from . import _c
+from ._c import library
+from ._diagnostics import Diagnostic, read_diagnostic
+from ._kernels import Kernel, read_kernel
+
+# ctypes.string_at takes its length as an int.
+_LONGEST_COPY = 1 << 30
+
+
+def _input(name: bytes | None, data: bytes) -> _c.lb_input:
+    return _c.lb_input(size=ctypes.sizeof(_c.lb_input), name=name, data=data, length=len(data))
+
+
+class Call:
+    """Use rewrite() or inspect() once, and then read the attributes."""
+
+    def __init__(self) -> None:
+        self.status = _c.LB_OK
+        self.diagnostics: list[Diagnostic] = []
+        self.kernels: list[Kernel] = []
+        self.output: list[bytes] = []
+        self._exceptions: list[BaseException] = []
+
+    def rewrite(self, module: bytes, rules_name: bytes, rules_text: bytes, strict: bool) -> None:
+        output = _c.lb_output(size=ctypes.sizeof(_c.lb_output), write=_c.WriteCallback(self._on_write))
+        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_ONLY_INPUT)
+
+        def steps(ctx: int, rules: int) -> None:
+            if strict:
+                self.status = library.lb_ctx_set_warning(ctx, b"error=unused-rule")
+            if self.status == _c.LB_OK:
+                self.status = library.lb_rules_read_yaml(rules, _input(rules_name, rules_text))
+            if self.status == _c.LB_OK:
+                self.status = library.lb_process(rules, _input(None, module), output, options, None)
+
+        self._run(steps)
+
+    def inspect(self, data: bytes) -> None:
+        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), on_kernel=_c.KernelCallback(self._on_kernel))
+
+        def steps(ctx: int, rules: int) -> None:
+            self.status = library.lb_process(rules, _input(None, data), None, options, None)
+
+        self._run(steps)
+
+    def _run(self, steps: Callable[[int, int], None]) -> None:
+        # If the wait is interrupted, the thread still ends by itself. It holds all that the library points to.
+        thread = threading.Thread(target=self._run_in_context, args=(steps,), name="launchbounds")
+        thread.start()
+        thread.join()
+        if self._exceptions:
+            raise self._exceptions[0]
+        if self.status == _c.LB_ERR_MEMORY:
+            raise MemoryError
+
+    def _run_in_context(self, steps: Callable[[int, int], None]) -> None:
+        ctx = None
+        rules = None
+        try:
+            on_diag = _c.DiagCallback(self._on_diag)
+            ctx = library.lb_ctx_new(on_diag, None)
+            rules = library.lb_rules_new(ctx)
+            if rules is None:
+                raise MemoryError
+            steps(ctx, rules)
+        except BaseException as exception:
+            self._exceptions.append(exception)
+        finally:
+            library.lb_rules_free(rules)
+            library.lb_ctx_free(ctx)
+
+    def _on_diag(self, user: None, diag: ctypes._Pointer[_c.lb_diag]) -> None:
+        try:
+            self.diagnostics.append(read_diagnostic(diag.contents))
+        except BaseException as exception:
+            self._exceptions.append(exception)
+
+    def _on_kernel(self, user: None, kernel: int) -> None:
+        try:
+            self.kernels.append(read_kernel(kernel))
+        except BaseException as exception:
+            self._exceptions.append(exception)
+
+    def _on_write(self, user: None, spans: ctypes._Pointer[_c.lb_span], count: int, changed: int) -> int:
+        try:
+            for span in spans[:count]:
+                for start in range(0, span.length, _LONGEST_COPY):
+                    self.output.append(ctypes.string_at(span.data + start, min(span.length - start, _LONGEST_COPY)))
+        except BaseException as exception:
+            self._exceptions.append(exception)
+        return errno.ECANCELED if self._exceptions else 0
