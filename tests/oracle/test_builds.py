@@ -173,14 +173,14 @@ class PtxasOptions(Case):
 @plain_build_only
 class Examples(Case):
     def test_the_makefile_follows_its_rules_file(self):
-        for name in "clang-22", "llc-22", "ld.lld-22", "ptxas":
-            tool(name)
+        tool("ptxas")
+        llvm = f"CLANG={tool('clang-22')}", f"LLC={tool('llc-22')}", f"LLD={tool('ld.lld-22')}"
         shutil.copytree(EXAMPLES, self.dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
         self.dir.chmod(0o700)
         rules = (EXAMPLES / "bounds.yaml").read_text()
         for text, threads in (rules, 128), (rules.replace("128", "192"), 192), ("rules:\n", None):
             self.write("bounds.yaml", text)
-            self.run_program("make", "-f", "Makefile.example", f"LAUNCHBOUNDS_MK={ROOT}/data/launchbounds.mk",
+            self.run_program("make", "-f", "Makefile.example", *llvm, f"LAUNCHBOUNDS_MK={ROOT}/data/launchbounds.mk",
                              env={"PATH": f"{BUILD}:{os.environ['PATH']}", "MAKEFLAGS": ""})
             nvidia, amd = cubin.kernel_bounds((self.dir / "kernels.cubin").read_bytes()), self.comgr(self.dir / "kernels.hsaco")
             self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]),

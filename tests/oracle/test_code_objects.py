@@ -2,7 +2,7 @@
 import re
 
 from support import layouts
-from support.harness import CASES, Case, in_parallel, main, tool
+from support.harness import CASES, Case, in_parallel, llvm_versions, main, tool
 
 REFUSED = {"pal.o": "PAL", "mesa.o": "Mesa", "no-section-headers.hsaco": "section headers",
            "no-note.o": "no metadata", "reqd-4.hsaco": "three whole numbers"}
@@ -50,7 +50,7 @@ class Objects(Case):
         self.assert_nothing_else_moved(old, path.read_bytes())
         self.assertLessEqual(self.complaints(path), self.complaints(original), original)
         self.assertTrue(self.patch(*picks, "--force", "--strip", option, path, "-o", "-").bytes == old, original)
-        for strip in "llvm-strip-22", "llvm-strip-14", "eu-strip":
+        for strip in *(f"llvm-strip-{version}" for version in llvm_versions(14, 22)), "eu-strip":
             stripped = self.dir / f"{original.name}.{strip}"
             self.run_program(strip, *(["-g"] if original.suffix == ".o" else []), path, "-o", stripped)
             self.assert_shows(stripped, wanted)

@@ -3,7 +3,7 @@ import csv
 import itertools
 import re
 
-from support.harness import CASES, Case, cuda_root, main
+from support.harness import CASES, Case, cuda_root, llvm_versions, main
 
 CUDA = """#define KERNEL __attribute__((global))
 namespace app {
@@ -38,7 +38,7 @@ class Compilers(Case):
                                 input=typed_pointers(ir) if version == 14 else ir).bytes
 
     def test_each_llc(self):
-        for version in 14, 19, 22:
+        for version in llvm_versions(14, 19, 22):
             text = self.llc(version, (CASES / "ir/06-opencl-reqd-nvptx.ll").read_text())
             edited = self.fix("--launch-bounds", "256,4,4", "-", input=text).bytes
             for found in self.cubin_of(edited).values():
@@ -116,7 +116,7 @@ class Compilers(Case):
     def test_every_form_of_ir(self):
         with open(CASES / "ir/expected.tsv") as table:
             rows = list(csv.DictReader(table, delimiter="\t"))
-        for version, row in itertools.product((19, 22), rows):
+        for version, row in itertools.product(llvm_versions(19, 22), rows):
             with self.subTest(f"llc {version}: {row['file']}"):
                 shown = self.from_ir(version, CASES / "ir" / row["file"])
                 self.assertEqual(shown[row["kernel"]] if shown else {"ERROR"}, set(row["wanted"].split()) - {"-"})

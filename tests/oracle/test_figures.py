@@ -10,7 +10,7 @@ import struct
 import unittest
 
 from support import cubin
-from support.harness import CASES, HEADER, ROOT, Case, cuda_file, debian_library, in_parallel, main, ptx
+from support.harness import CASES, HEADER, ROOT, Case, cuda_file, in_parallel, main, ptx, system_library
 
 FIGURES = CASES / "figures"
 RESERVED_SHARED = 1024
@@ -191,7 +191,7 @@ class Libraries(Figures):
         return rows
 
     def compare_rocm(self, name):
-        (self.dir / "lib.so").symlink_to(debian_library(name))
+        (self.dir / "lib.so").symlink_to(system_library(name))
         self.run_program("llvm-objdump-22", "--offloading", "lib.so")
         theirs = collections.Counter(row for rows in in_parallel(self.notes_of, self.dir.glob("lib.so.*gfx*")) for row in rows)
         names = "registers", "scalar_registers", "shared_bytes", "spills", "stack_bytes"

@@ -1,7 +1,8 @@
 """hip-wrap under clang, hipcc and CMake."""
+import os
 import re
 
-from support.harness import CASES, Case, cuda_root, debian_library, main, native_only, plain_build_only, tool
+from support.harness import CASES, Case, cuda_root, llvm_versions, main, native_only, plain_build_only, system_library, tool
 
 HIP = "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a"
 OPENCL = "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"
@@ -17,7 +18,7 @@ class Toolkit(Case):
     def stand_in(self, compiler, rules):
         self.write("bounds.yaml", f"rules: [{rules}]")
         self.run_program("hip-wrap", "--make-toolkit", "kit", "--compiler", tool(compiler), "--rules", "bounds.yaml")
-        return self.dir / "kit/bin" / compiler
+        return self.dir / "kit/bin" / os.path.basename(tool(compiler))
 
     def flat_sizes(self, path):
         return {k["arch"]: k["bounds"]["max_threads"][0] for k in self.kernels("amdgpu-note-patch", path)}
@@ -32,7 +33,7 @@ class SameAsTheSource(Toolkit):
 
     def test_hip(self):
         options = *HIP, "--cuda-device-only", "-fuse-cuid=none"
-        for clang in "clang-14", "clang-19", "clang-22":
+        for clang in (f"clang-{version}" for version in llvm_versions(14, 19, 22)):
             stand_in = self.stand_in(clang, "{kernel: '*', max_threads: 256}")
             for name in "tile.hip", "callee.hip", "fold.hip":
                 plain = (CASES / "hip" / name).read_text()
@@ -48,7 +49,7 @@ class SameAsTheSource(Toolkit):
         plain = (CASES / "hip/fold.hip").read_text().replace('extern "C" __attribute__((global))', "kernel")
         plain = plain.replace("(unsigned *p)", "(global unsigned *p)")
         bounded = plain.replace("kernel void", "kernel __attribute__((reqd_work_group_size(64, 1, 1))) void")
-        for clang in "clang-14", "clang-19", "clang-22":
+        for clang in (f"clang-{version}" for version in llvm_versions(14, 19, 22)):
             with self.subTest(clang):
                 stand_in = self.stand_in(clang, "{kernel: size, required_threads: 64}")
                 ours, theirs, unbounded = (self.kernel_text(compiler, source)
@@ -71,7 +72,7 @@ class WaysOfCompiling(Toolkit):
 
     def test_drivers_and_containers(self):
         self.write("more words", "--offload-arch=gfx1030")
-        link = debian_library("libamdhip64.so")
+        link = system_library("libamdhip64.so")
         for options in [["-c", "--offload-compress"], ["-c", "--offload-new-driver"], ["-c", "-save-temps"],
                         ["-fgpu-rdc", "--no-offload-new-driver", f"-Wl,{link}"],
                         ["-fgpu-rdc", "--offload-new-driver", f"-Wl,{link}"]]:
@@ -82,7 +83,7 @@ class WaysOfCompiling(Toolkit):
     def test_a_static_kernel_in_relocatable_code_that_is_linked_later(self):
         self.write("k.hip", PROGRAM.replace('extern "C" __attribute__', "static __attribute__") + "auto *used = k;\n")
         self.run_program(self.clang, *HIP, "-fgpu-rdc", "-c", "k.hip")
-        self.run_program(self.clang, "--hip-link", "-fgpu-rdc", "--offload-arch=gfx90a", "k.o", debian_library("libamdhip64.so"))
+        self.run_program(self.clang, "--hip-link", "-fgpu-rdc", "--offload-arch=gfx90a", "k.o", system_library("libamdhip64.so"))
         self.assertEqual(self.flat_sizes("a.out"), {"gfx90a": 256})
 
     def test_all_else_is_the_compilers_own(self):
@@ -142,12 +143,12 @@ class Application(Toolkit):
         self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(example HIP)\n"
                    f'add_executable(app "{CASES}/hip/tile-app.hip")\n')
         # CMake 3.25 looks for HIP's package only in ROOT/lib/cmake, and Debian has it elsewhere.
-        packages = debian_library("cmake/hip-lang").parent
+        packages = system_library("cmake/hip-lang").parent
         (self.dir / "rocm/lib/cmake/hip-lang").mkdir(parents=True)
         self.write("rocm/lib/cmake/hip-lang/hip-lang-config.cmake", f"include({packages}/hip-lang/hip-lang-config.cmake)\n")
         self.run_program("cmake", "-G", "Ninja", "-B", "out", f"-DCMAKE_HIP_COMPILER={clang}", "-DCMAKE_HIP_ARCHITECTURES=gfx90a",
                          "-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_HIP_COMPILER_ROCM_ROOT={self.dir}/rocm",
-                         f"-DCMAKE_HIP_FLAGS=--rocm-path=/usr --hip-device-lib-path={debian_library('amdgcn/bitcode')}",
+                         f"-DCMAKE_HIP_FLAGS=--rocm-path=/usr --hip-device-lib-path={system_library('amdgcn/bitcode')}",
                          env={"CMAKE_PREFIX_PATH": packages})
         self.run_program("cmake", "--build", "out")
         self.patch("--audit", "--rules", "bounds.yaml", "out/app")

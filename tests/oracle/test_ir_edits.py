@@ -1,7 +1,7 @@
 """Edited IR, judged by the LLVM that wrote it."""
 import re
 
-from support.harness import CASES, Case, launch_keys, main
+from support.harness import CASES, Case, launch_keys, llvm_versions, main
 
 VERSIONS = 14, 19, 22
 CUDA = """extern "C" __attribute__((global)) void one(float *p, int n) { p[n] = 1; }
@@ -30,7 +30,7 @@ class Edits(Case):
 
     def test_llc_shows_each_key_in_the_ptx(self):
         self.write("k.cu", CUDA)
-        for version in VERSIONS:
+        for version in llvm_versions(*VERSIONS):
             arch = "sm_80" if version == 14 else "sm_90"
             isa = "+ptx75" if version == 14 else "+ptx80"
             llc = f"llc-{version}", f"-mcpu={arch}", f"-mattr={isa}"
@@ -58,7 +58,7 @@ class Edits(Case):
 
     def test_llc_shows_each_key_in_the_note(self):
         self.write("k.cl", OPENCL)
-        for version in VERSIONS:
+        for version in llvm_versions(*VERSIONS):
             text = self.compile(version, "k.cl", "-O2", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
             for options, one in [("--reqd 16,4 --workgroup-size-hint 2",
                                   {"reqd": [16, 4, 1], "hint": [2, 1, 1], "max_flat": [64]}),
@@ -73,7 +73,7 @@ class Edits(Case):
         def figure(assembly, name):
             return int(re.search(rf"\.{name}: +(\d+)", assembly)[1])
 
-        for version in VERSIONS:
+        for version in llvm_versions(*VERSIONS):
             text = self.compile(version, *HIP, "-O3", CASES / "hip/tile.hip")
             plain, bounded, crowded = (
                 self.run_program(f"llc-{version}", input=self.edit(version, "amdgpu-note-patch", text, options)).out

@@ -6,7 +6,7 @@ import json
 import os
 import unittest
 
-from support.harness import Case, cuda_file, debian_library, main, module
+from support.harness import Case, cuda_file, main, module, system_library
 
 slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
 
@@ -53,7 +53,7 @@ class Libraries(Case):
         self.check("ptx-fix", cuda_file("libcurand.so.10"))
 
     def test_rocrand(self):
-        self.check("amdgpu-note-patch", debian_library("librocrand.so.1"))
+        self.check("amdgpu-note-patch", system_library("librocrand.so.1"))
 
     @slow
     def test_cusparse(self):
@@ -61,7 +61,7 @@ class Libraries(Case):
 
     @slow
     def test_rocsparse(self):
-        self.check("amdgpu-note-patch", debian_library("librocsparse.so.0"))
+        self.check("amdgpu-note-patch", system_library("librocsparse.so.0"))
 
 
 main()

@@ -1,5 +1,6 @@
 """Both wrappers under Make, Ninja, ccache and sccache, in projects that know nothing of the rules."""
 import json
+import os
 import shlex
 
 from support.harness import CASES, Case, cuda_root, main, plain_build_only, tool
@@ -24,7 +25,7 @@ class Rebuilds:
 
     def make_toolkit(self, directory, rules):
         self.run_program(self.wrapper, "--make-toolkit", directory, *self.toolkit_option(), "--rules", rules)
-        return self.dir / directory / "bin" / self.real
+        return self.dir / directory / "bin" / os.path.basename(tool(self.real))
 
     def set_bound(self, threads, name=RULES):
         self.write(name, f"rules: [{{kernel: k, max_threads: {threads}}}]")

@@ -9,7 +9,7 @@ import unittest
 import zlib
 
 from support import cubin, layouts
-from support.harness import CASES, SAMPLES, Case, cuda_file, debian_library, in_parallel, main, tool
+from support.harness import CASES, SAMPLES, Case, cuda_file, in_parallel, main, system_library, tool
 
 TARGETS = {"gfx906": "hipv4-amdgcn-amd-amdhsa--gfx906", "gfx90a": "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"}
 slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
@@ -70,7 +70,7 @@ class Bundles(Case):
 
 class Libraries(Case):
     def compare_rocm(self, name):
-        (self.dir / "lib.so").symlink_to(debian_library(name))
+        (self.dir / "lib.so").symlink_to(system_library(name))
         self.run_program("llvm-objdump-22", "--offloading", "lib.so")
         objects = sorted(self.dir.glob("lib.so.*gfx*"))
         theirs = collections.Counter(

@@ -2,6 +2,7 @@
 import concurrent.futures
 import functools
 import json
+import math
 import os
 import pathlib
 import re
@@ -25,6 +26,9 @@ PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wra
 if (BUILD / "kernel-launches").exists():  # configure can leave it out
     PROGRAMS += ("kernel-launches",)
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
+# A later LLVM may stand in for the newest that the tests know. These programs generate no code, so an earlier one may too.
+NEWEST_LLVM, OLDEST_BINUTILS = 22, 19
+BINUTILS = "llvm-readobj", "llvm-nm", "llvm-objcopy", "llvm-strip", "llvm-cxxfilt", "ld.lld"
 
 native_only = unittest.skipIf(EMULATOR, "the programs run under an emulator")
 plain_build_only = unittest.skipIf(EMULATOR or INSTRUMENTED, "needs a plain, native build")
@@ -37,8 +41,35 @@ def missing(what):
     raise unittest.SkipTest(f"{what} is missing")
 
 
+@functools.cache
+def find_tool(name):
+    """Tests name LLVM's programs as Debian does, "llc-22". Elsewhere that is plain "llc", which must then be
+    of the same major version, since the expected results depend on it."""
+    versioned = re.fullmatch(r"(.+)-(\d+)", name)
+    if shutil.which(name) or not versioned:
+        return shutil.which(name)
+    plain, wanted = shutil.which(versioned[1]), int(versioned[2])
+    if not plain:
+        return None
+    banner = subprocess.run([plain, "--version"], capture_output=True, text=True).stdout
+    major = re.search(r"(?:version|LLD) (\d+)\.", banner)
+    if not major:
+        return None
+    oldest = OLDEST_BINUTILS if versioned[1] in BINUTILS else wanted
+    newest = math.inf if wanted == NEWEST_LLVM else wanted
+    return plain if min(oldest, wanted) <= int(major[1]) <= newest else None
+
+
 def tool(name):
-    return shutil.which(name) or missing(name)
+    return find_tool(name) or missing(name)
+
+
+def llvm_versions(*versions):
+    """Those of them that are installed, so that a machine with one LLVM still runs the test. CI needs them all."""
+    found = [version for version in versions if find_tool(f"llc-{version}")]
+    if not found or (os.environ.get("REQUIRE_TOOLS") and len(found) < len(versions)):
+        missing(f"LLVM {min(set(versions) - set(found))}")
+    return found
 
 
 def first_file(what, *paths):
@@ -58,8 +89,10 @@ def cuda_file(name):
                               for sub in ("lib64", "lib", "include", "lib64/stubs", "lib/stubs")))
 
 
-def debian_library(name):
-    return first_file(name, *pathlib.Path("/usr/lib").glob("*/" + name)).resolve()
+def system_library(name):
+    """Debian keeps libraries in a directory for each architecture, Fedora in lib64, and ROCm in its own."""
+    directories = *pathlib.Path("/usr/lib").glob("*-linux-*"), "/usr/lib64", "/usr/lib", "/opt/rocm/lib"
+    return first_file(name, *(pathlib.Path(directory, name) for directory in directories)).resolve()
 
 
 def command(program, *arguments):
@@ -161,7 +194,7 @@ class Case(unittest.TestCase):
 
     def comgr(self, path):
         """The launch keys as the runtimes see them, in the form of launch_keys."""
-        debian_library("libamd_comgr.so")
+        system_library("libamd_comgr.so")
         lines = self.run_program(self.compile_helper("comgr-dump", "-lamd_comgr"), "--hip-size", path).out
         found = {}
         for name, *fields in map(str.split, lines.splitlines()):
