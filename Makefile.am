@@ -14,6 +14,7 @@ pkgconfig_DATA = data/launchbounds.pc
 # The unit tests link this one, to reach what the installed library hides.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
+libcore_la_LIBADD = libbase.la
 include src/base/files.am
 include src/model/files.am
 include src/rules/files.am
@@ -48,10 +49,16 @@ src/model/arch.lo: $(tables)
 .tsv.inc:
 	$(AM_V_GEN)$(MKDIR_P) data && $(AWK) -f $(srcdir)/scripts/table-to-c.awk $< >$@.tmp && mv $@.tmp $@
 
-## The programs. They hold the library's code, so they start sooner and run from anywhere.
+## The programs
 
 bin_PROGRAMS =
+if STATIC_DEPS
+# They hold the library's code, so they start sooner and run from anywhere.
 LDADD = libcli.la libcore.la $(PROGRAM_LIBS) -liberty
+else
+# The shared library hides base, so they take what they need of it from the archive.
+LDADD = libcli.la liblaunchbounds.la libbase.la $(JANSSON_LIBS) $(YAML_LIBS) -liberty
+endif
 include src/programs/cli/files.am
 include src/programs/edit/files.am
 include src/programs/tune/files.am

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([launchbounds], [0.1.0])
+AC_INIT([launchbounds], [0.2.0])
 AC_CONFIG_SRCDIR([src/launchbounds.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
@@ -38,6 +38,7 @@ LB_CODEC([libmd], [libmd], [HAVE_LIBMD], [editing compressed bundles])
 PKG_CHECK_MODULES([DEPS], [$required])
 AC_SUBST([REQUIRED_PACKAGES], [$required])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
+PKG_CHECK_MODULES([YAML], [yaml-0.1])
 
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [], [#define HAVE_DECL_BASENAME 1])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [:], [have_demangle=no])
@@ -47,11 +48,13 @@ AS_IF([test "x$have_demangle" != xyes],
 dnl Loading eight shared libraries takes as long as all the work on a small file. libelf always
 dnl stays shared, because of its licence.
 AC_ARG_ENABLE([static-deps],
-  [AS_HELP_STRING([--disable-static-deps], [link the programs to shared libraries only])])
+  [AS_HELP_STRING([--disable-static-deps],
+    [link the programs to liblaunchbounds.so and other shared libraries only])])
+AM_CONDITIONAL([STATIC_DEPS], [test "x$enable_static_deps" != xno])
 PROGRAM_LIBS=
 saved_LIBS=$LIBS
 for flag in $JANSSON_LIBS $DEPS_LIBS; do
-  AS_CASE([$enable_static_deps$flag], [no* | *-lelf | *-lz], [], [*-l*], [
+  AS_CASE([$flag], [-lelf | -lz], [], [-l*], [
     LIBS="$PROGRAM_LIBS -l:lib${flag#-l}.a"
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [flag=-l:lib${flag#-l}.a])
   ])

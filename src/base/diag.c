@@ -3,97 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/typo.h"
-
-static const char *const diag_names[DIAG_COUNT] = {
+const char *const lbi_diag_names[DIAG_COUNT] = {
 #define X(constant, name, on) name,
 #include "base/diag_names.def"
 #undef X
 };
-
-struct lb_ctx *lb_ctx_new(lb_diag_fn *on_diag, void *user)
-{
-    struct lb_ctx *ctx = calloc(1, sizeof *ctx);
-    if (!ctx)
-        return NULL;
-    ctx->on_diag = on_diag;
-    ctx->user = user;
-#define X(constant, name, on) ctx->enabled[DIAG_##constant] = (on);
-#include "base/diag_names.def"
-#undef X
-    return ctx;
-}
-
-void lb_ctx_free(struct lb_ctx *ctx)
-{
-    free(ctx);
-}
-
-static bool take_prefix(struct slice *text, const char *prefix)
-{
-    if (!slice_starts(*text, prefix))
-        return false;
-    *text = slice_from(*text, strlen(prefix));
-    return true;
-}
-
-/* DIAG_COUNT if there is none of that name. */
-static enum diag_id find_diagnostic(struct slice name)
-{
-    for (size_t id = 0; id < DIAG_COUNT; id++)
-        if (slice_is(name, diag_names[id]))
-            return (enum diag_id)id;
-    return DIAG_COUNT;
-}
-
-static void set_by_name(struct lb_ctx *ctx, struct slice name, bool on)
-{
-    const bool is_promotion = take_prefix(&name, "error=");
-    const enum diag_id id = find_diagnostic(name);
-
-    if (id == DIAG_COUNT) {
-        /* As in gcc, an unknown -Wno-NAME passes: it may be meant for a later release. */
-        if (on || is_promotion)
-            diag_report(ctx, AS_FATAL, DIAG_USAGE, at_nowhere(), "unknown warning '%.*s'%s",
-                        SLICE_ARGS(name), lbi_suggest(name, diag_names, DIAG_COUNT).text);
-        return;
-    }
-    if (is_promotion)
-        ctx->promote[id] = on ? PROMOTE_ALWAYS : PROMOTE_NEVER;
-    if (on || !is_promotion) {
-        ctx->enabled[id] = on;
-        ctx->was_named[id] = true;
-    }
-}
-
-/* As in gcc, a warning's own option wins over "all", whichever comes first. */
-static void set_all(struct lb_ctx *ctx, bool on)
-{
-    for (size_t id = 0; id < DIAG_COUNT; id++)
-        if (!ctx->was_named[id])
-            ctx->enabled[id] = on;
-}
-
-enum lb_status lb_ctx_set_warning(struct lb_ctx *ctx, const char *option)
-{
-    if (!ctx)
-        return LB_ERR_USAGE;
-    ctx_start_call(ctx);
-    if (!option) {
-        diag_report(ctx, AS_FATAL, DIAG_USAGE, at_nowhere(), "the warning's option is NULL");
-        return ctx->status;
-    }
-    struct slice name = slice_of(option);
-    const bool on = !take_prefix(&name, "no-");
-    if (slice_is(name, "error"))
-        ctx->warnings_are_errors = on;
-    else if (slice_is(name, "all"))
-        set_all(ctx, on);
-    else
-        set_by_name(ctx, name, on);
-    return ctx->status;
-}
 
 PRINTF_LIKE(3, 0)
 static void add_part(struct lb_ctx *ctx, struct lb_location at, const char *format,
@@ -151,7 +67,7 @@ void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
     va_start(arguments, format);
     add_part(ctx, at, format, arguments);
     va_end(arguments);
-    ctx->parts[0].diag.id = diag_names[id];
+    ctx->parts[0].diag.id = lbi_diag_names[id];
     if (level != AS_NOTE)
         ctx->parts[0].diag.severity = level == AS_WARNING ? LB_WARNING : LB_ERROR;
 }

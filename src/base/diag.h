@@ -18,6 +18,8 @@ enum diag_id {
     DIAG_COUNT
 };
 
+extern const char *const lbi_diag_names[DIAG_COUNT];
+
 enum diag_level {
     AS_NOTE,
     AS_WARNING,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/library.h"
 #include "programs/cli/spawn.h"
 
 /* A toolkit's compiler is a copy of the wrapper as it was when the toolkit was made. It only calls
@@ -83,6 +84,8 @@ static int call_installed_wrapper(const struct stand_in *call, const char *wrapp
 
 static int serve_build(const struct back_end *back_end, struct stand_in *call)
 {
+    if (!library_check_version(call->reporter))
+        return EXIT_TROUBLE;
     if (call->is_compiler && !call->settings.toolkit) {
         report(call->reporter, LB_ERROR, "tool", call->self,
                "this is not in a toolkit; make one with --make-toolkit");
