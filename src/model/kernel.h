@@ -102,9 +102,12 @@ static inline const char *kernel_key(const struct lb_kernel *kernel, enum lb_key
     return lbi_key_for_vendor(key, kernel->module->vendor)->name;
 }
 
-/* The kernel's name in a message. */
+/* The kernel's name in a message. In text the message's line tells overloads apart. A binary has
+ * no lines, so there the parameters do, as in a linker's messages. */
 static inline const char *kernel_label(const struct lb_kernel *kernel)
 {
+    if (kernel->place.line == 0)
+        return lbi_names_label_with_parameters(kernel->names);
     return lbi_names_label(kernel->names);
 }
 

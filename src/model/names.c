@@ -202,12 +202,25 @@ struct slice lbi_names_get(struct names *names, enum name_form form)
     return slice_make(lbi_buf_string(text), text->length);
 }
 
-const char *lbi_names_label(struct names *names)
+static const char *make_label(struct names *names, struct slice parameters)
 {
     lbi_names_demangle(names);
     const struct slice full = buf_slice(&names->full);
-    const int length = snprintf(names->label, sizeof names->label, "%.*s", SLICE_ARGS(full));
-    if (length > 0 && (size_t)length < full.length)
-        memcpy(names->label + length, "...", sizeof "...");
+
+    (void)snprintf(names->label, sizeof names->label, "%.*s%s%.*s%s",
+                   (int)smaller(full.length, LABEL_PART_BYTES), (const char *)full.data,
+                   full.length > LABEL_PART_BYTES ? "..." : "",
+                   (int)smaller(parameters.length, LABEL_PART_BYTES), (const char *)parameters.data,
+                   parameters.length > LABEL_PART_BYTES ? "..." : "");
     return names->label;
+}
+
+const char *lbi_names_label(struct names *names)
+{
+    return make_label(names, slice_of(""));
+}
+
+const char *lbi_names_label_with_parameters(struct names *names)
+{
+    return make_label(names, lbi_names_get(names, NAME_PARAMETERS));
 }

@@ -17,6 +17,9 @@ enum name_form {
     NAME_FORMS
 };
 
+/* A message cuts a name to this length, and its parameters too. */
+enum { LABEL_PART_BYTES = 200 };
+
 struct names {
     struct buf symbol;
     struct buf full; /* "app::gemm[abi:v2]<float, 128>" */
@@ -25,7 +28,7 @@ struct names {
     bool is_printed; /* a profiler gave the name, and there is no symbol */
     struct buf forms[NAME_FORMS];
     bool has_form[NAME_FORMS];
-    char label[208];
+    char label[2 * (LABEL_PART_BYTES + sizeof "...")];
 };
 
 struct names lbi_names_new(struct lb_ctx *ctx);
@@ -41,5 +44,7 @@ void lbi_names_demangle(struct names *names);
 struct slice lbi_names_get(struct names *names, enum name_form form);
 /* The demangled name, cut to a length that suits a message. */
 const char *lbi_names_label(struct names *names);
+/* The same, and then the parameters where they are known. */
+const char *lbi_names_label_with_parameters(struct names *names);
 
 #endif

@@ -41,9 +41,10 @@ static void add_question(struct unconfirmed *unconfirmed, const struct lb_kernel
             BUF_ITEMS(unconfirmed->questions, struct question)[known].label = NULL;
         return;
     }
-    const struct question question = {
-        what, stated_at,
-        is_compiled ? NULL : lbi_arena_copy(&unconfirmed->strings, slice_of(kernel_label(kernel)))};
+    struct question question = {.what = what, .stated_at = stated_at};
+    if (!is_compiled)
+        question.label = lbi_arena_copy(&unconfirmed->strings,
+                                        slice_of(lbi_names_label_with_parameters(kernel->names)));
     const char *kept_key = lbi_arena_copy(&unconfirmed->strings, buf_slice(key));
     const size_t index = BUF_COUNT(unconfirmed->questions, struct question);
     if (kept_key && lbi_buf_append(&unconfirmed->questions, &question, sizeof question))
