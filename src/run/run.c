@@ -12,6 +12,11 @@ static bool is_in_build(const struct run *run)
     return (run->rules->flags & LB_IN_BUILD) != 0;
 }
 
+static bool is_audit(const struct run *run)
+{
+    return (run->rules->flags & LB_AUDIT) != 0;
+}
+
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
@@ -63,14 +68,32 @@ static void warn_if_no_kernels(const struct run *run)
     lbi_diag_end(run->ctx);
 }
 
-void lbi_run_finish(struct run *run)
+void lbi_run_skip_member(struct run *run, const char *description)
 {
-    run->ctx->errors_are_warnings = false;
-    if (!ctx_can_go_on(run->ctx))
+    run->skipped_members++;
+    diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
+                "this member is %s, and is passed over", description);
+}
+
+/* Any rule may name a kernel in such a member, even a rule that has matched elsewhere: a plain name
+ * stands for every overload and instantiation. Only the user can know that it does not. */
+static void audit_skipped_members(const struct run *run)
+{
+    const bool asks_anything = run->rules->list.length > 0 || lbi_rules_ask_for_edits(run->rules);
+
+    if (run->skipped_members == 0 || !asks_anything || !run->ctx->enabled[DIAG_SKIPPED_MEMBER])
         return;
-    lbi_selection_report_unmatched(&run->selection, run->file);
-    warn_if_no_kernels(run);
-    lbi_unconfirmed_report(&run->unconfirmed, run->file);
+    lbi_diag_begin(run->ctx, AS_ERROR, DIAG_UNCHECKED, run->file,
+                   "cannot check any kernel in the %" PRIu64 " member%s that could not be read",
+                   run->skipped_members, run->skipped_members == 1 ? "" : "s");
+    lbi_diag_note(run->ctx, run->file,
+                  "audit the output of the device link; or, if no rule is about what is in there, "
+                  "turn off the warning skipped-member");
+    lbi_diag_end(run->ctx);
+}
+
+static void warn_of_unrelated_ir(const struct run *run)
+{
     for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
         const struct ir_source *source = &BUF_ITEMS(run->rules->ir_sources, struct ir_source)[i];
         if (!run->ir_shared[i] && (run->kernels > 0 || source->kernels.length > 0))
@@ -79,6 +102,20 @@ void lbi_run_finish(struct run *run)
                         "compiled from?",
                         source->file);
     }
+}
+
+void lbi_run_finish(struct run *run)
+{
+    run->ctx->errors_are_warnings = false;
+    if (!ctx_can_go_on(run->ctx))
+        return;
+    lbi_selection_report_unmatched(&run->selection, run->file);
+    warn_if_no_kernels(run);
+    if (is_audit(run)) {
+        lbi_unconfirmed_report(&run->unconfirmed, run->file);
+        audit_skipped_members(run);
+    }
+    warn_of_unrelated_ir(run);
     if (run->options.flags & LB_ONLY_INPUT)
         lbi_usage_report_unused(&run->matcher.usage, run->rules);
 }
@@ -129,11 +166,6 @@ static bool accept_edit(struct run *run)
     }
     run->edits++;
     return true;
-}
-
-static bool is_audit(const struct run *run)
-{
-    return (run->rules->flags & LB_AUDIT) != 0;
 }
 
 void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)

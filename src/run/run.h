@@ -21,6 +21,7 @@ struct run {
     bool has_refused_write, has_noted_unknown_arch, has_noted_unrecorded_key;
     const struct rule *noted_rule; /* the last that was noted as missing a cubin by its arch */
     uint64_t kernels, edits;
+    uint64_t skipped_members;
     /* Why a part of the input was not read, or NULL. It is the note of a `no-kernels` warning. */
     const char *why_no_kernels;
 
@@ -49,6 +50,8 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel);
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change);
 /* For a part of the input that may hold kernels and is not read. It fails an audit. */
 void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why);
+/* For the current member of a container, which cannot be read. `description` says what it is. */
+void lbi_run_skip_member(struct run *run, const char *description);
 /* Reports `read_only`, once for each input. */
 void lbi_run_refuse_write(struct run *run);
 
