@@ -119,6 +119,19 @@ class Listing(Objects):
         self.assertEqual(lines[-2:], ["4 kernels: 1 spilling (*), 1 unable to launch (!),", "1 with spills not recorded"])
         self.assertEqual(self.on_terminal(64, "./" * 30 + "k.o")[0], "k.o: amdgpu for gfx90a")
 
+    def test_only_overloads_get_their_parameters(self):
+        path = self.object(kernel("_Z1kPf"), kernel("_Z5otherPf"), kernel("_Z1kPi"), kernel("k"))
+        names = ["k(float*)", "other", "k(int*)", "k"]
+        rows = self.patch("--list", "--resources", path, self.object(kernel("_Z5otherPi"), name="b.o")).out
+        self.assertEqual([row.split()[-1] for row in rows.splitlines()[1:-1]], [*names, "other"])
+        self.assertEqual([row.split()[-1] for row in self.on_terminal(80, path)[2:6]], names)
+
+    def test_a_terminal_gets_one_line_for_a_module_with_no_figures(self):
+        self.write("k.ll", 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @k() {\n  ret void\n}\n')
+        lines = self.on_terminal(80, "k.ll", self.object(kernel()))
+        self.assertEqual(lines[:3], ["k.ll: llvm-ir, 1 kernel", "", "k.o: amdgpu for gfx90a"])
+        self.assertEqual(lines[-1], "2 kernels: 0 spilling (*), 0 unable to launch (!), 1 in PTX or IR")
+
     def test_options_that_do_not_go_together(self):
         for arguments in (["--resources"], ["--baseline=b"], ["--list", "--baseline=b"], ["--audit", "-o", "out"],
                           ["--check", "--baseline=a", "--baseline=b"], ["--check", "--baseline=-"]):
@@ -167,6 +180,11 @@ class Findings(Objects):
         self.assertIn("4 waves per SIMD x 136 = 544 VGPRs", result.err)
         self.patch("--check", "-Werror=spills", path, status=1, ids=["spills"])
         self.patch("--check", "-Wall", self.object(kernel(vgprs=128, stack=32, flat=1024)), ids=["unbounded"])
+
+    def test_a_finding_with_no_line_tells_overloads_apart(self):
+        path = self.object(kernel("_Z1kPf"), kernel("_Z1kPKi", spills=1))
+        self.assertIn("'k(int const*)' has 1 spilled", self.patch("--check", "-Wspills", path).err)
+        self.assertIn("of 'k' to 64", self.fix("-v", "--maxntid=64", "-", input=ptx(name="_Z1kPf")).err)
 
     def test_a_budget_holds_up_to_its_limit(self):
         path = self.object(kernel(vgprs=128, spills=7, stack=32))
@@ -301,8 +319,8 @@ class Baseline(Objects):
             ("fresh", "is new: the baseline lacks it"),
             ("better", "has improved: spills fell from 4 to 0; stack_bytes fell from 16 to 0"),
             ("old", "is gone: the input lacks it")])
-        self.assertTrue(err.endswith("k.o: 2 kernels (2 compiled) no worse than the baseline, 1 improved, 1 new, "
-                                     "1 gone\n"), err)
+        self.assertTrue(err.endswith("k.o: 2 kernels (2 compiled) no worse than the baseline, 1 improved, "
+                                     "1 new and not compared, 1 gone\n"), err)
         self.assertNotIn("gone", self.gate(kernel("same"), kernel("old"), options=["-k", "same"]))
 
     def test_many_notes_are_cut_short_unless_all_are_asked_for(self):
@@ -351,9 +369,18 @@ class Baseline(Objects):
             gate(order, status=1, ids=["regression"])
         self.assertIn("1 gone", gate([(9, 1), (1, 9)], ids=[]))
 
+    def test_a_saved_kernel_vouches_for_one_kernel_only(self):
+        same, worse = self.object(kernel(), name="same.o"), self.object(kernel(spills=1), name="worse.o")
+        self.write("base.json", self.save(kernel()) * 3)
+        for files, status, words in [([same] * 4, 0, "3 kernels (3 compiled) no worse than the baseline, 1 new"),
+                                     ([same] * 2, 0, "2 kernels (2 compiled) no worse than the baseline, 1 gone"),
+                                     ([same, worse, same], 1, "spills rose from 0 to 1")]:
+            self.assertIn(words, self.patch("--check", "--baseline=base.json", *files, status=status).err)
+
     def test_overloads_and_architectures_do_not_pair_with_each_other(self):
         self.save(kernel("_Z1kPf"), kernel("_Z1kPi", spills=9))
-        self.gate(kernel("_Z1kPi"), kernel("_Z1kPf", spills=9), status=1, ids=["regression"])
+        err = self.gate(kernel("_Z1kPi"), kernel("_Z1kPf", spills=9), status=1, ids=["regression"])
+        self.assertRegex(err, r"'k\(int\*\)' .* has improved.*\n.*'k\(float\*\)' .* is worse")
         self.write("base.json", self.save(kernel()).replace("gfx90a", "gfx908"))
         self.gate(kernel(), status=1, ids=["unchecked"])
 
@@ -395,6 +422,8 @@ class Baseline(Objects):
                 (good[:-30] + "\n", "syntax", "not valid JSON"),
                 (good.replace('"name":"k"', '"name":"k\\q"'), "syntax", "not valid JSON"),
                 (good.replace('"file":', '"file" '), "syntax", "not valid JSON"),
+                (good.replace('"name":"k"', '"name":"k\\u0000"'), "syntax", "holds \\u0000, which no listing has"),
+                (good.replace('"line"', '"\\u0000"'), "syntax", "holds \\u0000, which no listing has"),
                 ("<<<<<<< HEAD\n", "syntax", "no JSON object"),
                 (good.rstrip() + "}\n", "syntax", "no JSON object"),
                 (f"[{good}]", "syntax", "a JSON array"),

@@ -144,8 +144,15 @@ static void report_no_record(const struct baseline_reader *reader)
 
 static void report_bad_json(const struct baseline_reader *reader, const json_error_t *error)
 {
-    lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
-                   "this record of the baseline is not valid JSON: %s", error->text);
+    const enum json_error_code code = json_error_code(error);
+
+    /* That is valid JSON, and jansson's words for it are meant for a programmer. */
+    if (code == json_error_null_character || code == json_error_null_byte_in_key)
+        lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
+                       "this record of the baseline holds \\u0000, which no listing has");
+    else
+        lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
+                       "this record of the baseline is not valid JSON: %s", error->text);
     if (error->line > 1 || error->column > 1)
         lbi_diag_note(reader->ctx,
                       at_line(reader->at, reader->at.line + (uint64_t)error->line - 1,

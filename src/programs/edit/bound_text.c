@@ -26,19 +26,20 @@ struct value_text value_text(enum lb_key key, const uint32_t value[3])
     return out;
 }
 
-void bounds_text(const struct lb_kernel *kernel, enum lb_stage stage, char *out, size_t capacity)
+struct bounds_text bounds_text(const struct lb_kernel *kernel, enum lb_stage stage)
 {
+    struct bounds_text out = {"-"};
     size_t length = 0;
 
-    memcpy(out, "-", sizeof "-");
     for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
         uint32_t value[3];
         const enum lb_presence presence = lb_kernel_bound(kernel, stage, key, value);
         if (presence == LB_ABSENT)
             continue;
-        (void)snprintf(out + length, capacity - length, "%s%s=%s", length > 0 ? " " : "",
-                       lb_key_name(key),
+        (void)snprintf(out.text + length, sizeof out.text - length, "%s%s=%s",
+                       length > 0 ? " " : "", lb_key_name(key),
                        presence == LB_UNKNOWN ? "unknown" : value_text(key, value).text);
-        length = strlen(out);
+        length = strlen(out.text);
     }
+    return out;
 }

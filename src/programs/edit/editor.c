@@ -117,7 +117,7 @@ static void say_what_was_confirmed(const struct editor *editor)
                       counts->compiled);
         say_count(counts->implied, "compared only in part");
         say_count(counts->improved, "improved");
-        say_count(counts->added, "new");
+        say_count(counts->added, "new and not compared");
         say_count(counts->removed, "gone");
     }
     (void)fputc('\n', stderr);
@@ -241,6 +241,7 @@ static enum exit_status run(struct editor *editor)
     if (status == EXIT_CLEAN && editor->has_baseline)
         status = open_baseline(editor, ctx);
     if (status == EXIT_CLEAN) {
+        editor->listing.table.ctx = ctx;
         status = process_files(editor, rules);
         if (status != EXIT_TROUBLE)
             status = exit_worse(status, judge_gates(editor));

@@ -1,22 +1,40 @@
+/* Most kernels of a build are just as they were saved. Each of those is settled as it is read, and
+ * only counted. The rest are kept until the end, when pairing.c finds their partners. */
 #include "programs/edit/gate.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "base/stream.h"
 #include "programs/cli/input.h"
 #include "programs/cli/json.h"
 #include "programs/edit/pairing.h"
+#include "programs/edit/signature.h"
 
 /* Of each kind. One more architecture in a build makes every kernel new. */
 enum { MOST_NOTES = 10 };
 
+static size_t saved_count(const struct gate *gate)
+{
+    return BUF_COUNT(gate->baseline.kernels, struct snapshot);
+}
+
+static struct snapshot *saved_at(const struct gate *gate, size_t index)
+{
+    return &BUF_ITEMS(gate->baseline.kernels, struct snapshot)[index];
+}
+
 static void index_symbols(struct gate *gate)
 {
-    const struct snapshot *saved = BUF_ITEMS(gate->baseline.kernels, struct snapshot);
-
-    for (size_t i = 0; i < BUF_COUNT(gate->baseline.kernels, struct snapshot); i++)
-        if (!lbi_table_put(&gate->by_symbol, slice_of(saved[i].symbol), i))
+    gate->next_of_symbol = lbi_ctx_allocate(gate->ctx, saved_count(gate), sizeof(size_t));
+    if (!gate->next_of_symbol)
+        return;
+    for (size_t i = saved_count(gate); i-- > 0;) {
+        const struct slice symbol = slice_of(saved_at(gate, i)->symbol);
+        gate->next_of_symbol[i] = lbi_table_get(&gate->by_symbol, symbol);
+        if (!lbi_table_put(&gate->by_symbol, symbol, i))
             return;
+    }
 }
 
 static enum lb_status load(struct gate *gate, struct input *input)
@@ -43,7 +61,7 @@ enum exit_status gate_open(struct gate *gate, const char *path)
 
     gate->by_symbol.ctx = gate->ctx;
     gate->strings.ctx = gate->ctx;
-    gate->kernels = buf_new(gate->ctx);
+    gate->changed = buf_new(gate->ctx);
     if (input_open(&input, gate->reporter, path, false)) {
         gate->file = input.name;
         status = exit_status_of(load(gate, &input));
@@ -56,7 +74,8 @@ void gate_close(struct gate *gate)
 {
     baseline_free(&gate->baseline);
     lbi_table_free(&gate->by_symbol);
-    lbi_buf_free(&gate->kernels);
+    free(gate->next_of_symbol);
+    lbi_buf_free(&gate->changed);
     lbi_arena_free(&gate->strings);
 }
 
@@ -83,33 +102,75 @@ static const char *keep_as_saved(struct gate *gate, const char *text, const char
     return kept;
 }
 
-void gate_add(struct gate *gate, struct lb_kernel *kernel)
+static void count_pair(struct gate *gate, const struct snapshot *saved)
 {
-    static const struct snapshot none;
-    const size_t count = BUF_COUNT(gate->kernels, struct snapshot);
-    const struct snapshot *last =
-        count > 0 ? &BUF_ITEMS(gate->kernels, struct snapshot)[count - 1] : &none;
-    const size_t known = lbi_table_get(&gate->by_symbol, slice_of(lb_kernel_symbol(kernel)));
-    struct snapshot now = {.format = keep(gate, lb_kernel_format(kernel), last->format),
-                           .arch = keep_as_saved(gate, lb_kernel_arch(kernel), last->arch),
-                           .place = *lb_kernel_location(kernel),
-                           .measures = measures_of(kernel)};
-
-    now.place.file = keep(gate, now.place.file, last->place.file);
-    now.place.member = keep(gate, now.place.member, last->place.member);
-    if (known == NO_INDEX) {
-        now.symbol = keep_as_saved(gate, lb_kernel_symbol(kernel), NULL);
-        now.name = keep(gate, lb_kernel_name(kernel), NULL);
-    } else {
-        /* That spares the demangling. */
-        now.symbol = BUF_ITEMS(gate->baseline.kernels, struct snapshot)[known].symbol;
-        now.name = BUF_ITEMS(gate->baseline.kernels, struct snapshot)[known].name;
-    }
-    if (ctx_can_go_on(gate->ctx))
-        lbi_buf_append(&gate->kernels, &now, sizeof now);
+    gate->counts.paired++;
+    if (saved->measures.is_compiled)
+        gate->counts.compiled++;
 }
 
-/* "'NAME' (FORMAT for ARCH) ", and then the rest. An error also points into the baseline. */
+static bool is_like(const struct snapshot *saved, const struct lb_kernel *kernel,
+                    const struct measures *measures)
+{
+    return strcmp(saved->arch, lb_kernel_arch(kernel)) == 0 &&
+           strcmp(saved->format, lb_kernel_format(kernel)) == 0 &&
+           measures_are_equal(&saved->measures, measures);
+}
+
+/* Takes a saved kernel that is just like this one out of its list; NULL if there is none. The head
+ * of a list stays in it, which spares the table a change. */
+static struct snapshot *take_like(struct gate *gate, const struct lb_kernel *kernel,
+                                  const struct measures *measures)
+{
+    const size_t head = lbi_table_get(&gate->by_symbol, slice_of(lb_kernel_symbol(kernel)));
+
+    if (head == NO_INDEX)
+        return NULL;
+    if (!saved_at(gate, head)->is_unchanged && is_like(saved_at(gate, head), kernel, measures))
+        return saved_at(gate, head);
+    for (size_t *link = &gate->next_of_symbol[head]; *link != NO_INDEX;
+         link = &gate->next_of_symbol[*link]) {
+        struct snapshot *saved = saved_at(gate, *link);
+        if (is_like(saved, kernel, measures)) {
+            *link = gate->next_of_symbol[*link];
+            return saved;
+        }
+    }
+    return NULL;
+}
+
+static void keep_changed(struct gate *gate, const struct lb_kernel *kernel,
+                         const struct measures *measures)
+{
+    static const struct snapshot none;
+    const size_t count = BUF_COUNT(gate->changed, struct snapshot);
+    const struct snapshot *last =
+        count > 0 ? &BUF_ITEMS(gate->changed, struct snapshot)[count - 1] : &none;
+    struct snapshot now = {.place = *lb_kernel_location(kernel), .measures = *measures};
+
+    now.format = keep(gate, lb_kernel_format(kernel), last->format);
+    now.arch = keep_as_saved(gate, lb_kernel_arch(kernel), last->arch);
+    now.symbol = keep_as_saved(gate, lb_kernel_symbol(kernel), last->symbol);
+    now.place.file = keep(gate, now.place.file, last->place.file);
+    now.place.member = keep(gate, now.place.member, last->place.member);
+    if (ctx_can_go_on(gate->ctx))
+        lbi_buf_append(&gate->changed, &now, sizeof now);
+}
+
+void gate_add(struct gate *gate, const struct lb_kernel *kernel)
+{
+    const struct measures measures = measures_of(kernel);
+    struct snapshot *like = take_like(gate, kernel, &measures);
+
+    if (!like) {
+        keep_changed(gate, kernel, &measures);
+        return;
+    }
+    like->is_unchanged = true;
+    count_pair(gate, like);
+}
+
+/* "'SIGNATURE' (FORMAT for ARCH) ", and then the rest. An error also points into the baseline. */
 PRINTF_LIKE(5, 6)
 static void kernel_report(struct gate *gate, enum lb_severity severity, const char *id,
                           const struct snapshot *kernel, const char *format, ...)
@@ -118,13 +179,18 @@ static void kernel_report(struct gate *gate, enum lb_severity severity, const ch
     char raw[2 * DIAG_MESSAGE_BYTES];
     char message[2 * DIAG_MESSAGE_BYTES];
     va_list arguments;
+    char *signature = signature_of(kernel->symbol);
+    const char *name = signature ? signature : kernel->symbol;
 
+    if (!signature)
+        gate->reporter->lost_output = true;
     va_start(arguments, format);
     (void)vsnprintf(rest, sizeof rest, format, arguments);
     va_end(arguments);
-    (void)snprintf(raw, sizeof raw, "'%.1000s%s' (%.20s%s%.100s) %s", kernel->name,
-                   strlen(kernel->name) > 1000 ? "..." : "", kernel->format,
-                   kernel->arch[0] ? " for " : "", kernel->arch, rest);
+    (void)snprintf(raw, sizeof raw, "'%.1000s%s' (%.20s%s%.100s) %s", name,
+                   strlen(name) > 1000 ? "..." : "", kernel->format, kernel->arch[0] ? " for " : "",
+                   kernel->arch, rest);
+    free(signature);
     lb_escape(raw, message, sizeof message);
     const struct lb_diag note = {
         .severity = LB_NOTE,
@@ -199,17 +265,15 @@ static enum exit_status judge_input(struct gate *gate)
     struct gate_counts *counts = &gate->counts;
     enum exit_status status = EXIT_CLEAN;
 
-    for (size_t i = 0; i < BUF_COUNT(gate->kernels, struct snapshot); i++) {
-        const struct snapshot *now = &BUF_ITEMS(gate->kernels, struct snapshot)[i];
+    for (size_t i = 0; i < BUF_COUNT(gate->changed, struct snapshot); i++) {
+        const struct snapshot *now = &BUF_ITEMS(gate->changed, struct snapshot)[i];
         if (!now->partner) {
             counts->added++;
             if (is_shown(gate, counts->added))
                 kernel_report(gate, LB_NOTE, "regression", now, "is new: the baseline lacks it");
             continue;
         }
-        counts->paired++;
-        if (now->partner->measures.is_compiled)
-            counts->compiled++;
+        count_pair(gate, now->partner);
         status = exit_worse(status, judge_pair(gate, now));
     }
     return status;
@@ -217,9 +281,9 @@ static enum exit_status judge_input(struct gate *gate)
 
 static void note_removed(struct gate *gate)
 {
-    for (size_t i = 0; i < BUF_COUNT(gate->baseline.kernels, struct snapshot); i++) {
-        const struct snapshot *saved = &BUF_ITEMS(gate->baseline.kernels, struct snapshot)[i];
-        if (saved->partner)
+    for (size_t i = 0; i < saved_count(gate); i++) {
+        const struct snapshot *saved = saved_at(gate, i);
+        if (saved->partner || saved->is_unchanged)
             continue;
         gate->counts.removed++;
         if (is_shown(gate, gate->counts.removed))
@@ -243,8 +307,8 @@ static void note_unshown(struct gate *gate)
 
 static bool baseline_has_compiled_code(const struct gate *gate)
 {
-    for (size_t i = 0; i < BUF_COUNT(gate->baseline.kernels, struct snapshot); i++)
-        if (BUF_ITEMS(gate->baseline.kernels, struct snapshot)[i].measures.is_compiled)
+    for (size_t i = 0; i < saved_count(gate); i++)
+        if (saved_at(gate, i)->measures.is_compiled)
             return true;
     return false;
 }
@@ -268,7 +332,7 @@ static enum exit_status check_something_was_compared(struct gate *gate)
 enum exit_status gate_judge(struct gate *gate)
 {
     ctx_start_call(gate->ctx);
-    if (!pair_kernels(gate->ctx, &gate->baseline.kernels, &gate->kernels))
+    if (!pair_kernels(gate->ctx, &gate->baseline.kernels, &gate->changed))
         return EXIT_TROUBLE;
     const enum exit_status status = judge_input(gate);
     if (gate->sees_all_kernels)

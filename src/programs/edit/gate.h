@@ -20,14 +20,16 @@ struct gate {
     struct gate_counts counts;
     const char *file;
     struct baseline baseline;
-    struct table by_symbol; /* to a kernel of the baseline */
-    struct buf kernels;     /* of struct snapshot */
+    /* The saved kernels with one symbol form a list, in the file's order. */
+    struct table by_symbol; /* to the head of its list */
+    size_t *next_of_symbol; /* for each saved kernel; NO_INDEX ends a list */
+    struct buf changed;     /* of struct snapshot: the input's kernels that differ, or are new */
     struct arena strings;
 };
 
 /* Set the first four fields, and zero the rest. Close the gate whatever this returns. */
 enum exit_status gate_open(struct gate *gate, const char *path);
-void gate_add(struct gate *gate, struct lb_kernel *kernel);
+void gate_add(struct gate *gate, const struct lb_kernel *kernel);
 /* After the last kernel: reports, and fills the counts. */
 enum exit_status gate_judge(struct gate *gate);
 void gate_close(struct gate *gate);

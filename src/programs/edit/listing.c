@@ -6,12 +6,15 @@
 #include "programs/cli/json.h"
 #include "programs/edit/bound_text.h"
 
+/* What --occupancy shows. Unlike --resources, it takes no account of stated launches, and has 0 for
+ * a figure that is not recorded. */
 struct usage {
     struct lb_resources resources;
     struct lb_occupancy occupancy;
     bool at_flat_limit;
 };
 
+/* Returns whether it is known. */
 static bool find_usage(const struct listing *listing, const struct lb_kernel *kernel,
                        struct usage *usage)
 {
@@ -21,9 +24,10 @@ static bool find_usage(const struct listing *listing, const struct lb_kernel *ke
                             .occupancy = {.size = sizeof usage->occupancy}};
     usage->at_flat_limit =
         lb_kernel_bound(kernel, listing->stage, LB_REQUIRED_THREADS, value) != LB_PRESENT;
-    return lb_kernel_resources(kernel, listing->stage, &usage->resources) == LB_OK &&
-           lb_occupancy_compute(lb_kernel_arch(kernel), &usage->resources, &usage->occupancy) ==
-               LB_OK;
+    if (lb_kernel_resources(kernel, listing->stage, &usage->resources) != LB_OK)
+        return false;
+    return lb_occupancy_compute(lb_kernel_arch(kernel), &usage->resources, &usage->occupancy) ==
+           LB_OK;
 }
 
 static void add_bounds_json(const struct listing *listing, const struct lb_kernel *kernel,
@@ -36,7 +40,8 @@ static void add_bounds_json(const struct listing *listing, const struct lb_kerne
         uint32_t value[3];
         const enum lb_presence presence = lb_kernel_bound(kernel, listing->stage, key, value);
         if (presence == LB_UNKNOWN) {
-            unknown = unknown ? unknown : record_set(record, record->root, "unknown", json_array());
+            if (!unknown)
+                unknown = record_set(record, record->root, "unknown", json_array());
             record_append(record, unknown, json_text(lb_key_name(key)));
         } else if (presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
             record_set(record, bounds, lb_key_name(key), json_count(value[0]));
@@ -142,15 +147,8 @@ static void print_json(const struct listing *listing, const struct lb_kernel *ke
         add_resources_json(listing, kernel, &record);
     else if (listing->with_occupancy)
         add_usage_json(listing, kernel, &record);
-    listing->columns.reporter->lost_output |= !record_print(&record);
-}
-
-static void add_bounds_cell(struct listing *listing, const struct lb_kernel *kernel)
-{
-    char text[512];
-
-    bounds_text(kernel, listing->stage, text, sizeof text);
-    columns_add(&listing->columns, text);
+    if (!record_print(&record))
+        listing->columns.reporter->lost_output = true;
 }
 
 static const char *const usage_headings[] = {"GROUP", "VGPRS", "SGPRS", "LDS", "WAVES", "LIMIT"};
@@ -166,7 +164,8 @@ static void add_usage_cells(struct listing *listing, const struct lb_kernel *ker
             columns_add(columns, "-");
         return;
     }
-    listing->used_flat_limit |= usage.at_flat_limit;
+    if (usage.at_flat_limit)
+        listing->used_flat_limit = true;
     (void)snprintf(text, sizeof text, "%" PRIu32 "%s", usage.resources.threads,
                    usage.at_flat_limit ? "*" : "");
     columns_add(columns, text);
@@ -218,13 +217,14 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
     columns_add(columns, name);
     if (listing->with_occupancy)
         add_usage_cells(listing, kernel);
-    add_bounds_cell(listing, kernel);
+    columns_add(columns, bounds_text(kernel, listing->stage).text);
 }
 
 void listing_finish(struct listing *listing)
 {
+    if (listing->with_resources)
+        resource_table_finish(&listing->table);
     columns_flush(&listing->columns);
-    resource_table_finish(&listing->table);
     name_cache_free(&listing->names);
     if (listing->used_flat_limit)
         (void)puts("* No size is required, so the figures are for a group at the flat limit. Waves "

@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "programs/edit/signature.h"
 
 struct entry {
     uint64_t hash; /* of the key, to spare the sort most of its long comparisons */
@@ -175,24 +176,17 @@ static void pair_groups(struct buf *list, enum pass pass)
 }
 
 /* NULL when out of memory. */
-static const char *signature_of(const char *symbol, struct arena *strings)
+static const char *key_of(const struct snapshot *kernel, enum pass pass, struct arena *strings)
 {
-    char usual[4096];
-    const size_t length = lb_pattern_from_name(symbol, 1, usual, sizeof usual);
-
-    if (length == 0 && symbol[0]) {
+    if (pass == BY_SYMBOL)
+        return kernel->symbol;
+    char *signature = signature_of(kernel->symbol);
+    if (!signature) {
         lbi_diag_no_memory(strings->ctx);
         return NULL;
     }
-    if (length < sizeof usual)
-        return lbi_arena_copy(strings, slice_make(usual, length));
-    char *longer = malloc(length + 1);
-    const char *kept = NULL;
-    if (longer && lb_pattern_from_name(symbol, 1, longer, length + 1) == length)
-        kept = lbi_arena_copy(strings, slice_make(longer, length));
-    else
-        lbi_diag_no_memory(strings->ctx);
-    free(longer);
+    const char *kept = lbi_arena_copy(strings, slice_of(signature));
+    free(signature);
     return kept;
 }
 
@@ -201,10 +195,9 @@ static bool add_unpaired(struct buf *entries, struct buf *kernels, bool is_saved
 {
     for (size_t i = 0; i < BUF_COUNT(*kernels, struct snapshot); i++) {
         struct snapshot *kernel = &BUF_ITEMS(*kernels, struct snapshot)[i];
-        if (kernel->partner)
+        if (kernel->partner || kernel->is_unchanged)
             continue;
-        const char *key =
-            pass == BY_SYMBOL ? kernel->symbol : signature_of(kernel->symbol, strings);
+        const char *key = key_of(kernel, pass, strings);
         if (!key)
             return false;
         const struct entry entry = {.hash = lbi_table_hash(slice_of(key)),

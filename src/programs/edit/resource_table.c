@@ -1,9 +1,16 @@
 /* In a pipe each row stands alone, for grep and sort, and nothing is shortened. On a terminal the
- * file and GPU become a heading, and the name gets what the figures leave of the window. */
+ * file and GPU become a heading, and the name gets what the figures leave of the window.
+ *
+ * Parameters would take most of that room, so only overloads get them. To find those, the rows of
+ * a module wait until it ends. */
 #include "programs/edit/resource_table.h"
 
+#include <stdlib.h>
+
+#include "base/table.h"
 #include "programs/cli/files.h"
 #include "programs/edit/bound_text.h"
+#include "programs/edit/signature.h"
 
 #define SPILL_MARK "*"
 #define LAUNCH_MARK "!"
@@ -28,6 +35,9 @@ enum column {
 
 /* From here on a window has room for the block that the occupancy is for, and for wider gaps. */
 enum { WIDE_WINDOW = 110 };
+/* PTX of any length streams, so past this many rows a module is printed in parts. */
+enum { MOST_WAITING_ROWS = 1 << 16 };
+enum { PLACE_BYTES = 8192 };
 
 static const struct {
     const char *nvidia, *amd; /* the headings */
@@ -51,11 +61,10 @@ static const struct {
 };
 
 struct row {
-    const struct lb_kernel *kernel;
-    const char *name;
+    const char *symbol, *name, *bounds;
     struct lb_figures figures;
     struct lb_occupancy occupancy;
-    bool spills;
+    bool is_compiled, spills, is_overload;
 };
 
 static bool is_terminal(const struct resource_table *table)
@@ -104,39 +113,28 @@ static void add_headings(struct resource_table *table)
             columns_add(table->columns, heading_of(table, column));
 }
 
-static void format_place(const struct lb_kernel *kernel, const char *file, char out[PLACE_BYTES])
+static void format_heading(const struct table_module *module, const char *file, const char *remark,
+                           char out[PLACE_BYTES])
 {
-    const struct lb_location at = {.file = file, .member = lb_kernel_location(kernel)->member};
-
-    lb_location_format(&at, out, PLACE_BYTES);
-}
-
-static void format_heading(const struct lb_kernel *kernel, const char *file, char out[PLACE_BYTES])
-{
-    const char *arch = lb_kernel_arch(kernel);
-
-    format_place(kernel, file, out);
+    lb_location_format(&(struct lb_location){.file = file, .member = module->member}, out,
+                       PLACE_BYTES);
     const size_t length = strlen(out);
-    (void)snprintf(out + length, PLACE_BYTES - length, ": %s%s%s", lb_kernel_format(kernel),
-                   arch[0] ? " for " : "", arch);
+    (void)snprintf(out + length, PLACE_BYTES - length, ": %s%s%s%s", module->format,
+                   module->arch[0] ? " for " : "", module->arch, remark);
 }
 
-static void head_module(struct resource_table *table, const struct lb_kernel *kernel)
+static void print_heading(const struct resource_table *table, const char *remark)
 {
-    const char *file = lb_kernel_location(kernel)->file;
+    const struct table_module *module = &table->module;
     char heading[PLACE_BYTES];
 
-    format_heading(kernel, file, heading);
-    if (strcmp(heading, table->heading) == 0)
-        return;
-    memcpy(table->heading, heading, sizeof heading);
+    format_heading(module, module->file, remark, heading);
     /* The directory says less than the member, which would be cut. */
     if (strlen(heading) > table->columns->window)
-        format_heading(kernel, path_last_name(file), heading);
-    if (table->kernels > 0)
+        format_heading(module, path_last_name(module->file), remark, heading);
+    if (table->has_printed)
         columns_print_line(table->columns, "");
     columns_print_line(table->columns, heading);
-    add_headings(table);
 }
 
 static void add_figure(struct columns *columns, enum column column, uint32_t figure)
@@ -174,21 +172,19 @@ static const char *limit_text(const struct resource_table *table, const char *li
 }
 
 static const char *text_of(const struct resource_table *table, const struct row *row,
-                           enum column column, char buffer[PLACE_BYTES])
+                           enum column column)
 {
     switch (column) {
     case MARK:
         return mark_of(row);
     case ARCH:
-        return lb_kernel_arch(row->kernel)[0] ? lb_kernel_arch(row->kernel) : "-";
+        return table->module.arch[0] ? table->module.arch : "-";
     case LIMIT:
         return limit_text(table, row->occupancy.limit);
     case BOUNDS:
-        bounds_text(row->kernel, table->stage, buffer, PLACE_BYTES);
-        return buffer;
+        return row->bounds;
     case PLACE:
-        format_place(row->kernel, lb_kernel_location(row->kernel)->file, buffer);
-        return buffer;
+        return table->module.place;
     default:
         return row->name;
     }
@@ -219,25 +215,119 @@ static uint32_t figure_of(const struct row *row, enum column column)
 static void add_cell(const struct resource_table *table, const struct row *row, enum column column)
 {
     const bool marks_row = column == MARK || column == NAME;
-    char buffer[PLACE_BYTES];
 
     if (layout[column].is_figure)
         add_figure(table->columns, column, figure_of(row, column));
     else
-        columns_add(table->columns, text_of(table, row, column, buffer));
+        columns_add(table->columns, text_of(table, row, column));
     if (row->figures.cannot_launch && (marks_row || column == LAUNCHABLE))
         columns_colour(table->columns, LB_ERROR);
     else if (row->spills && (marks_row || column == SPILLS))
         columns_colour(table->columns, LB_WARNING);
 }
 
-/* Reads a kernel's figures, and counts it for the closing line. */
-static struct row take_row(struct resource_table *table, const struct lb_kernel *kernel,
+/* The empty text when out of memory, which fails the run. */
+static const char *keep(struct resource_table *table, const char *text)
+{
+    const char *copy = lbi_arena_copy(&table->strings, slice_of(text));
+
+    return copy ? copy : "";
+}
+
+static void mark_overloads(const struct resource_table *table, struct row *rows, size_t count)
+{
+    struct table by_name = {.ctx = table->ctx};
+
+    lbi_table_reserve(&by_name, count);
+    for (size_t i = 0; i < count; i++) {
+        const size_t first = lbi_table_get(&by_name, slice_of(rows[i].name));
+        if (first == NO_INDEX)
+            lbi_table_put(&by_name, slice_of(rows[i].name), i);
+        else if (strcmp(rows[first].symbol, rows[i].symbol) != 0)
+            rows[first].is_overload = rows[i].is_overload = true;
+    }
+    lbi_table_free(&by_name);
+}
+
+static void print_row(const struct resource_table *table, struct row row)
+{
+    char *signature = row.is_overload ? signature_of(row.symbol) : NULL;
+
+    if (signature)
+        row.name = signature;
+    else if (row.is_overload)
+        table->columns->reporter->lost_output = true;
+    for (enum column column = MARK; column < COLUMN_COUNT; column++)
+        if (has_column(table, column))
+            add_cell(table, &row, column);
+    free(signature);
+}
+
+static void print_rows(struct resource_table *table, struct row *rows, size_t count)
+{
+    /* With no column for the bounds, these rows would hold nothing but dashes. */
+    if (is_terminal(table) && !rows[0].is_compiled) {
+        char remark[64];
+        (void)snprintf(remark, sizeof remark, ", %zu kernel%s", count, count == 1 ? "" : "s");
+        print_heading(table, remark);
+        return;
+    }
+    if (is_terminal(table))
+        print_heading(table, "");
+    if (is_terminal(table) || !table->has_printed)
+        add_headings(table);
+    mark_overloads(table, rows, count);
+    for (size_t i = 0; i < count; i++)
+        print_row(table, rows[i]);
+}
+
+static void end_module(struct resource_table *table)
+{
+    if (table->rows.length > 0) {
+        print_rows(table, BUF_ITEMS(table->rows, struct row), BUF_COUNT(table->rows, struct row));
+        table->has_printed = true;
+    }
+    table->rows.length = 0;
+    lbi_arena_free(&table->strings);
+}
+
+static void start_module(struct resource_table *table, const struct lb_kernel *kernel)
+{
+    const struct lb_location *at = lb_kernel_location(kernel);
+    struct table_module *module = &table->module;
+    char place[PLACE_BYTES];
+
+    lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, place,
+                       sizeof place);
+    module->place = keep(table, place);
+    module->file = keep(table, at->file);
+    module->member = at->member ? keep(table, at->member) : NULL;
+    module->format = keep(table, lb_kernel_format(kernel));
+    module->arch = keep(table, lb_kernel_arch(kernel));
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool continues_module(const struct resource_table *table, const struct lb_kernel *kernel)
+{
+    const struct lb_location *at = lb_kernel_location(kernel);
+    const struct table_module *module = &table->module;
+    const size_t waiting = BUF_COUNT(table->rows, struct row);
+
+    if (waiting == 0 || waiting == MOST_WAITING_ROWS)
+        return false;
+    return is_same_text(module->file, at->file) && is_same_text(module->member, at->member) &&
+           is_same_text(module->format, lb_kernel_format(kernel)) &&
+           is_same_text(module->arch, lb_kernel_arch(kernel));
+}
+
+static struct row read_row(struct resource_table *table, const struct lb_kernel *kernel,
                            const char *name)
 {
-    struct row row = {.kernel = kernel,
-                      .name = name,
-                      .figures = {.size = sizeof row.figures,
+    struct row row = {.figures = {.size = sizeof row.figures,
                                   .registers = LB_NOT_RECORDED,
                                   .scalar_registers = LB_NOT_RECORDED,
                                   .shared_bytes = LB_NOT_RECORDED,
@@ -249,38 +339,45 @@ static struct row take_row(struct resource_table *table, const struct lb_kernel 
                                     .percent = LB_NOT_RECORDED,
                                     .limit = "-"}};
 
-    table->kernels++;
-    if (lb_kernel_figures(kernel, table->stage, &row.figures) != LB_OK) {
-        table->uncompiled++;
-        return row;
-    }
-    /* Where it fails, the dashes stay. */
+    row.symbol = keep(table, lb_kernel_symbol(kernel));
+    row.name = keep(table, name);
+    row.bounds = keep(table, bounds_text(kernel, table->stage).text);
+    /* Where these fail, the dashes stay. */
+    row.is_compiled = lb_kernel_figures(kernel, table->stage, &row.figures) == LB_OK;
     (void)lb_kernel_occupancy(kernel, table->stage, &row.occupancy);
-    if (row.figures.spills == LB_NOT_RECORDED) {
-        table->without_spills++;
-    } else if (row.figures.spills > 0) {
-        row.spills = true;
-        table->spilling++;
-    }
-    if (row.figures.cannot_launch)
-        table->unlaunchable++;
+    row.spills = row.figures.spills != LB_NOT_RECORDED && row.figures.spills > 0;
     return row;
+}
+
+/* For the closing line. */
+static void count_row(struct resource_table *table, const struct row *row)
+{
+    table->kernels++;
+    if (!row->is_compiled)
+        table->uncompiled++;
+    else if (row->figures.spills == LB_NOT_RECORDED)
+        table->without_spills++;
+    if (row->spills)
+        table->spilling++;
+    if (row->figures.cannot_launch)
+        table->unlaunchable++;
 }
 
 void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
                         const char *name)
 {
     if (table->kernels == 0) {
+        table->rows = buf_new(table->ctx);
+        table->strings.ctx = table->ctx;
         lay_out(table);
-        if (!is_terminal(table))
-            add_headings(table);
     }
-    if (is_terminal(table))
-        head_module(table, kernel);
-    const struct row row = take_row(table, kernel, name);
-    for (enum column column = MARK; column < COLUMN_COUNT; column++)
-        if (has_column(table, column))
-            add_cell(table, &row, column);
+    if (!continues_module(table, kernel)) {
+        end_module(table);
+        start_module(table, kernel);
+    }
+    const struct row row = read_row(table, kernel, name);
+    count_row(table, &row);
+    lbi_buf_append(&table->rows, &row, sizeof row);
 }
 
 /* Continues the closing line, of which `used` characters are printed. A window breaks it between
@@ -301,6 +398,11 @@ void resource_table_finish(struct resource_table *table)
 {
     char total[32];
 
+    ctx_start_call(table->ctx);
+    end_module(table);
+    lbi_buf_free(&table->rows);
+    if (!ctx_can_go_on(table->ctx))
+        table->columns->reporter->lost_output = true;
     columns_flush(table->columns);
     if (table->kernels == 0)
         return;
@@ -319,6 +421,6 @@ void resource_table_finish(struct resource_table *table)
     if (table->without_spills > 0)
         print_count(table, &used, ",", table->without_spills, "with spills not recorded");
     if (table->uncompiled > 0)
-        print_count(table, &used, ",", table->uncompiled, "not compiled");
+        print_count(table, &used, ",", table->uncompiled, "in PTX or IR");
     (void)putchar('\n');
 }

@@ -47,6 +47,16 @@ struct measures measures_of(const struct lb_kernel *kernel)
     return measures;
 }
 
+bool measures_are_equal(const struct measures *a, const struct measures *b)
+{
+    return memcmp(a->bounds, b->bounds, sizeof a->bounds) == 0 &&
+           a->is_compiled == b->is_compiled && a->registers == b->registers &&
+           a->scalar_registers == b->scalar_registers && a->shared_bytes == b->shared_bytes &&
+           a->stack_bytes == b->stack_bytes && a->spills == b->spills &&
+           a->launchable_threads == b->launchable_threads && a->threads == b->threads &&
+           a->waves == b->waves && a->max_waves == b->max_waves;
+}
+
 PRINTF_LIKE(3, 4)
 static void add(struct changes *changes, enum change_kind kind, const char *format, ...)
 {

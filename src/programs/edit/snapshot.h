@@ -27,6 +27,7 @@ struct snapshot {
     struct lb_location place;
     struct measures measures;
     struct snapshot *partner; /* the same kernel on the other side, or NULL */
+    bool is_unchanged;        /* saved only: the input has its like, so it needs no partner */
 };
 
 enum change_kind {
@@ -48,6 +49,7 @@ struct changes {
 
 struct measures measures_none(void);
 struct measures measures_of(const struct lb_kernel *kernel);
+bool measures_are_equal(const struct measures *a, const struct measures *b);
 void measures_compare(const struct measures *saved, const struct measures *now,
                       struct changes *changes);
 bool changes_include(const struct changes *changes, enum change_kind kind);
