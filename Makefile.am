@@ -72,7 +72,7 @@ include data/python/files.am
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	README.md \
-	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/library.md \
+	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/jit.md docs/library.md \
 	docs/recipes.md docs/safety.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \

@@ -344,4 +344,18 @@ class Header(PackageCase):
         self.assertIn(launchbounds.__version__, self.fix("--version").out.split())
 
 
+class Manual(PackageCase):
+    PAGE = (ROOT / "docs/jit.md").read_text()
+
+    def test_the_example_prints_what_the_page_shows(self):
+        code, shown = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", self.PAGE, re.S).groups()
+        result = self.run_program(sys.executable, "-B", "-c", code, cwd=EXAMPLES, env={"PYTHONPATH": PACKAGE})
+        self.assertEqual((result.out, result.err), (shown, ""))
+
+    def test_the_page_lists_the_fields_of_each_record(self):
+        for record in launchbounds.Kernel, launchbounds.Resources, launchbounds.Occupancy:
+            fields = ", ".join(f"`{field.name}`" for field in dataclasses.fields(record))
+            self.assertIn(f"| `{record.__name__}` | {fields} |", self.PAGE)
+
+
 main()
