@@ -1,6 +1,6 @@
 /* The names in lb_diag.remedy. A message of the library says what is wrong in words that suit any
  * caller. Where the cure depends on the caller, the diagnostic names it, and each program adds the
- * option or command that it has for that. docs/library.md lists the names, which are stable. */
+ * option or command that it has for that. launchbounds(3) lists the names, which are stable. */
 #ifndef LB_BASE_REMEDY_H
 #define LB_BASE_REMEDY_H
 

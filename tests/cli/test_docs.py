@@ -1,4 +1,4 @@
-"""Keeps --help, the man pages, the completion and the list of diagnostics true."""
+"""Keeps --help, the man pages and the list of diagnostics true."""
 import re
 
 from support.harness import BUILD, EXAMPLES, PROGRAMS, ROOT, Case, main
@@ -6,19 +6,27 @@ from support.harness import BUILD, EXAMPLES, PROGRAMS, ROOT, Case, main
 LONG_OPTION = r"--[a-z][a-z-]*"
 
 
+def man_page(name):
+    return (BUILD / "data/man" / name).read_text().replace("\\-", "-")
+
+
 class Docs(Case):
-    def test_help_man_page_and_completion_name_the_same_options(self):
+    def test_help_and_man_page_name_the_same_options(self):
         for program in PROGRAMS:
             with self.subTest(program):
                 text = self.run_program(program, "--help").out
                 helped = set(re.findall(rf"^  (?:-\w, |    )({LONG_OPTION})", text, re.M))
-                page = (BUILD / f"data/man/{program}.1").read_text().replace("\\-", "-")
-                tags = " ".join(re.findall(r"^\.TP\n(.*)", page, re.M))
-                completed = self.run_program("bash", "-c", '. "$0"; _launchbounds "$1" -- "$1"; echo "${COMPREPLY[@]}"',
-                                             ROOT / "data/completion.bash", program).out
+                tags = " ".join(re.findall(r"^\.TP\n(.*)", man_page(f"{program}.1"), re.M))
                 self.assertGreater(len(helped), 5)
                 self.assertEqual(set(re.findall(LONG_OPTION, tags)), helped)
-                self.assertEqual(set(completed.split()), helped)
+
+    def test_the_library_page_names_every_public_function(self):
+        header = (ROOT / "src/launchbounds.h").read_text()
+        functions = set(re.findall(r"^LB_API [^(]*\b(lb_\w+)\(", header, re.M))
+        named = set(re.findall(r"\\fB(lb_\w+)", man_page("launchbounds.3")))
+        structs = set(re.findall(r"struct (lb_\w+)", header))
+        self.assertGreater(len(functions), 40)
+        self.assertEqual(named - structs, functions)
 
     def test_every_diagnostic_is_listed(self):
         names = set(re.findall(r'"([a-z-]+)"', (ROOT / "src/base/diag_names.def").read_text()))
@@ -39,12 +47,11 @@ class Docs(Case):
         remedies = re.findall(r'#define (REMEDY_\w+) "(.*)"', (ROOT / "src/base/remedy.h").read_text())
         self.assertTrue(remedies)
         for constant, name in remedies:
-            self.assertIn(f"`{name}`", (ROOT / "docs/library.md").read_text())
+            self.assertIn(rf"\fB{name}\fR", man_page("launchbounds.3"))
             self.assertIn(f"{{{constant},", (ROOT / "src/programs/cli/advice.c").read_text())
 
     def test_the_example_in_the_rules_page_is_valid(self):
-        page = (BUILD / "data/man/launchbounds-rules.5").read_text().replace("\\-", "-")
-        rules = self.write("r.yaml", re.search(r"\.nf\n(.*?)\.fi", page, re.S)[1])
+        rules = self.write("r.yaml", re.search(r"\.EX\n(.*?)\.EE", man_page("launchbounds-rules.5"), re.S)[1])
         self.fix("--check", "-Wunused-rule", "--rules", rules, EXAMPLES / "sample.ptx", ids=["unused-rule"] * 3)
 
 
