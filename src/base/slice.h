@@ -49,6 +49,12 @@ static inline struct slice slice_from(struct slice s, size_t start)
     return slice_range(s, start < s.length ? start : s.length, s.length);
 }
 
+/* The first `count` bytes, or all if there are fewer. */
+static inline struct slice slice_head(struct slice s, size_t count)
+{
+    return slice_make(s.data, count < s.length ? count : s.length);
+}
+
 /* The byte at `offset`, or 0 past the end. */
 static inline uint8_t slice_at(struct slice s, size_t offset)
 {

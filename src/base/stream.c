@@ -4,8 +4,9 @@
 
 #include "base/sized.h"
 
-/* Large enough to make system calls rare, and small enough to stay in the cache. */
-enum { CHUNK_BYTES = 128 << 10, LANDING_ALIGNMENT = 64 };
+/* A chunk is large enough to make system calls rare, and small enough to stay in the cache. The
+ * first is shorter, since it only serves to tell the format of an input that is then mapped. */
+enum { CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 32 << 10, LANDING_ALIGNMENT = 64 };
 
 void lbi_stream_open_memory(struct stream *stream, struct lb_ctx *ctx, struct lb_location file,
                             struct slice bytes)
@@ -35,28 +36,39 @@ void lbi_stream_close(struct stream *stream)
     lbi_buf_free(&stream->store);
 }
 
-bool lbi_stream_slide(struct stream *stream, size_t consumed, size_t wanted)
+/* Moves the window to the front of the store, with room behind it for `wanted` bytes and a chunk.
+ * The kernel copies fastest to an aligned address, so the window ends at one. */
+static uint8_t *move_window_to_front(struct stream *stream, size_t wanted)
 {
     struct buf *store = &stream->store;
-
-    stream->window = slice_from(stream->window, consumed);
-    if (stream->ended || stream->window.length >= wanted)
-        return true;
-    /* The kernel copies fastest to an aligned address, so the kept bytes end at one. */
     const size_t kept = stream->window.length;
     const size_t old_start = kept > 0 ? (size_t)(stream->window.data - store->data) : 0;
-    store->length = old_start + kept;
     const size_t needed = wanted + CHUNK_BYTES + LANDING_ALIGNMENT;
+
+    store->length = old_start + kept;
     if (!lbi_buf_reserve(store, needed > store->length ? needed - store->length : 0))
-        return false;
+        return NULL;
     const size_t start = (size_t)(-((uintptr_t)store->data + kept) % LANDING_ALIGNMENT);
     if (start != old_start)
         memmove(store->data + start, store->data + old_start, kept);
     stream->window = slice_make(store->data + start, kept);
+    return store->data + start;
+}
+
+bool lbi_stream_slide(struct stream *stream, size_t consumed, size_t wanted)
+{
+    stream->window = slice_from(stream->window, consumed);
+    if (stream->ended || stream->window.length >= wanted)
+        return true;
+
+    const ptrdiff_t chunk = stream->store.data ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
+    uint8_t *window = move_window_to_front(stream, wanted);
+    if (!window)
+        return false;
     while (!stream->ended && stream->window.length < wanted) {
-        const ptrdiff_t count = stream->input.read(
-            stream->input.user, store->data + start + stream->window.length, CHUNK_BYTES);
-        if (count < 0 || count > CHUNK_BYTES)
+        const ptrdiff_t count =
+            stream->input.read(stream->input.user, window + stream->window.length, (size_t)chunk);
+        if (count < 0 || count > chunk)
             return lbi_diag_io(stream->ctx, stream->file.file, "read",
                                count < 0 ? (int)-count : EINVAL);
         stream->window.length += (size_t)count;

@@ -194,6 +194,27 @@ class Text(Case):
         paths = [self.write(f"{n}.ptx", text[:n]) for n in range(len(HEADER + ".visible"), len(text) - 1)]
         self.fix(*paths, status=2, ids=["syntax"] * len(paths))
 
+    def test_a_nul_ends_the_text_wherever_it_lies(self):
+        """The lengths put it behind the first bytes that are searched, and behind the first reads."""
+        for lines in 0, 1000, 30000:
+            code = "{ mov.b32 {%rs1, %rs2}, %r1; }\n" * lines
+            for what, text in [("body", ptx(body=code + "\0")), ("comment", ptx(body=f"/* {code}\0 */")),
+                               ("string", ptx(body=f'{code}.pragma "\0";')),
+                               ("kernel header", ptx(f"/* {code} */\0"))]:
+                with self.subTest(what, lines=lines):
+                    self.assertIn(f"a NUL byte ends the text inside the {what}",
+                                  self.fix("--check", "-", input=text, status=2, ids=["syntax"]).err)
+            first = ptx(body=code)
+            two = first + "\0" + ptx(name="hidden", header="")
+            self.assertIn(f":{len(first.splitlines()) + 1}:1: error: text follows a NUL byte",
+                          self.fix("--check", "-", input=two, status=2).err)
+
+    def test_a_body_ends_with_its_own_brace(self):
+        body = "{" * 300 + ' /* } */ "}" ( } ) {\n' + "}" * 300
+        text = ptx(body=body) + ptx(name="next", header="")
+        self.assertEqual(list(self.bounds("ptx-fix", "-", input=text)), ["k", "next"])
+        self.assertIn("this '}' closes nothing", self.fix("--check", "-", input=ptx(body=body + "}"), status=2).err)
+
     def test_line_ends_and_pasted_spaces(self):
         text = ptx(".maxntid 64", body="ret; // done")
         self.assertEqual(self.bounds("ptx-fix", "-", input=text.replace(" // done", "").replace("\n", "\r")),

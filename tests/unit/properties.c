@@ -213,10 +213,11 @@ START_TEST(every_scanner_stops_where_the_plainest_does)
         const size_t length = 1 + below(&g, 300);
         uint8_t *text = malloc(length);
         for (size_t at = 0; at < length; at++)
-            text[at] = below(&g, 60) == 0 ? (uint8_t)"{}()/\"xn"[below(&g, 8)]
+            text[at] = below(&g, 30) == 0 ? (uint8_t)"{{{}}}()/\"xn\0"[below(&g, 13)]
                                           : (uint8_t)"a\n\x8A\xFBn"[below(&g, 5)];
-        const struct scan start = {slice_make(text, length), length - below(&g, smaller(length, 8)),
-                                   0};
+        const struct scan start = {.text = slice_make(text, length),
+                                   .limit = length - below(&g, smaller(length, 8)),
+                                   .open_braces = below(&g, 3)};
         const size_t from = below(&g, start.limit);
         struct scan wanted = start;
         const size_t stop = lbi_scan_choose(plainest)(&wanted, from);
@@ -224,6 +225,7 @@ START_TEST(every_scanner_stops_where_the_plainest_does)
             struct scan got = start;
             ck_assert_uint_eq(lbi_scan_choose(scanner)(&got, from), stop);
             ck_assert_uint_eq(got.lines, wanted.lines);
+            ck_assert_uint_eq(got.open_braces, wanted.open_braces);
         }
         free(text);
     }

@@ -132,20 +132,15 @@ bool lbi_ptx_skip_brackets(struct cursor *cursor, scan_fn *scan_code, struct ker
     const struct lb_location start = lbi_cursor_place(cursor);
     const uint8_t open = cursor->text.data[cursor->at];
     const uint8_t close = open == '{' ? '}' : ')';
+    uint64_t inner_braces = 0; /* the scanner counts these, and never stops at them */
 
     cursor->at++;
     for (uint64_t depth = 1; depth > 0;) {
-        if (!cursor_need(cursor, SCAN_LOOKAHEAD + 1))
+        const enum search_result result = lbi_cursor_scan(cursor, scan_code, &inner_braces);
+        if (result == SEARCH_FAILED)
             return false;
-        const size_t kept_back = cursor->complete ? 0 : SCAN_LOOKAHEAD;
-        struct scan scan = {cursor->text, cursor->text.length - kept_back, 0};
-        cursor->at = scan_code(&scan, cursor->at);
-        cursor->line += scan.lines;
-        if (cursor->at == scan.limit) {
-            if (cursor->complete)
-                return lbi_ptx_fail_at_end(cursor, start, open == '{' ? "body" : "list");
-            continue;
-        }
+        if (result == SEARCH_TEXT_ENDED)
+            return lbi_ptx_fail_at_end(cursor, start, open == '{' ? "body" : "list");
         const uint8_t c = cursor->text.data[cursor->at];
         if (c == '/' || c == '"') {
             if (!lbi_ptx_skip_opaque(cursor))

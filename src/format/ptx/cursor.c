@@ -2,18 +2,27 @@
 
 #include "base/text.h"
 
-static void take_window(struct cursor *cursor, size_t known_without_nul)
+/* Enough for the usual kernel header, which is parsed again if it is not all in view. */
+enum { CHECKED_AHEAD = 4 << 10 };
+
+/* Extends the text over the next `count` bytes of the window, and some more, up to any NUL. */
+static void extend_text(struct cursor *cursor, size_t count)
 {
     const struct slice window = cursor->stream->window;
-    cursor->text = slice_range(window, 0, slice_find(window, known_without_nul, 0));
-    cursor->complete = cursor->stream->ended || lbi_cursor_at_nul(cursor);
+    const struct slice wanted = slice_head(window, cursor->at + count + CHECKED_AHEAD);
+
+    cursor->text = slice_head(window, slice_find(wanted, cursor->text.length, '\0'));
+    if (cursor->text.length < wanted.length)
+        cursor->complete = true;
+    else
+        cursor->complete = cursor->stream->ended && wanted.length == window.length;
 }
 
 void lbi_cursor_open(struct cursor *cursor, struct stream *stream, struct sink *sink)
 {
     *cursor = (struct cursor){
         .ctx = stream->ctx, .stream = stream, .sink = sink, .line = 1, .anchor_column = 1};
-    take_window(cursor, 0);
+    extend_text(cursor, 0);
 }
 
 struct lb_location lbi_cursor_place(struct cursor *cursor)
@@ -35,7 +44,7 @@ void lbi_cursor_send(struct cursor *cursor)
     cursor->sent = cursor->at;
 }
 
-bool lbi_cursor_refill(struct cursor *cursor, size_t count)
+static bool slide_window(struct cursor *cursor, size_t count)
 {
     const size_t kept = cursor->text.length - cursor->at;
 
@@ -47,8 +56,47 @@ bool lbi_cursor_refill(struct cursor *cursor, size_t count)
         return false;
     const bool ok = lbi_stream_slide(cursor->stream, cursor->at, count);
     cursor->at = cursor->sent = cursor->anchor = 0;
-    take_window(cursor, kept);
+    cursor->text = slice_head(cursor->stream->window, kept);
     return ok;
+}
+
+bool lbi_cursor_refill(struct cursor *cursor, size_t count)
+{
+    const struct stream *stream = cursor->stream;
+
+    if (!stream->ended && stream->window.length - cursor->at < count) {
+        if (!slide_window(cursor, count))
+            return false;
+    }
+    extend_text(cursor, count);
+    return true;
+}
+
+enum search_result lbi_cursor_scan(struct cursor *cursor, scan_fn *scan_code, uint64_t *open_braces)
+{
+    for (;;) {
+        if (!cursor_need(cursor, SCAN_LOOKAHEAD + 1))
+            return SEARCH_FAILED;
+        if (cursor->at == cursor->text.length)
+            return SEARCH_TEXT_ENDED;
+
+        struct scan scan = {
+            .text = cursor->text, .limit = cursor->text.length, .open_braces = *open_braces};
+        if (!cursor->complete) {
+            scan.text = cursor->stream->window;
+            scan.limit = scan.text.length - SCAN_LOOKAHEAD;
+        }
+        cursor->at = scan_code(&scan, cursor->at);
+        cursor->line += scan.lines;
+        *open_braces = scan.open_braces;
+
+        /* The scanner has passed no NUL, so all that it saw is text. */
+        const bool found = cursor->at < scan.limit && scan.text.data[cursor->at] != '\0';
+        const size_t seen = found ? cursor->at + 1 : cursor->at;
+        cursor->text.length = (size_t)larger(cursor->text.length, seen);
+        if (found)
+            return SEARCH_FOUND;
+    }
 }
 
 void lbi_cursor_replace(struct cursor *cursor, size_t length, const char *text)

@@ -104,7 +104,7 @@ struct token lbi_lexer_next(struct lexer *lexer)
 struct token lbi_lexer_skip_parameters(struct lexer *lexer)
 {
     for (;;) {
-        struct scan scan = {lexer->text, lexer->text.length, 0};
+        struct scan scan = {.text = lexer->text, .limit = lexer->text.length};
         const size_t stop = lexer->scan(&scan, lexer->at);
         advance(lexer, stop, scan.lines);
         const struct token token = lbi_lexer_next(lexer);

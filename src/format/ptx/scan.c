@@ -1,16 +1,17 @@
 /* The speed of a rewrite is the speed of this loop, since it sees nearly every byte.
  *
- * It stops at six marks, / " { } ( ), and five bytes before each "xn". Those two letters are in
- * "setmaxnreg" and in little else, while an 's' starts many instructions. A false stop costs only
- * time: the caller looks, and goes on.
+ * It looks for seven marks, / " { } ( ) and NUL, and for the place five bytes before each "xn".
+ * Those two letters are in "setmaxnreg" and in little else, while an 's' starts many instructions.
+ * A false stop costs only time: the caller looks, and goes on. Most marks in code are the braces of
+ * vector operands and inline assembly, so pairs of those are counted here, with no stop.
  *
  * Each scanner but the plainest tests a block of bytes at once:
  *
  *   1. Compare the block with each mark, and with '\n'. Load it again from 5 and 6 bytes on, and
  *      compare those with 'x' and 'n'.
- *   2. Gather the results into two 64-bit masks, of stops and of newlines, lowest bit first.
- *   3. With no stop, count the newlines and take the next block. Otherwise the lowest stop is the
- *      answer, and only the newlines below it count.
+ *   2. Gather the results into two 64-bit masks, of marks and of newlines, lowest bit first.
+ *   3. Go through the marks. The first that is no inner brace is the answer, and only the newlines
+ *      below it count. With no such mark, count all newlines and take the next block.
  *
  * The bytes that do not fill a block go to scan_bytes, which also defines the result: the tests
  * hold every other scanner to it. */
@@ -23,30 +24,56 @@
 #define HAVE_NEON 1
 #endif
 
-static inline bool is_stop(struct slice text, size_t at)
+static inline bool is_mark(struct slice text, size_t at)
 {
     const uint8_t c = text.data[at];
 
-    if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')')
+    if (c == '/' || c == '"' || c == '{' || c == '}' || c == '(' || c == ')' || c == '\0')
         return true;
     return slice_at(text, at + 5) == 'x' && slice_at(text, at + 6) == 'n';
 }
 
+enum step { GO_ON, STOP };
+
+static inline enum step take_mark(struct scan *scan, uint8_t mark)
+{
+    if (mark == '{') {
+        scan->open_braces++;
+        return GO_ON;
+    }
+    if (mark == '}' && scan->open_braces > 0) {
+        scan->open_braces--;
+        return GO_ON;
+    }
+    return STOP;
+}
+
+static inline enum step take_byte(struct scan *scan, size_t at)
+{
+    const uint8_t c = scan->text.data[at];
+
+    if (is_mark(scan->text, at))
+        return take_mark(scan, c);
+    if (c == '\n')
+        scan->lines++;
+    return GO_ON;
+}
+
 static size_t scan_bytes(struct scan *scan, size_t at)
 {
-    for (; at < scan->limit && !is_stop(scan->text, at); at++)
-        if (scan->text.data[at] == '\n')
-            scan->lines++;
+    for (; at < scan->limit; at++)
+        if (take_byte(scan, at) == STOP)
+            break;
     return at;
 }
 
 size_t lbi_scan_with_calls(struct scan *scan, size_t at)
 {
-    for (; at < scan->limit && !is_stop(scan->text, at); at++) {
+    for (; at < scan->limit; at++) {
         if (slice_starts(slice_from(scan->text, at), "call"))
             break;
-        if (scan->text.data[at] == '\n')
-            scan->lines++;
+        if (take_byte(scan, at) == STOP)
+            break;
     }
     return at;
 }
@@ -71,24 +98,33 @@ static uint64_t word_equals(const uint8_t *text, uint8_t c)
     return ~(((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | word) & EACH_BYTE(0x80);
 }
 
+static bool word_has_mark(const uint8_t *text)
+{
+    return word_equals(text, '/') | word_equals(text, '"') | word_equals(text, '{') |
+           word_equals(text, '}') | word_equals(text, '(') | word_equals(text, ')') |
+           word_equals(text, '\0') | (word_equals(text + 5, 'x') & word_equals(text + 6, 'n'));
+}
+
 static size_t scan_words(struct scan *scan, size_t at)
 {
     for (const size_t end = block_limit(scan, 8); at < end; at += 8) {
         const uint8_t *text = scan->text.data + at;
-        if (word_equals(text, '/') | word_equals(text, '"') | word_equals(text, '{') |
-            word_equals(text, '}') | word_equals(text, '(') | word_equals(text, ')') |
-            (word_equals(text + 5, 'x') & word_equals(text + 6, 'n')))
-            break;
-        /* The product adds up the eight bytes in its highest one. */
-        scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
+        if (!word_has_mark(text)) {
+            /* The product adds up the eight bytes in its highest one. */
+            scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
+            continue;
+        }
+        for (size_t i = 0; i < 8; i++)
+            if (take_byte(scan, at + i) == STOP)
+                return at + i;
     }
     return scan_bytes(scan, at);
 }
 
 #if defined(__x86_64__) || defined(HAVE_NEON)
-/* For the bytes of one block, in order from the lowest bit. */
+/* One bit for each byte of a block, in order from the lowest, and 64 / width bits apart. */
 struct masks {
-    uint64_t stops, newlines;
+    uint64_t marks, newlines;
 };
 
 typedef struct masks classify_fn(const uint8_t *text);
@@ -98,20 +134,21 @@ __attribute__((always_inline)) static inline size_t scan_blocks(struct scan *sca
                                                                 classify_fn *classify, size_t width)
 {
     const uint8_t *text = scan->text.data;
-    const size_t bits_per_byte = 64 / width;
-    size_t newline_bits = 0;
+    uint64_t lines = 0;
 
     for (const size_t end = block_limit(scan, width); at < end; at += width) {
         const struct masks masks = classify(text + at);
-        if (masks.stops != 0) {
-            const uint64_t before_first_stop = ~masks.stops & (masks.stops - 1);
-            newline_bits += (size_t)__builtin_popcountll(masks.newlines & before_first_stop);
-            scan->lines += newline_bits / bits_per_byte;
-            return at + (size_t)__builtin_ctzll(masks.stops) / bits_per_byte;
+        for (uint64_t marks = masks.marks; marks != 0; marks &= marks - 1) {
+            const size_t mark = at + (size_t)__builtin_ctzll(marks) / (64 / width);
+            if (take_mark(scan, text[mark]) == STOP) {
+                const uint64_t before_mark = ~marks & (marks - 1);
+                scan->lines += lines + (uint64_t)__builtin_popcountll(masks.newlines & before_mark);
+                return mark;
+            }
         }
-        newline_bits += (size_t)__builtin_popcountll(masks.newlines);
+        lines += (uint64_t)__builtin_popcountll(masks.newlines);
     }
-    scan->lines += newline_bits / bits_per_byte;
+    scan->lines += lines;
     return scan_bytes(scan, at);
 }
 #endif
@@ -130,11 +167,11 @@ static inline struct masks classify_sse2(const uint8_t *text)
 #pragma GCC unroll 4
     for (size_t i = 0; i < 64; i += 16) {
         const uint8_t *part = text + i;
-        const __m128i stops = sse2_equals(part, '/') | sse2_equals(part, '"') |
-                              sse2_equals(part, '{') | sse2_equals(part, '}') |
-                              sse2_equals(part, '(') | sse2_equals(part, ')') |
-                              (sse2_equals(part + 5, 'x') & sse2_equals(part + 6, 'n'));
-        masks.stops |= (uint64_t)(uint32_t)_mm_movemask_epi8(stops) << i;
+        const __m128i marks =
+            sse2_equals(part, '/') | sse2_equals(part, '"') | sse2_equals(part, '{') |
+            sse2_equals(part, '}') | sse2_equals(part, '(') | sse2_equals(part, ')') |
+            sse2_equals(part, '\0') | (sse2_equals(part + 5, 'x') & sse2_equals(part + 6, 'n'));
+        masks.marks |= (uint64_t)(uint32_t)_mm_movemask_epi8(marks) << i;
         masks.newlines |= (uint64_t)(uint32_t)_mm_movemask_epi8(sse2_equals(part, '\n')) << i;
     }
     return masks;
@@ -150,12 +187,11 @@ AVX2 static inline __m256i avx2_equals(const uint8_t *text, uint8_t c)
     return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)text), _mm256_set1_epi8((char)c));
 }
 
-/* The six marks differ in their low four bits, so one shuffle tells whether a byte is one of them.
- */
+/* The marks differ in their low four bits, so one shuffle tells whether a byte is one of them. */
 AVX2 static inline __m256i avx2_marks(const uint8_t *text)
 {
     const __m128i marks =
-        _mm_setr_epi8(-1, -1, '"', -1, -1, -1, -1, -1, '(', ')', -1, '{', -1, '}', -1, '/');
+        _mm_setr_epi8('\0', -1, '"', -1, -1, -1, -1, -1, '(', ')', -1, '{', -1, '}', -1, '/');
     const __m256i bytes = _mm256_loadu_si256((const void *)text);
     return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(marks), bytes), bytes);
 }
@@ -166,9 +202,9 @@ AVX2 static inline struct masks classify_avx2(const uint8_t *text)
 #pragma GCC unroll 2
     for (size_t i = 0; i < 64; i += 32) {
         const uint8_t *part = text + i;
-        const __m256i stops =
+        const __m256i marks =
             avx2_marks(part) | (avx2_equals(part + 5, 'x') & avx2_equals(part + 6, 'n'));
-        masks.stops |= (uint64_t)(uint32_t)_mm256_movemask_epi8(stops) << i;
+        masks.marks |= (uint64_t)(uint32_t)_mm256_movemask_epi8(marks) << i;
         masks.newlines |= (uint64_t)(uint32_t)_mm256_movemask_epi8(avx2_equals(part, '\n')) << i;
     }
     return masks;
@@ -184,19 +220,21 @@ static inline uint8x16_t neon_equals(const uint8_t *text, uint8_t c)
     return vceqq_u8(vld1q_u8(text), vdupq_n_u8(c));
 }
 
-/* NEON has no movemask; a narrowing shift gives four bits for each byte. */
+/* NEON has no movemask; a narrowing shift gives four bits for each byte, and one is kept. */
 static inline uint64_t neon_mask(uint8x16_t matches)
 {
-    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(matches), 4)), 0);
+    const uint8x8_t narrowed = vshrn_n_u16(vreinterpretq_u16_u8(matches), 4);
+
+    return vget_lane_u64(vreinterpret_u64_u8(narrowed), 0) & EACH_BYTE(0x11);
 }
 
 static inline struct masks classify_neon(const uint8_t *text)
 {
-    const uint8x16_t stops = neon_equals(text, '/') | neon_equals(text, '"') |
-                             neon_equals(text, '{') | neon_equals(text, '}') |
-                             neon_equals(text, '(') | neon_equals(text, ')') |
-                             (neon_equals(text + 5, 'x') & neon_equals(text + 6, 'n'));
-    return (struct masks){neon_mask(stops), neon_mask(neon_equals(text, '\n'))};
+    const uint8x16_t marks =
+        neon_equals(text, '/') | neon_equals(text, '"') | neon_equals(text, '{') |
+        neon_equals(text, '}') | neon_equals(text, '(') | neon_equals(text, ')') |
+        neon_equals(text, '\0') | (neon_equals(text + 5, 'x') & neon_equals(text + 6, 'n'));
+    return (struct masks){neon_mask(marks), neon_mask(neon_equals(text, '\n'))};
 }
 
 static size_t scan_neon(struct scan *scan, size_t at)

@@ -11,10 +11,12 @@ struct scan {
     struct slice text;
     size_t limit; /* no stop is sought from here on */
     uint64_t lines;
+    uint64_t open_braces; /* those that were passed, and have not closed */
 };
 
-/* Returns the first position from `at` that holds '/', '"', a brace, a parenthesis or what may be
- * "setmaxnreg"; or else the limit. Adds the newlines that it passed to `lines`. */
+/* Returns the first position from `at` that holds '/', '"', a parenthesis, a NUL, a '}' that closes
+ * none of `open_braces`, or what may be "setmaxnreg"; or else the limit. Adds the newlines that it
+ * passed to `lines`. */
 typedef size_t scan_fn(struct scan *scan, size_t at);
 
 /* Also stops at "call". It goes byte by byte, so it is only for bodies whose calls matter. */

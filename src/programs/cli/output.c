@@ -4,7 +4,6 @@
  *
  * Runs of ours take turns on a file through the input's lock. Other programs know nothing of that
  * lock, so the last step before the rename is to see that the file is still the one that was read.
-
  */
 #include "programs/cli/output.h"
 
