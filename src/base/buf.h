@@ -42,7 +42,9 @@ void lbi_buf_sort(struct buf *buf, size_t item_size, int (*compare)(const void *
 
 static inline int compare_numbers(uint64_t a, uint64_t b)
 {
-    return (a > b) - (a < b);
+    if (a == b)
+        return 0;
+    return a < b ? -1 : 1;
 }
 
 #endif

@@ -22,14 +22,6 @@ void lb_ctx_free(struct lb_ctx *ctx)
     free(ctx);
 }
 
-static bool take_prefix(struct slice *text, const char *prefix)
-{
-    if (!slice_starts(*text, prefix))
-        return false;
-    *text = slice_from(*text, strlen(prefix));
-    return true;
-}
-
 /* DIAG_COUNT if there is none of that name. */
 static enum diag_id find_diagnostic(struct slice name)
 {
@@ -41,7 +33,7 @@ static enum diag_id find_diagnostic(struct slice name)
 
 static void set_by_name(struct lb_ctx *ctx, struct slice name, bool on)
 {
-    const bool is_promotion = take_prefix(&name, "error=");
+    const bool is_promotion = slice_take_prefix(&name, "error=");
     const enum diag_id id = find_diagnostic(name);
 
     if (id == DIAG_COUNT) {
@@ -77,7 +69,7 @@ enum lb_status lb_ctx_set_warning(struct lb_ctx *ctx, const char *option)
         return ctx->status;
     }
     struct slice name = slice_of(option);
-    const bool on = !take_prefix(&name, "no-");
+    const bool on = !slice_take_prefix(&name, "no-");
     if (slice_is(name, "error"))
         ctx->warnings_are_errors = on;
     else if (slice_is(name, "all"))

@@ -37,6 +37,7 @@ static enum lb_status fatal_status(enum diag_id id, struct lb_location at)
         return LB_ERR_MEMORY;
     if (id == DIAG_IO)
         return LB_ERR_IO;
+    /* What is wrong in no file came from an option or an argument. */
     return id == DIAG_USAGE || !at.file ? LB_ERR_USAGE : LB_ERR_INPUT;
 }
 

@@ -6,6 +6,11 @@
 #include "base/text.h"
 #include "base/typo.h"
 
+/* A list or map whose end has not been read. Both are indexes of nodes. */
+struct open_node {
+    size_t node, last_child;
+};
+
 struct builder {
     struct document *document;
     struct slice text;
@@ -13,21 +18,26 @@ struct builder {
     size_t characters, bytes;
     bool has_anchor;
     size_t depth;
-    struct {
-        size_t node, last_child;
-    } open[LIMIT_NESTING];
+    struct open_node open[LIMIT_NESTING];
 };
 
+/* Moves from the last place that was asked for, which is near. */
 static size_t byte_offset(struct builder *builder, size_t characters)
 {
-    for (; builder->characters < characters && builder->bytes < builder->text.length;
-         builder->characters++)
-        do
+    const struct slice text = builder->text;
+
+    while (builder->characters < characters && builder->bytes < text.length) {
+        builder->characters++;
+        builder->bytes++;
+        while (is_utf8_tail(slice_at(text, builder->bytes)))
             builder->bytes++;
-        while (is_utf8_tail(slice_at(builder->text, builder->bytes)));
-    for (; builder->characters > characters; builder->characters--)
-        while (builder->bytes > 0 && is_utf8_tail(builder->text.data[--builder->bytes]))
-            continue;
+    }
+    while (builder->characters > characters && builder->bytes > 0) {
+        builder->characters--;
+        builder->bytes--;
+        while (builder->bytes > 0 && is_utf8_tail(text.data[builder->bytes]))
+            builder->bytes--;
+    }
     return builder->bytes;
 }
 
@@ -48,6 +58,17 @@ struct lb_location lbi_document_place(const struct document *document, const str
     return place_of(document, node->line, node->column);
 }
 
+static void link_to_parent(struct builder *builder, size_t child)
+{
+    struct node *nodes = BUF_ITEMS(builder->document->nodes, struct node);
+    struct open_node *open = &builder->open[builder->depth - 1];
+
+    if (nodes[open->node].child_count > 0)
+        nodes[open->last_child].to_next = child - open->last_child;
+    nodes[open->node].child_count++;
+    open->last_child = child;
+}
+
 static bool add_node(struct builder *builder, const yaml_event_t *event, struct node node)
 {
     struct document *document = builder->document;
@@ -65,13 +86,8 @@ static bool add_node(struct builder *builder, const yaml_event_t *event, struct 
     node.column = (uint32_t)event->start_mark.column;
     if (!lbi_buf_append(&document->nodes, &node, sizeof node))
         return false;
-    if (builder->depth > 0) {
-        struct node *nodes = BUF_ITEMS(document->nodes, struct node);
-        size_t *last = &builder->open[builder->depth - 1].last_child;
-        if (nodes[builder->open[builder->depth - 1].node].child_count++ > 0)
-            nodes[*last].to_next = index - *last;
-        *last = index;
-    }
+    if (builder->depth > 0)
+        link_to_parent(builder, index);
     if (node.kind == NODE_SCALAR)
         return true;
     if (builder->depth == LIMIT_NESTING)
@@ -157,8 +173,9 @@ static bool take_event(struct builder *builder, const yaml_event_t *event)
         const size_t length = event->data.scalar.length;
         const char *copy = lbi_arena_copy(&builder->document->strings,
                                           slice_make(event->data.scalar.value, length));
-        return copy &&
-               add_node(builder, event,
+        if (!copy)
+            return false;
+        return add_node(builder, event,
                         (struct node){.kind = NODE_SCALAR, .text = slice_make(copy, length)});
     }
     case YAML_SEQUENCE_START_EVENT:
@@ -211,9 +228,7 @@ static bool fail_on_syntax(struct builder *builder, const yaml_parser_t *parser)
     if (parser->error == YAML_READER_ERROR) {
         const struct slice before = slice_range(
             builder->text, 0, (size_t)smaller(parser->problem_offset, builder->text.length));
-        size_t column = 0;
-        while (column < before.length && before.data[before.length - column - 1] != '\n')
-            column++;
+        const size_t column = before.length - line_start(before, before.length);
         return diag_fail(ctx, DIAG_SYNTAX,
                          place_of(builder->document, (size_t)lbi_text_count_lines(before), column),
                          "invalid YAML: %s; the text must be UTF-8", parser->problem);

@@ -13,8 +13,8 @@ struct node {
     struct slice text; /* of a scalar, with its escapes read */
     size_t start, end;
     uint32_t line, column;
-    /* Distances to related nodes, or 0. A map's children are key, value, key... */
-    size_t to_next;
+    /* Nodes lie in one array, each before its children. A map's are key, value, key... */
+    size_t to_next; /* how far on its next sibling lies; 0 for the last */
     size_t child_count;
 };
 

@@ -83,6 +83,23 @@ static inline bool slice_ends(struct slice s, const char *text)
     return s.length >= length && slice_is(slice_from(s, s.length - length), text);
 }
 
+/* These two return whether *s had the text, and leave it without. */
+static inline bool slice_take_prefix(struct slice *s, const char *text)
+{
+    if (!slice_starts(*s, text))
+        return false;
+    *s = slice_from(*s, strlen(text));
+    return true;
+}
+
+static inline bool slice_take_suffix(struct slice *s, const char *text)
+{
+    if (!slice_ends(*s, text))
+        return false;
+    s->length -= strlen(text);
+    return true;
+}
+
 /* The first `byte` at or after `start`, or the length if there is none. */
 static inline size_t slice_find(struct slice s, size_t start, uint8_t byte)
 {

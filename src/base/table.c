@@ -75,16 +75,26 @@ size_t lbi_table_get(const struct table *table, struct slice key)
     return slot->entry != 0 ? table->entries[slot->entry - 1].value : NO_INDEX;
 }
 
-bool lbi_table_put(struct table *table, struct slice key, size_t value)
+bool lbi_table_exchange(struct table *table, struct slice key, size_t value, size_t *old)
 {
+    *old = NO_INDEX;
     if (!lbi_table_reserve(table, table->count + 1))
         return false;
     const uint32_t hash = (uint32_t)lbi_table_hash(key);
     struct table_slot *slot = find_slot(table, &key, hash);
     if (slot->entry == 0)
         *slot = (struct table_slot){hash, (uint32_t)++table->count};
+    else
+        *old = table->entries[slot->entry - 1].value;
     table->entries[slot->entry - 1] = (struct table_entry){key, value};
     return true;
+}
+
+bool lbi_table_put(struct table *table, struct slice key, size_t value)
+{
+    size_t old = NO_INDEX;
+
+    return lbi_table_exchange(table, key, value, &old);
 }
 
 void lbi_table_free(struct table *table)

@@ -21,6 +21,8 @@ size_t lbi_table_get(const struct table *table, struct slice key);
 bool lbi_table_reserve(struct table *table, size_t count);
 /* Adds or replaces. The key's bytes must outlive the table. */
 bool lbi_table_put(struct table *table, struct slice key, size_t value);
+/* The same. *old is what lbi_table_get would have given before. */
+bool lbi_table_exchange(struct table *table, struct slice key, size_t value, size_t *old);
 void lbi_table_free(struct table *table);
 
 #endif

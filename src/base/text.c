@@ -102,6 +102,8 @@ bool lbi_text_integer(struct slice text, uint64_t *value)
     return lbi_text_digits(text, 8, value);
 }
 
+/* Levenshtein's table, one row at a time: after step i, row[j] is the distance between the first
+ * i + 1 bytes of `a` and the first j of `b`. */
 size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit)
 {
     enum { COMPARED = 128 };
@@ -119,7 +121,7 @@ size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit)
         size_t diagonal = row[0]++;
         size_t least = row[0];
         for (size_t j = 1; j <= width; j++) {
-            const size_t replaced = diagonal + (a.data[i] != b.data[j - 1]);
+            const size_t replaced = a.data[i] == b.data[j - 1] ? diagonal : diagonal + 1;
             diagonal = row[j];
             row[j] = (size_t)smaller(replaced, smaller(row[j], row[j - 1]) + 1);
             least = (size_t)smaller(least, row[j]);

@@ -11,6 +11,11 @@ static inline bool is_digit(uint8_t c)
     return c >= '0' && c <= '9';
 }
 
+static inline bool is_lower_hex_digit(uint8_t c)
+{
+    return is_digit(c) || (c >= 'a' && c <= 'f');
+}
+
 static inline bool is_letter(uint8_t c)
 {
     return (c | 32) >= 'a' && (c | 32) <= 'z';

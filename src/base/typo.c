@@ -112,7 +112,6 @@ static struct slice lowered(struct slice word, uint8_t room[LONGEST_WORD])
     return slice_make(room, length);
 }
 
-/* One slip in three characters is allowed. Two neighbours that changed places count as two. */
 bool lbi_is_spelling_of(struct slice typed, struct slice name)
 {
     if (typed.length != name.length)
@@ -123,7 +122,9 @@ bool lbi_is_spelling_of(struct slice typed, struct slice name)
     return true;
 }
 
-bool lbi_is_near(struct slice typed, struct slice name)
+/* Whether `typed` could be a slip for `name`, or its start. Case does not count. One slip in three
+ * characters is allowed, and two neighbours that changed places count as two. */
+static bool is_near(struct slice typed, struct slice name)
 {
     uint8_t typed_room[LONGEST_WORD];
     uint8_t name_room[LONGEST_WORD];
@@ -145,7 +146,7 @@ struct suggestion lbi_suggest(struct slice typed, const char *const *names, size
     typed = lowered(typed, room);
     for (size_t i = 0; i < count; i++) {
         const size_t distance = lbi_text_distance(typed, slice_of(names[i]));
-        if (distance >= least || !lbi_is_near(typed, slice_of(names[i])))
+        if (distance >= least || !is_near(typed, slice_of(names[i])))
             continue;
         least = distance;
         (void)snprintf(suggestion.text, sizeof suggestion.text, "; did you mean '%s'?", names[i]);

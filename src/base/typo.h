@@ -22,8 +22,6 @@ bool lbi_has_digit_groups(struct slice text, bool is_list);
 
 /* Whether `typed` is `name`, perhaps with dashes for its underscores. */
 bool lbi_is_spelling_of(struct slice typed, struct slice name);
-/* Whether `typed` could be a slip for `name`, or its start. Case does not count. */
-bool lbi_is_near(struct slice typed, struct slice name);
 
 struct suggestion {
     char text[80];

@@ -49,22 +49,6 @@ static size_t find_name_end(struct slice text, size_t at)
     return at;
 }
 
-static bool take_prefix(struct slice *text, const char *prefix)
-{
-    if (!slice_starts(*text, prefix))
-        return false;
-    *text = slice_from(*text, strlen(prefix));
-    return true;
-}
-
-static bool take_suffix(struct slice *text, const char *suffix)
-{
-    if (!slice_ends(*text, suffix))
-        return false;
-    text->length -= strlen(suffix);
-    return true;
-}
-
 /* How many of the first characters are among `allowed`. */
 static size_t span(struct slice text, const char *allowed)
 {
@@ -96,15 +80,15 @@ static bool is_sm_number(struct slice number, bool had_prefix)
 static bool clean_nvidia(struct slice name, enum arch_list_kind kind, struct arch_name *clean)
 {
     char joined[LONGEST_ARCH];
-    bool is_virtual = take_prefix(&name, "compute");
-    const bool had_prefix = is_virtual || take_prefix(&name, "sm");
+    bool is_virtual = slice_take_prefix(&name, "compute");
+    const bool had_prefix = is_virtual || slice_take_prefix(&name, "sm");
 
     if (had_prefix && span(name, "_-") > 0)
         name = slice_from(name, 1);
-    if (take_suffix(&name, "-virtual"))
+    if (slice_take_suffix(&name, "-virtual"))
         is_virtual = true;
-    take_suffix(&name, "-real");
-    take_suffix(&name, "+ptx");
+    slice_take_suffix(&name, "-real");
+    slice_take_suffix(&name, "+ptx");
 
     const size_t major = span(name, DIGITS);
     const struct slice minor = slice_from(name, major + 1);
@@ -127,7 +111,7 @@ static bool clean_nvidia(struct slice name, enum arch_list_kind kind, struct arc
 /* What follows "gfx": "90a", "1100" or "10-3-generic". */
 static bool is_gfx_number(struct slice number)
 {
-    if (take_suffix(&number, "-generic"))
+    if (slice_take_suffix(&number, "-generic"))
         return number.length > 0 && span(number, DIGITS "-") == number.length;
     return number.length >= 3 && span(number, DIGITS) + 1 >= number.length &&
            span(number, DIGITS "abcdef") == number.length;

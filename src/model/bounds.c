@@ -76,48 +76,48 @@ static uint8_t find_separator(struct slice text)
     return ',';
 }
 
-/* Reads up to `width` values. */
+struct values {
+    uint32_t of[3];
+    size_t count;
+};
+
+/* Reads from 1 to `width` values. */
 static bool parse_values(struct lb_ctx *ctx, struct lb_location at, const char *name, size_t width,
-                         struct slice text, bool sycl_order, struct bound *bound)
+                         struct slice text, struct values *values)
 {
     static const char *const most[] = {
         [1] = "one value", [2] = "at most two values", [3] = "at most three values"};
     static const char *const forms[] = {
         [1] = "a whole number", [2] = "MIN[,MAX], each", [3] = "X[,Y[,Z]], each"};
     const uint8_t separator = find_separator(text);
-    uint32_t values[3];
-    size_t count = 0;
     struct slice item;
 
+    *values = (struct values){.count = 0};
     if (!lbi_number_check_typing(ctx, at, name, text, width > 1))
         return false;
     for (struct slice rest = text; lbi_text_next_item(&rest, separator, &item);) {
         uint64_t value = 0;
-        if (count == width)
+        if (values->count == width)
             return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': it takes %s", name,
                              SLICE_ARGS(text), most[width]);
         if (!lbi_text_digits(item, 10, &value) || value == 0 || value > UINT32_MAX)
             return diag_fail(ctx, DIAG_INVALID_VALUE, at,
                              "invalid %s '%.*s': expected %s from 1 to 4294967295, in decimal",
                              name, SLICE_ARGS(text), forms[width]);
-        values[count++] = (uint32_t)value;
+        values->of[values->count++] = (uint32_t)value;
     }
-    *bound = lbi_bound_from_values(values, count, sycl_order);
     return true;
 }
 
 bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key, struct slice text,
                      bool sycl_order, struct bound *bound)
 {
-    const bool is_reversed = sycl_order && lbi_key(key)->shape == SHAPE_SIZE;
+    struct values values;
 
-    if (!parse_values(ctx, at, lb_key_name(key), lb_key_dimensions(key), text, is_reversed, bound))
+    if (!parse_values(ctx, at, lb_key_name(key), lb_key_dimensions(key), text, &values))
         return false;
-    if (lbi_key(key)->shape != SHAPE_RANGE)
-        return true;
-    if (slice_find(text, 0, find_separator(text)) == text.length)
-        *bound = lbi_bound_for_key(key, bound->dim, 1, false);
-    if (bound->dim[0] > bound->dim[1])
+    *bound = lbi_bound_for_key(key, values.of, values.count, sycl_order);
+    if (lbi_key(key)->shape == SHAPE_RANGE && bound->dim[0] > bound->dim[1])
         return diag_fail(ctx, DIAG_INVALID_VALUE, at, "invalid %s '%.*s': MIN is above MAX",
                          lb_key_name(key), SLICE_ARGS(text));
     return true;
@@ -126,7 +126,12 @@ bool lbi_bound_parse(struct lb_ctx *ctx, struct lb_location at, enum lb_key key,
 bool lbi_size_parse(struct lb_ctx *ctx, struct lb_location at, const char *name, struct slice text,
                     bool sycl_order, struct bound *size)
 {
-    return parse_values(ctx, at, name, lbi_shape_width(SHAPE_SIZE), text, sycl_order, size);
+    struct values values;
+
+    if (!parse_values(ctx, at, name, lbi_shape_width(SHAPE_SIZE), text, &values))
+        return false;
+    *size = lbi_bound_from_values(values.of, values.count, sycl_order);
+    return true;
 }
 
 struct bound_string lbi_bound_format(struct bound bound)

@@ -37,13 +37,15 @@ struct tree_walk {
     size_t steps_left;
 };
 
-/* A later libiberty may add kinds of leaf, so only a pointer into the block is followed. */
+/* Returns whether the walk ended within its steps. A later libiberty may add kinds of leaf, so only
+ * a pointer into the block is followed. */
 static bool walk_tree(struct tree_walk *walk, const struct demangle_component *node)
 {
     if ((uintptr_t)node - walk->nodes >= walk->size)
         return true;
-    if (walk->steps_left-- == 0)
+    if (walk->steps_left == 0)
         return false;
+    walk->steps_left--;
     switch (node->type) {
     case DEMANGLE_COMPONENT_NAME:
     case DEMANGLE_COMPONENT_SUB_STD:
@@ -81,6 +83,7 @@ static bool expands_within_limit(const char *symbol, int options, struct lb_ctx 
             lbi_diag_no_memory(ctx);
         return false;
     }
+    /* libiberty allocates two nodes for each byte of the symbol. */
     struct tree_walk walk = {(uintptr_t)nodes, 2 * strlen(symbol) * sizeof *root, LONGEST_NAME};
     const bool within = walk_tree(&walk, root);
     free(nodes);

@@ -2,19 +2,6 @@
 #include "base/sized.h"
 #include "model/fit.h"
 
-struct bounds {
-    struct bound of[KEY_COUNT];
-};
-
-static struct bounds bounds_at(const struct lb_kernel *kernel, enum lb_stage stage)
-{
-    struct bounds bounds;
-
-    FOR_EACH_KEY (key)
-        bounds.of[key] = kernel_bound_at(kernel, stage, key);
-    return bounds;
-}
-
 enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                    struct lb_resources *resources)
 {
@@ -22,7 +9,8 @@ enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage
         return LB_ERR_USAGE;
     const struct resources *recorded = &kernel->resources;
     const struct lb_resources found = {
-        .threads = (uint32_t)smaller(lbi_bounds_threads(bounds_at(kernel, stage).of), UINT32_MAX),
+        .threads =
+            (uint32_t)smaller(lbi_bounds_threads(kernel_bounds_at(kernel, stage).of), UINT32_MAX),
         .registers = recorded_or_zero(recorded->registers),
         .shared_bytes = recorded_or_zero(recorded->shared_bytes),
         .scalar_registers = recorded_or_zero(recorded->scalar_registers),
@@ -46,7 +34,8 @@ enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage s
     if (!kernel || !kernel->module->has_machine_code)
         return LB_ERR_USAGE;
     const struct resources *recorded = &kernel->resources;
-    const uint32_t launchable = lbi_fit_launchable_threads(kernel, bounds_at(kernel, stage).of);
+    const uint32_t launchable =
+        lbi_fit_launchable_threads(kernel, kernel_bounds_at(kernel, stage).of);
     const struct lb_figures found = {.registers = recorded->registers,
                                      .scalar_registers = recorded->scalar_registers,
                                      .shared_bytes = recorded->shared_bytes,
@@ -64,7 +53,7 @@ enum lb_status lb_kernel_occupancy(const struct lb_kernel *kernel, enum lb_stage
 {
     struct lb_occupancy found;
 
-    if (!kernel || !lbi_fit_occupancy(kernel, bounds_at(kernel, stage).of, &found))
+    if (!kernel || !lbi_fit_occupancy(kernel, kernel_bounds_at(kernel, stage).of, &found))
         return LB_ERR_USAGE;
     return sized_write(occupancy, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
 }

@@ -118,8 +118,8 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
         return false;
     const uint64_t threads =
         launch ? launch->threads : smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
-    const uint64_t shared =
-        (uint64_t)recorded->shared_bytes + (launch ? launch->dynamic_shared : 0);
+    const uint32_t dynamic_shared = launch ? launch->dynamic_shared : 0;
+    const uint64_t shared = (uint64_t)recorded->shared_bytes + dynamic_shared;
     const struct lb_resources block = {.size = sizeof block,
                                        .threads = (uint32_t)threads,
                                        .registers = recorded->registers,
@@ -134,7 +134,7 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
     if (lb_occupancy_compute(kernel->module->arch, &block, occupancy) != LB_OK)
         return false;
     /* llc's figure for AMDGPU counts the waves that would fit, even of a group that does not. */
-    if (lbi_fit_is_exceeded(kernel, block.threads, launch ? launch->dynamic_shared : 0))
+    if (lbi_fit_is_exceeded(kernel, block.threads, dynamic_shared))
         occupancy->blocks = occupancy->waves = occupancy->percent = 0;
     return true;
 }

@@ -31,7 +31,8 @@ void lbi_kernel_declare_values(struct lb_kernel *kernel, enum lb_key key, const 
                                size_t count, bool is_list, struct lb_location place)
 {
     const size_t width = lbi_key_width(key, kernel->module->dialect);
-    const bool has_shape = width == 1 ? count == 1 && !is_list : count <= width;
+    const bool is_one_number = count == 1 && !is_list;
+    const bool has_shape = width == 1 ? is_one_number : count <= width;
     struct bound value = bound_count(1);
 
     if (has_shape && width > 1 && are_all_from(values, count, 0, 0)) {

@@ -123,6 +123,20 @@ static inline struct bound kernel_bound_at(const struct lb_kernel *kernel, enum 
     return stage == LB_BEFORE ? kernel_before(kernel, key) : kernel->decision.after[key];
 }
 
+struct kernel_bounds {
+    struct bound of[KEY_COUNT];
+};
+
+static inline struct kernel_bounds kernel_bounds_at(const struct lb_kernel *kernel,
+                                                    enum lb_stage stage)
+{
+    struct kernel_bounds bounds;
+
+    FOR_EACH_KEY (key)
+        bounds.of[key] = kernel_bound_at(kernel, stage, key);
+    return bounds;
+}
+
 static inline bool kernel_has_unknown(const struct lb_kernel *kernel, enum lb_key key)
 {
     return form_is_unknown(kernel->declared[key].last.form);

@@ -14,7 +14,10 @@ struct launch {
     struct lb_location place;
 };
 
-enum budget_kind { BUDGET_SPILLS, BUDGET_STACK_BYTES, BUDGET_OCCUPANCY, BUDGET_COUNT };
+enum { BUDGET_COUNT = LB_MIN_OCCUPANCY + 1 };
+
+#define FOR_EACH_BUDGET(kind) \
+    for (enum lb_budget_kind kind = (enum lb_budget_kind)0; (int)(kind) < BUDGET_COUNT; (kind)++)
 
 /* A limit that the compiled code must keep. */
 struct budget {
@@ -23,12 +26,19 @@ struct budget {
     struct lb_location place;
 };
 
-static inline const char *budget_name(enum budget_kind kind)
+static inline const char *budget_name(enum lb_budget_kind kind)
 {
-    static const char *const names[BUDGET_COUNT] = {[BUDGET_SPILLS] = "max_spills",
-                                                    [BUDGET_STACK_BYTES] = "max_stack_bytes",
-                                                    [BUDGET_OCCUPANCY] = "min_occupancy"};
+    static const char *const names[BUDGET_COUNT] = {[LB_MAX_SPILLS] = "max_spills",
+                                                    [LB_MAX_STACK_BYTES] = "max_stack_bytes",
+                                                    [LB_MIN_OCCUPANCY] = "min_occupancy"};
     return names[kind];
+}
+
+static inline struct number_range budget_range(enum lb_budget_kind kind)
+{
+    if (kind == LB_MIN_OCCUPANCY)
+        return (struct number_range){.least = 1, .most = 100, .is_percent = true};
+    return (struct number_range){.most = UINT32_MAX};
 }
 
 #endif

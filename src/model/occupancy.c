@@ -40,11 +40,10 @@ static struct lb_occupancy nvidia_occupancy(const struct nvidia_limits *gpu,
     limit_to(&blocks, gpu->blocks, "blocks");
     if (use->registers > 0)
         limit_to(&blocks, blocks_by_registers(gpu, use), "registers");
-    if (shared > 0)
-        limit_to(
-            &blocks,
-            use->shared_bytes > gpu->block_kb * 1024 ? 0 : (uint64_t)gpu->shared_kb * 1024 / shared,
-            "shared memory");
+    if (use->shared_bytes > gpu->block_kb * 1024)
+        limit_to(&blocks, 0, "shared memory");
+    else if (shared > 0)
+        limit_to(&blocks, (uint64_t)gpu->shared_kb * 1024 / shared, "shared memory");
     if (gpu->barriers > 0 && use->barriers > 0)
         limit_to(&blocks, gpu->barriers / use->barriers, "barriers");
     return (struct lb_occupancy){.blocks = (uint32_t)blocks.value,
@@ -58,14 +57,14 @@ static uint64_t waves_by_sgprs(const struct amdgpu_limits *gpu, uint32_t sgprs)
     /* Each step that the count exceeds costs one of ten waves. */
     static const uint32_t gfx6_steps[] = {48, 56, 64, 72, 80, UINT32_MAX};
     static const uint32_t gfx8_steps[] = {80, 88, 100, UINT32_MAX};
-    uint64_t waves = 10;
+    const uint32_t *steps = gpu->sgpr_model == 6 ? gfx6_steps : gfx8_steps;
+    uint64_t exceeded = 0;
 
     if (gpu->sgpr_model == 0)
         return gpu->waves;
-    for (const uint32_t *step = gpu->sgpr_model == 6 ? gfx6_steps : gfx8_steps; sgprs > *step;
-         step++)
-        waves--;
-    return waves;
+    while (sgprs > steps[exceeded])
+        exceeded++;
+    return 10 - exceeded;
 }
 
 static struct lb_occupancy amdgpu_occupancy(const struct amdgpu_limits *gpu,
@@ -108,6 +107,7 @@ enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources 
     else
         return LB_ERR_USAGE;
     result.threads = use.threads;
+    /* To the nearest, and a half up. */
     result.percent = (200 * result.waves + result.max_waves) / (2 * result.max_waves);
     return sized_write(occupancy, &result, sizeof result) ? LB_OK : LB_ERR_USAGE;
 }

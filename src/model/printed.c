@@ -5,30 +5,17 @@
 
 /* ---- Splitting ---- */
 
-static bool take_suffix(struct slice *text, const char *suffix)
-{
-    if (!slice_ends(*text, suffix))
-        return false;
-    text->length -= strlen(suffix);
-    return true;
-}
-
-static bool is_hex_digit(uint8_t c)
-{
-    return is_digit(c) || (c >= 'a' && c <= 'f');
-}
-
 /* Cuts `before`, at least `least` digits, and `after` from the end. */
 static void cut_number(struct slice *text, const char *before, size_t least, const char *after)
 {
     struct slice rest = *text;
     size_t count = 0;
 
-    if (!take_suffix(&rest, after))
+    if (!slice_take_suffix(&rest, after))
         return;
-    for (; rest.length > 0 && is_hex_digit(rest.data[rest.length - 1]); count++)
+    for (; rest.length > 0 && is_lower_hex_digit(rest.data[rest.length - 1]); count++)
         rest.length--;
-    if (count >= least && take_suffix(&rest, before))
+    if (count >= least && slice_take_suffix(&rest, before))
         *text = rest;
 }
 
@@ -39,9 +26,9 @@ static struct slice without_decoration(struct slice text)
     if (text.length > 2 && slice_starts(text, "'") && slice_ends(text, "'"))
         text = slice_range(text, 1, text.length - 1);
     /* AMD's profilers name the kernel's descriptor. */
-    take_suffix(&text, " [clone .kd]");
-    take_suffix(&text, " (.kd)");
-    take_suffix(&text, ".kd");
+    slice_take_suffix(&text, " [clone .kd]");
+    slice_take_suffix(&text, " (.kd)");
+    slice_take_suffix(&text, ".kd");
     /* nvprof numbers each launch, and Rust's older scheme ends in a hash. */
     cut_number(&text, " [", 1, "]");
     cut_number(&text, "::h", 16, "");

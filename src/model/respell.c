@@ -37,10 +37,7 @@ static void respell_list(struct speller *speller, uint8_t closer);
 
 static bool take(struct speller *speller, const char *text)
 {
-    if (!slice_starts(speller->rest, text))
-        return false;
-    speller->rest = slice_from(speller->rest, strlen(text));
-    return true;
+    return slice_take_prefix(&speller->rest, text);
 }
 
 /* The same, for text that we would not have printed. */

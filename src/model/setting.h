@@ -71,6 +71,12 @@ static inline struct setting setting_strip(enum lb_key key, enum source source,
     return (struct setting){.key = key, .verb = VERB_STRIP, .source = source, .place = place};
 }
 
+/* The rule or IR that asks for the setting; nowhere for the input's own. */
+static inline struct lb_location setting_asked_at(struct setting setting)
+{
+    return setting.source == SOURCE_INPUT ? at_nowhere() : setting.place;
+}
+
 static inline struct setting setting_with_value(struct setting setting, struct bound value)
 {
     setting.value = value;

@@ -26,8 +26,7 @@ struct slice lbi_symbol_without_suffix(struct slice symbol)
     static const char *const markers[] = {".intern.", ".static.", "__intern__", "__static__"};
     size_t end = symbol.length;
 
-    while (end > 0 && (is_digit(symbol.data[end - 1]) ||
-                       (symbol.data[end - 1] >= 'a' && symbol.data[end - 1] <= 'f')))
+    while (end > 0 && is_lower_hex_digit(symbol.data[end - 1]))
         end--;
     for (size_t i = 0; i < COUNT_OF(markers); i++)
         if (end > strlen(markers[i]) && slice_ends(slice_range(symbol, 0, end), markers[i]))

@@ -77,6 +77,14 @@ static inline enum diag_level analysis_mismatch_level(const struct analysis *ana
 #define begin_refusal(analysis, ...) \
     ((analysis)->refused = true, lbi_diag_begin((analysis)->ctx, AS_ERROR, __VA_ARGS__))
 
+/* Points at a "launch" or a "budget". One that a call added may have no place. */
+static inline void note_where_stated(const struct analysis *analysis, struct lb_location place,
+                                     const char *what)
+{
+    if (place.file)
+        lbi_diag_note(analysis->ctx, place, "the %s is stated here", what);
+}
+
 /* Ends a finding, and points at the rule or IR that caused it if `asked_at` has a file. */
 static inline void end_finding(const struct analysis *analysis, struct lb_location asked_at)
 {

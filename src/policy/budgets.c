@@ -7,8 +7,7 @@
 
 static void end_at_rule(const struct analysis *analysis, struct lb_location rule, const char *what)
 {
-    if (rule.file)
-        lbi_diag_note(analysis->ctx, rule, "the %s is stated here", what);
+    note_where_stated(analysis, rule, what);
     lbi_diag_end(analysis->ctx);
 }
 
@@ -24,15 +23,15 @@ static enum diag_level unchecked_level(const struct analysis *analysis)
     return analysis_has_flag(analysis, LB_AUDIT) ? AS_ERROR : AS_NOTE;
 }
 
-static void report_unchecked(const struct analysis *analysis, enum budget_kind kind,
+static void report_unchecked(const struct analysis *analysis, enum lb_budget_kind kind,
                              const char *cause)
 {
     begin_unchecked(analysis, unchecked_level(analysis), budget_name(kind), cause);
     end_at_rule(analysis, analysis->requests->budgets[kind]->place, "budget");
 }
 
-static void check_at_most(const struct analysis *analysis, enum budget_kind kind, uint32_t figure,
-                          const char *unit)
+static void check_at_most(const struct analysis *analysis, enum lb_budget_kind kind,
+                          uint32_t figure, const char *unit)
 {
     const struct budget *budget = analysis->requests->budgets[kind];
 
@@ -49,10 +48,10 @@ static void check_spills(const struct analysis *analysis)
     const struct resources *resources = &analysis->kernel->resources;
 
     if (resources->spills != LB_NOT_RECORDED)
-        check_at_most(analysis, BUDGET_SPILLS, resources->spills, analysis->vendor->spill_unit);
+        check_at_most(analysis, LB_MAX_SPILLS, resources->spills, analysis->vendor->spill_unit);
     /* Spills go to the stack, so with no stack there are none. */
     else if (resources->stack_bytes != 0)
-        report_unchecked(analysis, BUDGET_SPILLS,
+        report_unchecked(analysis, LB_MAX_SPILLS,
                          "the file does not record its spills, and it may have a stack; "
                          "max_stack_bytes can stand in");
 }
@@ -62,14 +61,14 @@ static void check_stack(const struct analysis *analysis)
     const uint32_t stack = analysis->kernel->resources.stack_bytes;
 
     if (stack != LB_NOT_RECORDED)
-        check_at_most(analysis, BUDGET_STACK_BYTES, stack, "bytes of stack");
+        check_at_most(analysis, LB_MAX_STACK_BYTES, stack, "bytes of stack");
     else
-        report_unchecked(analysis, BUDGET_STACK_BYTES,
+        report_unchecked(analysis, LB_MAX_STACK_BYTES,
                          "the file records no fixed size for its stack");
 }
 
-/* Why the registers cannot be held to the GPU, or NULL if they can. */
-static const char *why_fit_is_unknown(const struct lb_kernel *kernel)
+/* Why the kernel's figures cannot be held to the GPU, or else `otherwise`. */
+static const char *why_fit_is_unknown(const struct lb_kernel *kernel, const char *otherwise)
 {
     if (kernel->resources.registers == LB_NOT_RECORDED)
         return "the file does not record its registers";
@@ -77,20 +76,19 @@ static const char *why_fit_is_unknown(const struct lb_kernel *kernel)
         return "the file does not record its shared memory";
     if (lbi_fit_threads(kernel) == LB_NOT_RECORDED)
         return "the limits of its GPU are not known";
-    return NULL;
+    return otherwise;
 }
 
 static void check_occupancy(const struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
-    const struct budget *budget = analysis->requests->budgets[BUDGET_OCCUPANCY];
+    const struct budget *budget = analysis->requests->budgets[LB_MIN_OCCUPANCY];
     struct lb_occupancy occupancy;
 
     if (!lbi_fit_occupancy(kernel, decision->after, &occupancy)) {
-        const char *cause = why_fit_is_unknown(kernel);
-        report_unchecked(analysis, BUDGET_OCCUPANCY,
-                         cause ? cause
-                               : "its block size is not known; state a launch or a thread bound");
+        const char *cause = why_fit_is_unknown(
+            kernel, "its block size is not known; state a launch or a thread bound");
+        report_unchecked(analysis, LB_MIN_OCCUPANCY, cause);
         return;
     }
     if (occupancy.percent >= budget->limit)
@@ -99,7 +97,7 @@ static void check_occupancy(const struct analysis *analysis, const struct decisi
                    "'%s' has an occupancy of %" PRIu32 "%% at %" PRIu32 " threads (%" PRIu32
                    " of %" PRIu32 ", limited by %s), below its %s of %" PRIu32 "%%",
                    kernel_label(kernel), occupancy.percent, occupancy.threads, occupancy.waves,
-                   occupancy.max_waves, occupancy.limit, budget_name(BUDGET_OCCUPANCY),
+                   occupancy.max_waves, occupancy.limit, budget_name(LB_MIN_OCCUPANCY),
                    budget->limit);
     end_at_rule(analysis, budget->place, "budget");
 }
@@ -119,9 +117,9 @@ static void check_launches_were_judged(const struct analysis *analysis,
             unsized = &kernel->launches[i];
     }
     if (sized && lbi_fit_launchable_threads(kernel, decision->after) == LB_NOT_RECORDED) {
-        const char *cause = why_fit_is_unknown(kernel);
-        begin_unchecked(analysis, unchecked_level(analysis), "the launches",
-                        cause ? cause : "its bounds are not numbers until it is assembled");
+        const char *cause =
+            why_fit_is_unknown(kernel, "its bounds are not numbers until it is assembled");
+        begin_unchecked(analysis, unchecked_level(analysis), "the launches", cause);
         end_at_rule(analysis, sized->place, "launch");
     } else if (unsized && analysis_has_flag(analysis, LB_AUDIT)) {
         begin_unchecked(analysis, AS_NOTE, "a launch", "its block size is unknown");
@@ -133,11 +131,11 @@ void lbi_budgets_check(const struct analysis *analysis, const struct decision *d
 {
     const struct budget *const *budgets = analysis->requests->budgets;
 
-    if (budgets[BUDGET_SPILLS])
+    if (budgets[LB_MAX_SPILLS])
         check_spills(analysis);
-    if (budgets[BUDGET_STACK_BYTES])
+    if (budgets[LB_MAX_STACK_BYTES])
         check_stack(analysis);
-    if (budgets[BUDGET_OCCUPANCY])
+    if (budgets[LB_MIN_OCCUPANCY])
         check_occupancy(analysis, decision);
     check_launches_were_judged(analysis, decision);
 }

@@ -80,8 +80,7 @@ static void check_launches_fit(struct analysis *analysis)
         return;
     begin_launch_refusal(analysis, &(struct block){largest->threads, largest->dynamic_shared,
                                                    "that it is launched with", kernel->place});
-    if (largest->place.file)
-        lbi_diag_note(analysis->ctx, largest->place, "the launch is stated here");
+    note_where_stated(analysis, largest->place, "launch");
     lbi_diag_end(analysis->ctx);
 }
 

@@ -75,7 +75,7 @@ static void drop_what_the_target_lacks(struct analysis *analysis)
 static void set_result(struct decision *decision, enum lb_key key, struct setting chosen)
 {
     decision->after[key] = chosen.value;
-    decision->asked_at[key] = chosen.source == SOURCE_INPUT ? at_nowhere() : chosen.place;
+    decision->asked_at[key] = setting_asked_at(chosen);
 }
 
 static void choose_bounds(struct analysis *analysis, struct decision *decision)

@@ -24,13 +24,11 @@ bool lbi_extern_callee_is_linked(struct slice name)
 static uint32_t lowered_cap(const struct lb_kernel *kernel, const struct target *target)
 {
     const struct nvidia_arch *arch = NULL;
-    struct bound before[KEY_COUNT];
+    const struct kernel_bounds before = kernel_bounds_at(kernel, LB_BEFORE);
     uint32_t lowest = 0;
 
-    FOR_EACH_KEY (key)
-        before[key] = kernel_before(kernel, key);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
-        const uint32_t old_cap = lbi_ptxas_register_allowance(arch->limits, before).cap;
+        const uint32_t old_cap = lbi_ptxas_register_allowance(arch->limits, before.of).cap;
         const uint32_t cap = lbi_ptxas_register_allowance(arch->limits, kernel->decision.after).cap;
         if (cap < old_cap && (lowest == 0 || cap < lowest))
             lowest = cap;

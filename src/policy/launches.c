@@ -18,8 +18,7 @@ static void refuse(struct analysis *analysis, const struct decision *decision,
                   is_new ? "would break" : "breaks",
                   BOUND_TEXT(of_cluster ? launch->cluster : block),
                   of_cluster ? "blocks per cluster" : "threads");
-    if (launch->place.file)
-        lbi_diag_note(analysis->ctx, launch->place, "the launch is stated here");
+    note_where_stated(analysis, launch->place, "launch");
     if (key == LB_REQUIRED_THREADS && analysis->vendor->wrong_size_hazard)
         lbi_diag_note(analysis->ctx, kernel_place(kernel, key), "%s",
                       analysis->vendor->wrong_size_hazard);

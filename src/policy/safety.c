@@ -219,11 +219,6 @@ static struct setting choose_maximum(const struct pair *pair, struct bound requi
     return wanted;
 }
 
-static struct lb_location asked_at(struct setting setting)
-{
-    return setting.source == SOURCE_INPUT ? at_nowhere() : setting.place;
-}
-
 static void refuse_conflict(const struct pair *pair, struct bound_pair chosen)
 {
     const struct lb_kernel *kernel = pair->kernel;
@@ -240,7 +235,7 @@ static void refuse_conflict(const struct pair *pair, struct bound_pair chosen)
         lbi_diag_note(pair->analysis->ctx,
                       other.place.file ? other.place : kernel_place(kernel, other.key),
                       "%s is given here", kernel_key(kernel, other.key));
-    end_finding(pair->analysis, asked_at(blamed));
+    end_finding(pair->analysis, setting_asked_at(blamed));
 }
 
 /* A forced required size takes the maximum up with it, unless the user asked for that maximum. */

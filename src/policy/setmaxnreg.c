@@ -31,7 +31,6 @@ void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
                           const struct target *target, const struct register_changes *changes)
 {
     const struct nvidia_arch *arch = NULL;
-    struct bound before[KEY_COUNT];
 
     if (!changes->present)
         return;
@@ -43,13 +42,12 @@ void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
                     GREATEST_COUNT);
         return;
     }
-    FOR_EACH_KEY (key)
-        before[key] = kernel_before(kernel, key);
+    const struct kernel_bounds before = kernel_bounds_at(kernel, LB_BEFORE);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
-        const struct register_allowance was = lbi_ptxas_register_allowance(arch->limits, before);
+        const struct register_allowance was = lbi_ptxas_register_allowance(arch->limits, before.of);
         const struct register_allowance now =
             lbi_ptxas_register_allowance(arch->limits, kernel->decision.after);
-        switch (judge(changes, was, now, lbi_bounds_threads(before) > 0)) {
+        switch (judge(changes, was, now, lbi_bounds_threads(before.of) > 0)) {
         case FINE:
             break;
         case DECREASE_IS_TOO_HIGH:

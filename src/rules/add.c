@@ -67,14 +67,10 @@ static bool add_launch(struct lb_rules *rules, const struct lb_launch *theirs, s
 
 static bool add_budget(struct lb_ctx *ctx, struct lb_budget given, struct rule *rule)
 {
-    static const enum budget_kind kinds[] = {[LB_MAX_SPILLS] = BUDGET_SPILLS,
-                                             [LB_MAX_STACK_BYTES] = BUDGET_STACK_BYTES,
-                                             [LB_MIN_OCCUPANCY] = BUDGET_OCCUPANCY};
+    const enum lb_budget_kind kind = given.kind;
 
-    if ((size_t)given.kind >= COUNT_OF(kinds))
-        return diag_fail(ctx, DIAG_USAGE, rule->place, "there is no budget number %d",
-                         (int)given.kind);
-    const enum budget_kind kind = kinds[given.kind];
+    if ((unsigned)kind >= BUDGET_COUNT)
+        return diag_fail(ctx, DIAG_USAGE, rule->place, "there is no budget number %d", (int)kind);
     const struct number_range range = budget_range(kind);
     if (given.limit < range.least || given.limit > range.most)
         return diag_fail(ctx, DIAG_INVALID_VALUE, rule->place,

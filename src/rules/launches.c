@@ -69,7 +69,7 @@ static bool read_numbers(struct rules_file *file, const struct node *const entri
     uint64_t values[LAUNCH_FIELDS] = {0};
 
     for (size_t field = 0; field < LAUNCH_FIELDS; field++) {
-        if (ranges[field].most == 0)
+        if (field == LAUNCH_BLOCK || field == LAUNCH_CLUSTER)
             continue;
         if (!lbi_field_read_number(file, entries[field], ranges[field], &values[field]))
             return false;

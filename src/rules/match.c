@@ -32,7 +32,8 @@ static bool glob_matches_arch(struct slice glob, struct slice arch)
     return arch_has_nvidia_prefix(arch) && lbi_glob_matches(after_prefix(glob), after_prefix(arch));
 }
 
-bool lbi_rule_matches_arch(const struct rule *rule, const char *arch)
+/* Whether the rule is for a file or member with this target. */
+static bool rule_matches_arch(const struct rule *rule, const char *arch)
 {
     struct slice glob;
 
@@ -69,19 +70,18 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
     struct matches matches = {0};
 
     lbi_index_find(&matcher->rules->index, names, &matcher->found);
-    size_t *found = BUF_ITEMS(matcher->found, size_t);
+    const size_t *found = BUF_ITEMS(matcher->found, size_t);
     matcher->launches.length = 0;
     for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
         const size_t index = found[i];
         const struct rule *rule = rules_at(matcher->rules, index);
-        if (!lbi_rule_matches_arch(rule, arch) || !lbi_pattern_matches(&rule->pattern, names))
+        if (!rule_matches_arch(rule, arch) || !lbi_pattern_matches(&rule->pattern, names))
             continue;
         BUF_ITEMS(matcher->usage.matched, bool)[index] = true;
-        found[matches.rule_count++] = index;
+        matches.rule_count++;
         take_rule(matcher, rule, &matches);
     }
     lbi_usage_add_kernel(&matcher->usage, matcher->rules, names);
-    matches.rules = found;
     matches.launches = BUF_ITEMS(matcher->launches, struct launch);
     matches.launch_count = BUF_COUNT(matcher->launches, struct launch);
     return matches;
@@ -93,7 +93,7 @@ const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, stru
     lbi_index_find(&matcher->rules->index, names, &matcher->found);
     for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
         const struct rule *rule = rules_at(matcher->rules, BUF_ITEMS(matcher->found, size_t)[i]);
-        if (!lbi_rule_matches_arch(rule, arch) && lbi_rule_matches_arch(rule, other_arch) &&
+        if (!rule_matches_arch(rule, arch) && rule_matches_arch(rule, other_arch) &&
             lbi_pattern_matches(&rule->pattern, names))
             return rule;
     }
@@ -129,7 +129,7 @@ static bool is_undecidable_rule(const void *user, size_t number)
     const struct unreadable_kernel *kernel = user;
     const struct rule *rule = rules_at(kernel->rules, number);
 
-    return lbi_rule_matches_arch(rule, kernel->arch) &&
+    return rule_matches_arch(rule, kernel->arch) &&
            lbi_pattern_needs_unreadable_part(&rule->pattern, kernel->names);
 }
 

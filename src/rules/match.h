@@ -4,7 +4,7 @@
 
 #include "rules/rules.h"
 
-/* What the rules say about one kernel. The arrays are valid until the next match. */
+/* What the rules say about one kernel. The launches are valid until the next match. */
 struct matches {
     /* For each key and budget, that of the last rule to name it, or NULL. */
     const struct setting *plain[KEY_COUNT];
@@ -14,9 +14,7 @@ struct matches {
     /* Those of all matching rules, in the rules' order. */
     const struct launch *launches;
     size_t launch_count;
-    /* The matching rules, in order, as indexes for rules_at. */
-    const size_t *rules;
-    size_t rule_count;
+    size_t rule_count; /* how many match */
 };
 
 struct matcher {
@@ -29,11 +27,8 @@ struct matcher {
 /* Close the matcher whether or not this succeeds. A zeroed one may be closed too. */
 bool lbi_matcher_open(struct matcher *matcher, const struct lb_rules *rules);
 void lbi_matcher_close(struct matcher *matcher);
-/* Whether the rule is for a file or member with this target. */
-bool lbi_rule_matches_arch(const struct rule *rule, const char *arch);
 struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch);
-/* A rule for this kernel that is for `other_arch` but not for `arch`, or NULL. The last match's
- * list of rules does not survive this. */
+/* A rule for this kernel that is for `other_arch` but not for `arch`, or NULL. */
 const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
                                                    const char *arch, const char *other_arch);
 /* Whether the kernel is among those that lb_rules_select chose. */

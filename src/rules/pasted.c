@@ -172,8 +172,8 @@ static bool is_template_argument(struct slice type, struct slice name)
         if (slice_equal(argument, type))
             return true;
         /* "T1 const" has only one const if T1 has its own. */
-        if (slice_ends(argument, " const") &&
-            slice_equal(slice_range(argument, 0, argument.length - strlen(" const")), type))
+        slice_take_suffix(&argument, " const");
+        if (slice_equal(argument, type))
             return true;
     }
     return false;
@@ -193,8 +193,7 @@ static bool can_stand_for(struct slice generic, struct slice type, struct slice 
     struct slice before = slice_range(generic, 0, first.start);
     const struct slice after = slice_from(generic, last.end);
     /* A pack may be empty. */
-    if (slice_ends(before, ", "))
-        before.length -= strlen(", ");
+    slice_take_suffix(&before, ", ");
     if (before.length + after.length > type.length)
         return false;
     const size_t middle_end = type.length - after.length;

@@ -68,12 +68,18 @@ enum lb_status lbi_rules_end_call(struct lb_rules *rules)
     return rules->ctx->status;
 }
 
-bool lbi_rules_ask_for_edits(const struct lb_rules *rules)
+bool lbi_rules_have_options(const struct lb_rules *rules)
 {
     FOR_EACH_KEY (key)
         if (rules->options[key].verb != VERB_NONE)
             return true;
-    return rules->settings.length > 0 || rules->ir_sources.length > 0 || rules->target.sm > 0;
+    return false;
+}
+
+bool lbi_rules_ask_for_edits(const struct lb_rules *rules)
+{
+    return lbi_rules_have_options(rules) || rules->settings.length > 0 ||
+           rules->ir_sources.length > 0 || rules->target.sm > 0;
 }
 
 bool lbi_check_key(struct lb_ctx *ctx, enum lb_key key)
@@ -221,7 +227,7 @@ static struct claim claim_on_key(const struct lb_rules *rules, const struct rule
     return (struct claim){lbi_value_format(key, setting->value), setting->place};
 }
 
-static struct claim claim_on_budget(const struct rule *rule, enum budget_kind kind)
+static struct claim claim_on_budget(const struct rule *rule, enum lb_budget_kind kind)
 {
     return (struct claim){lbi_bound_format(bound_count(rule->budgets[kind].limit)),
                           rule->budgets[kind].place};

@@ -20,16 +20,6 @@ struct launch_range {
     size_t first, count;
 };
 
-#define FOR_EACH_BUDGET(kind) \
-    for (enum budget_kind kind = (enum budget_kind)0; (int)(kind) < BUDGET_COUNT; (kind)++)
-
-static inline struct number_range budget_range(enum budget_kind kind)
-{
-    if (kind == BUDGET_OCCUPANCY)
-        return (struct number_range){.least = 1, .most = 100, .is_percent = true};
-    return (struct number_range){.most = UINT32_MAX};
-}
-
 struct rule {
     struct pattern pattern;
     struct lb_location place;
@@ -137,6 +127,8 @@ bool lbi_check_key(struct lb_ctx *ctx, enum lb_key key);
 bool lbi_rules_start_call(struct lb_rules *rules);
 bool lbi_rules_start_call_with(struct lb_rules *rules, const void *argument, const char *name);
 enum lb_status lbi_rules_end_call(struct lb_rules *rules);
+/* Whether an option sets or strips a key. */
+bool lbi_rules_have_options(const struct lb_rules *rules);
 /* Launches and budgets never edit. */
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
 

@@ -301,6 +301,7 @@ static bool read_list(struct rules_file *file, const struct node *list)
 {
     const size_t file_number = ++file->rules->files_read;
 
+    /* With nothing after "rules:", the value is an empty scalar. */
     if (list->kind == NODE_MAP || list->text.length > 0)
         return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, list),
                          "'rules' takes a list; start each rule with '- '");

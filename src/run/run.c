@@ -48,18 +48,10 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
     return lbi_selection_open(&run->selection, rules);
 }
 
-static bool has_options(const struct lb_rules *rules)
-{
-    FOR_EACH_KEY (key)
-        if (rules->options[key].verb != VERB_NONE)
-            return true;
-    return false;
-}
-
 /* A rules file serves many inputs, and a pattern that misses has its own error. */
 static void warn_if_no_kernels(const struct run *run)
 {
-    if (run->kernels > 0 || run->ctx->status != LB_OK || !has_options(run->rules))
+    if (run->kernels > 0 || run->ctx->status != LB_OK || !lbi_rules_have_options(run->rules))
         return;
     lbi_diag_begin(run->ctx, AS_WARNING, DIAG_NO_KERNELS, run->file,
                    "the input shows no kernel, so no bound is set or stripped");
@@ -195,7 +187,9 @@ static const char *would(const struct run *run)
 
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change)
 {
-    if (accept_edit(run) && reports_edits(run))
+    if (!accept_edit(run))
+        return;
+    if (reports_edits(run))
         diag_report(run->ctx, edit_level(run), DIAG_EDIT, at, "%s%s", would(run), change);
 }
 
@@ -242,7 +236,9 @@ static void count_edits(struct run *run, const struct lb_kernel *kernel)
     FOR_EACH_KEY (key) {
         if (kernel->decision.action[key] == ACTION_KEEP)
             continue;
-        if (accept_edit(run) && reports_edits(run))
+        if (!accept_edit(run))
+            continue;
+        if (reports_edits(run))
             report_edit(run, kernel, key);
     }
     if (kernel->decision.add_explicit_cluster)
@@ -285,17 +281,12 @@ static void look_up_in_ir(struct run *run, const struct lb_kernel *kernel)
     }
 }
 
-static struct requests gather_requests(struct run *run, const struct lb_kernel *kernel,
-                                       struct matches matches)
+static struct requests gather_requests(const struct run *run, struct matches matches)
 {
     struct requests requests = {.ir = BUF_ITEMS(run->ir_settings, struct setting),
                                 .ir_count = BUF_COUNT(run->ir_settings, struct setting),
                                 .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U)};
 
-    if (kernel->module->vendor == LB_NVIDIA)
-        run->matcher.usage.saw_nvidia = true;
-    else
-        run->matcher.usage.saw_amd = true;
     FOR_EACH_KEY (key) {
         requests.option[key] = &run->rules->options[key];
         requests.rule[key] = matches.plain[key];
@@ -373,7 +364,7 @@ static void note_rule_for_own_arch(struct run *run, const struct lb_kernel *kern
     const char *own = kernel->module->arch;
     const char *target = module_rule_arch(kernel->module);
 
-    if (target == own)
+    if (strcmp(target, own) == 0)
         return;
     const struct rule *rule =
         lbi_rules_match_only_other_arch(&run->matcher, kernel->names, target, own);
@@ -396,15 +387,19 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
         warn_if_unreadable(run, kernel);
         return ctx_can_go_on(run->ctx);
     }
+    if (kernel->module->vendor == LB_NVIDIA)
+        run->matcher.usage.saw_nvidia = true;
+    else
+        run->matcher.usage.saw_amd = true;
     note_rule_for_own_arch(run, kernel);
     const struct matches matches =
         lbi_rules_match(&run->matcher, kernel->names, module_rule_arch(kernel->module));
-    const struct requests requests = gather_requests(run, kernel, matches);
+    const struct requests requests = gather_requests(run, matches);
     kernel->launches = matches.launches;
     kernel->launch_count = matches.launch_count;
     /* This lasts until the next kernel, so it also covers findings about the body. */
     run->ctx->errors_are_warnings = is_in_build(run) && matches.rule_count == 0 &&
-                                    requests.ir_count == 0 && !has_options(run->rules);
+                                    requests.ir_count == 0 && !lbi_rules_have_options(run->rules);
     /* Only now has the name been demangled, if a pattern needs that. */
     warn_if_unreadable(run, kernel);
     note_unknown_arch(run, kernel);

@@ -54,10 +54,9 @@ static void add_question(struct unconfirmed *unconfirmed, const struct lb_kernel
 void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
                          const struct requests *requests)
 {
-    for (size_t kind = 0; kind < BUDGET_COUNT; kind++)
+    FOR_EACH_BUDGET (kind)
         if (requests->budgets[kind])
-            add_question(unconfirmed, kernel, budget_name((enum budget_kind)kind),
-                         requests->budgets[kind]->place);
+            add_question(unconfirmed, kernel, budget_name(kind), requests->budgets[kind]->place);
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct launch *launch = &kernel->launches[i];
         if (launch->threads > 0)

@@ -10,7 +10,7 @@ static const char rules_text[] = "rules: [{kernel: k, max_threads: 64}]";
 static const char edited[] = PTX_HEADER ".entry k()\n.maxntid 64, 1, 1\n{\n}\n";
 
 /* The test program is linked with --wrap for these three. */
-static _Thread_local long allocations_left = -1;
+_Thread_local long allocations_left = -1;
 void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
     *__real_realloc(void *block, size_t size);
 void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),

@@ -52,7 +52,7 @@ static void print_option_help(const struct option_spec *option)
     (void)printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
-void command_print_help(const struct command *command)
+static void print_help(const struct command *command)
 {
     (void)printf("Usage: %s %s\n%s\n\n", command->program, command->synopsis, command->summary);
     for (size_t i = 0; i < option_total(command); i++)
@@ -275,7 +275,7 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
             return ARGUMENTS_WRONG;
         }
         if (option->id == OPTION_HELP) {
-            command_print_help(command);
+            print_help(command);
             return ARGUMENTS_ANSWERED;
         }
         if (option->id == OPTION_VERSION) {

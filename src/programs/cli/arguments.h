@@ -34,7 +34,6 @@ struct arguments {
 };
 
 void command_add(struct command *command, const struct option_spec *options, size_t count);
-void command_print_help(const struct command *command);
 
 enum arguments_outcome {
     ARGUMENTS_READ,

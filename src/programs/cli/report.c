@@ -189,7 +189,7 @@ int report_finish(struct reporter *reporter, enum exit_status status)
     report_progress_clear(reporter);
     reporter->json = false;
     if (fflush(stdout) != 0 || ferror(stdout))
-        report_errno(reporter, "<stdout>", "write");
+        report_io(reporter, "<stdout>", "write");
     else if (reporter->lost_output)
         report_no_memory(reporter);
     else

@@ -36,9 +36,7 @@ static void choose_mode(struct editor *editor)
     editor->check = editor->audit || has(editor, OPTION_CHECK);
     editor->list = has(editor, OPTION_LIST);
     editor->has_baseline = has(editor, OPTION_BASELINE);
-    for (size_t i = 0; i < editor->arguments.count; i++)
-        if (editor->arguments.list[i].id >= OPTION_STRIP)
-            editor->asks_for_edits = true;
+    editor->asks_for_edits = editor_asks_for_edits(&editor->arguments);
     if (editor->list && !isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
     listing->columns.reporter = &editor->reporter;

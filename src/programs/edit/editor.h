@@ -22,20 +22,20 @@ enum editor_option {
     OPTION_RESOURCES,
     OPTION_AUDIT,
     OPTION_BASELINE,
-    /* From here on, each asks for an edit. */
     OPTION_STRIP,
     OPTION_RULES,
     OPTION_FROM_IR,
     OPTION_LAUNCH_BOUNDS,
     OPTION_CLAMP,
     OPTION_TARGET,
-    OPTION_SET /* plus an enum lb_key */
+    OPTION_SET /* plus an enum lb_key, so it stays the last */
 };
 
 int editor_main(enum lb_vendor vendor, int argc, char **argv);
 
 /* In editor_options.c. */
 void editor_describe(enum lb_vendor vendor, struct command *command);
+bool editor_asks_for_edits(const struct arguments *arguments);
 enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
                                       struct lb_ctx *ctx, struct lb_rules *rules,
                                       struct reporter *reporter);

@@ -1,6 +1,7 @@
 /* The options of ptx-fix and amdgpu-note-patch, and the request that they make. */
 #include <string.h>
 
+#include "base/typo.h"
 #include "programs/cli/sources.h"
 #include "programs/edit/editor.h"
 
@@ -40,6 +41,31 @@ static const struct option_spec common_options[] = {
     {OPTION_QUIET, 'q', "quiet", NULL, "print only errors"},
     {OPTION_WARNING, 'W', NULL, "NAME", "as in gcc: -Werror, -Wno-NAME, -Wno-error=NAME"},
 };
+
+/* The reverse of SETS. */
+static bool sets_key(int option)
+{
+    return option >= OPTION_SET;
+}
+
+static enum lb_key key_set_by(int option)
+{
+    return (enum lb_key)(option - OPTION_SET);
+}
+
+bool editor_asks_for_edits(const struct arguments *arguments)
+{
+    static const int editing[] = {OPTION_STRIP,         OPTION_RULES, OPTION_FROM_IR,
+                                  OPTION_LAUNCH_BOUNDS, OPTION_CLAMP, OPTION_TARGET};
+
+    for (size_t i = 0; i < COUNT_OF(editing); i++)
+        if (arguments_count(arguments, editing[i]) > 0)
+            return true;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (sets_key(arguments->list[i].id))
+            return true;
+    return false;
+}
 
 /* The option for a key is its spelling: --maxntid, --reqd-workgroup-size. */
 static void add_key_option(struct command *command, enum lb_key key, const struct lb_key_info *info,
@@ -84,17 +110,6 @@ static bool vendor_has_option(enum lb_vendor vendor, const char *name)
     return false;
 }
 
-static bool is_key_name(const char *typed, enum lb_key key)
-{
-    const char *name = lb_key_name(key);
-
-    while (*name && (*typed == *name || (*typed == '-' && *name == '_'))) {
-        typed++;
-        name++;
-    }
-    return *name == '\0' && *typed == '\0';
-}
-
 /* For a key's name in a rules file, such as --max-threads. */
 static const char *hint_option_for_key(const struct command *command, const char *typed)
 {
@@ -102,8 +117,8 @@ static const char *hint_option_for_key(const struct command *command, const char
 
     for (size_t i = 0; i < command->option_count; i++) {
         const struct option_spec *option = &command->options[i];
-        if (option->id >= OPTION_SET &&
-            is_key_name(typed, (enum lb_key)(option->id - OPTION_SET))) {
+        if (sets_key(option->id) &&
+            lbi_is_spelling_of(slice_of(typed), slice_of(lb_key_name(key_set_by(option->id))))) {
             (void)snprintf(hint, sizeof hint, "did you mean --%s?", option->name);
             return hint;
         }
@@ -154,6 +169,8 @@ void editor_describe(enum lb_vendor vendor, struct command *command)
 static enum lb_status apply_option(const struct argument *argument, enum lb_vendor vendor,
                                    struct lb_rules *rules)
 {
+    if (sets_key(argument->id))
+        return lb_rules_parse(rules, key_set_by(argument->id), argument->value);
     switch (argument->id) {
     case OPTION_KERNEL:
         return lb_rules_select(rules, argument->value);
@@ -166,17 +183,11 @@ static enum lb_status apply_option(const struct argument *argument, enum lb_vend
     case OPTION_LAUNCH_BOUNDS:
         return lb_rules_parse_launch_bounds(rules, argument->value);
     default:
-        return argument->id >= OPTION_SET
-                   ? lb_rules_parse(rules, (enum lb_key)(argument->id - OPTION_SET),
-                                    argument->value)
-                   : LB_OK;
+        return LB_OK;
     }
 }
 
-/* In passes, so that the order of options does not matter. */
-enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
-                                      struct lb_ctx *ctx, struct lb_rules *rules,
-                                      struct reporter *reporter)
+static unsigned rules_flags(const struct arguments *arguments)
 {
     static const struct {
         int option;
@@ -186,23 +197,33 @@ enum exit_status editor_build_request(const struct arguments *arguments, enum lb
                         {OPTION_CLAMP, LB_CLAMP},
                         {OPTION_AUDIT, LB_AUDIT},
                         {OPTION_SYCL_ORDER, LB_SYCL_ORDER}};
-    enum exit_status status = EXIT_CLEAN;
-    const char *value = NULL;
     unsigned flags = 0;
 
     for (size_t i = 0; i < COUNT_OF(flag_options); i++)
-        flags |= arguments_count(arguments, flag_options[i].option) > 0 ? flag_options[i].flag : 0;
-    lb_rules_set_flags(rules, flags);
-    for (size_t cursor = 0;
-         status == EXIT_CLEAN && (value = arguments_next(arguments, OPTION_WARNING, &cursor));)
-        status = exit_status_of(lb_ctx_set_warning(ctx, value));
+        if (arguments_count(arguments, flag_options[i].option) > 0)
+            flags |= flag_options[i].flag;
+    return flags;
+}
+
+/* In passes, so that the order of options does not matter. */
+enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
+                                      struct lb_ctx *ctx, struct lb_rules *rules,
+                                      struct reporter *reporter)
+{
+    const struct argument *list = arguments->list;
+    enum exit_status status = EXIT_CLEAN;
+
+    lb_rules_set_flags(rules, rules_flags(arguments));
     for (size_t i = 0; status == EXIT_CLEAN && i < arguments->count; i++)
-        status = exit_status_of(apply_option(&arguments->list[i], vendor, rules));
-    for (size_t cursor = 0;
-         status == EXIT_CLEAN && (value = arguments_next(arguments, OPTION_RULES, &cursor));)
-        status = sources_read_rules(rules, reporter, value);
-    for (size_t cursor = 0;
-         status == EXIT_CLEAN && (value = arguments_next(arguments, OPTION_FROM_IR, &cursor));)
-        status = sources_read_ir(rules, reporter, value);
+        if (list[i].id == OPTION_WARNING)
+            status = exit_status_of(lb_ctx_set_warning(ctx, list[i].value));
+    for (size_t i = 0; status == EXIT_CLEAN && i < arguments->count; i++)
+        status = exit_status_of(apply_option(&list[i], vendor, rules));
+    for (size_t i = 0; status == EXIT_CLEAN && i < arguments->count; i++)
+        if (list[i].id == OPTION_RULES)
+            status = sources_read_rules(rules, reporter, list[i].value);
+    for (size_t i = 0; status == EXIT_CLEAN && i < arguments->count; i++)
+        if (list[i].id == OPTION_FROM_IR)
+            status = sources_read_ir(rules, reporter, list[i].value);
     return status;
 }

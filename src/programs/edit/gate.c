@@ -31,8 +31,7 @@ static void index_symbols(struct gate *gate)
         return;
     for (size_t i = saved_count(gate); i-- > 0;) {
         const struct slice symbol = slice_of(saved_at(gate, i)->symbol);
-        gate->next_of_symbol[i] = lbi_table_get(&gate->by_symbol, symbol);
-        if (!lbi_table_put(&gate->by_symbol, symbol, i))
+        if (!lbi_table_exchange(&gate->by_symbol, symbol, i, &gate->next_of_symbol[i]))
             return;
     }
 }

@@ -240,11 +240,10 @@ static void mark_overloads(const struct resource_table *table, struct row *rows,
 
     lbi_table_reserve(&by_name, count);
     for (size_t i = 0; i < count; i++) {
-        const size_t first = lbi_table_get(&by_name, slice_of(rows[i].name));
-        if (first == NO_INDEX)
-            lbi_table_put(&by_name, slice_of(rows[i].name), i);
-        else if (strcmp(rows[first].symbol, rows[i].symbol) != 0)
-            rows[first].is_overload = rows[i].is_overload = true;
+        size_t earlier = NO_INDEX;
+        lbi_table_exchange(&by_name, slice_of(rows[i].name), i, &earlier);
+        if (earlier != NO_INDEX && strcmp(rows[earlier].symbol, rows[i].symbol) != 0)
+            rows[earlier].is_overload = rows[i].is_overload = true;
     }
     lbi_table_free(&by_name);
 }

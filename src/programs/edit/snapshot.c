@@ -114,6 +114,7 @@ static void compare_figure(const char *name, uint32_t saved, uint32_t now,
         add(changes, if_lower, "%s fell from %" PRIu32 " to %" PRIu32, name, saved, now);
 }
 
+/* False if either is not recorded, since LB_NOT_RECORDED is above every figure. */
 static bool has_not_grown(uint32_t saved, uint32_t now)
 {
     return saved != LB_NOT_RECORDED && now <= saved;
