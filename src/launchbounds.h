@@ -190,7 +190,8 @@ LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *patter
 LB_API int lb_rules_selects(struct lb_rules *rules, const char *name);
 /* Writes, as snprintf does, a pattern that matches this name (a symbol or a printed name):
  * readable, with wildcards escaped, free of the checkout path, and with its parameters only if
- * `with_parameters`. Returns 0 for an empty or NULL name, and when out of memory. */
+ * `with_parameters`. A name above the limit of 64 KiB gives its symbol, or its start and a '*'.
+ * Returns 0 for an empty or NULL name, and when out of memory. */
 LB_API size_t lb_pattern_from_name(const char *name, int with_parameters, char *out,
                                    size_t capacity);
 

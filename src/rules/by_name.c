@@ -1,7 +1,10 @@
 /* The public calls for a program that has a kernel's name, from a profiler, and not the kernel. */
 #include <stdio.h>
 
+#include "base/limit.h"
+#include "base/text.h"
 #include "base/typo.h"
+#include "model/symbol.h"
 #include "rules/match.h"
 #include "rules/pasted.h"
 
@@ -30,19 +33,51 @@ static void append_escaped(struct slice name, struct buf *out)
     }
 }
 
-static void append_pattern(struct names *names, bool with_parameters, struct buf *out)
+/* Cuts a pattern to the limit, between two characters and outside any escape. */
+static void end_with_star(struct buf *pattern)
 {
-    const struct slice signature = lbi_names_get(names, NAME_SIGNATURE);
+    size_t end = 0;
+
+    for (size_t at = 0; at < LIMIT_NAME; at++) {
+        if (!is_utf8_tail(pattern->data[at]))
+            end = at;
+        if (pattern->data[at] == '\\')
+            at++;
+    }
+    pattern->length = end;
+    lbi_buf_append_text(pattern, "*");
+}
+
+/* For a name that is too long to be a pattern. A short symbol can stand for such a name. */
+static void write_shorter(struct names *names, struct buf *out)
+{
+    out->length = 0;
+    if (names->is_printed)
+        append_escaped(lbi_names_get(names, NAME_PORTABLE), out);
+    else
+        lbi_symbol_append_masked(buf_slice(&names->symbol), out);
+    if (out->length > LIMIT_NAME)
+        end_with_star(out);
+}
+
+/* `out` is empty. */
+static void write_pattern(struct names *names, bool with_parameters, struct buf *out)
+{
+    const struct slice portable = lbi_names_get(names, NAME_PORTABLE);
 
     if (names->is_printed && lbi_pasted_may_mislead_llvm(buf_slice(&names->full)))
         with_parameters = false;
     /* The signature of a name that cannot be read is its symbol, with wildcards for the path. */
     if (names->unreadable)
-        lbi_buf_append_slice(out, signature);
+        lbi_buf_append_slice(out, lbi_names_get(names, NAME_SIGNATURE));
+    else if (portable.length == 0)
+        append_escaped(buf_slice(&names->symbol), out);
     else if (with_parameters)
-        append_escaped(signature, out);
+        append_escaped(lbi_names_get(names, NAME_SIGNATURE), out);
     else
-        append_escaped(lbi_names_get(names, NAME_PORTABLE), out);
+        append_escaped(portable, out);
+    if (out->length > LIMIT_NAME)
+        write_shorter(names, out);
 }
 
 size_t lb_pattern_from_name(const char *name, int with_parameters, char *out, size_t capacity)
@@ -52,7 +87,7 @@ size_t lb_pattern_from_name(const char *name, int with_parameters, char *out, si
     struct buf pattern = buf_new(&ctx);
 
     if (name && lbi_names_set_printed(&names, slice_of(name)))
-        append_pattern(&names, with_parameters != 0, &pattern);
+        write_pattern(&names, with_parameters != 0, &pattern);
     if (ctx.status != LB_OK)
         pattern.length = 0;
     if (out)

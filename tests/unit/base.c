@@ -1,6 +1,7 @@
 /* The small parts that everything else leans on. */
 #include <fnmatch.h>
 
+#include "base/limit.h"
 #include "base/splice.h"
 #include "base/text.h"
 #include "rules/glob.h"
@@ -96,6 +97,37 @@ static bool selects(const char *pattern, const char *name)
     lb_ctx_free(ctx);
     return is_selected;
 }
+
+static void assert_pattern_selects(const char *name, const char *ending)
+{
+    static char pattern[LIMIT_NAME + 1];
+    const size_t length = lb_pattern_from_name(name, 1, pattern, sizeof pattern);
+
+    ck_assert_uint_le(length, LIMIT_NAME);
+    ck_assert(slice_ends(slice_of(pattern), ending));
+    ck_assert(selects(pattern, name));
+}
+
+START_TEST(a_name_that_is_all_decoration_is_its_own_pattern)
+{
+    assert_pattern_selects(".kd", ".kd");
+    assert_pattern_selects("(int)", "(int)");
+}
+END_TEST
+
+START_TEST(a_pattern_from_a_huge_name_stays_within_the_limit)
+{
+    /* Each argument is a pair of the one before. */
+    static const char doubling[] =
+        "_Z1kI1PIiiES0_IS1_S1_ES0_IS2_S2_ES0_IS3_S3_ES0_IS4_S4_ES0_IS5_S5_ES0_IS6_S6_ES0_IS7_S7_E"
+        "S0_IS8_S8_ES0_IS9_S9_ES0_ISA_SA_ES0_ISB_SB_ES0_ISC_SC_EEvv";
+    static char name[LIMIT_NAME];
+
+    assert_pattern_selects(doubling, doubling);
+    memset(name, '?', sizeof name - 1);
+    assert_pattern_selects(name, "\\?\\?*");
+}
+END_TEST
 
 START_TEST(a_pattern_from_a_name_selects_that_name)
 {
@@ -236,6 +268,8 @@ void add_base_tests(TCase *tests)
     tcase_add_test(tests, globs_agree_with_fnmatch);
     tcase_add_loop_test(tests, a_pattern_from_a_name_selects_that_name, 0, COUNT_OF(patterns));
     tcase_add_test(tests, patterns_select_printed_names);
+    tcase_add_test(tests, a_name_that_is_all_decoration_is_its_own_pattern);
+    tcase_add_test(tests, a_pattern_from_a_huge_name_stays_within_the_limit);
     tcase_add_test(tests, a_rule_checks_its_launches_and_budgets);
     tcase_add_test(tests, architectures_come_back_clean);
     tcase_add_test(tests, integers_saturate);
