@@ -44,10 +44,19 @@ static void begin_register_refusal(struct analysis *analysis, const struct block
                   lbi_fit_threads(kernel), block->threads);
 }
 
+static void begin_size_refusal(struct analysis *analysis, const struct block *block)
+{
+    begin_refusal(analysis, DIAG_CANNOT_LAUNCH, block->at,
+                  "'%s' cannot launch with the %" PRIu64 " threads %s: no block has more than %d",
+                  kernel_label(analysis->kernel), block->threads, block->why, MAX_BLOCK_THREADS);
+}
+
 static void begin_launch_refusal(struct analysis *analysis, const struct block *block)
 {
     if (lbi_fit_is_exceeded(analysis->kernel, 0, block->dynamic_shared))
         begin_shared_refusal(analysis, block);
+    else if (block->threads > MAX_BLOCK_THREADS)
+        begin_size_refusal(analysis, block);
     else
         begin_register_refusal(analysis, block);
 }

@@ -171,6 +171,12 @@ class Findings(Objects):
         result = self.patch("--check", self.rules("launches: [{block: 32x32}]"), path, status=1, ids=["cannot-launch"])
         self.assertRegex(result.err, r"(?s)the 1024 threads that it is launched with.*allow 512.*r.yaml:2:")
 
+    def test_a_launch_above_any_block_is_not_blamed_on_the_registers(self):
+        result = self.fix("--check", self.rules("launches: [{block: 64x32}]", "scale"),
+                          SAMPLES / "plain.fatbin", status=1)
+        self.assertIn("the 2048 threads that it is launched with: no block has more than 1024", result.err)
+        self.assertNotIn("registers", result.err)
+
     def test_spills_and_register_limit_are_off_by_default(self):
         path = self.object(kernel(vgprs=129, spills=7, stack=32, flat=1024))
         self.patch("--check", "-Werror", path, ids=[])
@@ -260,6 +266,9 @@ class Audit(Objects):
             self.write("r.yaml", text)
             self.patch("--check", "--rules=r.yaml", path, ids=["empty-rule"])
             self.patch("--audit", "-q", "-Wno-empty-rule", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
+        self.write("r.yaml", "version: 1\nrules:\n")
+        self.patch("--check", "--rules=r.yaml", path, ids=[])
+        self.patch("--audit", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
         self.patch("--audit", "--rules", self.write("r.yaml", "rules: []\n"), path, ids=[])
         self.patch("--audit", "--rules=/dev/null", path, ids=[])
 
