@@ -76,6 +76,12 @@ class Edits(Case):
         self.edit("amdgpu-note-patch", AMDGPU + kernel, "--max-flat-workgroup-size 64")
         self.edit("amdgpu-note-patch", optimised, "--max-flat-workgroup-size 64", ids=["callees"])
 
+    def test_a_linked_device_library_does_not_make_ir_optimised(self):
+        library = define("f", "local_unnamed_addr", "internal")
+        self.edit("amdgpu-note-patch", AMDGPU + define("k", calls="f") + library, "--max-flat-workgroup-size 64")
+        static_kernel = define("k", "local_unnamed_addr", "internal amdgpu_kernel", calls="f")
+        self.edit("amdgpu-note-patch", AMDGPU + static_kernel + library, "--max-flat-workgroup-size 64", ids=["callees"])
+
     def test_a_strip_from_optimised_ir_warns_even_if_forced(self):
         for mark, ids in ("", []), ("local_unnamed_addr ", ["loosen"]):
             kernel = NVPTX + define("k", mark + '"nvvm.maxntid"="128"', convention="ptx_kernel")

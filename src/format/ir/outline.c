@@ -79,7 +79,7 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
 
 /* From after the function's name to the brace that opens its body. */
 static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, size_t function,
-                           struct ir_token start)
+                           struct ir_token start, bool may_be_from_library)
 {
     size_t parentheses = 0;
 
@@ -90,7 +90,7 @@ static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, siz
         if (parentheses == 0 && ir_is_mark(token, '{'))
             return true;
         /* No front end writes this. LLVM's GlobalOpt does, at every level above -O0. */
-        if (ir_is_word(token, "local_unnamed_addr"))
+        if (ir_is_word(token, "local_unnamed_addr") && !may_be_from_library)
             module->is_optimised = true;
         if (ir_is_mark(token, '('))
             parentheses++;
@@ -123,17 +123,18 @@ static const struct convention *kernel_convention(struct ir_token token, struct 
     return NULL;
 }
 
-/* A declaration has its attachments before its name, and nothing of interest after it. */
 /* Takes a copy of the lexer, which stands behind a function's name. */
 static bool has_parameter_list(struct ir_lexer lexer)
 {
     return lbi_ir_accept(&lexer, '(');
 }
 
+/* A declaration has its attachments before its name, and nothing of interest after it. */
 static bool read_function(struct ir_module *module, struct ir_lexer *lexer, struct ir_token keyword)
 {
     const size_t first_property = BUF_COUNT(module->properties, struct ir_property);
     struct ir_token token = keyword;
+    const bool is_internal = ir_is_word(ir_peek(*lexer), "internal");
     bool is_kernel = false;
 
     while (token.kind != IR_GLOBAL) {
@@ -168,7 +169,8 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
     if (!has_parameter_list(*lexer))
         return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, token),
                          "expected '(' after the name of '%.*s'", SLICE_ARGS(token.text));
-    if (!read_signature(module, lexer, index, keyword))
+    /* clang links its device libraries, which are optimised, and makes their functions internal. */
+    if (!read_signature(module, lexer, index, keyword, is_internal && !is_kernel))
         return false;
     return read_body(module, lexer, index, keyword);
 }
