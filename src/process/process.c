@@ -13,7 +13,7 @@ struct walk {
     struct slice input;
     size_t depth;
     size_t modules;
-    size_t skipped, foreign; /* members that cannot be read, and those of the other vendor */
+    size_t foreign; /* members of the other vendor */
 };
 
 static bool is_foreign(const struct run *run, struct kind kind)
@@ -103,9 +103,7 @@ static void process_member(struct walk *walk, const struct container *container,
     struct splice splice = lbi_splice_new(run->ctx);
 
     if (!is_gpu_code_or_container(kind)) {
-        walk->skipped++;
-        diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
-                    "this member is %s, and is passed over", kind.description);
+        lbi_run_skip_member(run, kind.description);
         return;
     }
     if (is_foreign(run, kind)) {
@@ -186,10 +184,14 @@ static bool check_writable(struct run *run, struct kind kind)
     return true;
 }
 
+static bool found_no_member(const struct walk *walk)
+{
+    return walk->modules == 0 && walk->foreign == 0 && walk->run.skipped_members == 0;
+}
+
 static bool is_passed_over(const struct walk *walk)
 {
-    return (walk->run.options.flags & LB_SKIP_HOST_ONLY) &&
-           walk->modules + walk->skipped + walk->foreign == 0;
+    return (walk->run.options.flags & LB_SKIP_HOST_ONLY) && found_no_member(walk);
 }
 
 /* An audit that found nothing to look at must not pass for a clean one. */
@@ -203,7 +205,7 @@ static void check_members(const struct walk *walk, struct kind kind)
         lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                        "the input holds only %s code", other_vendor);
         end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
-    } else if (walk->modules == 0 && walk->skipped == 0) {
+    } else if (found_no_member(walk)) {
         diag_report(run->ctx, is_passed_over(walk) ? AS_NOTE : AS_FATAL,
                     is_passed_over(walk) ? DIAG_SKIPPED_MEMBER : DIAG_WRONG_FORMAT, run->file,
                     "the input is %s with no GPU code in any container that we know",
@@ -255,7 +257,9 @@ static void process_input(struct walk *walk, struct stream *stream, struct sink 
 
     if (!lbi_detect_stream(stream, run->options.vendor, &kind))
         return;
-    if (!check_readable(run, kind) || !check_writable(run, kind))
+    if (!check_readable(run, kind))
+        return;
+    if (!check_writable(run, kind))
         return;
     if (kind.format)
         walk->modules++;
@@ -286,8 +290,12 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
         return LB_ERR_USAGE;
     struct lb_ctx *ctx = rules->ctx;
     ctx_start_call(ctx);
-    if (lbi_stream_open(&stream, ctx, input) && lbi_sink_open(&sink, ctx, output) &&
-        lbi_run_open(&walk.run, rules, options, stream.file, output != NULL)) {
+    bool ok = lbi_stream_open(&stream, ctx, input);
+    if (ok)
+        ok = lbi_sink_open(&sink, ctx, output);
+    if (ok)
+        ok = lbi_run_open(&walk.run, rules, options, stream.file, output != NULL);
+    if (ok) {
         process_input(&walk, &stream, &sink);
         keep_usage(rules, &walk.run);
     }
