@@ -290,6 +290,18 @@ class Audit(Objects):
         result = self.patch("--audit", self.rules("required_cluster_blocks: 2"), self.object(kernel()), ids=[])
         self.assertIn("note: cannot check required_cluster_blocks", result.err)
 
+    def test_a_member_that_cannot_be_read_fails_unless_the_user_vouches_for_it(self):
+        code = (self.dir / self.object(kernel())).read_bytes()
+        path = self.write("lib.a", layouts.archive({"k.o": code, "lto.o": b"BC\xc0\xde"}))
+        for request in self.rules("max_spills: 0"), "--max-flat-workgroup-size=256":
+            result = self.patch("--audit", request, path, status=1, ids=["skipped-member", "unchecked"])
+            self.assertIn("cannot check any kernel in the 1 member that could not be read", result.err)
+            self.patch("--audit", "-Wno-skipped-member", request, path, ids=[])
+            self.patch("--check", request, path, ids=["skipped-member"])
+        self.patch("--audit", path, ids=["skipped-member"])
+        only_lto = self.write("lto.a", layouts.archive({"lto.o": b"BC\xc0\xde"}))
+        self.patch("--audit", "-q", self.rules("max_spills: 0"), "k.o", only_lto, status=1, ids=["unchecked"])
+
     def test_assembly_that_includes_a_file_fails(self):
         path = self.write("k.s", (CASES / "amdgpu/v5.s").read_text() + '.include "more.s"\n')
         self.patch("--check", path, ids=[])
