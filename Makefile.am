@@ -71,14 +71,15 @@ include data/man/files.am
 include data/python/files.am
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
-	README.md \
-	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/jit.md docs/library.md \
+	CONTRIBUTING.md NEWS README.md \
+	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/guide.md docs/jit.md \
 	docs/recipes.md docs/safety.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
-	data/examples/Makefile.example data/examples/bounds.yaml data/examples/kernels.cl \
-	data/examples/nvrtc.c data/examples/sample.hsaco \
-	data/examples/sample.ptx
+	data/examples/Makefile.example data/examples/after.cubin data/examples/app-nsys.csv \
+	data/examples/app-rocprof.csv data/examples/app.cu data/examples/before.cubin \
+	data/examples/bounds.yaml data/examples/kernels.cl data/examples/nvrtc.c \
+	data/examples/sample.hsaco data/examples/sample.ptx
 
 # bash-completion loads a file by the name of the command.
 completiondir = $(datadir)/bash-completion/completions

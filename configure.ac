@@ -37,7 +37,7 @@ LB_CODEC([zlib], [zlib >= 1.2.9], [HAVE_ZLIB], [old fatbins and some compressed 
 LB_CODEC([libmd], [libmd], [HAVE_LIBMD], [editing compressed bundles])
 PKG_CHECK_MODULES([DEPS], [$required])
 AC_SUBST([REQUIRED_PACKAGES], [$required])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [], [#define HAVE_DECL_BASENAME 1])

@@ -36,7 +36,9 @@ build() {
     shift
     mkdir -p "$directory" "$root/build-aux/m4"
     say "building in ${directory#"$root"/}"
-    [ -x "$root/configure" ] || quietly "$directory/autoreconf.out" autoreconf --install "$root"
+    # make would rerun automake by itself, but not let it add a helper script that has become necessary.
+    [ "$root/configure" -nt "$root/configure.ac" ] ||
+        quietly "$directory/autoreconf.out" autoreconf --install "$root"
     if [ ! -f "$directory/Makefile" ] || [ "$(cat "$directory/arguments" 2>/dev/null)" != "$*" ]; then
         [ ! -f "$directory/Makefile" ] || quietly "$directory/clean.out" make -C "$directory" clean
         (cd "$directory" && quietly configure.out ../../configure "$@")

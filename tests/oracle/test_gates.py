@@ -1,10 +1,7 @@
 """Resources, audits and baselines on what nvcc really builds."""
 import math
-import os
-import re
-import subprocess
 
-from support.harness import BUILD, CASES, ROOT, Case, main, missing, native_only
+from support.harness import CASES, Case, cuda_release, main, missing
 
 TUNING = CASES / "tuning"
 
@@ -14,12 +11,8 @@ class Gates(Case):
         self.run_program("nvcc", "-arch=sm_90", *options, source, "-o", output, **more)
         return output
 
-    def release(self):
-        found = re.search(r"release (\d+)\.(\d+)", self.run_program("nvcc", "--version").out)
-        return int(found[1]), int(found[2])
-
     def need_recorded_spills(self):
-        if self.release() < (12, 6):
+        if cuda_release() < (12, 6):
             missing("CUDA 12.6 or later, whose cubins record spills,")
 
     def rules(self, pattern, fields):
@@ -70,7 +63,7 @@ class Gates(Case):
         built = self.nvcc(self.write("app.cu", source), "app.o", "-c")
         self.fix("--audit", self.rules("app::heavy", "max_threads: 256"), built, ids=[])
         result = self.fix("--audit", self.rules("app::heavy", "max_threads: 512"), built, status=1)
-        self.assertRegex(result.err, r"cubin\).*error: .*'app::heavy'.*256.*512")
+        self.assertRegex(result.err, r"cubin\).*error: .*'app::heavy\(float\*, float const\*, int\)'.*256.*512")
         self.fix("--audit", self.rules("app::heavy", "launches: [{block: 512}]"), built, status=1,
                  ids=["breaks-launch"] * 2)
 
@@ -97,24 +90,7 @@ class Gates(Case):
         self.assertEqual(self.fix("--check", "--baseline=base.json", *reversed(there)).err,
                          "ptx-fix: 2 files: 18 kernels (9 compiled) no worse than the baseline\n")
         result = self.fix("--check", "--baseline=base.json", *build("capped", "-maxrregcount=32"), status=1)
-        self.assertRegex(result.err, r"'\(anonymous namespace\)::anon' \(cubin for sm_90\) is worse .*stack_bytes rose")
-
-    @native_only
-    def test_the_recipe_for_ci_works_as_printed(self):
-        def comparable(text):
-            """Another compiler makes other figures."""
-            return text if is_as_printed else re.sub(r"0x[0-9a-f]+|\d\d+", "N", text)
-
-        self.need_recorded_spills()
-        is_as_printed = self.release() == (13, 0)
-        page = (ROOT / "docs/ci.md").read_text()
-        self.write("filter.cu", re.search(r"```cuda\n(.*?)```", page, re.S)[1])
-        steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(re.findall(r"```console\n(.*?)```", page, re.S)), re.M)
-        self.assertGreater(len(steps), 5)
-        for line, shown in steps:
-            done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
-            self.assertEqual((done.returncode, comparable(done.stdout)), (0, comparable(shown)), line)
+        self.assertRegex(result.err, r"'\(anonymous namespace\)::anon\(.*\)' \(cubin for sm_90\) is worse .*stack_bytes rose")
 
 
 main()

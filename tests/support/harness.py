@@ -83,6 +83,12 @@ def cuda_root():
     return pathlib.Path(re.search(r"^#\$ _HERE_=(.*)", steps.stderr, re.M)[1]).resolve().parent
 
 
+@functools.cache
+def cuda_release():
+    banner = subprocess.run([tool("nvcc"), "--version"], capture_output=True, text=True).stdout
+    return tuple(map(int, re.search(r"release (\d+)\.(\d+)", banner).groups()))
+
+
 def cuda_file(name):
     root = cuda_root()
     return first_file(name, *(base / sub / name for base in (root, root / "targets/x86_64-linux")

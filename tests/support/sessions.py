@@ -1,0 +1,34 @@
+"""Runs the terminal sessions of the manual as they are printed, in a copy of the installed examples."""
+import os
+import re
+import shutil
+import subprocess
+
+from support.harness import BUILD, EXAMPLES, Case
+
+
+def console_blocks(markdown):
+    return re.findall(r"```console\n(.*?)```", markdown, re.S)
+
+
+def without_figures(text):
+    """For output that depends on the compiler's version: its words, without numbers and bars."""
+    return re.sub(r"0x[0-9a-f]+|\d+|[#.]{10}", "N", text).split()
+
+
+class Session(Case):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(EXAMPLES, self.dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        self.dir.chmod(0o700)
+
+    def run_sessions(self, blocks, comparable=str):
+        sessions = "".join(block for block in blocks if block.startswith("$ "))
+        steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M)
+        self.assertTrue(steps)
+        for line, shown in steps:
+            done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                  text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+            self.assertEqual(comparable(done.stdout), comparable(shown), line)
+            fails = line.startswith("diff ") or (" error: " in shown and "||" not in line)
+            self.assertEqual(done.returncode, 1 if fails else 0, line)
