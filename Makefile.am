@@ -76,7 +76,8 @@ dist_doc_DATA = \
 	docs/recipes.md docs/safety.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
-	data/examples/Makefile.example data/examples/after.cubin data/examples/app-nsys.csv \
+	data/examples/Makefile.example data/examples/after.cubin \
+	data/examples/app-launches.yaml data/examples/app-nsys.csv \
 	data/examples/app-rocprof.csv data/examples/app.cu data/examples/before.cubin \
 	data/examples/bounds.yaml data/examples/kernels.cl data/examples/nvrtc.c \
 	data/examples/sample.hsaco data/examples/sample.ptx
