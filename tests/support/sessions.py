@@ -30,5 +30,6 @@ class Session(Case):
             done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                                   text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
             self.assertEqual(comparable(done.stdout), comparable(shown), line)
-            fails = line.startswith("diff ") or (" error: " in shown and "||" not in line)
+            has_finding = re.search(" error: | note: would ", shown) and "||" not in line
+            fails = has_finding or line.startswith("diff ")
             self.assertEqual(done.returncode, 1 if fails else 0, line)
