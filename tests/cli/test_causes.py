@@ -5,7 +5,7 @@ import lzma
 import tarfile
 import zipfile
 
-from support.harness import BUILD, CASES, HEADER, SAMPLES, Case, main, ptx
+from support.harness import BIN, CASES, HEADER, SAMPLES, Case, main, ptx
 
 FAULTS = CASES / "faults"
 BLOCK = (".amdgpu_metadata\namdhsa.kernels:\n- .name: fixed\n  .max_flat_workgroup_size: 192\n{}"
@@ -35,7 +35,7 @@ class Inputs(Case):
                     self.assertIn(words, result.err)
 
     def test_a_host_file_may_hold_code_in_a_way_that_we_do_not_know(self):
-        self.assertIn("in any container that we know", self.fix("--list", BUILD / "ptx-fix", status=2).err)
+        self.assertIn("in any container that we know", self.fix("--list", BIN / "ptx-fix", status=2).err)
 
     def test_a_fatbin_without_cubins_is_not_refused_for_them(self):
         result = self.fix("--maxnreg", "32", SAMPLES / "ptx-only.fatbin", "-o", "out", status=1, ids=["read-only"])

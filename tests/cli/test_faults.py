@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 
-from support.harness import BUILD, CASES, SAMPLES, Case, command, main, module, plain_build_only
+from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
 RULES = CASES / "rules/every-field.yaml"
@@ -173,7 +173,7 @@ class Faults(Case):
     @plain_build_only
     def test_a_read_only_directory(self):
         path = self.write("k.ptx", LARGE)
-        program = shutil.copy(BUILD / "ptx-fix", self.dir)
+        program = shutil.copy(BIN / "ptx-fix", self.dir)
         user = {"user": 65534} if os.geteuid() == 0 else {}
         self.dir.chmod(0o555)
         self.addCleanup(self.dir.chmod, 0o755)

@@ -7,7 +7,7 @@ import stat
 import struct
 import subprocess
 
-from support.harness import BUILD, CASES, ROOT, Case, command, main, module, native_only, plain_build_only, ptx
+from support.harness import BIN, CASES, ROOT, Case, command, main, module, native_only, plain_build_only, ptx
 
 EDITED = ptx(".maxnreg 32")
 RULES = "rules: [{kernel: k, max_registers: 32}]"
@@ -97,7 +97,7 @@ class Files(Case):
     def test_runs_on_a_read_only_file_lose_no_edit(self):
         self.dir.chmod(0o777)
         user = {"user": 65534} if os.geteuid() == 0 else {}
-        self.assert_no_edit_is_lost(["k.ptx"], program=[shutil.copy(BUILD / "ptx-fix", self.dir)], mode=0o444, **user)
+        self.assert_no_edit_is_lost(["k.ptx"], program=[shutil.copy(BIN / "ptx-fix", self.dir)], mode=0o444, **user)
 
     def test_standard_input_may_be_the_output_file(self):
         path = self.write("k.ptx", ptx())
@@ -224,7 +224,7 @@ class MakeFragment(Case):
     def make(self, goal, status=0, more="", **variables):
         settings = "".join(f"LAUNCHBOUNDS_{name} = {value}\n" for name, value in variables.items())
         self.write("Makefile", f"{settings}include {ROOT}/data/launchbounds.mk\n{more}")
-        return self.run_program("make", f"PTX_FIX={BUILD}/ptx-fix", f"AMDGPU_NOTE_PATCH={BUILD}/amdgpu-note-patch", *goal,
+        return self.run_program("make", f"PTX_FIX={BIN}/ptx-fix", f"AMDGPU_NOTE_PATCH={BIN}/amdgpu-note-patch", *goal,
                                 status=status, env={"MAKEFLAGS": ""})
 
     def test_a_misspelt_file_is_an_error(self):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from support.harness import BUILD, Case, main, native_only, ptx
+from support.harness import BIN, Case, main, native_only, ptx
 
 IR = '''target triple = "amdgcn-amd-amdhsa"
 define amdgpu_kernel void @k() #0 {
@@ -191,7 +191,7 @@ class StandIn(Case):
         self.assertEqual(os.listdir(self.dir / "kit/bin"), ["hipcc"])
 
     def test_a_stand_in_follows_the_installed_wrapper(self):
-        installed = pathlib.Path(shutil.copy(BUILD / "hip-wrap", self.dir))
+        installed = pathlib.Path(shutil.copy(BIN / "hip-wrap", self.dir))
         self.run_program(installed, "--make-toolkit", "kit", "--compiler", self.clang, "--rules", "bounds.yaml")
         self.script("hip-wrap", 'echo "newer $*"')
         self.assertEqual(self.compile("-c").out, f"newer --stand-in-for {self.dir}/kit/bin/clang++ -c\n")

@@ -10,7 +10,7 @@ import subprocess
 import termios
 
 from support import layouts
-from support.harness import BUILD, CASES, SAMPLES, Case, command, main, ptx
+from support.harness import BIN, CASES, SAMPLES, Case, command, main, ptx
 
 LONG_SYMBOL = "_ZN3app4gemmI" + "".join(f"N2ns9Tile{n:05}E" for n in range(60)) + "4LastEEvPf"
 
@@ -138,7 +138,7 @@ class Listing(Objects):
             self.fix(*arguments, "-", status=2, ids=["usage"])
 
     def test_a_host_file_without_gpu_code_is_passed_over_among_others(self):
-        host, path = BUILD / "ptx-fix", self.object(kernel())
+        host, path = BIN / "ptx-fix", self.object(kernel())
         for files in (host, path), (path, host):
             self.assertRegex(self.patch("--audit", *files, ids=[]).err, r"note: .* no GPU code")
             self.assertEqual(len(self.kernels("amdgpu-note-patch", "-k", "k", *files)), 1)

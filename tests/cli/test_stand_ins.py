@@ -3,7 +3,7 @@ import os
 import shutil
 import subprocess
 
-from support.harness import BUILD, Case, command, main, native_only, ptx
+from support.harness import BIN, Case, command, main, native_only, ptx
 
 
 @native_only
@@ -146,8 +146,8 @@ class Wrapper(Case):
     def test_it_never_calls_itself(self):
         for name in "link", "copy":
             (self.dir / name).mkdir()
-        (self.dir / "link/ptxas").symlink_to(BUILD / "ptxas-wrap")
-        shutil.copy(BUILD / "ptxas-wrap", self.dir / "copy/ptxas")
+        (self.dir / "link/ptxas").symlink_to(BIN / "ptxas-wrap")
+        shutil.copy(BIN / "ptxas-wrap", self.dir / "copy/ptxas")
         self.assertEqual(self.wrap("-V", LAUNCHBOUNDS_PTXAS="", PATH="link:cuda/bin").out, "[-V]")
         self.assertIn("cannot find", self.wrap("-V", status=2, LAUNCHBOUNDS_PTXAS="", PATH="link").err)
         self.assertIn("leads back", self.wrap("-V", status=2, LAUNCHBOUNDS_PTXAS="", PATH="copy:link").err)

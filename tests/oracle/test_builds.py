@@ -181,7 +181,7 @@ class Examples(Case):
         for text, threads in (rules, 128), (rules.replace("128", "192"), 192), ("rules:\n", None):
             self.write("bounds.yaml", text)
             self.run_program("make", "-f", "Makefile.example", *llvm, f"LAUNCHBOUNDS_MK={ROOT}/data/launchbounds.mk",
-                             env={"PATH": f"{BUILD}:{os.environ['PATH']}", "MAKEFLAGS": ""})
+                             env={"PATH": f"{BIN}:{os.environ['PATH']}", "MAKEFLAGS": ""})
             nvidia, amd = cubin.kernel_bounds((self.dir / "kernels.cubin").read_bytes()), self.comgr(self.dir / "kernels.hsaco")
             self.assertEqual((nvidia["scale"].get("maxntid"), amd["scale"]["max_flat"]),
                              (threads and [threads, 1, 1], [threads or 256]))

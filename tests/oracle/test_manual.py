@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 
-from support.harness import BUILD, CASES, EXAMPLES, PROGRAMS, ROOT, Case, main, native_only, plain_build_only
+from support.harness import BIN, BUILD, CASES, EXAMPLES, PROGRAMS, ROOT, Case, main, native_only, plain_build_only
 
 ROFF_ESCAPES = {"e": "\\", "-": "-", "&": "", "(aq": "'", "(ga": "`", "(ha": "^", "(ti": "~"}
 
@@ -33,7 +33,7 @@ class Sessions(Case):
         self.assertTrue(steps)
         for line, shown in steps:
             done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+                                  text=True, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
             self.assertEqual(comparable(done.stdout), comparable(shown), line)
             self.assertEqual(done.returncode, 1 if " error: " in shown else 0, line)
 

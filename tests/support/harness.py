@@ -20,10 +20,15 @@ CASES = ROOT / "tests" / "cases"
 SAMPLES = CASES / "containers" / "samples"
 EXAMPLES = ROOT / "data" / "examples"
 BUILD = pathlib.Path(os.environ.get("BUILD_DIR", ROOT / "build" / "default")).resolve()
+BIN = BUILD
+# Under --disable-static-deps the programs in the build are libtool's scripts, and tests need the executables.
+if (BUILD / ".libs/ptx-fix").exists():
+    BIN = BUILD / ".libs"
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [str(BIN), os.environ.get("LD_LIBRARY_PATH")]))
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
 INSTRUMENTED = re.search("-fsanitize|--coverage", os.environ.get("BUILD_CFLAGS", ""))
 PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap"
-if (BUILD / "kernel-launches").exists():  # configure can leave it out
+if (BIN / "kernel-launches").exists():  # configure can leave it out
     PROGRAMS += ("kernel-launches",)
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 # A later LLVM may stand in for the newest that the tests know. These programs generate no code, so an earlier one may too.
@@ -102,7 +107,7 @@ def system_library(name):
 
 
 def command(program, *arguments):
-    start = [*EMULATOR, BUILD / program] if program in PROGRAMS else [tool(str(program))]
+    start = [*EMULATOR, BIN / program] if program in PROGRAMS else [tool(str(program))]
     return [str(word) for word in (*start, *arguments)]
 
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 
-from support.harness import BUILD, EXAMPLES, Case
+from support.harness import BIN, EXAMPLES, Case
 
 
 def console_blocks(markdown):
@@ -28,7 +28,7 @@ class Session(Case):
         self.assertTrue(steps)
         for line, shown in steps:
             done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+                                  text=True, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
             self.assertEqual(comparable(done.stdout), comparable(shown), line)
             has_finding = re.search(" error: | note: would ", shown) and "||" not in line
             fails = has_finding or line.startswith("diff ")
