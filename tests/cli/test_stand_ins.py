@@ -157,7 +157,8 @@ class Wrapper(Case):
         self.make("kit/", "--log", "log", "--rules", self.write("more", "rules: [{kernel: k, maxnreg: 32}]"))
         self.make("kit", "--log", "log")
         (self.dir / "elsewhere").symlink_to("kit/bin/ptxas")
-        done = subprocess.run([self.dir / "elsewhere", self.input], env={}, cwd="/", capture_output=True)
+        bare = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
+        done = subprocess.run([self.dir / "elsewhere", self.input], env=bare, cwd="/", capture_output=True)
         self.assertEqual((done.returncode, self.input.read_text()), (0, ptx(".maxntid 96, 1, 1")))
         self.assertIn(self.rules.name, (self.dir / "log").read_text())
         self.assertTrue((self.dir / "kit/include").samefile(self.dir / "cuda/include"))

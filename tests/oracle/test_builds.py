@@ -4,7 +4,7 @@ import re
 import shutil
 
 from support import cubin
-from support.harness import (BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only,
+from support.harness import (BIN, BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only,
                              plain_build_only, ptx, tool)
 
 SOURCE = 'extern "C" __global__ void scale(float *p) { p[threadIdx.x] *= 2; }\n'
