@@ -1,20 +1,90 @@
+/* From sm_70 on, an instruction is 16 bytes. NVIDIA does not document them; these fields were found
+ * by comparing the text and the bytes that cuobjdump -sass prints, for sm_75 to sm_120.
+ *
+ * The stack pointer is R1, and the stack grows down:
+ *
+ *     IADD3 R1, R1, -0x100, RZ      a frame of 256 bytes; or VIADD R1, R1, 0xffffff00
+ *     IADD3 R1, R1, -R4, RZ         alloca; or IMAD.IADD R1, R1, 0x1, -R4
+ *     IMAD.MOV.U32 R1, RZ, RZ, R3   a move, as when a function returns */
 #include "format/cubin/code.h"
 
-enum { INSTRUCTION_SIZE = 16 };
+#include "format/elf/field.h"
 
-/* The three bits above these say which kinds of operand the instruction has. */
-enum { OPERATION_MASK = 0x1ff };
-enum { OPERATION_LDL = 0x183, OPERATION_LDS = 0x184, OPERATION_STL = 0x187, OPERATION_STS = 0x188 };
+struct instruction {
+    uint16_t opcode;     /* 0: the operation, and above it the form of the operands */
+    uint8_t destination; /* 2: a register, in arithmetic */
+    uint8_t source;      /* 3: the first one, likewise */
+    uint32_t immediate;  /* 4: in FORM_IMMEDIATE */
+    uint64_t rest;       /* 8 */
+};
 
-static unsigned operation_at(struct slice code, size_t offset)
+enum { OPERATION_MASK = 0x1ff, FORM_MASK = 0xe00, FORM_IMMEDIATE = 0x800 };
+
+enum {
+    OPERATION_IADD3 = 0x010,
+    OPERATION_IMAD = 0x024,
+    OPERATION_IADD = 0x035,
+    OPERATION_VIADD = 0x036,
+    OPERATION_LDL = 0x183,
+    OPERATION_LDS = 0x184,
+    OPERATION_STL = 0x187,
+    OPERATION_STS = 0x188
+};
+
+enum { STACK_POINTER = 1, ZERO_REGISTER = 255 };
+
+static size_t instruction_count(struct slice code)
 {
-    return (unsigned)(code.data[offset] | code.data[offset + 1] << 8) & OPERATION_MASK;
+    return code.length / sizeof(struct instruction);
+}
+
+static struct slice instruction_at(struct slice code, size_t index)
+{
+    return slice_make(code.data + index * sizeof(struct instruction), sizeof(struct instruction));
+}
+
+static uint64_t operation_of(struct slice instruction)
+{
+    return FIELD_READ(instruction, struct instruction, opcode) & OPERATION_MASK;
+}
+
+static bool is_addition(uint64_t operation)
+{
+    return operation == OPERATION_IADD3 || operation == OPERATION_IADD ||
+           operation == OPERATION_VIADD;
+}
+
+/* `instruction` has the stack pointer where a destination would be, and is no move. */
+static void note_stack_change(struct stack_use *use, struct slice instruction)
+{
+    const uint64_t operation = operation_of(instruction);
+    const uint64_t form = FIELD_READ(instruction, struct instruction, opcode) & FORM_MASK;
+    const uint32_t addend = (uint32_t)FIELD_READ(instruction, struct instruction, immediate);
+    const bool is_negative = addend > INT32_MAX;
+
+    if (operation == OPERATION_IMAD || (is_addition(operation) && form != FORM_IMMEDIATE))
+        use->has_alloca = true;
+    else if (is_addition(operation) && is_negative)
+        use->largest_frame = (uint32_t)larger(use->largest_frame, -addend);
+}
+
+struct stack_use lbi_cubin_code_stack_use(struct slice code)
+{
+    struct stack_use use = {0};
+
+    for (size_t i = 0; i < instruction_count(code); i++) {
+        const struct slice instruction = instruction_at(code, i);
+        if (FIELD_READ(instruction, struct instruction, destination) == STACK_POINTER &&
+            FIELD_READ(instruction, struct instruction, source) != ZERO_REGISTER)
+            note_stack_change(&use, instruction);
+    }
+    return use;
 }
 
 bool lbi_cubin_code_stores_to_stack(struct slice code)
 {
-    for (size_t at = 0; at + INSTRUCTION_SIZE <= code.length; at += INSTRUCTION_SIZE)
-        if (operation_at(code, at) == OPERATION_STL)
+    for (size_t i = 0; i < instruction_count(code); i++)
+        if (operation_of(instruction_at(code, i)) == OPERATION_STL)
             return true;
     return false;
 }
@@ -23,8 +93,8 @@ size_t lbi_cubin_code_count_possible_spills(struct slice code)
 {
     size_t count = 0;
 
-    for (size_t at = 0; at + INSTRUCTION_SIZE <= code.length; at += INSTRUCTION_SIZE) {
-        const unsigned operation = operation_at(code, at);
+    for (size_t i = 0; i < instruction_count(code); i++) {
+        const uint64_t operation = operation_of(instruction_at(code, i));
         if (operation == OPERATION_LDL || operation == OPERATION_STL ||
             operation == OPERATION_LDS || operation == OPERATION_STS)
             count++;

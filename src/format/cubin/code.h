@@ -1,5 +1,4 @@
-/* The little that is read from machine code, to tell when a record understates. From sm_70 on, an
- * instruction is 16 bytes and has its opcode in the low 12 bits, as cuobjdump -sass shows. */
+/* The little that is read from machine code, to tell when a record understates. */
 #ifndef LB_FORMAT_CUBIN_CODE_H
 #define LB_FORMAT_CUBIN_CODE_H
 
@@ -7,6 +6,13 @@
 
 enum { FIRST_SM_WITH_KNOWN_CODE = 70 };
 
+/* How a stretch of code lowers the stack pointer. */
+struct stack_use {
+    uint32_t largest_frame; /* by a constant */
+    bool has_alloca;        /* by an amount from a register */
+};
+
+struct stack_use lbi_cubin_code_stack_use(struct slice code);
 bool lbi_cubin_code_stores_to_stack(struct slice code);
 /* Counts the instructions of the kinds that spill and refill: the loads and stores of local memory,
  * and of shared memory, where ptxas 13 spills if it is asked to. */

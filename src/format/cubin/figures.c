@@ -56,28 +56,47 @@ static uint32_t spills_with_callees(const struct figures *figures, const struct 
 {
     uint64_t sum = own_spills(figures, kernel);
 
-    if (!figures->callee_spills)
+    if (!figures->any_callee_spills)
         return (uint32_t)sum;
     if (callees.has_indirect_call || !callees.is_complete)
         return LB_NOT_RECORDED;
     for (size_t i = 0; i < callees.count; i++)
-        sum += figures->callee_spills[callees.symbols[i]];
+        sum += figures->call_costs[callees.symbols[i]].spills;
     /* One term that is not recorded takes the sum there too. */
     return (uint32_t)smaller(sum, LB_NOT_RECORDED);
 }
 
+static bool calls_alloca_user(const struct figures *figures, struct callees callees)
+{
+    for (size_t i = 0; i < callees.count; i++)
+        if (figures->call_costs[callees.symbols[i]].has_alloca)
+            return true;
+    return false;
+}
+
 /* ptxas 12.4 marks the stack of recursion and of alloca as dynamic. From 12.6 on, a whole program
- * has only the fixed part in its record, and so the rest has to show in another way. */
+ * has only the fixed part in its record, and so the rest has to show in another way. Under
+ * recursion, that part leaves out the frames of the inner functions. */
 static bool outgrows_stack(const struct figures *figures, const struct function *kernel,
                            uint32_t bytes)
 {
     if (kernel->inner_frame_bytes > bytes)
         return true;
-    return bytes == 0 && figures->sm >= FIRST_SM_WITH_KNOWN_CODE &&
-           lbi_cubin_code_stores_to_stack(kernel->code);
+    if (figures->sm < FIRST_SM_WITH_KNOWN_CODE)
+        return false;
+    /* Code with no stack need not keep a stack pointer, so its register tells nothing. */
+    if (bytes == 0)
+        return lbi_cubin_code_stores_to_stack(kernel->code);
+    const struct stack_use own =
+        lbi_cubin_code_stack_use(slice_head(kernel->code, kernel->own_code_length));
+    const struct stack_use inner =
+        lbi_cubin_code_stack_use(slice_from(kernel->code, kernel->own_code_length));
+    return own.has_alloca || inner.has_alloca ||
+           (uint64_t)own.largest_frame + inner.largest_frame > bytes;
 }
 
-static uint32_t stack_bytes(const struct figures *figures, const struct function *kernel)
+static uint32_t stack_bytes(const struct figures *figures, const struct function *kernel,
+                            struct callees callees)
 {
     uint32_t bytes = LB_NOT_RECORDED;
 
@@ -85,7 +104,8 @@ static uint32_t stack_bytes(const struct figures *figures, const struct function
         bytes = kernel->stack_bytes;
     else if (kernel->has_frame && !cubin_is_linked(figures->functions.elf))
         bytes = kernel->frame_bytes;
-    if (bytes == FIGURE_IS_DYNAMIC || outgrows_stack(figures, kernel, bytes))
+    if (bytes == FIGURE_IS_DYNAMIC || outgrows_stack(figures, kernel, bytes) ||
+        calls_alloca_user(figures, callees))
         return LB_NOT_RECORDED;
     return bytes;
 }
@@ -117,7 +137,7 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
         return resources;
     if (kernel->has_registers)
         resources.registers = kernel->registers;
-    resources.stack_bytes = stack_bytes(figures, kernel);
+    resources.stack_bytes = stack_bytes(figures, kernel, callees);
     /* For the rest, finding nothing means 0, which holds only if we know where to look. */
     if (kernel->code_section == SHN_UNDEF)
         return resources;
@@ -127,21 +147,25 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
     return resources;
 }
 
-static bool count_callee_spills(struct figures *figures)
+/* Once for each function, since many kernels may call it. */
+static bool find_call_costs(struct figures *figures)
 {
     const size_t count = figures->functions.symbols->count;
 
+    figures->call_costs =
+        lbi_ctx_allocate(figures->functions.elf->ctx, count, sizeof *figures->call_costs);
+    if (!figures->call_costs)
+        return false;
     for (size_t i = 0; i < count; i++) {
         const struct function *function = &figures->functions.by_symbol[i];
-        const uint32_t spills = is_device_function(function) ? own_spills(figures, function) : 0;
-        if (spills == 0)
+        struct call_cost *cost = &figures->call_costs[i];
+        if (!is_device_function(function))
             continue;
-        if (!figures->callee_spills)
-            figures->callee_spills =
-                lbi_ctx_allocate(figures->functions.elf->ctx, count, sizeof(uint32_t));
-        if (!figures->callee_spills)
-            return false;
-        figures->callee_spills[i] = spills;
+        cost->spills = own_spills(figures, function);
+        if (cost->spills > 0)
+            figures->any_callee_spills = true;
+        if (figures->sm >= FIRST_SM_WITH_KNOWN_CODE)
+            cost->has_alloca = lbi_cubin_code_stack_use(function->code).has_alloca;
     }
     return true;
 }
@@ -152,7 +176,7 @@ bool lbi_cubin_figures_read(struct figures *figures, struct object *elf,
     *figures = (struct figures){.sm = sm};
     if (!lbi_cubin_functions_read(&figures->functions, elf, symbols))
         return false;
-    if (!count_callee_spills(figures))
+    if (!find_call_costs(figures))
         return false;
     return lbi_cubin_calls_read(&figures->calls, elf, symbols);
 }
@@ -161,5 +185,5 @@ void lbi_cubin_figures_free(struct figures *figures)
 {
     lbi_cubin_functions_free(&figures->functions);
     lbi_cubin_calls_free(&figures->calls);
-    free(figures->callee_spills);
+    free(figures->call_costs);
 }

@@ -6,11 +6,18 @@
 #include "format/cubin/functions.h"
 #include "model/resources.h"
 
+/* What a device function adds to the kernels that call it, beyond what their records hold. */
+struct call_cost {
+    uint32_t spills;
+    bool has_alloca;
+};
+
 struct figures {
     struct functions functions;
     struct calls calls;
     uint32_t sm;
-    uint32_t *callee_spills; /* by symbol: what a call of it adds; NULL if no call adds any */
+    struct call_cost *call_costs; /* by symbol */
+    bool any_callee_spills;
 };
 
 /* Free `figures` whether or not this succeeds. */

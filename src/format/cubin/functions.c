@@ -66,6 +66,7 @@ static bool read_code(struct functions *functions, size_t section)
     functions->by_symbol[owner] = (struct function){
         .code_section = (uint32_t)section,
         .code = code,
+        .own_code_length = code.length,
         .is_kernel = cubin_symbol_is_kernel(&symbol),
         .has_registers = registers > 0,
         .registers = registers,
@@ -81,9 +82,14 @@ static void add_frame(struct functions *functions, size_t symbol, uint32_t bytes
     function->frame_bytes = bytes;
     if (function->code_section != SHN_UNDEF)
         return;
-    const size_t outer = owner_of(functions, lbi_symbols_get(functions->symbols, symbol).st_shndx);
-    if (outer != STN_UNDEF && bytes > functions->by_symbol[outer].inner_frame_bytes)
-        functions->by_symbol[outer].inner_frame_bytes = bytes;
+
+    const Elf64_Sym inner = lbi_symbols_get(functions->symbols, symbol);
+    const size_t owner = owner_of(functions, inner.st_shndx);
+    if (owner == STN_UNDEF)
+        return;
+    struct function *outer = &functions->by_symbol[owner];
+    outer->inner_frame_bytes = (uint32_t)larger(outer->inner_frame_bytes, bytes);
+    outer->own_code_length = (size_t)smaller(outer->own_code_length, inner.st_value);
 }
 
 static bool add_file_record(struct functions *functions, const struct record *record)
@@ -245,8 +251,7 @@ bool lbi_cubin_functions_read(struct functions *functions, struct object *elf,
                               const struct symbol_table *symbols)
 {
     *functions = (struct functions){.elf = elf, .symbols = symbols};
-    functions->by_symbol =
-        lbi_ctx_allocate(elf->ctx, larger(symbols->count, 1), sizeof(struct function));
+    functions->by_symbol = lbi_ctx_allocate(elf->ctx, symbols->count, sizeof(struct function));
     if (!functions->by_symbol)
         return false;
     /* Each pass needs what the one before has found, and sections come in any order. */

@@ -14,6 +14,7 @@
 struct function {
     uint32_t code_section; /* its own .text.NAME, or SHN_UNDEF */
     struct slice code;
+    size_t own_code_length; /* its inner functions follow that much */
     bool is_kernel;
     bool has_registers, has_frame, has_stack;
     uint32_t registers, frame_bytes, stack_bytes;
