@@ -6,7 +6,13 @@
 
 /* A chunk is large enough to make system calls rare, and small enough to stay in the cache. The
  * first is shorter, since it only serves to tell the format of an input that is then mapped. */
-enum { CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 32 << 10, LANDING_ALIGNMENT = 64 };
+#ifndef FOR_FUZZING
+enum { CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 32 << 10 };
+#else
+/* ASan maps and unmaps each large block, which takes longer than all else on a small input. */
+enum { CHUNK_BYTES = 4 << 10, FIRST_CHUNK_BYTES = 4 << 10 };
+#endif
+enum { LANDING_ALIGNMENT = 64 };
 
 void lbi_stream_open_memory(struct stream *stream, struct lb_ctx *ctx, struct lb_location file,
                             struct slice bytes)
