@@ -297,3 +297,19 @@ void output_close(struct output *output)
     free(output->target);
     unit_writer_free(&output->writer);
 }
+
+bool output_save(struct output *output, struct slice text)
+{
+    const struct lb_span span = {text.data, text.length};
+    const int error = write_spans(output, &span, 1, 1);
+    bool ok = false;
+
+    if (error == 0) {
+        ok = output_commit(output);
+    } else {
+        errno = error;
+        report_io(output->reporter, name_of(output), "write");
+    }
+    output_close(output);
+    return ok;
+}

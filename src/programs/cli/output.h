@@ -2,6 +2,7 @@
 #ifndef LB_PROGRAMS_CLI_OUTPUT_H
 #define LB_PROGRAMS_CLI_OUTPUT_H
 
+#include "base/slice.h"
 #include "programs/cli/input.h"
 #include "programs/cli/unit_writer.h"
 
@@ -30,5 +31,7 @@ struct lb_output output_for_library(struct output *output);
 bool output_commit(struct output *output);
 /* Drops whatever was not committed. */
 void output_close(struct output *output);
+/* Writes `text` as the whole result, commits it and closes the output. Reports its own failure. */
+bool output_save(struct output *output, struct slice text);
 
 #endif
