@@ -42,6 +42,11 @@ size_t lbi_text_search(struct slice text, size_t start, const char *needle)
     return at;
 }
 
+bool lbi_text_contains(struct slice text, const char *needle)
+{
+    return lbi_text_search(text, 0, needle) < text.length;
+}
+
 uint64_t lbi_text_count_lines(struct slice text)
 {
     uint64_t lines = 0;

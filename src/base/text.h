@@ -55,6 +55,7 @@ size_t lbi_text_skip_blanks(struct slice text, size_t at);
 size_t lbi_text_skip_zeros(struct slice bytes, size_t at);
 /* The first `needle` at or after `start`, or the length if there is none. */
 size_t lbi_text_search(struct slice text, size_t start, const char *needle);
+bool lbi_text_contains(struct slice text, const char *needle);
 uint64_t lbi_text_count_lines(struct slice text);
 /* Whether only blanks precede `at` on its line. Either way, *line_start is where they begin. */
 bool lbi_text_starts_line(struct slice text, size_t at, size_t *line_start);
