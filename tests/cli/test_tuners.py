@@ -203,6 +203,15 @@ class Search(Modelled):
             echo "$text" | sed "s/wants 200/$more/" | {self.ptxas}""")
         self.assertEqual(self.marks(text, *options, fields=["guesses"]), {"a": ([],), "b": (["other-callers"],)})
 
+    def test_overloads_are_shown_with_their_parameters(self):
+        text = HEADER + "".join(map(kernel, ["_Z4tilePf", "_Z4tilePi", "_Z5alonePf"]))
+        options = "--threads", "512", "--write-rules", "r.yaml"
+        result = self.tune(text, *options)
+        labels = ["tile(float*)", "tile(int*)", "alone"]
+        self.assertEqual(re.findall(r"^(\S+) on sm_90$", result.out, re.M), labels)
+        self.assertEqual(re.findall("the rule for '(.*)' breaks", result.err), labels)
+        self.assertEqual(list(self.marks(text, *options, fields=["name"]).values()), [("tile",), ("tile",), ("alone",)])
+
     def test_a_kernel_that_is_not_selected_cannot_stop_the_others(self):
         text = HEADER + kernel("k") + kernel("bad", ".reqntid 2048")
         self.assertEqual(self.marks(text, "-k", "k", "--threads", "512"), {"k": (512, None)})

@@ -148,7 +148,7 @@ class AmdgpuTuner(Case):
     def ir(self, version, source, *more, **options):
         """As the manual says to make it."""
         flags = "-emit-llvm -Xclang -disable-llvm-passes"
-        self.assertIn(flags, (ROOT / "data/man/amdgpu-tune.1").read_text().replace("\\-", "-"))
+        self.assertIn(flags, (ROOT / "data/man/amdgpu-tune.1.in").read_text().replace("\\-", "-"))
         return self.write("k.ll", self.compile(version, source, *flags.split(), *more, **options))
 
     def tune(self, version, *arguments, **options):

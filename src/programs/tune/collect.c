@@ -280,6 +280,28 @@ static void drop_older_targets(struct tuner *tuner, const struct table *newest)
     link_kernels_to_modules(tuner);
 }
 
+static void label_kernels(const struct tuner *tuner)
+{
+    const struct tuned_kernel *kernels = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
+    struct table first_by_name = {.ctx = tuner->memory};
+    struct table overloaded = {.ctx = tuner->memory};
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
+        const struct slice name = slice_of(kernel->name);
+        const size_t first = lbi_table_get(&first_by_name, name);
+        if (first == NO_INDEX)
+            lbi_table_put(&first_by_name, name, (size_t)(kernel - kernels));
+        else if (strcmp(kernels[first].signature, kernel->signature) != 0)
+            lbi_table_put(&overloaded, name, 0);
+    }
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
+        const bool is_overloaded = lbi_table_get(&overloaded, slice_of(kernel->name)) != NO_INDEX;
+        kernel->label = is_overloaded ? kernel->signature : kernel->name;
+    }
+    lbi_table_free(&first_by_name);
+    lbi_table_free(&overloaded);
+}
+
 static void note_kernels_without_source(const struct collector *collector)
 {
     const struct tuner *tuner = collector->tuner;
@@ -312,7 +334,7 @@ static bool open_module(struct tuner *tuner, struct module *module)
             report(tuner->reporter, LB_WARNING, "relocatable", tuner->input.name,
                    "the figures of '%.200s' leave out functions that it calls, which are known "
                    "only once it is linked",
-                   kernel->name);
+                   kernel->label);
     }
     return true;
 }
@@ -346,6 +368,7 @@ static bool put_in_order(const struct collector *collector)
     if (tuner->arch && tuner_has_memory(tuner))
         drop_older_targets(tuner, &newest);
     lbi_table_free(&newest);
+    label_kernels(tuner);
     note_kernels_without_source(collector);
     FOR_EACH_ITEM (struct module, module, tuner->modules)
         if (module->kernel_count > 0 && !open_module(tuner, module))

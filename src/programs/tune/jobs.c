@@ -191,7 +191,7 @@ static bool take_readings(const struct tuner *tuner, const struct job *job)
         if (!trial->kernel->reading.is_done) {
             report(tuner->reporter, LB_ERROR, "tool", tuner->input.name,
                    "%s gave no register count for '%.200s'; is it really %s?", tuner->compiler,
-                   trial->kernel->name, tuner->back_end->compiler);
+                   trial->kernel->label, tuner->back_end->compiler);
             return false;
         }
         trial->row->measured = trial->kernel->reading;
@@ -231,7 +231,7 @@ static bool leave_out(const struct tuner *tuner, const struct trial *trial, int 
     trial->kernel->has_reported_refusal = true;
     tuner->back_end->describe_bounds(trial->kernel, trial->row, bounds, sizeof bounds);
     char *what = string_printf("the candidate '%s' of '%.200s' is left out: %s", bounds,
-                               trial->kernel->name, tuner->back_end->compiler);
+                               trial->kernel->label, tuner->back_end->compiler);
     if (!what)
         return report_no_memory(tuner->reporter);
     spawn_report_failure(tuner->reporter, LB_WARNING, tuner->input.name, what, status, log);

@@ -76,7 +76,7 @@ static void plan_for_thread_counts(const struct tuner *tuner, struct tuned_kerne
             report(tuner->reporter, LB_NOTE, "loosen", tuner->input.name,
                    "not trying %" PRIu32
                    " threads for '%.200s', which was compiled for %s %" PRIu32,
-                   threads, kernel->name, kernel->is_required ? "exactly" : "at most",
+                   threads, kernel->label, kernel->is_required ? "exactly" : "at most",
                    kernel->own_threads);
         else
             add_search(tuner, kernel, (struct block){threads, tuner->dynamic_shared},

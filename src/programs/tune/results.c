@@ -96,7 +96,7 @@ static void print_heading(const struct tuner *tuner, const struct tuned_kernel *
 {
     const uint32_t dynamic_shared = kernel->searches[0].block.dynamic_shared;
 
-    print_escaped(tuner, "", kernel->name);
+    print_escaped(tuner, "", kernel->label);
     print_escaped(tuner, " on ", kernel->module->gpu);
     if (BUF_COUNT(tuner->modules, struct module) > 1)
         print_escaped(tuner, ", from ", kernel->module->member);
@@ -292,7 +292,7 @@ enum exit_status results_check_launches(const struct tuner *tuner)
         if (kernel->best || (kernel->hottest.threads == 0 && !kernel->is_required))
             continue;
         report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
-               "no candidate lets '%.200s' run %s on %s", kernel->name,
+               "no candidate lets '%.200s' run %s on %s", kernel->label,
                kernel->hottest.threads > 0 ? "all its stated launches" : "with its required size",
                kernel->module->gpu);
         status = EXIT_FINDING;

@@ -147,7 +147,7 @@ static void settle(struct merger *merger, const struct family *family,
         rules_text_copy_comments(&merger->old, earlier, merger->out);
     if (obstacle) {
         report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,
-               "no rule is written for '%.200s'%s: %s", kernel->name,
+               "no rule is written for '%.200s'%s: %s", kernel->label,
                earlier ? ", and its earlier one is removed" : "", obstacle);
         return;
     }
@@ -158,7 +158,7 @@ static void settle(struct merger *merger, const struct family *family,
         report(tuner->reporter, LB_WARNING, "assumed-launch", tuner->input.name,
                "the rule for '%.200s' breaks any launch of more than %" PRIu32
                " threads, and no launch is stated; give its launches with --rules",
-               kernel->name, kernel->best->search->thread_bound);
+               kernel->label, kernel->best->search->thread_bound);
     write_rule(merger, family, is_new_bound || (owes_its_bounds && earlier->threads > 0));
 }
 

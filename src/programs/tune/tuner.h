@@ -84,6 +84,7 @@ struct search {
 struct tuned_kernel {
     struct module *module;
     const char *symbol, *name, *signature;
+    const char *label;    /* for people: the name, or the signature where overloads share that */
     uint32_t own_threads; /* 0 without a thread bound */
     uint32_t own_budget;  /* 0 without one */
     bool is_required, has_register_cap;
