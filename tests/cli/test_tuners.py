@@ -233,7 +233,7 @@ class Launches(Modelled):
     def test_only_a_known_launch_or_an_option_gives_a_thread_bound(self):
         options = *self.launches(hot="{threads: 512}", cold="{threads: 512}, {block: unknown}"), "--write-rules", "r.yaml"
         for more, ids, unseen in [((), ["no-rule", "no-rule"], {}),
-                                  (("--threads", "768"), ["no-rule", "assumed-launch"], {"max_threads": [768, 1, 1]})]:
+                                  (("--threads", "768"), ["assumed-launch", "no-rule"], {"max_threads": [768, 1, 1]})]:
             result = self.tune(self.TEXT, *options, *more, status=1, ids=["cannot-launch", *ids])
             self.assertIn("lets 'cold' run", result.err)
             self.fix("--rules", "r.yaml", "input")
@@ -287,6 +287,20 @@ class Containers(Modelled):
         heavy, light = (HEADER + kernel("k"), ""), (HEADER + kernel("k", body="// wants 20"), "")
         self.assertIn("wrote 1 rule", self.tune(fatbin(heavy, heavy), *options).err)
         self.assertIn("need different bounds", self.tune(fatbin(heavy, light), *options, ids=["no-rule"]).err)
+
+    def test_a_rule_does_not_reach_a_version_with_a_suffix_that_needs_other_bounds(self):
+        # nvcc -arch=sm_90a stores PTX for both targets, and a rule for sm_90 applies to both.
+        heavy, light = HEADER + kernel("k"), HEADER + kernel("k", body="// wants 20")
+        launches = self.launches(k="{threads: 512}")
+        for plain, suffixed, options, targets, ids in [(heavy, heavy, [], ["sm_90", "sm_90a"], []),
+                                                       (light, heavy, [], ["sm_90a"], []),
+                                                       (heavy, light, [], [], ["no-rule"]),
+                                                       (heavy, heavy, ["--arch", "sm_90"], [], ["no-rule"])]:
+            rules = self.write("r.yaml", "")
+            both = fatbin((plain, ""), (suffixed.replace("sm_90", "sm_90a"), ""))
+            result = self.tune(both, *launches, *options, "--write-rules", rules, ids=ids)
+            self.assertEqual(re.findall("arch: (.*)", rules.read_text()), targets)
+            self.assertEqual("'k' (sm_90): it would also reach the version" in result.err, bool(ids))
 
     def test_input_of_the_wrong_kind_gets_advice(self):
         self.assertIn("code=compute_NN", self.tune(SAMPLES / "cuda12-sm_90a.cubin", status=2).err)
@@ -354,6 +368,36 @@ class RulesFile(Modelled):
     def test_tuning_a_tuned_build_keeps_the_rule(self):
         old = "rules:\n" + self.RULE
         self.assertEqual(self.merged(old, text=HEADER + kernel("k", ".maxntid 512")), old)
+
+    def test_a_new_rule_for_a_tuned_build_does_all_that_the_earlier_one_did(self):
+        old = "rules:\n" + self.RULE.replace("max_threads: 512", "max_threads: 1024\n    strip: [min_blocks]")
+        new = self.merged(old, text=HEADER + kernel("k", ".maxntid 1024"))
+        self.assertIn("    max_threads: 512\n    strip: [min_blocks]\n", new)
+
+    def test_a_rule_that_only_bounds_the_threads_stays_beside_the_authors_budget(self):
+        old = "rules:\n" + self.RULE
+        self.assertEqual(self.merged(old, text=HEADER + kernel("k", ".maxntid 512", ".minnctapersm 1")), old)
+
+    def test_the_last_note_says_what_became_of_the_rules(self):
+        light, tuned = kernel("k", ".maxntid 256", body="// wants 20"), kernel("k", ".maxntid 512")
+        best = "every kernel is best as it stands"
+        for old, text, note in [("", light, f"wrote 0 rules: {best}"),
+                                ("", kernel("k"), "wrote 0 rules: every kernel has a warning above, or is best as it stands"),
+                                (self.RULE, light, f"wrote 0 rules, removed 1: {best}"),
+                                (self.RULE, tuned, f"wrote 0 rules, kept 1: {best}"),
+                                (self.RULE, tuned + kernel("b", ".maxntid 256", body="// settles 64"), "wrote 1 rule, kept 1")]:
+            result = self.tune(HEADER + text, "--write-rules", self.write("r.yaml", "rules:\n" + old))
+            self.assertIn(f"note: {note} [edit]\n", result.err)
+
+    def test_kernels_that_get_no_rule_for_one_reason_share_a_warning(self):
+        for names, listed in [("a", "'a'"), ("ab", "'a' and 'b'"), ("abc", "'a', 'b' and 'c'"),
+                              ("abcde", "'a', 'b', 'c' and 2 more")]:
+            result = self.tune(HEADER + "".join(map(kernel, names)), "--write-rules", "r.yaml", ids=["no-rule"])
+            self.assertIn(f"no rule is written for {listed}: the block size is not known;", result.err)
+        result = self.tune(HEADER + "".join(map(kernel, "abcdk")), "--write-rules", self.write("r.yaml", "rules:\n" + self.RULE),
+                           ids=["no-rule", "no-rule"])
+        self.assertIn("no rule is written for 'k', and its earlier one is removed:", result.err)
+        self.assertIn("'a', 'b', 'c' and 1 more:", result.err)
 
     def test_the_file_is_not_made_to_contradict_itself(self):
         for other, cause in [("launches: [{threads: 1024}]", "breaks-launch"), ("max_threads: 64", "conflict")]:

@@ -1,18 +1,43 @@
-/* Only the library knows what a pattern matches. So each name of each family becomes a rule whose
- * one launch carries that name's number, and the input is read again, with no kernel left out: the
- * launches that a kernel then has are the names that reach it. */
+/* Only the library knows what a pattern matches. So each name of each family becomes a probe: a
+ * rule whose one launch carries that name's number. The input is then read again, with no kernel
+ * left out, and the launches that a kernel has are the names that reach it. */
 #include "programs/tune/naming.h"
 
-struct reach {
-    size_t sources; /* the family's kernels that it matches, tuned or not, in the tuner's format */
-    bool has_stranger;
+#include "base/text.h"
+
+/* What one probe matched. */
+struct matches {
+    size_t sources; /* the family's kernels, tuned or not, in the tuner's format */
+    bool has_other_kernel;
 };
 
-struct census {
-    const struct tuner *tuner;
-    const struct family *families;
-    struct buf reaches; /* FORM_COUNT of them for each family */
+struct namer {
+    struct tuner *tuner;
+    struct buf *families;
+    struct table by_signature; /* from a target and a signature, to the family */
+    struct buf key;
+    struct buf matches; /* FORM_COUNT of them for each family */
 };
+
+struct slice naming_key(struct buf *key, struct slice target, struct slice name)
+{
+    key->length = 0;
+    lbi_buf_append_slice(key, target);
+    lbi_buf_append_text(key, " ");
+    lbi_buf_append_slice(key, name);
+    return buf_slice(key);
+}
+
+/* ---- Families ---- */
+
+/* NULL if there is none. */
+static struct family *find_family(struct namer *namer, const char *target, const char *signature)
+{
+    const struct slice key = naming_key(&namer->key, slice_of(target), slice_of(signature));
+    const size_t index = lbi_table_get(&namer->by_signature, key);
+
+    return index == NO_INDEX ? NULL : &BUF_ITEMS(*namer->families, struct family)[index];
+}
 
 static const char *pattern_for(struct tuner *tuner, const char *symbol, bool with_parameters)
 {
@@ -39,47 +64,48 @@ static bool have_equal_marks(const struct tuned_kernel *a, const struct tuned_ke
            a->own_budget == b->own_budget && a->guesses[GUESS_CALLEES] == b->guesses[GUESS_CALLEES];
 }
 
-static bool add_to_family(struct tuner *tuner, const struct tuned_kernel *kernel, struct slice key,
-                          struct table *by_key, struct buf *families)
+static bool start_family(struct namer *namer, const struct tuned_kernel *kernel)
 {
-    const size_t known = lbi_table_get(by_key, key);
-
-    if (known != NO_INDEX) {
-        struct family *family = &BUF_ITEMS(*families, struct family)[known];
-        family->count++;
-        if (!have_equal_marks(family->first, kernel))
-            family->is_divided = true;
-        return true;
-    }
+    struct tuner *tuner = namer->tuner;
     const struct family family = {
         .first = kernel,
         .count = 1,
         .names = {[FORM_NAME] = pattern_for(tuner, kernel->symbol, false),
                   [FORM_SIGNATURE] = pattern_for(tuner, kernel->symbol, true),
                   [FORM_SYMBOL] = kernel->symbol}};
-    const char *kept_key = lbi_arena_copy(&tuner->strings, key);
+    const char *key =
+        lbi_arena_copy(&tuner->strings, naming_key(&namer->key, slice_of(kernel->module->target),
+                                                   slice_of(kernel->signature)));
+
     if (!tuner_has_memory(tuner))
         return false;
-    if (!lbi_table_put(by_key, slice_of(kept_key), BUF_COUNT(*families, struct family)))
+    if (!lbi_table_put(&namer->by_signature, slice_of(key),
+                       BUF_COUNT(*namer->families, struct family)))
         return false;
-    return lbi_buf_append(families, &family, sizeof family);
+    return lbi_buf_append(namer->families, &family, sizeof family);
 }
 
-static bool group(struct tuner *tuner, struct buf *families)
+static bool add_to_family(struct namer *namer, const struct tuned_kernel *kernel)
 {
-    struct table by_key = {.ctx = tuner->memory};
-    struct buf key = buf_new(tuner->memory);
+    struct family *family = find_family(namer, kernel->module->target, kernel->signature);
 
-    FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
-        key.length = 0;
-        lbi_buf_printf(&key, "%s %s", (*kernel)->module->target, (*kernel)->signature);
-        if (!add_to_family(tuner, *kernel, buf_slice(&key), &by_key, families))
-            break;
-    }
-    lbi_buf_free(&key);
-    lbi_table_free(&by_key);
-    return tuner_has_memory(tuner);
+    if (!family)
+        return start_family(namer, kernel);
+    family->count++;
+    if (!have_equal_marks(family->first, kernel))
+        family->is_divided = true;
+    return true;
 }
+
+static bool group_kernels(struct namer *namer)
+{
+    FOR_EACH_ITEM (struct tuned_kernel *const, kernel, namer->tuner->by_time)
+        if (!add_to_family(namer, *kernel))
+            return false;
+    return true;
+}
+
+/* ---- Probes ---- */
 
 /* Compilers make these parts of a symbol from the path or the command line of its source file. */
 static bool depends_on_checkout(const char *symbol)
@@ -101,11 +127,6 @@ static bool can_be_written(const struct family *family, enum name_form form)
     if (name[0] == '\0' || !is_plain_text)
         return false;
     return form != FORM_SYMBOL || !depends_on_checkout(name);
-}
-
-static bool needs_a_name(const struct family *family)
-{
-    return family->first->best && family->first->best->kind != ROW_AS_IT_STANDS;
 }
 
 static enum lb_status add_probes(struct lb_rules *rules, const struct family *family, size_t number)
@@ -131,37 +152,65 @@ static enum lb_status add_probes(struct lb_rules *rules, const struct family *fa
     return LB_OK;
 }
 
-static void count_kernel(void *user, struct lb_kernel *kernel)
+/* As sm_90a is for sm_90. */
+static bool is_target_with_suffix(const char *arch, const char *target)
 {
-    const struct census *census = user;
-    const bool is_source = strcmp(lb_kernel_format(kernel), census->tuner->back_end->format) == 0;
-    struct lb_launch launch = {.size = sizeof launch};
+    const size_t length = strlen(target);
 
-    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++) {
-        struct reach *reach = &BUF_ITEMS(census->reaches, struct reach)[launch.count];
-        const struct tuned_kernel *meant = census->families[launch.count / FORM_COUNT].first;
+    if (length == 0 || !slice_starts(slice_of(arch), target))
+        return false;
+    return is_letter((uint8_t)arch[length]) && arch[length + 1] == '\0';
+}
 
-        if (strcmp(lb_kernel_signature(kernel), meant->signature) != 0)
-            reach->has_stranger = true;
-        else if (is_source && strcmp(lb_kernel_arch(kernel), meant->module->target) == 0)
-            reach->sources++;
+static bool version_needs_same_bounds(struct namer *namer, const struct family *family,
+                                      const char *arch)
+{
+    const struct family *version = find_family(namer, arch, family->first->signature);
+
+    return version && !version->is_divided && have_equal_marks(family->first, version->first);
+}
+
+static void take_match(struct namer *namer, struct lb_kernel *kernel, size_t probe)
+{
+    struct matches *matches = &BUF_ITEMS(namer->matches, struct matches)[probe];
+    struct family *family = &BUF_ITEMS(*namer->families, struct family)[probe / FORM_COUNT];
+    const char *target = family->first->module->target;
+    const char *arch = lb_kernel_arch(kernel);
+
+    if (strcmp(lb_kernel_signature(kernel), family->first->signature) != 0) {
+        matches->has_other_kernel = true;
+    } else if (strcmp(arch, target) == 0) {
+        if (strcmp(lb_kernel_format(kernel), namer->tuner->back_end->format) == 0)
+            matches->sources++;
+    } else if (is_target_with_suffix(arch, target)) {
+        if (!version_needs_same_bounds(namer, family, arch))
+            family->has_unlike_version = true;
     }
 }
 
-static enum lb_status take_census(struct tuner *tuner, struct census *census, size_t family_count)
+static void take_kernel(void *user, struct lb_kernel *kernel)
 {
-    const struct lb_input input = input_for_library(&tuner->input);
+    struct lb_launch launch = {.size = sizeof launch};
+
+    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
+        take_match(user, kernel, (size_t)launch.count);
+}
+
+static enum lb_status run_probes(struct namer *namer)
+{
+    const struct family *families = BUF_ITEMS(*namer->families, struct family);
+    const struct lb_input input = input_for_library(&namer->tuner->input);
     const struct lb_options options = {.size = sizeof options,
-                                       .vendor = tuner->back_end->vendor,
-                                       .on_kernel = count_kernel,
-                                       .user = census};
+                                       .vendor = namer->tuner->back_end->vendor,
+                                       .on_kernel = take_kernel,
+                                       .user = namer};
     struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
     struct lb_rules *rules = lb_rules_new(ctx);
     enum lb_status status = rules ? LB_OK : LB_ERR_MEMORY;
 
-    for (size_t i = 0; status == LB_OK && i < family_count; i++)
-        if (needs_a_name(&census->families[i]))
-            status = add_probes(rules, &census->families[i], i);
+    for (size_t i = 0; status == LB_OK && i < BUF_COUNT(*namer->families, struct family); i++)
+        if (kernel_would_change(families[i].first))
+            status = add_probes(rules, &families[i], i);
     if (status == LB_OK)
         status = lb_process(rules, &input, NULL, &options, NULL);
     lb_rules_free(rules);
@@ -169,20 +218,25 @@ static enum lb_status take_census(struct tuner *tuner, struct census *census, si
     return status == LB_ERR_FINDING ? LB_OK : status;
 }
 
-static enum name_form first_exact_form(const struct family *family, const struct reach *reaches)
+static void choose_form(struct family *family, const struct matches matches[FORM_COUNT])
 {
-    for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++)
-        if (!reaches[form].has_stranger && reaches[form].sources == family->count)
-            return form;
-    return FORM_COUNT;
+    for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++) {
+        if (!matches[form].has_other_kernel && matches[form].sources == family->count) {
+            family->has_exact_name = true;
+            family->form = form;
+            return;
+        }
+    }
 }
 
-static bool choose_forms(struct tuner *tuner, struct family *families, size_t count,
-                         struct census *census)
+static bool choose_forms(struct namer *namer)
 {
-    if (!lbi_buf_append_zeros(&census->reaches, count * FORM_COUNT * sizeof(struct reach)))
+    struct tuner *tuner = namer->tuner;
+    const size_t count = BUF_COUNT(*namer->families, struct family);
+
+    if (!lbi_buf_append_zeros(&namer->matches, count * FORM_COUNT * sizeof(struct matches)))
         return false;
-    const enum lb_status status = take_census(tuner, census, count);
+    const enum lb_status status = run_probes(namer);
     if (input_confirm(&tuner->input, LB_OK) != LB_OK)
         return false;
     if (status != LB_OK) {
@@ -190,19 +244,25 @@ static bool choose_forms(struct tuner *tuner, struct family *families, size_t co
                "cannot match the names of its kernels: %s", lb_status_string(status));
         return false;
     }
-    const struct reach *reaches = BUF_ITEMS(census->reaches, struct reach);
     for (size_t i = 0; i < count; i++)
-        families[i].form = first_exact_form(&families[i], &reaches[i * FORM_COUNT]);
-    return true;
+        choose_form(&BUF_ITEMS(*namer->families, struct family)[i],
+                    &BUF_ITEMS(namer->matches, struct matches)[i * FORM_COUNT]);
+    return tuner_has_memory(tuner);
 }
 
 bool naming_find_families(struct tuner *tuner, struct buf *families)
 {
-    if (!group(tuner, families))
-        return false;
-    struct family *list = BUF_ITEMS(*families, struct family);
-    struct census census = {.tuner = tuner, .families = list, .reaches = buf_new(tuner->memory)};
-    const bool ok = choose_forms(tuner, list, BUF_COUNT(*families, struct family), &census);
-    lbi_buf_free(&census.reaches);
+    struct namer namer = {.tuner = tuner,
+                          .families = families,
+                          .by_signature = {.ctx = tuner->memory},
+                          .key = buf_new(tuner->memory),
+                          .matches = buf_new(tuner->memory)};
+    bool ok = group_kernels(&namer);
+
+    if (ok)
+        ok = choose_forms(&namer);
+    lbi_table_free(&namer.by_signature);
+    lbi_buf_free(&namer.key);
+    lbi_buf_free(&namer.matches);
     return ok;
 }

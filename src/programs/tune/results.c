@@ -214,7 +214,7 @@ static void count_gains(const struct tuned_kernel *kernel, struct gains *gains)
 {
     const struct row *best = kernel->best;
 
-    if (!best || best->kind == ROW_AS_IT_STANDS)
+    if (!kernel_would_change(kernel))
         return;
     const struct row *before = &best->search->rows[0];
     gains->changed++;

@@ -120,12 +120,30 @@ static bool save(struct tuner *tuner, const struct input *old, struct slice text
     return ok;
 }
 
+static void report_counts(const struct tuner *tuner, const struct rule_counts *counts)
+{
+    char kept[32] = "";
+    char removed[32] = "";
+    const char *reason = "";
+
+    if (counts->kept > 0)
+        (void)snprintf(kept, sizeof kept, ", kept %zu", counts->kept);
+    if (counts->removed > 0)
+        (void)snprintf(removed, sizeof removed, ", removed %zu", counts->removed);
+    if (counts->written == 0 && counts->impossible == 0)
+        reason = ": every kernel is best as it stands";
+    else if (counts->written == 0)
+        reason = ": every kernel has a warning above, or is best as it stands";
+    report(tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s%s%s",
+           counts->written, counts->written == 1 ? "" : "s", kept, removed, reason);
+}
+
 static enum exit_status merge_and_save(struct tuner *tuner, const struct input *old,
                                        struct slice old_text, struct buf *text)
 {
-    size_t count = 0;
+    struct rule_counts counts = {0};
 
-    if (!rules_merge(tuner, old_text, text, &count))
+    if (!rules_merge(tuner, old_text, text, &counts))
         return EXIT_TROUBLE;
     const enum lb_status status = check_text(tuner, buf_slice(text), true);
     if (status == LB_ERR_FINDING) {
@@ -144,8 +162,7 @@ static enum exit_status merge_and_save(struct tuner *tuner, const struct input *
     /* A file that keeps its time rebuilds nothing. */
     if (!slice_equal(buf_slice(text), old_text) && !save(tuner, old, buf_slice(text)))
         return EXIT_TROUBLE;
-    report(tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s", count,
-           count == 1 ? "" : "s");
+    report_counts(tuner, &counts);
     return EXIT_CLEAN;
 }
 

@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
-#include "programs/tune/naming.h"
+#include "programs/tune/obstacles.h"
 #include "programs/tune/results.h"
 #include "programs/tune/rules_text.h"
 
@@ -14,36 +13,13 @@ struct merger {
     struct rules_text old;
     struct buf families;
     struct table by_name; /* from a target and one of a family's names, to the family */
-    bool *is_settled;     /* for each family */
+    bool *had_rule;       /* for each family: the old text has a rule of the tuner's for it */
     struct buf key;
     struct buf *out;
-    size_t rule_count;
+    struct rule_counts counts;
 };
 
 /* ---- One rule ---- */
-
-/* Why the family gets no rule, or NULL. */
-static const char *obstacle_for(const struct tuner *tuner, const struct family *family)
-{
-    const struct tuned_kernel *kernel = family->first;
-
-    if (kernel->own_threads == 0 && kernel->has_unknown_launch)
-        return "it has no thread bound, and one of its launches has no known size";
-    if (kernel->guesses[GUESS_BLOCK_SIZE] && tuner->has_launch_files)
-        return "it has neither a thread bound nor a stated launch";
-    if (kernel->guesses[GUESS_BLOCK_SIZE])
-        return "it has no thread bound, and only you know its block size; give its launches with "
-               "--rules, or one --threads value";
-    if (kernel->guesses[GUESS_CALLEES])
-        return "its registers and spills are not known until it is linked";
-    if (!kernel->best)
-        return "no candidate can launch";
-    if (family->is_divided)
-        return "several kernels have this name, and they need different bounds";
-    if (kernel->best->kind != ROW_AS_IT_STANDS && family->form == FORM_COUNT)
-        return "no name that holds in another checkout reaches only this kernel";
-    return NULL;
-}
 
 static void start_line(struct merger *merger, const char *text)
 {
@@ -89,9 +65,13 @@ static void write_number(struct merger *merger, enum lb_key key, uint32_t number
     end_line(merger);
 }
 
-static void write_rule(struct merger *merger, const struct family *family, bool with_thread_bound)
+/* Where the input was built with an earlier rule, `inherited` is that rule, and else NULL. What it
+ * did is then no part of the marked row, and must be done again in the next build. */
+static void write_rule(struct merger *merger, const struct family *family,
+                       const struct own_rule *inherited)
 {
     const struct tuned_kernel *kernel = family->first;
+    const struct row *best = kernel->best;
     const enum lb_key budget_key = merger->tuner->back_end->budget_key;
 
     write_comment(merger, kernel);
@@ -103,16 +83,15 @@ static void write_rule(struct merger *merger, const struct family *family, bool 
         lbi_buf_append_text(merger->out, kernel->module->target);
         end_line(merger);
     }
-    if (with_thread_bound)
-        write_number(merger, LB_MAX_THREADS, kernel->best->search->thread_bound);
-    if (kernel->best->kind == ROW_WITH_BUDGET) {
-        write_number(merger, budget_key, kernel->best->budget);
-    } else if (kernel->own_budget > 0) {
+    if (row_sets_thread_bound(best) || (inherited && inherited->threads > 0))
+        write_number(merger, LB_MAX_THREADS, best->search->thread_bound);
+    if (best->kind == ROW_WITH_BUDGET) {
+        write_number(merger, budget_key, best->budget);
+    } else if (kernel->own_budget > 0 || (inherited && inherited->strips_budget)) {
         start_line(merger, "  strip: ");
         lbi_buf_printf(merger->out, "[%s]", lb_key_name(budget_key));
         end_line(merger);
     }
-    merger->rule_count++;
 }
 
 /* Whether the kernel's bounds are those of the rule, as they are in a build that used it. */
@@ -120,6 +99,8 @@ static bool was_built_with(const struct tuned_kernel *kernel, const struct own_r
 {
     if (rule->threads > 0 && rule->threads != kernel->own_threads)
         return false;
+    if (rule->budget == 0 && !rule->strips_budget)
+        return true;
     return rule->budget == kernel->own_budget;
 }
 
@@ -128,64 +109,58 @@ static void copy_old(struct merger *merger, size_t start, size_t end)
     lbi_buf_append_slice(merger->out, slice_range(merger->old.text, start, end));
 }
 
-/* Writes what the family is due, in the place of `earlier`, which may be NULL. */
-static void settle(struct merger *merger, const struct family *family,
-                   const struct own_rule *earlier)
+static void warn_of_assumed_launch(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
-    const struct tuner *tuner = merger->tuner;
+    if (!row_sets_thread_bound(kernel->best) || kernel_has_launches(kernel))
+        return;
+    report(tuner->reporter, LB_WARNING, "assumed-launch", tuner->input.name,
+           "the rule for '%.200s' breaks any launch of more than %" PRIu32
+           " threads, and no launch is stated; give its launches with --rules",
+           kernel->label, kernel->best->search->thread_bound);
+}
+
+/* Writes the family's rule, if it gets one, in the place of `earlier`, which may be NULL. */
+static void update_rule(struct merger *merger, const struct family *family,
+                        const struct own_rule *earlier)
+{
     const struct tuned_kernel *kernel = family->first;
-    const char *obstacle = obstacle_for(tuner, family);
-    const bool owes_its_bounds = earlier && was_built_with(kernel, earlier);
+    const bool is_possible = obstacle_for(family) == NO_OBSTACLE;
+    const struct own_rule *inherited = earlier && was_built_with(kernel, earlier) ? earlier : NULL;
 
     /* It stands as it does only because of that rule, so the rule has to stay. */
-    if (!obstacle && owes_its_bounds && kernel->best->kind == ROW_AS_IT_STANDS) {
-        copy_old(merger, earlier->start, earlier->end);
-        merger->rule_count++;
+    if (is_possible && inherited && !kernel_would_change(kernel)) {
+        copy_old(merger, inherited->start, inherited->end);
+        merger->counts.kept++;
         return;
     }
     if (earlier)
         rules_text_copy_comments(&merger->old, earlier, merger->out);
-    if (obstacle) {
-        report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,
-               "no rule is written for '%.200s'%s: %s", kernel->label,
-               earlier ? ", and its earlier one is removed" : "", obstacle);
+    if (is_possible && kernel_would_change(kernel)) {
+        warn_of_assumed_launch(merger->tuner, kernel);
+        write_rule(merger, family, inherited);
+        merger->counts.written++;
         return;
     }
-    if (kernel->best->kind == ROW_AS_IT_STANDS)
-        return;
-    const bool is_new_bound = row_sets_thread_bound(kernel->best);
-    if (is_new_bound && !kernel_has_launches(kernel))
-        report(tuner->reporter, LB_WARNING, "assumed-launch", tuner->input.name,
-               "the rule for '%.200s' breaks any launch of more than %" PRIu32
-               " threads, and no launch is stated; give its launches with --rules",
-               kernel->label, kernel->best->search->thread_bound);
-    write_rule(merger, family, is_new_bound || (owes_its_bounds && earlier->threads > 0));
+    if (!is_possible)
+        merger->counts.impossible++;
+    if (earlier)
+        merger->counts.removed++;
 }
 
 /* ---- The file ---- */
-
-/* Valid until the next call. */
-static struct slice key_for(struct merger *merger, struct slice target, struct slice name)
-{
-    merger->key.length = 0;
-    lbi_buf_append_slice(&merger->key, target);
-    lbi_buf_append_text(&merger->key, " ");
-    lbi_buf_append_slice(&merger->key, name);
-    return buf_slice(&merger->key);
-}
 
 static bool index_families(struct merger *merger)
 {
     struct tuner *tuner = merger->tuner;
     const size_t count = BUF_COUNT(merger->families, struct family);
 
-    merger->is_settled = lbi_ctx_allocate(tuner->memory, count, sizeof *merger->is_settled);
+    merger->had_rule = lbi_ctx_allocate(tuner->memory, count, sizeof *merger->had_rule);
     for (size_t i = 0; i < count; i++) {
         const struct family *family = &BUF_ITEMS(merger->families, struct family)[i];
         for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++) {
             const char *key = lbi_arena_copy(
-                &tuner->strings, key_for(merger, slice_of(family->first->module->target),
-                                         slice_of(family->names[form])));
+                &tuner->strings, naming_key(&merger->key, slice_of(family->first->module->target),
+                                            slice_of(family->names[form])));
             if (!key)
                 return false;
             /* Where a C kernel has C++ namesakes, the bare name is its symbol. */
@@ -203,16 +178,16 @@ static size_t replace_earlier_rules(struct merger *merger)
 
     FOR_EACH_ITEM (const struct own_rule, rule, merger->old.own_rules) {
         const size_t index =
-            lbi_table_get(&merger->by_name, key_for(merger, rule->arch, rule->name));
+            lbi_table_get(&merger->by_name, naming_key(&merger->key, rule->arch, rule->name));
         if (index == NO_INDEX)
             continue;
         copy_old(merger, done, rule->start);
         done = rule->end;
-        if (merger->is_settled[index])
+        if (merger->had_rule[index])
             rules_text_copy_comments(&merger->old, rule, merger->out);
         else
-            settle(merger, &BUF_ITEMS(merger->families, struct family)[index], rule);
-        merger->is_settled[index] = true;
+            update_rule(merger, &BUF_ITEMS(merger->families, struct family)[index], rule);
+        merger->had_rule[index] = true;
     }
     return done;
 }
@@ -240,8 +215,8 @@ static void write_file(struct merger *merger, struct buf *out, struct buf *added
     if (!old->has_list)
         write_start_of_list(merger);
     for (size_t i = 0; i < BUF_COUNT(merger->families, struct family); i++)
-        if (!merger->is_settled[i])
-            settle(merger, &BUF_ITEMS(merger->families, struct family)[i], NULL);
+        if (!merger->had_rule[i])
+            update_rule(merger, &BUF_ITEMS(merger->families, struct family)[i], NULL);
     merger->out = out;
     if (added->length > 0) {
         if (old->cut < old->cut_end) {
@@ -257,7 +232,8 @@ static void write_file(struct merger *merger, struct buf *out, struct buf *added
     copy_old(merger, done, old->text.length);
 }
 
-bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out, size_t *rule_count)
+bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out,
+                 struct rule_counts *counts)
 {
     struct merger merger = {.tuner = tuner,
                             .families = buf_new(tuner->memory),
@@ -271,14 +247,16 @@ bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out, si
         ok = naming_find_families(tuner, &merger.families);
     if (ok)
         ok = index_families(&merger);
-    if (ok)
+    if (ok) {
         write_file(&merger, out, &added);
-    *rule_count = merger.rule_count;
+        obstacles_report(tuner, &merger.families, merger.had_rule);
+    }
+    *counts = merger.counts;
     rules_text_free(&merger.old);
     lbi_buf_free(&merger.families);
     lbi_table_free(&merger.by_name);
     lbi_buf_free(&merger.key);
     lbi_buf_free(&added);
-    free(merger.is_settled);
+    free(merger.had_rule);
     return ok && tuner_has_memory(tuner);
 }

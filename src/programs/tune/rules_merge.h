@@ -4,7 +4,16 @@
 
 #include "programs/tune/tuner.h"
 
-/* Appends the whole new text to `out`, and counts the rules that it has for this run's kernels. */
-bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out, size_t *rule_count);
+/* What became of the rules for this run's kernels. */
+struct rule_counts {
+    size_t written;
+    size_t kept;       /* earlier ones that the input was built with */
+    size_t removed;    /* earlier ones that no new one replaces */
+    size_t impossible; /* kernels that can get none, for which there is a warning */
+};
+
+/* Appends the whole new text to `out`. */
+bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out,
+                 struct rule_counts *counts);
 
 #endif

@@ -82,7 +82,8 @@ static void take_if_own(struct rules_text *rules, const char *program, const str
                                   .name = text_of(node, "kernel", "symbol"),
                                   .arch = text_of(node, "arch", NULL),
                                   .threads = number_of(text_of(node, "max_threads", NULL)),
-                                  .budget = number_of(text_of(node, "min_blocks", "waves_per_eu"))};
+                                  .budget = number_of(text_of(node, "min_blocks", "waves_per_eu")),
+                                  .strips_budget = lbi_node_find(node, "strip") != NULL};
     lbi_buf_append(&rules->own_rules, &rule, sizeof rule);
 }
 

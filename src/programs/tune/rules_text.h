@@ -12,6 +12,7 @@ struct own_rule {
     size_t start, end;        /* whole lines, from its comment on */
     struct slice name, arch;  /* the pattern or symbol; `arch` may be empty */
     uint64_t threads, budget; /* 0 for none */
+    bool strips_budget;
 };
 
 struct rules_text {

@@ -249,7 +249,7 @@ static void want_together(const struct tuner *tuner, struct round *round,
     (void)tuner;
     if (!module->shares_callees || module->kernel_count == 1)
         return;
-    if (!kernel->best || kernel->best->kind == ROW_AS_IT_STANDS)
+    if (!kernel_would_change(kernel))
         return;
     kernel->together = *kernel->best;
     want(round, kernel, &kernel->together);

@@ -250,6 +250,12 @@ static inline bool kernel_has_launches(const struct tuned_kernel *kernel)
     return kernel->hottest.threads > 0 || kernel->has_unknown_launch;
 }
 
+/* Whether its marked row is other than the kernel as it stands. */
+static inline bool kernel_would_change(const struct tuned_kernel *kernel)
+{
+    return kernel->best && kernel->best->kind != ROW_AS_IT_STANDS;
+}
+
 static inline bool row_sets_thread_bound(const struct row *row)
 {
     return row->kind != ROW_AS_IT_STANDS && row->search->sets_thread_bound;
