@@ -405,7 +405,7 @@ class RulesFile(Modelled):
             self.assertEqual(self.merged(old, status=1, ids=["assumed-launch", cause, "no-rule"]), old)
 
     def test_each_rule_reaches_only_its_kernel(self):
-        heavy = {"tile": 'symbol: "tile"', "_Z4tilePf": 'kernel: "tile(float\\\\*)"', "_Z3oneIPiEvv": 'kernel: "one<int\\\\*>"',
+        heavy = {"tile": 'symbol: "tile"', "_Z4tilePf": r"kernel: 'tile(float\*)'", "_Z3oneIPiEvv": r"kernel: 'one<int\*>'",
                  "_ZN36_GLOBAL__N__0a1b2c3d_4_a_cu_0a1b2c3d4anonEv": 'kernel: "(anonymous namespace)::anon"'}
         light = "_Z4tilePi", "_Z3oneIPPiEvv"
         text = HEADER + "".join(map(kernel, heavy)) + "".join(kernel(name, body="// wants 20") for name in light)

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "programs/cli/files.h"
-#include "programs/cli/input.h"
 #include "programs/cli/spawn.h"
 
 enum { NEWEST_LLVM = 40, OLDEST_LLVM = 10 };
@@ -36,7 +34,7 @@ enum exit_status sources_read_all_rules(struct lb_rules *rules, struct reporter 
     return status;
 }
 
-static bool is_bitcode(const struct input *input)
+bool sources_is_bitcode(const struct input *input)
 {
     char start[8];
     const ssize_t length = pread(input->fd, start, sizeof start, 0);
@@ -61,48 +59,32 @@ static char *find_disassembler(void)
     return spawn_find("llvm-dis", NULL);
 }
 
-/* Leaves what `program` makes of the input in the file `text`. */
-static bool run_disassembler(const struct input *input, struct reporter *reporter,
-                             const char *program, int text)
+bool sources_disassemble(struct input *input, const char *const *argv)
 {
-    const char *const argv[] = {program, "-", "-o", "-", NULL};
-    const int log = scratch_file(reporter);
-    int status = -1;
+    const int text = spawn_capture(input->reporter, input->name, argv, input->fd);
 
-    if (log < 0)
+    if (text < 0)
         return false;
-    const pid_t child = spawn_start(reporter, argv, (int[]){input->fd, text, log, -1});
-    if (child > 0) {
-        spawn_wait(child, &status);
-        if (status != 0)
-            spawn_report_failure(reporter, LB_ERROR, input->name, program, status, log);
+    if (input_confirm(input, LB_OK) != LB_OK) {
+        close(text);
+        return false;
     }
-    close(log);
-    return status == 0;
+    return input_adopt(input, text);
 }
 
-/* Replaces the input with its text. */
-static bool disassemble(struct input *input, struct reporter *reporter)
+static bool run_llvm_dis(struct input *input)
 {
     char *program = find_disassembler();
 
     if (!program) {
-        report(reporter, LB_ERROR, "tool", input->name,
+        report(input->reporter, LB_ERROR, "tool", input->name,
                "reading bitcode needs llvm-dis, on PATH or named by LLVM_DIS: %s", strerror(errno));
         return false;
     }
-    const int text = scratch_file(reporter);
-    bool ok = false;
-    if (text >= 0)
-        ok = run_disassembler(input, reporter, program, text);
+    const char *const argv[] = {program, "-", "-o", "-", NULL};
+    const bool ok = sources_disassemble(input, argv);
     free(program);
-    if (ok)
-        ok = input_confirm(input, LB_OK) == LB_OK;
-    if (!ok) {
-        close_if_open(text);
-        return false;
-    }
-    return input_adopt(input, text);
+    return ok;
 }
 
 static bool open_ir_as_text(struct input *input, struct reporter *reporter, const char *path)
@@ -111,8 +93,8 @@ static bool open_ir_as_text(struct input *input, struct reporter *reporter, cons
         return false;
     if (!input_make_seekable(input))
         return false;
-    if (is_bitcode(input))
-        return disassemble(input, reporter);
+    if (sources_is_bitcode(input))
+        return run_llvm_dis(input);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef LB_PROGRAMS_CLI_SOURCES_H
 #define LB_PROGRAMS_CLI_SOURCES_H
 
-#include "programs/cli/report.h"
+#include "programs/cli/input.h"
 
 enum exit_status sources_read_rules(struct lb_rules *rules, struct reporter *reporter,
                                     const char *path);
@@ -12,5 +12,10 @@ enum exit_status sources_read_all_rules(struct lb_rules *rules, struct reporter 
 /* Bitcode goes through llvm-dis. */
 enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *reporter,
                                  const char *path);
+
+/* These two take an input that is seekable. */
+bool sources_is_bitcode(const struct input *input);
+/* Replaces the input with the text that the command `argv` makes of it. */
+bool sources_disassemble(struct input *input, const char *const *argv);
 
 #endif

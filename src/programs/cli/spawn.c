@@ -141,13 +141,50 @@ static void read_complaints(int log, char *out, size_t capacity)
     (void)fclose(stream);
 }
 
+void spawn_describe_failure(int status, int log, char out[FAILURE_TEXT_BYTES])
+{
+    if (WIFEXITED(status))
+        (void)snprintf(out, FAILURE_TEXT_BYTES, "failed with status %d", WEXITSTATUS(status));
+    else
+        (void)snprintf(out, FAILURE_TEXT_BYTES, "was killed by signal %d", WTERMSIG(status));
+    read_complaints(log, out, FAILURE_TEXT_BYTES);
+}
+
 void spawn_report_failure(struct reporter *reporter, enum lb_severity severity, const char *file,
                           const char *program, int status, int log)
 {
-    char complaints[2048] = "";
+    char failure[FAILURE_TEXT_BYTES];
 
-    read_complaints(log, complaints, sizeof complaints);
-    report(reporter, severity, "tool", file, "%s %s %d%s", program,
-           WIFEXITED(status) ? "failed with status" : "was killed by signal",
-           WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), complaints);
+    spawn_describe_failure(status, log, failure);
+    report(reporter, severity, "tool", file, "%s %s", program, failure);
+}
+
+static bool run_to_end(struct reporter *reporter, const char *file, const char *const *argv,
+                       const int fds[CHILD_DESCRIPTORS])
+{
+    const pid_t child = spawn_start(reporter, argv, fds);
+    int status = 0;
+
+    if (child < 0)
+        return false;
+    if (spawn_wait(child, &status) < 0)
+        return report_errno(reporter, argv[0], "wait for it");
+    if (status != 0)
+        spawn_report_failure(reporter, LB_ERROR, file, argv[0], status, fds[STDERR_FILENO]);
+    return status == 0;
+}
+
+int spawn_capture(struct reporter *reporter, const char *file, const char *const *argv, int input)
+{
+    const int output = scratch_file(reporter);
+    const int log = output >= 0 ? scratch_file(reporter) : -1;
+    bool ok = false;
+
+    if (log >= 0)
+        ok = run_to_end(reporter, file, argv, (int[]){input, output, log, -1});
+    close_if_open(log);
+    if (ok)
+        return output;
+    close_if_open(output);
+    return -1;
 }

@@ -4,6 +4,7 @@
 #include "programs/tune/naming.h"
 
 #include "base/text.h"
+#include "programs/cli/yaml_string.h"
 
 /* What one probe matched. */
 struct matches {
@@ -122,9 +123,8 @@ static bool depends_on_checkout(const char *symbol)
 static bool can_be_written(const struct family *family, enum name_form form)
 {
     const char *name = family->names[form];
-    const bool is_plain_text = lb_escape(name, NULL, 0) == strlen(name);
 
-    if (name[0] == '\0' || !is_plain_text)
+    if (name[0] == '\0' || !yaml_can_hold(name))
         return false;
     return form != FORM_SYMBOL || !depends_on_checkout(name);
 }

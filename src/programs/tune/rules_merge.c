@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "programs/cli/yaml_string.h"
 #include "programs/tune/obstacles.h"
 #include "programs/tune/results.h"
 #include "programs/tune/rules_text.h"
@@ -29,17 +30,6 @@ static void start_line(struct merger *merger, const char *text)
 static void end_line(struct merger *merger)
 {
     lbi_buf_append_text(merger->out, merger->old.line_end);
-}
-
-static void write_quoted(struct buf *out, const char *text)
-{
-    lbi_buf_append_text(out, "\"");
-    for (const char *next = text; *next != '\0'; next++) {
-        if (*next == '"' || *next == '\\')
-            lbi_buf_append_text(out, "\\");
-        lbi_buf_append(out, next, 1);
-    }
-    lbi_buf_append_text(out, "\"");
 }
 
 static void write_comment(struct merger *merger, const struct tuned_kernel *kernel)
@@ -76,7 +66,7 @@ static void write_rule(struct merger *merger, const struct family *family,
 
     write_comment(merger, kernel);
     start_line(merger, family->form == FORM_SYMBOL ? "- symbol: " : "- kernel: ");
-    write_quoted(merger->out, family->names[family->form]);
+    yaml_append_quoted(merger->out, family->names[family->form]);
     end_line(merger);
     if (kernel->module->target[0] != '\0') {
         start_line(merger, "  arch: ");
