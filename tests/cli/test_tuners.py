@@ -75,6 +75,16 @@ class Tuner(Case):
                          [("k", 2, True), ("b", 2, True)])
         self.assertEqual(len(result.records("diagnostic")), 2)
 
+    def test_the_loosest_refused_candidate_is_named_whichever_ends_first(self):
+        # The run for 3 blocks waits until the tuner has seen the one for 4 end.
+        ptxas = self.script("ptxas", f"""case $(cat) in
+            *"minnctapersm 3"*) until [ -s pid ] && ! kill -0 "$(cat pid)" 2>/dev/null; do sleep 0.01; done; echo three; exit 1 ;;
+            *"minnctapersm 4"*) echo $$ > pid; echo four; exit 1 ;;
+            esac
+            echo "{LOG}" """)
+        result = self.tune(ptxas, "--threads", "512", "--all", "-j2", ids=["tool"])
+        self.assertIn("'.maxntid 512 .minnctapersm 3' of 'k' is left out: ptxas failed with status 1: three", result.err)
+
     def test_usage_errors(self):
         ptxas, path = self.script("ptxas", ""), self.write("k.ptx", ptx())
         for words in ["--threads 0", "--threads 2048", "--threads 16x8", "-j 0", "--dynamic-smem 4k",

@@ -126,8 +126,7 @@ class Tuner(Case):
     def test_a_kernel_that_refuses_fewer_registers_gets_one_warning(self):
         for options in [], ["--all"]:
             result = self.tune("--threads", "256", *options, TUNING / "wide-mma.ptx", ids=["tool"])
-            # Candidates run in parallel, and the first that fails is named.
-            self.assertRegex(result.err, "'.maxntid 256 .minnctapersm [2-8]' of 'tile' is left out: .*Insufficient reg")
+            self.assertRegex(result.err, "'.maxntid 256 .minnctapersm 2' of 'tile' is left out: .*Insufficient reg")
 
     @plain_build_only
     def test_the_pruned_search_marks_what_all_marks(self):

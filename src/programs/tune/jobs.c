@@ -4,12 +4,10 @@
  * until the candidate stands alone. */
 #include "programs/tune/jobs.h"
 
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
 #include "programs/cli/signals.h"
 #include "programs/cli/spawn.h"
 #include "programs/tune/variant.h"
@@ -220,23 +218,14 @@ static bool measure(struct tuner *tuner, const struct job *job, const struct chi
     return ok;
 }
 
-/* Tighter candidates fail for the same cause, so one warning is enough for a kernel. */
-static bool leave_out(const struct tuner *tuner, const struct trial *trial, int status, int log)
+static bool refuse_row(struct tuner *tuner, struct row *row, int status, int log)
 {
-    char bounds[BOUNDS_TEXT_BYTES];
+    char failure[FAILURE_TEXT_BYTES];
 
-    trial->row->state = ROW_REFUSED;
-    if (trial->kernel->has_reported_refusal)
-        return true;
-    trial->kernel->has_reported_refusal = true;
-    tuner->back_end->describe_bounds(trial->kernel, trial->row, bounds, sizeof bounds);
-    char *what = string_printf("the candidate '%s' of '%.200s' is left out: %s", bounds,
-                               trial->kernel->label, tuner->back_end->compiler);
-    if (!what)
-        return report_no_memory(tuner->reporter);
-    spawn_report_failure(tuner->reporter, LB_WARNING, tuner->input.name, what, status, log);
-    free(what);
-    return true;
+    spawn_describe_failure(status, log, failure);
+    row->state = ROW_REFUSED;
+    row->failure = lbi_arena_copy(&tuner->strings, slice_of(failure));
+    return row->failure != NULL;
 }
 
 static bool finish_job(struct runner *runner, const struct child *child, int status)
@@ -257,7 +246,7 @@ static bool finish_job(struct runner *runner, const struct child *child, int sta
     }
     if (trial_count(job) > 1)
         return retry_in_halves(runner, child->job);
-    return leave_out(tuner, first_trial(job), status, child->log);
+    return refuse_row(tuner, first_trial(job)->row, status, child->log);
 }
 
 static bool wait_for_one(struct runner *runner)

@@ -117,8 +117,9 @@ static void judge_new_rows(const struct tuner *tuner, const struct tuned_kernel 
 {
     for (size_t i = 0; i < search->row_count; i++) {
         struct row *row = &search->rows[i];
-        if (row->state != ROW_MEASURED || row->occupancy.size > 0)
+        if (row->state != ROW_MEASURED || row->is_judged)
             continue;
+        row->is_judged = true;
         row->occupancy = module_occupancy(kernel->module, row->measured.use, search->block);
         row->can_launch = can_run(tuner, kernel->module, &row->measured, search->block);
         FOR_EACH_ITEM (const struct block, launch, kernel->launches)
@@ -305,10 +306,14 @@ static struct row *representative_of(struct row *row, struct row *best)
     return row;
 }
 
-static void choose(const struct tuner *tuner, struct tuned_kernel *kernel)
+static void mark_best_row(const struct tuner *tuner, struct tuned_kernel *kernel)
 {
     for (size_t i = 0; i < kernel->search_count; i++)
         kernel->best = best_of(kernel->best, &kernel->searches[i], spills_allowed(tuner, kernel));
+}
+
+static void merge_equal_rows(const struct tuned_kernel *kernel)
+{
     for (size_t i = 0; i < kernel->search_count; i++) {
         const struct search *search = &kernel->searches[i];
         for (struct row *row = search->rows; row < search->rows + search->row_count; row++) {
@@ -320,6 +325,34 @@ static void choose(const struct tuner *tuner, struct tuned_kernel *kernel)
                 shown->merged_count++;
         }
     }
+}
+
+/* Tighter candidates fail for the same cause, so only the loosest is named. */
+static void warn_of_first_failure(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    char bounds[BOUNDS_TEXT_BYTES];
+
+    for (size_t i = 0; i < kernel->search_count; i++) {
+        const struct search *search = &kernel->searches[i];
+        for (const struct row *row = search->rows; row < search->rows + search->row_count; row++) {
+            if (!row->failure)
+                continue;
+            tuner->back_end->describe_bounds(kernel, row, bounds, sizeof bounds);
+            report(tuner->reporter, LB_WARNING, "tool", tuner->input.name,
+                   "the candidate '%s' of '%.200s' is left out: %s %s", bounds, kernel->label,
+                   tuner->back_end->compiler, row->failure);
+            return;
+        }
+    }
+}
+
+static bool differs_beside_marked_rows(const struct tuned_kernel *kernel)
+{
+    const struct row *together = &kernel->together;
+
+    if (together->state == ROW_MEASURED)
+        return !have_equal_figures(&together->measured, &kernel->best->measured);
+    return together->state == ROW_REFUSED;
 }
 
 bool search_run(struct tuner *tuner)
@@ -338,13 +371,14 @@ bool search_run(struct tuner *tuner)
         outcome = run_round(tuner, want_next_rows);
     if (outcome == ROUND_FAILED)
         return false;
-    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
-        choose(tuner, kernel);
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
+        warn_of_first_failure(tuner, kernel);
+        mark_best_row(tuner, kernel);
+        merge_equal_rows(kernel);
+    }
     if (run_round(tuner, want_together) == ROUND_FAILED)
         return false;
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
-        if (kernel->best && kernel->together.state == ROW_MEASURED)
-            kernel->guesses[GUESS_OTHER_CALLERS] =
-                !have_equal_figures(&kernel->together.measured, &kernel->best->measured);
+        kernel->guesses[GUESS_OTHER_CALLERS] = differs_beside_marked_rows(kernel);
     return true;
 }

@@ -62,8 +62,10 @@ struct row {
     uint32_t budget;         /* 0 for none */
     uint32_t expected_waves; /* what the budget secures; without one, the most that is possible */
     enum row_state state;
+    const char *failure; /* how the compiler failed, if it is the compiler that refused the row */
 
     struct measurement measured;
+    bool is_judged; /* the next two are set */
     struct lb_occupancy occupancy;
     bool can_launch; /* with the search's block, and with every stated launch */
     bool is_merged;  /* into an equal row, which is shown in its place */
@@ -102,7 +104,6 @@ struct tuned_kernel {
     struct row *best;    /* NULL if no row can launch */
     struct row together; /* the best, compiled along with the best of the module's other kernels */
     struct measurement reading; /* where a back end leaves what it reads of one run */
-    bool has_reported_refusal;
 };
 
 /* What the compiler is given in one run. */
