@@ -66,7 +66,7 @@ class Tuner(Case):
         result = self.run_program("amdgpu-tune", "--clang", failing, "--arch", "gfx90a",
                                   CASES / "examples/plain-amdgpu.ll", status=2)
         self.assertIn("error: expected type", result.err)
-        self.assertIn("name the clang that wrote it with --clang", result.err)
+        self.assertIn("give --clang the clang or hipcc that wrote it", result.err)
 
     def test_a_candidate_that_fails_is_left_out(self):
         ptxas = self.script("ptxas", f'grep -q "minnctapersm 2" && exit 1\necho "{LOG}"\necho "{LOG.replace("k", "b", 1)}"')
@@ -314,8 +314,10 @@ class Containers(Modelled):
 
     def test_input_of_the_wrong_kind_gets_advice(self):
         self.assertIn("code=compute_NN", self.tune(SAMPLES / "cuda12-sm_90a.cubin", status=2).err)
+        self.assertIn("only PTX can be tuned", self.tune(CASES / "examples/tile.cu", status=2).err)
         self.assertIn("use amdgpu-tune", self.tune(SAMPLES / "gfx906.hsaco", status=2).err)
-        for path, advice in (SAMPLES / "gfx906.hsaco", "-emit-llvm"), (SAMPLES / "kernels.ptx", "use ptx-tune"):
+        for path, advice in [(SAMPLES / "gfx906.hsaco", "-save-temps"), (CASES / "hip/tile.hip", "-save-temps"),
+                             (SAMPLES / "kernels.ptx", "use ptx-tune")]:
             self.assertIn(advice, self.run_program("amdgpu-tune", "--clang", "true", path, status=2).err)
 
 

@@ -174,6 +174,28 @@ class AmdgpuTuner(Case):
                 self.assertEqual((before[1], after[1]), (spills, 0))
 
     @plain_build_only
+    def test_the_bitcode_of_save_temps_gives_the_rows_of_the_text(self):
+        for version in 14, 22:
+            with self.subTest(version):
+                self.run_program(f"clang-{version}", "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-O3",
+                                 "--cuda-device-only", "-S", "-save-temps", HIP / "callee.hip")
+                text, bitcode = (self.tune(version, "--threads", "256", path, ids=[]).out for path in
+                                 (self.ir(version, HIP / "callee.hip"), "callee-hip-amdgcn-amd-amdhsa-gfx90a.bc"))
+                self.assertEqual(bitcode, text)
+                self.assertIn("1 would use less scratch", bitcode)
+
+    def test_bitcode_of_the_host_is_refused(self):
+        self.run_program("clang-22", "-c", "-emit-llvm", self.write("host.c", "void f(void) {}"))
+        self.assertIn("must be that of the device", self.tune(22, "host.bc", status=2).err)
+
+    def test_another_version_of_clang_gets_a_warning(self):
+        source = self.write("k.hip", "__attribute__((global)) void k() {}")
+        for writer, reader, status in (19, 22, 0), (22, 14, 2):
+            result = self.tune(reader, "--threads", "256", self.ir(writer, source), status=status)
+            self.assertRegex(result.err, f"warning: clang {writer} wrote this, but .* is clang {reader}, .*"
+                                         f"pass --clang clang-{writer}")
+
+    @plain_build_only
     def test_both_sides_are_shown_and_all_marks_the_same_row(self):
         path = self.ir(22, HIP / "tile.hip")
         table = self.tune(22, "--threads", "256", path).out

@@ -1,6 +1,7 @@
 /* amdgpu-tune: the tuner's back end for clang. */
 #include "base/text.h"
 #include "base/typo.h"
+#include "programs/tune/clang_input.h"
 #include "programs/tune/object.h"
 #include "programs/tune/run.h"
 
@@ -76,7 +77,7 @@ static bool open_module(struct tuner *tuner, struct module *module)
     for (size_t i = 0; i < module->kernel_count; i++)
         module->kernels[i].guesses[GUESS_CALLEES] =
             reaches_external_function(module, &module->kernels[i]);
-    return true;
+    return clang_input_check_version(tuner, module);
 }
 
 /* ---- Candidates ---- */
@@ -122,7 +123,7 @@ static bool fits(const struct module *module, const struct measurement *measured
 static void add_arguments(const struct job *job, struct arena *strings, struct buf *words)
 {
     static const char *const fixed[] = {
-        "--target=amdgcn-amd-amdhsa", "-nogpulib", "-O3", "-c", "-x", "ir", "-", "-o", "-"};
+        CLANG_TARGET_OPTION, "-nogpulib", "-O3", "-c", "-x", "ir", "-", "-o", "-"};
     char gpu[96];
 
     (void)snprintf(gpu, sizeof gpu, "-mcpu=%s", job->module->gpu);
@@ -239,10 +240,11 @@ static const struct advice advice[] = {
 
 static const struct back_end clang = {
     .program = "amdgpu-tune",
-    .synopsis = "[OPTION]... FILE.ll",
+    .synopsis = "[OPTION]... FILE",
     .summary = "Run clang over candidate launch bounds, and show the VGPRs, spills, scratch and\n"
-               "occupancy that each gives. The input is textual LLVM IR, and is never edited.",
-    .closing = "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.ll\n\n"
+               "occupancy that each gives. FILE is LLVM IR, as text or as the bitcode that\n"
+               "-save-temps leaves. It is never edited.",
+    .closing = "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.bc\n\n"
                "Removing spills costs occupancy, and only a timing decides which is faster.",
     .options = options,
     .option_count = COUNT_OF(options),
@@ -250,15 +252,13 @@ static const struct back_end clang = {
     .vendor = LB_AMD,
     .format = "llvm-ir",
     .source_name = "LLVM IR",
-    .how_to_get_one =
-        "clang writes it with --cuda-device-only -S -emit-llvm -Xclang -disable-llvm-passes",
+    .how_to_get_one = "a build with -save-temps leaves it in NAME-hip-amdgcn-amd-amdhsa-gfxNNN.bc",
     .compiler = "clang",
     .how_to_find_compiler = "name the one that wrote the IR with --clang",
-    .if_compiler_fails = "clang cannot read the IR of a later version; if that is the cause, name "
-                         "the clang that wrote it with --clang",
     .writes_to_stdout = true,
     .budget_key = LB_WAVES_PER_EU,
     .default_threads = DEFAULT_FLAT_SIZE,
+    .prepare_input = clang_input_prepare,
     .take_arch = take_arch,
     .open_module = open_module,
     .list_steps = list_steps,

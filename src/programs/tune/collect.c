@@ -13,7 +13,7 @@ struct collector {
     bool has_module;        /* one has been added for what is being read */
     bool is_for_other_gpu;  /* the member cannot be compiled for --arch */
     size_t other_gpu_count; /* of kernels in such members */
-    bool has_error;
+    bool has_error, has_unknown_format;
     struct table untunable; /* the signatures of the kernels in other formats */
 };
 
@@ -41,6 +41,8 @@ static void take_diag(void *user, const struct lb_diag *diag)
         return;
     if (diag->severity == LB_ERROR)
         collector->has_error = true;
+    if (strcmp(diag->id, "wrong-format") == 0 && !diag->remedy)
+        collector->has_unknown_format = true;
     report_diag(collector->tuner->reporter, diag);
 }
 
@@ -200,6 +202,10 @@ static enum exit_status read_input(struct collector *collector, struct lb_rules 
     const struct lb_input input = input_for_library(&tuner->input);
     enum lb_status status = lb_process(rules, &input, NULL, &options, NULL);
 
+    if (collector->has_unknown_format)
+        report(tuner->reporter, LB_NOTE, "wrong-format", tuner->input.name,
+               "only %s can be tuned; %s", tuner->back_end->source_name,
+               tuner->back_end->how_to_get_one);
     if (status == LB_ERR_FINDING && !collector->has_error)
         status = LB_OK;
     if (status == LB_OK && collector->has_module && !collector->in_container) {

@@ -239,9 +239,9 @@ static bool finish_job(struct runner *runner, const struct child *child, int sta
     if (first_trial(job)->row->kind == ROW_AS_IT_STANDS || !WIFEXITED(status)) {
         spawn_report_failure(tuner->reporter, LB_ERROR, tuner->input.name, tuner->compiler, status,
                              child->log);
-        if (tuner->back_end->if_compiler_fails && WIFEXITED(status))
+        if (job->module->if_compiler_fails && WIFEXITED(status))
             report(tuner->reporter, LB_NOTE, "tool", tuner->input.name, "%s",
-                   tuner->back_end->if_compiler_fails);
+                   job->module->if_compiler_fails);
         return false;
     }
     if (trial_count(job) > 1)

@@ -31,6 +31,8 @@ static enum exit_status tune(struct tuner *tuner)
         return EXIT_TROUBLE;
     if (!find_compiler(tuner) || !input_make_seekable(&tuner->input))
         return EXIT_TROUBLE;
+    if (tuner->back_end->prepare_input && !tuner->back_end->prepare_input(tuner))
+        return EXIT_TROUBLE;
     enum exit_status status = collect_kernels(tuner);
     if (status != EXIT_CLEAN)
         return status;

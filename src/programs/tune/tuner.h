@@ -121,6 +121,8 @@ struct module {
     /* The back end sets these. */
     struct buf options;  /* of const char *, for the compiler */
     bool shares_callees; /* a function is compiled once, for all the kernels that call it */
+    const char *if_compiler_fails; /* advice where it refuses the module as it stands; or NULL */
+
     bool has_reported_callees;
 };
 
@@ -199,11 +201,12 @@ struct back_end {
     const char *source_name;    /* as people do */
     const char *how_to_get_one; /* advice where the input holds none */
     const char *compiler, *how_to_find_compiler;
-    const char *if_compiler_fails; /* advice where it refuses the module as it stands; or NULL */
-    bool writes_to_stdout;         /* and not to descriptor 3 */
+    bool writes_to_stdout; /* and not to descriptor 3 */
     enum lb_key budget_key;
     uint32_t default_threads; /* a maximum that every kernel has, and so says nothing; or 0 */
 
+    /* May be NULL. Turns tuner->input, which is seekable, into a form that the library reads. */
+    bool (*prepare_input)(struct tuner *tuner);
     /* Sets tuner->arch from what was typed, and tells `rules` of it. */
     bool (*take_arch)(struct tuner *tuner, struct lb_rules *rules, const char *typed);
     /* Settles the module's GPU and options, and reads its call graph. */

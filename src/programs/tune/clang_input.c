@@ -1,0 +1,105 @@
+/* The figures are those of a build only if the tuner runs the build's own clang. An older one
+ * refuses the IR, but a newer one reads it without a word, and allocates registers differently. */
+#include "programs/tune/clang_input.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "programs/cli/sources.h"
+#include "programs/cli/spawn.h"
+#include "programs/tune/whole_file.h"
+
+static const char if_too_old[] = "clang cannot read the IR of a later version; if that is the "
+                                 "cause, give --clang the clang or hipcc that wrote it";
+
+/* clang itself writes the text, since it could not read that of a later llvm-dis. It would only
+ * warn of bitcode for another target, such as the host's, which -save-temps leaves too. */
+bool clang_input_prepare(struct tuner *tuner)
+{
+    const char *const argv[] = {tuner->compiler,
+                                CLANG_TARGET_OPTION,
+                                "-Werror=override-module",
+                                "-nogpulib",
+                                "-S",
+                                "-emit-llvm",
+                                "-Xclang",
+                                "-disable-llvm-passes",
+                                "-x",
+                                "ir",
+                                "-",
+                                "-o",
+                                "-",
+                                NULL};
+
+    if (!sources_is_bitcode(&tuner->input))
+        return true;
+    if (sources_disassemble(&tuner->input, argv))
+        return true;
+    report(tuner->reporter, LB_NOTE, "tool", tuner->input.name,
+           "bitcode must be that of the device, and --clang the clang or hipcc that wrote it");
+    return false;
+}
+
+/* The number that the text starts with, or 0. */
+static uint64_t major_version(struct slice text)
+{
+    uint64_t version = 0;
+    size_t end = 0;
+
+    while (is_digit(slice_at(text, end)))
+        end++;
+    return lbi_text_digits(slice_range(text, 0, end), 10, &version) ? version : 0;
+}
+
+/* clang names itself in the metadata, ahead of the libraries that it linked in:
+ *
+ *     !7 = !{!"Debian clang version 15.0.6"}
+ *
+ * Returns 0 for IR from another compiler. */
+static uint64_t version_of_writer(struct slice text)
+{
+    static const char words[] = "clang version ";
+    struct slice line;
+
+    while (lbi_text_next_item(&text, '\n', &line)) {
+        if (!slice_starts(line, "!"))
+            continue;
+        const size_t at = lbi_text_search(line, 0, words);
+        if (at < line.length)
+            return major_version(slice_from(line, at + strlen(words)));
+    }
+    return 0;
+}
+
+/* Sets *version to 0 if the answer is no version. */
+static bool ask_version(struct tuner *tuner, uint64_t *version)
+{
+    const char *const argv[] = {tuner->compiler, "-dumpversion", NULL};
+    const int output = spawn_capture(tuner->reporter, tuner->input.name, argv, -1);
+    struct buf answer = buf_new(tuner->memory);
+
+    if (output < 0)
+        return false;
+    const bool ok = whole_file_read(tuner->reporter, tuner->compiler, output, &answer);
+    *version = major_version(buf_slice(&answer));
+    lbi_buf_free(&answer);
+    close(output);
+    return ok;
+}
+
+bool clang_input_check_version(struct tuner *tuner, struct module *module)
+{
+    const uint64_t writer = version_of_writer(buf_slice(&module->text));
+    uint64_t reader = 0;
+
+    if (writer > 0 && !ask_version(tuner, &reader))
+        return false;
+    if (reader == 0)
+        module->if_compiler_fails = if_too_old;
+    else if (reader != writer)
+        report(tuner->reporter, LB_WARNING, "tool", tuner->input.name,
+               "clang %" PRIu64 " wrote this, but %s is clang %" PRIu64 ", which may refuse it or "
+               "give other figures; pass --clang clang-%" PRIu64 ", or the build's clang or hipcc",
+               writer, tuner->compiler, reader, writer);
+    return true;
+}

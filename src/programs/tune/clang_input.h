@@ -1,0 +1,14 @@
+/* What amdgpu-tune asks of clang about its input, before any tuning. */
+#ifndef LB_PROGRAMS_TUNE_CLANG_INPUT_H
+#define LB_PROGRAMS_TUNE_CLANG_INPUT_H
+
+#include "programs/tune/tuner.h"
+
+#define CLANG_TARGET_OPTION "--target=amdgcn-amd-amdhsa"
+
+/* Replaces an input of bitcode with its text. */
+bool clang_input_prepare(struct tuner *tuner);
+/* Warns if another version of clang wrote the module. */
+bool clang_input_check_version(struct tuner *tuner, struct module *module);
+
+#endif
