@@ -240,6 +240,13 @@ class Launches(Modelled):
         self.assertIn("also launched with 1024 threads: it cannot launch as it stands, 50% as marked", table)
         self.assertIn("change 2 of 3 kernels, with 100.0% of the time: 2 would become able to launch.\n", table)
 
+    def test_the_summary_lists_the_hottest_changes(self):
+        text = HEADER + kernel("light", body="// wants 20") + "".join(kernel(f"k{n}") for n in range(12))
+        launches = self.launches(light="{threads: 512, ns: 99}", **{f"k{n}": f"{{threads: 512, ns: {n}}}" for n in range(12)})
+        listed = "".join(f"  k{n} on sm_90: registers 200 -> 128, spill bytes 0 -> 576, blocks per SM 0 -> 1\n"
+                         for n in range(11, 1, -1))
+        self.assertIn(f"12 would become able to launch.\n{listed}  and 2 more\n* ", self.tune(text, *launches).out)
+
     def test_only_a_known_launch_or_an_option_gives_a_thread_bound(self):
         options = *self.launches(hot="{threads: 512}", cold="{threads: 512}, {block: unknown}"), "--write-rules", "r.yaml"
         for more, ids, unseen in [((), ["no-rule", "no-rule"], {}),

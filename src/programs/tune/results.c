@@ -5,7 +5,7 @@
 #include "programs/cli/new_string.h"
 #include "programs/tune/search.h"
 
-enum { BAR_WIDTH = 10, MOST_OTHER_LAUNCHES = 4 };
+enum { BAR_WIDTH = 10, MOST_OTHER_LAUNCHES = 4, MOST_LISTED_CHANGES = 10 };
 
 static const struct {
     const char *name; /* in JSON */
@@ -258,7 +258,33 @@ static void print_summary(const struct tuner *tuner, double total_ns)
     (void)puts(".");
 }
 
-void results_print(const struct tuner *tuner)
+/* Among many tables, the few that change something are hard to find. */
+static void print_changes(const struct tuner *tuner)
+{
+    struct buf change = buf_new(tuner->memory);
+    size_t count = 0;
+
+    FOR_EACH_ITEM (struct tuned_kernel *const, next, tuner->by_time) {
+        const struct tuned_kernel *kernel = *next;
+        if (!kernel_would_change(kernel))
+            continue;
+        count++;
+        if (count > MOST_LISTED_CHANGES)
+            continue;
+        change.length = 0;
+        tuner->back_end->describe_change(&kernel->best->search->rows[0], kernel->best, &change);
+        print_escaped(tuner, "  ", kernel->label);
+        print_escaped(tuner, " on ", kernel->module->gpu);
+        (void)printf(": %s\n", lbi_buf_string(&change));
+    }
+    if (count > MOST_LISTED_CHANGES)
+        (void)printf("  and %zu more\n", count - MOST_LISTED_CHANGES);
+    if (!tuner_has_memory(tuner))
+        tuner->reporter->lost_output = true;
+    lbi_buf_free(&change);
+}
+
+static void print_text(const struct tuner *tuner)
 {
     struct columns columns = {.reporter = tuner->reporter};
     double total_ns = 0;
@@ -266,21 +292,28 @@ void results_print(const struct tuner *tuner)
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
         total_ns += (double)kernel->ns;
     FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
-        if (tuner->reporter->json) {
-            print_json(tuner, *kernel);
-            continue;
-        }
         print_heading(tuner, *kernel, total_ns);
         print_rows(tuner, *kernel, &columns);
         print_remarks(tuner, *kernel);
     }
-    if (!tuner->reporter->json) {
-        print_summary(tuner, total_ns);
-        (void)printf("* %s\n%s\n",
-                     tuner->goal == GOAL_OCCUPANCY ? "The most occupancy that adds no spills."
-                                                   : "The fewest spills, then the most occupancy.",
-                     tuner->back_end->legend);
+    print_summary(tuner, total_ns);
+    if (BUF_COUNT(tuner->kernels, struct tuned_kernel) > 1)
+        print_changes(tuner);
+    (void)printf("* %s\n%s\n",
+                 tuner->goal == GOAL_OCCUPANCY ? "The most occupancy that adds no spills."
+                                               : "The fewest spills, then the most occupancy.",
+                 tuner->back_end->legend);
+}
+
+void results_print(const struct tuner *tuner)
+{
+    if (tuner->reporter->json) {
+        FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time)
+            print_json(tuner, *kernel);
+    } else {
+        print_text(tuner);
     }
+    /* The messages that follow come after the results, where both go to one file. */
     (void)fflush(stdout);
 }
 
