@@ -235,6 +235,23 @@ class AmdgpuTuner(Case):
         stated = smaller.replace("((global))", "((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(12)))")
         self.assertEqual(self.figures(self.compile(22, self.write("k.hip", stated), gpu="gfx1100"))[1:], [0, 0, 12])
 
+    @plain_build_only
+    def test_waves_that_make_no_whole_group_are_no_gain(self):
+        # On gfx1100 this goes from 10 to 12 waves per SIMD. A group of 256 needs 2 of them, and one of 1024 needs 8.
+        smaller = (HIP / "tile.hip").read_text().replace("define T 14", "define T 10")
+        path = self.ir(22, self.write("k.hip", smaller), gpu="gfx1100")
+        rows = self.tune(22, "--json", "--threads", "1024", path).records("candidate")
+        self.assertEqual([(row["waves"], row["blocks"], row["best"]) for row in rows if row["stack_bytes"] == 0],
+                         [(10, 1, True), (12, 1, False)])
+
+    @native_only
+    def test_a_stand_in_does_not_apply_its_rules_to_the_candidates(self):
+        rules = self.write("r.yaml", "rules: [{kernel: tile, max_threads: 256}]")
+        self.run_program("hip-wrap", "--make-toolkit", "kit", "--compiler", tool("clang-22"), "--rules", rules)
+        stand_in, = (self.dir / "kit/bin").iterdir()
+        options = "--threads", "256", self.ir(22, HIP / "tile.hip")
+        self.assertEqual(self.run_program("amdgpu-tune", "--clang", stand_in, *options).out, self.tune(22, *options).out)
+
     def test_what_the_ir_does_not_say_is_a_guess(self):
         source = self.write("k.hip", """extern __attribute__((shared)) float pool[];
             __attribute__((device)) void elsewhere(float *);

@@ -269,7 +269,7 @@ static const struct back_end clang = {
     .heading_count = COUNT_OF(headings),
     .legend =
         "  Spills are judged by scratch, in bytes per thread, since it shows a callee's too;\n"
-        "  waves are per SIMD.\n"
+        "  waves are per SIMD, and are a gain only if they make another whole group.\n"
         "  Removing spills costs occupancy, and only a timing decides which is faster.",
     .lower_cost = "use less scratch",
     .describe_bounds = describe_bounds,

@@ -2,6 +2,7 @@
  * refuses the IR, but a newer one reads it without a word, and allocates registers differently. */
 #include "programs/tune/clang_input.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -31,6 +32,10 @@ bool clang_input_prepare(struct tuner *tuner)
                                 "-",
                                 NULL};
 
+    /* A stand-in from hip-wrap, which may well be first on PATH, would apply its rules to every
+     * candidate. This overrides them. */
+    if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
+        return report_no_memory(tuner->reporter);
     if (!sources_is_bitcode(&tuner->input))
         return true;
     if (sources_disassemble(&tuner->input, argv))

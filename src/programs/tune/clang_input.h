@@ -6,7 +6,7 @@
 
 #define CLANG_TARGET_OPTION "--target=amdgcn-amd-amdhsa"
 
-/* Replaces an input of bitcode with its text. */
+/* Before clang first runs. Replaces an input of bitcode with its text. */
 bool clang_input_prepare(struct tuner *tuner);
 /* Warns if another version of clang wrote the module. */
 bool clang_input_check_version(struct tuner *tuner, struct module *module);

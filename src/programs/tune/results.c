@@ -225,9 +225,9 @@ static void count_gains(const struct tuned_kernel *kernel, struct gains *gains)
     }
     if (best->measured.spill_cost < before->measured.spill_cost)
         gains->fewer_spills++;
-    if (best->occupancy.waves > before->occupancy.waves)
+    if (row_resident_waves(best) > row_resident_waves(before))
         gains->more_occupancy++;
-    if (best->occupancy.waves < before->occupancy.waves)
+    if (row_resident_waves(best) < row_resident_waves(before))
         gains->less_occupancy++;
 }
 

@@ -62,7 +62,7 @@ static struct score score_of(const struct row *row, struct allowance allowed)
     const uint64_t added_vgprs = excess_over(row->measured.spilled_vgprs, allowed.spilled_vgprs);
 
     return (struct score){.excess_spills = excess_over(spills, allowed.cost) + added_vgprs,
-                          .waves = row->occupancy.waves,
+                          .waves = row_resident_waves(row),
                           .directives = directives_of(row),
                           .spills = spills,
                           .is_by_luck = row->kind == ROW_WITH_BUDGET &&
@@ -130,6 +130,16 @@ static void judge_new_rows(const struct tuner *tuner, const struct tuned_kernel 
 
 /* ---- Pruning ---- */
 
+/* What a candidate has to beat to be worth a run. Budgets are stated in the waves of `occupancy`,
+ * so those stand in for the resident ones, which cannot rise unless these do. */
+static struct score score_to_beat(const struct row *best, struct allowance allowed)
+{
+    struct score score = score_of(best, allowed);
+
+    score.waves = best->occupancy.waves;
+    return score;
+}
+
 static bool bound_alone_could_win(const struct row *row, const struct row *best,
                                   struct allowance allowed)
 {
@@ -137,7 +147,7 @@ static bool bound_alone_could_win(const struct row *row, const struct row *best,
 
     if (row->expected_waves == 0)
         return false;
-    return !best || is_better(hope, score_of(best, allowed));
+    return !best || is_better(hope, score_to_beat(best, allowed));
 }
 
 static bool budget_could_win(const struct row *row, bool is_loosest, const struct row *best,
@@ -147,7 +157,7 @@ static bool budget_could_win(const struct row *row, bool is_loosest, const struc
         return false;
     if (!best)
         return true;
-    const struct score to_beat = score_of(best, allowed);
+    const struct score to_beat = score_to_beat(best, allowed);
     const struct score hope = {.excess_spills = is_loosest ? 0 : to_beat.excess_spills,
                                .waves = row->expected_waves,
                                .directives = directives_of(row),

@@ -21,6 +21,7 @@ enum {
     MOST_THREAD_COUNTS = 32,
     MOST_BLOCK_THREADS = 1024,
     MOST_STEPS = 64,
+    WARP_SIZE = 32,
     BOUNDS_TEXT_BYTES = 96
 };
 
@@ -263,6 +264,16 @@ static inline bool kernel_would_change(const struct tuned_kernel *kernel)
 static inline bool row_sets_thread_bound(const struct row *row)
 {
     return row->kind != ROW_AS_IT_STANDS && row->search->sets_thread_bound;
+}
+
+/* The waves of the whole blocks that an SM or CU holds, by which rows are ranked. On AMDGPU
+ * `occupancy.waves` is llc's figure, which also counts waves that make no whole block. */
+static inline uint32_t row_resident_waves(const struct row *row)
+{
+    const uint32_t stated = row->measured.use.wave_size;
+    const uint32_t wave_size = stated > 0 ? stated : WARP_SIZE;
+
+    return row->occupancy.blocks * ((row->search->block.threads + wave_size - 1) / wave_size);
 }
 
 /* NULL if it is not among those that are tuned. */
