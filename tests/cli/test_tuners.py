@@ -373,6 +373,11 @@ class RulesFile(Modelled):
         old = 'rules:\n  - max_spills: 1\n    symbol: "a\n  # ptx-tune: b"\n  - {kernel: k, min_blocks: 1}\n'
         self.assertEqual(self.merged(old), old + self.RULE)
 
+    def test_a_missing_directory_is_found_before_any_tuning(self):
+        result = self.tune(self.TEXT, "--threads", "512", "--write-rules", "no-such/r.yaml", status=2, ids=["io"])
+        self.assertIn("no-such/r.yaml: error: cannot write in its directory: No such file", result.err)
+        self.assertEqual(self.runs(), [])
+
     def test_parallel_runs_lose_no_rule(self):
         inputs = [self.write(f"{n}.ptx", HEADER + kernel(f"k{n}")) for n in range(12)]
         in_parallel(lambda path: self.run_program("ptx-tune", "--ptxas", self.ptxas, "--threads", "512", "--write-rules",

@@ -1,7 +1,7 @@
 #include "programs/tune/rules_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
@@ -85,6 +85,21 @@ static bool read_old_text(struct tuner *tuner, struct input *file, bool exclusiv
     return true;
 }
 
+/* A mistyped directory should not cost the whole search. */
+static bool check_directory(const struct tuner *tuner)
+{
+    if (output_is_descriptor(tuner->rules_path) || access(tuner->rules_path, F_OK) == 0)
+        return true;
+    char *directory = path_beside(tuner->rules_path, ".");
+    if (!directory)
+        return report_no_memory(tuner->reporter);
+    const bool ok = access(directory, W_OK) == 0;
+    if (!ok)
+        report_io(tuner->reporter, tuner->rules_path, "write in its directory");
+    free(directory);
+    return ok;
+}
+
 bool rules_file_check(struct tuner *tuner)
 {
     struct input file = {.fd = -1};
@@ -93,6 +108,8 @@ bool rules_file_check(struct tuner *tuner)
     if (output_path_hits(tuner->rules_path, tuner->input_path))
         return report_usage(tuner->reporter, "--write-rules '%s' is the input; name another file",
                             tuner->rules_path);
+    if (!check_directory(tuner))
+        return false;
     bool ok = read_old_text(tuner, &file, false, &text);
     if (ok) {
         struct rules_text layout;
@@ -105,19 +122,14 @@ bool rules_file_check(struct tuner *tuner)
     return ok;
 }
 
-static bool save(struct tuner *tuner, const struct input *old, struct slice text)
+static bool save(const struct tuner *tuner, const struct input *old, struct slice text)
 {
     struct output output = {.reporter = tuner->reporter,
                             .path = tuner->rules_path,
                             .source = old->fd >= 0 ? old : NULL,
                             .replaces_source = old->fd >= 0};
-    const struct lb_span span = {text.data, text.length};
 
-    errno = output_for_library(&output).write(&output, &span, 1, 1);
-    const bool ok = errno == 0 ? output_commit(&output)
-                               : report_errno(tuner->reporter, tuner->rules_path, "write");
-    output_close(&output);
-    return ok;
+    return output_save(&output, text);
 }
 
 static void report_counts(const struct tuner *tuner, const struct rule_counts *counts)
@@ -160,7 +172,8 @@ static enum exit_status merge_and_save(struct tuner *tuner, const struct input *
         return EXIT_TROUBLE;
     }
     /* A file that keeps its time rebuilds nothing. */
-    if (!slice_equal(buf_slice(text), old_text) && !save(tuner, old, buf_slice(text)))
+    const bool has_changed = !slice_equal(buf_slice(text), old_text);
+    if (has_changed && !save(tuner, old, buf_slice(text)))
         return EXIT_TROUBLE;
     report_counts(tuner, &counts);
     return EXIT_CLEAN;
