@@ -120,16 +120,16 @@ static bool fits(const struct module *module, const struct measurement *measured
 /* ---- Running it ---- */
 
 /* The IR holds what it needs of the device libraries. -O3 is the default of hipcc. */
-static void add_arguments(const struct job *job, struct arena *strings, struct buf *words)
+static void add_arguments(const struct job *job, struct arena *strings, struct buf *argv)
 {
     static const char *const fixed[] = {
         CLANG_TARGET_OPTION, "-nogpulib", "-O3", "-c", "-x", "ir", "-", "-o", "-"};
     char gpu[96];
 
     (void)snprintf(gpu, sizeof gpu, "-mcpu=%s", job->module->gpu);
-    words_add(words, lbi_arena_copy(strings, slice_of(gpu)));
+    argv_add(argv, lbi_arena_copy(strings, slice_of(gpu)));
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        words_add(words, fixed[i]);
+        argv_add(argv, fixed[i]);
 }
 
 /* The count of spills covers only the kernel's own body; a callee's show as scratch. */

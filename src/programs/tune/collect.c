@@ -17,7 +17,8 @@ struct collector {
     struct table untunable; /* the signatures of the kernels in other formats */
 };
 
-static const char *keep(struct tuner *tuner, struct slice text)
+/* Empty when out of memory, which put_in_order notices before any such text is used. */
+static const char *copy_string(struct tuner *tuner, struct slice text)
 {
     const char *copy = lbi_arena_copy(&tuner->strings, text);
     return copy ? copy : "";
@@ -62,7 +63,7 @@ static bool add_module(struct collector *collector, const struct lb_kernel *firs
     const struct lb_member *member = &collector->member;
     struct module module = {.text = buf_new(tuner->memory),
                             .stored_options = "",
-                            .target = keep(tuner, slice_of(lb_kernel_arch(first))),
+                            .target = copy_string(tuner, slice_of(lb_kernel_arch(first))),
                             .by_symbol = {.ctx = tuner->memory},
                             .graph = call_graph_new(tuner->memory),
                             .options = buf_new(tuner->memory)};
@@ -74,9 +75,9 @@ static bool add_module(struct collector *collector, const struct lb_kernel *firs
         while (text.length > 0 && text.data[text.length - 1] == '\0')
             text.length--;
         lbi_buf_append_slice(&module.text, text);
-        module.member = keep(tuner, slice_of(lb_kernel_location(first)->member));
+        module.member = copy_string(tuner, slice_of(lb_kernel_location(first)->member));
         module.stored_options =
-            keep(tuner, slice_make(member->options.data, member->options.length));
+            copy_string(tuner, slice_make(member->options.data, member->options.length));
     }
     return lbi_buf_append(&tuner->modules, &module, sizeof module);
 }
@@ -128,11 +129,18 @@ static void read_launches(const struct lb_kernel *kernel, struct tuned_kernel *t
     tuned->hottest = (struct block){hottest.threads, hottest.dynamic_shared};
 }
 
+static struct module *last_module(const struct tuner *tuner)
+{
+    struct module *modules = BUF_ITEMS(tuner->modules, struct module);
+
+    return &modules[BUF_COUNT(tuner->modules, struct module) - 1];
+}
+
 static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
 {
     const uint32_t required = threads_of(kernel, LB_REQUIRED_THREADS);
     const uint32_t maximum = threads_of(kernel, LB_MAX_THREADS);
-    struct tuned_kernel tuned = {.symbol = keep(tuner, slice_of(lb_kernel_symbol(kernel))),
+    struct tuned_kernel tuned = {.symbol = copy_string(tuner, slice_of(lb_kernel_symbol(kernel))),
                                  .own_threads = required,
                                  .own_budget = count_of(kernel, tuner->back_end->budget_key),
                                  .is_required = required > 0,
@@ -141,14 +149,13 @@ static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
 
     if (!lbi_buf_reserve(&tuner->kernels, sizeof tuned))
         return;
-    tuned.name = keep(tuner, slice_of(lb_kernel_name(kernel)));
-    tuned.signature = keep(tuner, slice_of(lb_kernel_signature(kernel)));
+    tuned.name = copy_string(tuner, slice_of(lb_kernel_name(kernel)));
+    tuned.signature = copy_string(tuner, slice_of(lb_kernel_signature(kernel)));
     if (required == 0 && maximum != tuner->back_end->default_threads)
         tuned.own_threads = maximum;
     read_launches(kernel, &tuned);
     lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
-    BUF_ITEMS(tuner->modules, struct module)
-    [BUF_COUNT(tuner->modules, struct module) - 1].kernel_count++;
+    last_module(tuner)->kernel_count++;
 }
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
@@ -159,7 +166,7 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
     if (strcmp(lb_kernel_format(kernel), tuner->back_end->format) != 0) {
         const struct slice signature = slice_of(lb_kernel_signature(kernel));
         if (lbi_table_get(&collector->untunable, signature) == NO_INDEX)
-            lbi_table_put(&collector->untunable, slice_of(keep(tuner, signature)), 0);
+            lbi_table_put(&collector->untunable, slice_of(copy_string(tuner, signature)), 0);
         return;
     }
     if (collector->is_for_other_gpu) {
@@ -209,8 +216,8 @@ static enum exit_status read_input(struct collector *collector, struct lb_rules 
     if (status == LB_ERR_FINDING && !collector->has_error)
         status = LB_OK;
     if (status == LB_OK && collector->has_module && !collector->in_container) {
-        struct module *only = BUF_ITEMS(tuner->modules, struct module);
-        if (!whole_file_read(tuner->reporter, tuner->input.name, tuner->input.fd, &only->text))
+        struct buf *text = &last_module(tuner)->text;
+        if (!whole_file_read(tuner->reporter, tuner->input.name, tuner->input.fd, text))
             return EXIT_TROUBLE;
     }
     return exit_status_of(input_confirm(&tuner->input, status));
@@ -239,7 +246,8 @@ static void link_kernels_to_modules(struct tuner *tuner)
     FOR_EACH_ITEM (struct module, module, tuner->modules) {
         module->kernels = next;
         for (size_t i = 0; i < module->kernel_count; i++)
-            next++->module = module;
+            module->kernels[i].module = module;
+        next += module->kernel_count;
     }
 }
 
@@ -266,7 +274,6 @@ static void find_newest(const struct tuner *tuner, struct table *newest)
     }
 }
 
-/* One GPU runs only one version of a kernel. */
 static void drop_older_targets(struct tuner *tuner, const struct table *newest)
 {
     const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
@@ -284,6 +291,17 @@ static void drop_older_targets(struct tuner *tuner, const struct table *newest)
     }
     tuner->kernels.length = kept_count * sizeof *kept;
     link_kernels_to_modules(tuner);
+}
+
+/* One GPU runs only one version of a kernel. */
+static void keep_newest_targets(struct tuner *tuner)
+{
+    struct table newest = {.ctx = tuner->memory};
+
+    find_newest(tuner, &newest);
+    if (tuner_has_memory(tuner))
+        drop_older_targets(tuner, &newest);
+    lbi_table_free(&newest);
 }
 
 static void label_kernels(const struct tuner *tuner)
@@ -363,17 +381,14 @@ static int compare_by_time(const void *left, const void *right)
 static bool put_in_order(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
-    struct table newest = {.ctx = tuner->memory};
 
     if (!tuner_has_memory(tuner))
         return false;
     if (tuner->kernels.length == 0)
         return report_nothing_to_tune(collector);
     link_kernels_to_modules(tuner);
-    find_newest(tuner, &newest);
-    if (tuner->arch && tuner_has_memory(tuner))
-        drop_older_targets(tuner, &newest);
-    lbi_table_free(&newest);
+    if (tuner->arch)
+        keep_newest_targets(tuner);
     label_kernels(tuner);
     note_kernels_without_source(collector);
     FOR_EACH_ITEM (struct module, module, tuner->modules)

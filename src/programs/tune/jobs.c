@@ -111,16 +111,16 @@ static pid_t spawn_compiler(struct tuner *tuner, const struct job *job, int sour
     const int to_stdout[] = {source, child->object, child->log, -1};
     const int to_descriptor_3[] = {source, child->log, child->log, child->object};
     struct arena strings = {.ctx = tuner->memory};
-    struct buf words = buf_new(tuner->memory);
+    struct buf argv = buf_new(tuner->memory);
     pid_t id = -1;
 
-    words_add(&words, tuner->compiler);
-    tuner->back_end->add_arguments(job, &strings, &words);
-    words_add(&words, NULL);
+    argv_add(&argv, tuner->compiler);
+    tuner->back_end->add_arguments(job, &strings, &argv);
+    argv_add(&argv, NULL);
     if (tuner_has_memory(tuner))
-        id = spawn_start(tuner->reporter, BUF_ITEMS(words, const char *),
+        id = spawn_start(tuner->reporter, BUF_ITEMS(argv, const char *),
                          tuner->back_end->writes_to_stdout ? to_stdout : to_descriptor_3);
-    lbi_buf_free(&words);
+    lbi_buf_free(&argv);
     lbi_arena_free(&strings);
     return id;
 }
@@ -178,7 +178,8 @@ static bool start_next_job(struct runner *runner)
 
     if (source < 0)
         return false;
-    const bool ok = start_with_source(runner, runner->started++, source);
+    const bool ok = start_with_source(runner, runner->started, source);
+    runner->started++;
     close(source);
     return ok;
 }

@@ -36,16 +36,16 @@ static bool read_number(struct tuner *tuner, int id, const char *option, uint32_
     return true;
 }
 
-static void add_thread_count(struct tuner *tuner, uint32_t threads)
+static void add_block_size(struct tuner *tuner, uint32_t threads)
 {
-    for (size_t i = 0; i < tuner->thread_count_count; i++)
-        if (tuner->thread_counts[i] == threads)
+    for (size_t i = 0; i < tuner->block_size_count; i++)
+        if (tuner->block_sizes[i] == threads)
             return;
-    tuner->thread_counts[tuner->thread_count_count++] = threads;
+    tuner->block_sizes[tuner->block_size_count++] = threads;
 }
 
 /* Why `item` is no block size, or NULL if it is one. */
-static const char *fault_of_thread_count(struct slice item, bool follows_a_digit, uint64_t *threads)
+static const char *fault_of_block_size(struct slice item, bool follows_a_digit, uint64_t *threads)
 {
     if (!lbi_text_digits(item, 10, threads)) {
         const uint8_t next = item.data[strspn((const char *)item.data, "0123456789")];
@@ -62,7 +62,7 @@ static const char *fault_of_thread_count(struct slice item, bool follows_a_digit
 }
 
 /* Lists come with commas, with CMake's semicolons and with the shell's spaces. */
-static bool read_thread_counts(struct tuner *tuner, const char *text)
+static bool read_block_sizes(struct tuner *tuner, const char *text)
 {
     static const char separators[] = ",; \t\r\n";
     const char *const first = text + strspn(text, separators);
@@ -72,11 +72,11 @@ static bool read_thread_counts(struct tuner *tuner, const char *text)
         const struct slice item = slice_make(rest, strcspn(rest, separators));
         const bool follows_a_digit = rest > first && is_digit((uint8_t)rest[-2]);
         uint64_t threads = 0;
-        fault = fault_of_thread_count(item, follows_a_digit, &threads);
-        if (!fault && tuner->thread_count_count == MOST_THREAD_COUNTS)
+        fault = fault_of_block_size(item, follows_a_digit, &threads);
+        if (!fault && tuner->block_size_count == MOST_BLOCK_SIZES)
             fault = "at most 32 block sizes can be tried";
         if (!fault)
-            add_thread_count(tuner, (uint32_t)threads);
+            add_block_size(tuner, (uint32_t)threads);
         rest += item.length;
     }
     if (fault)
@@ -103,7 +103,7 @@ static bool read_numbers(struct tuner *tuner)
     tuner->jobs = jobs;
     for (size_t i = 0; i < arguments->count; i++)
         if (arguments->list[i].id == OPTION_THREADS &&
-            !read_thread_counts(tuner, arguments->list[i].value))
+            !read_block_sizes(tuner, arguments->list[i].value))
             return false;
     return true;
 }
@@ -137,7 +137,7 @@ static bool check_paths(const struct tuner *tuner)
     }
     if (readers_of_stdin > 1)
         return report_usage(tuner->reporter, "standard input can be read only once");
-    if (tuner->rules_path && tuner->thread_count_count > 1)
+    if (tuner->rules_path && tuner->block_size_count > 1)
         return report_usage(
             tuner->reporter,
             "--write-rules takes one --threads value: the size that the kernels are launched with");

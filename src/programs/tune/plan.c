@@ -68,10 +68,10 @@ static bool would_loosen(const struct tuned_kernel *kernel, uint32_t threads)
     return kernel->is_required ? threads != kernel->own_threads : threads > kernel->own_threads;
 }
 
-static void plan_for_thread_counts(const struct tuner *tuner, struct tuned_kernel *kernel)
+static void plan_for_block_sizes(const struct tuner *tuner, struct tuned_kernel *kernel)
 {
-    for (size_t i = 0; i < tuner->thread_count_count; i++) {
-        const uint32_t threads = tuner->thread_counts[i];
+    for (size_t i = 0; i < tuner->block_size_count; i++) {
+        const uint32_t threads = tuner->block_sizes[i];
         if (would_loosen(kernel, threads))
             report(tuner->reporter, LB_NOTE, "loosen", tuner->input.name,
                    "not trying %" PRIu32
@@ -91,7 +91,7 @@ bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
     static const uint32_t usual[] = {128, 256, 512};
 
     kernel->searches = lbi_ctx_allocate(
-        tuner->memory, larger(tuner->thread_count_count, COUNT_OF(usual)), sizeof(struct search));
+        tuner->memory, larger(tuner->block_size_count, COUNT_OF(usual)), sizeof(struct search));
     if (!kernel->searches)
         return false;
     if (kernel->hottest.threads > 0) {
@@ -100,8 +100,8 @@ bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
     }
     if (kernel->uses_dynamic_shared && !tuner->has_dynamic_shared)
         kernel->guesses[GUESS_DYNAMIC_SHARED] = true;
-    if (tuner->thread_count_count > 0) {
-        plan_for_thread_counts(tuner, kernel);
+    if (tuner->block_size_count > 0) {
+        plan_for_block_sizes(tuner, kernel);
     } else if (kernel->own_threads > 0) {
         add_search(tuner, kernel, (struct block){kernel->own_threads, tuner->dynamic_shared},
                    kernel->own_threads);

@@ -90,25 +90,25 @@ static void list_steps(const struct tuned_kernel *kernel, const struct search *s
 /* ---- Running it ---- */
 
 /* Spares ptxas the other kernels. If the list is too long, it compiles them all. */
-static void add_entries(const struct job *job, struct arena *strings, struct buf *words)
+static void add_entries(const struct job *job, struct arena *strings, struct buf *argv)
 {
-    struct buf list = buf_new(words->ctx);
+    struct buf list = buf_new(argv->ctx);
 
     FOR_EACH_ITEM (const struct trial, trial, job->trials)
         lbi_buf_printf(&list, "%s%s", list.length > 0 ? "," : "--entry=", trial->kernel->symbol);
     if (list.length < MOST_ENTRY_BYTES)
-        words_add(words, lbi_arena_copy(strings, buf_slice(&list)));
+        argv_add(argv, lbi_arena_copy(strings, buf_slice(&list)));
     lbi_buf_free(&list);
 }
 
-static void add_arguments(const struct job *job, struct arena *strings, struct buf *words)
+static void add_arguments(const struct job *job, struct arena *strings, struct buf *argv)
 {
     const char *const fixed[] = {"-v", "-arch", job->module->gpu, "/dev/stdin", "-o", "/dev/fd/3"};
 
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        words_add(words, fixed[i]);
-    lbi_buf_append_slice(words, buf_slice(&job->module->options));
-    add_entries(job, strings, words);
+        argv_add(argv, fixed[i]);
+    lbi_buf_append_slice(argv, buf_slice(&job->module->options));
+    add_entries(job, strings, argv);
 }
 
 static void take_barriers(struct tuned_kernel *tuned, const struct lb_kernel *compiled)

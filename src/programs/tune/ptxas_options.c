@@ -100,9 +100,9 @@ static void add_stored_options(struct tuner *tuner, struct module *module, struc
         if (!option || (option->takes_value ? !is_plain_value(value) : value.length > 0)) {
             lbi_buf_printf(unknown, " %.*s", SLICE_ARGS(word));
         } else if (option->effect == ON_CODE) {
-            words_add(&module->options, option->long_name);
+            argv_add(&module->options, option->long_name);
             if (option->takes_value)
-                words_add(&module->options, lbi_arena_copy(&tuner->strings, value));
+                argv_add(&module->options, lbi_arena_copy(&tuner->strings, value));
         }
     }
 }
@@ -124,7 +124,7 @@ void ptxas_options_gather(struct tuner *tuner, struct module *module)
     lbi_buf_free(&unknown);
     for (size_t i = 0; i < tuner->arguments.count; i++)
         if (tuner->arguments.list[i].id == OPTION_COMPILER_OPTION)
-            words_add(&module->options, tuner->arguments.list[i].value);
+            argv_add(&module->options, tuner->arguments.list[i].value);
 }
 
 bool ptxas_options_have(const struct module *module, const char *long_name)

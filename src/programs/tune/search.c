@@ -34,7 +34,7 @@ struct score {
     unsigned directives;
     uint64_t spills;
     /* It has more occupancy than its budget secures, so the next edit of the source may lose it. */
-    bool is_by_luck;
+    bool is_unsecured;
 };
 
 enum goal search_goal(const struct tuner *tuner, const struct tuned_kernel *kernel)
@@ -46,9 +46,10 @@ enum goal search_goal(const struct tuner *tuner, const struct tuned_kernel *kern
 
 static unsigned directives_of(const struct row *row)
 {
-    if (row->kind == ROW_AS_IT_STANDS)
-        return 0;
-    return row->kind == ROW_BOUND_ALONE ? 1 : 2;
+    static const unsigned counts[] = {
+        [ROW_AS_IT_STANDS] = 0, [ROW_BOUND_ALONE] = 1, [ROW_WITH_BUDGET] = 2};
+
+    return counts[row->kind];
 }
 
 static uint64_t excess_over(uint64_t amount, uint64_t limit)
@@ -65,8 +66,8 @@ static struct score score_of(const struct row *row, struct allowance allowed)
                           .waves = row_resident_waves(row),
                           .directives = directives_of(row),
                           .spills = spills,
-                          .is_by_luck = row->kind == ROW_WITH_BUDGET &&
-                                        row->occupancy.waves > row->expected_waves};
+                          .is_unsecured = row->kind == ROW_WITH_BUDGET &&
+                                          row->occupancy.waves > row->expected_waves};
 }
 
 static bool is_better(struct score a, struct score b)
@@ -79,7 +80,7 @@ static bool is_better(struct score a, struct score b)
         return a.directives < b.directives;
     if (a.spills != b.spills)
         return a.spills < b.spills;
-    return !a.is_by_luck && b.is_by_luck;
+    return !a.is_unsecured && b.is_unsecured;
 }
 
 static struct allowance spills_allowed(const struct tuner *tuner, const struct tuned_kernel *kernel)
@@ -143,11 +144,11 @@ static struct score score_to_beat(const struct row *best, struct allowance allow
 static bool bound_alone_could_win(const struct row *row, const struct row *best,
                                   struct allowance allowed)
 {
-    const struct score hope = {.waves = row->expected_waves, .directives = directives_of(row)};
+    const struct score best_case = {.waves = row->expected_waves, .directives = directives_of(row)};
 
     if (row->expected_waves == 0)
         return false;
-    return !best || is_better(hope, score_to_beat(best, allowed));
+    return !best || is_better(best_case, score_to_beat(best, allowed));
 }
 
 static bool budget_could_win(const struct row *row, bool is_loosest, const struct row *best,
@@ -158,11 +159,11 @@ static bool budget_could_win(const struct row *row, bool is_loosest, const struc
     if (!best)
         return true;
     const struct score to_beat = score_to_beat(best, allowed);
-    const struct score hope = {.excess_spills = is_loosest ? 0 : to_beat.excess_spills,
-                               .waves = row->expected_waves,
-                               .directives = directives_of(row),
-                               .spills = to_beat.spills};
-    return is_better(hope, to_beat);
+    const struct score best_case = {.excess_spills = is_loosest ? 0 : to_beat.excess_spills,
+                                    .waves = row->expected_waves,
+                                    .directives = directives_of(row),
+                                    .spills = to_beat.spills};
+    return is_better(best_case, to_beat);
 }
 
 /* Whether a budget that has been tried shows that no tighter one can win. */
@@ -214,12 +215,14 @@ static void want(struct round *round, struct tuned_kernel *kernel, struct row *r
     const struct trial trial = {kernel, row};
 
     if (round->next == BUF_COUNT(round->jobs, struct job)) {
-        const struct job job = {.module = kernel->module, .trials = buf_new(round->jobs.ctx)};
-        if (!lbi_buf_append(&round->jobs, &job, sizeof job))
+        const struct job added = {.module = kernel->module, .trials = buf_new(round->jobs.ctx)};
+        if (!lbi_buf_append(&round->jobs, &added, sizeof added))
             return;
     }
     row->state = ROW_WANTED;
-    lbi_buf_append(&BUF_ITEMS(round->jobs, struct job)[round->next++].trials, &trial, sizeof trial);
+    struct job *job = &BUF_ITEMS(round->jobs, struct job)[round->next];
+    lbi_buf_append(&job->trials, &trial, sizeof trial);
+    round->next++;
 }
 
 typedef void want_fn(const struct tuner *tuner, struct round *round, struct tuned_kernel *kernel);

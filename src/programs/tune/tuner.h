@@ -2,9 +2,11 @@
  *
  *     collect   the input's modules of PTX or IR, their kernels, and how those are launched
  *     plan      for each kernel, a search for each block size; for each search, its rows
- *     search    measures the rows that can still win, round by round, and marks the best
+ *     search    measures the rows that can still win, round by round, and marks the best; for
+ *               each round, variant writes the module with new bounds, and jobs compiles it
  *     results   prints the rows
- *     rules     saves the marked rows
+ *     rules     saves the marked rows: naming finds a name for each kernel, obstacles says which
+ *               can get no rule, and rules_merge splices the others into the file
  *
  * What belongs to one compiler is in a `struct back_end`. */
 #ifndef LB_PROGRAMS_TUNE_TUNER_H
@@ -18,7 +20,7 @@
 #include "programs/tune/call_graph.h"
 
 enum {
-    MOST_THREAD_COUNTS = 32,
+    MOST_BLOCK_SIZES = 32,
     MOST_BLOCK_THREADS = 1024,
     MOST_STEPS = 64,
     WARP_SIZE = 32,
@@ -73,8 +75,7 @@ struct row {
     size_t merged_count;
 };
 
-/* The rows of one block size: the kernel as it stands, then from the most registers to the fewest.
- */
+/* The rows of one block size: the kernel as it stands, then from most registers to fewest. */
 struct search {
     struct block block;    /* at which occupancy is judged */
     uint32_t thread_bound; /* of its candidates; 0 if it has none */
@@ -144,8 +145,8 @@ struct tuner {
     struct arguments arguments;
     const char *input_path, *rules_path, *arch;
     char *compiler;
-    uint32_t thread_counts[MOST_THREAD_COUNTS];
-    size_t thread_count_count;
+    uint32_t block_sizes[MOST_BLOCK_SIZES];
+    size_t block_size_count;
     uint32_t dynamic_shared;
     bool has_dynamic_shared, has_launch_files, tries_all;
     enum goal goal;
@@ -216,7 +217,7 @@ struct back_end {
     void (*list_steps)(const struct tuned_kernel *kernel, const struct search *search,
                        struct steps *steps);
     /* Appends the words that follow the compiler's name. It reads its standard input. */
-    void (*add_arguments)(const struct job *job, struct arena *strings, struct buf *words);
+    void (*add_arguments)(const struct job *job, struct arena *strings, struct buf *argv);
     /* Fills the `reading` of the job's kernels. */
     bool (*read_products)(struct tuner *tuner, const struct job *job,
                           const struct products *products);
@@ -245,9 +246,9 @@ static inline bool tuner_has_memory(const struct tuner *tuner)
 }
 
 /* For a buffer of const char *. */
-static inline void words_add(struct buf *words, const char *word)
+static inline void argv_add(struct buf *argv, const char *word)
 {
-    lbi_buf_append(words, (const void *)&word, sizeof word);
+    lbi_buf_append(argv, (const void *)&word, sizeof word);
 }
 
 static inline bool kernel_has_launches(const struct tuned_kernel *kernel)

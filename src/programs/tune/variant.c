@@ -38,13 +38,16 @@ static enum lb_status add_rules(const struct writer *writer, struct lb_rules *ru
                                      .symbol = trial->kernel->symbol,
                                      .settings = settings,
                                      .setting_count = settings_of(writer->tuner, trial, settings)};
-        const enum lb_status status = rule.setting_count > 0 ? lb_rules_add(rules, &rule) : LB_OK;
+        if (rule.setting_count == 0)
+            continue;
+        const enum lb_status status = lb_rules_add(rules, &rule);
         if (status != LB_OK)
             return status;
     }
     return LB_OK;
 }
 
+/* The library reports a kernel before any finding in its body, and trials are in that order. */
 static void follow_kernel(void *user, struct lb_kernel *kernel)
 {
     struct writer *writer = user;
