@@ -77,7 +77,10 @@ static bool read_old_text(struct tuner *tuner, struct input *file, bool exclusiv
         return false;
     if (!whole_file_read(tuner->reporter, tuner->rules_path, file->fd, text))
         return false;
-    if (check_text(tuner, buf_slice(text), false) != LB_OK)
+    const enum lb_status status = check_text(tuner, buf_slice(text), false);
+    if (status == LB_ERR_MEMORY)
+        return report_no_memory(tuner->reporter);
+    if (status != LB_OK)
         return report_usage(tuner->reporter,
                             "'%s' cannot be read as rules, so it is left as it is; mend it, or "
                             "name another file",
@@ -171,6 +174,9 @@ static enum exit_status merge_and_save(struct tuner *tuner, const struct input *
                lb_status_string(status));
         return EXIT_TROUBLE;
     }
+    /* The run will fail for that, and a run that fails changes nothing. */
+    if (tuner->reporter->lost_output)
+        return EXIT_TROUBLE;
     /* A file that keeps its time rebuilds nothing. */
     const bool has_changed = !slice_equal(buf_slice(text), old_text);
     if (has_changed && !save(tuner, old, buf_slice(text)))
