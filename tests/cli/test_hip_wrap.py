@@ -1,6 +1,5 @@
 """hip-wrap, with a script in the place of clang."""
 import os
-import pathlib
 import shutil
 import signal
 import subprocess
@@ -191,10 +190,36 @@ class StandIn(Case):
         self.assertEqual(os.listdir(self.dir / "kit/bin"), ["hipcc"])
 
     def test_a_stand_in_follows_the_installed_wrapper(self):
-        installed = pathlib.Path(shutil.copy(BIN / "hip-wrap", self.dir))
-        self.run_program(installed, "--make-toolkit", "kit", "--compiler", self.clang, "--rules", "bounds.yaml")
-        self.script("hip-wrap", 'echo "newer $*"')
-        self.assertEqual(self.compile("-c").out, f"newer --stand-in-for {self.dir}/kit/bin/clang++ -c\n")
+        odd = "Ann's \"$(touch run)\" `touch run` \\\ntouch run"
+        (self.dir / odd).mkdir()
+        installed = shutil.copy(BIN / "hip-wrap", self.dir / odd)
+        compiler = self.script(f"{odd}/clang++", CLANG)
+        self.write(f"{odd}/plan", self.device_job())
+        self.run_program(installed, "--make-toolkit", f"{odd}/kit", "--compiler", compiler, "--rules", "bounds.yaml")
+        stand_in = self.dir / odd / "kit/bin/clang++"
+        self.run_program(stand_in, "-c")
+        self.assertEqual(self.flat_size(), 256)
+        self.script(f"{odd}/hip-wrap", 'printf "[%s]" "$@"')
+        self.assertEqual(self.run_program(stand_in, "a b", "").out, f"[--stand-in-for][{stand_in}][a b][]")
+        self.assertFalse((self.dir / "run").exists())
+
+    def test_any_number_of_rules_files(self):
+        files = [self.write(f"{threads}.yaml", f"rules: [{{kernel: k, max_threads: {threads}}}]") for threads in range(1, 101)]
+        self.compile(LAUNCHBOUNDS_RULES=":".join(map(str, files[:90])))
+        self.assertEqual(self.flat_size(), 90)
+        for count in 100, 3:
+            self.make(*(f"--rules={path}" for path in files[:count]))
+            self.compile()
+            self.assertEqual(self.flat_size(), count)
+
+    def test_a_source_in_a_named_pipe_is_read_once(self):
+        # A message from the second half would otherwise make it run the whole job again.
+        self.script("clang++", CLANG + 'if [ "$input" = - ]; then echo remark >&2; fi')
+        os.mkfifo(self.dir / "pipe")
+        self.write("plan", self.device_job(source="pipe"))
+        with subprocess.Popen(["cp", "k.hip", "pipe"], cwd=self.dir):
+            self.assertEqual(self.compile(LAUNCHBOUNDS_RULES=os.devnull).err, "remark\n")
+        self.assertEqual(self.flat_size(), 512)
 
     def test_an_interrupt_leaves_nothing_behind(self):
         slow = self.script("lld", "echo $$ > pid.new; mv pid.new pid; exec sleep 600")

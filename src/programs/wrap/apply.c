@@ -40,7 +40,7 @@ static enum lb_status read_rules(struct applier *applier)
     const struct wrap_settings *settings = applier->settings;
     struct reporter *reporter = apply_reporter(applier);
 
-    if (settings->rules_count == 0) {
+    if (settings->rules.count == 0) {
         report(reporter, LB_ERROR, "usage", NULL,
                "no rules: set LAUNCHBOUNDS_RULES, or run the %s of a toolkit from --make-toolkit",
                settings->tool->setting);
@@ -54,7 +54,7 @@ static enum lb_status read_rules(struct applier *applier)
     }
     lb_rules_set_flags(applier->rules, LB_IN_BUILD);
     const enum exit_status status = sources_read_all_rules(
-        applier->rules, reporter, (const char *const *)settings->rules, settings->rules_count);
+        applier->rules, reporter, (const char *const *)settings->rules.list, settings->rules.count);
     if (status == EXIT_CLEAN)
         return LB_OK;
     return status == EXIT_FINDING ? LB_ERR_FINDING : LB_ERR_USAGE;

@@ -4,10 +4,8 @@
 #include "programs/wrap/cicc.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "programs/cli/files.h"
+#include "programs/wrap/entries.h"
 #include "programs/wrap/stamp.h"
 
 static const char unreached[] =
@@ -20,8 +18,7 @@ static int run_cicc(struct stand_in *stand_in, const char *cicc, const char *out
     struct words command = {0};
 
     words_add(&command, cicc);
-    for (char *const *word = stand_in->argv + 1; *word; word++)
-        words_add(&command, *word == output ? raw : *word);
+    words_add_replacing(&command, stand_in->argv + 1, output, raw);
     const int status = words_run(&command, OUR_STREAMS, stand_in->reporter);
     words_free(&command);
     return status;
@@ -44,11 +41,8 @@ static bool append_hash(const char *path, uint64_t hash, struct reporter *report
 static bool mark_for_cache(struct stand_in *stand_in, const char *output)
 {
     struct stamp stamp;
-    struct stat status;
 
-    if (strcmp(output, "-") == 0 || path_names_descriptor(output))
-        return true;
-    if (stat(output, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!path_is_regular_file(output))
         return true;
     bool ok = stamp_read(&stamp, &stand_in->settings, stand_in->reporter);
     if (ok)

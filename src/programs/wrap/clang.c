@@ -14,6 +14,7 @@
 #include "programs/wrap/clang_device.h"
 #include "programs/wrap/clang_job.h"
 #include "programs/wrap/clang_plan.h"
+#include "programs/wrap/entries.h"
 #include "programs/wrap/stamp.h"
 
 struct replay {
@@ -23,18 +24,10 @@ struct replay {
     struct clang_arguments arguments;
 };
 
-static bool has_job(const struct plan *plan, enum job_kind kind)
-{
-    for (size_t i = 0; i < plan->job_count; i++)
-        if (job_kind_of(&plan->jobs[i]) == kind)
-            return true;
-    return false;
-}
-
 static bool makes_device_code(const struct plan *plan)
 {
-    return has_job(plan, JOB_DEVICE_CODE) || has_job(plan, JOB_DEVICE_ASSEMBLY) ||
-           has_job(plan, JOB_FOREIGN_CODE);
+    return plan_has_job(plan, JOB_DEVICE_CODE) || plan_has_job(plan, JOB_DEVICE_ASSEMBLY) ||
+           plan_has_job(plan, JOB_FOREIGN_CODE);
 }
 
 /* A cache makes its key from what -E prints, so that must have the stamp; for anyone else -E stays
@@ -81,7 +74,7 @@ static int hand_over(struct replay *replay)
         return apply_report_unreached(&stand_in->applier, LB_ERROR, pipe_file + 1,
                                       "this response file is a pipe, and must be read twice; "
                                       "write it to a regular file");
-    if (has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
+    if (plan_has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
         return become_compiler_with_stamp(replay);
     return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
 }
@@ -129,11 +122,8 @@ static bool follows_edit(const struct plan *plan, size_t index)
 static void remove_output(const struct words *job)
 {
     const char *output = job_output(job);
-    struct stat status;
 
-    if (!output || strcmp(output, "-") == 0 || path_names_descriptor(output))
-        return;
-    if (stat(output, &status) == 0 && S_ISREG(status.st_mode) && access(output, W_OK) == 0)
+    if (output && path_is_regular_file(output) && access(output, W_OK) == 0)
         unlink(output);
 }
 

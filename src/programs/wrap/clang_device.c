@@ -11,11 +11,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/output.h"
 #include "programs/wrap/clang_job.h"
+#include "programs/wrap/entries.h"
 
 static void build_front_end(struct words *command, const struct words *job, const char *ir)
 {
@@ -134,17 +135,19 @@ static int retry_after_whole_job(const struct split *split)
 
     if (!unused)
         return EXIT_TROUBLE;
-    for (char *const *word = split->job->list; *word; word++)
-        words_add(&command, *word == output ? unused : *word);
+    words_add_replacing(&command, split->job->list, output, unused);
     const int status = job_run(&command, OUR_STREAMS, reporter);
     words_free(&command);
     free(unused);
     return status != 0 ? status : run_back_end(split, "-w", -1);
 }
 
-static bool is_stream(const char *path)
+/* A pipe gives its source only once, and would get the output twice. */
+static bool can_run_again(const struct words *job)
 {
-    return !path || strcmp(path, "-") == 0 || path_names_descriptor(path);
+    const char *output = job_output(job);
+
+    return path_is_regular_file(job_input(job)) && output && !output_is_descriptor(output);
 }
 
 /* The second half has no source. What it says lacks its place, and the pragmas that turn a warning
@@ -157,7 +160,7 @@ static int generate_code(const struct split *split)
     const int status = run_back_end(split, "-Wno-unknown-warning-option", split->messages);
     const bool has_spoken = lseek(split->messages, 0, SEEK_CUR) != before;
 
-    if (!has_spoken || is_stream(job_input(job)) || is_stream(job_output(job)))
+    if (!has_spoken || !can_run_again(job))
         return show_messages(split, status);
     if (!split->is_edited)
         return job_run(job, OUR_STREAMS, split->stand_in->reporter);
@@ -243,7 +246,7 @@ static int check_ptx_source(struct stand_in *stand_in, const struct words *job)
 {
     struct pass pass = {.path = job_input(job), .vendor = LB_NVIDIA};
 
-    if (is_stream(pass.path))
+    if (!path_is_regular_file(pass.path))
         return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.path,
                                       "PTX can be checked against the rules only if it comes from "
                                       "a regular file");
@@ -261,14 +264,13 @@ int device_assemble(struct stand_in *stand_in, const struct words *job)
     struct pass pass = {.path = output,
                         .source = main_file ? main_file : job_input(job),
                         .member = value_after(job->list, "-target-cpu")};
-    struct stat file;
     const int status = job_run(job, OUR_STREAMS, stand_in->reporter);
 
     if (status != 0)
         return status;
     if (job_is_ptxas(job))
         return check_ptx_source(stand_in, job);
-    if (!output || stat(output, &file) != 0 || !S_ISREG(file.st_mode))
+    if (!output || !path_is_regular_file(output))
         return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.source,
                                       "assembly can be checked against the rules only if its "
                                       "object goes to a regular file");

@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
+#include "programs/wrap/entries.h"
 #include "programs/wrap/wrapper.h"
 
 static const char word_start[] = " \"";
@@ -231,12 +232,18 @@ bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
     return ok;
 }
 
+bool plan_has_job(const struct plan *plan, enum job_kind kind)
+{
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (job_kind_of(&plan->jobs[i]) == kind)
+            return true;
+    return false;
+}
+
 static void show(struct gathered *text, FILE *stream)
 {
-    struct slice bytes;
-
-    if (gathered_bytes(text, &bytes))
-        (void)fwrite(bytes.data, 1, bytes.length, stream);
+    if (gathered_flush(text))
+        (void)fwrite(text->data, 1, text->length, stream);
     (void)fflush(stream);
 }
 
@@ -261,10 +268,10 @@ static const char *fatbin_wrapper_path(const struct plan *plan)
 bool plan_write_driver_files(struct plan *plan, struct reporter *reporter)
 {
     const char *path = fatbin_wrapper_path(plan);
-    struct slice text;
 
-    if (!gathered_bytes(&plan->fatbin_wrapper, &text))
+    if (!gathered_flush(&plan->fatbin_wrapper))
         return report_no_memory(reporter);
+    const struct slice text = gathered_slice(&plan->fatbin_wrapper);
     if (!path || text.length == 0)
         return true;
     if (!entry_write(AT_FDCWD, path, text, 0666))

@@ -3,8 +3,8 @@
 #ifndef LB_PROGRAMS_WRAP_CLANG_PLAN_H
 #define LB_PROGRAMS_WRAP_CLANG_PLAN_H
 
-#include "programs/wrap/entries.h"
-#include "programs/wrap/words.h"
+#include "programs/wrap/clang_job.h"
+#include "programs/wrap/gathered.h"
 
 /* It must not move between read and free. */
 struct plan {
@@ -21,6 +21,7 @@ struct plan {
 /* The jobs' temporary files are to be in `directory`. Free the plan even after a failure. */
 bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
                const char *directory, struct reporter *reporter);
+bool plan_has_job(const struct plan *plan, enum job_kind kind);
 /* Prints what the driver would have printed before its first job. */
 void plan_show_messages(struct plan *plan, bool is_verbose);
 /* To link relocatable device code, the driver itself writes an assembly file that includes the

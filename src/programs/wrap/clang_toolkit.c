@@ -7,17 +7,9 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/clang_job.h"
 #include "programs/wrap/clang_plan.h"
+#include "programs/wrap/entries.h"
 #include "programs/wrap/scratch.h"
-
-static bool lists_device_job(const struct plan *plan)
-{
-    for (size_t i = 0; i < plan->job_count; i++)
-        if (job_kind_of(&plan->jobs[i]) == JOB_DEVICE_CODE)
-            return true;
-    return false;
-}
 
 /* Any other program would compile without the bounds, and without a word. */
 static bool check_lists_its_jobs(const struct maker *maker)
@@ -32,7 +24,7 @@ static bool check_lists_its_jobs(const struct maker *maker)
 
     if (ok)
         ok = plan_read(&plan, compiler, trial, scratch.path, maker->reporter);
-    if (ok && (plan.status != 0 || !lists_device_job(&plan))) {
+    if (ok && (plan.status != 0 || !plan_has_job(&plan, JOB_DEVICE_CODE))) {
         plan_show_messages(&plan, false);
         report(maker->reporter, LB_ERROR, "tool", compiler,
                "with -###, this lists no job that compiles HIP for AMDGPU; --compiler takes a real "

@@ -178,13 +178,16 @@ static bool mirror(const struct maker *maker, int to, const char *from)
     DIR *listing = opendir(from);
 
     if (!listing)
-        return report_errno(maker->reporter, maker->source, "list the toolkit");
+        return report_errno(maker->reporter, from, "list the toolkit");
     bool ok = remove_stale_entries(maker, to, listing);
     for (const char *name = entry_next(listing); ok && name; name = entry_next(listing)) {
         if (strcmp(name, SETTINGS_DIRECTORY) == 0)
             continue;
         char *real = string_printf("%s/%s", from, name);
-        ok = real ? mirror_entry(maker, to, name, real) : report_no_memory(maker->reporter);
+        if (real)
+            ok = mirror_entry(maker, to, name, real);
+        else
+            ok = report_no_memory(maker->reporter);
         free(real);
     }
     closedir(listing);

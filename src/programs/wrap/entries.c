@@ -8,6 +8,7 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/new_string.h"
+#include "programs/cli/output.h"
 
 static bool is_dot(const struct dirent *entry)
 {
@@ -35,63 +36,20 @@ void entry_remove_link(int directory, const char *name)
         unlinkat(directory, name, 0);
 }
 
-bool gathered_open(struct gathered *gathered)
-{
-    *gathered = (struct gathered){0};
-    gathered->stream = open_memstream(&gathered->data, &gathered->length);
-    return gathered->stream != NULL;
-}
-
-bool gathered_bytes(struct gathered *gathered, struct slice *bytes)
-{
-    if (fflush(gathered->stream) != 0 || ferror(gathered->stream) || !gathered->data) {
-        errno = ENOMEM;
-        return false;
-    }
-    *bytes = slice_make(gathered->data, gathered->length);
-    return true;
-}
-
-void gathered_free(struct gathered *gathered)
-{
-    if (gathered->stream)
-        (void)fclose(gathered->stream);
-    free(gathered->data);
-    *gathered = (struct gathered){0};
-}
-
-static bool copy_stream(FILE *from, FILE *to)
-{
-    char block[16384];
-
-    while (!feof(from) && !ferror(from)) {
-        const size_t length = fread(block, 1, sizeof block, from);
-        if (fwrite(block, 1, length, to) != length)
-            return false;
-    }
-    return !ferror(from);
-}
-
-bool gathered_from_file(struct gathered *gathered, int fd)
-{
-    struct slice bytes;
-
-    if (!gathered_open(gathered))
-        return false;
-    FILE *from = reread(fd);
-    if (!from)
-        return false;
-    const bool is_copied = copy_stream(from, gathered->stream);
-    (void)fclose(from);
-    if (!is_copied)
-        return false;
-    return gathered_bytes(gathered, &bytes);
-}
-
-bool entry_read(int directory, const char *name, FILE *to)
+bool path_is_regular_file(const char *path)
 {
     struct stat status;
 
+    if (output_is_descriptor(path))
+        return false;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool entry_read(int directory, const char *name, struct gathered *contents)
+{
+    struct stat status;
+
+    *contents = (struct gathered){0};
     if (fstatat(directory, name, &status, 0) != 0)
         return false;
     /* What is read from a pipe is gone for the program that it was meant for. */
@@ -100,25 +58,22 @@ bool entry_read(int directory, const char *name, FILE *to)
         return false;
     }
     const int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
-    FILE *from = fd >= 0 ? fdopen(fd, "r") : NULL;
-    if (!from) {
-        close_if_open(fd);
+    if (fd < 0)
         return false;
-    }
-    const bool ok = copy_stream(from, to);
-    (void)fclose(from);
+    const bool ok = gathered_from_file(contents, fd);
+    close(fd);
     return ok;
 }
 
 static bool is_file_with(int directory, const char *name, struct slice contents)
 {
     struct gathered old;
-    struct slice bytes;
+    bool is_same = false;
 
-    if (entry_is_link(directory, name) || !gathered_open(&old))
+    if (entry_is_link(directory, name))
         return false;
-    const bool is_read = entry_read(directory, name, old.stream) && gathered_bytes(&old, &bytes);
-    const bool is_same = is_read && slice_equal(bytes, contents);
+    if (entry_read(directory, name, &old))
+        is_same = slice_equal(gathered_slice(&old), contents);
     gathered_free(&old);
     return is_same;
 }

@@ -3,7 +3,8 @@
 #ifndef LB_PROGRAMS_WRAP_MESSAGES_H
 #define LB_PROGRAMS_WRAP_MESSAGES_H
 
-#include "programs/wrap/entries.h"
+#include "programs/cli/report.h"
+#include "programs/wrap/gathered.h"
 
 struct held_text {
     struct reporter reporter;

@@ -6,7 +6,7 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/spawn.h"
-#include "programs/wrap/entries.h"
+#include "programs/wrap/gathered.h"
 #include "programs/wrap/nvcc.h"
 
 /* Leaves the steps that nvcc would take in `log`. Returns its wait status, or -1. */

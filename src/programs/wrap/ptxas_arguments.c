@@ -8,7 +8,7 @@
  * unless it is PTX. */
 #include "programs/wrap/ptxas_arguments.h"
 
-#include "programs/cli/files.h"
+#include "programs/cli/output.h"
 
 struct ptxas_option {
     const char *long_name;
@@ -58,7 +58,7 @@ static const struct ptxas_option *find_option_with_value(struct slice name)
 
 static enum ptxas_role role_of_lone_word(const char *word)
 {
-    if (strcmp(word, "-") == 0 || path_names_descriptor(word))
+    if (output_is_descriptor(word))
         return PTXAS_HIDDEN_INPUT;
     if (strcmp(word, "--override-directive-values") == 0 ||
         strcmp(word, "-override-directive-values") == 0)

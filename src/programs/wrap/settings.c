@@ -23,18 +23,33 @@ bool wrap_settings_link(const struct wrap_settings *settings, const char *name, 
     return ok;
 }
 
+struct link_name wrap_settings_rules_name(size_t index)
+{
+    struct link_name name;
+
+    (void)snprintf(name.text, sizeof name.text, "rules-%zu", index + 1);
+    return name;
+}
+
+static bool read_rules_links(struct wrap_settings *settings)
+{
+    while (!settings->rules.is_out_of_memory) {
+        const struct link_name name = wrap_settings_rules_name(settings->rules.count);
+        char *path = NULL;
+        if (!wrap_settings_link(settings, name.text, &path))
+            return false;
+        if (!path)
+            return true;
+        words_take(&settings->rules, path);
+    }
+    return false;
+}
+
 static bool read_links(struct wrap_settings *settings)
 {
-    for (size_t i = 0; i < MOST_RULES_FILES; i++) {
-        char name[32];
-        (void)snprintf(name, sizeof name, SETTINGS_RULES_FORMAT, i + 1);
-        if (!wrap_settings_link(settings, name, &settings->rules[i]))
-            return false;
-        if (!settings->rules[i])
-            break;
-        settings->rules_count++;
-    }
-    return wrap_settings_link(settings, "log", &settings->log);
+    if (!read_rules_links(settings))
+        return false;
+    return wrap_settings_link(settings, SETTINGS_LOG, &settings->log);
 }
 
 /* Leaves settings->toolkit NULL if `program` is not in the bin directory of one. */
@@ -89,40 +104,20 @@ static bool override(char **setting, const char *variable)
     return *setting != NULL;
 }
 
-static void forget_rules(struct wrap_settings *settings)
-{
-    while (settings->rules_count > 0)
-        free(settings->rules[--settings->rules_count]);
-}
-
-static bool add_rules_file(struct wrap_settings *settings, const char *path, size_t length)
-{
-    if (settings->rules_count == MOST_RULES_FILES) {
-        errno = E2BIG;
-        return false;
-    }
-    char *copy = strndup(path, length);
-    if (!copy)
-        return false;
-    settings->rules[settings->rules_count++] = copy;
-    return true;
-}
-
 static bool override_rules(struct wrap_settings *settings)
 {
     const char *list = getenv("LAUNCHBOUNDS_RULES");
 
     if (!list || !list[0])
         return true;
-    forget_rules(settings);
+    words_free(&settings->rules);
     settings->has_rules_from_environment = true;
     for (list += strspn(list, ":"); *list; list += strspn(list, ":")) {
         const size_t length = strcspn(list, ":");
-        if (!add_rules_file(settings, list, length))
-            return false;
+        words_take(&settings->rules, strndup(list, length));
         list += length;
     }
-    return true;
+    return !settings->rules.is_out_of_memory;
 }
 
 static bool read_environment(struct wrap_settings *settings)
@@ -138,9 +133,13 @@ static bool read_environment(struct wrap_settings *settings)
 
 bool wrap_settings_read(struct wrap_settings *settings, struct reporter *reporter, const char *self)
 {
-    if (!read_toolkit(settings, self) || !read_environment(settings))
-        return report_errno(reporter, NULL, "read the settings");
-    return true;
+    bool ok = read_toolkit(settings, self);
+
+    if (ok)
+        ok = read_environment(settings);
+    if (!ok)
+        report_io(reporter, NULL, "read the settings");
+    return ok;
 }
 
 bool wrap_settings_check_log(const struct wrap_settings *settings, struct reporter *reporter)
@@ -149,10 +148,10 @@ bool wrap_settings_check_log(const struct wrap_settings *settings, struct report
 
     if (!log)
         return true;
-    for (size_t i = 0; i < settings->rules_count; i++)
-        if (output_path_hits(log, settings->rules[i]))
+    for (size_t i = 0; i < settings->rules.count; i++)
+        if (output_path_hits(log, settings->rules.list[i]))
             return report_usage(reporter, "the log '%s' is the rules file '%s'; name another file",
-                                log, settings->rules[i]);
+                                log, settings->rules.list[i]);
     if (settings->real && output_path_hits(log, settings->real))
         return report_usage(reporter, "the log '%s' is the real %s; name another file", log,
                             settings->tool->setting);
@@ -161,7 +160,7 @@ bool wrap_settings_check_log(const struct wrap_settings *settings, struct report
 
 void wrap_settings_free(struct wrap_settings *settings)
 {
-    forget_rules(settings);
+    words_free(&settings->rules);
     free(settings->toolkit);
     free(settings->real);
     free(settings->log);

@@ -2,19 +2,15 @@
 #ifndef LB_PROGRAMS_WRAP_SETTINGS_H
 #define LB_PROGRAMS_WRAP_SETTINGS_H
 
-#include "programs/cli/report.h"
+#include "programs/wrap/words.h"
 
 /* A toolkit keeps its settings in this directory as symbolic links, so no path needs quoting:
  *     ptxas, compiler        the real tool; the one that is there tells whose toolkit it is
  *     log                    may be absent
  *     rules-1, rules-2, ...
- *     wrapper                the installed program; absent where bin/nvcc is a mere link
  * A back end may add links of its own. The stamps are here too. */
 #define SETTINGS_DIRECTORY "launchbounds"
-#define SETTINGS_RULES_FORMAT "rules-%zu"
-#define SETTINGS_WRAPPER "wrapper"
-
-enum { MOST_RULES_FILES = 64 };
+#define SETTINGS_LOG "log"
 
 /* The tool that a wrapper stands in for. */
 struct wrapped_tool {
@@ -28,11 +24,16 @@ struct wrap_settings {
     char *toolkit; /* absolute; NULL outside one */
     char *real;    /* may be NULL */
     char *log;     /* may be NULL */
-    char *rules[MOST_RULES_FILES];
-    size_t rules_count;
+    struct words rules;
     bool has_rules_from_environment;
 };
 
+struct link_name {
+    char text[32];
+};
+
+/* Of the link to a rules file. The first has index 0. */
+struct link_name wrap_settings_rules_name(size_t index);
 /* `self` is the path that the wrapper was run by. Free the settings even after a failure. */
 bool wrap_settings_read(struct wrap_settings *settings, struct reporter *reporter,
                         const char *self);

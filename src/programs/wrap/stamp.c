@@ -13,6 +13,7 @@
  * written. It changes only when the toolkit is made again with other rules files. */
 #include "programs/wrap/stamp.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -64,14 +65,13 @@ static void print_header(FILE *stream, const struct words *rules, bool is_for_en
 static bool write_header(const char *path, const struct words *rules, bool is_for_environment)
 {
     struct gathered header;
-    struct slice text;
 
     if (!path || !gathered_open(&header))
         return false;
     print_header(header.stream, rules, is_for_environment);
-    bool ok = gathered_bytes(&header, &text);
+    bool ok = gathered_flush(&header);
     if (ok)
-        ok = entry_write(AT_FDCWD, path, text, 0666);
+        ok = entry_write(AT_FDCWD, path, gathered_slice(&header), 0666);
     gathered_free(&header);
     return ok;
 }
@@ -81,8 +81,8 @@ static bool list_rules_files(const struct wrap_settings *settings, struct words 
 {
     struct stat status;
 
-    for (size_t i = 0; i < settings->rules_count; i++) {
-        const char *path = settings->rules[i];
+    for (size_t i = 0; i < settings->rules.count; i++) {
+        const char *path = settings->rules.list[i];
         if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
             words_take(rules, path_absolute(path));
     }
@@ -144,15 +144,13 @@ static bool hash_rules(const struct words *rules, uint64_t *hash)
     *hash = hash_after(0, slice_of(lb_version()));
     for (size_t i = 0; i < rules->count; i++) {
         struct gathered file;
-        struct slice text;
-        if (!gathered_open(&file))
-            return false;
-        const bool is_read = entry_read(AT_FDCWD, rules->list[i], file.stream);
-        const bool ok = gathered_bytes(&file, &text);
-        if (is_read && ok)
-            *hash = hash_after(*hash, text);
+        bool is_out_of_memory = false;
+        if (entry_read(AT_FDCWD, rules->list[i], &file))
+            *hash = hash_after(*hash, gathered_slice(&file));
+        else
+            is_out_of_memory = errno == ENOMEM;
         gathered_free(&file);
-        if (!ok)
+        if (is_out_of_memory)
             return false;
     }
     return true;

@@ -75,11 +75,10 @@ static bool resolve_settings(struct maker *maker)
     const struct toolkit_request *request = maker->request;
     struct wrap_settings *settings = &maker->settings;
 
-    for (size_t i = 0; i < request->rules_count; i++) {
-        settings->rules[i] = path_absolute(request->rules[i]);
-        if (!settings->rules[i])
-            return report_errno(maker->reporter, request->rules[i], "find its full path");
-        settings->rules_count++;
+    for (size_t i = 0; i < request->rules.count; i++) {
+        words_take(&settings->rules, path_absolute(request->rules.list[i]));
+        if (settings->rules.is_out_of_memory)
+            return report_errno(maker->reporter, request->rules.list[i], "find its full path");
     }
     if (!request->log)
         return true;
@@ -114,42 +113,83 @@ bool toolkit_set_link(const struct maker *maker, int directory, const char *name
     return false;
 }
 
+/* As one word of the shell, in which no character has a meaning. */
+static void print_shell_word(FILE *stream, const char *text)
+{
+    (void)fputc('\'', stream);
+    for (; *text; text++) {
+        if (*text == '\'')
+            (void)fputs("'\\''", stream);
+        else
+            (void)fputc(*text, stream);
+    }
+    (void)fputc('\'', stream);
+}
+
 /* A compiler cache tells compilers apart by their size and time, or by their bytes, and it follows
  * links. Links to the wrapper would all be one compiler, and one toolkit would get another's
- * objects. So a stand-in is a copy of the wrapper, and ends with what sets it apart. */
-static bool gather_stand_in(const struct maker *maker, const char *real, FILE *stream)
+ * objects. So a stand-in is a script, whose comment holds what sets it apart. A script needs no
+ * shared library, and so outlasts any upgrade of the wrapper. */
+static bool print_stand_in(const struct maker *maker, const char *real, FILE *stream)
 {
     struct stat status;
 
-    if (stat(real, &status) != 0 || !entry_read(AT_FDCWD, maker->self, stream))
+    if (stat(real, &status) != 0)
         return false;
-    (void)fprintf(stream, "\ntoolkit %s\nstands in for %s, of size %jd and time %jd\n",
-                  maker->settings.toolkit, real, (intmax_t)status.st_size,
-                  (intmax_t)status.st_mtime);
-    return true;
+    char *toolkit = escaped_copy(maker->settings.toolkit);
+    char *compiler = escaped_copy(real);
+    const bool ok = toolkit && compiler;
+    if (ok) {
+        (void)fprintf(stream,
+                      "#!/bin/sh\n"
+                      "# launchbounds %s made this for the toolkit %s.\n"
+                      "# It stands in for %s, of size %jd and time %jd.\n"
+                      "exec ",
+                      lb_version(), toolkit, compiler, (intmax_t)status.st_size,
+                      (intmax_t)status.st_mtime);
+        print_shell_word(stream, maker->self);
+        (void)fputs(" " STAND_IN_OPTION " \"$0\" \"$@\"\n", stream);
+    }
+    free(compiler);
+    free(toolkit);
+    return ok;
 }
 
 bool toolkit_write_stand_in(const struct maker *maker, int directory, const char *name,
                             const char *real)
 {
-    struct gathered program;
-    struct slice bytes;
-    bool ok = gathered_open(&program);
+    struct gathered script;
+    bool ok = gathered_open(&script);
 
     if (ok)
-        ok = gather_stand_in(maker, real, program.stream);
+        ok = print_stand_in(maker, real, script.stream);
     if (ok)
-        ok = gathered_bytes(&program, &bytes);
+        ok = gathered_flush(&script);
     if (ok)
-        ok = entry_write(directory, name, bytes, 0777);
+        ok = entry_write(directory, name, gathered_slice(&script), 0777);
     if (!ok)
         report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
                "cannot write the stand-in '%s': %s", name, strerror(errno));
-    gathered_free(&program);
+    gathered_free(&script);
     return ok;
 }
 
-/* Also removes the links for settings that an earlier run had, and this one lacks. */
+/* An earlier run may have had more rules files, whose links are removed. */
+static bool write_rules_links(const struct maker *maker)
+{
+    const struct words *rules = &maker->settings.rules;
+    const int directory = maker->settings_directory;
+
+    for (size_t i = 0;; i++) {
+        const struct link_name name = wrap_settings_rules_name(i);
+        const char *target = i < rules->count ? rules->list[i] : NULL;
+        if (!target && !entry_is_link(directory, name.text))
+            return true;
+        if (!toolkit_set_link(maker, directory, name.text, target))
+            return false;
+    }
+}
+
 static bool write_settings(struct maker *maker)
 {
     const struct wrap_settings *settings = &maker->settings;
@@ -163,16 +203,10 @@ static bool write_settings(struct maker *maker)
         return false;
     if (!toolkit_set_link(maker, directory, settings->tool->setting, settings->real))
         return false;
-    if (!toolkit_set_link(maker, directory, SETTINGS_WRAPPER, maker->self))
+    if (!toolkit_set_link(maker, directory, SETTINGS_LOG, settings->log))
         return false;
-    if (!toolkit_set_link(maker, directory, "log", settings->log))
+    if (!write_rules_links(maker))
         return false;
-    for (size_t i = 0; i < MOST_RULES_FILES; i++) {
-        char name[32];
-        (void)snprintf(name, sizeof name, SETTINGS_RULES_FORMAT, i + 1);
-        if (!toolkit_set_link(maker, directory, name, settings->rules[i]))
-            return false;
-    }
     return stamp_write_headers(settings, maker->reporter);
 }
 
@@ -215,7 +249,8 @@ static enum exit_status check_rules(const struct toolkit_request *request,
     enum exit_status status = EXIT_TROUBLE;
 
     if (rules)
-        status = sources_read_all_rules(rules, reporter, request->rules, request->rules_count);
+        status = sources_read_all_rules(rules, reporter, (const char *const *)request->rules.list,
+                                        request->rules.count);
     else
         report_no_memory(reporter);
     lb_rules_free(rules);
@@ -234,8 +269,8 @@ enum exit_status toolkit_make(const struct toolkit_request *request,
                           .settings_directory = -1};
     enum exit_status status = check_rules(request, reporter);
 
-    if (status == EXIT_CLEAN)
-        status = build(&maker, steps) ? EXIT_CLEAN : EXIT_TROUBLE;
+    if (status == EXIT_CLEAN && !build(&maker, steps))
+        status = EXIT_TROUBLE;
     close_if_open(maker.settings_directory);
     close_if_open(maker.top);
     wrap_settings_free(&maker.settings);

@@ -5,14 +5,17 @@
 
 #include "programs/wrap/settings.h"
 
+/* A toolkit's compiler runs `WRAPPER --stand-in-for PATH ARGUMENT...`, where PATH is its own. Users
+ * keep their toolkits across upgrades, so this form must stay. */
+#define STAND_IN_OPTION "--stand-in-for"
+
 /* As the user typed it. */
 struct toolkit_request {
     const char *directory;
     const char *source; /* the value of the back end's own option */
     const char *log;    /* may be NULL */
     const char *self;   /* the wrapper */
-    const char *rules[MOST_RULES_FILES];
-    size_t rules_count;
+    struct words rules;
 };
 
 /* All paths are absolute. */

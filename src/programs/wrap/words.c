@@ -43,6 +43,12 @@ void words_add_all(struct words *words, char *const *list)
         words_add(words, *list);
 }
 
+void words_add_replacing(struct words *words, char *const *list, const char *from, const char *to)
+{
+    for (; *list; list++)
+        words_add(words, *list == from ? to : *list);
+}
+
 void words_free(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)

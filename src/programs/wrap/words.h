@@ -15,6 +15,8 @@ void words_add(struct words *words, const char *word);
 /* Takes over `word`, which is a new string, or NULL if there was no memory for one. */
 void words_take(struct words *words, char *word);
 void words_add_all(struct words *words, char *const *list);
+/* As words_add_all, with `to` in the place of the one word of `list` that `from` points at. */
+void words_add_replacing(struct words *words, char *const *list, const char *from, const char *to);
 void words_free(struct words *words);
 
 /* Each `list` ends with NULL. */
@@ -30,9 +32,8 @@ struct streams {
 
 #define OUR_STREAMS ((struct streams){-1, -1})
 
-/* Runs the command and waits for it. Returns its
- * exit status, or as a shell does, 128 and the number of the signal that ended it. A failure to
- * run it is reported, and gives EXIT_TROUBLE. */
+/* Runs the command and waits for it. Returns its exit status, or as a shell does, 128 plus the
+ * number of the signal that ended it. A failure to run it is reported, and gives EXIT_TROUBLE. */
 int words_run(const struct words *words, struct streams streams, struct reporter *reporter);
 /* Replaces this process with the program `path`. Returns only after reporting a failure. */
 int words_become(const struct words *words, const char *path, struct reporter *reporter);

@@ -5,12 +5,8 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/library.h"
+#include "programs/cli/output.h"
 #include "programs/cli/spawn.h"
-
-/* A toolkit's compiler is a copy of the wrapper as it was when the toolkit was made. It only calls
- * the installed wrapper, as `WRAPPER --stand-in-for PATH ARGUMENT...`, so that an upgrade reaches
- * every toolkit. Those copies are stored files, so this form must stay. */
-static const char stand_in_option[] = "--stand-in-for";
 
 static const struct option_spec shared_options[] = {
     {OPTION_RULES, 0, "rules", "FILE", "the rules that it applies; repeatable"},
@@ -38,18 +34,20 @@ static bool read_request(struct toolkit_request *request, const struct arguments
     request->directory = arguments_first(arguments, OPTION_MAKE_TOOLKIT);
     request->source = arguments_first(arguments, OPTION_SOURCE);
     request->log = arguments_first(arguments, OPTION_LOG);
-    request->rules_count = arguments_count(arguments, OPTION_RULES);
-    if (!request->directory || !request->source || request->rules_count == 0 ||
-        request->rules_count > MOST_RULES_FILES || arguments_count(arguments, OPERAND) > 0)
+    const size_t rules_count = arguments_count(arguments, OPTION_RULES);
+    if (!request->directory || !request->source || rules_count == 0 ||
+        arguments_count(arguments, OPERAND) > 0)
         return report_usage(reporter, "expected %s; see --help", usage);
-    for (size_t i = 0; i < request->rules_count; i++) {
+    for (size_t i = 0; i < rules_count; i++) {
         const char *path = arguments_next(arguments, OPTION_RULES, &cursor);
-        if (strcmp(path, "-") == 0 || path_names_descriptor(path))
+        if (output_is_descriptor(path))
             return report_usage(
                 reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
                 path);
-        request->rules[i] = path;
+        words_add(&request->rules, path);
     }
+    if (request->rules.is_out_of_memory)
+        return report_no_memory(reporter);
     return true;
 }
 
@@ -65,20 +63,8 @@ static enum exit_status make_toolkit(const struct back_end *back_end, const stru
     if (outcome == ARGUMENTS_READ &&
         read_request(&request, &arguments, command, back_end->toolkit_usage, call->reporter))
         status = toolkit_make(&request, &back_end->tool, back_end->toolkit_steps, call->reporter);
+    words_free(&request.rules);
     free(arguments.list);
-    return status;
-}
-
-static int call_installed_wrapper(const struct stand_in *call, const char *wrapper)
-{
-    struct words command = {0};
-
-    words_add(&command, wrapper);
-    words_add(&command, stand_in_option);
-    words_add(&command, call->self);
-    words_add_all(&command, call->argv + 1);
-    const int status = words_become(&command, wrapper, call->reporter);
-    words_free(&command);
     return status;
 }
 
@@ -100,37 +86,21 @@ static int serve_build(const struct back_end *back_end, struct stand_in *call)
     return status;
 }
 
-static int serve_direct_call(const struct back_end *back_end, struct stand_in *call, int argc,
-                             char **argv)
+static int dispatch(const struct back_end *back_end, struct stand_in *call, int argc, char **argv)
 {
     struct command command = {.program = back_end->program,
                               .synopsis = back_end->synopsis,
                               .summary = back_end->summary,
                               .closing = back_end->closing};
 
+    if (call->is_compiler)
+        return serve_build(back_end, call);
     command_add(&command, &back_end->toolkit_option, 1);
     command_add(&command, &back_end->source_option, 1);
     command_add(&command, shared_options, COUNT_OF(shared_options));
     if (back_end->is_called_by_build && back_end->is_called_by_build(&command, argv))
         return serve_build(back_end, call);
     return report_finish(call->reporter, make_toolkit(back_end, &command, call, argc, argv));
-}
-
-static int dispatch(const struct back_end *back_end, struct stand_in *call, int argc, char **argv)
-{
-    char *wrapper = NULL;
-    int status = EXIT_TROUBLE;
-
-    if (call->is_compiler)
-        return serve_build(back_end, call);
-    if (!wrap_settings_link(&call->settings, SETTINGS_WRAPPER, &wrapper))
-        report_io(call->reporter, NULL, "read the settings");
-    else if (wrapper && !paths_reach_same_file(call->self, wrapper))
-        status = call_installed_wrapper(call, wrapper);
-    else
-        status = serve_direct_call(back_end, call, argc, argv);
-    free(wrapper);
-    return status;
 }
 
 int wrapper_main(const struct back_end *back_end, int argc, char **argv)
@@ -141,7 +111,7 @@ int wrapper_main(const struct back_end *back_end, int argc, char **argv)
 
     if (argc == 0 || !reserve_standard_descriptors())
         return EXIT_TROUBLE;
-    if (argc >= 3 && strcmp(argv[1], stand_in_option) == 0) {
+    if (argc >= 3 && strcmp(argv[1], STAND_IN_OPTION) == 0) {
         call.is_compiler = true;
         call.argv = argv + 2;
     }
