@@ -156,10 +156,12 @@ class StandIn(Case):
     def test_ptx_is_checked(self):
         ptxas = self.script("assembler", 'cp "$5" "$4"')
         self.write("plan", job(ptxas, "--gpu-name", "sm_90", "--output-file", "k.o", "k.s", "-c"))
-        self.write("k.s", ptx(".maxntid 256, 1, 1"))
+        # The repair of a kernel that no rule names is not made, and fails nothing.
+        self.write("k.s", ptx(".maxntid 256, 1, 1") + ptx(".maxnreg 0", name="unnamed", header=""))
         self.compile()
+        self.assertEqual((self.dir / "log").read_text(), "")
         self.write("k.s", ptx())
-        self.assertIn("ptx-fix", self.compile(status=2, ids=["unsupported"]).err)
+        self.assertRegex(self.compile(status=2, ids=["unsupported"]).err, "max_threads of 'k'.*ptx-fix")
         self.assertEqual(((self.dir / "k.o").exists(), (self.dir / "k.s").read_text()), (False, ptx()))
 
     def test_the_environment_overrides_the_toolkit(self):

@@ -76,12 +76,38 @@ class Wrapper(Case):
         cicc = self.dir / "kit/nvvm/bin/cicc"
         self.run_program(cicc, "in put", "-o", "out")
         self.assertEqual(((self.dir / "out").read_text(), self.input.read_text()), (ptx(".maxntid 96, 1, 1"), ptx()))
-        self.assertEqual(self.run_program(cicc, "in put", "-o", "out", "-lto").err, "")
-        self.assertRegex((self.dir / "log").read_text(), r"warning: no rule reaches LTO IR")
         self.write(self.rules.name, "rules: [{kernel: k, required_threads: 256}]")
         self.write("in put", ptx(".maxntid 32"))
         self.run_program(cicc, "in put", "-o", "refused", status=1, ids=["loosen"])
         self.assertFalse((self.dir / "refused").exists())
+
+    def test_ir_is_made_only_where_no_rule_is_lost(self):
+        (self.dir / "cuda/nvvm/bin").mkdir(parents=True)
+        self.script("cuda/nvvm/bin/cicc", """echo warned >&2
+            case $4 in
+            "") cp "$1" "$3"; exit "${PTX_STATUS:-0}" ;;
+            -olto) cp "$1" "$3"; echo IR >"$5" ;;
+            *) echo IR >"$3"; exit "${IR_STATUS:-0}" ;;
+            esac""")
+        self.make("kit", "--log", "log")
+        ir = self.dir / "ir"
+
+        def cicc(options, status=0, **env):
+            return self.run_program(self.dir / "kit/nvvm/bin/cicc", "in put", *options.split(), status=status, env=env)
+
+        # A rule that the source meets already, and a repair of another kernel, stop nothing.
+        repaired = ptx(".maxnreg 0", name="unnamed", header="")
+        for options in "-o ir -lto", "-o ir --emit-optix-ir", "-o out -olto ir":
+            with self.subTest(options):
+                self.write("in put", ptx(".maxntid 96, 1, 1") + repaired)
+                self.assertEqual((cicc(options).err, ir.read_text()), ("warned\n", "IR\n"))
+                self.write("in put", ptx() + repaired)
+                log = self.write("log", "")
+                result = cicc(options, status=2)
+                self.assertEqual((result.ids, ir.exists()), (["unsupported"], False))
+                self.assertRegex(log.read_text(), r"^[^\n]*error: a rule would change max_threads of 'k', but [^\n]*\n$")
+        self.assertEqual(cicc("-o ir -lto", status=3, PTX_STATUS=3, IR_STATUS=3).err, "warned\n")
+        self.assertEqual((cicc("-o ir -lto", status=2, PTX_STATUS=3).ids, ir.exists()), (["unsupported"], False))
 
     def test_inputs_are_told_from_values(self):
         other = self.write("true", "not PTX")

@@ -60,6 +60,15 @@ class Wrapper(Case):
         self.assert_bound("mine.fatbin", 1)
         self.assertEqual(source.read_text(), ptx(name="scale"))
 
+    def test_a_rule_is_never_lost_in_lto_ir_or_optix_ir(self):
+        self.write("bounded.cu", SOURCE.replace("void", "void __launch_bounds__(96)"))
+        for options in ["-arch=sm_90", "-dlto", "-dc"], ["-gencode=arch=compute_90,code=lto_90", "-dc"], ["--optix-ir"]:
+            with self.subTest(options):
+                result = self.run_program(self.kit / "bin/nvcc", *options, "k.cu", "-o", "lost", status=2, ids=["unsupported"])
+                self.assertRegex(result.err, "^k.cu: error: a rule would change max_threads of 'scale'")
+                self.assertFalse((self.dir / "lost").exists())
+                self.run_program(self.kit / "bin/nvcc", *options, "bounded.cu", "-o", "kept")
+
     def test_each_architecture_gets_its_own_clamp(self):
         """An SM of sm_80 holds 4 blocks of 512 threads, and one of sm_86 holds 3."""
         build = (self.kit / "bin/nvcc", "-t2", "-gencode", "arch=compute_80,code=[sm_80,sm_86,compute_80]", "-c",

@@ -135,10 +135,18 @@ static bool has_news(const struct pass *pass)
     return pass->arch && strcmp(pass->arch, pass->target) != 0;
 }
 
+/* Whether the file that the build goes on with has the edits that the messages tell of. */
+static bool do_edits_stand(const struct pass *pass)
+{
+    if (pass->status != LB_OK)
+        return false;
+    return !pass->inspect_only || pass->edits == 0;
+}
+
 int apply_end(struct applier *applier, const struct pass *pass, enum lb_status verdict,
               bool show_errors)
 {
-    const bool log_all = pass->status == LB_OK && has_news(pass);
+    const bool log_all = do_edits_stand(pass) && has_news(pass);
     const bool is_logged =
         messages_log(&applier->messages, applier->settings->log, log_all, applier->reporter);
 
@@ -155,15 +163,14 @@ int apply_pass(struct applier *applier, struct pass *pass)
     return apply_end(applier, pass, pass->status, true);
 }
 
-int apply_report_unreached(struct applier *applier, enum lb_severity severity, const char *file,
-                           const char *message)
+int apply_refuse(struct applier *applier, const char *file, const char *message)
 {
-    const struct pass nothing = {.status = LB_OK};
+    const struct pass refused = {.status = LB_ERR_INPUT};
 
     if (!hold_messages(applier))
         return EXIT_TROUBLE;
-    report(apply_reporter(applier), severity, "unsupported", file, "%s", message);
-    return apply_end(applier, &nothing, severity == LB_ERROR ? LB_ERR_INPUT : LB_OK, true);
+    report(apply_reporter(applier), LB_ERROR, "unsupported", file, "%s", message);
+    return apply_end(applier, &refused, refused.status, true);
 }
 
 void applier_free(struct applier *applier)

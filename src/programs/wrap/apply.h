@@ -49,10 +49,8 @@ int apply_end(struct applier *applier, const struct pass *pass, enum lb_status v
 
 /* A whole pass. Returns as apply_end. */
 int apply_pass(struct applier *applier, struct pass *pass);
-/* An `unsupported` message, for the log and, if it is an error, for standard error. Returns as
- * apply_end. */
-int apply_report_unreached(struct applier *applier, enum lb_severity severity, const char *file,
-                           const char *message);
+/* An `unsupported` error, for the log and for standard error. Returns the status to exit with. */
+int apply_refuse(struct applier *applier, const char *file, const char *message);
 void applier_free(struct applier *applier);
 
 #endif

@@ -1,27 +1,48 @@
 /* This is the place for the edit, because all else that nvcc makes comes from cicc's output: -ptx,
  * each cubin, and the embedded PTX. sccache also stores that output, and would not repeat an edit
- * that a later step made to it. The options are those that `nvcc --dryrun` shows. */
+ * that a later step made to it.
+ *
+ * `nvcc --dryrun` shows these forms:
+ *
+ *     cicc ... -o k.ptx
+ *     cicc ... -o k.ptx -olto k.ltoir             -dlto
+ *     cicc ... -lto -o k.ltoir                    code=lto_NN alone
+ *     cicc ... --emit-optix-ir -o k.optixir
+ *
+ * LTO IR and OptiX IR cannot be read or edited, and no ptxas of ours sees their code. The PTX of
+ * the same source tells whether a rule is lost there; the last two forms are run twice to get it.
+ */
 #include "programs/wrap/cicc.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "programs/cli/files.h"
 #include "programs/wrap/entries.h"
 #include "programs/wrap/stamp.h"
+#include "programs/wrap/unreachable.h"
 
-static const char unreached[] =
-    "no rule reaches LTO IR or OptiX IR, so code that is made from it has only the source's bounds";
+static const char lto_is_unreachable[] = "no rule reaches LTO IR; compile without -dlto and "
+                                         "code=lto_NN, or state the bound in the source";
+static const char optix_is_unreachable[] =
+    "no rule reaches OptiX IR; compile to PTX, or state the bound in the source";
 
-/* cicc writes to a file of ours, so that no PTX without the bounds ever has the build's name. */
-static int run_cicc(struct stand_in *stand_in, const char *cicc, const char *output,
-                    const char *raw)
+struct cicc_run {
+    struct stand_in *stand_in;
+    const char *cicc;
+    const char *output;
+    const char *source; /* may be NULL */
+    char *raw;          /* a file of ours, for the PTX as cicc writes it */
+};
+
+/* Of `raw`. */
+static struct pass new_pass(const struct cicc_run *run)
 {
-    struct words command = {0};
-
-    words_add(&command, cicc);
-    words_add_replacing(&command, stand_in->argv + 1, output, raw);
-    const int status = words_run(&command, OUR_STREAMS, stand_in->reporter);
-    words_free(&command);
-    return status;
+    return (struct pass){.path = run->raw,
+                         .vendor = LB_NVIDIA,
+                         .source = run->source,
+                         .member = value_after(run->stand_in->argv, "-arch")};
 }
 
 static bool append_hash(const char *path, uint64_t hash, struct reporter *reporter)
@@ -51,41 +72,102 @@ static bool mark_for_cache(struct stand_in *stand_in, const char *output)
     return ok;
 }
 
-static int compile_and_edit(struct stand_in *stand_in, const char *cicc, const char *output,
-                            const char *source)
-{
-    char *raw = scratch_name(&stand_in->scratch, "cicc.ptx", stand_in->reporter);
-    struct pass pass = {.path = raw,
-                        .output_path = output,
-                        .vendor = LB_NVIDIA,
-                        .source = source,
-                        .member = value_after(stand_in->argv, "-arch")};
+/* The functions below return 0 to go on, or else the status to exit with. */
 
-    if (!raw)
-        return EXIT_TROUBLE;
-    int status = run_cicc(stand_in, cicc, output, raw);
+/* cicc writes to a file of ours, so that no PTX without the bounds ever has the build's name.
+ * `left_out` is an option that it does not get; it may be NULL. */
+static int compile_to_raw(const struct cicc_run *run, const char *left_out, struct streams streams)
+{
+    struct words command = {0};
+
+    words_add(&command, run->cicc);
+    for (char *const *word = run->stand_in->argv + 1; *word; word++) {
+        if (left_out && strcmp(*word, left_out) == 0)
+            continue;
+        words_add(&command, *word == run->output ? run->raw : *word);
+    }
+    const int status = words_run(&command, streams, run->stand_in->reporter);
+    words_free(&command);
+    return status;
+}
+
+static int check_raw(const struct cicc_run *run, const char *why)
+{
+    struct pass pass = new_pass(run);
+    return check_needs_no_edit(&run->stand_in->applier, &pass, why);
+}
+
+static int compile_and_edit(const struct cicc_run *run)
+{
+    struct stand_in *stand_in = run->stand_in;
+    const char *lto_output = value_after(stand_in->argv, "-olto");
+    struct pass pass = new_pass(run);
+    int status = compile_to_raw(run, NULL, OUR_STREAMS);
+
+    pass.output_path = run->output;
+    if (status == 0 && lto_output) {
+        status = check_raw(run, lto_is_unreachable);
+        pass.is_repeat = true;
+        if (status != 0)
+            remove_failed_output(lto_output);
+    }
     if (status == 0)
         status = apply_pass(&stand_in->applier, &pass);
-    if (status == 0 && pass.has_min_blocks && !mark_for_cache(stand_in, output))
+    if (status == 0 && pass.has_min_blocks && !mark_for_cache(stand_in, run->output))
         status = EXIT_TROUBLE;
-    free(raw);
     return status;
+}
+
+/* The run for PTX comes first, so that the files which both write are left as the real one has
+ * them. `option` is the one that asks for IR. */
+static int check_and_compile_to_ir(const struct cicc_run *run, const char *option, const char *why)
+{
+    struct stand_in *stand_in = run->stand_in;
+    /* The real run prints the same warnings. */
+    const int messages = scratch_file(stand_in->reporter);
+
+    if (messages < 0)
+        return EXIT_TROUBLE;
+    const int trial = compile_to_raw(run, option, (struct streams){-1, messages});
+    close(messages);
+    int status = trial == 0 ? check_raw(run, why) : 0;
+    if (status == 0)
+        status = run_with_arguments(run->cicc, stand_in->argv, stand_in->reporter);
+    /* An error in the source has failed the real run too, with its own message. */
+    if (status == 0 && trial != 0)
+        status = apply_refuse(&stand_in->applier, run->source,
+                              "no rule reaches this IR, and cicc fails to make the PTX that would "
+                              "show whether one applies; compile it with the real nvcc");
+    if (status != 0)
+        remove_failed_output(run->output);
+    return status;
+}
+
+static int compile(const struct cicc_run *run)
+{
+    static const char lto[] = "-lto";
+    static const char optix[] = "--emit-optix-ir";
+
+    if (has_word(run->stand_in->argv, lto))
+        return check_and_compile_to_ir(run, lto, lto_is_unreachable);
+    if (has_word(run->stand_in->argv, optix))
+        return check_and_compile_to_ir(run, optix, optix_is_unreachable);
+    return compile_and_edit(run);
 }
 
 int wrap_cicc(struct stand_in *stand_in, const char *cicc)
 {
-    char *const *argv = stand_in->argv;
-    const char *output = value_after(argv, "-o");
-    const char *source = value_after(argv, "--orig_src_file_name");
-    const bool writes_only_ir = has_word(argv, "-lto") || has_word(argv, "--emit-optix-ir");
+    struct cicc_run run = {.stand_in = stand_in,
+                           .cicc = cicc,
+                           .output = value_after(stand_in->argv, "-o"),
+                           .source = value_after(stand_in->argv, "--orig_src_file_name")};
 
-    if (writes_only_ir || has_word(argv, "-olto")) {
-        const int status =
-            apply_report_unreached(&stand_in->applier, LB_WARNING, source, unreached);
-        if (status != 0)
-            return status;
-    }
-    if (writes_only_ir || !output)
-        return become_with_arguments(cicc, argv, stand_in->reporter);
-    return compile_and_edit(stand_in, cicc, output, source);
+    if (!run.output)
+        return become_with_arguments(cicc, stand_in->argv, stand_in->reporter);
+    run.raw = scratch_name(&stand_in->scratch, "cicc.ptx", stand_in->reporter);
+    if (!run.raw)
+        return EXIT_TROUBLE;
+    const int status = compile(&run);
+    free(run.raw);
+    return status;
 }

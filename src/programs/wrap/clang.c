@@ -71,9 +71,9 @@ static int hand_over(struct replay *replay)
     scratch_close(&stand_in->scratch);
     /* The compiler would find it empty, and run other jobs than those that it listed. */
     if (pipe_file)
-        return apply_report_unreached(&stand_in->applier, LB_ERROR, pipe_file + 1,
-                                      "this response file is a pipe, and must be read twice; "
-                                      "write it to a regular file");
+        return apply_refuse(&stand_in->applier, pipe_file + 1,
+                            "this response file is a pipe, and must be read twice; "
+                            "write it to a regular file");
     if (plan_has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
         return become_compiler_with_stamp(replay);
     return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
@@ -118,15 +118,6 @@ static bool follows_edit(const struct plan *plan, size_t index)
     return false;
 }
 
-/* An old or unbounded file must not pass for the result of a job that failed. */
-static void remove_output(const struct words *job)
-{
-    const char *output = job_output(job);
-
-    if (output && path_is_regular_file(output) && access(output, W_OK) == 0)
-        unlink(output);
-}
-
 static int run_whole_job(struct replay *replay, size_t index, const struct words *job)
 {
     struct stand_in *stand_in = replay->stand_in;
@@ -152,14 +143,9 @@ static int run_job(struct replay *replay, size_t index)
     else
         status = run_whole_job(replay, index, &job);
     if (status != 0)
-        remove_output(&replay->plan.jobs[index]);
+        remove_failed_output(job_output(&replay->plan.jobs[index]));
     words_free(&job);
     return status;
-}
-
-static int refuse(struct stand_in *stand_in, const char *file, const char *message)
-{
-    return apply_report_unreached(&stand_in->applier, LB_ERROR, file, message);
 }
 
 static int refuse_driver_option(struct stand_in *stand_in, const char *option)
@@ -170,7 +156,7 @@ static int refuse_driver_option(struct stand_in *stand_in, const char *option)
                    "%s is not supported for device code, since it takes effect only when clang "
                    "runs the jobs itself",
                    option);
-    return refuse(stand_in, NULL, message);
+    return apply_refuse(&stand_in->applier, NULL, message);
 }
 
 /* Before anything is run or logged. Returns 0 to go on, or else the status to exit with. */
@@ -191,9 +177,10 @@ static int check_jobs(struct replay *replay)
     for (size_t i = 0; i < replay->plan.job_count; i++) {
         const struct words *job = &replay->plan.jobs[i];
         if (job_kind_of(job) == JOB_FOREIGN_CODE)
-            return refuse(stand_in, job_input(job),
-                          "the rules reach only AMDGPU and NVPTX code, and this is compiled for "
-                          "another kind of device; name a processor such as gfx90a");
+            return apply_refuse(
+                &stand_in->applier, job_input(job),
+                "the rules reach only AMDGPU and NVPTX code, and this is compiled for "
+                "another kind of device; name a processor such as gfx90a");
     }
     if (replay->arguments.driver_option)
         return refuse_driver_option(stand_in, replay->arguments.driver_option);
@@ -257,8 +244,9 @@ static int pass_on_lone_job(struct stand_in *stand_in)
         if ((*word)[0] == '@' || slice_starts(slice_of(*word), "-triple="))
             may_make_code = true;
     if (may_make_code)
-        return refuse(stand_in, NULL,
-                      "the rules cannot reach a -cc1 job that is run by hand; call the driver");
+        return apply_refuse(
+            &stand_in->applier, NULL,
+            "the rules cannot reach a -cc1 job that is run by hand; call the driver");
     return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
 }
 

@@ -17,6 +17,7 @@
 #include "programs/cli/output.h"
 #include "programs/wrap/clang_job.h"
 #include "programs/wrap/entries.h"
+#include "programs/wrap/unreachable.h"
 
 static void build_front_end(struct words *command, const struct words *job, const char *ir)
 {
@@ -135,7 +136,8 @@ static int retry_after_whole_job(const struct split *split)
 
     if (!unused)
         return EXIT_TROUBLE;
-    words_add_replacing(&command, split->job->list, output, unused);
+    for (char *const *word = split->job->list; *word; word++)
+        words_add(&command, *word == output ? unused : *word);
     const int status = job_run(&command, OUR_STREAMS, reporter);
     words_free(&command);
     free(unused);
@@ -170,23 +172,6 @@ static int generate_code(const struct split *split)
     return show_messages(split, status);
 }
 
-/* For code that a rule cannot reach. `why` continues the error for a kernel that one names. */
-static int check_needs_no_edit(struct stand_in *stand_in, struct pass *pass, const char *why)
-{
-    struct applier *applier = &stand_in->applier;
-
-    pass->inspect_only = true;
-    if (!apply_begin(applier, pass))
-        return EXIT_TROUBLE;
-    if (pass->status == LB_OK && pass->edits > 0) {
-        report(apply_reporter(applier), LB_ERROR, "unsupported",
-               pass->source ? pass->source : pass->path,
-               "a rule would change a kernel here, but %s", why);
-        pass->status = LB_ERR_INPUT;
-    }
-    return apply_end(applier, pass, pass->status, true);
-}
-
 /* Older versions of clang have the shorter name. */
 static bool is_openmp_device(const struct words *job)
 {
@@ -207,7 +192,7 @@ static int edit_ir(struct split *split)
                         .member = value_after(job->list, "-target-cpu")};
 
     if (is_openmp_device(job))
-        return check_needs_no_edit(stand_in, &pass,
+        return check_needs_no_edit(&stand_in->applier, &pass,
                                    "OpenMP's runtime chooses the launch and would not see the "
                                    "bound; use thread_limit in the source");
     const int status = apply_pass(&stand_in->applier, &pass);
@@ -247,10 +232,10 @@ static int check_ptx_source(struct stand_in *stand_in, const struct words *job)
     struct pass pass = {.path = job_input(job), .vendor = LB_NVIDIA};
 
     if (!path_is_regular_file(pass.path))
-        return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.path,
-                                      "PTX can be checked against the rules only if it comes from "
-                                      "a regular file");
-    return check_needs_no_edit(stand_in, &pass,
+        return apply_refuse(&stand_in->applier, pass.path,
+                            "PTX can be checked against the rules only if it comes from "
+                            "a regular file");
+    return check_needs_no_edit(&stand_in->applier, &pass,
                                "PTX is past code generation; compile its source through the "
                                "wrapper, or edit it with ptx-fix");
 }
@@ -271,10 +256,10 @@ int device_assemble(struct stand_in *stand_in, const struct words *job)
     if (job_is_ptxas(job))
         return check_ptx_source(stand_in, job);
     if (!output || !path_is_regular_file(output))
-        return apply_report_unreached(&stand_in->applier, LB_ERROR, pass.source,
-                                      "assembly can be checked against the rules only if its "
-                                      "object goes to a regular file");
-    return check_needs_no_edit(stand_in, &pass,
+        return apply_refuse(&stand_in->applier, pass.source,
+                            "assembly can be checked against the rules only if its "
+                            "object goes to a regular file");
+    return check_needs_no_edit(&stand_in->applier, &pass,
                                "assembly is past code generation; compile its source through the "
                                "wrapper, or edit it with amdgpu-note-patch");
 }

@@ -45,6 +45,12 @@ bool path_is_regular_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+void remove_failed_output(const char *path)
+{
+    if (path && path_is_regular_file(path) && access(path, W_OK) == 0)
+        unlink(path);
+}
+
 bool entry_read(int directory, const char *name, struct gathered *contents)
 {
     struct stat status;

@@ -1,5 +1,5 @@
-/* Reads and writes the entries of a toolkit's directories. Nothing is written through a link,
- * since that could lead into the real toolkit. */
+/* Reads, writes and removes directory entries: a toolkit's, and those of a build step. Nothing is
+ * written through a link, since that could lead into the real toolkit. */
 #ifndef LB_PROGRAMS_WRAP_ENTRIES_H
 #define LB_PROGRAMS_WRAP_ENTRIES_H
 
@@ -15,6 +15,9 @@ bool entry_is_link(int directory, const char *name);
 void entry_remove_link(int directory, const char *name);
 /* Whether `path` is a regular file by its own name, and so can be read twice, or removed. */
 bool path_is_regular_file(const char *path);
+/* So that an old or unbounded file cannot pass for the result of a step that failed. `path` may be
+ * NULL. */
+void remove_failed_output(const char *path);
 
 /* The rest leave the cause of a failure in errno. */
 

@@ -64,17 +64,6 @@ struct ptxas_run {
     struct words command;
 };
 
-static int ask_ptxas(const struct ptxas_run *run)
-{
-    struct words command = {0};
-
-    words_add(&command, run->ptxas);
-    words_add_all(&command, run->stand_in->argv + 1);
-    const int status = words_run(&command, OUR_STREAMS, run->stand_in->reporter);
-    words_free(&command);
-    return status;
-}
-
 /* The functions below return 0 to go on, or else the status to exit with. */
 static int take_pass(struct ptxas_run *run, struct pass *pass)
 {
@@ -89,7 +78,7 @@ static int take_pass(struct ptxas_run *run, struct pass *pass)
             overrides_check(&run->overrides, applier->rules, pass->path, apply_reporter(applier));
     /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
     if (verdict == LB_ERR_INPUT)
-        refusal = ask_ptxas(run);
+        refusal = run_with_arguments(run->ptxas, run->stand_in->argv, run->stand_in->reporter);
     const int status = apply_end(applier, pass, verdict, refusal == 0);
     return refusal != 0 ? refusal : status;
 }

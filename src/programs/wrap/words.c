@@ -43,12 +43,6 @@ void words_add_all(struct words *words, char *const *list)
         words_add(words, *list);
 }
 
-void words_add_replacing(struct words *words, char *const *list, const char *from, const char *to)
-{
-    for (; *list; list++)
-        words_add(words, *list == from ? to : *list);
-}
-
 void words_free(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)
@@ -110,13 +104,29 @@ int words_become(const struct words *words, const char *path, struct reporter *r
     return EXIT_TROUBLE;
 }
 
-int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
+static struct words with_arguments(const char *path, char *const *argv)
 {
     struct words command = {0};
 
     words_add(&command, path);
     words_add_all(&command, argv + 1);
+    return command;
+}
+
+int run_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
+{
+    struct words command = with_arguments(path, argv);
+    const int status = words_run(&command, OUR_STREAMS, reporter);
+
+    words_free(&command);
+    return status;
+}
+
+int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
+{
+    struct words command = with_arguments(path, argv);
     const int status = words_become(&command, path, reporter);
+
     words_free(&command);
     return status;
 }

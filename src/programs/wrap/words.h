@@ -15,8 +15,6 @@ void words_add(struct words *words, const char *word);
 /* Takes over `word`, which is a new string, or NULL if there was no memory for one. */
 void words_take(struct words *words, char *word);
 void words_add_all(struct words *words, char *const *list);
-/* As words_add_all, with `to` in the place of the one word of `list` that `from` points at. */
-void words_add_replacing(struct words *words, char *const *list, const char *from, const char *to);
 void words_free(struct words *words);
 
 /* Each `list` ends with NULL. */
@@ -37,7 +35,8 @@ struct streams {
 int words_run(const struct words *words, struct streams streams, struct reporter *reporter);
 /* Replaces this process with the program `path`. Returns only after reporting a failure. */
 int words_become(const struct words *words, const char *path, struct reporter *reporter);
-/* The same, for `path` with our own arguments. */
+/* The same two, for the program `path` with the arguments of `argv`. */
+int run_with_arguments(const char *path, char *const *argv, struct reporter *reporter);
 int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter);
 
 enum { FIRST_SIGNAL_STATUS = 128, LAST_SIGNAL_STATUS = 192 };
