@@ -71,9 +71,11 @@ class Rebuilds:
             self.assertEqual(compile_and_count_hits(compiler) > 0, is_hit, (compiler, rule))
             self.assert_bound(threads)
 
-    def test_ccache(self):
+    def start_ccache(self, compiler_check):
+        """Returns a function that compiles, and counts the hits."""
         # Without the sloppiness, files as new as these are kept out of the direct mode.
-        env = {"CCACHE_DIR": self.dir / "cache", "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime"}
+        env = {"CCACHE_DIR": self.dir / "cache", "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+               "CCACHE_COMPILERCHECK": compiler_check}
 
         def compile_and_count_hits(compiler):
             self.run_program("ccache", "--zero-stats", env=env)
@@ -81,6 +83,18 @@ class Rebuilds:
             counts = dict(line.split() for line in self.run_program("ccache", "--print-stats", env=env).out.splitlines())
             return int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
 
+        return compile_and_count_hits
+
+    def test_ccache_that_knows_a_compiler_by_its_version(self):
+        compile_and_count_hits = self.start_ccache("%compiler% --version")
+        for compiler, threads in (tool(self.real), 1024), (self.compiler, 96):
+            self.assertEqual(compile_and_count_hits(compiler), 0)
+            self.assert_bound(threads)
+        self.assertEqual(compile_and_count_hits(self.compiler), 1)
+        self.assertEqual(self.run_program(self.compiler, "--version").err, "")
+
+    def test_ccache(self):
+        compile_and_count_hits = self.start_ccache("mtime")
         self.check_cache(compile_and_count_hits)
         self.set_bound(64, "other.yaml")
         self.assertEqual(compile_and_count_hits(self.make_toolkit("second", "other.yaml")), 0)

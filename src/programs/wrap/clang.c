@@ -5,11 +5,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "programs/cli/files.h"
 #include "programs/cli/new_string.h"
 #include "programs/cli/spawn.h"
+#include "programs/wrap/cache.h"
 #include "programs/wrap/clang_arguments.h"
 #include "programs/wrap/clang_device.h"
 #include "programs/wrap/clang_job.h"
@@ -28,21 +28,6 @@ static bool makes_device_code(const struct plan *plan)
 {
     return plan_has_job(plan, JOB_DEVICE_CODE) || plan_has_job(plan, JOB_DEVICE_ASSEMBLY) ||
            plan_has_job(plan, JOB_FOREIGN_CODE);
-}
-
-/* A cache makes its key from what -E prints, so that must have the stamp; for anyone else -E stays
- * as it is. ccache sets this variable for the compiler that it runs, and sccache is the parent. */
-static bool is_called_by_cache(void)
-{
-    char link[64];
-
-    if (getenv("CCACHE_DISABLE"))
-        return true;
-    (void)snprintf(link, sizeof link, "/proc/%ld/exe", (long)getppid());
-    char *parent = path_read_link(link);
-    const bool is_cache = parent && strstr(path_last_name(parent), "cache");
-    free(parent);
-    return is_cache;
 }
 
 static int become_compiler_with_stamp(struct replay *replay)
@@ -74,7 +59,8 @@ static int hand_over(struct replay *replay)
         return apply_refuse(&stand_in->applier, pipe_file + 1,
                             "this response file is a pipe, and must be read twice; "
                             "write it to a regular file");
-    if (plan_has_job(&replay->plan, JOB_DEVICE_TEXT) && is_called_by_cache())
+    /* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
+    if (plan_has_job(&replay->plan, JOB_DEVICE_TEXT) && cache_is_caller())
         return become_compiler_with_stamp(replay);
     return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
 }

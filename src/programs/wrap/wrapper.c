@@ -7,6 +7,7 @@
 #include "programs/cli/library.h"
 #include "programs/cli/output.h"
 #include "programs/cli/spawn.h"
+#include "programs/wrap/cache.h"
 
 static const struct option_spec shared_options[] = {
     {OPTION_RULES, 0, "rules", "FILE", "the rules that it applies; repeatable"},
@@ -79,6 +80,8 @@ static int serve_build(const struct back_end *back_end, struct stand_in *call)
     }
     if (!wrap_settings_check_log(&call->settings, call->reporter))
         return EXIT_TROUBLE;
+    if (call->is_compiler)
+        cache_identify_toolkit(call->settings.toolkit, call->argv);
     call->applier = (struct applier){.settings = &call->settings, .reporter = call->reporter};
     const int status = back_end->stand_in(call);
     applier_free(&call->applier);
