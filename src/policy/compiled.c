@@ -10,7 +10,7 @@ enum { EXPLANATION_BYTES = 256 };
 struct block {
     uint64_t threads; /* 0 for any */
     uint32_t dynamic_shared;
-    const char *why; /* completes "with the N threads ..." */
+    const char *why; /* "required" or "stated" */
     struct lb_location at;
 };
 
@@ -35,8 +35,8 @@ static void begin_register_refusal(struct analysis *analysis, const struct block
 
     analysis->vendor->explain_registers(kernel, block->threads, explanation, sizeof explanation);
     begin_refusal(analysis, DIAG_CANNOT_LAUNCH, block->at,
-                  "'%s' cannot launch with the %" PRIu64 " threads %s: %s", kernel_label(kernel),
-                  block->threads, block->why, explanation);
+                  "'%s' cannot launch with its %s %" PRIu64 " threads: %s", kernel_label(kernel),
+                  block->why, block->threads, explanation);
     lbi_diag_note(analysis->ctx, block->at,
                   "its registers allow %" PRIu32
                   " threads; use a smaller block, or compile it with "
@@ -47,8 +47,8 @@ static void begin_register_refusal(struct analysis *analysis, const struct block
 static void begin_size_refusal(struct analysis *analysis, const struct block *block)
 {
     begin_refusal(analysis, DIAG_CANNOT_LAUNCH, block->at,
-                  "'%s' cannot launch with the %" PRIu64 " threads %s: no block has more than %d",
-                  kernel_label(analysis->kernel), block->threads, block->why, MAX_BLOCK_THREADS);
+                  "'%s' cannot launch with its %s %" PRIu64 " threads: no block has more than %d",
+                  kernel_label(analysis->kernel), block->why, block->threads, MAX_BLOCK_THREADS);
 }
 
 static void begin_launch_refusal(struct analysis *analysis, const struct block *block)
@@ -65,7 +65,7 @@ static void check_required_size_fits(struct analysis *analysis, const struct dec
 {
     const struct lb_kernel *kernel = analysis->kernel;
     const struct block block = {.threads = lbi_bound_product(decision->after[LB_REQUIRED_THREADS]),
-                                .why = "of its required size",
+                                .why = "required",
                                 .at = kernel_place(kernel, LB_REQUIRED_THREADS)};
 
     if (!lbi_fit_is_exceeded(kernel, block.threads, 0))
@@ -88,7 +88,7 @@ static void check_launches_fit(struct analysis *analysis)
     if (!largest)
         return;
     begin_launch_refusal(analysis, &(struct block){largest->threads, largest->dynamic_shared,
-                                                   "that it is launched with", kernel->place});
+                                                   "stated", kernel->place});
     note_where_stated(analysis, largest->place, "launch");
     lbi_diag_end(analysis->ctx);
 }

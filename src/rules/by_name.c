@@ -23,14 +23,27 @@ int lb_rules_selects(struct lb_rules *rules, const char *name)
     return is_selected ? 1 : 0;
 }
 
-static void append_escaped(struct slice name, struct buf *out)
+enum stars { ESCAPE_STARS, KEEP_STARS };
+
+static void append_escaped(struct slice name, enum stars stars, struct buf *out)
 {
     for (size_t at = 0; at < name.length; at++) {
         const uint8_t c = name.data[at];
-        if (c == '*' || c == '?' || c == '\\' || lbi_look_alike_at(slice_from(name, at)))
+        const bool is_special = c == '?' || c == '\\' || (c == '*' && stars == ESCAPE_STARS);
+        if (is_special || lbi_look_alike_at(slice_from(name, at)))
             lbi_buf_append_text(out, "\\");
         lbi_buf_append(out, &c, 1);
     }
+}
+
+/* The symbol, with wildcards for the path. */
+static void append_masked_symbol(const struct names *names, struct buf *out)
+{
+    struct buf masked = buf_new(out->ctx);
+
+    lbi_symbol_append_masked(buf_slice(&names->symbol), &masked);
+    append_escaped(buf_slice(&masked), KEEP_STARS, out);
+    lbi_buf_free(&masked);
 }
 
 /* Cuts a pattern to the limit, between two characters and outside any escape. */
@@ -53,9 +66,9 @@ static void write_shorter(struct names *names, struct buf *out)
 {
     out->length = 0;
     if (names->is_printed)
-        append_escaped(lbi_names_get(names, NAME_PORTABLE), out);
+        append_escaped(lbi_names_get(names, NAME_PORTABLE), ESCAPE_STARS, out);
     else
-        lbi_symbol_append_masked(buf_slice(&names->symbol), out);
+        append_masked_symbol(names, out);
     if (out->length > LIMIT_NAME)
         end_with_star(out);
 }
@@ -67,15 +80,14 @@ static void write_pattern(struct names *names, bool with_parameters, struct buf 
 
     if (names->is_printed && lbi_pasted_may_mislead_llvm(buf_slice(&names->full)))
         with_parameters = false;
-    /* The signature of a name that cannot be read is its symbol, with wildcards for the path. */
     if (names->unreadable)
-        lbi_buf_append_slice(out, lbi_names_get(names, NAME_SIGNATURE));
+        append_masked_symbol(names, out);
     else if (portable.length == 0)
-        append_escaped(buf_slice(&names->symbol), out);
+        append_escaped(buf_slice(&names->symbol), ESCAPE_STARS, out);
     else if (with_parameters)
-        append_escaped(lbi_names_get(names, NAME_SIGNATURE), out);
+        append_escaped(lbi_names_get(names, NAME_SIGNATURE), ESCAPE_STARS, out);
     else
-        append_escaped(portable, out);
+        append_escaped(portable, ESCAPE_STARS, out);
     if (out->length > LIMIT_NAME)
         write_shorter(names, out);
 }

@@ -150,7 +150,7 @@ class Listing(Objects):
 class Findings(Objects):
     def test_a_required_size_that_does_not_fit_cannot_launch(self):
         result = self.patch("--check", CASES / "tuning/out-of-vgprs.s", status=1, ids=["cannot-launch"])
-        self.assertRegex(result.err, r"1024 threads .*4 waves.* 200 .*256")
+        self.assertRegex(result.err, r"its required 1024 threads: 4 waves.* 200 .*256")
         self.assertIn("its registers allow 256 threads", result.err)
 
     def test_an_edit_that_could_not_launch_is_refused_even_by_force(self):
@@ -169,12 +169,12 @@ class Findings(Objects):
         self.assertIn("1024 static + 64513 dynamic = 65537 bytes of LDS, but a block on gfx90a can have 65536",
                       result.err)
         result = self.patch("--check", self.rules("launches: [{block: 32x32}]"), path, status=1, ids=["cannot-launch"])
-        self.assertRegex(result.err, r"(?s)the 1024 threads that it is launched with.*allow 512.*r.yaml:2:")
+        self.assertRegex(result.err, r"(?s)its stated 1024 threads.*allow 512.*r.yaml:2:")
 
     def test_a_launch_above_any_block_is_not_blamed_on_the_registers(self):
         result = self.fix("--check", self.rules("launches: [{block: 64x32}]", "scale"),
                           SAMPLES / "plain.fatbin", status=1)
-        self.assertIn("the 2048 threads that it is launched with: no block has more than 1024", result.err)
+        self.assertIn("its stated 2048 threads: no block has more than 1024", result.err)
         self.assertNotIn("registers", result.err)
 
     def test_spills_and_register_limit_are_off_by_default(self):

@@ -115,6 +115,12 @@ START_TEST(a_name_that_is_all_decoration_is_its_own_pattern)
 }
 END_TEST
 
+START_TEST(a_symbol_that_cannot_be_read_is_escaped_too)
+{
+    assert_pattern_selects("_Z1kI\\" BYTE_ORDER_MARK, "I\\\\\\" BYTE_ORDER_MARK);
+}
+END_TEST
+
 START_TEST(a_pattern_from_a_huge_name_stays_within_the_limit)
 {
     /* Each argument is a pair of the one before. */
@@ -269,6 +275,7 @@ void add_base_tests(TCase *tests)
     tcase_add_loop_test(tests, a_pattern_from_a_name_selects_that_name, 0, COUNT_OF(patterns));
     tcase_add_test(tests, patterns_select_printed_names);
     tcase_add_test(tests, a_name_that_is_all_decoration_is_its_own_pattern);
+    tcase_add_test(tests, a_symbol_that_cannot_be_read_is_escaped_too);
     tcase_add_test(tests, a_pattern_from_a_huge_name_stays_within_the_limit);
     tcase_add_test(tests, a_rule_checks_its_launches_and_budgets);
     tcase_add_test(tests, architectures_come_back_clean);
