@@ -1,10 +1,8 @@
 """Runs the examples of the man pages as they are printed, in a copy of the installed examples."""
-import os
 import re
-import shutil
-import subprocess
 
-from support.harness import BIN, BUILD, CASES, EXAMPLES, PROGRAMS, ROOT, Case, main, native_only, plain_build_only
+from support.harness import BUILD, PROGRAMS, ROOT, Case, cuda_release, cuda_root, main, plain_build_only, tool
+from support.sessions import Session, console_blocks, without_figures
 
 ROFF_ESCAPES = {"e": "\\", "-": "-", "&": "", "(aq": "'", "(ga": "`", "(ha": "^", "(ti": "~"}
 
@@ -15,42 +13,32 @@ def examples(page):
     return [re.sub(r"\\(\(..|.)", lambda escape: ROFF_ESCAPES[escape[1]], block) for block in blocks]
 
 
-def without_figures(text):
-    """For output that depends on the compiler's version: its words, without numbers and bars."""
-    return re.sub(r"\d+|[#.]{10}", "N", text).split()
-
-
-@native_only
-class Sessions(Case):
-    def setUp(self):
-        super().setUp()
-        shutil.copytree(EXAMPLES, self.dir, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        self.dir.chmod(0o700)
-
-    def run_sessions(self, blocks, comparable=str):
-        sessions = "".join(block for block in blocks if block.startswith("$ "))
-        steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M)
-        self.assertTrue(steps)
-        for line, shown in steps:
-            done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
-            self.assertEqual(comparable(done.stdout), comparable(shown), line)
-            self.assertEqual(done.returncode, 1 if " error: " in shown else 0, line)
-
-    def test_ptx_fix(self):
-        self.run_sessions(examples("ptx-fix.1"))
-
-    def test_amdgpu_note_patch(self):
-        self.run_sessions(examples("amdgpu-note-patch.1"))
+@plain_build_only
+class Sessions(Session):
+    def test_editors(self):
+        self.run_sessions(examples("ptx-fix.1") + examples("amdgpu-note-patch.1"))
 
     def test_kernel_launches(self):
         if "kernel-launches" not in PROGRAMS:
             self.skipTest("configure left it out")
-        self.write("report.sqlite", CASES / "launches/nsys-2025.sqlite")
         self.run_sessions(examples("kernel-launches.1"))
 
+    def test_ptx_tune(self):
+        self.run_sessions(examples("ptx-tune.1"), str if cuda_release() == (13, 0) else without_figures)
+
+    def test_amdgpu_tune(self):
+        version = self.run_program("hipcc", "--offload-arch=gfx90a", "--version").out
+        self.run_sessions(examples("amdgpu-tune.1"), str if "clang version 15." in version else without_figures)
+
+    def test_ptxas_wrap(self):
+        self.run_sessions([block.replace("/usr/local/cuda", str(cuda_root())) for block in examples("ptxas-wrap.1")])
+
+    def test_hip_wrap(self):
+        tool("hipcc")
+        self.run_sessions(examples("hip-wrap.1"))
+
     def test_json(self):
-        self.run_sessions(re.findall(r"```console\n(.*?)```", (ROOT / "docs/diagnostics.md").read_text(), re.S))
+        self.run_sessions(console_blocks((ROOT / "docs/diagnostics.md").read_text()))
 
 
 class Library(Case):
