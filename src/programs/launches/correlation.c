@@ -37,7 +37,7 @@ bool correlation_add_call(struct correlation *correlation, uint32_t id, const st
 }
 
 bool correlation_add_kernel(struct correlation *correlation, uint32_t id,
-                            const struct launch *launch)
+                            const struct traced_launch *launch)
 {
     const size_t index = tally_find_launch(&correlation->shapes, launch->name, &launch->shape);
     const struct waiting_kernel kernel = {id, (uint32_t)index,
@@ -107,7 +107,7 @@ bool correlation_finish(struct correlation *correlation)
         const struct waiting_kernel *kernel =
             &BUF_ITEMS(correlation->kernels, struct waiting_kernel)[i];
         const struct shape *called = shape_of_call(correlation, kernel->id, &next_call);
-        struct launch launch = *tally_launch(&correlation->shapes, kernel->shape);
+        struct traced_launch launch = *tally_launch(&correlation->shapes, kernel->shape);
 
         if (called && launch.shape.threads == 0)
             launch.shape = *called;

@@ -15,7 +15,7 @@ struct correlation correlation_new(struct trace *trace);
 void correlation_free(struct correlation *correlation);
 bool correlation_add_call(struct correlation *correlation, uint32_t id, const struct shape *shape);
 bool correlation_add_kernel(struct correlation *correlation, uint32_t id,
-                            const struct launch *launch);
+                            const struct traced_launch *launch);
 /* Adds the kernels to the trace, each with what its call knows and it does not. */
 bool correlation_finish(struct correlation *correlation);
 

@@ -16,6 +16,7 @@ struct csv_reader {
     struct csv_parser parser;
     struct buf line;
     uint64_t line_number;
+    uint8_t last_line_end; /* the byte that ended the line before */
     uint64_t bytes_passed_over;
     bool saw_table, saw_names_without_sizes;
 
@@ -58,7 +59,7 @@ static enum header_kind classify(struct trace *trace, struct slice line,
 
     while (lbi_text_next_item(&line, delimiter, &heading))
         csv_add_heading(&table, without_quotes(heading), count++);
-    if (count < 2 || !csv_has(&table, 0))
+    if (count < 2 || !csv_has(&table, NAME_COLUMN))
         return NO_HEADER;
     return layout->is_header(&table) ? HEADER : NAMES_WITHOUT_SIZES;
 }
@@ -132,7 +133,7 @@ static bool take_header(struct csv_reader *reader)
 
     reader->heading_count = filled_cell_count(reader);
     for (size_t i = 0; i < reader->heading_count; i++)
-        if (!csv_add_heading(table, cell_at(reader, i), i))
+        if (csv_add_heading(table, cell_at(reader, i), i) == HEADING_REPEATED)
             return trace_fail(reader->trace, DIAG_MALFORMED,
                               "the column '%.*s' repeats an earlier one; remove one of them",
                               SLICE_ARGS(cell_at(reader, i)));
@@ -141,7 +142,7 @@ static bool take_header(struct csv_reader *reader)
     /* A cell behind the last one that we read shows that this one is whole. */
     reader->least_cells = smaller(last_read + 2, reader->heading_count);
     if (table->layout->has_short_rows)
-        reader->least_cells = table->columns[0].position + 1;
+        reader->least_cells = table->columns[NAME_COLUMN].position + 1;
     return true;
 }
 
@@ -206,9 +207,9 @@ static bool parse_line(struct csv_reader *reader, struct slice line)
         reader->cell_text.length = 0;
         reader->cell_ends.length = 0;
     }
-    reader->row_bytes += line.length + 1;
-    if (reader->row_bytes > LIMIT_HEADER)
+    if (reader->row_bytes + line.length > LIMIT_HEADER)
         return trace_fail(reader->trace, DIAG_LIMIT, "a row is longer than the limit of 4 MiB");
+    reader->row_bytes += line.length + strlen("\n");
     if (!parse(reader, line) || !parse(reader, slice_of("\n")))
         return false;
     if (reader->is_row_open)
@@ -239,10 +240,8 @@ static bool start_table(struct csv_reader *reader, struct header header, struct 
     return parse_line(reader, line);
 }
 
-static bool pass_over(struct csv_reader *reader, struct slice line, enum header_kind kind)
+static bool pass_over(struct csv_reader *reader, struct slice line)
 {
-    if (kind == NAMES_WITHOUT_SIZES)
-        reader->saw_names_without_sizes = true;
     reader->bytes_passed_over += line.length + 1;
     if (reader->bytes_passed_over > LIMIT_DOCUMENT)
         return trace_fail(reader->trace, DIAG_LIMIT,
@@ -279,7 +278,7 @@ static bool take_line_in_table(struct csv_reader *reader, struct slice line)
     if (lbi_text_trim(line).length == 0 || slice_starts(message, "=="))
         return true;
     if (reader->expects_program_output && !resembles_row(reader, line))
-        return pass_over(reader, line, NO_HEADER);
+        return pass_over(reader, line);
     return parse_line(reader, line);
 }
 
@@ -295,9 +294,11 @@ static bool take_line(struct csv_reader *reader)
     const struct header header = header_in(reader->trace, line, reader->layouts);
     if (header.kind == HEADER)
         return start_table(reader, header, line);
-    if (!reader->table.layout)
-        return pass_over(reader, line, header.kind);
-    return take_line_in_table(reader, line);
+    if (reader->table.layout)
+        return take_line_in_table(reader, line);
+    if (header.kind == NAMES_WITHOUT_SIZES)
+        reader->saw_names_without_sizes = true;
+    return pass_over(reader, line);
 }
 
 static size_t find_line_end(struct slice text)
@@ -309,8 +310,8 @@ static size_t find_line_end(struct slice text)
     return at;
 }
 
-/* A line ends with LF, CR or both. *last_end is the byte that ended the line before. */
-static bool take_chunk(struct csv_reader *reader, struct slice rest, uint8_t *last_end)
+/* A line ends with LF, CR or both. */
+static bool take_chunk(struct csv_reader *reader, struct slice rest)
 {
     while (rest.length > 0) {
         const size_t end = find_line_end(rest);
@@ -323,8 +324,9 @@ static bool take_chunk(struct csv_reader *reader, struct slice rest, uint8_t *la
         }
         if (end == rest.length)
             return true;
-        const bool ends_pair = *last_end == '\r' && rest.data[end] == '\n' && !reader->line.length;
-        *last_end = rest.data[end];
+        const bool ends_pair =
+            reader->last_line_end == '\r' && reader->line.length == 0 && rest.data[end] == '\n';
+        reader->last_line_end = rest.data[end];
         rest = slice_from(rest, end + 1);
         if (ends_pair)
             continue;
@@ -354,11 +356,13 @@ static bool fail_for_no_table(struct csv_reader *reader)
 static bool read_all(struct csv_reader *reader)
 {
     struct trace *trace = reader->trace;
-    uint8_t last_end = 0;
 
-    while (trace->chunk.length > 0)
-        if (!take_chunk(reader, trace->chunk, &last_end) || !trace_read_chunk(trace))
+    while (trace->chunk.length > 0) {
+        if (!take_chunk(reader, trace->chunk))
             return false;
+        if (!trace_read_chunk(trace))
+            return false;
+    }
     if (!take_line(reader))
         return false;
     if (reader->is_row_open)

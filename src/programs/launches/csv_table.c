@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "programs/launches/number.h"
 
-enum { NAME_COLUMN = 0 };
-
 struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout)
 {
     return (struct csv_table){.trace = trace,
@@ -45,21 +43,21 @@ void csv_set_unit(struct csv_table *table, size_t column, struct slice unit)
                    SLICE_ARGS(unit));
 }
 
-bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
+enum heading csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
 {
     const size_t bracket = slice_ends(heading, ")") ? slice_find(heading, 0, '(') : heading.length;
     const struct slice name = lbi_text_trim(slice_range(heading, 0, bracket));
     const size_t column = csv_find_column(table->layout, name);
 
     if (column == NO_INDEX)
-        return true;
+        return HEADING_NOT_READ;
     if (csv_has(table, column))
-        return false;
+        return HEADING_REPEATED;
     table->columns[column].spelling = spelling_of(&table->layout->columns[column], name);
     table->columns[column].position = position;
     if (bracket < heading.length)
         csv_set_unit(table, column, slice_range(heading, bracket + 1, heading.length - 1));
-    return true;
+    return HEADING_TAKEN;
 }
 
 bool csv_has(const struct csv_table *table, size_t column)
@@ -78,46 +76,57 @@ struct csv_cell csv_cell(const struct csv_table *table, size_t column)
                              table->columns[column].spelling};
 }
 
-struct launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count)
+static bool fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
 {
-    struct launch launch = launch_of_unknown_shape();
+    return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s '%.*s': expected %s", cell.column,
+                      SLICE_ARGS(cell.text), expected);
+}
+
+/* The cells are ids and sizes. They are kept for each launch, so they must be short. */
+static bool make_key(struct csv_table *table, size_t name, const size_t *columns, size_t count)
+{
     struct buf *key = &table->key;
+
+    key->length = 0;
+    lbi_buf_append(key, &name, sizeof name);
+    for (size_t i = 0; i < count; i++) {
+        const struct csv_cell cell = csv_cell(table, columns[i]);
+        if (cell.text.length > LONGEST_NUMBER)
+            return fail_on_value(table->trace, cell, "a shorter number");
+        lbi_buf_append_slice(key, cell.text);
+        lbi_buf_append_zeros(key, 1);
+    }
+    return ctx_can_go_on(key->ctx);
+}
+
+struct traced_launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count)
+{
+    struct traced_launch launch = launch_of_unknown_shape();
+    const struct buf *key = &table->key;
 
     if (!trace_set_name(table->trace, &launch, csv_cell(table, NAME_COLUMN).text))
         return NULL;
-    key->length = 0;
-    lbi_buf_append(key, &launch.name, sizeof launch.name);
-    for (size_t i = 0; i < count; i++) {
-        lbi_buf_append_slice(key, csv_cell(table, key_columns[i]).text);
-        lbi_buf_append_zeros(key, 1);
-    }
-    if (!ctx_can_go_on(key->ctx))
+    if (!make_key(table, launch.name, key_columns, count))
         return NULL;
 
     size_t index = lbi_table_get(&table->gathered_index, buf_slice(key));
     if (index == NO_INDEX) {
         const char *kept_key = lbi_arena_copy(&table->gathered_keys, buf_slice(key));
-        index = BUF_COUNT(table->gathered, struct launch);
+        index = BUF_COUNT(table->gathered, struct traced_launch);
         if (!kept_key || !lbi_buf_append(&table->gathered, &launch, sizeof launch))
             return NULL;
         if (!lbi_table_put(&table->gathered_index, slice_make(kept_key, key->length), index))
             return NULL;
     }
-    return &BUF_ITEMS(table->gathered, struct launch)[index];
+    return &BUF_ITEMS(table->gathered, struct traced_launch)[index];
 }
 
 bool csv_add_gathered(struct csv_table *table)
 {
-    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct launch); i++)
-        if (!trace_add(table->trace, &BUF_ITEMS(table->gathered, struct launch)[i]))
+    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct traced_launch); i++)
+        if (!trace_add(table->trace, &BUF_ITEMS(table->gathered, struct traced_launch)[i]))
             return false;
     return true;
-}
-
-static bool fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
-{
-    return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s '%.*s': expected %s", cell.column,
-                      SLICE_ARGS(cell.text), expected);
 }
 
 bool csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value)
@@ -164,7 +173,7 @@ static bool read_measure(struct trace *trace, struct csv_cell cell, uint64_t uni
     return true;
 }
 
-bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct launch *launch)
+bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     struct number number;
     uint64_t ns = 0;
@@ -178,7 +187,7 @@ bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct launch 
 }
 
 bool csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
-                             struct launch *launch)
+                             struct traced_launch *launch)
 {
     const uint64_t unit = unit_in_bytes(cell.unit);
     struct number number;
@@ -209,7 +218,7 @@ static struct slice next_side(struct slice *rest)
     return side;
 }
 
-bool csv_read_block(struct trace *trace, struct csv_cell cell, struct launch *launch)
+bool csv_read_block(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     struct slice rest = cell.text;
     uint64_t sides[3];
@@ -226,7 +235,7 @@ bool csv_read_block(struct trace *trace, struct csv_cell cell, struct launch *la
     return trace_set_block(trace, launch, sides);
 }
 
-bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct launch *launch)
+bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     uint64_t threads = launch->shape.threads;
 

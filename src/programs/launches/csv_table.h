@@ -5,6 +5,7 @@
 #include "programs/launches/trace.h"
 
 enum { MOST_CSV_COLUMNS = 20, MOST_SPELLINGS = 4, LONGEST_UNIT = 23 };
+enum { NAME_COLUMN = 0 };
 
 /* A column that a layout reads, as the profiler's versions name it. Case does not count. */
 struct csv_column {
@@ -13,7 +14,7 @@ struct csv_column {
 
 struct csv_table;
 
-/* Columns are known by their index in `columns`. The first one holds the kernel's name. */
+/* Columns are known by their index in `columns`. NAME_COLUMN holds the kernel's name. */
 struct csv_layout {
     const struct profiler *profiler;
     const char *origin; /* a note on how to get such a file */
@@ -50,9 +51,11 @@ struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *lay
 void csv_table_free(struct csv_table *table);
 /* The layout's column of that name, or NO_INDEX. */
 size_t csv_find_column(const struct csv_layout *layout, struct slice name);
-/* Takes note of a heading such as "Duration (ns)". False if an earlier one names the same column.
- */
-bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position);
+
+enum heading { HEADING_TAKEN, HEADING_NOT_READ, HEADING_REPEATED };
+
+/* Takes note of a heading such as "Duration (ns)", unless an earlier one names the same column. */
+enum heading csv_add_heading(struct csv_table *table, struct slice heading, size_t position);
 void csv_set_unit(struct csv_table *table, size_t column, struct slice unit);
 
 bool csv_has(const struct csv_table *table, size_t column);
@@ -60,19 +63,19 @@ struct csv_cell csv_cell(const struct csv_table *table, size_t column);
 
 /* The launch that this row adds to: rows belong together if they agree in the name and in all
  * `key_columns`, wherever a spreadsheet has sorted them. NULL on failure. */
-struct launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count);
+struct traced_launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count);
 bool csv_add_gathered(struct csv_table *table);
 
 /* Each of these reads a cell, and leaves its result as it is if the cell is empty. */
 bool csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value);
 bool csv_read_timestamp(struct trace *trace, struct csv_cell cell, uint64_t *ns);
-bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct launch *launch);
+bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct traced_launch *launch);
 /* "(16, 8, 1)" or "  16    8    1" */
-bool csv_read_block(struct trace *trace, struct csv_cell cell, struct launch *launch);
-bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct launch *launch);
+bool csv_read_block(struct trace *trace, struct csv_cell cell, struct traced_launch *launch);
+bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct traced_launch *launch);
 /* The profiler prints at least `decimals` places, though a spreadsheet drops zeros at the end. */
 bool csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
-                             struct launch *launch);
+                             struct traced_launch *launch);
 /* From `x_column` and the two columns after it. An empty cell gives 0. */
 bool csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sides[3]);
 

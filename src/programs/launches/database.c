@@ -5,15 +5,35 @@
 #include "base/limit.h"
 #include "base/text.h"
 
-/* A view can be written so that it never ends. A real trace takes less than one step a byte. */
+/* A view is a program: it can be written so that it never ends, or expands without end. A real
+ * trace takes less than one step a byte, and a few MiB of memory whatever its size. */
 enum { STEPS_PER_CHECK = 1000, MOST_STEPS_PER_BYTE = 100, LEAST_STEPS = 1000000 };
+enum { MOST_MEMORY_PER_BYTE = 4, LEAST_MEMORY = 64 << 20 };
+
+/* SQLite gives one error for its own limit and for the system's. */
+static bool reached_memory_limit(void)
+{
+    sqlite3_int64 last_request = 0;
+    sqlite3_int64 largest_request = 0;
+
+    sqlite3_status64(SQLITE_STATUS_MALLOC_SIZE, &last_request, &largest_request, 0);
+    const sqlite3_int64 limit = sqlite3_hard_heap_limit64(-1);
+    return limit > 0 && sqlite3_memory_highwater(0) + largest_request >= limit;
+}
 
 static bool fail_in_sqlite(struct database *database)
 {
     struct trace *trace = database->trace;
     const int code = sqlite3_errcode(database->handle);
+    const bool lacks_memory =
+        code == SQLITE_NOMEM || sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_NOMEM;
 
-    if (code == SQLITE_NOMEM || sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_NOMEM)
+    if (lacks_memory && reached_memory_limit())
+        return trace_fail(trace, DIAG_LIMIT,
+                          "the database's views take more than the limit of 64 MiB of memory, and "
+                          "%d bytes for each of its own",
+                          MOST_MEMORY_PER_BYTE);
+    if (lacks_memory)
         return lbi_diag_no_memory(trace->ctx);
     if (code == SQLITE_INTERRUPT)
         return trace_fail(trace, DIAG_LIMIT,
@@ -33,6 +53,35 @@ static int is_out_of_work(void *user)
         return 1;
     database->work_left -= STEPS_PER_CHECK;
     return 0;
+}
+
+/* One call of a function counts as one step, but can take hours. Our own queries call only this
+ * one, and the profilers' views that they read call none. */
+static int authorise(void *user, int action, const char *unused, const char *function,
+                     const char *schema, const char *view)
+{
+    (void)user, (void)unused, (void)schema, (void)view;
+    if (action == SQLITE_FUNCTION && strcmp(function, "coalesce") != 0)
+        return SQLITE_DENY;
+    return SQLITE_OK;
+}
+
+static bool limit_work(struct database *database)
+{
+    sqlite3 *handle = database->handle;
+    const sqlite3_int64 bytes = database->trace->input.status.st_size;
+
+    sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, (int *)NULL);
+    sqlite3_set_authorizer(handle, authorise, NULL);
+    sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, (int)LIMIT_HEADER);
+    database->work_left = LEAST_STEPS + (uint64_t)bytes * MOST_STEPS_PER_BYTE;
+    sqlite3_progress_handler(handle, STEPS_PER_CHECK, is_out_of_work, database);
+    sqlite3_hard_heap_limit64(LEAST_MEMORY + bytes * MOST_MEMORY_PER_BYTE);
+    sqlite3_memory_highwater(1);
+    /* What a view sorts then counts as memory, and cannot fill the disk. */
+    if (sqlite3_exec(handle, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL) != SQLITE_OK)
+        return fail_in_sqlite(database);
+    return true;
 }
 
 /* Read-only alone would still take locks, and make -shm and -wal files beside the database. */
@@ -74,10 +123,8 @@ static bool open_database(struct database *database)
     lbi_buf_free(&uri);
     if (code != SQLITE_OK)
         return fail_in_sqlite(database);
-    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, (int *)NULL);
-    sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, (int)LIMIT_HEADER);
-    database->work_left = LEAST_STEPS + (uint64_t)trace->input.status.st_size * MOST_STEPS_PER_BYTE;
-    sqlite3_progress_handler(database->handle, STEPS_PER_CHECK, is_out_of_work, database);
+    if (!limit_work(database))
+        return false;
 
     /* An immutable database is read without its logs, so their launches would be missed. */
     const char *path = sqlite3_db_filename(database->handle, "main");
@@ -120,10 +167,22 @@ static bool read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values
     return true;
 }
 
+/* A time counts from a moment that the profiler chose, and so may be negative. */
+static void read_time(sqlite3_stmt *row, struct traced_launch *launch)
+{
+    const bool has_start = sqlite3_column_type(row, SQL_START_NS) != SQLITE_NULL;
+    const sqlite3_int64 start = sqlite3_column_int64(row, SQL_START_NS);
+    const sqlite3_int64 end = sqlite3_column_int64(row, SQL_END_NS);
+
+    /* A launch that had not ended when the trace did has an end of NULL or 0. */
+    if (has_start && end != 0 && end >= start)
+        launch_set_time(launch, (uint64_t)end - (uint64_t)start);
+}
+
 static bool add_row(struct database *database, sqlite3_stmt *row)
 {
     struct trace *trace = database->trace;
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
     uint64_t values[SQL_COLUMN_COUNT] = {0};
     const bool has_shared = sqlite3_column_type(row, SQL_DYNAMIC_SHARED) != SQLITE_NULL;
     const unsigned char *name = sqlite3_column_text(row, SQL_NAME);
@@ -141,7 +200,7 @@ static bool add_row(struct database *database, sqlite3_stmt *row)
         return false;
     if (has_shared && !trace_set_dynamic_shared(trace, &launch, values[SQL_DYNAMIC_SHARED]))
         return false;
-    launch_set_interval(&launch, values[SQL_START_NS], values[SQL_END_NS]);
+    read_time(row, &launch);
     return trace_add(trace, &launch);
 }
 

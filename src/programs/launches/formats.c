@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "programs/launches/csv_reader.h"
+#include "programs/launches/gaps.h"
 #include "programs/launches/profilers.h"
 
 static const struct csv_layout *const csv_layouts[] = {&nsys_csv_layout, &ncu_csv_layout,
@@ -42,8 +43,7 @@ static bool is_binary(struct trace *trace)
 #define MAGIC(text) {(const uint8_t *)(text), sizeof(text) - 1}
 #define UTF16_REFUSAL "this text is UTF-16; convert it with: iconv -f UTF-16 -t UTF-8 FILE"
 
-/* The first row that fits is taken. A row has `magic` or `is_it`, or else takes all that is left.
- */
+/* The first row that fits is taken. The last has neither `magic` nor `is_it`, and always fits. */
 static const struct format {
     struct slice magic;
     bool (*is_it)(struct trace *trace);
@@ -72,8 +72,9 @@ static bool fits(const struct format *format, struct trace *trace)
 
     if (format->is_it)
         return format->is_it(trace);
-    return slice_cut(trace->chunk, 0, format->magic.length, &start) &&
-           slice_equal(start, format->magic);
+    if (!slice_cut(trace->chunk, 0, format->magic.length, &start))
+        return false;
+    return slice_equal(start, format->magic);
 }
 
 static bool read_by_format(struct trace *trace)
@@ -87,71 +88,6 @@ static bool read_by_format(struct trace *trace)
     if (format->refusal)
         return trace_fail(trace, DIAG_WRONG_FORMAT, "%s", format->refusal);
     return format->read(trace);
-}
-
-bool name_is_plain(const char *name)
-{
-    const struct slice text = slice_of(name);
-
-    if (slice_starts(text, "_Z") || slice_starts(text, "_R") || slice_starts(text, "__nv_static_"))
-        return false;
-    return strpbrk(name, ":<(") == NULL;
-}
-
-/* That is how `nsys stats -r REPORT:base` and `rocprofv3 --truncate-kernels` leave them. */
-static bool has_only_plain_names(const struct trace *trace)
-{
-    for (size_t i = 0; i < BUF_COUNT(trace->tally->names, struct traced_name); i++) {
-        const struct traced_name *name = tally_name(trace->tally, i);
-        if (name->last_trace == trace->number && !name_is_plain(name->text))
-            return false;
-    }
-    return true;
-}
-
-static void check_names(struct trace *trace)
-{
-    const char *cure = trace->profiler->for_symbols;
-    const char *fault = NULL;
-
-    if (trace->has_simplified_names)
-        fault = "the profiler has simplified the names, so most C++ kernels will not match them";
-    else if (cure && has_only_plain_names(trace))
-        fault = "no name has a namespace or parameters; if these are C++ kernels, their names were "
-                "shortened and will not match";
-    if (!fault)
-        return;
-    report(trace->input.reporter, LB_WARNING, "short-names", trace->input.name, "%s; %s", fault,
-           cure);
-    for (size_t i = 0; i < BUF_COUNT(trace->tally->names, struct traced_name); i++)
-        if (tally_name(trace->tally, i)->last_trace == trace->number)
-            tally_name(trace->tally, i)->may_be_short = true;
-}
-
-static void report_gaps(struct trace *trace)
-{
-    const struct profiler *profiler = trace->profiler;
-    struct reporter *reporter = trace->input.reporter;
-
-    if (trace->launch_count == 0) {
-        const char *cure = profiler->for_launches;
-        report(reporter, LB_WARNING, "no-launches", trace->input.name,
-               "this trace has no kernel launches%s%s", cure ? "; " : "", cure ? cure : "");
-        return;
-    }
-    if (trace->unsized_count > 0) {
-        const char *cure = profiler->for_sizes;
-        report(reporter, LB_WARNING, "unknown-size", trace->input.name,
-               "the block size is missing for %" PRIu64 " of %" PRIu64
-               " launches, so their kernels get no new thread bound%s%s",
-               trace->unsized_count, trace->launch_count, cure ? "; " : "", cure ? cure : "");
-    }
-    if (trace->untimed_count > 0)
-        report(reporter, LB_WARNING, "unknown-time", trace->input.name,
-               "the duration is missing for %" PRIu64 " of %" PRIu64
-               " launches, so they have no share of the time",
-               trace->untimed_count, trace->launch_count);
-    check_names(trace);
 }
 
 bool formats_read(struct tally *tally, struct reporter *reporter, const char *path, size_t number)
@@ -173,7 +109,7 @@ bool formats_read(struct tally *tally, struct reporter *reporter, const char *pa
     if (trace->stream && input_confirm(&trace->input, ctx->status) != LB_OK)
         ok = false;
     if (ok)
-        report_gaps(trace);
+        gaps_report(trace);
     trace_close(trace);
     free(trace);
     return ok;

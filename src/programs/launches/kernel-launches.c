@@ -5,7 +5,8 @@
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
 #include "programs/launches/formats.h"
-#include "programs/launches/results.h"
+#include "programs/launches/listing.h"
+#include "programs/launches/rules_writer.h"
 
 enum { KERNEL = 1, OUTPUT, BOUNDS, JSON };
 
@@ -97,6 +98,20 @@ static enum exit_status select_kernels(struct program *program, struct kernels *
     return status;
 }
 
+static bool write_rules(struct program *program, const struct kernels *kernels)
+{
+    struct rules_writer writer = {.reporter = &program->reporter,
+                                  .path = program->output,
+                                  .with_bounds = program->with_bounds,
+                                  .text = buf_new(kernels->text.ctx)};
+    bool ok = rules_writer_compose(&writer, kernels);
+
+    if (ok)
+        ok = rules_writer_save(&writer);
+    lbi_buf_free(&writer.text);
+    return ok;
+}
+
 static enum exit_status give_results(struct program *program, struct kernels *kernels)
 {
     struct reporter *reporter = &program->reporter;
@@ -109,13 +124,12 @@ static enum exit_status give_results(struct program *program, struct kernels *ke
     const enum exit_status status = select_kernels(program, kernels);
     if (status != EXIT_CLEAN)
         return status;
-    if (!rules_take_stdout && !results_print(kernels, reporter))
+    if (!rules_take_stdout && !listing_print_launches(kernels, reporter))
         return EXIT_TROUBLE;
     /* A run that is going to fail leaves the old rules. */
     if (fflush(stdout) != 0 || reporter->lost_output)
         return EXIT_TROUBLE;
-    if (program->output &&
-        !results_write_rules(kernels, reporter, program->output, program->with_bounds))
+    if (program->output && !write_rules(program, kernels))
         return EXIT_TROUBLE;
     return EXIT_CLEAN;
 }

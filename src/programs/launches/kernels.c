@@ -10,20 +10,20 @@
 
 #include <stdlib.h>
 
-#include "programs/launches/formats.h"
+#include "base/limit.h"
+#include "programs/launches/name_kind.h"
 #include "programs/launches/overlap.h"
+
+/* Each name is compared with all that have the same short pattern. */
+enum { MOST_NAMESAKES = 1024 };
 
 struct spelling {
     size_t name; /* in the tally */
     const char *text, *short_pattern, *whole_pattern;
+    enum name_kind kind;
     size_t kernel;
     bool is_confused;
 };
-
-static bool is_mangled(const char *name)
-{
-    return !name_is_plain(name) && !strpbrk(name, ":<(");
-}
 
 /* The order of the traces must not matter, so that the output diffs well. */
 static int compare_spellings(const void *left, const void *right)
@@ -31,30 +31,24 @@ static int compare_spellings(const void *left, const void *right)
     const struct spelling *a = left;
     const struct spelling *b = right;
 
-    if (is_mangled(a->text) != is_mangled(b->text))
-        return is_mangled(a->text) ? -1 : 1;
+    if (a->kind == MANGLED_NAME && b->kind != MANGLED_NAME)
+        return -1;
+    if (a->kind != MANGLED_NAME && b->kind == MANGLED_NAME)
+        return 1;
     return strcmp(a->text, b->text);
 }
 
+/* NULL on failure, which has been reported. */
 static const char *pattern_for(struct arena *arena, const char *name, bool with_parameters)
 {
-    struct buf pattern = buf_new(arena->ctx);
-    const char *copy = NULL;
-    size_t length = 2 * strlen(name);
+    char pattern[LIMIT_NAME + 1];
+    const size_t length = lb_pattern_from_name(name, with_parameters, pattern, sizeof pattern);
 
-    /* A symbol can demangle to many times its length. */
-    for (size_t room = 0; length > room;) {
-        room = length;
-        if (!lbi_buf_reserve(&pattern, room))
-            break;
-        length = lb_pattern_from_name(name, with_parameters, (char *)pattern.data, room + 1);
-        if (length == 0)
-            lbi_diag_no_memory(arena->ctx);
+    if (length == 0) {
+        lbi_diag_no_memory(arena->ctx);
+        return NULL;
     }
-    if (ctx_can_go_on(arena->ctx))
-        copy = lbi_arena_copy(arena, slice_make(pattern.data, length));
-    lbi_buf_free(&pattern);
-    return copy;
+    return lbi_arena_copy(arena, slice_of(pattern));
 }
 
 static const char *without_escapes(struct arena *arena, const char *pattern)
@@ -78,7 +72,8 @@ static bool list_spellings(struct kernels *kernels, struct buf *spellings)
 {
     for (size_t i = 0; i < BUF_COUNT(kernels->tally->names, struct traced_name); i++) {
         const struct traced_name *name = tally_name(kernels->tally, i);
-        struct spelling spelling = {.name = i, .text = name->text, .kernel = NO_INDEX};
+        struct spelling spelling = {
+            .name = i, .text = name->text, .kind = name_kind_of(name->text), .kernel = NO_INDEX};
 
         kernels->kernel_of_name[i] = NO_INDEX;
         if (name->last_trace == 0)
@@ -92,6 +87,25 @@ static bool list_spellings(struct kernels *kernels, struct buf *spellings)
     }
     lbi_buf_sort(spellings, sizeof(struct spelling), compare_spellings);
     return true;
+}
+
+static bool check_namesakes(const struct buf *spellings)
+{
+    struct table counts = {.ctx = spellings->ctx};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < BUF_COUNT(*spellings, struct spelling); i++) {
+        const struct slice name = slice_of(BUF_ITEMS(*spellings, struct spelling)[i].short_pattern);
+        const size_t earlier = lbi_table_get(&counts, name);
+        if (earlier == MOST_NAMESAKES)
+            ok = diag_fail(spellings->ctx, DIAG_LIMIT, at_nowhere(),
+                           "the traces have more overloads of '%.*s' than the limit of %d",
+                           SLICE_ARGS(name), MOST_NAMESAKES);
+        else
+            ok = lbi_table_put(&counts, name, earlier == NO_INDEX ? 1 : earlier + 1);
+    }
+    lbi_table_free(&counts);
+    return ok;
 }
 
 static bool find_overlaps(const struct buf *spellings, struct buf *overlaps)
@@ -128,7 +142,7 @@ static enum relation relation_of(const struct spelling *first, struct lb_rules *
                                  const struct spelling *other)
 {
     /* The pattern "fill" selects fill(float *) too, but the C kernel can be given by its symbol. */
-    if (name_is_plain(first->text) != name_is_plain(other->text))
+    if ((first->kind == PLAIN_NAME) != (other->kind == PLAIN_NAME))
         return OTHER_KERNEL;
     if (!lb_rules_selects(whole_pattern, other->text))
         return OTHER_KERNEL;
@@ -182,7 +196,7 @@ static bool start_kernel(struct kernels *kernels, struct spelling *spellings,
     if (!is_template(first))
         kernel->pattern = first->whole_pattern;
     /* A name that was cut from a C++ one must select nothing, rather than some other kernel. */
-    if (name_is_plain(first->text) && (selects_others || kernel->may_be_short))
+    if (first->kind == PLAIN_NAME && (selects_others || kernel->may_be_short))
         kernel->symbol = kernel->label;
     return kernel->label != NULL;
 }
@@ -223,8 +237,8 @@ static int compare_sides(const uint32_t a[3], const uint32_t b[3])
 
 static int compare_launches(const void *left, const void *right)
 {
-    const struct launch *a = left;
-    const struct launch *b = right;
+    const struct traced_launch *a = left;
+    const struct traced_launch *b = right;
     int order = compare_numbers(a->name, b->name);
 
     if (order == 0)
@@ -240,12 +254,12 @@ static int compare_launches(const void *left, const void *right)
 
 static bool merge_launches(struct kernels *kernels)
 {
-    const size_t count = BUF_COUNT(kernels->tally->launches, struct launch);
+    const size_t count = BUF_COUNT(kernels->tally->launches, struct traced_launch);
     size_t merged = 0;
 
     if (!lbi_buf_append_slice(&kernels->launches, buf_slice(&kernels->tally->launches)))
         return false;
-    struct launch *launches = BUF_ITEMS(kernels->launches, struct launch);
+    struct traced_launch *launches = BUF_ITEMS(kernels->launches, struct traced_launch);
     for (size_t i = 0; i < count; i++)
         launches[i].name = kernels->kernel_of_name[launches[i].name];
     lbi_buf_sort(&kernels->launches, sizeof *launches, compare_launches);
@@ -281,6 +295,8 @@ bool kernels_gather(struct kernels *kernels, const struct tally *tally)
         return false;
 
     bool ok = list_spellings(kernels, &spellings);
+    if (ok)
+        ok = check_namesakes(&spellings);
     if (ok)
         ok = find_overlaps(&spellings, &overlaps);
     if (ok)

@@ -14,7 +14,7 @@ struct kernel {
     bool is_confused; /* its pattern selects another kernel, or another's selects it */
     bool is_selected;
 
-    const struct launch *launches; /* one for each shape, from small blocks to large */
+    const struct traced_launch *launches; /* one for each shape, from small blocks to large */
     size_t launch_count;
     struct totals totals;
 };
@@ -24,7 +24,7 @@ struct kernels {
     struct kernel *list;
     size_t count;
     size_t *kernel_of_name; /* NO_INDEX for a name that was not launched */
-    struct buf launches;    /* of struct launch, where `name` is an index into `list` */
+    struct buf launches;    /* of struct traced_launch, where `name` is an index into `list` */
     struct arena text;
     struct totals totals;
 };

@@ -15,7 +15,7 @@
 #include "programs/launches/number.h"
 #include "programs/launches/profilers.h"
 
-enum { MOST_DEPTH = 64, LONGEST_NUMBER = 47, NS_PER_US = 1000 };
+enum { MOST_DEPTH = 64, NS_PER_US = 1000 };
 #define NO_DEPTH SIZE_MAX
 
 enum category { UNSEEN, KERNEL, RUNTIME_CALL, IRRELEVANT };
@@ -49,25 +49,26 @@ struct kineto {
     struct buf name;
 };
 
-static bool is_whole_number(const struct held_number *held, uint64_t *value)
+static bool parse_whole(const struct held_number *held, uint64_t *value)
 {
     struct number number;
 
-    return number_parse(slice_make(held->text, held->length), DIVISIBLE, &number) &&
-           number_to_whole(number, value);
+    if (!number_parse(slice_make(held->text, held->length), DIVISIBLE, &number))
+        return false;
+    return number_to_whole(number, value);
 }
 
 static bool read_held(struct trace *trace, const struct held_number *held, const char *key,
                       uint64_t *value)
 {
-    if (!is_whole_number(held, value))
+    if (!parse_whole(held, value))
         return trace_fail(trace, DIAG_INVALID_VALUE,
                           "invalid \"%s\" in the event that ends here: expected whole numbers",
                           key);
     return true;
 }
 
-static bool read_block(struct kineto *kineto, struct launch *launch)
+static bool read_block(struct kineto *kineto, struct traced_launch *launch)
 {
     const struct event *event = &kineto->event;
     uint64_t sides[3];
@@ -83,7 +84,7 @@ static bool read_block(struct kineto *kineto, struct launch *launch)
     return trace_set_block(kineto->trace, launch, sides);
 }
 
-static bool read_duration(struct kineto *kineto, struct launch *launch)
+static bool read_duration(struct kineto *kineto, struct traced_launch *launch)
 {
     const struct held_number *held = &kineto->event.duration;
     const struct slice text = slice_make(held->text, held->length);
@@ -105,7 +106,7 @@ static uint32_t correlation_id(const struct event *event)
 {
     uint64_t id = 0;
 
-    if (!is_whole_number(&event->correlation, &id) || id > UINT32_MAX)
+    if (!parse_whole(&event->correlation, &id) || id > UINT32_MAX)
         return 0;
     return (uint32_t)id;
 }
@@ -114,7 +115,7 @@ static bool add_kernel(struct kineto *kineto)
 {
     const struct event *event = &kineto->event;
     struct trace *trace = kineto->trace;
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
     uint64_t shared = UNKNOWN_BYTES;
 
     json_stream_locate(&kineto->stream);
@@ -136,7 +137,7 @@ static bool add_kernel(struct kineto *kineto)
 static bool add_call(struct kineto *kineto)
 {
     const struct event *event = &kineto->event;
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
     uint64_t shared = 0;
 
     json_stream_locate(&kineto->stream);

@@ -1,22 +1,10 @@
-/* Prints the kernels, hottest first: as a table, or as JSON Lines. */
+#include "programs/launches/listing.h"
+
 #include "programs/cli/columns.h"
 #include "programs/cli/json.h"
-#include "programs/launches/results.h"
 
 enum { BAR, SHARE, TIME, LAUNCHES, BLOCK, KERNEL, COLUMN_COUNT };
 enum { BAR_WIDTH = 10, CELL_BYTES = 48 };
-
-const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES])
-{
-    if (sides[2] != 1)
-        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32 "x%" PRIu32, sides[0],
-                       sides[1], sides[2]);
-    else if (sides[1] != 1)
-        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32, sides[0], sides[1]);
-    else
-        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32, sides[0]);
-    return text;
-}
 
 static void set_sides(struct record *record, const char *key, const uint32_t sides[3])
 {
@@ -136,7 +124,7 @@ static void print_table(const struct kernel *const *sorted, size_t count, struct
     columns_flush(&columns);
 }
 
-bool results_print(const struct kernels *kernels, struct reporter *reporter)
+bool listing_print_launches(const struct kernels *kernels, struct reporter *reporter)
 {
     struct buf list = buf_new(kernels->text.ctx);
     const bool ok = kernels_sort(kernels, HOTTEST_FIRST, &list);

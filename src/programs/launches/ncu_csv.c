@@ -30,6 +30,8 @@ enum {
 };
 enum { SIZE_DECIMALS = 2 };
 
+_Static_assert((int)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every column");
+
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Kernel Name"}},
     [ID] = {{"ID"}},
@@ -79,12 +81,15 @@ static bool is_simplified(struct slice name)
 }
 
 static bool read_metric(struct trace *trace, size_t metric, struct csv_cell cell,
-                        struct launch *launch)
+                        struct traced_launch *launch)
 {
     switch (metric) {
     case BLOCK:
     case THREADS:
-        return launch->shape.threads > 0 || csv_read_threads(trace, cell, launch);
+        /* The three sides say more than their product. */
+        if (launch->shape.threads > 0)
+            return true;
+        return csv_read_threads(trace, cell, launch);
     case DURATION:
         return csv_read_duration(trace, cell, launch);
     case DYNAMIC_SHARED:
@@ -98,9 +103,11 @@ static bool read_details_row(struct csv_table *table)
 {
     static const size_t key[] = {ID, PROCESS, BLOCK};
     const size_t metric = csv_find_column(table->layout, csv_cell(table, METRIC_NAME).text);
-    struct launch *launch = csv_gather(table, key, COUNT_OF(key));
+    struct traced_launch *launch = csv_gather(table, key, COUNT_OF(key));
 
-    if (!launch || !csv_read_block(table->trace, csv_cell(table, BLOCK), launch))
+    if (!launch)
+        return false;
+    if (!csv_read_block(table->trace, csv_cell(table, BLOCK), launch))
         return false;
     if (metric == NO_INDEX)
         return true;
@@ -113,7 +120,7 @@ static bool read_raw_row(struct csv_table *table)
 {
     static const size_t metrics[] = {THREADS, DURATION, DYNAMIC_SHARED};
     struct trace *trace = table->trace;
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
     uint64_t sides[3];
 
     if (!trace_set_name(trace, &launch, csv_cell(table, NAME).text))

@@ -28,7 +28,7 @@ static bool is_header(const struct csv_table *table)
     return csv_has(table, BLOCK_X) && csv_has(table, BLOCK_Y) && csv_has(table, BLOCK_Z);
 }
 
-static bool read_block(struct csv_table *table, struct launch *launch)
+static bool read_block(struct csv_table *table, struct traced_launch *launch)
 {
     uint64_t sides[3];
 
@@ -43,7 +43,7 @@ static bool read_row(struct csv_table *table)
 {
     struct trace *trace = table->trace;
     const struct slice name = csv_cell(table, NAME).text;
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
 
     if (!read_block(table, &launch))
         return false;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { LONGEST_NUMBER = 64, MOST_EXPONENT = 400, GROUP_DIGITS = 3 };
+enum { MOST_EXPONENT = 400, GROUP_DIGITS = 3 };
 
 /* The length of the mark at `at` that can only stand between groups of digits, or 0. */
 static size_t group_mark_length(struct slice text, size_t at)
@@ -122,9 +122,14 @@ bool number_parse(struct slice text, enum quantity quantity, struct number *numb
     if (!parse_whole_part(slice_range(mantissa, 0, mark), number))
         return false;
     /* Decimals beyond 19 digits are far below a nanosecond. */
-    for (size_t at = mark + 1; at < end && append_digit(number, text.data[at]); at++)
+    for (size_t at = mark + 1; at < end; at++) {
+        if (!append_digit(number, text.data[at]))
+            break;
         number->exponent--;
-    return end == text.length || parse_exponent(slice_from(text, end + 1), number);
+    }
+    if (end == text.length)
+        return true;
+    return parse_exponent(slice_from(text, end + 1), number);
 }
 
 static bool multiply(uint64_t *value, uint64_t factor)
@@ -161,8 +166,10 @@ bool number_to_whole(struct number number, uint64_t *value)
             return false;
         number.digits /= 10;
     }
+    if (number.exponent > 0)
+        return number_scale(number, 1, value);
     *value = number.digits;
-    return number.exponent == 0 || number_scale(number, 1, value);
+    return true;
 }
 
 bool is_same_word(struct slice text, const char *word)

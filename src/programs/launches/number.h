@@ -5,6 +5,8 @@
 
 #include "base/slice.h"
 
+enum { LONGEST_NUMBER = 64 };
+
 /* digits x 10^exponent, with the digits as they were written: 1.50E+15 is 150 x 10^13. */
 struct number {
     uint64_t digits;

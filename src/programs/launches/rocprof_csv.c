@@ -21,6 +21,8 @@ enum {
     COLUMN_COUNT
 };
 
+_Static_assert((int)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every column");
+
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Kernel_Name", "KernelName"}},
     [BLOCK_X] = {{"Workgroup_Size_X"}},
@@ -46,7 +48,7 @@ static bool is_header(const struct csv_table *table)
     return has_sides(table) || csv_has(table, THREADS);
 }
 
-static bool read_block(struct csv_table *table, struct launch *launch)
+static bool read_block(struct csv_table *table, struct traced_launch *launch)
 {
     uint64_t sides[3];
 
@@ -57,7 +59,7 @@ static bool read_block(struct csv_table *table, struct launch *launch)
     return trace_set_block(table->trace, launch, sides);
 }
 
-static bool read_time(struct csv_table *table, struct launch *launch)
+static bool read_time(struct csv_table *table, struct traced_launch *launch)
 {
     struct csv_cell duration = csv_cell(table, DURATION);
     uint64_t start = UINT64_MAX;
@@ -71,11 +73,13 @@ static bool read_time(struct csv_table *table, struct launch *launch)
         return false;
     if (!csv_read_timestamp(table->trace, csv_cell(table, END), &end))
         return false;
-    launch_set_interval(launch, start, end);
+    /* A launch that had not ended when the trace did gets no time. */
+    if (end > 0 && end >= start)
+        launch_set_time(launch, end - start);
     return true;
 }
 
-static bool read_dispatch(struct csv_table *table, struct launch *launch)
+static bool read_dispatch(struct csv_table *table, struct traced_launch *launch)
 {
     uint64_t lds = UNKNOWN_BYTES;
 
@@ -90,7 +94,7 @@ static bool read_dispatch(struct csv_table *table, struct launch *launch)
 static bool read_counter_row(struct csv_table *table)
 {
     static const size_t key[] = {DISPATCH, PROCESS, THREADS, BLOCK_X, BLOCK_Y, BLOCK_Z};
-    struct launch *launch = csv_gather(table, key, COUNT_OF(key));
+    struct traced_launch *launch = csv_gather(table, key, COUNT_OF(key));
 
     if (!launch)
         return false;
@@ -99,7 +103,7 @@ static bool read_counter_row(struct csv_table *table)
 
 static bool read_row(struct csv_table *table)
 {
-    struct launch launch = launch_of_unknown_shape();
+    struct traced_launch launch = launch_of_unknown_shape();
 
     if (csv_has(table, COUNTER) && csv_has(table, DISPATCH))
         return read_counter_row(table);

@@ -1,26 +1,21 @@
-/* Writes the launches as a rules file. It names no path and no date, and is sorted by name, so that
- * it changes only where the launches do. */
+#include "programs/launches/rules_writer.h"
+
 #include "programs/cli/output.h"
-#include "programs/launches/results.h"
 
 static const char heading[] =
     "# Written by kernel-launches. A trace is a sample: other inputs, settings or GPUs may launch\n"
     "# these kernels with other sizes. Add those launches before you rely on a bound.\n"
-    "version: 1\n";
+    "version: 1\n"
+    "rules:";
 
-struct rules_writer {
-    struct reporter *reporter;
-    const char *path, *shown_path;
-    bool with_bounds;
-    struct buf rules;
-    size_t rule_count;
-};
-
-/* YAML is Unicode, and takes neither control characters nor U+FFFE and U+FFFF. */
-static bool fits_in_yaml(const char *text)
+static const char *shown_path(const struct rules_writer *writer)
 {
-    return lb_escape(text, NULL, 0) == strlen(text) && !strstr(text, "\xEF\xBF\xBE") &&
-           !strstr(text, "\xEF\xBF\xBF");
+    return strcmp(writer->path, "-") == 0 ? "<stdout>" : writer->path;
+}
+
+static bool is_printable(const char *text)
+{
+    return lb_escape(text, NULL, 0) == strlen(text);
 }
 
 /* Single quotes leave the backslashes of a pattern as they are. */
@@ -39,7 +34,7 @@ static void add_quoted(struct buf *out, const char *text)
     lbi_buf_append_text(out, "'");
 }
 
-static void add_launch(struct buf *out, const struct launch *launch)
+static void add_launch(struct buf *out, const struct traced_launch *launch)
 {
     const struct shape *shape = &launch->shape;
     char sides[SIDES_TEXT_BYTES];
@@ -77,76 +72,106 @@ static void add_bound(struct rules_writer *writer, const struct kernel *kernel)
     const char *obstacle = obstacle_to_bound(kernel);
 
     if (!obstacle) {
-        lbi_buf_printf(&writer->rules, "    max_threads: %" PRIu32 "\n",
+        lbi_buf_printf(&writer->text, "    max_threads: %" PRIu32 "\n",
                        kernel->launches[kernel->launch_count - 1].shape.threads);
         return;
     }
-    lbi_buf_printf(&writer->rules, "    # No max_threads: %s.\n", obstacle);
-    report(writer->reporter, LB_WARNING, "no-rule", writer->shown_path,
+    lbi_buf_printf(&writer->text, "    # No max_threads: %s.\n", obstacle);
+    report(writer->reporter, LB_WARNING, "no-rule", shown_path(writer),
            "no bound is written for '%.200s': %s", kernel->label, obstacle);
+}
+
+static void add_name(struct buf *out, const struct kernel *kernel)
+{
+    lbi_buf_printf(out, "  - %s: ", kernel->symbol ? "symbol" : "kernel");
+    add_quoted(out, kernel->symbol ? kernel->symbol : kernel->pattern);
+    lbi_buf_append_text(out, "\n");
+}
+
+/* A trace may have any text for a name, but the reader of rules refuses what looks like a slip of
+ * the pen, such as a dot at the end. One such rule would make the whole file useless. */
+static bool can_be_read_back(struct lb_ctx *ctx, const struct kernel *kernel)
+{
+    struct lb_ctx *silent = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(silent);
+    struct buf text = buf_new(ctx);
+    enum lb_status status = LB_ERR_MEMORY;
+
+    lbi_buf_append_text(&text, "rules:\n");
+    add_name(&text, kernel);
+    lbi_buf_append_text(&text, "    max_threads: 1\n");
+    const struct lb_input input = {.size = sizeof input, .data = text.data, .length = text.length};
+    if (rules && ctx_can_go_on(ctx))
+        status = lb_rules_read_yaml(rules, &input);
+    if (status == LB_ERR_MEMORY)
+        lbi_diag_no_memory(ctx);
+    lbi_buf_free(&text);
+    lb_rules_free(rules);
+    lb_ctx_free(silent);
+    return status == LB_OK;
+}
+
+/* NULL if nothing speaks against a rule. */
+static const char *obstacle_to_rule(struct lb_ctx *ctx, const struct kernel *kernel)
+{
+    if (!is_printable(kernel->traced_name) || !is_printable(kernel->pattern))
+        return "its name holds bytes that are not printable text";
+    if (!can_be_read_back(ctx, kernel))
+        return "a rules file would refuse its name";
+    return NULL;
 }
 
 static void add_rule(struct rules_writer *writer, const struct kernel *kernel)
 {
-    const char *name = kernel->symbol ? kernel->symbol : kernel->pattern;
+    const char *obstacle = obstacle_to_rule(writer->text.ctx, kernel);
 
-    if (!fits_in_yaml(kernel->traced_name) || !fits_in_yaml(name)) {
-        report(writer->reporter, LB_WARNING, "no-rule", writer->shown_path,
-               "no rule is written for '%.200s': its name holds bytes that are not printable text",
-               kernel->traced_name);
+    if (!ctx_can_go_on(writer->text.ctx))
+        return;
+    if (obstacle) {
+        report(writer->reporter, LB_WARNING, "no-rule", shown_path(writer),
+               "no rule is written for '%.200s': %s", kernel->traced_name, obstacle);
         return;
     }
-    lbi_buf_printf(&writer->rules, "  - %s: ", kernel->symbol ? "symbol" : "kernel");
-    add_quoted(&writer->rules, name);
-    lbi_buf_append_text(&writer->rules, "\n");
+    if (writer->rule_count == 0)
+        lbi_buf_append_text(&writer->text, "\n");
+    add_name(&writer->text, kernel);
     if (writer->with_bounds)
         add_bound(writer, kernel);
-    lbi_buf_append_text(&writer->rules, "    launches:\n");
+    lbi_buf_append_text(&writer->text, "    launches:\n");
     for (size_t i = 0; i < kernel->launch_count; i++)
-        add_launch(&writer->rules, &kernel->launches[i]);
+        add_launch(&writer->text, &kernel->launches[i]);
     writer->rule_count++;
 }
 
-static bool write_file(const struct rules_writer *writer)
+bool rules_writer_compose(struct rules_writer *writer, const struct kernels *kernels)
 {
-    const char *key = writer->rule_count > 0 ? "rules:\n" : "rules: []\n";
-    const struct lb_span spans[] = {{heading, strlen(heading)},
-                                    {key, strlen(key)},
-                                    {buf_slice(&writer->rules).data, writer->rules.length}};
+    struct buf sorted = buf_new(writer->text.ctx);
+
+    lbi_buf_append_text(&writer->text, heading);
+    if (kernels_sort(kernels, BY_LABEL, &sorted))
+        for (size_t i = 0; i < BUF_COUNT(sorted, const struct kernel *); i++)
+            add_rule(writer, BUF_ITEMS(sorted, const struct kernel *)[i]);
+    if (writer->rule_count == 0)
+        lbi_buf_append_text(&writer->text, " []\n");
+    lbi_buf_free(&sorted);
+    return ctx_can_go_on(writer->text.ctx) && !writer->reporter->lost_output;
+}
+
+bool rules_writer_save(const struct rules_writer *writer)
+{
+    const struct lb_span text = {writer->text.data, writer->text.length};
     struct output output = {.reporter = writer->reporter, .path = writer->path};
     const struct lb_output sink = output_for_library(&output);
-    const int error = sink.write(sink.user, spans, COUNT_OF(spans), 1);
+    const int error = sink.write(sink.user, &text, 1, 1);
     bool ok = false;
 
     if (error == 0)
         ok = output_commit(&output);
     else
-        lbi_diag_io(writer->rules.ctx, sink.name, "write", error);
+        lbi_diag_io(writer->text.ctx, sink.name, "write", error);
     output_close(&output);
-    return ok;
-}
-
-bool results_write_rules(const struct kernels *kernels, struct reporter *reporter, const char *path,
-                         bool with_bounds)
-{
-    struct lb_ctx *ctx = kernels->text.ctx;
-    struct rules_writer writer = {.reporter = reporter,
-                                  .path = path,
-                                  .shown_path = strcmp(path, "-") == 0 ? "<stdout>" : path,
-                                  .with_bounds = with_bounds,
-                                  .rules = buf_new(ctx)};
-    struct buf sorted = buf_new(ctx);
-
-    if (kernels_sort(kernels, BY_LABEL, &sorted))
-        for (size_t i = 0; i < BUF_COUNT(sorted, const struct kernel *); i++)
-            add_rule(&writer, BUF_ITEMS(sorted, const struct kernel *)[i]);
-    bool ok = ctx_can_go_on(ctx) && !reporter->lost_output;
-    if (ok)
-        ok = write_file(&writer);
-    if (ok && !reporter->json && !output_is_stdout(path))
-        report(reporter, LB_NOTE, "edit", path, "wrote %zu rule%s", writer.rule_count,
-               writer.rule_count == 1 ? "" : "s");
-    lbi_buf_free(&sorted);
-    lbi_buf_free(&writer.rules);
+    if (ok && !writer->reporter->json && !output_is_stdout(writer->path))
+        report(writer->reporter, LB_NOTE, "edit", writer->path, "wrote %zu rule%s",
+               writer->rule_count, writer->rule_count == 1 ? "" : "s");
     return ok;
 }

@@ -1,5 +1,19 @@
 #include "programs/launches/tally.h"
 
+#include <stdio.h>
+
+const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES])
+{
+    if (sides[2] != 1)
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32 "x%" PRIu32, sides[0],
+                       sides[1], sides[2]);
+    else if (sides[1] != 1)
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32 "x%" PRIu32, sides[0], sides[1]);
+    else
+        (void)snprintf(text, SIDES_TEXT_BYTES, "%" PRIu32, sides[0]);
+    return text;
+}
+
 static uint64_t saturated_sum(uint64_t a, uint64_t b)
 {
     return smaller(smaller(a, INT64_MAX) + smaller(b, INT64_MAX), INT64_MAX);
@@ -43,6 +57,7 @@ size_t tally_find_name(struct tally *tally, struct slice text)
         return NO_INDEX;
     if (!lbi_table_put(&tally->name_index, slice_make(name.text, text.length), index))
         return NO_INDEX;
+    tally->name_bytes += text.length;
     return index;
 }
 
@@ -56,8 +71,8 @@ size_t tally_find_launch(struct tally *tally, size_t name, const struct shape *s
     if (index != NO_INDEX)
         return index;
 
-    index = BUF_COUNT(tally->launches, struct launch);
-    const struct launch launch = {.name = name, .shape = *shape};
+    index = BUF_COUNT(tally->launches, struct traced_launch);
+    const struct traced_launch launch = {.name = name, .shape = *shape};
     const char *kept_key = lbi_arena_copy(&tally->keys, slice_make(key, sizeof key));
     if (!kept_key || !lbi_buf_append(&tally->launches, &launch, sizeof launch))
         return NO_INDEX;

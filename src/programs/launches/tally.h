@@ -23,7 +23,7 @@ struct totals {
 };
 
 /* One or more launches of one kernel in one shape. */
-struct launch {
+struct traced_launch {
     size_t name; /* an index into the tally's names */
     struct shape shape;
     struct totals totals;
@@ -37,14 +37,15 @@ struct traced_name {
 
 struct tally {
     struct buf names;    /* of struct traced_name */
-    struct buf launches; /* of struct launch */
+    struct buf launches; /* of struct traced_launch */
     struct table name_index, launch_index;
     struct arena keys;
+    size_t name_bytes;
 };
 
-static inline struct launch launch_of_unknown_shape(void)
+static inline struct traced_launch launch_of_unknown_shape(void)
 {
-    return (struct launch){.shape.dynamic_shared = UNKNOWN_BYTES, .totals.count = 1};
+    return (struct traced_launch){.shape.dynamic_shared = UNKNOWN_BYTES, .totals.count = 1};
 }
 
 static inline struct traced_name *tally_name(const struct tally *tally, size_t index)
@@ -52,10 +53,15 @@ static inline struct traced_name *tally_name(const struct tally *tally, size_t i
     return &BUF_ITEMS(tally->names, struct traced_name)[index];
 }
 
-static inline struct launch *tally_launch(const struct tally *tally, size_t index)
+static inline struct traced_launch *tally_launch(const struct tally *tally, size_t index)
 {
-    return &BUF_ITEMS(tally->launches, struct launch)[index];
+    return &BUF_ITEMS(tally->launches, struct traced_launch)[index];
 }
+
+enum { SIDES_TEXT_BYTES = 40 };
+
+/* "16x8", without the sides of 1 at the end. Returns `text`. */
+const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES]);
 
 /* Sums stop at INT64_MAX, which JSON and rules files can still hold. */
 void totals_add(struct totals *sum, struct totals more);

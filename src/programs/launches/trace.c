@@ -11,6 +11,9 @@
 /* No GPU of either vendor takes more, so a larger value is damage or a misread number. */
 enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 1024, MOST_SHARED_BYTES = 1 << 20 };
 
+/* Each name is kept, with several patterns, and gzip packs a long one a thousandfold. */
+enum { MOST_NAME_BYTES_IN_ALL = 64 << 20 };
+
 bool trace_open(struct trace *trace, struct reporter *reporter, const char *path)
 {
     if (!input_open(&trace->input, reporter, path, false))
@@ -72,7 +75,7 @@ bool trace_read_chunk(struct trace *trace)
     return true;
 }
 
-bool trace_set_name(struct trace *trace, struct launch *launch, struct slice name)
+bool trace_set_name(struct trace *trace, struct traced_launch *launch, struct slice name)
 {
     if (lbi_text_trim(name).length == 0)
         return trace_fail(trace, DIAG_MALFORMED, "a launch has no kernel name");
@@ -81,7 +84,12 @@ bool trace_set_name(struct trace *trace, struct launch *launch, struct slice nam
     if (slice_find(name, 0, '\0') < name.length)
         return trace_fail(trace, DIAG_MALFORMED, "a kernel's name holds a NUL byte");
     launch->name = tally_find_name(trace->tally, name);
-    return launch->name != NO_INDEX;
+    if (launch->name == NO_INDEX)
+        return false;
+    if (trace->tally->name_bytes > MOST_NAME_BYTES_IN_ALL)
+        return trace_fail(trace, DIAG_LIMIT,
+                          "the different kernel names take more than the limit of 64 MiB in all");
+    return true;
 }
 
 /* Exact up to far above every limit, and it cannot wrap. */
@@ -91,7 +99,7 @@ static uint64_t product_of(const uint64_t sides[3])
     return smaller(sides[0], most) * smaller(sides[1], most) * smaller(sides[2], most);
 }
 
-bool trace_set_block(struct trace *trace, struct launch *launch, const uint64_t sides[3])
+bool trace_set_block(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
 {
     const uint64_t threads = product_of(sides);
 
@@ -108,7 +116,7 @@ bool trace_set_block(struct trace *trace, struct launch *launch, const uint64_t 
     return true;
 }
 
-bool trace_set_threads(struct trace *trace, struct launch *launch, uint64_t threads)
+bool trace_set_threads(struct trace *trace, struct traced_launch *launch, uint64_t threads)
 {
     if (threads > MOST_THREADS)
         return trace_fail(trace, DIAG_INVALID_VALUE,
@@ -119,7 +127,7 @@ bool trace_set_threads(struct trace *trace, struct launch *launch, uint64_t thre
     return true;
 }
 
-bool trace_set_cluster(struct trace *trace, struct launch *launch, const uint64_t sides[3])
+bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
 {
     const uint64_t blocks = product_of(sides);
 
@@ -135,7 +143,7 @@ bool trace_set_cluster(struct trace *trace, struct launch *launch, const uint64_
     return true;
 }
 
-bool trace_set_dynamic_shared(struct trace *trace, struct launch *launch, uint64_t bytes)
+bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
 {
     if (bytes > MOST_SHARED_BYTES)
         return trace_fail(trace, DIAG_INVALID_VALUE,
@@ -145,31 +153,26 @@ bool trace_set_dynamic_shared(struct trace *trace, struct launch *launch, uint64
     return true;
 }
 
-void launch_set_total_shared(struct launch *launch, uint64_t bytes)
+void launch_set_total_shared(struct traced_launch *launch, uint64_t bytes)
 {
     launch->shape.dynamic_shared = bytes == 0 ? 0 : UNKNOWN_BYTES;
 }
 
-void launch_set_time(struct launch *launch, uint64_t ns)
+void launch_set_time(struct traced_launch *launch, uint64_t ns)
 {
     launch->totals.ns = ns;
     launch->totals.has_time = true;
-}
-
-void launch_set_interval(struct launch *launch, uint64_t start_ns, uint64_t end_ns)
-{
-    if (end_ns > 0 && end_ns >= start_ns)
-        launch_set_time(launch, end_ns - start_ns);
 }
 
 /* ROCm's runtime does these with kernels of its own. */
 static bool is_copy_or_fill(const char *name)
 {
     static const char prefix[] = "__amd_rocclr_";
+
     return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-bool trace_add(struct trace *trace, const struct launch *launch)
+bool trace_add(struct trace *trace, const struct traced_launch *launch)
 {
     struct traced_name *name = tally_name(trace->tally, launch->name);
 
@@ -180,10 +183,10 @@ bool trace_add(struct trace *trace, const struct launch *launch)
         return false;
     totals_add(&tally_launch(trace->tally, index)->totals, launch->totals);
     name->last_trace = trace->number;
-    trace->launch_count += launch->totals.count;
+    totals_add(&trace->all, launch->totals);
     if (launch->shape.threads == 0)
-        trace->unsized_count += launch->totals.count;
+        totals_add(&trace->unsized, launch->totals);
     if (!launch->totals.has_time)
-        trace->untimed_count += launch->totals.count;
+        totals_add(&trace->untimed, launch->totals);
     return true;
 }

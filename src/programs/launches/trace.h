@@ -28,7 +28,7 @@ struct trace {
     const struct profiler *profiler;
     bool has_simplified_names;
 
-    uint64_t launch_count, unsized_count, untimed_count;
+    struct totals all, unsized, untimed; /* of its launches */
     uint8_t buffer[TRACE_CHUNK_BYTES];
 };
 
@@ -43,18 +43,16 @@ bool trace_is_compressed(const struct trace *trace);
 
 /* Each of these checks a value from the trace, and puts it into the launch.
  * A size with a 0 in it is how profilers say that they have none. */
-bool trace_set_name(struct trace *trace, struct launch *launch, struct slice name);
-bool trace_set_block(struct trace *trace, struct launch *launch, const uint64_t sides[3]);
-bool trace_set_threads(struct trace *trace, struct launch *launch, uint64_t threads);
-bool trace_set_cluster(struct trace *trace, struct launch *launch, const uint64_t sides[3]);
-bool trace_set_dynamic_shared(struct trace *trace, struct launch *launch, uint64_t bytes);
+bool trace_set_name(struct trace *trace, struct traced_launch *launch, struct slice name);
+bool trace_set_block(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3]);
+bool trace_set_threads(struct trace *trace, struct traced_launch *launch, uint64_t threads);
+bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3]);
+bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes);
 
 /* Static and dynamic together. That tells the dynamic part only where it is 0. */
-void launch_set_total_shared(struct launch *launch, uint64_t bytes);
-void launch_set_time(struct launch *launch, uint64_t ns);
-/* A launch that had not ended when the trace did gets no time. */
-void launch_set_interval(struct launch *launch, uint64_t start_ns, uint64_t end_ns);
+void launch_set_total_shared(struct traced_launch *launch, uint64_t bytes);
+void launch_set_time(struct traced_launch *launch, uint64_t ns);
 
-bool trace_add(struct trace *trace, const struct launch *launch);
+bool trace_add(struct trace *trace, const struct traced_launch *launch);
 
 #endif
