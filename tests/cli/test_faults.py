@@ -1,12 +1,15 @@
 """Whatever fails, a file is replaced whole or not at all."""
+import gzip
 import itertools
 import os
 import resource
 import shutil
 import signal
 import subprocess
+import typing
 
-from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only
+from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only, ptx
+from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
 RULES = CASES / "rules/every-field.yaml"
@@ -26,43 +29,120 @@ RUNS = [
 ]
 
 
-class Faults(Case):
+class Run(typing.NamedTuple):
+    program: str
+    content: object  # of the file "input", which follows the arguments
+    arguments: list
+    status: int = 0
+    old_rules: str = "# old\n"  # of the file "rules"
+    frees_all: bool = True
+
+
+class FaultCase(Case):
     def faulty(self, program, arguments, fault):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
         return self.run_program(program, *arguments, "input", status=None,
-                                env={"LD_PRELOAD": shim, "FAULT": fault, "FAULT_REPORT": "report"},
+                                env={"LD_PRELOAD": shim, "FAULT": fault, "FAULT_REPORT": "report", "TMPDIR": self.dir},
                                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
-    def sweep(self, program, content, arguments, kind):
-        path = self.write("input", content)
-        old = path.read_bytes()
-        clean = self.faulty(program, arguments, kind + " 0")
-        new, baseline = path.read_bytes(), int((self.dir / "report").read_text().split()[1])
-        self.assertEqual(clean.status, 0, clean.err)
+    def files(self):
+        return [(self.dir / name).read_bytes() for name in ("input", "rules")]
+
+    def sweep(self, run, kind):
+        """Fails the first call of that kind, then the second, and so on. Returns how many there are."""
+        def attempt(count):
+            self.write("input", run.content)
+            self.write("rules", run.old_rules)
+            old = self.files()
+            result = self.faulty(run.program, run.arguments, f"{kind} {count}")
+            context = f"{run.program} {run.arguments}, fault {kind} {count}: {result.status} {result.err}"
+            self.assertIn(result.status, (run.status, 2), context)
+            return result, old, context, *map(int, (self.dir / "report").read_text().split())
+
+        clean, _, _, _, always_live = attempt(0)
+        new = self.files()
+        self.assertEqual(clean.status, run.status, clean.err)
         for count in itertools.count(1):
-            self.write("input", old)
-            result = self.faulty(program, arguments, f"{kind} {count}")
-            context = f"{program} {arguments}, fault {kind} {count}: {result.status} {result.err}"
-            self.assertIn(result.status, (0, 2), context)
-            met, live = map(int, (self.dir / "report").read_text().split())
-            self.assertLessEqual(live, baseline, "leak: " + context)
-            if result.status == 0:
+            result, old, context, met, live = attempt(count)
+            if run.frees_all:
+                self.assertLessEqual(live, always_live, "leak: " + context)
+            if result.status == run.status:
                 # The call had a fallback, or did not matter.
-                self.assertTrue(path.read_bytes() == new and result.out == clean.out, context)
+                self.assertTrue((self.files(), result.out, result.ids) == (new, clean.out, clean.ids), context)
             else:
-                self.assertTrue(path.read_bytes() == old, context)
-                self.assertRegex(result.err + result.out, "out of memory|cannot (read|write)", context)
+                self.assertTrue(self.files() == old, context)
+                self.assertRegex(result.err + result.out, "out of memory|cannot (read|write|create)", context)
             self.assert_clean_directory()
             if not met:
                 return count - 1
 
-    @plain_build_only
-    def test_each_call_fails_in_turn(self):
-        for kind, name in ("a", "allocations"), ("r", "reads"), ("w", "writes"):
-            total = sum(self.sweep(*run, kind) for run in RUNS)
-            self.assertGreater(total, len(RUNS))
-            print(f"faults injected in {name}: {total}")
+    def sweep_all(self, runs):
+        counts = {name: sum(self.sweep(run, name[0]) for run in runs) for name in ("allocations", "reads", "writes")}
+        self.assertGreaterEqual(min(counts.values()), len(runs))
+        print(f"faults injected in {len(runs)} runs: {counts}")
 
+
+@plain_build_only
+class Sweep(FaultCase):
+    def test_edits_and_listings(self):
+        self.sweep_all([Run(*run) for run in RUNS])
+
+    def test_resources_and_baselines(self):
+        cubin, budget = CASES / "figures/linked.cubin", "rules: [{kernel: '*', max_stack_bytes: 0}]"
+        saved = self.fix("--list", "--resources", "--json", SAMPLES / "plain.fatbin").out
+        better = saved.replace('"launchable_threads":128', '"launchable_threads":256')
+        self.sweep_all([
+            Run("ptx-fix", cubin, ["--list", "--resources"]),
+            Run("ptx-fix", CASES / "figures/unlinked.cubin", ["--list", "--resources", "--json"]),
+            Run("ptx-fix", cubin, ["--audit", "--rules", "rules"], status=1, old_rules=budget),
+            Run("ptx-fix", SAMPLES / "plain.fatbin", ["--check", "--baseline", "rules"], status=1, old_rules=better)])
+
+    def test_pasted_names(self):
+        many_references = "_Z1tI1pIiE" + "S1_" * 20 + "Evv"
+        text = module("_ZN3app4blurILi16ELb1EEEvPKfPf", "_ZN3app4fillEPf", "_ZN3app4fillEPd", many_references)
+        patterns = "void app::blur<(int)16, (bool)1>(const float *, float *)", "app::fill(double*)", "t<p<int>, *>"
+        self.sweep_all([Run("ptx-fix", text, ["--maxnreg", "32", *(f"-k{pattern}" for pattern in patterns)]),
+                        Run("ptx-fix", text, ["--maxnreg", "32", "-k", "app::fil(int)"], status=1)])
+
+    def test_writing_ir(self):
+        seeds = CASES.parent / "fuzz/seeds"
+        self.sweep_all([Run("amdgpu-note-patch", seeds / "ir_writer-shared-group", ["-k", "a", "--force", "--reqd", "8"]),
+                        Run("ptx-fix", seeds / "ir_writer-annotations", ["--force", "--maxntid", "32", "--maxnreg", "32"]),
+                        Run("ptx-fix", CASES / "ir/03-nvvm-attributes.ll", ["--force", "--maxntid", "32"])])
+
+    def test_tuners(self):
+        log = ("ptxas info : Compiling entry function 'k' for 'sm_90'\n"
+               "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n"
+               "ptxas info : Used $registers registers, used 0 barriers")
+        ptxas = self.script("ptxas", f'grep -q ntid && registers=64 || registers=200\necho "{log}"')
+        rules = "rules:\n  - {kernel: other, max_threads: 64}\n"
+        clang = self.script("clang", f"exec cat '{CASES}/amdgpu/v5.o'")
+        ir = 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @wide() { ret void }\n'
+        write = ["-j1", "--threads", "1024", "--write-rules", "rules"]
+        self.sweep_all([Run("ptx-tune", ptx(), ["--ptxas", ptxas, *write], old_rules=rules),
+                        Run("amdgpu-tune", ir, ["--clang", clang, "--arch", "gfx90a", *write])])
+
+
+@plain_build_only
+class TraceSweep(FaultCase, LaunchCase):
+    def first_row_of(self, name, table, kind):
+        return self.edited_database(name, f"""CREATE TABLE t AS SELECT * FROM {table} LIMIT 1;
+                                              DROP {kind} {table}; ALTER TABLE t RENAME TO {table}""")
+
+    def test_every_format(self):
+        write = ["--bounds", "-o", "rules"]
+        events = kineto(call_event(correlation=1, block=[64, 1, 1]), kernel_event("_Z1ki", correlation=1),
+                        kernel_event("k(int)", block=[32, 1, 1]), kernel_event("k(float)", block=[96, 1, 1]))
+        traces = [as_csv(rows_of("ncu-details-2020.csv")[:12]), as_csv(rows_of("ncu-raw.csv")[:3]),
+                  as_csv(rows_of("nsys-gpu-trace.csv")[:3]), TRACES.parents[1] / "fuzz/seeds/rocprof_csv-counters",
+                  self.first_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"),
+                  self.first_row_of("rocpd.db", "rocpd_kernel_dispatch", "VIEW")]
+        # yajl cannot go on after a failed allocation, so the program exits from within it.
+        json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"], frees_all=False)
+        self.sweep_all([json, *(Run("kernel-launches", trace, write) for trace in traces)])
+
+
+class Faults(FaultCase):
     @plain_build_only
     def test_signals_in_mid_write(self):
         for program, content, arguments in RUNS[0], RUNS[4]:

@@ -1,34 +1,14 @@
-"""kernel-launches: every profiler's format, the rules that it writes, and files that are damaged."""
-import contextlib
-import csv
+"""What kernel-launches gives: its table and the rules that it writes, under each option."""
 import fcntl
-import gzip
-import io
 import itertools
-import json
 import os
 import pty
-import sqlite3
 import struct
 import subprocess
 import termios
-import unittest
 
-from support.harness import CASES, PROGRAMS, Case, command, main, module, plain_build_only
-
-TRACES = CASES / "launches"
-with open(TRACES / "expected.tsv", newline="") as table:
-    KERNELS = list(csv.DictReader(table, delimiter="\t"))
-LAUNCHED = [row for row in KERNELS if row["launches"] != "0"]
-
-SHORTENED = "nsys-gpu-trace-base.csv", "rocprofv3-truncated.csv", "ncu-details-simplified.csv"
-ONLY_PRODUCTS = "rocprof-v1.csv", "rocprof-v1-2022.csv", "rocprof-v2.csv", "ncu-details-2020.csv"
-WITHOUT_SHARED = "nsys-kern-exec-trace.csv", "nsys-kern-gb-sum.csv"
-ONLY_TOTAL_SHARED = "rocprof", "rocpd-convert", "kineto-cuda"
-COMPLETE = sorted(path.name for path in TRACES.iterdir()
-                  if path.name.startswith(("nsys", "ncu", "roc", "kineto"))
-                  and path.name not in ("kineto-rocm-gaps.json", "kineto-cuda-invalid.json"))
-NSYS_HEADER = "Duration (ns),BlkX,BlkY,BlkZ,Name\n"
+from support.harness import command, main, module
+from support.traces import COMPLETE, KERNELS, LAUNCHED, NSYS_HEADER, SHORTENED, TRACES, LaunchCase, launched_with
 
 
 def amdgpu_module(*symbols):
@@ -38,54 +18,7 @@ def amdgpu_module(*symbols):
             f"amdhsa.kernels:\n{kernels}amdhsa.version: [1, 2]\n...\n.end_amdgpu_metadata\n")
 
 
-def kernel_event(name="k(int)", **args):
-    return {"ph": "X", "cat": "kernel", "name": name, "dur": 1, "args": args}
-
-
-def call_event(**args):
-    return {"ph": "X", "cat": "cuda_runtime", "name": "hipLaunchKernel", "args": args}
-
-
-def kineto(*events):
-    return json.dumps({"traceEvents": events})
-
-
-def launched_with(sizes):
-    """A trace in which each name is launched once, with that many threads."""
-    return kineto(*(kernel_event(name, block=[threads, 1, 1]) for name, threads in sizes.items()))
-
-
-def rows_of(name):
-    return list(csv.reader((TRACES / name).read_text().splitlines()))
-
-
-def as_csv(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-@unittest.skipUnless("kernel-launches" in PROGRAMS, "configure left kernel-launches out")
-class LaunchCase(Case):
-    def launches(self, *arguments, **options):
-        return self.run_program("kernel-launches", *arguments, **options)
-
-    def records(self, *arguments, ids=(), **options):
-        result = self.launches("--json", *arguments, **options)
-        self.assertEqual([record["id"] for record in result.records("diagnostic")], list(ids), result.out)
-        return result.records("launch")
-
-    def refused(self, content, id, message):
-        result = self.launches(self.write("t", content).name, status=2, ids=[id])
-        self.assertRegex(result.err, message)
-        self.assertEqual(result.out, "")
-
-    def edited_database(self, name, script):
-        path = self.write(name, TRACES / name)
-        with contextlib.closing(sqlite3.connect(path)) as database:
-            database.executescript(script)
-        return path
-
+class Rules(LaunchCase):
     def limits_from(self, rules, symbols, program="ptx-fix"):
         """The thread limit that the editor gives each symbol; None where it leaves the kernel alone."""
         text = module(*symbols) if program == "ptx-fix" else amdgpu_module(*symbols)
@@ -93,236 +26,6 @@ class LaunchCase(Case):
         bounds = self.bounds(program, "-", input=edited)
         return {symbol: (bounds[symbol].get("max_threads") or [None])[0] for symbol in symbols}
 
-
-class Formats(LaunchCase):
-    def expected(self, trace, row):
-        shared = int(row["dynamic_shared"])
-        if trace in WITHOUT_SHARED or (shared > 0 and trace.startswith(ONLY_TOTAL_SHARED)):
-            shared = None
-        block = None if trace in ONLY_PRODUCTS else [int(side) for side in row["block"].split(",")]
-        return {"type": "launch", "block": block, "threads": int(row["threads"]), "cluster": None,
-                "dynamic_shared": shared, "count": int(row["launches"]), "ns": int(row["total_ns"])}
-
-    def test_every_trace_gives_the_same_launches(self):
-        self.assertEqual(len(COMPLETE), 27)
-        for trace in COMPLETE:
-            with self.subTest(trace):
-                records = self.records(TRACES / trace, ids=["short-names"] if trace in SHORTENED else [])
-                for record in records:
-                    del record["name"]
-                self.assertCountEqual(records, [self.expected(trace, row) for row in LAUNCHED])
-
-    def test_names_are_as_the_trace_has_them(self):
-        for trace, name in [("nsys-2025.sqlite", "_ZN3app4blurILi16ELb1EEEvPKfPf"),
-                            ("rocpd.db", "_ZN3app4blurILi16ELb1EEEvPKfPf.kd"),
-                            ("ncu-raw.csv", "void app::blur<(int)16, (bool)1>(const float *, float *)")]:
-            self.assertEqual(self.records(TRACES / trace)[0]["name"], name)
-
-    def test_text_formats_come_from_a_pipe_and_from_gzip(self):
-        for trace in "ncu-details.csv", "kineto-rocm.json":
-            content = (TRACES / trace).read_bytes()
-            for sent in content, gzip.compress(content):
-                self.assertEqual(self.records("-", input=sent), self.records(TRACES / trace))
-
-    def test_a_database_needs_a_file(self):
-        content = (TRACES / "rocpd.db").read_bytes()
-        self.assertIn("from a pipe", self.launches("-", input=content, status=2, ids=["unsupported"]).err)
-        self.refused(gzip.compress(content), "unsupported", "gunzip")
-
-    def test_other_files_are_told_what_to_do(self):
-        self.refused(b"NVIDIA Tegra Profiler Report 1.\n\0", "wrong-format", "nsys export --type sqlite")
-        self.refused(b"NVR\0\2\0\0\0", "wrong-format", "ncu -i REPORT --csv")
-        self.refused(NSYS_HEADER.encode("utf-16"), "wrong-format", "UTF-16")
-        self.refused("Time (%),Total Time (ns),Instances,Name\n100,5,1,k\n", "wrong-format", "block size(.|\n)*nsys stats")
-        self.refused(module("k"), "wrong-format", "no trace")
-        self.refused(b"\177ELF\0\0", "wrong-format", "no trace")
-        self.refused('{"rocprofiler-sdk-tool": []}', "wrong-format", "traceEvents")
-        self.refused("", "empty-input", "empty")
-
-    def test_a_trace_without_launches_is_not_silent(self):
-        empty = [self.write("a.json", kineto()), self.write("b.csv", NSYS_HEADER),
-                 self.edited_database("nsys-2025.sqlite", "DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL")]
-        for path in empty:
-            self.launches(path, "-o", "r.yaml", status=1, ids=["no-launches"] * 2)
-            self.assertFalse((self.dir / "r.yaml").exists())
-            self.launches(path, TRACES / "rocpd.db", ids=["no-launches"])
-
-
-class Csv(LaunchCase):
-    def test_as_people_save_it(self):
-        for trace in "nsys-gpu-trace.csv", "nsys-kern-gb-sum.csv", "ncu-raw.csv", "rocprofv3.csv":
-            rows = rows_of(trace)
-            text = as_csv(rows, lineterminator="\n")
-            variants = {
-                "byte order mark": "\ufeff" + text,
-                "CRLF": as_csv(rows),
-                "CR": as_csv(rows, lineterminator="\r"),
-                "no last line end": text.rstrip("\n"),
-                "semicolons": "sep=;\n" + as_csv(rows, delimiter=";"),
-                "tabs": as_csv(rows, delimiter="\t"),
-                "all quoted": as_csv(rows, quoting=csv.QUOTE_ALL),
-                "capitals": as_csv([[cell.upper() for cell in rows[0]], *rows[1:]]),
-                "columns reversed": as_csv(row[::-1] for row in rows),
-                "padded": as_csv([*(row + ["", ""] for row in rows), [""] * 5, []]),
-                "output above": '[2] Name, "open\n' + "x" * 300000 + "\n" + text,
-                "JSON above": '{"step": 1}\n' + text,
-            }
-            for name, variant in variants.items():
-                with self.subTest(trace=trace, variant=name):
-                    self.assertEqual(self.records("-", input=variant), self.records(TRACES / trace))
-
-    def test_numbers_in_any_locale(self):
-        for unit, text, ns in [("ns", "1,420", 1420), ("ns", "1.420", 1420), ("ns", "1.420.000", 1420000),
-                               ("ns", "1\u202f420", 1420), ("ns", "1'420'000", 1420000), ("ns", "14,20,000", 1420000),
-                               ("ns", "1420.000", 1420), ("ns", "1,42E+06", 1420000), ("us", "1,420", 1420),
-                               ("us", "1.420,50", 1420500), ("us", "1,420.50", 1420500), ("ms", "0,0000015", 2),
-                               ("s", "3.008000e-06", 3008)]:
-            with self.subTest(text):
-                trace = f'Duration ({unit}),BlkX,BlkY,BlkZ,Name\n"{text}","1.024",1.0,1,k(int)\n'
-                record, = self.records("-", input=trace)
-                self.assertEqual((record["ns"], record["block"]), (ns, [1024, 1, 1]))
-
-    def test_rounded_shared_memory_is_not_rounded_over_a_limit(self):
-        for megabytes, size in ("0", 0), ("0.049", 49152), ("0.167", 166912), ("0.232", 232448), ("0.05", 50176):
-            record, = self.records("-", input=f"DymSMem (MB),{NSYS_HEADER}{megabytes},1,1,1,1,k(int)\n")
-            self.assertEqual(record["dynamic_shared"], size)
-
-    def test_joined_runs_add_up(self):
-        for trace in "ncu-details-2020.csv", "nsys-gpu-trace-mangled-stdout.csv", "rocprof-v2.csv":
-            records = self.records("-", input=(TRACES / trace).read_text() * 2)
-            self.assertEqual(sum(record["count"] for record in records), 20)
-
-    def test_rows_go_on_after_another_process_starts(self):
-        lines = (TRACES / "ncu-raw.csv").read_text().splitlines()
-        lines.insert(4, '==PROF== Connected to process 7\nstep 1, "warm')
-        self.assertEqual(self.records("-", input="\n".join(lines)), self.records(TRACES / "ncu-raw.csv"))
-
-    def test_another_report_of_nsys_is_passed_over(self):
-        trace = TRACES / "nsys-gpu-trace.csv"
-        other = "\nProcessing [r.sqlite] with [cuda_api_sum.py]...\nTime (%),Name\n100,cudaMalloc\n"
-        self.assertEqual(self.records("-", input=trace.read_text() + other), self.records(trace))
-
-    def test_the_rows_of_one_launch_may_be_sorted_apart(self):
-        header, *rows = rows_of("ncu-details-mangled-de.csv")
-        rows.sort(key=lambda row: row[header.index("Metric Name")])
-        self.assertEqual(self.records("-", input=as_csv([header, *rows])),
-                         self.records(TRACES / "ncu-details-mangled-de.csv"))
-
-    def test_counters_of_one_dispatch_count_once(self):
-        trace = "Dispatch_Id,Kernel_Name,Workgroup_Size,Counter_Name\n1,k(int),64,A\n1,k(int),64,B\n2,k(int),64,A\n"
-        record, = self.records("-", input=trace, ids=["unknown-time"])
-        self.assertEqual((record["count"], record["ns"]), (2, None))
-
-    def test_a_row_that_cannot_be_read_is_an_error_with_its_line(self):
-        for row, id, message in [("5,64,1", "malformed", "cut short"),
-                                 ("5,64,1,1,k<1, 2>(int)", "malformed", "6 cells"),
-                                 ("5,64,1,1,", "malformed", "no kernel name"),
-                                 ("5,64.5,1,1,k", "invalid-value", "BlkX '64.5'"),
-                                 ("5,-64,1,1,k", "invalid-value", "BlkX '-64'"),
-                                 ('5,"1,0,24",1,1,k', "invalid-value", "BlkX '1,0,24'"),
-                                 ("5,64,64,1,k", "invalid-value", "64x64x1"),
-                                 ("5,4294967296,4294967296,1,k", "invalid-value", "1024 threads"),
-                                 ("1e30,64,1,1,k", "invalid-value", "Duration"),
-                                 ('5,64,1,1,"k\n5,512,1,1,k', "syntax", "ends inside a quote"),
-                                 ('5,64,1,1,"k\n5,512,1,1,"k"', "syntax", "not closed"),
-                                 ("5,64,1,1," + "k" * 70000, "limit", "64 KiB"),
-                                 ("k" * (5 << 20), "limit", "4 MiB")]:
-            with self.subTest(row[:40]):
-                self.refused(f"title\r\n{NSYS_HEADER}5,32,1,1,k\r\n{row}\n", id, f"^t:4:1: .*{message}")
-
-    def test_a_header_that_is_ambiguous(self):
-        self.refused("BlkX," + NSYS_HEADER, "malformed", "'BlkX' repeats")
-        self.refused("Duration,BlkX,BlkY,BlkZ,Name\n5,1,1,1,k\n", "invalid-value", "Duration has no unit")
-
-    def test_timestamps_that_a_spreadsheet_rounded(self):
-        self.refused("Kernel_Name,Workgroup_Size,Start_Timestamp,End_Timestamp\nk,64,1.552E+15,1.552E+15\n",
-                     "invalid-value", "^t:2:1: .*spreadsheet")
-
-
-class Json(LaunchCase):
-    def test_reformatted(self):
-        trace = TRACES / "kineto-rocm-6.2.json"
-        parsed = json.loads(trace.read_text())
-        variants = ["\ufeff" + json.dumps(parsed, indent=8, sort_keys=True).replace("\n", "\r\n"),
-                    json.dumps(parsed["traceEvents"][::-1]),
-                    json.dumps(json.loads(trace.read_text(), parse_int=float))]
-        for variant in variants:
-            self.assertEqual(self.records("-", input=variant), self.records(trace))
-
-    def test_keys_count_only_in_their_place(self):
-        event = kernel_event(block=[64, 1, 1], inner={"block": [512, 1, 1], "name": "x"})
-        event["other"] = {"block": [256, 1, 1], "cat": "cpu_op"}
-        trace = json.dumps({"before": [kernel_event("a")], "traceEvents": [event], "after": [kernel_event("b")]})
-        self.assertEqual([(r["name"], r["threads"]) for r in self.records("-", input=trace)], [("k(int)", 64)])
-
-    def test_calls_that_disagree_give_no_size(self):
-        trace = kineto(call_event(correlation=1, block=[64, 1, 1]), call_event(correlation=1, block=[512, 1, 1]),
-                       kernel_event(correlation=1), kernel_event())
-        record, = self.records("-", input=trace, ids=["unknown-size"])
-        self.assertEqual((record["threads"], record["count"]), (None, 2))
-
-    def test_damage_has_its_place(self):
-        whole = (TRACES / "kineto-cuda.json").read_bytes()
-        self.refused(TRACES / "kineto-cuda-invalid.json", "syntax", r"^t:9:55: .*'\\' occurs")
-        self.refused(whole[:whole.index(b'"dur"')], "syntax", "^t:10:30: .*cut short")
-        self.refused("[" + '{"a": 1},\n' * 50000 + "  ?", "syntax", "^t:50001:3: ")
-        self.refused(gzip.compress(whole)[:-20], "malformed", "gzip data is cut short")
-        self.refused(gzip.compress(whole)[:-8] + bytes(8), "malformed", "gzip data is damaged")
-        for block in [64, 1], [64, 1, 1, 1], ["64", 1, 1], "64", [-1, 1, 1], [0.5, 1, 1]:
-            self.refused(kineto(kernel_event(block=block)), "invalid-value", r'^t:1:\d+: .*"block"')
-        self.refused(kineto(kernel_event("a\0b")), "malformed", "NUL")
-
-    def test_limits(self):
-        self.refused('{"a":' * 65, "limit", "^t:1:321: .*limit of 64")
-        self.refused('{"a":"' + "x" * (9 << 20), "limit", "8 MiB")
-
-
-class Databases(LaunchCase):
-    def test_nothing_is_changed_or_created(self):
-        path = self.edited_database("nsys-2025.sqlite", "PRAGMA journal_mode = WAL")
-        content = path.read_bytes()
-        for name in "a b%20?mode=rw#.db", ":memory:", "file:x":
-            path = path.rename(self.dir / name)
-            self.assertEqual(len(self.records(name)), len(LAUNCHED))
-            self.assertEqual((list(self.dir.iterdir()), path.read_bytes()), ([path], content))
-
-    def test_launches_in_a_log_are_not_missed(self):
-        path = self.edited_database("nsys-2025.sqlite", "PRAGMA journal_mode = WAL")
-        with contextlib.closing(sqlite3.connect(path)) as writer:
-            writer.executescript("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET blockX = 1")
-            self.assertIn("-wal", self.launches(path, status=2, ids=["malformed"]).err)
-
-    def test_clusters(self):
-        path = self.edited_database(
-            "nsys-2025.sqlite", "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET clusterX = 2, clusterY = 4, clusterZ = 1")
-        self.assertEqual(self.records(path)[0]["cluster"], [2, 4, 1])
-        rules = self.launches(path, "-o", "-").out
-        self.assertIn("{block: 16x8, cluster: 2x4, dynamic_shared: 2048, count: 1, ns: 1420000}", rules)
-        self.fix("--check", "--rules", self.write("r.yaml", rules), "-", input=module("other"), ids=[])
-
-    def test_graphs_that_hide_their_kernels(self):
-        path = self.edited_database("nsys-2025.sqlite", "CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start)")
-        self.assertIn("--cuda-graph-trace=node", self.launches(path, ids=["missing-launches"]).err)
-
-    def test_damage(self):
-        whole = (TRACES / "nsys-2025.sqlite").read_bytes()
-        self.refused(whole[:-100], "malformed", "middle of a page")
-        self.refused(whole[:4096], "malformed", "cannot read the database")
-        for script, id, message in [
-                ("DELETE FROM StringIds", "malformed", r"KERNEL, row 1\): .*no kernel name"),
-                ("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET blockY = 'x' WHERE rowid = 3", "invalid-value", "row 3.*blockY"),
-                ("DROP TABLE StringIds", "wrong-format", "not from Nsight Systems")]:
-            self.refused(self.edited_database("nsys-2025.sqlite", script), id, message)
-
-    def test_a_view_that_never_ends(self):
-        self.refused(self.edited_database("nsys-2025.sqlite", """
-            ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL RENAME TO old;
-            CREATE VIEW CUPTI_ACTIVITY_KIND_KERNEL AS
-                WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT old.* FROM r, old"""),
-                     "limit", "steps")
-
-
-class Rules(LaunchCase):
     def expected_limits(self, column):
         return {row[column]: int(row["kernel_max_threads"]) if row in LAUNCHED else None for row in KERNELS}
 
@@ -413,6 +116,12 @@ class Rules(LaunchCase):
         limits.update({f"_Z1kILi{n}EEvf": 512 for n in range(0, 300, 7)})
         self.assertEqual(self.limits_from("r.yaml", limits), limits)
 
+    def test_a_name_that_rules_refuse_spoils_no_other(self):
+        trace = launched_with({"void cut<float, 1...": 64, "a, b": 64, "c\uffff": 64, "k(int)": 128})
+        result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["no-rule"] * 3)
+        self.assertIn("'a, b': a rules file would refuse its name", result.err)
+        self.assertEqual(self.limits_from("r.yaml", ["_Z1ki"]), {"_Z1ki": 128})
+
     def test_names_stay_text(self):
         names = ['a"\n    max_threads: 1', "\033[2Jb", "c: 'd' #e", 'f"g', "&h", "null", "i\\j", "é"]
         trace = launched_with(dict.fromkeys(names, 64))
@@ -483,35 +192,6 @@ class Options(LaunchCase):
         row = shown.decode().splitlines()[1]
         self.assertRegex(row, r"startx+\.\.\.x+end$")
         self.assertEqual(len(row), 72)
-
-
-class Faults(LaunchCase):
-    @plain_build_only
-    def test_each_allocation_read_and_write_fails_in_turn(self):
-        shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
-        events = kineto(call_event(correlation=1, block=[64, 1, 1]), kernel_event("_Z1ki", correlation=1),
-                        kernel_event("k(int)", block=[32, 1, 1]), kernel_event("k(float)", block=[96, 1, 1]))
-        runs = [[self.write("t.csv", as_csv(rows_of("ncu-details-2020.csv")[:12]))],
-                [self.write("t.json.gz", gzip.compress(events.encode())), "--json", "-k", "k"],
-                [self.edited_database("rocpd.db", """CREATE TABLE d AS SELECT * FROM rocpd_kernel_dispatch LIMIT 2;
-                    DROP VIEW rocpd_kernel_dispatch; ALTER TABLE d RENAME TO rocpd_kernel_dispatch""")]]
-        for (trace, *options), kind in itertools.product(runs, "arw"):
-            arguments = [trace, *options, "--bounds", "-o", "r.yaml"]
-            clean = self.launches(*arguments).out, (self.dir / "r.yaml").read_text()
-            for count in itertools.count(1):
-                rules = self.write("r.yaml", "old")
-                result = self.launches(*arguments, status=None,
-                                       env={"LD_PRELOAD": shim, "FAULT": f"{kind} {count}", "FAULT_REPORT": "report"})
-                context = f"{trace}, fault {kind} {count}: {result.status} {result.err}"
-                if result.status == 0:
-                    self.assertEqual((result.out, rules.read_text()), clean, context)
-                else:
-                    self.assertEqual((result.status, rules.read_text()), (2, "old"), context)
-                    self.assertRegex(result.err + result.out, "out of memory|cannot (read|write)", context)
-                self.assert_clean_directory()
-                if (self.dir / "report").read_text().startswith("0"):
-                    break
-            self.assertGreater(count, 1)
 
 
 main()

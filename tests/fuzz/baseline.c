@@ -1,9 +1,9 @@
-#include "fuzz/baseline.h"
-
+/* The target for the reader of baselines, and for the pairing of their kernels. */
 #include <stdlib.h>
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "fuzz/targets.h"
 #include "programs/edit/baseline.h"
 #include "programs/edit/pairing.h"
 
@@ -57,8 +57,8 @@ static bool is_same_kernel(const struct snapshot *a, const struct snapshot *b)
     measures_compare(&a->measures, &b->measures, &there);
     measures_compare(&b->measures, &a->measures, &back);
     return there.count == 0 && back.count == 0 && a->place.line == b->place.line &&
-           strcmp(a->symbol, b->symbol) == 0 && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->format, b->format) == 0 && strcmp(a->arch, b->arch) == 0;
+           strcmp(a->symbol, b->symbol) == 0 && strcmp(a->format, b->format) == 0 &&
+           strcmp(a->arch, b->arch) == 0;
 }
 
 static const char *compare_readings(const struct reading *a, const struct reading *b)

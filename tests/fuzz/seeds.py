@@ -1,4 +1,5 @@
 """seeds.py DIRECTORY: fills DIRECTORY/TARGET with the fuzzers' first inputs."""
+import gzip
 import pathlib
 import struct
 import sys
@@ -14,12 +15,21 @@ SEEDS = {
     "rules": ["rules/*.yaml"],
     "baseline": ["stored/baseline.json"],
     "ir": ["ir/*.ll"],
+    "ir_writer": ["ir/*.ll", "examples/*.ll", "faults/*.ll"],
     "bundle": ["containers/samples/plain.hipfb"],
     "compressed": ["containers/samples/ccob*"],
     "cubin": ["containers/samples/*.cubin", "figures/*.cubin"],
+    "amdgpu_figures": ["amdgpu/*.hsaco"],
     "fatbin": ["containers/samples/*.fatbin"],
     "offload": ["containers/samples/*.offload"],
     "host": ["containers/samples/*.o", "containers/samples/libhip-ccob.so"],
+    "kineto": ["launches/*.json"],
+    "gzip": ["launches/*.gz"],
+    "nsys_csv": ["launches/nsys*.csv"],
+    "ncu_csv": ["launches/ncu*.csv"],
+    "rocprof_csv": ["launches/roc*.csv"],
+    "nsys_sqlite": ["launches/*.sqlite"],
+    "rocpd": ["launches/*.db"],
 }
 
 
@@ -32,6 +42,16 @@ def seeds():
             for path in sorted((TESTS / "cases").glob(pattern)):
                 if path.stat().st_size <= 32768:
                     yield target, path.read_bytes()
+    # These, and the finds, have their target's name up to the first '-'.
+    for path in sorted([*TESTS.glob("fuzz/seeds/*"), *TESTS.glob("fuzz/finds/*")]):
+        target, content = path.name.split("-")[0], path.read_bytes()
+        for seed in content.splitlines() if target == "names" else [content]:
+            yield target, seed
+    # A short table leaves more of the mutations for what matters.
+    for target, name in ("nsys_csv", "nsys-gpu-trace"), ("ncu_csv", "ncu-raw"), ("rocprof_csv", "rocprofv3"):
+        rows = b"".join(case(f"launches/{name}.csv").splitlines(keepends=True)[:4])
+        yield target, rows
+        yield "gzip", gzip.compress(rows, mtime=0)
     for name in ("v3.o", "reqd-2.hsaco", "printf.hsaco", "cluster.hsaco"):
         yield "msgpack", layouts.metadata_of(case("amdgpu/" + name))
     for name in ("v2.s", "v3.s"):

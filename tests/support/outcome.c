@@ -3,18 +3,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+#include "rules/rules.h"
+
 struct reading {
     struct slice rest;
-    size_t chunk;
+    size_t next_chunk, chunk;
+};
+
+struct listener {
+    struct outcome *outcome;
+    const struct trial *trial;
 };
 
 static ptrdiff_t read_chunk(void *user, void *buffer, size_t capacity)
 {
     struct reading *reading = user;
-    const size_t count = smaller(smaller(reading->chunk, capacity), reading->rest.length);
+    const size_t count = smaller(smaller(reading->next_chunk, capacity), reading->rest.length);
 
     memcpy(buffer, reading->rest.data, count);
     reading->rest = slice_from(reading->rest, count);
+    reading->next_chunk = reading->chunk;
     return (ptrdiff_t)count;
 }
 
@@ -28,28 +37,39 @@ static int keep_output(void *user, const struct lb_span *spans, size_t count, in
 
 static void keep_message(void *user, const struct lb_diag *diag)
 {
+    struct outcome *outcome = user;
+
     for (; diag; diag = diag->next_note) {
         char place[256];
         lb_location_format(diag->location, place, sizeof place);
-        lbi_buf_printf(user, "%s: %s [%s]\n", place, diag->message, diag->id);
+        const char *const parts[] = {place, ": ", diag->message, " [", diag->id, "]\n"};
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            lbi_buf_append_text(&outcome->messages, parts[i]);
+        if (lb_escape(diag->message, NULL, 0) != strlen(diag->message))
+            outcome->has_raw_message = true;
     }
+}
+
+static void append_line(struct buf *lines, struct lb_kernel *kernel, enum lb_stage stage)
+{
+    lbi_buf_append_text(lines, lb_kernel_name(kernel));
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        uint32_t v[3];
+        if (lb_kernel_bound(kernel, stage, key, v) == LB_PRESENT)
+            lbi_buf_printf(lines, " %s=%" PRIu32 ",%" PRIu32 ",%" PRIu32, lb_key_name(key), v[0],
+                           v[1], v[2]);
+    }
+    lbi_buf_append_text(lines, "\n");
 }
 
 static void keep_kernel(void *user, struct lb_kernel *kernel)
 {
-    struct outcome *outcome = user;
+    const struct listener *listener = user;
 
-    for (enum lb_stage stage = LB_BEFORE; stage <= LB_AFTER; stage++) {
-        struct buf *line = stage == LB_BEFORE ? &outcome->before : &outcome->after;
-        lbi_buf_append_text(line, lb_kernel_name(kernel));
-        for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
-            uint32_t v[3];
-            if (lb_kernel_bound(kernel, stage, key, v) == LB_PRESENT)
-                lbi_buf_printf(line, " %s=%" PRIu32 ",%" PRIu32 ",%" PRIu32, lb_key_name(key), v[0],
-                               v[1], v[2]);
-        }
-        lbi_buf_append_text(line, "\n");
-    }
+    append_line(&listener->outcome->before, kernel, LB_BEFORE);
+    append_line(&listener->outcome->after, kernel, LB_AFTER);
+    if (listener->trial->on_kernel)
+        listener->trial->on_kernel(listener->trial->user, kernel);
 }
 
 static struct lb_input memory_input(const char *name, struct slice bytes)
@@ -70,34 +90,56 @@ static enum lb_status build_rules(struct lb_rules *rules, struct trial trial)
     return status == LB_OK && trial.ir.length > 0 ? lb_rules_read_ir(rules, &ir) : status;
 }
 
-void outcome_of(struct outcome *outcome, struct trial trial, struct slice input)
+void trial_prepare(struct trial *trial)
 {
-    struct reading reading = {input, trial.chunk};
+    trial->prepared = lb_rules_new(lb_ctx_new(keep_message, NULL));
+    if (!trial->prepared || build_rules(trial->prepared, *trial) != LB_OK)
+        abort();
+}
+
+static enum lb_status process(struct outcome *outcome, struct lb_rules *rules,
+                              const struct trial *trial, struct slice input)
+{
+    struct reading reading = {input, larger(trial->first_chunk, trial->chunk), trial->chunk};
+    struct listener listener = {outcome, trial};
     struct lb_input from = memory_input("input", input);
     const struct lb_output to = {.size = sizeof to, .write = keep_output, .user = &outcome->output};
     const struct lb_options options = {
-        .size = sizeof options, .on_kernel = keep_kernel, .user = outcome};
+        .size = sizeof options, .on_kernel = keep_kernel, .user = &listener};
 
-    *outcome = (struct outcome){.status = LB_ERR_MEMORY,
-                                .result = {.size = sizeof outcome->result},
-                                .own = lb_ctx_new(NULL, NULL)};
-    outcome->output = outcome->messages = outcome->before = outcome->after = buf_new(outcome->own);
-    if (trial.chunk > 0)
+    if (trial->chunk > 0)
         from = (struct lb_input){
             .size = sizeof from, .name = "input", .read = read_chunk, .user = &reading};
-    struct lb_ctx *ctx = outcome->own ? lb_ctx_new(keep_message, &outcome->messages) : NULL;
+    rules->ctx->user = outcome;
+    rules->ctx->scanner = trial->scanner;
+    return lb_process(rules, &from, trial->inspect_only ? NULL : &to, &options, &outcome->result);
+}
+
+static enum lb_status build_and_process(struct outcome *outcome, const struct trial *trial,
+                                        struct slice input)
+{
+    struct lb_ctx *ctx = lb_ctx_new(keep_message, outcome);
     struct lb_rules *rules = lb_rules_new(ctx);
-    if (ctx && rules) {
-        ctx->scanner = trial.scanner;
-        outcome->status = build_rules(rules, trial);
-    }
-    if (outcome->status == LB_OK)
-        outcome->status =
-            lb_process(rules, &from, trial.inspect_only ? NULL : &to, &options, &outcome->result);
-    if (outcome->own && outcome->own->status != LB_OK)
-        outcome->status = LB_ERR_MEMORY;
+    enum lb_status status = rules ? build_rules(rules, *trial) : LB_ERR_MEMORY;
+
+    if (status == LB_OK)
+        status = process(outcome, rules, trial, input);
     lb_rules_free(rules);
     lb_ctx_free(ctx);
+    return status;
+}
+
+void outcome_of(struct outcome *outcome, struct trial trial, struct slice input)
+{
+    memset(outcome, 0, sizeof *outcome);
+    outcome->result.size = sizeof outcome->result;
+    outcome->output = outcome->messages = outcome->before = outcome->after = buf_new(&outcome->own);
+    if (trial.prepared)
+        outcome->status = process(outcome, trial.prepared, &trial, input);
+    else
+        outcome->status = build_and_process(outcome, &trial, input);
+    if (outcome->own.status != LB_OK)
+        outcome->status = LB_ERR_MEMORY;
 }
 
 void outcome_free(struct outcome *outcome)
@@ -106,7 +148,15 @@ void outcome_free(struct outcome *outcome)
     lbi_buf_free(&outcome->messages);
     lbi_buf_free(&outcome->before);
     lbi_buf_free(&outcome->after);
-    lb_ctx_free(outcome->own);
+}
+
+bool outcome_has(const struct outcome *outcome, const char *id)
+{
+    const struct slice messages = buf_slice(&outcome->messages);
+    char ending[64];
+
+    (void)snprintf(ending, sizeof ending, " [%s]\n", id);
+    return lbi_text_search(messages, 0, ending) < messages.length;
 }
 
 static bool same(const struct buf *a, const struct buf *b)
@@ -143,25 +193,45 @@ static const char *check_other_path(struct trial trial, struct slice input,
     return equal ? NULL : "the chunk size or the scanner shows in the result";
 }
 
-const char *broken_invariant(struct trial trial, struct slice input, size_t chunk, size_t scanner)
+static const char *check_output(struct trial trial, struct slice input, const struct outcome *first)
+{
+    if ((first->result.edits == 0) != slice_equal(buf_slice(&first->output), input))
+        return "the bytes change without an edit, or an edit changes none";
+    /* Where no byte changed, a second run would be the first again. */
+    if (first->result.edits > 0)
+        return check_second_run(trial, first);
+    if (!same(&first->before, &first->after))
+        return "the output does not show the bounds that were decided";
+    return NULL;
+}
+
+const char *broken_invariant_of(const struct outcome *first, struct trial trial, struct slice input,
+                                size_t chunk, size_t scanner)
 {
     const char *broken = NULL;
+
+    trial.on_kernel = NULL;
+    if (first->status != LB_OK && first->messages.length == 0)
+        return "a failure has no message";
+    if (first->status == LB_ERR_USAGE || first->status > LB_ERR_INPUT)
+        return "bad input is blamed on something else";
+    if (first->has_raw_message)
+        return "a message holds a control character or invalid UTF-8";
+    if (first->status == LB_OK && !trial.inspect_only)
+        broken = check_output(trial, input, first);
+    if (broken || chunk == 0)
+        return broken;
+    trial.chunk = chunk;
+    trial.scanner = scanner;
+    return check_other_path(trial, input, first);
+}
+
+const char *broken_invariant(struct trial trial, struct slice input, size_t chunk, size_t scanner)
+{
     struct outcome first;
 
     outcome_of(&first, trial, input);
-    if (first.status != LB_OK && first.messages.length == 0)
-        broken = "a failure has no message";
-    else if (first.status == LB_ERR_USAGE || first.status > LB_ERR_INPUT)
-        broken = "bad input is blamed on something else";
-    else if (first.status == LB_OK && !trial.inspect_only &&
-             (first.result.edits == 0) != slice_equal(buf_slice(&first.output), input))
-        broken = "the bytes change without an edit, or an edit changes none";
-    else if (first.status == LB_OK && !trial.inspect_only)
-        broken = check_second_run(trial, &first);
-    trial.chunk = chunk;
-    trial.scanner = scanner;
-    if (!broken && chunk > 0)
-        broken = check_other_path(trial, input, &first);
+    const char *broken = broken_invariant_of(&first, trial, input, chunk, scanner);
     outcome_free(&first);
     return broken;
 }

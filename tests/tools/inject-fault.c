@@ -105,6 +105,8 @@ void free(void *block)
 /* clang-format off */
 INTERPOSE('r', EIO, ssize_t, -1, read, (int fd, void *to, size_t size), (fd, to, size))
 INTERPOSE('r', EIO, ssize_t, -1, pread, (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
+INTERPOSE('r', EIO, ssize_t, -1, pread64,
+          (int fd, void *to, size_t size, off64_t at), (fd, to, size, at))
 INTERPOSE('r', ENODEV, void *, MAP_FAILED, mmap,
           (void *at, size_t size, int access, int flags, int fd, off_t offset),
           (at, size, access, flags, fd, offset))

@@ -16,10 +16,15 @@ int main(void)
     static const struct {
         const char *name;
         void (*add)(TCase *);
-    } groups[] = {{"api", add_api_tests},       {"base", add_base_tests},
-                  {"keys", add_key_tests},      {"pack-check", add_pack_check_tests},
-                  {"policy", add_policy_tests}, {"properties", add_property_tests},
-                  {"replay", add_replay_tests}, {"threads", add_thread_tests}};
+    } groups[] = {{"allocations", add_allocation_tests},
+                  {"api", add_api_tests},
+                  {"base", add_base_tests},
+                  {"keys", add_key_tests},
+                  {"pack-check", add_pack_check_tests},
+                  {"policy", add_policy_tests},
+                  {"properties", add_property_tests},
+                  {"replay", add_replay_tests},
+                  {"threads", add_thread_tests}};
     Suite *suite = suite_create("launchbounds");
 
     for (size_t i = 0; i < COUNT_OF(groups); i++) {

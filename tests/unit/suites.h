@@ -6,6 +6,7 @@
 
 #include "support/outcome.h"
 
+void add_allocation_tests(TCase *tests);
 void add_api_tests(TCase *tests);
 void add_base_tests(TCase *tests);
 void add_key_tests(TCase *tests);
