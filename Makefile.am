@@ -73,7 +73,7 @@ dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	CONTRIBUTING.md NEWS README.md \
 	docs/architecture.md docs/ci.md docs/diagnostics.md docs/figures.md docs/guide.md docs/jit.md \
-	docs/recipes.md docs/safety.md
+	docs/limits.md docs/recipes.md docs/safety.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	data/examples/Makefile.example data/examples/after.cubin \
