@@ -48,7 +48,8 @@ static uint8_t *move_window_to_front(struct stream *stream, size_t wanted)
 {
     struct buf *store = &stream->store;
     const size_t kept = stream->window.length;
-    const size_t old_start = kept > 0 ? (size_t)(stream->window.data - store->data) : 0;
+    const size_t old_start =
+        store->data && kept > 0 ? (size_t)(stream->window.data - store->data) : 0;
     const size_t needed = wanted + CHUNK_BYTES + LANDING_ALIGNMENT;
 
     store->length = old_start + kept;

@@ -71,7 +71,7 @@ class FaultCase(Case):
                 self.assertTrue((self.files(), result.out, result.ids) == (new, clean.out, clean.ids), context)
             else:
                 self.assertTrue(self.files() == old, context)
-                self.assertRegex(result.err + result.out, "out of memory|cannot (read|write|create)", context)
+                self.assertRegex(result.err + result.out, "out of memory|Cannot allocate memory|cannot (read|write|create)", context)
             self.assert_clean_directory()
             if not met:
                 return count - 1
@@ -125,9 +125,9 @@ class Sweep(FaultCase):
 
 @plain_build_only
 class TraceSweep(FaultCase, LaunchCase):
-    def first_row_of(self, name, table, kind):
-        return self.edited_database(name, f"""CREATE TABLE t AS SELECT * FROM {table} LIMIT 1;
-                                              DROP {kind} {table}; ALTER TABLE t RENAME TO {table}""")
+    def last_row_of(self, name, table, kind):
+        return self.edited_database(name, f"""CREATE TABLE t AS SELECT * FROM {table} ORDER BY start DESC LIMIT 1;
+                                              DROP {kind} {table}; CREATE TABLE {table} AS SELECT * FROM t""")
 
     def test_every_format(self):
         write = ["--bounds", "-o", "rules"]
@@ -135,8 +135,8 @@ class TraceSweep(FaultCase, LaunchCase):
                         kernel_event("k(int)", block=[32, 1, 1]), kernel_event("k(float)", block=[96, 1, 1]))
         traces = [as_csv(rows_of("ncu-details-2020.csv")[:12]), as_csv(rows_of("ncu-raw.csv")[:3]),
                   as_csv(rows_of("nsys-gpu-trace.csv")[:3]), TRACES.parents[1] / "fuzz/seeds/rocprof_csv-counters",
-                  self.first_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"),
-                  self.first_row_of("rocpd.db", "rocpd_kernel_dispatch", "VIEW")]
+                  self.last_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"),
+                  self.last_row_of("rocpd.db", "rocpd_kernel_dispatch", "VIEW")]
         # yajl cannot go on after a failed allocation, so the program exits from within it.
         json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"], frees_all=False)
         self.sweep_all([json, *(Run("kernel-launches", trace, write) for trace in traces)])

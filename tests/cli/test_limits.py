@@ -292,7 +292,7 @@ class Traces(LaunchCase):
 
         self.assertEqual(self.passes(doubled(8), memory=96), 2560)
         self.fails(doubled(40), "64 MiB of memory", memory=96)
-        sorting = ("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) "
+        sorting = ("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT 1000) "
                    f"SELECT old.* FROM r, old ORDER BY '{'x' * 60000}' || n LIMIT 1000000")
         self.fails(self.with_view(sorting), "64 MiB of memory", memory=96)
 

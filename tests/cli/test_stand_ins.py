@@ -97,7 +97,7 @@ class Wrapper(Case):
 
         # A rule that the source meets already, and a repair of another kernel, stop nothing.
         repaired = ptx(".maxnreg 0", name="unnamed", header="")
-        for options in "-o ir -lto", "-o ir --emit-optix-ir", "-o out -olto ir":
+        for options in "-o ir -lto", "-o ir --emit-optix-ir":
             with self.subTest(options):
                 self.write("in put", ptx(".maxntid 96, 1, 1") + repaired)
                 self.assertEqual((cicc(options).err, ir.read_text()), ("warned\n", "IR\n"))
@@ -106,6 +106,9 @@ class Wrapper(Case):
                 result = cicc(options, status=2)
                 self.assertEqual((result.ids, ir.exists()), (["unsupported"], False))
                 self.assertRegex(log.read_text(), r"^[^\n]*error: a rule would change max_threads of 'k', but [^\n]*\n$")
+        both = cicc("-o out -olto ir")
+        self.assertRegex(both.err, "^warned\n[^\n]*warning: a rule would change max_threads of 'k', [^\n]*-dlto[^\n]*\n$")
+        self.assertEqual((ir.read_text(), (self.dir / "out").read_text().count(".maxntid 96")), ("IR\n", 1))
         self.assertEqual(cicc("-o ir -lto", status=3, PTX_STATUS=3, IR_STATUS=3).err, "warned\n")
         self.assertEqual((cicc("-o ir -lto", status=2, PTX_STATUS=3).ids, ir.exists()), (["unsupported"], False))
 

@@ -62,12 +62,19 @@ class Wrapper(Case):
 
     def test_a_rule_is_never_lost_in_lto_ir_or_optix_ir(self):
         self.write("bounded.cu", SOURCE.replace("void", "void __launch_bounds__(96)"))
-        for options in ["-arch=sm_90", "-dlto", "-dc"], ["-gencode=arch=compute_90,code=lto_90", "-dc"], ["--optix-ir"]:
+        for options in ["-gencode=arch=compute_90,code=lto_90", "-dc"], ["--optix-ir"]:
             with self.subTest(options):
                 result = self.run_program(self.kit / "bin/nvcc", *options, "k.cu", "-o", "lost", status=2, ids=["unsupported"])
                 self.assertRegex(result.err, "^k.cu: error: a rule would change max_threads of 'scale'")
                 self.assertFalse((self.dir / "lost").exists())
                 self.run_program(self.kit / "bin/nvcc", *options, "bounded.cu", "-o", "kept")
+
+    def test_lto_ir_beside_a_cubin_is_built_with_a_warning(self):
+        nvcc = self.kit / "bin/nvcc"
+        result = self.run_program(nvcc, "-gencode=arch=compute_90,code=[sm_90,lto_90]", "-dc", "k.cu", ids=["unsupported"])
+        self.assertRegex(result.err, "^k.cu: warning: a rule would change max_threads of 'scale'")
+        self.run_program(nvcc, "-arch=sm_90", "-dlink", "-cubin", "k.o", "-o", "linked.cubin")
+        self.assertEqual(cubin.kernel_bounds((self.dir / "linked.cubin").read_bytes())["scale"]["maxntid"], [96, 1, 1])
 
     def test_each_architecture_gets_its_own_clamp(self):
         """An SM of sm_80 holds 4 blocks of 512 threads, and one of sm_86 holds 3."""

@@ -112,7 +112,10 @@ static enum lb_status process(struct outcome *outcome, struct lb_rules *rules,
             .size = sizeof from, .name = "input", .read = read_chunk, .user = &reading};
     rules->ctx->user = outcome;
     rules->ctx->scanner = trial->scanner;
-    return lb_process(rules, &from, trial->inspect_only ? NULL : &to, &options, &outcome->result);
+    const enum lb_status status =
+        lb_process(rules, &from, trial->inspect_only ? NULL : &to, &options, &outcome->result);
+    rules->ctx->user = NULL;
+    return status;
 }
 
 static enum lb_status build_and_process(struct outcome *outcome, const struct trial *trial,

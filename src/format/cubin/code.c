@@ -65,7 +65,7 @@ static void note_stack_change(struct stack_use *use, struct slice instruction)
     if (operation == OPERATION_IMAD || (is_addition(operation) && form != FORM_IMMEDIATE))
         use->has_alloca = true;
     else if (is_addition(operation) && is_negative)
-        use->largest_frame = (uint32_t)larger(use->largest_frame, -addend);
+        use->largest_frame = (uint32_t)larger(use->largest_frame, 0U - addend);
 }
 
 struct stack_use lbi_cubin_code_stack_use(struct slice code)

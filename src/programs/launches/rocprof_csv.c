@@ -21,7 +21,7 @@ enum {
     COLUMN_COUNT
 };
 
-_Static_assert((int)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every column");
+_Static_assert((size_t)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every column");
 
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Kernel_Name", "KernelName"}},

@@ -196,6 +196,13 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
         take_match(user, kernel, (size_t)launch.count);
 }
 
+/* The input's own findings were reported when it was first read. */
+static void pass_on_io_error(void *reporter, const struct lb_diag *diag)
+{
+    if (strcmp(diag->id, "io") == 0)
+        report_diag(reporter, diag);
+}
+
 static enum lb_status run_probes(struct namer *namer)
 {
     const struct family *families = BUF_ITEMS(*namer->families, struct family);
@@ -204,7 +211,7 @@ static enum lb_status run_probes(struct namer *namer)
                                        .vendor = namer->tuner->back_end->vendor,
                                        .on_kernel = take_kernel,
                                        .user = namer};
-    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_ctx *ctx = lb_ctx_new(pass_on_io_error, namer->tuner->reporter);
     struct lb_rules *rules = lb_rules_new(ctx);
     enum lb_status status = rules ? LB_OK : LB_ERR_MEMORY;
 
@@ -238,6 +245,8 @@ static bool choose_forms(struct namer *namer)
         return false;
     const enum lb_status status = run_probes(namer);
     if (input_confirm(&tuner->input, LB_OK) != LB_OK)
+        return false;
+    if (status == LB_ERR_IO)
         return false;
     if (status != LB_OK) {
         report(tuner->reporter, LB_ERROR, "io", tuner->input.name,

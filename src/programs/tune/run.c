@@ -17,6 +17,8 @@ static bool find_compiler(struct tuner *tuner)
     const char *name = chosen ? chosen : tuner->back_end->compiler;
 
     tuner->compiler = spawn_find(name, NULL);
+    if (!tuner->compiler && errno == ENOMEM)
+        return report_no_memory(tuner->reporter);
     if (!tuner->compiler)
         report(tuner->reporter, LB_ERROR, "tool", NULL, "cannot find %s: %s; %s", name,
                strerror(errno), tuner->back_end->how_to_find_compiler);

@@ -11,7 +11,8 @@
  *
  * LTO IR and OptiX IR cannot be read or edited, and no ptxas of ours sees their code. The PTX of
  * the same source tells whether a rule is lost there; the last two forms are run twice to get it.
- */
+ * With them a lost rule is an error. With the second form it is a warning, since the bound does
+ * arrive unless the link has -dlto too, and such builds worked with 0.1.0. */
 #include "programs/wrap/cicc.h"
 
 #include <stdlib.h>
@@ -23,8 +24,11 @@
 #include "programs/wrap/stamp.h"
 #include "programs/wrap/unreachable.h"
 
-static const char lto_is_unreachable[] = "no rule reaches LTO IR; compile without -dlto and "
-                                         "code=lto_NN, or state the bound in the source";
+static const char lto_link_loses_it[] =
+    "no rule reaches LTO IR, so a link with -dlto loses it; link without that option, or state "
+    "the bound in the source";
+static const char lto_is_unreachable[] =
+    "no rule reaches LTO IR; compile without code=lto_NN, or state the bound in the source";
 static const char optix_is_unreachable[] =
     "no rule reaches OptiX IR; compile to PTX, or state the bound in the source";
 
@@ -91,25 +95,17 @@ static int compile_to_raw(const struct cicc_run *run, const char *left_out, stru
     return status;
 }
 
-static int check_raw(const struct cicc_run *run, const char *why)
-{
-    struct pass pass = new_pass(run);
-    return check_needs_no_edit(&run->stand_in->applier, &pass, why);
-}
-
 static int compile_and_edit(const struct cicc_run *run)
 {
     struct stand_in *stand_in = run->stand_in;
-    const char *lto_output = value_after(stand_in->argv, "-olto");
     struct pass pass = new_pass(run);
     int status = compile_to_raw(run, NULL, OUR_STREAMS);
 
     pass.output_path = run->output;
-    if (status == 0 && lto_output) {
-        status = check_raw(run, lto_is_unreachable);
+    if (status == 0 && has_word(stand_in->argv, "-olto")) {
+        struct pass check = new_pass(run);
+        status = warn_if_needs_edit(&stand_in->applier, &check, lto_link_loses_it);
         pass.is_repeat = true;
-        if (status != 0)
-            remove_failed_output(lto_output);
     }
     if (status == 0)
         status = apply_pass(&stand_in->applier, &pass);
@@ -130,7 +126,8 @@ static int check_and_compile_to_ir(const struct cicc_run *run, const char *optio
         return EXIT_TROUBLE;
     const int trial = compile_to_raw(run, option, (struct streams){-1, messages});
     close(messages);
-    int status = trial == 0 ? check_raw(run, why) : 0;
+    struct pass check = new_pass(run);
+    int status = trial == 0 ? check_needs_no_edit(&stand_in->applier, &check, why) : 0;
     if (status == 0)
         status = run_with_arguments(run->cicc, stand_in->argv, stand_in->reporter);
     /* An error in the source has failed the real run too, with its own message. */

@@ -10,6 +10,7 @@ struct bound {
 
 struct comparison {
     const struct pass *pass;
+    enum lb_severity severity;
     const char *why;
     struct reporter *reporter;
     struct gathered repaired; /* a `struct bound` for each key of each kernel, in order */
@@ -55,7 +56,8 @@ static void compare_kernel(void *user, struct lb_kernel *kernel)
     }
     if (!changed_key)
         return;
-    report(comparison->reporter, LB_ERROR, "unsupported", pass->source ? pass->source : pass->path,
+    const char *file = pass->source ? pass->source : pass->path;
+    report(comparison->reporter, comparison->severity, "unsupported", file,
            "a rule would change %s of '%.200s', but %s", changed_key, lb_kernel_name(kernel),
            comparison->why);
     comparison->found_change = true;
@@ -88,30 +90,42 @@ static enum lb_status record_repaired_bounds(struct comparison *comparison)
     return status;
 }
 
-static enum lb_status report_changes(struct applier *applier, const struct pass *pass,
-                                     const char *why)
+static enum lb_status report_changes(struct applier *applier, struct comparison *comparison)
 {
-    struct comparison comparison = {.pass = pass, .why = why, .reporter = apply_reporter(applier)};
-    enum lb_status status = record_repaired_bounds(&comparison);
+    enum lb_status status = record_repaired_bounds(comparison);
 
     if (status == LB_OK)
-        status = visit_kernels(&comparison, applier->rules, compare_kernel);
-    gathered_free(&comparison.repaired);
+        status = visit_kernels(comparison, applier->rules, compare_kernel);
+    gathered_free(&comparison->repaired);
     if (status != LB_OK) {
-        report(comparison.reporter, LB_ERROR, "io", pass->path,
+        report(comparison->reporter, LB_ERROR, "io", comparison->pass->path,
                "cannot tell what the rules would change: %s", lb_status_string(status));
         return LB_ERR_IO;
     }
-    return comparison.found_change ? LB_ERR_INPUT : LB_OK;
+    return comparison->found_change && comparison->severity == LB_ERROR ? LB_ERR_INPUT : LB_OK;
+}
+
+static int check(struct applier *applier, struct pass *pass, enum lb_severity severity,
+                 const char *why)
+{
+    struct comparison comparison = {.pass = pass, .severity = severity, .why = why};
+
+    pass->inspect_only = true;
+    if (!apply_begin(applier, pass))
+        return EXIT_TROUBLE;
+    comparison.reporter = severity == LB_ERROR ? apply_reporter(applier) : applier->reporter;
+    enum lb_status verdict = pass->status;
+    if (verdict == LB_OK && pass->edits > 0)
+        verdict = report_changes(applier, &comparison);
+    return apply_end(applier, pass, verdict, true);
 }
 
 int check_needs_no_edit(struct applier *applier, struct pass *pass, const char *why)
 {
-    pass->inspect_only = true;
-    if (!apply_begin(applier, pass))
-        return EXIT_TROUBLE;
-    enum lb_status verdict = pass->status;
-    if (verdict == LB_OK && pass->edits > 0)
-        verdict = report_changes(applier, pass, why);
-    return apply_end(applier, pass, verdict, true);
+    return check(applier, pass, LB_ERROR, why);
+}
+
+int warn_if_needs_edit(struct applier *applier, struct pass *pass, const char *why)
+{
+    return check(applier, pass, LB_WARNING, why);
 }
