@@ -24,7 +24,8 @@ static void take_diag(void *user, const struct lb_diag *diag)
 
     if (diag->severity != LB_ERROR)
         return;
-    if (checker->is_reading_input && strcmp(diag->id, "breaks-launch") != 0)
+    const bool is_news = strcmp(diag->id, "breaks-launch") == 0 || strcmp(diag->id, "io") == 0;
+    if (checker->is_reading_input && !is_news)
         return;
     checker->has_error = true;
     report_diag(checker->reporter, diag);
