@@ -1,6 +1,7 @@
 #include "programs/launches/rules_writer.h"
 
 #include "programs/cli/output.h"
+#include "programs/cli/yaml_string.h"
 
 static const char heading[] =
     "# Written by kernel-launches. A trace is a sample: other inputs, settings or GPUs may launch\n"
@@ -11,27 +12,6 @@ static const char heading[] =
 static const char *shown_path(const struct rules_writer *writer)
 {
     return strcmp(writer->path, "-") == 0 ? "<stdout>" : writer->path;
-}
-
-static bool is_printable(const char *text)
-{
-    return lb_escape(text, NULL, 0) == strlen(text);
-}
-
-/* Single quotes leave the backslashes of a pattern as they are. */
-static void add_quoted(struct buf *out, const char *text)
-{
-    if (!strpbrk(text, "\"\\")) {
-        lbi_buf_printf(out, "\"%s\"", text);
-        return;
-    }
-    lbi_buf_append_text(out, "'");
-    for (; *text; text++) {
-        if (*text == '\'')
-            lbi_buf_append_text(out, "'");
-        lbi_buf_append(out, text, 1);
-    }
-    lbi_buf_append_text(out, "'");
 }
 
 static void add_launch(struct buf *out, const struct traced_launch *launch)
@@ -84,7 +64,7 @@ static void add_bound(struct rules_writer *writer, const struct kernel *kernel)
 static void add_name(struct buf *out, const struct kernel *kernel)
 {
     lbi_buf_printf(out, "  - %s: ", kernel->symbol ? "symbol" : "kernel");
-    add_quoted(out, kernel->symbol ? kernel->symbol : kernel->pattern);
+    yaml_append_quoted(out, kernel->symbol ? kernel->symbol : kernel->pattern);
     lbi_buf_append_text(out, "\n");
 }
 
@@ -114,7 +94,7 @@ static bool can_be_read_back(struct lb_ctx *ctx, const struct kernel *kernel)
 /* NULL if nothing speaks against a rule. */
 static const char *obstacle_to_rule(struct lb_ctx *ctx, const struct kernel *kernel)
 {
-    if (!is_printable(kernel->traced_name) || !is_printable(kernel->pattern))
+    if (!yaml_can_hold(kernel->traced_name) || !yaml_can_hold(kernel->pattern))
         return "its name holds bytes that are not printable text";
     if (!can_be_read_back(ctx, kernel))
         return "a rules file would refuse its name";
@@ -159,19 +139,12 @@ bool rules_writer_compose(struct rules_writer *writer, const struct kernels *ker
 
 bool rules_writer_save(const struct rules_writer *writer)
 {
-    const struct lb_span text = {writer->text.data, writer->text.length};
     struct output output = {.reporter = writer->reporter, .path = writer->path};
-    const struct lb_output sink = output_for_library(&output);
-    const int error = sink.write(sink.user, &text, 1, 1);
-    bool ok = false;
 
-    if (error == 0)
-        ok = output_commit(&output);
-    else
-        lbi_diag_io(writer->text.ctx, sink.name, "write", error);
-    output_close(&output);
-    if (ok && !writer->reporter->json && !output_is_stdout(writer->path))
+    if (!output_save(&output, buf_slice(&writer->text)))
+        return false;
+    if (!writer->reporter->json && !output_is_stdout(writer->path))
         report(writer->reporter, LB_NOTE, "edit", writer->path, "wrote %zu rule%s",
                writer->rule_count, writer->rule_count == 1 ? "" : "s");
-    return ok;
+    return true;
 }
