@@ -93,7 +93,7 @@ static size_t find_name_start(struct slice text)
 static bool can_be_return_type(struct slice type)
 {
     return slice_is(type, "void") || slice_is(type, "__global__ void") || slice_is(type, "auto") ||
-           slice_starts(type, "decltype") || lbi_text_search(type, 0, "::") < type.length;
+           slice_starts(type, "decltype") || lbi_text_contains(type, "::");
 }
 
 struct printed lbi_printed_split(struct slice text)

@@ -17,8 +17,8 @@ static bool is_empty(struct slice bytes)
 static bool is_cuobjdump_listing(struct slice bytes)
 {
     const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
-    return lbi_text_search(head, 0, "Fatbin ptx code:") < head.length ||
-           lbi_text_search(head, 0, "Fatbin elf code:") < head.length;
+    return lbi_text_contains(head, "Fatbin ptx code:") ||
+           lbi_text_contains(head, "Fatbin elf code:");
 }
 
 static bool is_tar(struct slice bytes)

@@ -83,7 +83,7 @@ static size_t measure_stem(struct slice wanted, struct slice name)
     if (literal.length > 0 && literal.length < sizeof word) {
         if (slice_ends(name, word))
             return 1;
-        if (too_far > 2 && lbi_text_search(name, 0, word) < name.length)
+        if (too_far > 2 && lbi_text_contains(name, word))
             return 2;
     }
     if (name.length > literal.length && slice_ends(wanted, "*"))

@@ -222,9 +222,8 @@ static bool is_pack(struct slice parameter)
 
 bool lbi_pasted_may_mislead_llvm(struct slice name)
 {
-    return lbi_text_search(name, 0, ">(") < name.length ||
-           lbi_text_search(name, 0, "(auto") < name.length ||
-           lbi_text_search(name, 0, " auto") < name.length;
+    return lbi_text_contains(name, ">(") || lbi_text_contains(name, "(auto") ||
+           lbi_text_contains(name, " auto");
 }
 
 bool lbi_pasted_are_same_parameters(struct slice pasted, struct overload kernel, bool is_foreign)

@@ -258,7 +258,7 @@ static bool holds_last_identifier(struct slice symbol, struct slice glob)
         start--;
     memcpy(word, glob.data + start, end - start);
     word[end - start] = '\0';
-    return start < end && lbi_text_search(symbol, 0, word) < symbol.length;
+    return start < end && lbi_text_contains(symbol, word);
 }
 
 static bool may_match_whole_name(struct slice glob, struct slice leading, struct slice symbol)

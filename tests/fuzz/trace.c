@@ -138,7 +138,7 @@ static bool can_be_split(struct slice input)
     if (input.length >= TRACE_CHUNK_BYTES || slice_find(input, 0, '\0') < input.length)
         return false;
     if (slice_starts(input, "{"))
-        return lbi_text_search(input, 0, "\"traceEvents\"") < input.length;
+        return lbi_text_contains(input, "\"traceEvents\"");
     return is_letter(input.data[0]) || slice_starts(input, "\"") || slice_starts(input, "==");
 }
 

@@ -159,7 +159,7 @@ bool outcome_has(const struct outcome *outcome, const char *id)
     char ending[64];
 
     (void)snprintf(ending, sizeof ending, " [%s]\n", id);
-    return lbi_text_search(messages, 0, ending) < messages.length;
+    return lbi_text_contains(messages, ending);
 }
 
 static bool same(const struct buf *a, const struct buf *b)

@@ -41,7 +41,7 @@ static struct sample sample_for(enum lb_key key, size_t stored_width)
 
 static bool shows(const struct buf *listing, const char *text)
 {
-    return lbi_text_search(buf_slice(listing), 0, text) < listing->length;
+    return lbi_text_contains(buf_slice(listing), text);
 }
 
 /* Applies one field of a rule, and lists the output as a new input. */

@@ -60,7 +60,7 @@ static bool has_amdgpu_directive(struct slice text)
                                         ".hsa_code_object_"};
 
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (lbi_text_search(text, 0, marks[i]) < text.length)
+        if (lbi_text_contains(text, marks[i]))
             return true;
     return false;
 }
@@ -148,9 +148,9 @@ static void read_v2_isa(struct assembly *assembly, struct slice operands)
 
 static bool read_target(struct assembly *assembly, struct slice directive, struct slice target)
 {
-    const bool is_pal = lbi_text_search(target, 0, "amdpal") < target.length;
+    const bool is_pal = lbi_text_contains(target, "amdpal");
 
-    if (is_pal || lbi_text_search(target, 0, "mesa3d") < target.length)
+    if (is_pal || lbi_text_contains(target, "mesa3d"))
         return lbi_metadata_refuse_foreign(&assembly->metadata, asm_place(&assembly->cursor),
                                            is_pal);
     if (assembly->metadata.module.arch[0] == '\0' || slice_is(directive, ".amdgcn_target"))

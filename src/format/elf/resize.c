@@ -50,8 +50,7 @@ static bool is_hidden_by_another_copy(const struct object *object, struct range 
         if (range_contains(segment, note))
             return false;
         const struct slice bytes = slice_range(object->image, segment.offset, range_end(segment));
-        if (lbi_text_search(bytes, 0, "amdhsa.kernels") < bytes.length ||
-            lbi_text_search(bytes, 0, "\nKernels:") < bytes.length)
+        if (lbi_text_contains(bytes, "amdhsa.kernels") || lbi_text_contains(bytes, "\nKernels:"))
             found_copy = true;
     }
     return found_copy;

@@ -12,8 +12,7 @@ static bool fail_cut_short(const struct ir_module *module, struct ir_token start
 static bool fail_defined_twice(const struct ir_module *module, struct slice text,
                                struct ir_token name)
 {
-    const bool is_bundle =
-        lbi_text_search(text, 0, "__CLANG_OFFLOAD_BUNDLE____START__") < text.length;
+    const bool is_bundle = lbi_text_contains(text, "__CLANG_OFFLOAD_BUNDLE____START__");
 
     return diag_fail(
         module->ctx, DIAG_SYNTAX, ir_place(module, name), "'%.*s' is defined twice%s",
@@ -229,8 +228,8 @@ static void read_node(struct ir_module *module, struct ir_lexer lexer, struct ir
 static bool check_old_opencl(const struct ir_module *module, struct slice text)
 {
     if (module->old_opencl_list.kind == IR_META &&
-        lbi_text_search(text, 0, "!\"reqd_work_group_size\"") < text.length &&
-        lbi_text_search(text, 0, "!reqd_work_group_size") == text.length)
+        lbi_text_contains(text, "!\"reqd_work_group_size\"") &&
+        !lbi_text_contains(text, "!reqd_work_group_size"))
         return diag_fail(module->ctx, DIAG_UNSUPPORTED, ir_place(module, module->old_opencl_list),
                          "the sizes in !opencl.kernels, the form from before LLVM 3.9, are not "
                          "read; compile with a later clang, or state them in a rules file");

@@ -27,11 +27,6 @@ struct kernel_edit {
     size_t attributes_end, attachments_end;
 };
 
-static bool holds(struct slice text, const char *words)
-{
-    return lbi_text_search(text, 0, words) < text.length;
-}
-
 /* IR states no version, but clang names itself, and LLVM 21 brought the attribute "captures". */
 static bool is_from_new_llvm(struct slice text)
 {
@@ -41,7 +36,7 @@ static bool is_from_new_llvm(struct slice text)
 
     if (lbi_text_digits(slice_range(rest, 0, slice_find(rest, 0, '.')), 10, &major))
         return major >= FIRST_NVVM_ATTRIBUTES;
-    return holds(text, " captures(") || holds(text, " \"nvvm.");
+    return lbi_text_contains(text, " captures(") || lbi_text_contains(text, " \"nvvm.");
 }
 
 struct ir_writer lbi_ir_writer_new(const struct ir_module *ir, struct slice text,

@@ -83,7 +83,6 @@ static void copy_part(enum record_part part, const struct snapshot *from, struct
         to->arch = from->arch;
     } else if (part == PART_NAMES) {
         to->symbol = from->symbol;
-        to->name = from->name;
     } else {
         to->measures = from->measures;
     }

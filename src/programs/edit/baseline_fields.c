@@ -46,8 +46,7 @@ static const char *read_names(const json_t *record, struct arena *strings, struc
     kernel->symbol = copy_string(record, "symbol", strings);
     if (!kernel->symbol)
         return "needs a string for \"symbol\"";
-    kernel->name = copy_string(record, "name", strings);
-    return kernel->name ? NULL : "needs a string for \"name\"";
+    return json_is_string(json_object_get(record, "name")) ? NULL : "needs a string for \"name\"";
 }
 
 static bool is_count(const json_t *value)

@@ -23,7 +23,7 @@ struct measures {
 };
 
 struct snapshot {
-    const char *format, *arch, *symbol, *name;
+    const char *format, *arch, *symbol;
     struct lb_location place;
     struct measures measures;
     struct snapshot *partner; /* the same kernel on the other side, or NULL */

@@ -67,8 +67,7 @@ static enum header_kind classify(struct trace *trace, struct slice line,
 /* Every header has a column with "name" in it, and few rows do. */
 static bool may_be_header(struct slice line)
 {
-    return lbi_text_search(line, 0, "ame") < line.length ||
-           lbi_text_search(line, 0, "AME") < line.length;
+    return lbi_text_contains(line, "ame") || lbi_text_contains(line, "AME");
 }
 
 static struct header header_in(struct trace *trace, struct slice line,

@@ -224,8 +224,8 @@ static struct slice next_ir_global(struct slice line, size_t *at)
 
 static bool is_dynamic_lds(struct slice line)
 {
-    return lbi_text_search(line, 0, " external ") < line.length &&
-           lbi_text_search(line, 0, "addrspace(3) global [0 x") < line.length;
+    return lbi_text_contains(line, " external ") &&
+           lbi_text_contains(line, "addrspace(3) global [0 x");
 }
 
 void call_graph_read_ir(struct call_graph *graph, struct slice text)

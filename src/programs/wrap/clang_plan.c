@@ -25,14 +25,10 @@
 
 static const char word_start[] = " \"";
 
-static bool contains(struct slice text, const char *needle)
-{
-    return lbi_text_search(text, 0, needle) < text.length;
-}
-
 static bool is_diagnostic(struct slice line)
 {
-    return contains(line, "warning: ") || contains(line, "error: ") || contains(line, "note: ");
+    return lbi_text_contains(line, "warning: ") || lbi_text_contains(line, "error: ") ||
+           lbi_text_contains(line, "note: ");
 }
 
 static bool is_of_banner(struct slice line)
@@ -49,7 +45,7 @@ static bool is_of_banner(struct slice line)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (slice_starts(line, starts[i]))
             return true;
-    return contains(line, "clang version ") && !is_diagnostic(line);
+    return lbi_text_contains(line, "clang version ") && !is_diagnostic(line);
 }
 
 /* In clang 14, -### exits with 0 after an error, and may list some of the jobs. */
