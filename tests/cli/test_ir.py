@@ -76,6 +76,16 @@ class Edits(Case):
         self.edit("amdgpu-note-patch", AMDGPU + kernel, "--max-flat-workgroup-size 64")
         self.edit("amdgpu-note-patch", optimised, "--max-flat-workgroup-size 64", ids=["callees"])
 
+    def test_a_tail_call_shows_the_optimiser_in_a_kernel_that_is_marked_as_used(self):
+        text = AMDGPU + define("k", f'{FLAT}="1,256"', calls="f") + define("f", convention="internal")
+        self.patch("--force", "--max-flat-workgroup-size", "512", "-", input=text.replace("call", "tail call"), status=1,
+                   ids=["loosen"])
+
+    def test_new_text_goes_before_a_closing_nul(self):
+        text = AMDGPU + define("k", "#0") + define("other", "#0") + f'attributes #0 = {{ nounwind {FLAT}="1,256" }}\n'
+        edit = "-k", "k", "--max-flat-workgroup-size", "64", "-"
+        self.assertEqual(self.patch(*edit, input=text + "\0").out, self.patch(*edit, input=text).out + "\0")
+
     def test_a_linked_device_library_does_not_make_ir_optimised(self):
         library = define("f", "local_unnamed_addr", "internal")
         self.edit("amdgpu-note-patch", AMDGPU + define("k", calls="f") + library, "--max-flat-workgroup-size 64")

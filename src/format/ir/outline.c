@@ -57,12 +57,17 @@ static void read_property(struct ir_module *module, struct ir_lexer *lexer, stru
 static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t function,
                       struct ir_token start)
 {
+    const bool is_kernel = ir_function_at(module, function)->is_kernel;
     bool in_call = false;
 
     for (size_t depth = 1; depth > 0;) {
         const struct ir_token token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, start);
+        /* TailCallElim's mark. It shows the optimiser in a kernel that is marked as used, which
+         * gets no local_unnamed_addr. */
+        if (is_kernel && ir_is_word(token, "tail") && ir_is_word(ir_peek(*lexer), "call"))
+            module->is_optimised = true;
         if (in_call && token.kind == IR_GLOBAL)
             add_call(module, function, token);
         if (token.kind == IR_GLOBAL || ir_is_word(token, "asm") ||
@@ -128,12 +133,14 @@ static bool has_parameter_list(struct ir_lexer lexer)
     return lbi_ir_accept(&lexer, '(');
 }
 
-/* A declaration has its attachments before its name, and nothing of interest after it. */
+/* A declaration has its attachments before its name, and nothing of interest after it. A definition
+ * has them after its name, which is the only place where write.c looks for them. */
 static bool read_function(struct ir_module *module, struct ir_lexer *lexer, struct ir_token keyword)
 {
     const size_t first_property = BUF_COUNT(module->properties, struct ir_property);
     struct ir_token token = keyword;
     const bool is_internal = ir_is_word(ir_peek(*lexer), "internal");
+    const bool is_declaration = ir_is_word(keyword, "declare");
     bool is_kernel = false;
 
     while (token.kind != IR_GLOBAL) {
@@ -146,14 +153,15 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
             is_kernel = true;
             module->kernel_vendor = convention->vendor;
         }
-        read_property(module, lexer, token, NO_INDEX, NULL);
+        if (is_declaration)
+            read_property(module, lexer, token, NO_INDEX, NULL);
     }
     const size_t index = lbi_ir_function_named(module, token);
     if (index == NO_INDEX)
         return false;
     for (size_t i = first_property; i < BUF_COUNT(module->properties, struct ir_property); i++)
         BUF_ITEMS(module->properties, struct ir_property)[i].function = index;
-    if (ir_is_word(keyword, "declare"))
+    if (is_declaration)
         return true;
 
     struct ir_function *function = ir_function_at(module, index);

@@ -56,10 +56,14 @@ struct ir_writer lbi_ir_writer_new(const struct ir_module *ir, struct slice text
 
 void lbi_ir_writer_finish(struct ir_writer *writer)
 {
+    size_t end = writer->text.length;
+
+    /* A JIT compiler's module may be a C string, and what followed its NUL would be lost. */
+    while (end > 0 && writer->text.data[end - 1] == '\0')
+        end--;
     if (writer->appendix.length > 0) {
-        struct buf *out =
-            lbi_splice_replace(writer->splice, writer->text.length, writer->text.length);
-        if (!slice_ends(writer->text, "\n"))
+        struct buf *out = lbi_splice_replace(writer->splice, end, end);
+        if (!slice_ends(slice_head(writer->text, end), "\n"))
             lbi_buf_append_text(out, writer->line_end);
         lbi_buf_append_slice(out, buf_slice(&writer->appendix));
     }
