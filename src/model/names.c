@@ -47,7 +47,7 @@ bool lbi_names_set_printed(struct names *names, struct slice text)
     struct buf *parameters = &names->forms[NAME_PARAMETERS];
 
     /* A text such as ".kd" is all decoration, so it can only be a symbol. */
-    if (parts.name.length == 0)
+    if (lbi_text_trim(parts.name).length == 0)
         return lbi_names_set(names, text);
     if (!lbi_names_set(names, parts.name))
         return false;

@@ -73,6 +73,17 @@ static void write_shorter(struct names *names, struct buf *out)
         end_with_star(out);
 }
 
+static bool selects(struct slice text, struct names *names)
+{
+    struct arena arena = {.ctx = names->symbol.ctx};
+    struct pattern pattern;
+    const bool is_selected = lbi_pattern_compile(&arena, at_nowhere(), text, &pattern) &&
+                             lbi_pattern_matches(&pattern, names);
+
+    lbi_arena_free(&arena);
+    return is_selected;
+}
+
 /* `out` is empty. */
 static void write_pattern(struct names *names, bool with_parameters, struct buf *out)
 {
@@ -90,6 +101,13 @@ static void write_pattern(struct names *names, bool with_parameters, struct buf 
         append_escaped(portable, ESCAPE_STARS, out);
     if (out->length > LIMIT_NAME)
         write_shorter(names, out);
+    if (selects(buf_slice(out), names))
+        return;
+    /* A trace may hold any text, and what no demangler would print can be read in two ways. */
+    out->length = 0;
+    append_escaped(buf_slice(&names->symbol), ESCAPE_STARS, out);
+    if (out->length > LIMIT_NAME)
+        end_with_star(out);
 }
 
 size_t lb_pattern_from_name(const char *name, int with_parameters, char *out, size_t capacity)

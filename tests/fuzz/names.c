@@ -77,7 +77,8 @@ static const char *check_symbol(struct lb_ctx *ctx, const char *symbol)
     struct buf signature = buf_new(ctx);
     const char *broken = NULL;
     const bool was_read = lbi_demangle(slice_of(symbol), DEMANGLE_SIGNATURE, &signature);
-    const bool is_function = slice_ends(buf_slice(&signature), ")");
+    const bool is_function =
+        slice_ends(buf_slice(&signature), ")") && !slice_ends(buf_slice(&signature), "operator()");
 
     if (was_read && is_function && signature.length < LIMIT_NAME / 2)
         broken = check_printed(ctx, symbol, &signature);
