@@ -19,6 +19,7 @@ __device__ int (*table[2])(int *, int) = {small, large};
 
 KERNEL grows_by_recursion(int *p, int n) { FRAME(64); *p = frame[n] + even(p, n); }
 KERNEL grows_by_alloca(int *p, int n) { FRAME(64); ALLOCA; *p = frame[n] + more[p[1]]; }
+KERNEL grows_without_frame(int *p, int n) { int *more = (int *)alloca(4 * n); more[p[0]] = n; *p = more[p[1]]; }
 KERNEL grows_in_callee(int *p, int n) { FRAME(64); *p = frame[n] + allocate(p, n); }
 KERNEL fixed_alone(int *p, int n) { FRAME(64); *p = frame[n]; }
 KERNEL fixed_with_callee(int *p, int n) { FRAME(64); *p = frame[n] + small(p, n); }
@@ -38,8 +39,12 @@ class Stacks(Case):
                 fixed = {name: int(size) for name, size in re.findall(r"Function (fixed\w+):\s.*STACK:(\d+)", usage)}
                 ours = {kernel["symbol"]: kernel["resources"]["stack_bytes"]
                         for kernel in self.kernels("ptx-fix", "--resources", "k.cubin")}
-                self.assertEqual(
-                    ours, {**fixed, "grows_by_recursion": None, "grows_by_alloca": None, "grows_in_callee": None})
+                self.assertEqual(ours, {**fixed, **dict.fromkeys(re.findall(r"grows_\w+", SOURCE))})
+
+    def test_alloca_shows_in_debug_code_that_has_no_local_stores(self):
+        self.run_program("nvcc", "-arch=sm_90", "-G", "-cubin", self.write("k.cu", SOURCE))
+        kernel, = self.kernels("ptx-fix", "--resources", "-k", "grows_without_frame", "k.cubin")
+        self.assertIsNone(kernel["resources"]["stack_bytes"])
 
 
 main()

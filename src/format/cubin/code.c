@@ -3,6 +3,7 @@
  *
  * The stack pointer is R1, and the stack grows down:
  *
+ *     LDC R1, c[0x0][0x28]          a kernel's first instruction; or a MOV
  *     IADD3 R1, R1, -0x100, RZ      a frame of 256 bytes; or VIADD R1, R1, 0xffffff00
  *     IADD3 R1, R1, -R4, RZ         alloca; or IMAD.IADD R1, R1, 0x1, -R4
  *     IMAD.MOV.U32 R1, RZ, RZ, R3   a move, as when a function returns */
@@ -79,6 +80,13 @@ struct stack_use lbi_cubin_code_stack_use(struct slice code)
             note_stack_change(&use, instruction);
     }
     return use;
+}
+
+bool lbi_cubin_code_loads_stack_pointer(struct slice code)
+{
+    if (instruction_count(code) == 0)
+        return false;
+    return FIELD_READ(instruction_at(code, 0), struct instruction, destination) == STACK_POINTER;
 }
 
 bool lbi_cubin_code_stores_to_stack(struct slice code)

@@ -14,6 +14,8 @@ struct stack_use {
 
 struct stack_use lbi_cubin_code_stack_use(struct slice code);
 bool lbi_cubin_code_stores_to_stack(struct slice code);
+/* Whether a kernel starts by setting up its stack pointer. */
+bool lbi_cubin_code_loads_stack_pointer(struct slice code);
 /* Counts the instructions of the kinds that spill and refill: the loads and stores of local memory,
  * and of shared memory, where ptxas 13 spills if it is asked to. */
 size_t lbi_cubin_code_count_possible_spills(struct slice code);

@@ -84,9 +84,11 @@ static bool outgrows_stack(const struct figures *figures, const struct function 
         return true;
     if (figures->sm < FIRST_SM_WITH_KNOWN_CODE)
         return false;
-    /* Code with no stack need not keep a stack pointer, so its register tells nothing. */
-    if (bytes == 0)
-        return lbi_cubin_code_stores_to_stack(kernel->code);
+    if (bytes == 0 && lbi_cubin_code_stores_to_stack(kernel->code))
+        return true;
+    /* Code with no stack need not keep a stack pointer, and then its register tells nothing. */
+    if (bytes == 0 && !lbi_cubin_code_loads_stack_pointer(kernel->code))
+        return false;
     const struct stack_use own =
         lbi_cubin_code_stack_use(slice_head(kernel->code, kernel->own_code_length));
     const struct stack_use inner =
