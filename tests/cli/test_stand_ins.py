@@ -48,7 +48,9 @@ class Wrapper(Case):
         self.assertEqual(self.wrap("in put", status=1).out, "")
         self.write("in put", ptx(".maxntid ?"))
         self.assertEqual(self.wrap("in put", status=255, STATUS=255).err, "said\n")
-        self.assertEqual(self.wrap("in put", status=2).ids, ["syntax"])
+        unbounded = self.write("out", "what ptxas wrote")
+        self.assertEqual(self.wrap("in put", "-o", "out", status=2).ids, ["syntax"])
+        self.assertFalse(unbounded.exists())
 
     def test_only_a_named_kernel_can_fail_the_build(self):
         self.write("in put", ptx() + ptx(".reqntid 2048", name="unnamed", header=""))

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/wrap/entries.h"
 #include "programs/wrap/nvcc.h"
 #include "programs/wrap/overrides.h"
 #include "programs/wrap/ptxas_arguments.h"
@@ -28,7 +29,7 @@ static bool check_arguments(const struct stand_in *stand_in)
             return report_usage(
                 stand_in->reporter,
                 "ptxas-wrap cannot edit PTX that comes through '%.40s'; name the file on the "
-                "command line, or run the real ptxas",
+                "command line, or run the real ptxas (give it to ptx-tune with --ptxas)",
                 argument.word);
         if (log && argument.role == PTXAS_INPUT && output_path_hits(log, argument.word))
             return report_usage(stand_in->reporter,
@@ -42,17 +43,17 @@ static bool check_arguments(const struct stand_in *stand_in)
     return true;
 }
 
-/* NULL if none is named. */
-static const char *arch_of(char *const *argv)
+/* NULL if the option is not given. */
+static const char *value_of(char *const *argv, enum ptxas_role option)
 {
     struct ptxas_arguments arguments = {argv + 1};
     struct ptxas_argument argument;
-    const char *arch = NULL;
+    const char *value = NULL;
 
     while (ptxas_arguments_next(&arguments, &argument))
-        if (argument.role == PTXAS_ARCH)
-            arch = argument.value;
-    return arch;
+        if (argument.role == option)
+            value = argument.value;
+    return value;
 }
 
 struct ptxas_run {
@@ -79,6 +80,9 @@ static int take_pass(struct ptxas_run *run, struct pass *pass)
     /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
     if (verdict == LB_ERR_INPUT)
         refusal = run_with_arguments(run->ptxas, run->stand_in->argv, run->stand_in->reporter);
+    /* Make would take a cubin that is left, and that has no bounds, for up to date. */
+    if (verdict == LB_ERR_INPUT && refusal == 0)
+        remove_failed_output(value_of(run->stand_in->argv, PTXAS_OUTPUT));
     const int status = apply_end(applier, pass, verdict, refusal == 0);
     return refusal != 0 ? refusal : status;
 }
@@ -150,7 +154,7 @@ int wrap_ptxas(struct stand_in *stand_in, const char *ptxas)
 {
     struct ptxas_run run = {.stand_in = stand_in,
                             .ptxas = ptxas,
-                            .arch = arch_of(stand_in->argv),
+                            .arch = value_of(stand_in->argv, PTXAS_ARCH),
                             .overrides = overrides_read(stand_in->argv + 1),
                             .needs_copies = nvcc_runs_our_cicc(stand_in->self)};
     int status = 0;
