@@ -305,9 +305,6 @@ static bool read_list(struct rules_file *file, const struct node *list)
     if (list->kind == NODE_MAP || list->text.length > 0)
         return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, list),
                          "'rules' takes a list; start each rule with '- '");
-    if (list->kind == NODE_SCALAR && (file->rules->flags & LB_AUDIT))
-        diag_report(file->ctx, AS_ERROR, DIAG_EMPTY_RULE, file_place(file, list),
-                    "nothing follows 'rules:'; if that is meant, write rules: []");
     for (const struct node *rule = node_first(list); rule; rule = node_next(rule))
         if (!read_rule(file, rule, file_number))
             return false;

@@ -93,19 +93,49 @@ static void report_rule(const struct lb_rules *rules, const struct rule *rule, s
 }
 
 /* Some rules need not match. If all are such and none did, an audit has held nothing to them. */
-static void note_if_no_rule_applied(const struct rules_in_use *in_use)
+static bool did_no_rule_apply(const struct rules_in_use *in_use)
 {
-    const struct lb_rules *rules = in_use->rules;
-    const size_t count = BUF_COUNT(rules->list, struct rule);
+    const size_t count = BUF_COUNT(in_use->rules->list, struct rule);
 
-    if (count == 0)
-        return;
     for (size_t number = 0; number < count; number++)
         if (has_matched(in_use->usage, number) || unused_pattern(in_use, number))
-            return;
-    diag_report(rules->ctx, AS_NOTE, DIAG_UNCHECKED, rules_at(rules, 0)->place,
-                "no rule applies to any kernel, so none is confirmed: each holds only launches of "
-                "other kernels, or is for the other vendor");
+            return false;
+    return count > 0;
+}
+
+/* A trace names other libraries' kernels too, but a misspelt name looks just the same. */
+static void note_unmatched_launches(const struct rules_in_use *in_use)
+{
+    const struct lb_rules *rules = in_use->rules;
+    const struct rule *first = NULL;
+    size_t count = 0;
+
+    for (size_t number = 0; number < BUF_COUNT(rules->list, struct rule); number++) {
+        const struct rule *rule = rules_at(rules, number);
+        if (has_matched(in_use->usage, number) || !rule_has_only_launches(rule) ||
+            is_for_unseen_vendor(in_use->usage, rule))
+            continue;
+        if (count++ == 0)
+            first = rule;
+    }
+    if (first)
+        diag_report(
+            rules->ctx, AS_NOTE, DIAG_UNCHECKED, first->place,
+            "the launches of %zu rule%s match no kernel, and are not confirmed; %s '%.200s'", count,
+            count == 1 ? "" : "s", count == 1 ? "it is for" : "the first is for",
+            first->pattern.text);
+}
+
+static void note_what_audit_left_out(const struct rules_in_use *in_use)
+{
+    const struct lb_rules *rules = in_use->rules;
+
+    if (did_no_rule_apply(in_use))
+        diag_report(rules->ctx, AS_NOTE, DIAG_UNCHECKED, rules_at(rules, 0)->place,
+                    "no rule applies to any kernel, so none is confirmed: each holds only launches "
+                    "of other kernels, or is for the other vendor");
+    else
+        note_unmatched_launches(in_use);
 }
 
 void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules)
@@ -118,7 +148,7 @@ void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *ru
         if (unused_pattern(&in_use, number))
             report_rule(rules, rules_at(rules, number), lbi_hints_get(&usage->hints, number));
     if (rules->flags & LB_AUDIT)
-        note_if_no_rule_applied(&in_use);
+        note_what_audit_left_out(&in_use);
 }
 
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)

@@ -267,8 +267,7 @@ class Audit(Objects):
             self.patch("--check", "--rules=r.yaml", path, ids=["empty-rule"])
             self.patch("--audit", "-q", "-Wno-empty-rule", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
         self.write("r.yaml", "version: 1\nrules:\n")
-        self.patch("--check", "--rules=r.yaml", path, ids=[])
-        self.patch("--audit", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
+        self.patch("--audit", "--rules=r.yaml", path, ids=[])  # as a tuner leaves it if no kernel needs a rule
         self.patch("--audit", "--rules", self.write("r.yaml", "rules: []\n"), path, ids=[])
         self.patch("--audit", "--rules=/dev/null", path, ids=[])
 
@@ -279,6 +278,18 @@ class Audit(Objects):
                 result = self.patch("--audit", self.rules(fields, pattern), *inputs, ids=[])
                 self.assertEqual(result.err.count("note: no rule applies to any kernel"), 1)
         self.assertNotIn("note:", self.patch("--audit", self.rules("launches: [{threads: 64}]"), path).err)
+
+    def test_launches_that_match_no_kernel_are_noted(self):
+        rules = self.write("r.yaml", "rules:\n" + "".join(f"- {{kernel: {name}, launches: [{{threads: 64}}]}}\n"
+                                                          for name in ("k", "misspelt", "library")))
+        result = self.patch("--audit", "--rules", rules, self.object(kernel()), ids=[])
+        self.assertRegex(result.err, "r.yaml:3:.*note: the launches of 2 rules match no kernel.*the first is for 'misspelt'")
+
+    def test_a_table_says_when_its_bounds_are_only_requested(self):
+        path = self.object(kernel(), kernel("other"))
+        result = self.patch("--list", "--resources", self.rules("max_threads: 64"), path)
+        self.assertIn(", 1 with bounds that are only requested", result.out)
+        self.assertNotIn("requested", self.patch("--list", "--resources", self.rules("max_threads: 256"), path).out)
 
     def test_a_key_that_compiled_code_does_not_record_is_noted_once(self):
         arguments = self.rules("waves_per_eu: 4", "*"), self.object(kernel(), kernel("other"))

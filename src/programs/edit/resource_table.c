@@ -65,6 +65,7 @@ struct row {
     struct lb_figures figures;
     struct lb_occupancy occupancy;
     bool is_compiled, spills, is_overload;
+    bool shows_request; /* its bounds are not yet the input's */
 };
 
 static bool is_terminal(const struct resource_table *table)
@@ -341,6 +342,8 @@ static struct row read_row(struct resource_table *table, const struct lb_kernel 
     row.symbol = keep(table, lb_kernel_symbol(kernel));
     row.name = keep(table, name);
     row.bounds = keep(table, bounds_text(kernel, table->stage).text);
+    if (table->stage == LB_AFTER)
+        row.shows_request = strcmp(row.bounds, bounds_text(kernel, LB_BEFORE).text) != 0;
     /* Where these fail, the dashes stay. */
     row.is_compiled = lb_kernel_figures(kernel, table->stage, &row.figures) == LB_OK;
     (void)lb_kernel_occupancy(kernel, table->stage, &row.occupancy);
@@ -360,6 +363,8 @@ static void count_row(struct resource_table *table, const struct row *row)
         table->spilling++;
     if (row->figures.cannot_launch)
         table->unlaunchable++;
+    if (row->is_compiled && row->shows_request)
+        table->requested++;
 }
 
 void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
@@ -419,6 +424,8 @@ void resource_table_finish(struct resource_table *table)
     print_count(table, &used, ",", table->unlaunchable, "unable to launch (" LAUNCH_MARK ")");
     if (table->without_spills > 0)
         print_count(table, &used, ",", table->without_spills, "with spills not recorded");
+    if (table->requested > 0)
+        print_count(table, &used, ",", table->requested, "with bounds that are only requested");
     if (table->uncompiled > 0)
         print_count(table, &used, ",", table->uncompiled, "in PTX or IR");
     (void)putchar('\n');

@@ -23,7 +23,7 @@ struct resource_table {
     struct buf rows;      /* of that module, not yet printed */
     struct arena strings; /* of the module and its rows */
     bool has_printed;
-    uint64_t kernels, spilling, unlaunchable, without_spills, uncompiled;
+    uint64_t kernels, spilling, unlaunchable, without_spills, requested, uncompiled;
 };
 
 void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
