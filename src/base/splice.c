@@ -7,9 +7,9 @@ struct edit {
     size_t order;
 };
 
-struct splice lbi_splice_new(struct lb_ctx *ctx)
+struct splice lbi_splice_new(struct lb_ctx *ctx, struct lb_location file)
 {
-    return (struct splice){buf_new(ctx), buf_new(ctx), buf_new(ctx)};
+    return (struct splice){buf_new(ctx), buf_new(ctx), buf_new(ctx), file};
 }
 
 void lbi_splice_clear(struct splice *splice)
@@ -78,7 +78,7 @@ static bool finish(struct splice *splice, struct slice input)
     lbi_buf_sort(&splice->edits, sizeof *edits, compare_edits);
     for (size_t i = 0; i < count; i++) {
         if (edits[i].start < done || edits[i].end < edits[i].start || edits[i].end > input.length)
-            return diag_fail(splice->edits.ctx, DIAG_MALFORMED, at_nowhere(),
+            return diag_fail(splice->edits.ctx, DIAG_MALFORMED, splice->file,
                              "the parts of the input that have to change overlap");
         done = edits[i].end;
     }

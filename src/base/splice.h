@@ -7,11 +7,12 @@
 
 struct splice {
     struct buf edits;
-    struct buf text; /* the new bytes of every edit, end to end */
-    struct buf kept; /* struct buf: what zero-copy edits point into */
+    struct buf text;         /* the new bytes of every edit, end to end */
+    struct buf kept;         /* struct buf: what zero-copy edits point into */
+    struct lb_location file; /* the input, for a message */
 };
 
-struct splice lbi_splice_new(struct lb_ctx *ctx);
+struct splice lbi_splice_new(struct lb_ctx *ctx, struct lb_location file);
 void lbi_splice_clear(struct splice *splice);
 void lbi_splice_free(struct splice *splice);
 

@@ -47,6 +47,8 @@ const struct look_alike *lbi_look_alike_at(struct slice text)
     for (size_t i = 0; i < COUNT_OF(look_alikes); i++)
         if (slice_starts(text, look_alikes[i].bytes))
             return &look_alikes[i];
+    if (!is_utf8_tail(slice_at(text, 2)))
+        return NULL;
     if (slice_starts(text, "\xEF\xBC") ||
         (slice_starts(text, "\xEF\xBD") && slice_at(text, 2) < 0xA0))
         return &full_width;

@@ -100,7 +100,7 @@ static void process_member(struct walk *walk, const struct container *container,
 {
     struct run *run = &walk->run;
     const struct kind kind = lbi_detect_bytes(member->bytes);
-    struct splice splice = lbi_splice_new(run->ctx);
+    struct splice splice = lbi_splice_new(run->ctx, run->file);
 
     if (!is_gpu_code_or_container(kind)) {
         lbi_run_skip_member(run, kind.description);
@@ -225,7 +225,7 @@ static void check_members(const struct walk *walk, struct kind kind)
 static void process_whole(struct walk *walk, struct kind kind, struct slice bytes,
                           struct sink *sink)
 {
-    struct splice splice = lbi_splice_new(walk->run.ctx);
+    struct splice splice = lbi_splice_new(walk->run.ctx, walk->run.file);
 
     walk->input = bytes;
     if (process_bytes(walk, kind, bytes, &splice)) {

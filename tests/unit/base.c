@@ -249,7 +249,7 @@ END_TEST
 START_TEST(a_splice_orders_its_edits_and_refuses_an_overlap)
 {
     struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
-    struct splice splice = lbi_splice_new(ctx);
+    struct splice splice = lbi_splice_new(ctx, (struct lb_location){.file = "input"});
     struct buf out = buf_new(ctx);
 
     lbi_buf_append_text(lbi_splice_replace(&splice, 2, 4), "X");

@@ -63,7 +63,7 @@ struct metadata lbi_metadata_new(struct run *run, struct module module)
 {
     return (struct metadata){.run = run,
                              .module = module,
-                             .edits = lbi_splice_new(run->ctx),
+                             .edits = lbi_splice_new(run->ctx, run->file),
                              .strings = {.ctx = run->ctx},
                              .described = {.ctx = run->ctx},
                              .modes = {.ctx = run->ctx},

@@ -157,7 +157,7 @@ static bool pack_again(const struct compressed_bundle *bundle, struct slice plai
 static bool walk_plain_bundle(const struct compressed_bundle *bundle, struct slice plain)
 {
     struct container inner = *bundle->container;
-    struct splice edits = lbi_splice_new(inner.ctx);
+    struct splice edits = lbi_splice_new(inner.ctx, inner.file);
     struct buf edited = buf_new(inner.ctx);
     size_t plain_end = 0;
 

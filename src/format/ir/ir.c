@@ -167,7 +167,7 @@ static void verify(const struct ir_edit *edit, struct slice edited)
 static void edit_module(struct ir_edit *edit, struct slice text, struct splice *splice)
 {
     struct lb_ctx *ctx = edit->ir.ctx;
-    struct splice edits = lbi_splice_new(ctx);
+    struct splice edits = lbi_splice_new(ctx, edit->ir.file);
     struct buf edited = buf_new(ctx);
 
     edit->writer = lbi_ir_writer_new(&edit->ir, text, &edits);

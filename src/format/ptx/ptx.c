@@ -359,7 +359,7 @@ bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *strea
                                              .scan = lbi_scan_choose(run->ctx->scanner),
                                              .externs = lbi_externs_new(run->ctx),
                                              .header = {.directives = buf_new(run->ctx)},
-                                             .splice = lbi_splice_new(run->ctx)};
+                                             .splice = lbi_splice_new(run->ctx, run->file)};
     lbi_cursor_open(&walker.cursor, stream, sink);
     if (slice_starts(walker.cursor.text, BYTE_ORDER_MARK)) {
         lbi_module_drop_stray_bytes(run, lbi_cursor_place(&walker.cursor), "the byte order mark");
