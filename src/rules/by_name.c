@@ -73,14 +73,16 @@ static void write_shorter(struct names *names, struct buf *out)
         end_with_star(out);
 }
 
-static bool selects(struct slice text, struct names *names)
+static bool selects(struct buf *pattern, struct names *names)
 {
-    struct arena arena = {.ctx = names->symbol.ctx};
-    struct pattern pattern;
-    const bool is_selected = lbi_pattern_compile(&arena, at_nowhere(), text, &pattern) &&
-                             lbi_pattern_matches(&pattern, names);
+    struct lb_rules *rules = lb_rules_new(pattern->ctx);
+    bool is_selected = false;
 
-    lbi_arena_free(&arena);
+    if (!rules)
+        return lbi_diag_no_memory(pattern->ctx);
+    if (lb_rules_select(rules, lbi_buf_string(pattern)) == LB_OK)
+        is_selected = lbi_rules_select(rules, names);
+    lb_rules_free(rules);
     return is_selected;
 }
 
@@ -101,7 +103,7 @@ static void write_pattern(struct names *names, bool with_parameters, struct buf 
         append_escaped(portable, ESCAPE_STARS, out);
     if (out->length > LIMIT_NAME)
         write_shorter(names, out);
-    if (selects(buf_slice(out), names))
+    if (!ctx_can_go_on(out->ctx) || selects(out, names))
         return;
     /* A trace may hold any text, and what no demangler would print can be read in two ways. */
     out->length = 0;

@@ -81,6 +81,11 @@ class Edits(Case):
         self.patch("--force", "--max-flat-workgroup-size", "512", "-", input=text.replace("call", "tail call"), status=1,
                    ids=["loosen"])
 
+    def test_a_maximum_that_a_required_size_hid_is_stripped_with_it(self):
+        nodes = "!0 = !{i32 8, i32 1, i32 1}\n"
+        text = NVPTX + define("k", "!max_work_group_size !0 !reqd_work_group_size !0", "ptx_kernel") + nodes
+        self.assertEqual(self.edit("ptx-fix", text, "--strip all --force"), NVPTX + define("k", "", "ptx_kernel") + nodes)
+
     def test_new_text_goes_before_a_closing_nul(self):
         text = AMDGPU + define("k", "#0") + define("other", "#0") + f'attributes #0 = {{ nounwind {FLAT}="1,256" }}\n'
         edit = "-k", "k", "--max-flat-workgroup-size", "64", "-"

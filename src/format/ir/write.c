@@ -154,7 +154,7 @@ static void skip_value(struct ir_lexer *lexer, struct ir_token name)
         const enum ir_token_kind kind = lbi_ir_next(&ahead).kind;
         if (kind == IR_TUPLE)
             lbi_ir_skip_tuple(&ahead);
-        if (kind == IR_TUPLE || kind == IR_META)
+        if (kind == IR_TUPLE || (kind == IR_META && lbi_ir_form_of(name).form))
             *lexer = ahead;
     }
 }
@@ -374,6 +374,21 @@ static void write_on_signature(const struct kernel_edit *edit)
     }
 }
 
+/* On NVPTX a required size hides a maximum that llc drops (see declare.c). That goes with it, or
+ * the kernel would have a bound that nobody decided on. */
+static void include_hidden_maxima(struct kernel_edit *edit)
+{
+    const struct bound *after = edit->kernel->decision.after;
+
+    FOR_EACH_KEY (key) {
+        const struct key_row *row = lbi_key(key);
+        if (row->role != ROLE_MAXIMUM || !edit->replaces[row->partner])
+            continue;
+        if (!bound_is_set(after[key]) && !bound_is_set(after[row->partner]))
+            edit->replaces[key] = true;
+    }
+}
+
 void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *function,
                          const struct lb_kernel *kernel)
 {
@@ -392,6 +407,8 @@ void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *fun
     /* The lower end of the flat size follows the required size, even if the upper end stays. */
     if (is_amd && edit.replaces[LB_REQUIRED_THREADS])
         edit.replaces[LB_MAX_THREADS] = true;
+    if (!is_amd)
+        include_hidden_maxima(&edit);
     edit_signature(&edit);
     remove_annotations(&edit);
     if (is_amd || (writer->reads_nvvm_attributes && function->annotation_end == 0))
