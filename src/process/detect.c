@@ -21,10 +21,16 @@ static bool is_cuobjdump_listing(struct slice bytes)
            lbi_text_contains(head, "Fatbin elf code:");
 }
 
+/* The magic of POSIX or of GNU, with its NUL, since text may have the word "mustard" there. */
 static bool is_tar(struct slice bytes)
 {
     enum { MAGIC_OFFSET = 257 };
-    return slice_starts(slice_from(bytes, MAGIC_OFFSET), "ustar");
+    struct slice magic = slice_from(bytes, MAGIC_OFFSET);
+
+    if (!slice_take_prefix(&magic, "ustar"))
+        return false;
+    slice_take_prefix(&magic, "  ");
+    return magic.length > 0 && magic.data[0] == 0;
 }
 
 static bool is_windows_program(struct slice bytes)

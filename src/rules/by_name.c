@@ -73,16 +73,17 @@ static void write_shorter(struct names *names, struct buf *out)
         end_with_star(out);
 }
 
+/* A pattern that no rule would take is only a "no" here, so its error gets a context of its own. */
 static bool selects(struct buf *pattern, struct names *names)
 {
-    struct lb_rules *rules = lb_rules_new(pattern->ctx);
-    bool is_selected = false;
+    struct lb_ctx trial = {0};
+    struct lb_rules *rules = lb_rules_new(&trial);
+    const bool is_selected = rules && lb_rules_select(rules, lbi_buf_string(pattern)) == LB_OK &&
+                             lbi_rules_select(rules, names);
 
-    if (!rules)
-        return lbi_diag_no_memory(pattern->ctx);
-    if (lb_rules_select(rules, lbi_buf_string(pattern)) == LB_OK)
-        is_selected = lbi_rules_select(rules, names);
     lb_rules_free(rules);
+    if (!rules || trial.status == LB_ERR_MEMORY)
+        return lbi_diag_no_memory(pattern->ctx);
     return is_selected;
 }
 

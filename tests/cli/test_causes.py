@@ -16,15 +16,26 @@ def kernel_ir(extra, nodes=""):
     return f"define ptx_kernel void @k() {extra} {{\n  ret void\n}}\n{nodes}"
 
 
+def tar_of(variant):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w", format=variant) as archive:
+        archive.addfile(tarfile.TarInfo("k.ptx"))
+    return out.getvalue()
+
+
 class Inputs(Case):
+    def test_text_is_not_taken_for_a_tar_archive(self):
+        text = ";".ljust(256) + "mustard\n" + BLOCK.format("")
+        self.assertEqual(text[257:262], "ustar")
+        self.assertIn("fixed", self.patch("--list", "-", input=text).out)
+
     def test_what_cannot_be_read_is_named(self):
-        wheel, tar = io.BytesIO(), io.BytesIO()
+        wheel = io.BytesIO()
         with zipfile.ZipFile(wheel, "w") as archive:
             archive.writestr("k.s", BLOCK)
-        with tarfile.open(fileobj=tar, mode="w") as archive:
-            archive.addfile(tarfile.TarInfo("k.ptx"))
         for content, words in [
-                (wheel.getvalue(), "unzip"), (tar.getvalue(), "tar -xf"), (gzip.compress(b"k"), "gzip -d"),
+                (tar_of(tarfile.PAX_FORMAT), "tar -xf"), (tar_of(tarfile.GNU_FORMAT), "tar -xf"),
+                (wheel.getvalue(), "unzip"), (gzip.compress(b"k"), "gzip -d"),
                 (lzma.compress(b"k"), "xz -d"), (b"\x03\x02\x23\x07\0\0\1\0", "SPIR-V"),
                 ("\nFatbin ptx code:\n================\narch = sm_90\n\n" + ptx(), "cuobjdump -xptx all"),
                 (ptx().encode("utf-16"), "UTF-16"), (ptx().encode("utf-16-be"), "UTF-16"),

@@ -34,7 +34,10 @@ static const char *check_kernel(const struct edit *edit, const struct listed_ker
 {
     const uint32_t *value = kernel->bounds[edit->request->key];
 
-    /* AMDGPU's has a default, so a rule that strips it is passed over. */
+    /* AMDGPU's cluster size is only read. */
+    if (kernel->vendor == LB_AMD && edit->request->key == LB_REQUIRED_CLUSTER_BLOCKS)
+        return NULL;
+    /* AMDGPU's maximum has a default, so a rule that strips it is passed over. */
     if (edit->strips && edit->request->key == LB_MAX_THREADS)
         return NULL;
     if (edit->strips)
@@ -42,9 +45,9 @@ static const char *check_kernel(const struct edit *edit, const struct listed_ker
     /* The other vendor passes over the key. */
     if (value[0] == 0 && !edit->request->is_for_both_vendors)
         return NULL;
-    /* A required size that is no larger stands for the maximum. */
-    if (value[0] == 0 && kernel->bounds[LB_REQUIRED_THREADS][0] > 0 &&
-        edit->request->key == LB_MAX_THREADS)
+    /* Beside a required size, a maximum is dropped or at most lowered (docs/safety.md). */
+    if (edit->request->key == LB_MAX_THREADS && kernel->bounds[LB_REQUIRED_THREADS][0] > 0 &&
+        value[0] <= edit->request->value[0])
         return NULL;
     if (memcmp(value, edit->request->value, sizeof edit->request->value) != 0)
         return "the kernel lacks the bound that was asked for";

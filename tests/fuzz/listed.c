@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/kernel.h"
 
 static bool is_one_word(const char *text)
 {
@@ -15,7 +16,8 @@ static bool is_one_word(const char *text)
 static void keep_record(void *user, struct lb_kernel *kernel)
 {
     const char *symbol = lb_kernel_symbol(kernel);
-    struct listed_kernel record = {.figures.size = sizeof record.figures,
+    struct listed_kernel record = {.vendor = kernel->module->vendor,
+                                   .figures.size = sizeof record.figures,
                                    .occupancy.size = sizeof record.occupancy};
 
     if (strlen(symbol) < sizeof record.symbol && is_one_word(symbol))

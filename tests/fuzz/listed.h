@@ -7,6 +7,7 @@
 
 struct listed_kernel {
     char symbol[128]; /* empty unless it is one word, which a rule can give without quotes */
+    enum lb_vendor vendor;
     uint32_t bounds[KEY_COUNT][3]; /* after the edit; zeros where there is none */
     bool has_figures, has_occupancy;
     struct lb_figures figures;

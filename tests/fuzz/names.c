@@ -72,15 +72,19 @@ static bool is_cxx_symbol(struct slice name)
     return slice_starts(name, "_Z");
 }
 
+/* A kernel is a function, and no operator. "operator new(int)" would read as a return type. */
+static bool could_be_kernel(struct slice signature)
+{
+    return slice_ends(signature, ")") && !slice_ends(signature, "operator()") &&
+           !lbi_text_contains(signature, "operator ");
+}
+
 static const char *check_symbol(struct lb_ctx *ctx, const char *symbol)
 {
     struct buf signature = buf_new(ctx);
     const char *broken = NULL;
     const bool was_read = lbi_demangle(slice_of(symbol), DEMANGLE_SIGNATURE, &signature);
-    const bool is_function =
-        slice_ends(buf_slice(&signature), ")") && !slice_ends(buf_slice(&signature), "operator()");
-
-    if (was_read && is_function && signature.length < LIMIT_NAME / 2)
+    if (was_read && could_be_kernel(buf_slice(&signature)) && signature.length < LIMIT_NAME / 2)
         broken = check_printed(ctx, symbol, &signature);
     lbi_buf_free(&signature);
     return broken;
