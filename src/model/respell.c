@@ -234,9 +234,12 @@ static void respell_parentheses(struct speller *speller, struct argument *argume
     /* As in "const float (*)[4]". */
     if (slice_starts(speller->rest, "(*") || slice_starts(speller->rest, "(&"))
         put_qualifiers(speller, argument);
+    const bool follows_template = slice_ends(buf_slice(speller->out), ">");
     respell_brackets(speller);
-    /* They belonged to a function that encloses what is being named. */
-    if (slice_starts(speller->rest, "::") || slice_starts(speller->rest, " const::"))
+    /* They belonged to a function that encloses what is being named. Only a template's symbol has
+     * a return type, so in "float f(int)::S::*" the float is the member's type. */
+    if (follows_template &&
+        (slice_starts(speller->rest, "::") || slice_starts(speller->rest, " const::")))
         drop_return_type(speller, argument);
 }
 
