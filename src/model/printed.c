@@ -32,7 +32,7 @@ static struct slice without_decoration(struct slice text)
     /* nvprof numbers each launch, and Rust's older scheme ends in a hash. */
     cut_number(&text, " [", 1, "]");
     cut_number(&text, "::h", 16, "");
-    return text;
+    return lbi_text_trim(text);
 }
 
 /* The '(' for the ')' at `close`, or the length if there is none. */
@@ -102,7 +102,7 @@ struct printed lbi_printed_split(struct slice text)
     struct printed parts = {.return_type = slice_of(""), .name = text, .parameters = slice_of("")};
 
     if (slice_starts(text, TYPE_NAME_PREFIX)) {
-        parts.name = slice_from(text, strlen(TYPE_NAME_PREFIX));
+        parts.name = lbi_text_trim(slice_from(text, strlen(TYPE_NAME_PREFIX)));
         return parts;
     }
     const size_t open = slice_ends(text, ")") ? find_open(text, text.length - 1) : text.length;
@@ -117,7 +117,7 @@ struct printed lbi_printed_split(struct slice text)
     parts.name = text;
     if (can_be_return_type(before)) {
         parts.return_type = before;
-        parts.name = slice_from(text, start);
+        parts.name = lbi_text_trim(slice_from(text, start));
     }
     return parts;
 }
