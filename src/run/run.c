@@ -130,6 +130,9 @@ bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struc
     if (symbol.length > LIMIT_NAME)
         return diag_fail(run->ctx, DIAG_LIMIT, place,
                          "the kernel's name is longer than the limit of 64 KiB");
+    /* A note's string can hold one, but no symbol can, and callers get the name as a C string. */
+    if (slice_find(symbol, 0, '\0') < symbol.length)
+        return diag_fail(run->ctx, DIAG_MALFORMED, place, "the kernel's name holds a NUL byte");
     return lbi_names_set(&run->names, symbol);
 }
 

@@ -128,6 +128,10 @@ class Edits(Case):
                                      " {kernel: k, arch: gfx1100, max_threads: 32}]")
         self.assertIn('"1,64"', self.patch("--rules", rules, CASES / "examples/plain-amdgpu.ll", "-o", "-").out)
 
+    def test_a_triple_that_is_cut_short_does_not_take_in_new_text(self):
+        text = define("k", convention="ptx_kernel") + "target triple = "
+        self.assertIn("cut short", self.fix("--maxntid", "96", "-", input=text, status=2, ids=["syntax"]).err)
+
     def test_each_vendor_sends_the_others_ir_on(self):
         self.assertIn("use amdgpu-note-patch", self.fix("--list", "-", input=define("k"), status=2).err)
         self.assertIn("use ptx-fix", self.patch("--list", "-", input=NVPTX, status=2).err)

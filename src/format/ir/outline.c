@@ -253,6 +253,15 @@ static void note_callees(const struct ir_module *module)
     }
 }
 
+static void read_triple(struct ir_module *module, struct ir_lexer lexer, struct ir_token keyword)
+{
+    const struct ir_token value = ir_peek(lexer);
+
+    if (value.kind == IR_END)
+        fail_cut_short(module, keyword);
+    module->triple = value.text;
+}
+
 bool lbi_ir_outline(struct ir_module *module, struct slice text)
 {
     struct ir_lexer lexer = ir_lexer_new(text);
@@ -266,7 +275,7 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
         } else if (ir_is_word(token, "attributes") && ir_peek(lexer).kind == IR_GROUP) {
             read_group(module, &lexer, token);
         } else if (ir_is_word(token, "triple") && lbi_ir_accept(&lexer, '=')) {
-            module->triple = ir_peek(lexer).text;
+            read_triple(module, lexer, token);
         } else if (token.kind == IR_META && lbi_ir_accept(&lexer, '=')) {
             read_node(module, lexer, token);
         } else if (ir_is_word(token, "alias") && defined_global.kind == IR_GLOBAL) {

@@ -1,5 +1,6 @@
 #include "programs/launches/database.h"
 
+#include <errno.h>
 #include <sqlite3.h>
 
 #include "base/limit.h"
@@ -10,17 +11,6 @@
 enum { STEPS_PER_CHECK = 1000, MOST_STEPS_PER_BYTE = 100, LEAST_STEPS = 1000000 };
 enum { MOST_MEMORY_PER_BYTE = 4, LEAST_MEMORY = 64 << 20 };
 
-/* SQLite gives one error for its own limit and for the system's. */
-static bool reached_memory_limit(void)
-{
-    sqlite3_int64 last_request = 0;
-    sqlite3_int64 largest_request = 0;
-
-    sqlite3_status64(SQLITE_STATUS_MALLOC_SIZE, &last_request, &largest_request, 0);
-    const sqlite3_int64 limit = sqlite3_hard_heap_limit64(-1);
-    return limit > 0 && sqlite3_memory_highwater(0) + largest_request >= limit;
-}
-
 static bool fail_in_sqlite(struct database *database)
 {
     struct trace *trace = database->trace;
@@ -28,10 +18,12 @@ static bool fail_in_sqlite(struct database *database)
     const bool lacks_memory =
         code == SQLITE_NOMEM || sqlite3_extended_errcode(database->handle) == SQLITE_IOERR_NOMEM;
 
-    if (lacks_memory && reached_memory_limit())
+    /* SQLite gives one code whether malloc failed, or it refused the request itself: for our limit,
+     * or for the 2 GiB that a damaged row can claim. Only malloc sets errno. */
+    if (lacks_memory && errno != ENOMEM)
         return trace_fail(trace, DIAG_LIMIT,
-                          "the database's views take more than the limit of 64 MiB of memory, and "
-                          "%d bytes for each of its own",
+                          "the database takes more than the limit of 64 MiB of memory, and %d "
+                          "bytes for each of its own; is it damaged?",
                           MOST_MEMORY_PER_BYTE);
     if (lacks_memory)
         return lbi_diag_no_memory(trace->ctx);
@@ -77,7 +69,6 @@ static bool limit_work(struct database *database)
     database->work_left = LEAST_STEPS + (uint64_t)bytes * MOST_STEPS_PER_BYTE;
     sqlite3_progress_handler(handle, STEPS_PER_CHECK, is_out_of_work, database);
     sqlite3_hard_heap_limit64(LEAST_MEMORY + bytes * MOST_MEMORY_PER_BYTE);
-    sqlite3_memory_highwater(1);
     /* What a view sorts then counts as memory, and cannot fill the disk. */
     if (sqlite3_exec(handle, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL) != SQLITE_OK)
         return fail_in_sqlite(database);
@@ -117,6 +108,7 @@ static bool open_database(struct database *database)
         lbi_buf_free(&uri);
         return false;
     }
+    errno = 0;
     const int code =
         sqlite3_open_v2(lbi_buf_string(&uri), &database->handle,
                         SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);

@@ -141,9 +141,10 @@ enum relation { SAME_KERNEL, OTHER_KERNEL, CONFUSED };
 static enum relation relation_of(const struct spelling *first, struct lb_rules *whole_pattern,
                                  const struct spelling *other)
 {
-    /* The pattern "fill" selects fill(float *) too, but the C kernel can be given by its symbol. */
+    /* The pattern "fill" selects fill(float *) too, but the C kernel can be given by its symbol.
+     * The other one then needs its parameters, which a symbol such as _Z4fill does not have. */
     if ((first->kind == PLAIN_NAME) != (other->kind == PLAIN_NAME))
-        return OTHER_KERNEL;
+        return strcmp(first->whole_pattern, other->whole_pattern) == 0 ? CONFUSED : OTHER_KERNEL;
     if (!lb_rules_selects(whole_pattern, other->text))
         return OTHER_KERNEL;
     /* And "app::fill", from a trace without parameters, selects app::fill<int>. */
