@@ -72,11 +72,12 @@ static bool is_cxx_symbol(struct slice name)
     return slice_starts(name, "_Z");
 }
 
-/* A kernel is a function, and no operator. "operator new(int)" would read as a return type. */
+/* A kernel is a function, and no operator. "operator new(int)" would read as a return type. A
+ * demangler prints "(void)" only for a void parameter beside an empty pack, which C++ forbids. */
 static bool could_be_kernel(struct slice signature)
 {
     return slice_ends(signature, ")") && !slice_ends(signature, "operator()") &&
-           !lbi_text_contains(signature, "operator ");
+           !lbi_text_contains(signature, "operator ") && !slice_ends(signature, "(void)");
 }
 
 static const char *check_symbol(struct lb_ctx *ctx, const char *symbol)
