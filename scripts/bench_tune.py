@@ -1,6 +1,7 @@
 """The tuner's measurements. It runs in build/bench, with the programs and ptxas on PATH."""
 import json
 import os
+import random
 import resource
 import statistics
 import subprocess
@@ -93,23 +94,32 @@ def bench_search() -> list[str]:
     return missed
 
 
-def seconds_to_tune(count: int, stub: Path) -> float:
-    """With a launch for each kernel, and a rules file that already has a rule for each."""
+def prepare_tuning(count: int, stub: Path) -> list[str]:
+    """The command, with a launch for each kernel, and a rules file that already has a rule for each."""
     names = [f"k{number}" for number in range(count)]
     symbols = [f"_ZN3app{len(name)}{name}Ev" for name in names]
-    Path("tune-many.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n"
-                                     + "".join(f".visible .entry {symbol}()\n{{\n\tret;\n}}\n" for symbol in symbols))
-    Path("tune-launches.yaml").write_text(
+    module, launches, rules = (Path(f"tune-{count}{ending}") for ending in (".ptx", "-launches.yaml", "-rules.yaml"))
+    module.write_text(".version 8.0\n.target sm_90\n.address_size 64\n"
+                      + "".join(f".visible .entry {symbol}()\n{{\n\tret;\n}}\n" for symbol in symbols))
+    launches.write_text(
         "rules:\n" + "".join(f"  - {{kernel: 'app::{name}', launches: [{{threads: 256, ns: {place * 7919 % count}}}]}}\n"
                              for place, name in enumerate(names)))
-    rules = Path("tune-rules.yaml")
     rules.unlink(missing_ok=True)
-    command = ["ptx-tune", "-j1", "--ptxas", str(stub), "--rules", "tune-launches.yaml", "--write-rules", str(rules),
-               "tune-many.ptx"]
-    seconds = statistics.median(own_seconds(*command) for _ in range(7))
+    command = ["ptx-tune", "-j1", "--ptxas", str(stub), "--rules", str(launches), "--write-rules", str(rules), str(module)]
+    run(*command)
     if rules.read_text().count("min_blocks: 4") != count:
         sys.exit("the tuner did not write a rule for each kernel")
-    return seconds
+    return command
+
+
+def median_own_seconds(commands: dict[int, list[str]], rounds: int) -> dict[int, float]:
+    """In shuffled rounds, so that a slow spell of the machine falls on every command alike."""
+    samples: dict[int, list[float]] = {count: [] for count in commands}
+    shuffler = random.Random(1)
+    for _ in range(rounds):
+        for count in shuffler.sample(list(commands), len(commands)):
+            samples[count].append(own_seconds(*commands[count]))
+    return {count: statistics.median(seconds) for count, seconds in samples.items()}
 
 
 def bench_scaling() -> list[str]:
@@ -117,7 +127,7 @@ def bench_scaling() -> list[str]:
     stub.write_text(STUB)
     stub.chmod(0o755)
     print("\nThe tuner's own time, with a stub for ptxas")
-    times = {count: seconds_to_tune(count, stub) for count in (1000, 2000, 4000)}
+    times = median_own_seconds({count: prepare_tuning(count, stub) for count in (1000, 2000, 4000)}, rounds=11)
     for count, seconds in times.items():
         print(f"  {count:5,} kernels {seconds * 1000:8.1f} ms {seconds / times[1000]:5.2f}x")
     met = times[4000] / times[1000] <= MOST_GROWTH
