@@ -71,7 +71,8 @@ class FaultCase(Case):
                 self.assertTrue((self.files(), result.out, result.ids) == (new, clean.out, clean.ids), context)
             else:
                 self.assertTrue(self.files() == old, context)
-                self.assertRegex(result.err + result.out, "out of memory|Cannot allocate memory|cannot (read|write|create)", context)
+                self.assertRegex(result.err + result.out,
+                                 "out of memory|Cannot allocate memory|cannot (read|write|create)", context)
             self.assert_clean_directory()
             if not met:
                 return count - 1
