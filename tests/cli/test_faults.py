@@ -39,11 +39,11 @@ class Run(typing.NamedTuple):
 
 
 class FaultCase(Case):
-    def faulty(self, program, arguments, fault):
+    def faulty(self, program, arguments, fault, **options):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
         return self.run_program(program, *arguments, "input", status=None,
                                 env={"LD_PRELOAD": shim, "FAULT": fault, "FAULT_REPORT": "report", "TMPDIR": self.dir},
-                                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+                                **options)
 
     def files(self):
         return [(self.dir / name).read_bytes() for name in ("input", "rules")]
@@ -154,7 +154,8 @@ class Faults(FaultCase):
             for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
                 for count in itertools.count(1):
                     self.write("input", old)
-                    result = self.faulty(program, arguments, f"w {count} {int(number)}")
+                    result = self.faulty(program, arguments, f"w {count} {int(number)}",
+                                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
                     self.assertTrue(path.read_bytes() in (old, new))
                     if number == signal.SIGKILL:
                         for left in self.dir.glob(".launchbounds-*"):
