@@ -1,10 +1,8 @@
 """The measurements behind scripts/bench, which runs this in build/bench."""
 import os
-import random
 import re
 import resource
 import shutil
-import statistics
 import struct
 import subprocess
 import sys
@@ -14,6 +12,7 @@ from typing import Callable, Optional
 import bench_launches
 import bench_tune
 import bench_wrap
+from bench_rounds import median_seconds
 
 Commands = dict[str, list[str]]
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,12 +38,7 @@ def cpu_seconds(command: list[str]) -> float:
 def compare(title: str, commands: Commands, rounds: int, most: Optional[float] = None,
             least: Optional[float] = None) -> None:
     """The first command is the unit, and the second is held to the target."""
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    shuffler = random.Random(1)
-    for _ in range(rounds):
-        for name in shuffler.sample(list(commands), len(commands)):
-            times[name].append(cpu_seconds(commands[name]))
-    medians = [statistics.median(samples) for samples in times.values()]
+    medians = list(median_seconds(commands, cpu_seconds, rounds).values())
     print(f"\n{title}")
     for place, (name, median) in enumerate(zip(commands, medians)):
         ratio, verdict = median / medians[0], ""

@@ -1,12 +1,13 @@
 """The tuner's measurements. It runs in build/bench, with the programs and ptxas on PATH."""
 import json
 import os
-import random
 import resource
 import statistics
 import subprocess
 import sys
 from pathlib import Path
+
+from bench_rounds import median_seconds
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -46,7 +47,7 @@ def run(*command: str) -> tuple[float, str]:
     return children_seconds() - start, output
 
 
-def own_seconds(*command: str) -> float:
+def own_seconds(command: list[str]) -> float:
     """Processor time without the children's, read while the process is a zombie."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
@@ -112,22 +113,12 @@ def prepare_tuning(count: int, stub: Path) -> list[str]:
     return command
 
 
-def median_own_seconds(commands: dict[int, list[str]], rounds: int) -> dict[int, float]:
-    """In shuffled rounds, so that a slow spell of the machine falls on every command alike."""
-    samples: dict[int, list[float]] = {count: [] for count in commands}
-    shuffler = random.Random(1)
-    for _ in range(rounds):
-        for count in shuffler.sample(list(commands), len(commands)):
-            samples[count].append(own_seconds(*commands[count]))
-    return {count: statistics.median(seconds) for count, seconds in samples.items()}
-
-
 def bench_scaling() -> list[str]:
     stub = Path("tune-ptxas").resolve()
     stub.write_text(STUB)
     stub.chmod(0o755)
     print("\nThe tuner's own time, with a stub for ptxas")
-    times = median_own_seconds({count: prepare_tuning(count, stub) for count in (1000, 2000, 4000)}, rounds=11)
+    times = median_seconds({count: prepare_tuning(count, stub) for count in (1000, 2000, 4000)}, own_seconds, rounds=11)
     for count, seconds in times.items():
         print(f"  {count:5,} kernels {seconds * 1000:8.1f} ms {seconds / times[1000]:5.2f}x")
     met = times[4000] / times[1000] <= MOST_GROWTH
