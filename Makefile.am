@@ -33,7 +33,7 @@ core_libs = libcore.la $(DEPS_LIBS) -liberty
 lib_LTLIBRARIES = liblaunchbounds.la
 liblaunchbounds_la_SOURCES =
 liblaunchbounds_la_LIBADD = $(core_libs)
-liblaunchbounds_la_LDFLAGS = -version-info 1:0:1 -no-undefined
+liblaunchbounds_la_LDFLAGS = -version-info 2:0:2 -no-undefined
 EXTRA_liblaunchbounds_la_DEPENDENCIES = src/launchbounds.map
 if HAVE_VERSION_SCRIPT
 liblaunchbounds_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/launchbounds.map

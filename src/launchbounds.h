@@ -209,6 +209,9 @@ struct lb_launch {
     uint32_t cluster[3];
     uint32_t dynamic_shared; /* bytes */
     uint64_t count, ns;      /* how many such launches there were, and their time in all */
+    /* Static and dynamic shared memory together, where a profiler gives only their sum. */
+    uint32_t shared;
+    int has_dynamic_shared; /* a `dynamic_shared` of 0 is stated, and does not mean "not known" */
 };
 
 enum lb_budget_kind { LB_MAX_SPILLS, LB_MAX_STACK_BYTES, LB_MIN_OCCUPANCY /* in percent */ };
@@ -217,6 +220,13 @@ enum lb_budget_kind { LB_MAX_SPILLS, LB_MAX_STACK_BYTES, LB_MIN_OCCUPANCY /* in 
 struct lb_budget {
     enum lb_budget_kind kind;
     uint32_t limit;
+};
+
+enum lb_rule_flag {
+    /* LB_FORCE for this rule's kernels, where the input is IR that is not yet optimised. */
+    LB_RULE_FORCE = 1,
+    /* A profiler saw its launches. It sees other libraries' kernels too, so they need not match. */
+    LB_RULE_TRACED = 2
 };
 
 /* One rule, as in a rules file. It has either a pattern or a symbol. */
@@ -233,7 +243,8 @@ struct lb_rule {
     size_t launch_count;
     const struct lb_budget *budgets;
     size_t budget_count;
-    int clamp; /* LB_CLAMP, for this rule's kernels */
+    int clamp;      /* LB_CLAMP, for this rule's kernels */
+    uint64_t flags; /* enum lb_rule_flag */
 };
 
 /* Copies all that it needs. Key by key, a later rule overrides an earlier one. */
@@ -259,6 +270,12 @@ LB_API enum lb_status lb_rules_set_target(struct lb_rules *rules, const char *ar
 LB_API enum lb_status lb_rules_read_yaml(struct lb_rules *rules, const struct lb_input *input);
 /* Textual LLVM IR. Select kernels first: conflicts in the others are not reported. */
 LB_API enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_input *input);
+/* Calls `on_rule` for each rule that applies to a kernel of this name (a symbol or a printed name)
+ * on `arch`; with NULL, on any. Rules are numbered from 0, in the order in which they were added.
+ */
+typedef void lb_rule_fn(void *user, size_t number, const struct lb_location *location);
+LB_API enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const char *arch,
+                                    lb_rule_fn *on_rule, void *user);
 /* After the last input: the `unused-rule` warning, if it is on. */
 LB_API enum lb_status lb_rules_report_unused(struct lb_rules *rules);
 
@@ -281,6 +298,8 @@ LB_API const char *lb_kernel_signature(struct lb_kernel *kernel);
 LB_API const char *lb_kernel_format(const struct lb_kernel *kernel);
 /* Empty where the input does not say. */
 LB_API const char *lb_kernel_arch(const struct lb_kernel *kernel);
+/* What a rule's `arch` is matched with. For a cubin that is the target of the PTX behind it. */
+LB_API const char *lb_kernel_rule_arch(const struct lb_kernel *kernel);
 LB_API const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel);
 LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage stage,
                                         enum lb_key key, uint32_t value[3]);
@@ -288,6 +307,20 @@ LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_
 /* The launches that the matching rules state. Returns LB_ERR_USAGE past the last. */
 LB_API enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
                                        struct lb_launch *launch);
+
+/* What the options and rules ask for one key. The policy may still refuse it or set it aside. */
+struct lb_request {
+    size_t size;
+    struct lb_setting setting;
+    int if_unset;                       /* it yields to the kernel's own bound */
+    const struct lb_location *location; /* with no file for an option */
+};
+
+/* These two return LB_ERR_USAGE where nothing is asked. */
+LB_API enum lb_status lb_kernel_request(const struct lb_kernel *kernel, enum lb_key key,
+                                        struct lb_request *request);
+LB_API enum lb_status lb_kernel_budget(const struct lb_kernel *kernel, enum lb_budget_kind kind,
+                                       uint32_t *limit);
 
 /* ---- Processing ---- */
 
@@ -366,8 +399,11 @@ struct lb_figures {
     uint32_t stack_bytes;      /* per thread, callees included */
     uint32_t spills;   /* spill and refill instructions in a cubin; spilled VGPRs on AMDGPU */
     uint32_t barriers; /* NVIDIA only */
-    uint32_t launchable_threads; /* the largest block that the code and its bounds allow */
-    int cannot_launch;           /* with any block, or with one that the rules state */
+    uint32_t launchable_threads;    /* the largest block that the code and its bounds allow */
+    int cannot_launch;              /* with its own maximum, or with a block that the rules state */
+    uint32_t scalar_spills;         /* this and the next two: AMDGPU only */
+    uint32_t accumulator_registers; /* AGPRs */
+    uint32_t wave_size;
 };
 
 /* Returns LB_ERR_USAGE for PTX and IR, which have none. */

@@ -23,7 +23,7 @@ static bool has_launch_that_exceeds(const struct lb_kernel *kernel)
 {
     for (size_t i = 0; i < kernel->launch_count; i++)
         if (lbi_fit_is_exceeded(kernel, kernel->launches[i].threads,
-                                kernel->launches[i].dynamic_shared))
+                                kernel_dynamic_shared(kernel, &kernel->launches[i])))
             return true;
     return false;
 }
@@ -42,6 +42,9 @@ enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage s
                                      .stack_bytes = recorded->stack_bytes,
                                      .spills = recorded->spills,
                                      .barriers = recorded->barriers,
+                                     .scalar_spills = recorded->scalar_spills,
+                                     .accumulator_registers = recorded->accumulator_registers,
+                                     .wave_size = recorded->wave_size,
                                      .launchable_threads = launchable,
                                      .cannot_launch =
                                          launchable == 0 || has_launch_that_exceeds(kernel)};

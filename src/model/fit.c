@@ -118,7 +118,7 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
         return false;
     const uint64_t threads =
         launch ? launch->threads : smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
-    const uint32_t dynamic_shared = launch ? launch->dynamic_shared : 0;
+    const uint32_t dynamic_shared = launch ? kernel_dynamic_shared(kernel, launch) : 0;
     const uint64_t shared = (uint64_t)recorded->shared_bytes + dynamic_shared;
     const struct lb_resources block = {.size = sizeof block,
                                        .threads = (uint32_t)threads,

@@ -82,6 +82,11 @@ const char *lb_kernel_arch(const struct lb_kernel *kernel)
     return kernel ? kernel->module->arch : NULL;
 }
 
+const char *lb_kernel_rule_arch(const struct lb_kernel *kernel)
+{
+    return kernel ? module_rule_arch(kernel->module) : NULL;
+}
+
 const struct lb_location *lb_kernel_location(const struct lb_kernel *kernel)
 {
     return kernel ? &kernel->place : NULL;
@@ -111,6 +116,8 @@ enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
     const struct launch *stated = &kernel->launches[index];
     struct lb_launch found = {.threads = stated->threads,
                               .dynamic_shared = stated->dynamic_shared,
+                              .has_dynamic_shared = stated->has_dynamic_shared,
+                              .shared = stated->shared,
                               .count = stated->count,
                               .ns = stated->ns};
     memcpy(found.block, stated->block.dim, sizeof found.block);

@@ -6,6 +6,7 @@
 #include "model/arch.h"
 #include "model/launch.h"
 #include "model/names.h"
+#include "model/requests.h"
 #include "model/resources.h"
 #include "model/setting.h"
 
@@ -79,7 +80,8 @@ struct lb_kernel {
     struct slice callee; /* the symbol of a function in the module that it calls, if there is one */
 
     bool selected;
-    const struct launch *launches; /* those of all the rules that match */
+    const struct requests *requests; /* NULL once the caller has seen the kernel */
+    const struct launch *launches;   /* those of all the rules that match */
     size_t launch_count;
     struct decision decision;
 };
@@ -140,6 +142,14 @@ static inline struct kernel_bounds kernel_bounds_at(const struct lb_kernel *kern
 static inline bool kernel_has_unknown(const struct lb_kernel *kernel, enum lb_key key)
 {
     return form_is_unknown(kernel->declared[key].last.form);
+}
+
+/* What the launch adds to the kernel's static shared memory; 0 if it does not say. */
+static inline uint32_t kernel_dynamic_shared(const struct lb_kernel *kernel,
+                                             const struct launch *launch)
+{
+    const uint32_t static_bytes = recorded_or_zero(kernel->resources.shared_bytes);
+    return launch->shared > static_bytes ? launch->shared - static_bytes : launch->dynamic_shared;
 }
 
 /* Where `key` is declared, or else where the kernel is. */

@@ -9,7 +9,9 @@ struct launch {
     struct bound block; /* none if only `threads` is known, or nothing */
     uint32_t threads;   /* per block; 0 if unknown */
     struct bound cluster;
-    uint32_t dynamic_shared;
+    /* Bytes. A launch states the dynamic shared memory, or its sum with the static, or neither. */
+    uint32_t dynamic_shared, shared;
+    bool has_dynamic_shared;
     uint64_t count, ns; /* 0 where they are not stated */
     struct lb_location place;
 };

@@ -2,6 +2,8 @@
 #ifndef LB_MODEL_RESOURCES_H
 #define LB_MODEL_RESOURCES_H
 
+#include <stdbool.h>
+
 #include "launchbounds.h"
 
 /* Any figure may be LB_NOT_RECORDED. */
@@ -11,9 +13,12 @@ struct resources {
     uint32_t shared_bytes;     /* static, without what the driver reserves; LDS on AMDGPU */
     uint32_t stack_bytes;      /* per thread, callees included; not recorded if it is dynamic */
     uint32_t spills;           /* spill and refill instructions in a cubin; VGPRs on AMDGPU */
-    uint32_t barriers;         /* NVIDIA only */
-    uint32_t wave_size;        /* AMDGPU only */
-    uint32_t cu_mode;          /* AMDGPU only: 1 in CU mode, and otherwise 0 */
+    uint32_t scalar_spills;    /* AMDGPU only */
+    uint32_t accumulator_registers; /* AMDGPU only: AGPRs */
+    uint32_t barriers;              /* NVIDIA only */
+    uint32_t wave_size;             /* AMDGPU only */
+    uint32_t cu_mode;               /* AMDGPU only: 1 in CU mode, and otherwise 0 */
+    bool uses_dynamic_shared; /* the file shows that the code addresses memory that a launch adds */
 };
 
 static inline struct resources resources_none(void)
@@ -23,6 +28,8 @@ static inline struct resources resources_none(void)
                               .shared_bytes = LB_NOT_RECORDED,
                               .stack_bytes = LB_NOT_RECORDED,
                               .spills = LB_NOT_RECORDED,
+                              .scalar_spills = LB_NOT_RECORDED,
+                              .accumulator_registers = LB_NOT_RECORDED,
                               .barriers = LB_NOT_RECORDED,
                               .wave_size = LB_NOT_RECORDED};
 }

@@ -81,14 +81,15 @@ static void check_launches_fit(struct analysis *analysis)
 
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct launch *launch = &kernel->launches[i];
-        if (lbi_fit_is_exceeded(kernel, launch->threads, launch->dynamic_shared) &&
+        if (lbi_fit_is_exceeded(kernel, launch->threads, kernel_dynamic_shared(kernel, launch)) &&
             (!largest || launch->threads > largest->threads))
             largest = launch;
     }
     if (!largest)
         return;
-    begin_launch_refusal(analysis, &(struct block){largest->threads, largest->dynamic_shared,
-                                                   "stated", kernel->place});
+    begin_launch_refusal(analysis,
+                         &(struct block){largest->threads, kernel_dynamic_shared(kernel, largest),
+                                         "stated", kernel->place});
     note_where_stated(analysis, largest->place, "launch");
     lbi_diag_end(analysis->ctx);
 }

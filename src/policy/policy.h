@@ -7,17 +7,6 @@
 
 #include "model/kernel.h"
 
-/* All that is asked of one kernel. A pointer is NULL where that source says nothing. */
-struct requests {
-    const struct setting *option[KEY_COUNT];
-    const struct setting *rule[KEY_COUNT];     /* from the last rule that names the key */
-    const struct setting *fallback[KEY_COUNT]; /* the same, among if_unset rules */
-    const struct setting *ir;                  /* what each IR file states, file by file */
-    size_t ir_count;
-    const struct budget *budgets[BUDGET_COUNT];
-    unsigned flags; /* enum lb_rules_flag */
-};
-
 /* The architectures that ptxas will be given. With none, it is given the module's own. */
 struct target {
     const struct nvidia_arch *arches;

@@ -55,6 +55,9 @@ static bool add_launch(struct lb_rules *rules, const struct lb_launch *theirs, s
                                   .threads = given.threads,
                                   .cluster = lbi_bound_from_values(given.cluster, 3, false),
                                   .dynamic_shared = given.dynamic_shared,
+                                  .has_dynamic_shared =
+                                      given.has_dynamic_shared != 0 || given.dynamic_shared > 0,
+                                  .shared = given.shared,
                                   .count = given.count,
                                   .ns = given.ns,
                                   .place = rule->place};
@@ -122,12 +125,15 @@ static bool add_rule(struct lb_rules *rules, const struct lb_rule *theirs)
     struct setting settings[KEY_COUNT] = {{0}};
     struct lb_rule given;
 
-    if (!sized_read(&given, sizeof given, theirs))
+    if (!sized_read(&given, sizeof given, theirs) ||
+        (given.flags & ~(uint64_t)(LB_RULE_FORCE | LB_RULE_TRACED)) != 0)
         return diag_fail(rules->ctx, DIAG_USAGE, at_nowhere(),
-                         "the lb_rule is missing, or its size is wrong");
+                         "the lb_rule is missing, or its size or flags are wrong");
     struct rule rule = {.place = copy_location(rules, given.location),
                         .if_unset = given.if_unset != 0,
-                        .clamp = given.clamp != 0};
+                        .clamp = given.clamp != 0,
+                        .force = (given.flags & LB_RULE_FORCE) != 0,
+                        .traced = (given.flags & LB_RULE_TRACED) != 0};
     if (!read_statements(rules, &given, &rule, settings) || !read_pattern(rules, &given, &rule))
         return false;
     if (given.arch && !lbi_rule_set_arches(rules, rule.place, slice_of(given.arch), &rule))

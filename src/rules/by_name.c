@@ -23,6 +23,27 @@ int lb_rules_selects(struct lb_rules *rules, const char *name)
     return is_selected ? 1 : 0;
 }
 
+enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const char *arch,
+                             lb_rule_fn *on_rule, void *user)
+{
+    if (!name || !on_rule || !lbi_rules_start_call(rules))
+        return LB_ERR_USAGE;
+    struct names names = lbi_names_new(rules->ctx);
+    struct buf found = buf_new(rules->ctx);
+
+    if (lbi_names_set_printed(&names, slice_of(name)))
+        lbi_index_find(&rules->index, &names, &found);
+    for (size_t i = 0; i < BUF_COUNT(found, size_t); i++) {
+        const size_t number = BUF_ITEMS(found, size_t)[i];
+        const struct rule *rule = rules_at(rules, number);
+        if (lbi_rule_matches(rule, &names, arch))
+            on_rule(user, number, &rule->place);
+    }
+    lbi_buf_free(&found);
+    lbi_names_free(&names);
+    return rules->ctx->status;
+}
+
 enum stars { ESCAPE_STARS, KEEP_STARS };
 
 static void append_escaped(struct slice name, enum stars stars, struct buf *out)

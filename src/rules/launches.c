@@ -7,15 +7,19 @@ enum launch_field {
     LAUNCH_THREADS,
     LAUNCH_CLUSTER,
     LAUNCH_DYNAMIC_SHARED,
+    LAUNCH_SHARED,
     LAUNCH_COUNT,
     LAUNCH_NS,
     LAUNCH_FIELDS
 };
 
-static const char *const field_names[LAUNCH_FIELDS] = {
-    [LAUNCH_BLOCK] = "block",     [LAUNCH_THREADS] = "threads",
-    [LAUNCH_CLUSTER] = "cluster", [LAUNCH_DYNAMIC_SHARED] = "dynamic_shared",
-    [LAUNCH_COUNT] = "count",     [LAUNCH_NS] = "ns"};
+static const char *const field_names[LAUNCH_FIELDS] = {[LAUNCH_BLOCK] = "block",
+                                                       [LAUNCH_THREADS] = "threads",
+                                                       [LAUNCH_CLUSTER] = "cluster",
+                                                       [LAUNCH_DYNAMIC_SHARED] = "dynamic_shared",
+                                                       [LAUNCH_SHARED] = "shared",
+                                                       [LAUNCH_COUNT] = "count",
+                                                       [LAUNCH_NS] = "ns"};
 
 static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
                                 const struct node *previous, const struct node *key)
@@ -24,9 +28,9 @@ static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
 
     if (nearest.text[0] != '\0')
         return lbi_field_fail_unknown(file, map, previous, key, nearest.text);
-    return lbi_field_fail_unknown(
-        file, map, previous, key,
-        "; a launch has block or threads, and may have cluster, dynamic_shared, count and ns");
+    return lbi_field_fail_unknown(file, map, previous, key,
+                                  "; a launch has block or threads, and may have cluster, "
+                                  "dynamic_shared, shared, count and ns");
 }
 
 static bool sort_entries(struct rules_file *file, const struct node *map,
@@ -64,6 +68,7 @@ static bool read_numbers(struct rules_file *file, const struct node *const entri
     static const struct number_range ranges[LAUNCH_FIELDS] = {
         [LAUNCH_THREADS] = {.least = 1, .most = UINT32_MAX},
         [LAUNCH_DYNAMIC_SHARED] = {.most = UINT32_MAX},
+        [LAUNCH_SHARED] = {.most = UINT32_MAX},
         [LAUNCH_COUNT] = {.most = INT64_MAX},
         [LAUNCH_NS] = {.most = INT64_MAX}};
     uint64_t values[LAUNCH_FIELDS] = {0};
@@ -76,6 +81,9 @@ static bool read_numbers(struct rules_file *file, const struct node *const entri
     }
     launch->threads = (uint32_t)values[LAUNCH_THREADS];
     launch->dynamic_shared = (uint32_t)values[LAUNCH_DYNAMIC_SHARED];
+    launch->has_dynamic_shared = entries[LAUNCH_DYNAMIC_SHARED] != NULL ||
+                                 (entries[LAUNCH_SHARED] && values[LAUNCH_SHARED] == 0);
+    launch->shared = (uint32_t)values[LAUNCH_SHARED];
     launch->count = values[LAUNCH_COUNT];
     launch->ns = values[LAUNCH_NS];
     return true;

@@ -46,6 +46,11 @@ static bool rule_matches_arch(const struct rule *rule, const char *arch)
     return false;
 }
 
+bool lbi_rule_matches(const struct rule *rule, struct names *names, const char *arch)
+{
+    return (!arch || rule_matches_arch(rule, arch)) && lbi_pattern_matches(&rule->pattern, names);
+}
+
 /* Lays one rule over the earlier ones. */
 static void take_rule(struct matcher *matcher, const struct rule *rule, struct matches *matches)
 {
@@ -57,6 +62,8 @@ static void take_rule(struct matcher *matcher, const struct rule *rule, struct m
         last[settings[i].key] = &settings[i];
     if (rule->clamp)
         matches->clamp = true;
+    if (rule->force)
+        matches->force = true;
     FOR_EACH_BUDGET (kind)
         if (rule->budgets[kind].is_set)
             matches->budgets[kind] = &rule->budgets[kind];
@@ -75,7 +82,7 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
     for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
         const size_t index = found[i];
         const struct rule *rule = rules_at(matcher->rules, index);
-        if (!rule_matches_arch(rule, arch) || !lbi_pattern_matches(&rule->pattern, names))
+        if (!lbi_rule_matches(rule, names, arch))
             continue;
         BUF_ITEMS(matcher->usage.matched, bool)[index] = true;
         matches.rule_count++;

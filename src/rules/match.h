@@ -10,7 +10,7 @@ struct matches {
     const struct setting *plain[KEY_COUNT];
     const struct setting *if_unset[KEY_COUNT];
     const struct budget *budgets[BUDGET_COUNT];
-    bool clamp;
+    bool clamp, force;
     /* Those of all matching rules, in the rules' order. */
     const struct launch *launches;
     size_t launch_count;
@@ -31,6 +31,8 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
 /* A rule for this kernel that is for `other_arch` but not for `arch`, or NULL. */
 const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
                                                    const char *arch, const char *other_arch);
+/* With a NULL `arch`, the rule's own does not count. */
+bool lbi_rule_matches(const struct rule *rule, struct names *names, const char *arch);
 /* Whether the kernel is among those that lb_rules_select chose. */
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names);
 /* A pattern that cannot be judged because the kernel's name could not be read, or NULL. */

@@ -147,6 +147,10 @@ bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct ru
                              BOUND_TEXT(launch.block), threads, launch.threads);
         launch.threads = (uint32_t)threads;
     }
+    if (launch.shared > 0 && launch.has_dynamic_shared)
+        return diag_fail(
+            rules->ctx, DIAG_INVALID_VALUE, launch.place,
+            "a launch has 'dynamic_shared' or 'shared', which includes it, but not both");
     if (rule->launches.count == 0)
         rule->launches.first = BUF_COUNT(rules->launches, struct launch);
     rule->launches.count++;

@@ -25,7 +25,7 @@ struct rule {
     struct lb_location place;
     size_t file_number; /* from 1; 0 for a rule that a call added */
     const char *arches; /* clean globs with commas between them, or NULL for all */
-    bool if_unset, clamp;
+    bool if_unset, clamp, force, traced;
     struct setting_range settings; /* in lb_rules.settings */
     struct launch_range launches;
     struct budget budgets[BUDGET_COUNT];

@@ -14,6 +14,8 @@ enum field {
     FIELD_ARCH,
     FIELD_IF_UNSET,
     FIELD_CLAMP,
+    FIELD_FORCE,
+    FIELD_TRACED,
     FIELD_ORDER,
     FIELD_STRIP,
     FIELD_LAUNCHES,
@@ -21,9 +23,10 @@ enum field {
 };
 
 static const char *const field_names[FIELD_COUNT] = {
-    [FIELD_KERNEL] = "kernel",     [FIELD_SYMBOL] = "symbol",    [FIELD_ARCH] = "arch",
-    [FIELD_IF_UNSET] = "if_unset", [FIELD_CLAMP] = "clamp",      [FIELD_ORDER] = "order",
-    [FIELD_STRIP] = "strip",       [FIELD_LAUNCHES] = "launches"};
+    [FIELD_KERNEL] = "kernel",     [FIELD_SYMBOL] = "symbol", [FIELD_ARCH] = "arch",
+    [FIELD_IF_UNSET] = "if_unset", [FIELD_CLAMP] = "clamp",   [FIELD_FORCE] = "force",
+    [FIELD_TRACED] = "traced",     [FIELD_ORDER] = "order",   [FIELD_STRIP] = "strip",
+    [FIELD_LAUNCHES] = "launches"};
 
 /* Words that people reach for, and that are no slip for any key. */
 static const struct {
@@ -33,7 +36,7 @@ static const struct {
     {"launch_bounds launch-bounds launchbounds __launch_bounds__",
      "; write launch bounds as max_threads, min_blocks and max_cluster_blocks"},
     {"maxrregcount", "; did you mean 'max_registers'?"},
-    {"block cluster dynamic_shared count ns", "; it belongs to an entry of 'launches'"},
+    {"block cluster dynamic_shared shared count ns", "; it belongs to an entry of 'launches'"},
     {"threads", "; did you mean 'max_threads', or an entry of 'launches'?"},
 };
 
@@ -229,19 +232,23 @@ static bool read_budgets(struct rules_file *file, const struct entries *entries,
     return true;
 }
 
+static bool read_switch(struct rules_file *file, const struct node *key, bool *is_on)
+{
+    return lbi_field_read_choice(file, key, "true yes on", "false no off", is_on);
+}
+
 /* Which kernels the rule is for, and when. */
 static bool read_conditions(struct rules_file *file, const struct entries *entries,
                             struct rule *rule)
 {
-    if (!read_pattern(file, entries, rule))
-        return false;
-    if (!lbi_field_read_choice(file, entries->fields[FIELD_CLAMP], "true yes on", "false no off",
-                               &rule->clamp))
-        return false;
-    if (!lbi_field_read_choice(file, entries->fields[FIELD_IF_UNSET], "true yes on", "false no off",
-                               &rule->if_unset))
-        return false;
-    return read_arches(file, entries->fields[FIELD_ARCH], rule);
+    const struct node *const *fields = entries->fields;
+
+    return read_pattern(file, entries, rule) &&
+           read_switch(file, fields[FIELD_CLAMP], &rule->clamp) &&
+           read_switch(file, fields[FIELD_IF_UNSET], &rule->if_unset) &&
+           read_switch(file, fields[FIELD_FORCE], &rule->force) &&
+           read_switch(file, fields[FIELD_TRACED], &rule->traced) &&
+           read_arches(file, fields[FIELD_ARCH], rule);
 }
 
 /* What the rule says about them. */

@@ -288,7 +288,8 @@ static struct requests gather_requests(const struct run *run, struct matches mat
 {
     struct requests requests = {.ir = BUF_ITEMS(run->ir_settings, struct setting),
                                 .ir_count = BUF_COUNT(run->ir_settings, struct setting),
-                                .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U)};
+                                .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U),
+                                .has_force = matches.force};
 
     FOR_EACH_KEY (key) {
         requests.option[key] = &run->rules->options[key];
@@ -398,6 +399,7 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     const struct matches matches =
         lbi_rules_match(&run->matcher, kernel->names, module_rule_arch(kernel->module));
     const struct requests requests = gather_requests(run, matches);
+    kernel->requests = &requests;
     kernel->launches = matches.launches;
     kernel->launch_count = matches.launch_count;
     /* This lasts until the next kernel, so it also covers findings about the body. */
@@ -417,5 +419,6 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     run->kernels++;
     if (run->options.on_kernel && ctx_can_go_on(run->ctx))
         run->options.on_kernel(run->options.user, kernel);
+    kernel->requests = NULL;
     return ctx_can_go_on(run->ctx);
 }

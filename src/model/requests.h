@@ -1,0 +1,27 @@
+/* What the options, the rules and IR say about one kernel. The run gathers it for the policy. */
+#ifndef LB_MODEL_REQUESTS_H
+#define LB_MODEL_REQUESTS_H
+
+#include "model/launch.h"
+#include "model/setting.h"
+
+/* A pointer is NULL where that source says nothing. */
+struct requests {
+    const struct setting *option[KEY_COUNT];
+    const struct setting *rule[KEY_COUNT];     /* from the last rule that names the key */
+    const struct setting *fallback[KEY_COUNT]; /* the same, among if_unset rules */
+    const struct setting *ir;                  /* what each IR file states, file by file */
+    size_t ir_count;
+    const struct budget *budgets[BUDGET_COUNT];
+    unsigned flags; /* enum lb_rules_flag */
+    bool has_force; /* from a rule, and so narrower than LB_FORCE */
+};
+
+/* What an option or a plain rule asks for the key, or NULL. */
+static inline const struct setting *requests_firm(const struct requests *requests, enum lb_key key)
+{
+    const struct setting *option = requests->option[key];
+    return option && option->verb != VERB_NONE ? option : requests->rule[key];
+}
+
+#endif
