@@ -12,8 +12,10 @@
 struct shape {
     uint32_t threads;        /* 0 if the profiler gave no size */
     uint32_t block[3];       /* zeros unless all three sides are known */
-    uint32_t cluster[3];     /* zeros for none */
+    uint32_t cluster_blocks; /* 0 for no cluster */
+    uint32_t cluster[3];     /* zeros unless all three sides are known */
     uint32_t dynamic_shared; /* in bytes, or UNKNOWN_BYTES */
+    uint32_t shared;         /* static and dynamic, where only their sum is known; else 0 */
 };
 
 struct totals {
@@ -32,7 +34,7 @@ struct traced_launch {
 struct traced_name {
     const char *text;  /* as the trace has it */
     size_t last_trace; /* the number of the last trace that launched it, or 0 */
-    bool may_be_short; /* a profiler may have dropped parts of it */
+    bool may_be_short; /* a profiler may have dropped parts of it, or put a prefix before it */
 };
 
 struct tally {

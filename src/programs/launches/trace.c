@@ -138,6 +138,7 @@ bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const 
                           sides[0], sides[1], sides[2]);
     if (blocks == 0)
         return true;
+    launch->shape.cluster_blocks = (uint32_t)blocks;
     for (size_t i = 0; i < 3; i++)
         launch->shape.cluster[i] = (uint32_t)sides[i];
     return true;
