@@ -32,9 +32,10 @@ struct traced_launch {
 };
 
 struct traced_name {
-    const char *text;  /* as the trace has it */
-    size_t last_trace; /* the number of the last trace that launched it, or 0 */
-    bool may_be_short; /* a profiler may have dropped parts of it, or put a prefix before it */
+    const char *text;       /* as the trace has it */
+    size_t last_trace;      /* the number of the last trace that launched it, or 0 */
+    bool may_be_short;      /* a profiler may have dropped parts of it, or put a prefix before it */
+    bool may_lack_launches; /* a trace of it left out launches, of kernels that it does not name */
 };
 
 struct tally {
