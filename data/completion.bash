@@ -16,7 +16,7 @@ _launchbounds_options() {
         ;;
     amdgpu-note-patch)
         echo "$editing --reqd-workgroup-size --reqd --max-flat-workgroup-size
-            --workgroup-size-hint --waves-per-eu --occupancy"
+            --workgroup-size-hint --waves-per-eu --arch"
         ;;
     kernel-launches) echo --kernel --output --bounds --json ;;
     ptx-tune) echo "$tuning --ptxas --ptxas-option" ;;
@@ -31,8 +31,8 @@ _launchbounds_options() {
 _launchbounds_architectures() {
     if [[ $1 = amdgpu-* ]]; then
         echo gfx{600..602} gfx{700..705} gfx80{1,2,3,5} gfx810 gfx90{0,2,4,6,8,9,a,c} gfx{940..942} gfx950 \
-            gfx{1010..1013} gfx{1030..1036} gfx{1100..1103} gfx{1150..1153} gfx12{00,01,50,51} \
-            gfx{9,9-4,10-1,10-3,11,12}-generic
+            gfx{1010..1013} gfx{1030..1036} gfx{1100..1103} gfx{1150..1154} gfx{1170..1172} \
+            gfx12{00,01,50,51} gfx1310 gfx{9,9-4,10-1,10-3,11,11-7,12,12-5,13}-generic
     else
         echo sm_{50,52,53,60,61,62,70,72,75,80,86,87,88,89,90,90a} sm_{100,101,103,110,120,121}{,a,f}
     fi

@@ -50,8 +50,18 @@ uint32_t lbi_nvidia_registers_that_fit(const struct nvidia_limits *limits, uint6
 
 struct amdgpu_limits {
     char name[20]; /* padded with NULs */
-    uint32_t mach, wave_size, vgprs, vgpr_step, sgpr_model, waves, simds, lds, barriers, has_wgp;
+    uint32_t mach, wave_size, vgprs, vgpr_step, sgprs, sgpr_step, waves, simds, lds, lds_step,
+        barriers, has_wgp;
 };
+
+/* Under HSA every wave is also given these, for the trap handler. */
+enum { TRAP_HANDLER_SGPRS = 16 };
+
+/* A WGP has the LDS of its two CUs, but one group can address only one CU's worth. */
+static inline uint32_t amdgpu_group_lds(const struct amdgpu_limits *gpu)
+{
+    return gpu->has_wgp ? gpu->lds / 2 : gpu->lds;
+}
 
 /* `name` may carry features, as in "gfx90a:xnack-". NULL where the table has no row. */
 const struct amdgpu_limits *lbi_amdgpu_limits_find(struct slice name, uint32_t wave_size);

@@ -34,20 +34,21 @@ enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage s
     if (!kernel || !kernel->module->has_machine_code)
         return LB_ERR_USAGE;
     const struct resources *recorded = &kernel->resources;
-    const uint32_t launchable =
-        lbi_fit_launchable_threads(kernel, kernel_bounds_at(kernel, stage).of);
-    const struct lb_figures found = {.registers = recorded->registers,
-                                     .scalar_registers = recorded->scalar_registers,
-                                     .shared_bytes = recorded->shared_bytes,
-                                     .stack_bytes = recorded->stack_bytes,
-                                     .spills = recorded->spills,
-                                     .barriers = recorded->barriers,
-                                     .scalar_spills = recorded->scalar_spills,
-                                     .accumulator_registers = recorded->accumulator_registers,
-                                     .wave_size = recorded->wave_size,
-                                     .launchable_threads = launchable,
-                                     .cannot_launch =
-                                         launchable == 0 || has_launch_that_exceeds(kernel)};
+    const struct kernel_bounds bounds = kernel_bounds_at(kernel, stage);
+    const uint32_t launchable = lbi_fit_launchable_threads(kernel, bounds.of);
+    const struct lb_figures found = {
+        .registers = recorded->registers,
+        .scalar_registers = recorded->scalar_registers,
+        .shared_bytes = recorded->shared_bytes,
+        .stack_bytes = recorded->stack_bytes,
+        .spills = recorded->spills,
+        .barriers = recorded->barriers,
+        .scalar_spills = recorded->scalar_spills,
+        .accumulator_registers = recorded->accumulator_registers,
+        .wave_size = recorded->wave_size,
+        .launchable_threads = launchable,
+        .cannot_launch = launchable == 0 || lbi_fit_maximum_is_exceeded(kernel, bounds.of) ||
+                         has_launch_that_exceeds(kernel)};
     return sized_write(figures, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
 }
 

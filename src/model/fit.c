@@ -52,10 +52,7 @@ uint32_t lbi_fit_shared_bytes(const struct lb_kernel *kernel)
     if (nvidia_gpu(kernel))
         return nvidia_gpu(kernel)->block_kb * 1024;
     const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
-    if (!gpu)
-        return LB_NOT_RECORDED;
-    /* A WGP has the LDS of its two CUs, but one group can address only one CU's worth. */
-    return gpu->has_wgp ? gpu->lds / 2 : gpu->lds;
+    return gpu ? amdgpu_group_lds(gpu) : LB_NOT_RECORDED;
 }
 
 static bool exceeds_shared(const struct lb_kernel *kernel, uint32_t dynamic_shared)
@@ -90,6 +87,15 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
     if (bound_is_set(bounds[LB_REQUIRED_THREADS]) && bound > by_registers)
         return 0;
     return bound > 0 ? (uint32_t)smaller(bound, by_registers) : by_registers;
+}
+
+bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
+                                 const struct bound bounds[KEY_COUNT])
+{
+    if (kernel_has_unknown(kernel, LB_MAX_THREADS) ||
+        kernel_has_unknown(kernel, LB_REQUIRED_THREADS))
+        return false;
+    return smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS) > lbi_fit_threads(kernel);
 }
 
 /* Without times, the most frequent; and of equals, the first. */
@@ -131,10 +137,57 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
                                        .cu_mode = recorded->cu_mode};
 
     *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
-    if (lb_occupancy_compute(kernel->module->arch, &block, occupancy) != LB_OK)
-        return false;
-    /* llc's figure for AMDGPU counts the waves that would fit, even of a group that does not. */
-    if (lbi_fit_is_exceeded(kernel, block.threads, dynamic_shared))
-        occupancy->blocks = occupancy->waves = occupancy->percent = 0;
-    return true;
+    return lb_occupancy_compute(kernel->module->arch, &block, occupancy) == LB_OK;
+}
+
+/* As lbi_fit_amdgpu, but for IR too. */
+static const struct amdgpu_limits *amdgpu_target(const struct lb_kernel *kernel)
+{
+    return lbi_amdgpu_limits_find(slice_of(kernel->module->arch), kernel->resources.wave_size);
+}
+
+uint32_t lbi_fit_vgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves)
+{
+    const struct amdgpu_limits *gpu = amdgpu_target(kernel);
+
+    if (!gpu || waves == 0 || waves > gpu->waves)
+        return LB_NOT_RECORDED;
+    return gpu->vgprs / waves / gpu->vgpr_step * gpu->vgpr_step;
+}
+
+uint32_t lbi_fit_sgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves)
+{
+    const struct amdgpu_limits *gpu = amdgpu_target(kernel);
+
+    if (!gpu || gpu->sgprs == 0 || waves == 0 || waves > gpu->waves)
+        return LB_NOT_RECORDED;
+    /* These have LLVM's sgpr-init-bug: every kernel gets 96, whatever is asked for. */
+    if (strcmp(gpu->name, "gfx802") == 0 || strcmp(gpu->name, "gfx805") == 0)
+        return LB_NOT_RECORDED;
+    return (gpu->sgprs / waves - TRAP_HANDLER_SGPRS) / gpu->sgpr_step * gpu->sgpr_step;
+}
+
+static uint32_t waves_without_registers(const struct lb_kernel *kernel, uint64_t threads)
+{
+    const struct lb_resources group = {.size = sizeof group,
+                                       .threads =
+                                           (uint32_t)smaller(larger(threads, 1), MAX_BLOCK_THREADS),
+                                       .shared_bytes = kernel->resources.shared_bytes,
+                                       .wave_size = kernel->resources.wave_size,
+                                       .cu_mode = kernel->resources.cu_mode};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    if (lb_occupancy_compute(kernel->module->arch, &group, &occupancy) != LB_OK)
+        return LB_NOT_RECORDED;
+    return occupancy.waves;
+}
+
+/* LLVM's getOccupancyWithWorkGroupSizes likewise looks at the two ends of the range. */
+uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
+                            uint64_t most_threads)
+{
+    if (!amdgpu_target(kernel) || kernel->resources.shared_bytes == LB_NOT_RECORDED)
+        return LB_NOT_RECORDED;
+    return (uint32_t)larger(waves_without_registers(kernel, least_threads),
+                            waves_without_registers(kernel, most_threads));
 }

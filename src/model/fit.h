@@ -19,9 +19,25 @@ bool lbi_fit_is_exceeded(const struct lb_kernel *kernel, uint64_t threads, uint3
 /* The largest block that both the code and `bounds` allow; 0 if there is none. */
 uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
                                     const struct bound bounds[KEY_COUNT]);
+/* Whether the registers are known not to allow the largest block that `bounds` state. False for a
+ * kernel that states none. */
+bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
+                                 const struct bound bounds[KEY_COUNT]);
 /* At the stated launch with the most time, else the required size, else the maximum. Returns
  * whether it is known. */
 bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
                        struct lb_occupancy *occupancy);
+
+/* The rest is for AMDGPU kernels, compiled or in IR, whose resources.wave_size is known. */
+
+/* The most registers that the compiler takes under a minimum of `waves` per SIMD, counted as
+ * resources.registers and resources.scalar_registers are. LB_NOT_RECORDED also where that minimum
+ * sets no limit, or is more than the GPU holds. */
+uint32_t lbi_fit_vgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves);
+uint32_t lbi_fit_sgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves);
+/* The most waves per SIMD that its static LDS allows with a flat size in this range, whatever its
+ * registers. The compiler cannot meet a higher minimum. */
+uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
+                            uint64_t most_threads);
 
 #endif

@@ -20,6 +20,12 @@ static uint64_t divide_up(uint64_t value, uint64_t divisor)
     return round_up(value, divisor) / divisor;
 }
 
+/* To the nearest, and a half up. */
+static uint32_t percent_of(uint64_t waves, uint64_t slots)
+{
+    return (uint32_t)((200 * waves + slots) / (2 * slots));
+}
+
 static uint64_t blocks_by_registers(const struct nvidia_limits *gpu, const struct lb_resources *use)
 {
     if (use->registers > lbi_nvidia_registers_that_fit(gpu, use->threads, 1))
@@ -49,45 +55,53 @@ static struct lb_occupancy nvidia_occupancy(const struct nvidia_limits *gpu,
     return (struct lb_occupancy){.blocks = (uint32_t)blocks.value,
                                  .waves = (uint32_t)(blocks.value * warps),
                                  .max_waves = max_warps,
-                                 .limit = blocks.cause};
+                                 .limit = blocks.cause,
+                                 .percent = percent_of(blocks.value * warps, max_warps)};
+}
+
+static uint64_t waves_by_vgprs(const struct amdgpu_limits *gpu, uint32_t vgprs)
+{
+    return gpu->vgprs / round_up(larger(vgprs, 1), gpu->vgpr_step);
 }
 
 static uint64_t waves_by_sgprs(const struct amdgpu_limits *gpu, uint32_t sgprs)
 {
-    /* Each step that the count exceeds costs one of ten waves. */
-    static const uint32_t gfx6_steps[] = {48, 56, 64, 72, 80, UINT32_MAX};
-    static const uint32_t gfx8_steps[] = {80, 88, 100, UINT32_MAX};
-    const uint32_t *steps = gpu->sgpr_model == 6 ? gfx6_steps : gfx8_steps;
-    uint64_t exceeded = 0;
-
-    if (gpu->sgpr_model == 0)
+    if (gpu->sgprs == 0)
         return gpu->waves;
-    while (sgprs > steps[exceeded])
-        exceeded++;
-    return 10 - exceeded;
+    return gpu->sgprs / (round_up(sgprs, gpu->sgpr_step) + TRAP_HANDLER_SGPRS);
 }
 
+/* A group is resident whole or not at all, so wave slots that no further group can fill stay empty.
+ * HIP counts so too, in ihipOccupancyMaxActiveBlocksPerMultiprocessor of clr's hip_platform.cpp.
+ * The compiler's "Occupancy" does not, but the limit of each resource is the one that LLVM 23 has.
+ */
 static struct lb_occupancy amdgpu_occupancy(const struct amdgpu_limits *gpu,
                                             const struct lb_resources *use)
 {
     const uint32_t divisor = gpu->has_wgp && use->cu_mode ? 2 : 1;
     const uint64_t simds = gpu->simds / divisor;
+    const uint64_t slots = gpu->waves * simds;
     const uint64_t group_waves = divide_up(use->threads, gpu->wave_size);
-    struct tightest groups = {gpu->waves * simds / group_waves, "group size"};
-    struct tightest waves = {gpu->waves, "waves"};
+    struct tightest groups = {slots / group_waves,
+                              slots % group_waves == 0 ? "waves" : "group size"};
 
+    if (use->threads > MAX_BLOCK_THREADS)
+        limit_to(&groups, 0, "group size");
+    limit_to(&groups, waves_by_vgprs(gpu, use->registers) * simds / group_waves, "VGPRs");
+    limit_to(&groups, waves_by_sgprs(gpu, use->scalar_registers) * simds / group_waves, "SGPRs");
     if (group_waves > 1)
         limit_to(&groups, gpu->barriers / divisor, "barriers");
-    if (use->shared_bytes > 0)
-        limit_to(&groups, gpu->lds / divisor / use->shared_bytes, "LDS");
-    limit_to(&waves, gpu->vgprs / round_up(larger(use->registers, 1), gpu->vgpr_step), "VGPRs");
-    limit_to(&waves, waves_by_sgprs(gpu, use->scalar_registers), "SGPRs");
-    limit_to(&waves, divide_up(groups.value * group_waves, simds), groups.cause);
-    return (struct lb_occupancy){
-        .blocks = (uint32_t)smaller(groups.value, waves.value * simds / group_waves),
-        .waves = (uint32_t)waves.value,
-        .max_waves = gpu->waves,
-        .limit = waves.cause};
+    if (use->shared_bytes > amdgpu_group_lds(gpu))
+        limit_to(&groups, 0, "LDS");
+    else if (use->shared_bytes > 0)
+        limit_to(&groups, gpu->lds / divisor / round_up(use->shared_bytes, gpu->lds_step), "LDS");
+
+    const uint64_t waves = groups.value * group_waves;
+    return (struct lb_occupancy){.blocks = (uint32_t)groups.value,
+                                 .waves = (uint32_t)divide_up(waves, simds),
+                                 .max_waves = gpu->waves,
+                                 .limit = groups.cause,
+                                 .percent = percent_of(waves, slots)};
 }
 
 enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources *resources,
@@ -107,7 +121,5 @@ enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources 
     else
         return LB_ERR_USAGE;
     result.threads = use.threads;
-    /* To the nearest, and a half up. */
-    result.percent = (200 * result.waves + result.max_waves) / (2 * result.max_waves);
     return sized_write(occupancy, &result, sizeof result) ? LB_OK : LB_ERR_USAGE;
 }

@@ -41,7 +41,7 @@ class Policy(Case):
                 ("-k plain --max-flat-workgroup-size 512", 1, "loosen"),
                 ("-k fixed --max-flat-workgroup-size 64", 1, "conflict"),
                 ("-k wide --force --reqd 2048", 1, "block-size"), ("-Werror=unbounded", 1, "unbounded"),
-                ("--strip max_threads", 2, "usage"), ("--occupancy", 2, "usage")]:
+                ("--strip max_threads", 2, "usage"), ("--resources", 2, "usage")]:
             result = self.patch(*options.split(), "-", input=V5.read_bytes(), status=status, ids=[name])
             self.assertEqual(result.bytes, b"")
 

@@ -67,14 +67,6 @@ class Listing(Objects):
                                              "stack_bytes": None, "spills": None, "launchable_threads": None})
         self.assertIsNone(bare["occupancy"])
 
-    def test_the_shorter_form_keeps_its_fields_and_agrees(self):
-        path = CASES / "amdgpu/reqd-2.hsaco"
-        for short, full in zip(self.kernels("amdgpu-note-patch", "--occupancy", path),
-                               self.kernels("amdgpu-note-patch", "--resources", path)):
-            self.assertNotIn("resources", short)
-            del full["occupancy"]["blocks"]
-            self.assertEqual(short["occupancy"], full["occupancy"])
-
     def test_ptx_has_no_figures(self):
         record, = self.kernels("ptx-fix", "--resources", "-", input=ptx(".maxntid 64"))
         self.assertEqual((record["resources"], record["occupancy"]), (None, None))

@@ -170,7 +170,7 @@ class Objects(Case):
         for name in "v2-no-metadata.o", "v2-local-kernel.o":
             with self.subTest(name):
                 path = self.write(name, CASES / "faults" / name)
-                kernel, = self.kernels("amdgpu-note-patch", "--occupancy", path, ids=[])
+                kernel, = self.kernels("amdgpu-note-patch", "--resources", path, ids=[])
                 self.assertEqual((kernel["symbol"], kernel["arch"], kernel["bounds"]), ("tiny", "gfx803", {}))
                 self.patch(path, ids=[])
                 self.patch("--strip", "all", path, ids=[])
@@ -218,7 +218,7 @@ class Objects(Case):
         self.run_program("ld.lld-22", "-shared", "both.o", "-o", "both.hsaco")
         self.run_program("llvm-strip-22", "both.hsaco", "-o", "stripped.hsaco")
         for name in "both.o", "both.hsaco", "stripped.hsaco":
-            kernels = self.kernels("amdgpu-note-patch", "--occupancy", name)
+            kernels = self.kernels("amdgpu-note-patch", "--resources", name)
             self.assertEqual({k["symbol"]: k["occupancy"]["waves"] for k in kernels}, waves, name)
 
 

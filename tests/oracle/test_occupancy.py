@@ -1,4 +1,4 @@
-"""Occupancy against cuda_occupancy.h and llc."""
+"""Occupancy against cuda_occupancy.h, clang 23, and the way that HIP counts groups."""
 import ctypes
 import os
 import pathlib
@@ -8,10 +8,14 @@ import re
 from support.harness import BUILD, CASES, ROOT, Case, cuda_file, cuda_root, first_file, in_parallel, main, plain_build_only
 
 DROPPED = "gfx940", "gfx941"
+CLANG = "clang-23", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-x", "ir", "-", "-o", "-"
+# No tool here knows it yet.
+UNJUDGED_SM = {107}
 
 
 class Resources(ctypes.Structure):
-    _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32) for n in "threads registers shared barriers".split()]
+    _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32)
+                                             for n in "threads registers shared barriers sgprs wave_size cu_mode".split()]
 
 
 class Occupancy(ctypes.Structure):
@@ -23,15 +27,34 @@ def table_rows(name):
     return [dict(zip(columns, row)) for row in rows]
 
 
-def amdgpu_kernel(number, rng):
-    size = rng.choice([1, 32, 64, 65, 128, 192, 256, 320, 512, 768, 1024])
-    words = rng.choice([0, 0, 64, 1000, 3000, 8000])
-    vgpr = rng.choice([0, 23, 24, 40, 63] + [84, 127, 128, 200] * (size <= 256))
-    clobbers = f"~{{v{vgpr}}},~{{s{rng.choice([8, 47, 70, 79, 85])}}}"
-    lds = f"@lds{number} = internal addrspace(3) global [{words} x i32] poison\n" if words else ""
-    store = f"store volatile i32 0, ptr addrspace(3) @lds{number}" if words else ""
+def amdgpu_kernel(number, size, lds_bytes=0, vgprs=1, sgprs=9):
+    lds = f"@lds{number} = addrspace(3) global [{lds_bytes} x i8] poison\n" if lds_bytes else ""
+    store = f"store volatile i8 0, ptr addrspace(3) @lds{number}" if lds_bytes else ""
     return (f'{lds}define amdgpu_kernel void @k{number}() "amdgpu-flat-work-group-size"="{size},{size}" {{\n'
-            f'  {store}\n  call void asm sideeffect "", "{clobbers}"()\n  ret void\n}}\n')
+            f'  {store}\n  call void asm sideeffect "", "~{{v{vgprs - 1}}},~{{s{sgprs - 1}}}"()\n  ret void\n}}\n')
+
+
+def module_of(shapes):
+    return "".join(amdgpu_kernel(number, **shape) for number, shape in enumerate(shapes))
+
+
+def random_shapes(seed, count):
+    rng = random.Random(seed)
+    sizes = rng.choices([1, 32, 64, 65, 128, 192, 256, 320, 512, 768, 1024], k=count)
+    return [{"size": size, "lds_bytes": rng.choice([0, 0, 256, 4000, 13000, 32000]), "sgprs": rng.choice([9, 48, 71, 80, 86]),
+             "vgprs": rng.choice([1, 24, 25, 41, 64] + [85, 128, 129, 201] * (size <= 256))} for size in sizes]
+
+
+def limit_shapes(row, simds):
+    """Each has one resource near a limit. A group has a wave for each SIMD, so no slot is lost to whole groups."""
+    size = simds * int(row["wave_size"])
+    lds = int(row["lds"]) * simds // int(row["simds"])
+    # For each count of groups: the most LDS that would fit with no granule, and the granule's edge below it.
+    edges = {edge for groups in (5, 6, 7, 9, 11, 13) for step in (256, 512, 1024, 1280, 2048)
+             for edge in (lds // groups, lds // groups // step * step + 1)}
+    return ([{"size": size, "lds_bytes": edge} for edge in sorted(edges)] +
+            [{"size": size, "sgprs": count} for count in range(34, 100, 4) if row["sgprs"] != "0" or count == 98] +
+            [{"size": size, "vgprs": count} for count in (24, 25, 48, 49, 65, 73, 85, 97, 121, 129, 169, 256)])
 
 
 class Models(Case):
@@ -41,7 +64,7 @@ class Models(Case):
                          ROOT / "tests/tools/cuda-occupancy.cpp", "-o", "grid")
         library = ctypes.CDLL(BUILD / ".libs/liblaunchbounds.so")
         rows = [list(map(int, line.split())) for line in self.run_program(self.dir / "grid").out.splitlines()]
-        self.assertEqual({row[0] for row in rows}, {int(row["sm"]) for row in table_rows("nvidia-targets.tsv")})
+        self.assertEqual({row[0] for row in rows}, {int(row["sm"]) for row in table_rows("nvidia-targets.tsv")} - UNJUDGED_SM)
         for sm, *use, blocks in rows:
             ours = Occupancy(ctypes.sizeof(Occupancy))
             status = library.lb_occupancy_compute(b"sm_%d" % sm, ctypes.byref(Resources(ctypes.sizeof(Resources), *use)),
@@ -59,42 +82,29 @@ class Models(Case):
         self.assertEqual(len(theirs), 16)
         self.assertEqual([ours[row[0]] for row in theirs], theirs)
 
-    def compare_with_llc(self, target):
-        name, features = target
-        rng = random.Random(str(target))
-        ir = "".join(amdgpu_kernel(number, rng) for number in range(30))
-        llc = "llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, "-mattr=" + features
-        text = self.run_program(*llc, input=ir).out
-        theirs = [int(n) for n in re.findall(r"; Occupancy: (\d+)", text)]
-        for content in text, self.run_program(*llc, "-filetype=obj", input=ir).bytes:
-            kernels = self.kernels("amdgpu-note-patch", "--occupancy", "-", input=content)
-            self.assertEqual([k["occupancy"]["waves"] for k in kernels], theirs, target)
-        return len(theirs)
+    def processors_of(self, compiler):
+        listing = self.run_program(*compiler, "-mcpu=help", status=None).err
+        return set(re.findall(r"^\s+(gfx\S+)(?: +- Select the|$)", listing, re.M))
 
-    def processors_of(self, llc):
-        listing = self.run_program(llc, "-mtriple=amdgcn-amd-amdhsa", "-mcpu=help").err
-        return set(re.findall(r"^  (gfx\S+) +- Select the", listing, re.M))
-
-    def test_the_table_names_every_target_of_llc(self):
+    def test_the_table_names_every_target_of_llvm(self):
         """The name in the note is spoiled, so that only the ELF header can give it."""
-        compilers = {name: llc for llc in ("llc-14", "llc-19", "llc-22") for name in self.processors_of(llc)}
+        older = [(f"llc-{version}", "-mtriple=amdgcn-amd-amdhsa", "-filetype=obj") for version in (14, 19, 22)]
+        compilers = {name: compiler for compiler in (*older, (*CLANG, "-c")) for name in self.processors_of(compiler)}
         self.assertEqual(set(compilers), {row["name"] for row in table_rows("amdgpu-targets.tsv")})
 
         def name_of(name):
-            image = self.run_program(compilers[name], "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, "-filetype=obj",
-                                     input="define amdgpu_kernel void @k() { ret void }").bytes
-            return self.kernels("amdgpu-note-patch", "-", input=image.replace(b"--gfx", b"--xxx"))[0]["arch"]
+            image = self.run_program(*compilers[name], "-mcpu=" + name, input="define amdgpu_kernel void @k() { ret void }").bytes
+            return self.kernels("amdgpu-note-patch", "-", input=image.replace(b"-gfx", b"-xxx"))[0]["arch"]
 
         self.assertEqual(in_parallel(name_of, compilers), list(compilers))
 
     def test_targets_that_llvm_has_dropped(self):
         """llc 19 rounds occupancy otherwise than 22, but shows that these have the limits of gfx942."""
-        rng = random.Random(940)
-        ir = "".join(amdgpu_kernel(number, rng) for number in range(30))
+        ir = module_of(random_shapes(940, 30))
 
         def figures(name):
             text = self.run_program("llc-19", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + name, input=ir).out
-            ours = [k["occupancy"]["waves"] for k in self.kernels("amdgpu-note-patch", "--occupancy", "-", input=text)]
+            ours = [k["occupancy"]["waves"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=text)]
             return re.findall(r"; Occupancy: (\d+)", text), ours
 
         self.assertEqual([figures(name) for name in DROPPED], [figures("gfx942")] * len(DROPPED))
@@ -105,20 +115,54 @@ class Models(Case):
             self.assertIn(f"; Occupancy: {waves}\n", text)
             code, directive, metadata = text.partition("\t.amdgpu_metadata")
             for content in text, directive + metadata + code:
-                kernel, = self.kernels("amdgpu-note-patch", "--occupancy", "-", input=content)
+                kernel, = self.kernels("amdgpu-note-patch", "--resources", "-", input=content)
                 self.assertEqual(kernel["occupancy"]["waves"], waves)
 
-    def test_amdgpu(self):
-        self.run_program("llc-22", "--version")
-        targets = [(row["name"], f"+wavefrontsize{row['wave_size']}{mode}") for row in table_rows("amdgpu-targets.tsv")
-                   if row["name"] not in DROPPED for mode in ["", ",+cumode"][:1 + int(row["has_wgp"])]]
-        compared = sum(in_parallel(self.compare_with_llc, targets))
-        self.assertEqual(compared, 30 * len(targets))
-        print(f"kernels compared with llc: {compared}")
+    def compare_with_clang(self, target):
+        row, cu_mode = target
+        simds, wave_size = int(row["simds"]) // (1 + cu_mode), int(row["wave_size"])
+        limits, mixed = limit_shapes(row, simds), random_shapes(str(target), 12)
+        # Each mixed kernel has a twin with its registers alone, for which clang gives the waves that they allow.
+        twins = [{**shape, "size": simds * wave_size, "lds_bytes": 0} for shape in mixed]
+        ir = module_of(limits + mixed + twins)
+        clang = [*CLANG, "-mcpu=" + row["name"], *["-mcumode"] * cu_mode, *["-mwavefrontsize64"] * (wave_size == 64)]
+        text = self.run_program(*clang, "-S", input=ir).out
+        theirs = [int(n) for n in re.findall(r"; Occupancy: (\d+)", text)]
+        ours = [k["occupancy"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=text)]
+        self.assertEqual([found["waves"] for found in ours[:len(limits)]], theirs[:len(limits)], target)
 
-    def test_the_table_says_when_it_uses_the_flat_limit(self):
-        table = self.patch("--list", "--occupancy", CASES / "amdgpu/v5.hsaco").out
-        self.assertRegex(table, r"plain +256\* .*\n.*fixed +128 (.*\n)+\* .*flat limit")
+        by_registers = theirs[-len(twins):]
+        for shape, found, allowed, in_all in zip(mixed, ours[len(limits):], by_registers, theirs[len(limits):]):
+            # As HIP has it: the threads that the registers allow, in whole groups, unless LDS allows fewer.
+            group_waves = -(-shape["size"] // wave_size)
+            groups = simds * allowed // group_waves
+            if found["limit"] in ("LDS", "barriers"):
+                self.assertLess(found["blocks"], groups, (target, shape))
+                self.assertEqual(found["waves"], in_all, (target, shape))
+            else:
+                self.assertEqual(found["blocks"], groups, (target, shape))
+                self.assertLessEqual(found["waves"], in_all, (target, shape))
+            share = 100 * found["blocks"] * group_waves / (simds * found["max_waves"])
+            self.assertAlmostEqual(found["percent"], share, delta=0.5)
+
+        image = self.run_program(*clang, "-c", input=module_of(mixed)).bytes
+        self.assertEqual([k["occupancy"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=image)],
+                         ours[len(limits):-len(twins)], target)
+        return len(theirs)
+
+    def test_amdgpu(self):
+        self.run_program("clang-23", "--version")
+        targets = [(row, cu_mode) for row in table_rows("amdgpu-targets.tsv") if row["name"] not in DROPPED
+                   for cu_mode in range(1 + int(row["has_wgp"]))]
+        print(f"kernels compared with clang: {sum(in_parallel(self.compare_with_clang, targets))}")
+
+    def test_slots_that_no_whole_group_can_fill_are_empty(self):
+        shapes = [({"size": 1024, "vgprs": 72}, 1, 50, "VGPRs"), ({"size": 320, "vgprs": 256}, 1, 16, "VGPRs"),
+                  ({"size": 768}, 2, 75, "group size"), ({"size": 64, "lds_bytes": 65536}, 1, 3, "LDS"),
+                  ({"size": 256, "sgprs": 93}, 6, 75, "SGPRs"), ({"size": 256, "lds_bytes": 13000}, 4, 50, "LDS")]
+        image = self.run_program(*CLANG, "-mcpu=gfx942", "-c", input=module_of(shape for shape, *_ in shapes)).bytes
+        ours = [k["occupancy"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=image)]
+        self.assertEqual([(k["blocks"], k["percent"], k["limit"]) for k in ours], [shape[1:] for shape in shapes])
 
 
 main()

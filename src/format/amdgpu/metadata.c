@@ -14,6 +14,8 @@ const struct resource_key *lbi_metadata_resource_key(size_t index)
         {RESOURCE_WAVE_SIZE, ".wavefront_size", "WavefrontSize", true},
         {RESOURCE_WGP_MODE, ".workgroup_processor_mode", NULL, true},
         {RESOURCE_SPILLS, ".vgpr_spill_count", "NumSpilledVGPRs", false},
+        {RESOURCE_SCALAR_SPILLS, ".sgpr_spill_count", "NumSpilledSGPRs", false},
+        {RESOURCE_AGPRS, ".agpr_count", NULL, false},
         {RESOURCE_STACK, ".private_segment_fixed_size", "PrivateSegmentFixedSize", false},
         {RESOURCE_DYNAMIC_STACK, ".uses_dynamic_stack", "IsDynamicCallStack", false},
         {RESOURCE_UNIFORM_GROUPS, ".uniform_work_group_size", NULL, false},
@@ -44,6 +46,12 @@ void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel
         break;
     case RESOURCE_SPILLS:
         kernel->resources.spills = count;
+        break;
+    case RESOURCE_SCALAR_SPILLS:
+        kernel->resources.scalar_spills = count;
+        break;
+    case RESOURCE_AGPRS:
+        kernel->resources.accumulator_registers = count;
         break;
     case RESOURCE_STACK:
         kernel->resources.stack_bytes = metadata->stack_is_dynamic ? LB_NOT_RECORDED : count;

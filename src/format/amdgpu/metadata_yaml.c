@@ -109,6 +109,8 @@ static void assume_v2_zeros(struct lb_kernel *kernel, const struct node *propert
         kernel->resources.scalar_registers = 0;
     if (!lbi_node_find(properties, "NumSpilledVGPRs"))
         kernel->resources.spills = 0;
+    if (!lbi_node_find(properties, "NumSpilledSGPRs"))
+        kernel->resources.scalar_spills = 0;
 }
 
 static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *kernel,

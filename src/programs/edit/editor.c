@@ -41,7 +41,6 @@ static void choose_mode(struct editor *editor)
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
     listing->columns.reporter = &editor->reporter;
     listing->stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
-    listing->with_occupancy = has(editor, OPTION_OCCUPANCY);
     listing->with_resources = has(editor, OPTION_RESOURCES);
     listing->table.columns = &listing->columns;
     listing->table.vendor = editor->vendor;

@@ -19,7 +19,7 @@ static const struct option_spec nvidia_options[] = {
 
 static const struct option_spec amd_options[] = {
     {SETS(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]", "short for --reqd-workgroup-size"},
-    {OPTION_OCCUPANCY, 0, "occupancy", NULL, "with --list: registers, LDS and waves per SIMD"},
+    {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU of IR that names none"},
 };
 
 static const struct option_spec common_options[] = {

@@ -84,8 +84,6 @@ static bool check_options(const struct invocation *call)
         return report_usage(reporter, "--check and --list write nothing, so they take no -o");
     if (call->output_path && files > 1)
         return report_usage(reporter, "-o takes one input file");
-    if (has(call, OPTION_OCCUPANCY) && !has(call, OPTION_LIST))
-        return report_usage(reporter, "--occupancy goes with --list");
     if (has(call, OPTION_RESOURCES) && !has(call, OPTION_LIST))
         return report_usage(reporter, "--resources goes with --list");
     if (has(call, OPTION_BASELINE) && !has(call, OPTION_CHECK) && !has(call, OPTION_AUDIT))

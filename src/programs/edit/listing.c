@@ -1,34 +1,7 @@
 #include "programs/edit/listing.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "programs/cli/json.h"
 #include "programs/edit/bound_text.h"
-
-/* What --occupancy shows. Unlike --resources, it takes no account of stated launches, and has 0 for
- * a figure that is not recorded. */
-struct usage {
-    struct lb_resources resources;
-    struct lb_occupancy occupancy;
-    bool at_flat_limit;
-};
-
-/* Returns whether it is known. */
-static bool find_usage(const struct listing *listing, const struct lb_kernel *kernel,
-                       struct usage *usage)
-{
-    uint32_t value[3];
-
-    *usage = (struct usage){.resources = {.size = sizeof usage->resources},
-                            .occupancy = {.size = sizeof usage->occupancy}};
-    usage->at_flat_limit =
-        lb_kernel_bound(kernel, listing->stage, LB_REQUIRED_THREADS, value) != LB_PRESENT;
-    if (lb_kernel_resources(kernel, listing->stage, &usage->resources) != LB_OK)
-        return false;
-    return lb_occupancy_compute(lb_kernel_arch(kernel), &usage->resources, &usage->occupancy) ==
-           LB_OK;
-}
 
 static void add_bounds_json(const struct listing *listing, const struct lb_kernel *kernel,
                             struct record *record)
@@ -51,26 +24,6 @@ static void add_bounds_json(const struct listing *listing, const struct lb_kerne
                 record_append(record, size, json_count(value[i]));
         }
     }
-}
-
-static void add_usage_json(const struct listing *listing, const struct lb_kernel *kernel,
-                           struct record *record)
-{
-    struct usage usage;
-    const bool known = find_usage(listing, kernel, &usage);
-    json_t *object =
-        record_set(record, record->root, "occupancy", known ? json_object() : json_null());
-
-    if (!known)
-        return;
-    record_set(record, object, "threads", json_count(usage.resources.threads));
-    record_set(record, object, "at_flat_limit", json_boolean(usage.at_flat_limit));
-    record_set(record, object, "vgprs", json_count(usage.resources.registers));
-    record_set(record, object, "sgprs", json_count(usage.resources.scalar_registers));
-    record_set(record, object, "lds_bytes", json_count(usage.resources.shared_bytes));
-    record_set(record, object, "waves", json_count(usage.occupancy.waves));
-    record_set(record, object, "max_waves", json_count(usage.occupancy.max_waves));
-    record_set(record, object, "limit", json_text(usage.occupancy.limit));
 }
 
 static json_t *json_figure(uint32_t figure)
@@ -104,6 +57,7 @@ static void add_occupancy_json(const struct listing *listing, const struct lb_ke
     record_set(record, object, "blocks", json_count(occupancy.blocks));
     record_set(record, object, "waves", json_count(occupancy.waves));
     record_set(record, object, "max_waves", json_count(occupancy.max_waves));
+    record_set(record, object, "percent", json_count(occupancy.percent));
     record_set(record, object, "limit", json_text(occupancy.limit));
 }
 
@@ -124,6 +78,9 @@ static void add_resources_json(const struct listing *listing, const struct lb_ke
     record_set(record, object, "stack_bytes", json_figure(figures.stack_bytes));
     record_set(record, object, "spills", json_figure(figures.spills));
     record_set(record, object, "launchable_threads", json_figure(figures.launchable_threads));
+    record_set(record, object, "scalar_spills", json_figure(figures.scalar_spills));
+    record_set(record, object, "accumulator_registers", json_figure(figures.accumulator_registers));
+    record_set(record, object, "wave_size", json_figure(figures.wave_size));
     add_occupancy_json(listing, kernel, &figures, record);
 }
 
@@ -145,50 +102,17 @@ static void print_json(const struct listing *listing, const struct lb_kernel *ke
     add_bounds_json(listing, kernel, &record);
     if (listing->with_resources)
         add_resources_json(listing, kernel, &record);
-    else if (listing->with_occupancy)
-        add_usage_json(listing, kernel, &record);
     if (!record_print(&record))
         listing->columns.reporter->lost_output = true;
 }
 
-static const char *const usage_headings[] = {"GROUP", "VGPRS", "SGPRS", "LDS", "WAVES", "LIMIT"};
-
-static void add_usage_cells(struct listing *listing, const struct lb_kernel *kernel)
-{
-    struct columns *columns = &listing->columns;
-    struct usage usage;
-    char text[32];
-
-    if (!find_usage(listing, kernel, &usage)) {
-        for (size_t i = 0; i < COUNT_OF(usage_headings); i++)
-            columns_add(columns, "-");
-        return;
-    }
-    if (usage.at_flat_limit)
-        listing->used_flat_limit = true;
-    (void)snprintf(text, sizeof text, "%" PRIu32 "%s", usage.resources.threads,
-                   usage.at_flat_limit ? "*" : "");
-    columns_add(columns, text);
-    columns_add_number(columns, usage.resources.registers);
-    columns_add_number(columns, usage.resources.scalar_registers);
-    columns_add_number(columns, usage.resources.shared_bytes);
-    (void)snprintf(text, sizeof text, "%" PRIu32 "/%" PRIu32, usage.occupancy.waves,
-                   usage.occupancy.max_waves);
-    columns_add(columns, text);
-    columns_add(columns, usage.occupancy.limit);
-}
-
 static void add_headings(struct listing *listing)
 {
-    static const char *const headings[] = {"FILE", "FORMAT", "ARCH", "KERNEL"};
-    const size_t extra = listing->with_occupancy ? COUNT_OF(usage_headings) : 0;
+    static const char *const headings[] = {"FILE", "FORMAT", "ARCH", "KERNEL", "BOUNDS"};
 
-    listing->columns.count = COUNT_OF(headings) + extra + 1;
+    listing->columns.count = COUNT_OF(headings);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         columns_add(&listing->columns, headings[i]);
-    for (size_t i = 0; i < extra; i++)
-        columns_add(&listing->columns, usage_headings[i]);
-    columns_add(&listing->columns, "BOUNDS");
 }
 
 void listing_add(struct listing *listing, struct lb_kernel *kernel)
@@ -215,8 +139,6 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
     columns_add(columns, lb_kernel_format(kernel));
     columns_add(columns, lb_kernel_arch(kernel)[0] ? lb_kernel_arch(kernel) : "-");
     columns_add(columns, name);
-    if (listing->with_occupancy)
-        add_usage_cells(listing, kernel);
     columns_add(columns, bounds_text(kernel, listing->stage).text);
 }
 
@@ -226,7 +148,4 @@ void listing_finish(struct listing *listing)
         resource_table_finish(&listing->table);
     columns_flush(&listing->columns);
     name_cache_free(&listing->names);
-    if (listing->used_flat_limit)
-        (void)puts("* No size is required, so the figures are for a group at the flat limit. Waves "
-                   "are per SIMD.");
 }

@@ -10,9 +10,7 @@ struct listing {
     struct resource_table table;
     struct name_cache names;
     enum lb_stage stage;
-    bool with_occupancy;
-    bool with_resources; /* the longer form, which takes the place of the other */
-    bool used_flat_limit;
+    bool with_resources;
 };
 
 void listing_add(struct listing *listing, struct lb_kernel *kernel);
