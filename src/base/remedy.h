@@ -13,6 +13,8 @@
 #define REMEDY_CLAMP_EACH "clamp-each"
 /* lb_rules_set_target, with the subject, would raise .version. */
 #define REMEDY_SET_TARGET "set-target"
+/* lb_rules_add_arch would name the GPU that the input does not. The subject is an example. */
+#define REMEDY_NAME_ARCH "name-arch"
 /* The values were probably meant as one size, for LB_MAX_THREADS. */
 #define REMEDY_BLOCK_SHAPE "block-shape"
 /* lb_process can read this input if it is given no output. */

@@ -70,6 +70,7 @@ struct lb_kernel {
     struct lb_location place;
 
     bool name_is_unknown; /* it holds a macro argument */
+    bool is_openmp;       /* its thread bound is also in its kernel environment */
     struct declarations declared[KEY_COUNT];
     struct flag_directive explicit_cluster, blocks_are_clusters;
     bool assumes_full_groups; /* AMDGPU only: the grid must be a multiple of the group size */
@@ -85,6 +86,13 @@ struct lb_kernel {
     size_t launch_count;
     struct decision decision;
 };
+
+/* clang and flang both name a target region so, through LLVM's OpenMPIRBuilder. The name is all
+ * that every format has. */
+static inline bool symbol_is_openmp(struct slice symbol)
+{
+    return slice_starts(symbol, "__omp_offloading_");
+}
 
 void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
                         enum form form, struct lb_location place);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+
 uint32_t lbi_module_choose_isa(struct run *run, uint32_t isa, struct lb_location at)
 {
     const uint32_t needed = lbi_nvidia_arch_isa(&run->rules->target);
@@ -31,6 +33,49 @@ lbi_module_choose_target(struct run *run, const struct nvidia_arch *target, stru
             "only kernel headers are checked for %s; instructions that need %s are left to ptxas",
             wanted->name, target->name);
     return wanted;
+}
+
+void lbi_module_assume_arch(const struct lb_rules *rules, struct module *module)
+{
+    if (module->vendor == LB_NVIDIA && BUF_COUNT(rules->arches, struct nvidia_arch) == 1) {
+        module->target = BUF_ITEMS(rules->arches, struct nvidia_arch)[0];
+        (void)snprintf(module->arch, sizeof module->arch, "%s", module->target.name);
+    }
+}
+
+static bool may_be_for_vendor(const struct rule *rule, enum lb_vendor vendor)
+{
+    struct slice glob;
+
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
+        if (vendor == LB_AMD ? !arch_has_nvidia_prefix(glob) : !slice_starts(glob, "gfx"))
+            return true;
+    return false;
+}
+
+bool lbi_module_check_arch(struct run *run, const struct lb_kernel *kernel)
+{
+    const struct module *module = kernel->module;
+    struct buf *found = &run->matcher.found;
+
+    if (module->arch[0] != '\0')
+        return true;
+    lbi_index_find(&run->rules->index, kernel->names, found);
+    for (size_t i = 0; i < BUF_COUNT(*found, size_t); i++) {
+        const struct rule *rule = rules_at(run->rules, BUF_ITEMS(*found, size_t)[i]);
+        if (!rule->arches || !may_be_for_vendor(rule, module->vendor) ||
+            !lbi_rule_matches(rule, kernel->names, NULL) ||
+            lbi_rule_matches(rule, kernel->names, module->arch))
+            continue;
+        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_UNKNOWN_ARCH, kernel->place,
+                       "cannot tell whether a rule for %s applies to '%s': the input names no GPU",
+                       rule->arches, kernel_label(kernel));
+        lbi_diag_remedy(run->ctx, REMEDY_NAME_ARCH, module->vendor == LB_AMD ? "gfx90a" : "sm_90");
+        if (rule->place.file)
+            lbi_diag_note(run->ctx, rule->place, "the rule is here");
+        return diag_end_false(run->ctx);
+    }
+    return true;
 }
 
 void lbi_module_drop_stray_bytes(struct run *run, struct lb_location at, const char *what)

@@ -10,6 +10,7 @@ const struct advice editor_advice[] = {
     {REMEDY_CLAMP, "; --clamp lowers it to that", NULL},
     {REMEDY_CLAMP_EACH, "; --clamp lowers it to that, or further if another --arch needs it", NULL},
     {REMEDY_SET_TARGET, "; --target ", " would raise it"},
+    {REMEDY_NAME_ARCH, "; name the GPU that it will be compiled for, as in --arch ", ""},
     {REMEDY_BLOCK_SHAPE, "; for a block shape, use --maxntid", NULL},
     {REMEDY_INSPECT, "; --list and --check can read it", NULL},
     {REMEDY_EDIT_PTX, ": with ptx-fix after llc, or with ptxas-wrap under nvcc or clang", NULL},
