@@ -5,7 +5,8 @@
 enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                    struct lb_resources *resources)
 {
-    if (!kernel || recorded_or_zero(kernel->resources.wave_size) == 0)
+    if (!kernel || !kernel->module->has_machine_code ||
+        recorded_or_zero(kernel->resources.wave_size) == 0)
         return LB_ERR_USAGE;
     const struct resources *recorded = &kernel->resources;
     const struct lb_resources found = {
