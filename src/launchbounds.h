@@ -211,7 +211,8 @@ struct lb_launch {
     uint64_t count, ns;      /* how many such launches there were, and their time in all */
     /* Static and dynamic shared memory together, where a profiler gives only their sum. */
     uint32_t shared;
-    int has_dynamic_shared; /* a `dynamic_shared` of 0 is stated, and does not mean "not known" */
+    int has_dynamic_shared;  /* a `dynamic_shared` of 0 is stated, and does not mean "not known" */
+    uint64_t cluster_blocks; /* per cluster; may be left 0 where `cluster` is given */
 };
 
 enum lb_budget_kind { LB_MAX_SPILLS, LB_MAX_STACK_BYTES, LB_MIN_OCCUPANCY /* in percent */ };
@@ -260,9 +261,10 @@ LB_API enum lb_status lb_rules_parse_launch_bounds(struct lb_rules *rules, const
 LB_API enum lb_status lb_rules_parse_strip(struct lb_rules *rules, const char *text,
                                            enum lb_vendor vendor);
 /* Architectures that ptxas will be given, as users type them: "sm_90"; "80;90a-real"; "8.6".
- * Without one, the file's .target. */
+ * Without one, the file's .target. It also takes one AMDGPU name, such as "gfx90a". The one name
+ * that is given for a vendor is the GPU of input that names none. */
 LB_API enum lb_status lb_rules_add_arch(struct lb_rules *rules, const char *arch);
-/* Those architectures, each once and as ptxas spells it; NULL past the last. The text is valid
+/* NVIDIA's among them, each once and as ptxas spells it; NULL past the last. The text is valid
  * until the next is added. */
 LB_API const char *lb_rules_arch(const struct lb_rules *rules, size_t index);
 /* Rewrites .target, and raises .version if that needs it. */
@@ -276,6 +278,8 @@ LB_API enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_i
 typedef void lb_rule_fn(void *user, size_t number, const struct lb_location *location);
 LB_API enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const char *arch,
                                     lb_rule_fn *on_rule, void *user);
+/* Whether a compiler made a part of this symbol from the path or the options of its source file. */
+LB_API int lb_symbol_depends_on_checkout(const char *symbol);
 /* After the last input: the `unused-rule` warning, if it is on. */
 LB_API enum lb_status lb_rules_report_unused(struct lb_rules *rules);
 
@@ -322,12 +326,21 @@ LB_API enum lb_status lb_kernel_request(const struct lb_kernel *kernel, enum lb_
 LB_API enum lb_status lb_kernel_budget(const struct lb_kernel *kernel, enum lb_budget_kind kind,
                                        uint32_t *limit);
 
+/* What one rule says, by the number that lb_rules_find gives. They return LB_ERR_USAGE as
+ * lb_kernel_launch and lb_kernel_request do, and past the last rule. */
+LB_API enum lb_status lb_rules_launch(const struct lb_rules *rules, size_t number, size_t index,
+                                      struct lb_launch *launch);
+LB_API enum lb_status lb_rules_request(const struct lb_rules *rules, size_t number, enum lb_key key,
+                                       struct lb_request *request);
+
 /* ---- Processing ---- */
 
 enum lb_option_flag {
-    LB_REPORT_EDITS = 1,  /* an `edit` note for each change */
-    LB_ONLY_INPUT = 2,    /* report unused rules in this call, so that as errors they fail it */
-    LB_SKIP_HOST_ONLY = 4 /* a host file with no GPU code gets a note, and not an error */
+    LB_REPORT_EDITS = 1,   /* an `edit` note for each change */
+    LB_ONLY_INPUT = 2,     /* report unused rules in this call, so that as errors they fail it */
+    LB_SKIP_HOST_ONLY = 4, /* a host file with no GPU code gets a note, and not an error */
+    LB_CHECK =
+        8 /* the status is a verdict, so what cannot be checked is an error, as in an audit */
 };
 
 /* GPU code inside a container. Valid until the last of its kernels has been reported. */
@@ -356,6 +369,7 @@ struct lb_result {
     uint64_t kernels; /* those selected */
     uint64_t edits;   /* changes made or, without an output, due */
     uint64_t modules; /* of GPU code that were read */
+    uint64_t ruled;   /* kernels that were held to a bound, a budget or a launch */
 };
 
 /* Reads one input and writes it, edited, to `output`; with NULL it only inspects.
@@ -381,11 +395,11 @@ struct lb_resources {
 struct lb_occupancy {
     size_t size;
     uint32_t blocks;    /* NVIDIA: per SM. AMDGPU: per CU or WGP */
-    uint32_t waves;     /* NVIDIA: warps per SM. AMDGPU: waves per SIMD */
+    uint32_t waves;     /* NVIDIA: warps per SM. AMDGPU: of whole groups, on the fullest SIMD */
     uint32_t max_waves; /* the most that the hardware holds, in the same unit */
     const char *limit;  /* the limiting resource, such as "registers" */
     uint32_t threads;   /* per block */
-    uint32_t percent;   /* waves / max_waves, rounded to the nearest */
+    uint32_t percent;   /* of the wave slots that whole blocks fill, rounded to the nearest */
 };
 
 #define LB_NOT_RECORDED UINT32_MAX

@@ -54,6 +54,7 @@ static void set_by_name(struct lb_ctx *ctx, struct slice name, bool on)
 /* As in gcc, a warning's own option wins over "all", whichever comes first. */
 static void set_all(struct lb_ctx *ctx, bool on)
 {
+    ctx->wants_all = on;
     for (size_t id = 0; id < DIAG_COUNT; id++)
         if (!ctx->was_named[id])
             ctx->enabled[id] = on;

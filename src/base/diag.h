@@ -27,7 +27,7 @@ enum diag_level {
     AS_FATAL  /* the run cannot go on */
 };
 
-enum { DIAG_PARTS = 4, DIAG_MESSAGE_BYTES = 2048 };
+enum { DIAG_PARTS = 5, DIAG_MESSAGE_BYTES = 2048 };
 
 struct diag_part {
     struct lb_diag diag;
@@ -41,6 +41,7 @@ struct lb_ctx {
     enum lb_status status;
     bool enabled[DIAG_COUNT];
     bool was_named[DIAG_COUNT]; /* turned on or off by its own name, which "all" yields to */
+    bool wants_all;             /* "all" is on */
     enum { PROMOTE_DEFAULT, PROMOTE_ALWAYS, PROMOTE_NEVER } promote[DIAG_COUNT];
     bool warnings_are_errors;
     bool errors_are_warnings; /* for as long as the findings are about nothing that was asked for */

@@ -6,9 +6,10 @@
 
 /* A fact: the program launches the kernel like this. */
 struct launch {
-    struct bound block; /* none if only `threads` is known, or nothing */
-    uint32_t threads;   /* per block; 0 if unknown */
-    struct bound cluster;
+    struct bound block;      /* none if only `threads` is known, or nothing */
+    uint32_t threads;        /* per block; 0 if unknown */
+    struct bound cluster;    /* none if only `cluster_blocks` is known, or nothing */
+    uint64_t cluster_blocks; /* 0 if it states no cluster */
     /* Bytes. A launch states the dynamic shared memory, or its sum with the static, or neither. */
     uint32_t dynamic_shared, shared;
     bool has_dynamic_shared;

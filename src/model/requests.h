@@ -15,6 +15,7 @@ struct requests {
     const struct budget *budgets[BUDGET_COUNT];
     unsigned flags; /* enum lb_rules_flag */
     bool has_force; /* from a rule, and so narrower than LB_FORCE */
+    bool is_gate;   /* an audit or a check: what cannot be told is an error */
 };
 
 /* What an option or a plain rule asks for the key, or NULL. */
@@ -22,6 +23,19 @@ static inline const struct setting *requests_firm(const struct requests *request
 {
     const struct setting *option = requests->option[key];
     return option && option->verb != VERB_NONE ? option : requests->rule[key];
+}
+
+/* A value that the key gets only if the kernel has none of its own, or NULL. */
+static inline const struct setting *requests_default(const struct requests *requests,
+                                                     enum lb_key key)
+{
+    const struct setting *request = requests_firm(requests, key);
+
+    if (!request)
+        request = requests->fallback[key];
+    else if (!(requests->flags & LB_IF_UNSET))
+        return NULL;
+    return request && request->verb == VERB_SET ? request : NULL;
 }
 
 #endif

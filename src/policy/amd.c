@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "model/fit.h"
+#include "policy/waves.h"
 
 static void check_mandatory_keys(struct analysis *analysis, const struct decision *decision)
 {
@@ -78,10 +79,13 @@ static void complete(const struct analysis *analysis, struct decision *decision)
 {
     const struct setting *required = &analysis->request[LB_REQUIRED_THREADS];
 
-    if (analysis->kernel->module->dialect != DIALECT_AMDGPU_IR || required->verb != VERB_SET)
+    if (analysis->kernel->module->dialect != DIALECT_AMDGPU_IR)
         return;
-    decision->after[LB_MAX_THREADS] = bound_count(lbi_bound_product(required->value));
-    decision->asked_at[LB_MAX_THREADS] = required->place;
+    if (required->verb == VERB_SET) {
+        decision->after[LB_MAX_THREADS] = bound_count(lbi_bound_product(required->value));
+        decision->asked_at[LB_MAX_THREADS] = required->place;
+    }
+    lbi_waves_clamp(analysis, decision);
 }
 
 static void check(struct analysis *analysis, const struct decision *decision)
@@ -89,6 +93,7 @@ static void check(struct analysis *analysis, const struct decision *decision)
     check_mandatory_keys(analysis, decision);
     check_partial_group(analysis, decision);
     check_callees(analysis, decision);
+    lbi_waves_check(analysis, decision);
 }
 
 static void explain_registers(const struct lb_kernel *kernel, uint64_t threads, char *out,

@@ -65,10 +65,25 @@ static inline struct setting analysis_wanted(const struct analysis *analysis, en
     return analysis->request[key].verb != VERB_NONE ? analysis->request[key] : analysis->own[key];
 }
 
+/* What an option or a plain rule asks, even of a format with no place for the key; or NULL. Any
+ * other request may have yielded to the source's own value. */
+static inline const struct setting *analysis_firm_request(const struct analysis *analysis,
+                                                          enum lb_key key)
+{
+    const struct requests *requests = analysis->requests;
+    return requests_default(requests, key) ? NULL : requests_firm(requests, key);
+}
+
 /* For a bound that stays other than it was asked for, which an audit must not pass. */
 static inline enum diag_level analysis_mismatch_level(const struct analysis *analysis)
 {
     return analysis_has_flag(analysis, LB_AUDIT) ? AS_ERROR : AS_WARNING;
+}
+
+/* A gate has three answers, and "it could not be told" is no pass. */
+static inline enum diag_level analysis_unchecked_level(const struct analysis *analysis)
+{
+    return analysis->requests->is_gate ? AS_ERROR : AS_NOTE;
 }
 
 /* Start a finding about the kernel. Notes may follow, and then end_finding or lbi_diag_end must.

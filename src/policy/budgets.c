@@ -1,9 +1,12 @@
 /* A budget is a rule's limit on spills, stack or occupancy. A check in CI must not pass because the
  * file lacks a figure. So a budget or a launch that compiled code cannot confirm gets the finding
- * `unchecked`: an error in an audit, and otherwise a note. */
+ * `unchecked`: an error in an audit or a check, and otherwise a note. */
 #include "policy/budgets.h"
 
+#include <stdio.h>
+
 #include "model/fit.h"
+#include "policy/spills.h"
 
 static void end_at_rule(const struct analysis *analysis, struct lb_location rule, const char *what)
 {
@@ -11,60 +14,59 @@ static void end_at_rule(const struct analysis *analysis, struct lb_location rule
     lbi_diag_end(analysis->ctx);
 }
 
-static void begin_unchecked(const struct analysis *analysis, enum diag_level level,
-                            const char *what, const char *cause)
+static void begin_unchecked(const struct analysis *analysis, const char *what, const char *cause)
 {
-    lbi_diag_begin(analysis->ctx, level, DIAG_UNCHECKED, analysis->kernel->place,
-                   "cannot check %s of '%s': %s", what, kernel_label(analysis->kernel), cause);
-}
-
-static enum diag_level unchecked_level(const struct analysis *analysis)
-{
-    return analysis_has_flag(analysis, LB_AUDIT) ? AS_ERROR : AS_NOTE;
+    lbi_diag_begin(analysis->ctx, analysis_unchecked_level(analysis), DIAG_UNCHECKED,
+                   analysis->kernel->place, "cannot check %s of '%s': %s", what,
+                   kernel_label(analysis->kernel), cause);
 }
 
 static void report_unchecked(const struct analysis *analysis, enum lb_budget_kind kind,
                              const char *cause)
 {
-    begin_unchecked(analysis, unchecked_level(analysis), budget_name(kind), cause);
+    begin_unchecked(analysis, budget_name(kind), cause);
     end_at_rule(analysis, analysis->requests->budgets[kind]->place, "budget");
 }
 
-static void check_at_most(const struct analysis *analysis, enum lb_budget_kind kind,
-                          uint32_t figure, const char *unit)
+static void report_excess(const struct analysis *analysis, enum lb_budget_kind kind,
+                          const char *figure)
 {
     const struct budget *budget = analysis->requests->budgets[kind];
 
-    if (figure <= budget->limit)
-        return;
     lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_OVER_BUDGET, analysis->kernel->place,
-                   "'%s' has %" PRIu32 " %s, above its %s of %" PRIu32,
-                   kernel_label(analysis->kernel), figure, unit, budget_name(kind), budget->limit);
+                   "'%s' has %s, above its %s of %" PRIu32, kernel_label(analysis->kernel), figure,
+                   budget_name(kind), budget->limit);
     end_at_rule(analysis, budget->place, "budget");
 }
 
 static void check_spills(const struct analysis *analysis)
 {
     const struct resources *resources = &analysis->kernel->resources;
+    /* Spills go to the stack, so with no stack there are none. SGPRs spill into VGPRs first. */
+    const bool lacks_vector = resources->spills == LB_NOT_RECORDED && resources->stack_bytes != 0;
+    const bool lacks_scalar =
+        analysis->kernel->module->vendor == LB_AMD && resources->scalar_spills == LB_NOT_RECORDED;
 
-    if (resources->spills != LB_NOT_RECORDED)
-        check_at_most(analysis, LB_MAX_SPILLS, resources->spills, analysis->vendor->spill_unit);
-    /* Spills go to the stack, so with no stack there are none. */
-    else if (resources->stack_bytes != 0)
+    if (known_spills(resources) > analysis->requests->budgets[LB_MAX_SPILLS]->limit)
+        report_excess(analysis, LB_MAX_SPILLS, lbi_spills_describe(analysis).text);
+    else if (lacks_vector || lacks_scalar)
         report_unchecked(analysis, LB_MAX_SPILLS,
-                         "the file does not record its spills, and it may have a stack; "
-                         "max_stack_bytes can stand in");
+                         "the file does not record its spills, or those of a function that it "
+                         "calls; max_stack_bytes can stand in");
 }
 
 static void check_stack(const struct analysis *analysis)
 {
     const uint32_t stack = analysis->kernel->resources.stack_bytes;
+    char figure[32];
 
-    if (stack != LB_NOT_RECORDED)
-        check_at_most(analysis, LB_MAX_STACK_BYTES, stack, "bytes of stack");
-    else
+    if (stack == LB_NOT_RECORDED) {
         report_unchecked(analysis, LB_MAX_STACK_BYTES,
                          "the file records no fixed size for its stack");
+    } else if (stack > analysis->requests->budgets[LB_MAX_STACK_BYTES]->limit) {
+        (void)snprintf(figure, sizeof figure, "%" PRIu32 " bytes of stack", stack);
+        report_excess(analysis, LB_MAX_STACK_BYTES, figure);
+    }
 }
 
 /* Why the kernel's figures cannot be held to the GPU, or else `otherwise`. */
@@ -79,6 +81,25 @@ static const char *why_fit_is_unknown(const struct lb_kernel *kernel, const char
     return otherwise;
 }
 
+/* Why the true occupancy may be below the one that the rules and the file give, or NULL. */
+static const char *why_occupancy_may_be_lower(const struct lb_kernel *kernel,
+                                              const struct decision *decision)
+{
+    bool states_size = bound_is_set(decision->after[LB_REQUIRED_THREADS]);
+    bool states_shared = false;
+
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct launch *launch = &kernel->launches[i];
+        states_size = states_size || launch->threads > 0;
+        states_shared = states_shared || launch->has_dynamic_shared || launch->shared > 0;
+    }
+    if (kernel->launch_count > 0 && !states_size)
+        return "it is launched with a block of unknown size";
+    if (kernel->resources.uses_dynamic_shared && !states_shared)
+        return "it uses dynamic shared memory; state how much, with dynamic_shared in a launch";
+    return NULL;
+}
+
 static void check_occupancy(const struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -91,18 +112,31 @@ static void check_occupancy(const struct analysis *analysis, const struct decisi
         report_unchecked(analysis, LB_MIN_OCCUPANCY, cause);
         return;
     }
-    if (occupancy.percent >= budget->limit)
+    if (occupancy.percent >= budget->limit) {
+        const char *doubt = why_occupancy_may_be_lower(kernel, decision);
+        if (doubt)
+            report_unchecked(analysis, LB_MIN_OCCUPANCY, doubt);
         return;
+    }
     lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_OVER_BUDGET, kernel->place,
-                   "'%s' has an occupancy of %" PRIu32 "%% at %" PRIu32 " threads (%" PRIu32
-                   " of %" PRIu32 ", limited by %s), below its %s of %" PRIu32 "%%",
-                   kernel_label(kernel), occupancy.percent, occupancy.threads, occupancy.waves,
-                   occupancy.max_waves, occupancy.limit, budget_name(LB_MIN_OCCUPANCY),
-                   budget->limit);
+                   "'%s' has an occupancy of %" PRIu32 "%% (%" PRIu32 " block%s of %" PRIu32
+                   " threads, limited by %s), below its %s of %" PRIu32 "%%",
+                   kernel_label(kernel), occupancy.percent, occupancy.blocks,
+                   occupancy.blocks == 1 ? "" : "s", occupancy.threads, occupancy.limit,
+                   budget_name(LB_MIN_OCCUPANCY), budget->limit);
     end_at_rule(analysis, budget->place, "budget");
 }
 
-/* A launch of unknown size asks for nothing, so it is no error even in an audit. */
+/* A launch of unknown size worked under the source's own bounds, so it is in doubt only where a
+ * rule has narrowed them. */
+static bool is_narrowed_by_rule(const struct analysis *analysis, const struct decision *decision)
+{
+    if (analysis->request[LB_REQUIRED_THREADS].verb == VERB_SET)
+        return true;
+    return analysis->request[LB_MAX_THREADS].verb == VERB_SET &&
+           lbi_bounds_threads(decision->after) < MAX_BLOCK_THREADS;
+}
+
 static void check_launches_were_judged(const struct analysis *analysis,
                                        const struct decision *decision)
 {
@@ -119,10 +153,13 @@ static void check_launches_were_judged(const struct analysis *analysis,
     if (sized && lbi_fit_launchable_threads(kernel, decision->after) == LB_NOT_RECORDED) {
         const char *cause =
             why_fit_is_unknown(kernel, "its bounds are not numbers until it is assembled");
-        begin_unchecked(analysis, unchecked_level(analysis), "the launches", cause);
+        begin_unchecked(analysis, "the launches", cause);
         end_at_rule(analysis, sized->place, "launch");
-    } else if (unsized && analysis_has_flag(analysis, LB_AUDIT)) {
-        begin_unchecked(analysis, AS_NOTE, "a launch", "its block size is unknown");
+    } else if (unsized && analysis_has_flag(analysis, LB_AUDIT) &&
+               is_narrowed_by_rule(analysis, decision)) {
+        begin_unchecked(
+            analysis, "a launch",
+            "its block size is unknown, so the thread bound that is asked for may break it");
         end_at_rule(analysis, unsized->place, "launch");
     }
 }

@@ -3,6 +3,7 @@
 #include "policy/budgets.h"
 #include "policy/compiled.h"
 #include "policy/launches.h"
+#include "policy/spills.h"
 
 static void check_required_block(struct analysis *analysis, const struct decision *decision)
 {
@@ -16,6 +17,30 @@ static void check_required_block(struct analysis *analysis, const struct decisio
                   kernel_key(kernel, LB_REQUIRED_THREADS), BOUND_TEXT(required),
                   kernel_label(kernel), lbi_bound_product(required));
     end_finding(analysis, decision->asked_at[LB_REQUIRED_THREADS]);
+}
+
+/* OpenMP's runtime sizes each launch by the kernel environment, a global that the compiler filled
+ * in beside the bound. It would go on launching the old size. */
+static void check_openmp(struct analysis *analysis, const struct decision *decision)
+{
+    static const enum lb_key keys[] = {LB_REQUIRED_THREADS, LB_MAX_THREADS};
+    const struct lb_kernel *kernel = analysis->kernel;
+
+    for (size_t i = 0; kernel->is_openmp && i < COUNT_OF(keys); i++) {
+        const enum lb_key key = keys[i];
+        const struct setting *request = &analysis->request[key];
+        if (request->verb == VERB_NONE || request->source == SOURCE_IR ||
+            bound_equal(decision->after[key], kernel_before(kernel, key)))
+            continue;
+        begin_refusal(analysis, DIAG_READ_ONLY, kernel_place(kernel, key),
+                      "cannot change %s of the OpenMP kernel '%s'", kernel_key(kernel, key),
+                      kernel_label(kernel));
+        lbi_diag_note(analysis->ctx, kernel_place(kernel, key),
+                      "OpenMP's runtime chooses the launch and would not see the bound; use "
+                      "thread_limit in the source");
+        end_finding(analysis, request->place);
+        return;
+    }
 }
 
 static void check_reachable(const struct analysis *analysis, const struct decision *decision)
@@ -56,6 +81,9 @@ void lbi_check_bounds(struct analysis *analysis, const struct decision *decision
     const struct vendor_policy *vendor = analysis->vendor;
 
     /* A block gets one finding at most. */
+    check_openmp(analysis, decision);
+    if (analysis->refused)
+        return;
     check_required_block(analysis, decision);
     if (!analysis->refused && vendor->check_block)
         vendor->check_block(analysis, decision);
@@ -69,6 +97,7 @@ void lbi_check_bounds(struct analysis *analysis, const struct decision *decision
         lbi_launches_check(analysis, decision);
     if (analysis->kernel->module->has_machine_code) {
         lbi_compiled_check(analysis, decision);
+        lbi_spills_check(analysis);
         lbi_budgets_check(analysis, decision);
     }
 }

@@ -1,8 +1,7 @@
 #include "policy/compiled.h"
 
-#include <stdio.h>
-
 #include "model/fit.h"
+#include "model/shape.h"
 
 enum { EXPLANATION_BYTES = 256 };
 
@@ -28,6 +27,32 @@ static void begin_shared_refusal(struct analysis *analysis, const struct block *
     lbi_diag_note(analysis->ctx, block->at, "no bound changes that; use less of it on this GPU");
 }
 
+/* For code whose registers do not fit a block of `threads`. */
+static void note_cure_for_registers(const struct analysis *analysis, struct lb_location at,
+                                    uint64_t threads)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    const struct nvidia_limits *gpu = kernel->module->target.limits;
+    const uint32_t most = lbi_fit_threads(kernel);
+
+    if (lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) < threads)
+        lbi_diag_note(analysis->ctx, at,
+                      "its registers allow %" PRIu32 " threads; use a smaller block, or compile it "
+                      "with max_threads %" PRIu64 " so that the compiler uses fewer",
+                      most, threads);
+    else if (gpu && kernel->register_cap > lbi_nvidia_registers_that_fit(gpu, threads, 1))
+        lbi_diag_note(analysis->ctx, at,
+                      "its registers allow %" PRIu32 " threads, since max_registers overrides its "
+                      "thread bound; use a smaller block, or lower max_registers to %" PRIu32,
+                      most, lbi_nvidia_registers_that_fit(gpu, threads, 1));
+    else
+        lbi_diag_note(analysis->ctx, at,
+                      "its registers allow %" PRIu32 " threads, though it was compiled with a "
+                      "bound; use a smaller block, or find the assembly or the called function "
+                      "that takes more",
+                      most);
+}
+
 static void begin_register_refusal(struct analysis *analysis, const struct block *block)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -37,11 +62,7 @@ static void begin_register_refusal(struct analysis *analysis, const struct block
     begin_refusal(analysis, DIAG_CANNOT_LAUNCH, block->at,
                   "'%s' cannot launch with its %s %" PRIu64 " threads: %s", kernel_label(kernel),
                   block->why, block->threads, explanation);
-    lbi_diag_note(analysis->ctx, block->at,
-                  "its registers allow %" PRIu32
-                  " threads; use a smaller block, or compile it with "
-                  "max_threads %" PRIu64 " so that the compiler uses fewer",
-                  lbi_fit_threads(kernel), block->threads);
+    note_cure_for_registers(analysis, block->at, block->threads);
 }
 
 static void begin_size_refusal(struct analysis *analysis, const struct block *block)
@@ -94,6 +115,34 @@ static void check_launches_fit(struct analysis *analysis)
     lbi_diag_end(analysis->ctx);
 }
 
+static void check_launch_shapes(struct analysis *analysis)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct launch *launch = &kernel->launches[i];
+        const char *why = lbi_shape_why_refused(kernel->module, launch);
+        if (!why)
+            continue;
+        begin_refusal(analysis, DIAG_CANNOT_LAUNCH, kernel->place,
+                      "'%s' cannot launch as stated on %s: %s", kernel_label(kernel),
+                      kernel->module->arch, why);
+        if (launch->place.file)
+            lbi_diag_note(
+                analysis->ctx, launch->place,
+                "the launch is stated here; if only other GPUs get it, give its rule an arch");
+        lbi_diag_end(analysis->ctx);
+        return;
+    }
+}
+
+/* With no bound, a kernel promises no block size, so there the warning has to be asked for. */
+static bool wants_register_limit(const struct lb_ctx *ctx, bool has_bound)
+{
+    return ctx->enabled[DIAG_REGISTER_LIMIT] &&
+           (has_bound || ctx->wants_all || ctx->was_named[DIAG_REGISTER_LIMIT]);
+}
+
 static void check_register_limit(const struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
@@ -102,7 +151,7 @@ static void check_register_limit(const struct analysis *analysis, const struct d
     const struct lb_location at = kernel_place(kernel, LB_MAX_THREADS);
     char explanation[EXPLANATION_BYTES];
 
-    if (!analysis->ctx->enabled[DIAG_REGISTER_LIMIT] || maximum <= lbi_fit_threads(kernel))
+    if (!wants_register_limit(analysis->ctx, bound > 0) || maximum <= lbi_fit_threads(kernel))
         return;
     analysis->vendor->explain_registers(kernel, maximum, explanation, sizeof explanation);
     begin_warning(analysis, DIAG_REGISTER_LIMIT, at,
@@ -110,59 +159,24 @@ static void check_register_limit(const struct analysis *analysis, const struct d
                   " that %s: %s",
                   kernel_label(kernel), lbi_fit_threads(kernel), maximum,
                   bound > 0 ? "its bound allows" : "a block can have", explanation);
-    lbi_diag_note(analysis->ctx, at,
-                  "compile it with max_threads set to the largest block that it is launched with");
-    lbi_diag_end(analysis->ctx);
-}
-
-static void note_cure_for_spills(const struct analysis *analysis)
-{
-    const struct lb_kernel *kernel = analysis->kernel;
-    const uint32_t by_default = kernel_spelling(kernel, LB_MAX_THREADS)->default_value;
-    const uint64_t maximum = lbi_bound_product(kernel_before(kernel, LB_MAX_THREADS));
-
-    if (by_default > 0 && maximum >= by_default)
-        lbi_diag_note(analysis->ctx, kernel->place,
-                      "it was compiled for the default of %" PRIu32 " threads, which caps its "
-                      "registers; a lower max_threads helps if it is set before code generation",
-                      by_default);
-    else if (kernel->register_cap > 0 && kernel->register_cap < MAX_THREAD_REGISTERS)
-        lbi_diag_note(analysis->ctx, kernel->place,
-                      "its bounds or options cap it at %" PRIu32 " registers; fewer threads or "
-                      "blocks, or a higher max_registers, would give it more",
-                      kernel->register_cap);
+    if (bound > 0)
+        note_cure_for_registers(analysis, at, maximum);
     else
         lbi_diag_note(
-            analysis->ctx, kernel->place,
-            "a bound helps only if it lets the compiler use more registers; otherwise the "
-            "kernel has to hold fewer values at once");
-}
-
-static void check_spills(const struct analysis *analysis)
-{
-    const struct lb_kernel *kernel = analysis->kernel;
-    const struct resources *resources = &kernel->resources;
-    char registers[48] = "";
-
-    if (!analysis->ctx->enabled[DIAG_SPILLS] || recorded_or_zero(resources->spills) == 0)
-        return;
-    if (resources->registers != LB_NOT_RECORDED)
-        (void)snprintf(registers, sizeof registers, ", with %" PRIu32 " registers in use",
-                       resources->registers);
-    begin_warning(analysis, DIAG_SPILLS, kernel->place, "'%s' has %" PRIu32 " %s%s",
-                  kernel_label(kernel), resources->spills, analysis->vendor->spill_unit, registers);
-    note_cure_for_spills(analysis);
+            analysis->ctx, at,
+            "compile it with max_threads set to the largest block that it is launched with");
     lbi_diag_end(analysis->ctx);
 }
 
 void lbi_compiled_check(struct analysis *analysis, const struct decision *decision)
 {
-    /* These three are about one limit, so the first that finds something is enough. */
+    /* These are about whether it launches, so the first that finds something is enough. */
     if (!analysis->refused)
         check_required_size_fits(analysis, decision);
     if (!analysis->refused)
         check_launches_fit(analysis);
     if (!analysis->refused)
+        check_launch_shapes(analysis);
+    if (!analysis->refused)
         check_register_limit(analysis, decision);
-    check_spills(analysis);
 }

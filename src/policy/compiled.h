@@ -1,4 +1,4 @@
-/* Findings about what the compiler made of a kernel: whether it launches, and whether it spills. */
+/* Findings about whether the code that the compiler made of a kernel can launch. */
 #ifndef LB_POLICY_COMPILED_H
 #define LB_POLICY_COMPILED_H
 

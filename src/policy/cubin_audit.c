@@ -1,87 +1,199 @@
+/* A cubin records neither .minnctapersm nor .maxnreg, but it does record the cap that ptxas worked
+ * under, and ptxas.c computes that cap exactly. So the audit asks whether the rules give it.
+ *
+ * A key that no rule names may have a value from the source. Any min_blocks is believed. A .maxnreg
+ * is believed only for a cap that no min_blocks gives, since CUDA refuses __maxnreg__ beside
+ * __launch_bounds__, and every stale min_blocks could otherwise pass for one. */
 #include "policy/cubin_audit.h"
 
-/* What an option or a plain rule sets. An if_unset rule may have yielded to the source's own value,
- * which a cubin does not show. */
-static const struct setting *firm_request(const struct analysis *analysis, enum lb_key key)
-{
-    const struct setting *option = analysis->requests->option[key];
-    const struct setting *request =
-        option && option->verb != VERB_NONE ? option : analysis->requests->rule[key];
+#include "policy/ptxas.h"
 
-    if (!request || request->verb != VERB_SET || analysis_has_flag(analysis, LB_IF_UNSET))
-        return NULL;
-    return request;
+struct audit {
+    const struct analysis *analysis;
+    const struct lb_kernel *kernel;
+    const struct nvidia_limits *gpu;
+    const struct setting *min_blocks, *max_registers; /* NULL where the source decides */
+    uint64_t threads;
+};
+
+/* 0 stands for a key that is absent. */
+static uint32_t cap_under(const struct lb_kernel *kernel, uint32_t blocks, uint32_t registers)
+{
+    struct kernel_bounds bounds = kernel_bounds_at(kernel, LB_BEFORE);
+
+    bounds.of[LB_MIN_BLOCKS] = blocks > 0 ? bound_count(blocks) : bound_none();
+    bounds.of[LB_MAX_REGISTERS] = registers > 0 ? bound_count(registers) : bound_none();
+    return lbi_ptxas_register_allowance(kernel->module->target.limits, bounds.of).cap;
 }
 
-static void audit_min_blocks(const struct analysis *analysis, const struct setting *request,
-                             uint64_t threads)
+static uint32_t value_of(const struct setting *request)
 {
-    const struct lb_kernel *kernel = analysis->kernel;
-    const struct nvidia_limits *gpu = kernel->module->target.limits;
-    const uint32_t registers = kernel->resources.registers;
-    uint32_t blocks = request->value.dim[0];
-
-    if (!gpu || registers == LB_NOT_RECORDED) {
-        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_UNCHECKED, kernel->place,
-                       "cannot check min_blocks of '%s': %s", kernel_label(kernel),
-                       gpu ? "the file does not record its registers"
-                           : "the limits of its GPU are not known");
-    } else if (threads == 0) {
-        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
-                       "min_blocks %" PRIu32 " had no effect on '%s', which has no thread bound",
-                       blocks, kernel_label(kernel));
-    } else {
-        if (analysis_has_flag(analysis, LB_CLAMP))
-            blocks = (uint32_t)smaller(blocks, larger(lbi_nvidia_blocks_that_fit(gpu, threads), 1));
-        const uint32_t allowed = lbi_nvidia_registers_that_fit(gpu, threads, blocks);
-        if (registers <= allowed)
-            return;
-        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
-                       "'%s' was not compiled for min_blocks %" PRIu32 ": it uses %" PRIu32
-                       " registers, but %" PRIu32 " blocks of %" PRIu64
-                       " threads on %s leave each thread %" PRIu32,
-                       kernel_label(kernel), blocks, registers, blocks, threads,
-                       kernel->module->arch, allowed);
-    }
-    end_finding(analysis, request->place);
+    return request && request->verb == VERB_SET ? request->value.dim[0] : 0;
 }
 
-/* Whether some .minnctapersm gives this cap to blocks of `threads`. */
-static bool is_cap_of_min_blocks(const struct nvidia_limits *gpu, uint64_t threads, uint32_t cap)
+/* Whether some min_blocks, or none, gives the recorded cap beside this max_registers. */
+static bool has_cap_of_any_blocks(const struct audit *audit, uint32_t registers)
 {
-    for (uint32_t blocks = 1; blocks <= lbi_nvidia_blocks_that_fit(gpu, threads); blocks++)
-        if (lbi_nvidia_registers_that_fit(gpu, threads, blocks) == cap)
+    for (uint32_t blocks = 0; blocks <= lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads);
+         blocks++)
+        if (cap_under(audit->kernel, blocks, registers) == audit->kernel->register_cap)
             return true;
     return false;
 }
 
-/* Reports a cap below the request, unless .minnctapersm can explain it. A cap above the request is
- * not handled here: precedence.c keeps that request, so it is reported as an edit that is due. */
-static void audit_max_registers(const struct analysis *analysis, const struct setting *request,
-                                uint64_t threads)
+static bool has_cap_of_blocks(const struct audit *audit, uint32_t blocks)
 {
-    const struct lb_kernel *kernel = analysis->kernel;
-    const struct nvidia_limits *gpu = kernel->module->target.limits;
-    const uint32_t asked = (uint32_t)smaller(request->value.dim[0], MAX_THREAD_REGISTERS);
+    const uint32_t cap = audit->kernel->register_cap;
 
-    if (kernel->register_cap >= asked ||
-        (gpu && is_cap_of_min_blocks(gpu, threads, kernel->register_cap)))
+    if (cap_under(audit->kernel, blocks, value_of(audit->max_registers)) == cap)
+        return true;
+    return !audit->max_registers && !has_cap_of_any_blocks(audit, 0) &&
+           cap_under(audit->kernel, blocks, cap) == cap;
+}
+
+static uint32_t clamped(const struct audit *audit, const struct nvidia_limits *gpu, uint32_t blocks)
+{
+    const uint32_t fit = gpu ? lbi_nvidia_blocks_that_fit(gpu, audit->threads) : 0;
+    return fit > 0 ? (uint32_t)smaller(blocks, fit) : blocks;
+}
+
+/* The PTX may also have been clamped for its own target, or for any GPU that the caller names. */
+static bool has_cap_of_clamped_blocks(const struct audit *audit, uint32_t blocks)
+{
+    const struct target *target = audit->analysis->target;
+    struct nvidia_arch source = {0};
+
+    lbi_nvidia_arch_parse(slice_of(audit->kernel->module->source_target), &source);
+    if (has_cap_of_blocks(audit, clamped(audit, source.limits, blocks)))
+        return true;
+    for (size_t i = 0; i < target->arch_count; i++)
+        if (has_cap_of_blocks(audit, clamped(audit, target->arches[i].limits, blocks)))
+            return true;
+    return false;
+}
+
+static void report_no_effect(const struct audit *audit, uint32_t blocks)
+{
+    const struct lb_kernel *kernel = audit->kernel;
+    struct lb_ctx *ctx = audit->analysis->ctx;
+
+    lbi_diag_begin(ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
+                   "min_blocks %" PRIu32 " had no effect on '%s', %s", blocks, kernel_label(kernel),
+                   audit->threads == 0 ? "which has no thread bound"
+                                       : "since an SM cannot hold so many of its blocks");
+    if (lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads) > 0) {
+        lbi_diag_note(ctx, kernel->place, "the most that fits on %s is %" PRIu32,
+                      kernel->module->arch, clamped(audit, audit->gpu, blocks));
+        lbi_diag_remedy(ctx, REMEDY_CLAMP, "");
+    }
+    end_finding(audit->analysis, audit->min_blocks->place);
+}
+
+static void report_other_cap(const struct audit *audit, uint32_t blocks)
+{
+    const struct lb_kernel *kernel = audit->kernel;
+    struct lb_ctx *ctx = audit->analysis->ctx;
+    const uint32_t expected = cap_under(kernel, blocks, value_of(audit->max_registers));
+
+    if (blocks > 0)
+        lbi_diag_begin(ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
+                       "'%s' was not compiled for min_blocks %" PRIu32 ": its cap is %" PRIu32
+                       " registers, but %" PRIu32 " block%s of %" PRIu64
+                       " threads on %s leave%s each thread %" PRIu32,
+                       kernel_label(kernel), blocks, kernel->register_cap, blocks,
+                       blocks == 1 ? "" : "s", audit->threads, kernel->module->arch,
+                       blocks == 1 ? "s" : "", cap_under(kernel, blocks, 0));
+    else
+        lbi_diag_begin(ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
+                       "min_blocks was not stripped from '%s': its cap is %" PRIu32
+                       " registers, and would then be %" PRIu32,
+                       kernel_label(kernel), kernel->register_cap, expected);
+    if (!audit->max_registers && kernel->register_cap < expected)
+        lbi_diag_note(ctx, kernel->place,
+                      "rebuild it; or, if its source has a max_registers of %" PRIu32
+                      ", put that in the rule",
+                      kernel->register_cap);
+    end_finding(audit->analysis, audit->min_blocks->place);
+}
+
+/* Returns false if it reported. */
+static bool audit_min_blocks(const struct audit *audit)
+{
+    const bool clamps = analysis_has_flag(audit->analysis, LB_CLAMP);
+    const uint32_t asked = value_of(audit->min_blocks);
+    const uint32_t blocks = clamps ? clamped(audit, audit->gpu, asked) : asked;
+
+    if (blocks > lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads)) {
+        report_no_effect(audit, blocks);
+        return false;
+    }
+    if (has_cap_of_blocks(audit, blocks) || (clamps && has_cap_of_clamped_blocks(audit, blocks)))
+        return true;
+    /* Where some min_blocks is not enough to explain the cap, the other key is at fault. */
+    if (audit->max_registers && !has_cap_of_any_blocks(audit, value_of(audit->max_registers)))
+        return true;
+    report_other_cap(audit, blocks);
+    return false;
+}
+
+/* A cap above the request is not handled here: precedence.c keeps that request, so it is reported
+ * as an edit that is due. */
+static void audit_max_registers(const struct audit *audit)
+{
+    const struct lb_kernel *kernel = audit->kernel;
+    const uint32_t asked = value_of(audit->max_registers);
+
+    if (audit->analysis->request[LB_MAX_REGISTERS].verb == VERB_SET ||
+        has_cap_of_any_blocks(audit, asked))
         return;
-    lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_KEPT_TIGHTER, kernel->place,
-                   "'%s' was compiled with a cap of %" PRIu32 " registers, not the %" PRIu32
-                   " asked for; is the build stale?",
-                   kernel_label(kernel), kernel->register_cap, asked);
-    end_finding(analysis, request->place);
+    if (asked > 0)
+        lbi_diag_begin(audit->analysis->ctx, AS_ERROR, DIAG_KEPT_TIGHTER, kernel->place,
+                       "'%s' was compiled with a cap of %" PRIu32 " registers, not the %" PRIu32
+                       " asked for; is the build stale?",
+                       kernel_label(kernel), kernel->register_cap, asked);
+    else
+        lbi_diag_begin(audit->analysis->ctx, AS_ERROR, DIAG_MAX_REGISTERS, kernel->place,
+                       "max_registers was not stripped from '%s', which still has a cap of %" PRIu32
+                       " registers",
+                       kernel_label(kernel), kernel->register_cap);
+    end_finding(audit->analysis, audit->max_registers->place);
 }
 
 void lbi_cubin_audit(const struct analysis *analysis, const struct decision *decision)
 {
-    const struct setting *min_blocks = firm_request(analysis, LB_MIN_BLOCKS);
-    const struct setting *max_registers = firm_request(analysis, LB_MAX_REGISTERS);
-    const uint64_t threads = smaller(lbi_bounds_threads(decision->after), MAX_BLOCK_THREADS);
+    const struct lb_kernel *kernel = analysis->kernel;
+    const struct audit audit = {.analysis = analysis,
+                                .kernel = kernel,
+                                .gpu = kernel->module->target.limits,
+                                .min_blocks = analysis_firm_request(analysis, LB_MIN_BLOCKS),
+                                .max_registers = analysis_firm_request(analysis, LB_MAX_REGISTERS),
+                                .threads =
+                                    lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of)};
+    const struct setting *either = audit.min_blocks ? audit.min_blocks : audit.max_registers;
 
-    if (min_blocks)
-        audit_min_blocks(analysis, min_blocks, threads);
-    if (max_registers)
-        audit_max_registers(analysis, max_registers, threads);
+    /* A thread bound that is not there has its own error, and explains any cap. */
+    if (!either || audit.threads != lbi_bounds_threads(decision->after))
+        return;
+    if (!audit.gpu) {
+        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_UNCHECKED, kernel->place,
+                       "cannot check %s of '%s': the limits of its GPU are not known",
+                       lb_key_name(either->key), kernel_label(kernel));
+        end_finding(analysis, either->place);
+        return;
+    }
+    if (audit.min_blocks && !audit_min_blocks(&audit))
+        return;
+    if (audit.max_registers)
+        audit_max_registers(&audit);
+}
+
+const struct setting *lbi_cubin_audit_open_request(const struct lb_kernel *kernel)
+{
+    const struct setting *request = requests_default(kernel->requests, LB_MIN_BLOCKS);
+
+    if (!request || kernel->module->dialect != DIALECT_CUBIN || !kernel->module->target.limits)
+        return NULL;
+    const uint32_t with_none = cap_under(kernel, 0, 0);
+    const bool would_show = cap_under(kernel, request->value.dim[0], 0) < with_none;
+    return would_show && kernel->register_cap == with_none ? request : NULL;
 }

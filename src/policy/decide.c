@@ -12,6 +12,7 @@
  * no steps of this: they need a PTX kernel's body, so format/ptx calls them after the decision. */
 #include "policy/decide.h"
 
+#include "model/shape.h"
 #include "policy/amd.h"
 #include "policy/checks.h"
 #include "policy/nvidia.h"
@@ -31,12 +32,15 @@ static void compare_read_only(const struct analysis *analysis, enum lb_key key)
     const struct setting *request = &analysis->request[key];
     const struct bound present = kernel_before(kernel, key);
 
-    if (request->verb != VERB_SET || !bound_is_set(present) || bound_equal(present, request->value))
+    /* On a GPU with no clusters, a rule's cluster size is meant for the other vendor. */
+    if (request->verb != VERB_SET || bound_equal(present, request->value) ||
+        (!bound_is_set(present) && !lbi_shape_has_clusters(kernel->module)))
         return;
     lbi_diag_begin(
         analysis->ctx, analysis_mismatch_level(analysis), DIAG_READ_ONLY, kernel_place(kernel, key),
         "%s of '%s' is %s, not %s; only the compiler can change it", kernel_key(kernel, key),
-        kernel_label(kernel), BOUND_TEXT(present), BOUND_TEXT(request->value));
+        kernel_label(kernel), bound_is_set(present) ? BOUND_TEXT(present) : "absent",
+        BOUND_TEXT(request->value));
     end_finding(analysis, request->place);
 }
 

@@ -9,12 +9,16 @@
  *   a maximum        must not exceed the tightest one. An option that does is refused. A rule or IR
  *                    speaks for many kernels, so there the tighter bound stays, with a warning
  *   either           must not fall below a minimum that the IR states
- *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom
+ *   a strip          is done, with a warning: it changes nothing until a launch uses the freedom.
+ *                    It is refused if a stated launch may use it
  *
- * Except in optimised IR, LB_FORCE lifts the first three and silences the strip's warning. It
+ * Except in optimised IR, LB_FORCE lifts all four and silences the strip's warning. A rule's force
+ * does the same in IR that is not yet optimised, where nothing has been folded. Force
  * never allows a required size above a maximum that was asked for, since no launch could satisfy
  * both. tests/unit/policy.c has one row for each case. */
 #include "policy/safety.h"
+
+#include "policy/launches.h"
 
 /* A maximum and its required form, and what the code was compiled under. */
 struct pair {
@@ -24,7 +28,7 @@ struct pair {
     const struct setting *max_request, *required_request;
     const struct setting *tightest; /* of the file's maximum and the IR's */
     const struct setting *own_required, *ir_required;
-    bool force; /* LB_FORCE is set, and can_force allows it */
+    bool force; /* it is asked for, and has an effect on this input */
 };
 
 /* Compares the products. Nothing exceeds a limit that is not set. */
@@ -38,6 +42,34 @@ static bool exceeds(struct bound value, struct bound limit)
 static bool can_force(const struct analysis *analysis)
 {
     return !analysis->kernel->module->is_optimised_ir;
+}
+
+static bool is_unoptimised_ir(const struct module *module)
+{
+    return (module->dialect == DIALECT_NVPTX_IR || module->dialect == DIALECT_AMDGPU_IR) &&
+           !module->is_optimised_ir;
+}
+
+static bool is_forced(const struct analysis *analysis)
+{
+    if (analysis->requests->has_force && is_unoptimised_ir(analysis->kernel->module))
+        return true;
+    return can_force(analysis) && analysis_has_flag(analysis, LB_FORCE);
+}
+
+/* For a rule that a kernel's own bound has defeated. */
+static void note_force_in_rule(const struct pair *pair, const struct setting *request)
+{
+    if (request->source != SOURCE_RULE)
+        return;
+    if (is_unoptimised_ir(pair->kernel->module))
+        lbi_diag_note(pair->analysis->ctx, request->place,
+                      "this IR is not yet optimised, so 'force: true' in the rule would change the "
+                      "bound just as an edit of the source does");
+    else if (pair->analysis->requests->has_force)
+        lbi_diag_note(pair->analysis->ctx, request->place,
+                      "'force: true' acts only on LLVM IR that is not yet optimised; change the "
+                      "bound in the source");
 }
 
 static const char *hazard(const struct pair *pair)
@@ -61,7 +93,8 @@ static void explain_refusal(const struct pair *pair, const struct setting *reque
                       "%s, so in optimised IR this cannot be forced; change the source",
                       hazard(pair));
     }
-    if (broken->source == SOURCE_INPUT)
+    note_force_in_rule(pair, request);
+    if (broken->source == SOURCE_INPUT && request->verb == VERB_SET)
         lbi_diag_note(
             ctx, broken->place,
             "if an earlier run set this bound, regenerate the file and edit the fresh one");
@@ -164,6 +197,27 @@ static bool check_minimum(const struct pair *pair, const struct setting *request
     return false;
 }
 
+static bool check_strip(const struct pair *pair, const struct setting *request,
+                        const struct setting *old)
+{
+    if (request->verb != VERB_STRIP || pair->force || !bound_is_set(old->value) ||
+        !lbi_launches_begin_strip_refusal(pair->analysis, request->key, old->value))
+        return true;
+    explain_refusal(pair, request, old);
+    return false;
+}
+
+static bool check_strips(const struct pair *pair, struct bound required)
+{
+    const struct setting *old_required =
+        bound_is_set(pair->own_required->value) ? pair->own_required : pair->ir_required;
+
+    if (!check_strip(pair, pair->required_request, old_required))
+        return false;
+    /* A required size lies within the old maximum, and so lets no new launch in. */
+    return bound_is_set(required) || check_strip(pair, pair->max_request, pair->tightest);
+}
+
 /* The maximum that results from a request above the tightest one. Only force raises it. */
 static struct setting answer_looser_maximum(const struct pair *pair, struct bound required)
 {
@@ -205,6 +259,7 @@ static struct setting answer_looser_maximum(const struct pair *pair, struct boun
                       BOUND_TEXT(request->value));
         if (can_force(pair->analysis))
             lbi_diag_remedy(pair->analysis->ctx, REMEDY_FORCE_RAISE, "");
+        note_force_in_rule(pair, request);
         end_finding(pair->analysis, request->place);
     }
     return *pair->tightest;
@@ -309,17 +364,17 @@ static const struct setting *tighter_of(const struct setting *own, const struct 
 struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maximum)
 {
     const enum lb_key required = lbi_key(maximum)->partner;
-    const struct pair pair = {
-        .analysis = analysis,
-        .kernel = analysis->kernel,
-        .max = maximum,
-        .required = required,
-        .max_request = &analysis->request[maximum],
-        .required_request = &analysis->request[required],
-        .tightest = tighter_of(&analysis->own[maximum], &analysis->ir[maximum]),
-        .own_required = &analysis->own[required],
-        .ir_required = &analysis->ir[required],
-        .force = can_force(analysis) && analysis_has_flag(analysis, LB_FORCE)};
+    const struct pair pair = {.analysis = analysis,
+                              .kernel = analysis->kernel,
+                              .max = maximum,
+                              .required = required,
+                              .max_request = &analysis->request[maximum],
+                              .required_request = &analysis->request[required],
+                              .tightest =
+                                  tighter_of(&analysis->own[maximum], &analysis->ir[maximum]),
+                              .own_required = &analysis->own[required],
+                              .ir_required = &analysis->ir[required],
+                              .force = is_forced(analysis)};
     const struct bound_pair wanted = {analysis_wanted(analysis, maximum),
                                       analysis_wanted(analysis, required)};
     const struct bound size = wanted.required.value;
@@ -331,7 +386,7 @@ struct bound_pair lbi_safety_choose(struct analysis *analysis, enum lb_key maxim
         return wanted;
     if (!check_values_are_known(&pair) || !check_required_request(&pair) ||
         !check_dimensions(&pair, size) || !check_minimum(&pair, pair.required_request) ||
-        !check_minimum(&pair, pair.max_request))
+        !check_minimum(&pair, pair.max_request) || !check_strips(&pair, size))
         return wanted;
 
     const struct bound_pair chosen = {choose_maximum(&pair, size), wanted.required};

@@ -54,6 +54,7 @@ static bool add_launch(struct lb_rules *rules, const struct lb_launch *theirs, s
     const struct launch launch = {.block = lbi_bound_from_values(given.block, 3, false),
                                   .threads = given.threads,
                                   .cluster = lbi_bound_from_values(given.cluster, 3, false),
+                                  .cluster_blocks = given.cluster_blocks,
                                   .dynamic_shared = given.dynamic_shared,
                                   .has_dynamic_shared =
                                       given.has_dynamic_shared != 0 || given.dynamic_shared > 0,

@@ -10,6 +10,7 @@ struct rules_file {
     struct lb_ctx *ctx;
     struct lb_rules *rules;
     struct document document;
+    bool is_unmarked_trace;
     struct buf joined;
 };
 

@@ -6,6 +6,7 @@ enum launch_field {
     LAUNCH_BLOCK,
     LAUNCH_THREADS,
     LAUNCH_CLUSTER,
+    LAUNCH_CLUSTER_BLOCKS,
     LAUNCH_DYNAMIC_SHARED,
     LAUNCH_SHARED,
     LAUNCH_COUNT,
@@ -16,6 +17,7 @@ enum launch_field {
 static const char *const field_names[LAUNCH_FIELDS] = {[LAUNCH_BLOCK] = "block",
                                                        [LAUNCH_THREADS] = "threads",
                                                        [LAUNCH_CLUSTER] = "cluster",
+                                                       [LAUNCH_CLUSTER_BLOCKS] = "cluster_blocks",
                                                        [LAUNCH_DYNAMIC_SHARED] = "dynamic_shared",
                                                        [LAUNCH_SHARED] = "shared",
                                                        [LAUNCH_COUNT] = "count",
@@ -28,9 +30,10 @@ static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
 
     if (nearest.text[0] != '\0')
         return lbi_field_fail_unknown(file, map, previous, key, nearest.text);
-    return lbi_field_fail_unknown(file, map, previous, key,
-                                  "; a launch has block or threads, and may have cluster, "
-                                  "dynamic_shared, shared, count and ns");
+    return lbi_field_fail_unknown(
+        file, map, previous, key,
+        "; a launch has block or threads, and may have cluster, cluster_blocks, "
+        "dynamic_shared, shared, count and ns");
 }
 
 static bool sort_entries(struct rules_file *file, const struct node *map,
@@ -67,6 +70,7 @@ static bool read_numbers(struct rules_file *file, const struct node *const entri
 {
     static const struct number_range ranges[LAUNCH_FIELDS] = {
         [LAUNCH_THREADS] = {.least = 1, .most = UINT32_MAX},
+        [LAUNCH_CLUSTER_BLOCKS] = {.least = 1, .most = UINT32_MAX},
         [LAUNCH_DYNAMIC_SHARED] = {.most = UINT32_MAX},
         [LAUNCH_SHARED] = {.most = UINT32_MAX},
         [LAUNCH_COUNT] = {.most = INT64_MAX},
@@ -80,6 +84,7 @@ static bool read_numbers(struct rules_file *file, const struct node *const entri
             return false;
     }
     launch->threads = (uint32_t)values[LAUNCH_THREADS];
+    launch->cluster_blocks = values[LAUNCH_CLUSTER_BLOCKS];
     launch->dynamic_shared = (uint32_t)values[LAUNCH_DYNAMIC_SHARED];
     launch->has_dynamic_shared = entries[LAUNCH_DYNAMIC_SHARED] != NULL ||
                                  (entries[LAUNCH_SHARED] && values[LAUNCH_SHARED] == 0);

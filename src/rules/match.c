@@ -51,12 +51,13 @@ bool lbi_rule_matches(const struct rule *rule, struct names *names, const char *
     return (!arch || rule_matches_arch(rule, arch)) && lbi_pattern_matches(&rule->pattern, names);
 }
 
-/* Lays one rule over the earlier ones. */
-static void take_rule(struct matcher *matcher, const struct rule *rule, struct matches *matches)
+/* Each take_ function lays one rule over the earlier ones. */
+
+static void take_bounds(const struct matcher *matcher, const struct rule *rule,
+                        struct matches *matches)
 {
     const struct setting *settings = settings_in(&matcher->rules->settings, rule->settings);
     const struct setting **last = rule->if_unset ? matches->if_unset : matches->plain;
-    const struct launch *launches = BUF_ITEMS(matcher->rules->launches, struct launch);
 
     for (size_t i = 0; i < rule->settings.count; i++)
         last[settings[i].key] = &settings[i];
@@ -64,6 +65,13 @@ static void take_rule(struct matcher *matcher, const struct rule *rule, struct m
         matches->clamp = true;
     if (rule->force)
         matches->force = true;
+}
+
+static void take_launches_and_budgets(struct matcher *matcher, const struct rule *rule,
+                                      struct matches *matches)
+{
+    const struct launch *launches = BUF_ITEMS(matcher->rules->launches, struct launch);
+
     FOR_EACH_BUDGET (kind)
         if (rule->budgets[kind].is_set)
             matches->budgets[kind] = &rule->budgets[kind];
@@ -72,7 +80,46 @@ static void take_rule(struct matcher *matcher, const struct rule *rule, struct m
                        rule->launches.count * sizeof *launches);
 }
 
-struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch)
+/* The first of the GPUs that the rule names, or NULL. */
+static const char *named_gpu(const struct rule *rule, struct arches arches)
+{
+    for (size_t i = 0; i < arches.gpu_count; i++)
+        if (rule_matches_arch(rule, arches.gpus[i].name))
+            return arches.gpus[i].name;
+    return NULL;
+}
+
+static bool asks_for_more(const struct matcher *matcher, const struct rule *rule,
+                          const struct matches *matches)
+{
+    const struct setting *settings = settings_in(&matcher->rules->settings, rule->settings);
+
+    for (size_t i = 0; i < rule->settings.count; i++) {
+        const struct setting *asked = matches->plain[settings[i].key];
+        if (!asked && rule->if_unset)
+            asked = matches->if_unset[settings[i].key];
+        if (!asked || asked->verb != settings[i].verb ||
+            !bound_equal(asked->value, settings[i].value))
+            return true;
+    }
+    return false;
+}
+
+static void find_missed_rule(const struct matcher *matcher, struct names *names,
+                             struct arches arches, struct matches *matches)
+{
+    for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
+        const struct rule *rule = rules_at(matcher->rules, BUF_ITEMS(matcher->found, size_t)[i]);
+        if (rule_matches_arch(rule, arches.target) || !named_gpu(rule, arches) ||
+            !asks_for_more(matcher, rule, matches) || !lbi_pattern_matches(&rule->pattern, names))
+            continue;
+        matches->missed = rule;
+        matches->missed_gpu = named_gpu(rule, arches);
+        return;
+    }
+}
+
+struct matches lbi_rules_match(struct matcher *matcher, struct names *names, struct arches arches)
 {
     struct matches matches = {0};
 
@@ -80,31 +127,22 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, con
     const size_t *found = BUF_ITEMS(matcher->found, size_t);
     matcher->launches.length = 0;
     for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
-        const size_t index = found[i];
-        const struct rule *rule = rules_at(matcher->rules, index);
-        if (!lbi_rule_matches(rule, names, arch))
+        const struct rule *rule = rules_at(matcher->rules, found[i]);
+        const bool is_for_target = rule_matches_arch(rule, arches.target);
+        if (!(is_for_target || named_gpu(rule, arches)) ||
+            !lbi_pattern_matches(&rule->pattern, names))
             continue;
-        BUF_ITEMS(matcher->usage.matched, bool)[index] = true;
+        BUF_ITEMS(matcher->usage.matched, bool)[found[i]] = true;
         matches.rule_count++;
-        take_rule(matcher, rule, &matches);
+        if (is_for_target)
+            take_bounds(matcher, rule, &matches);
+        take_launches_and_budgets(matcher, rule, &matches);
     }
+    find_missed_rule(matcher, names, arches, &matches);
     lbi_usage_add_kernel(&matcher->usage, matcher->rules, names);
     matches.launches = BUF_ITEMS(matcher->launches, struct launch);
     matches.launch_count = BUF_COUNT(matcher->launches, struct launch);
     return matches;
-}
-
-const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
-                                                   const char *arch, const char *other_arch)
-{
-    lbi_index_find(&matcher->rules->index, names, &matcher->found);
-    for (size_t i = 0; i < BUF_COUNT(matcher->found, size_t); i++) {
-        const struct rule *rule = rules_at(matcher->rules, BUF_ITEMS(matcher->found, size_t)[i]);
-        if (!rule_matches_arch(rule, arch) && rule_matches_arch(rule, other_arch) &&
-            lbi_pattern_matches(&rule->pattern, names))
-            return rule;
-    }
-    return NULL;
 }
 
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names)

@@ -15,6 +15,10 @@ struct matches {
     const struct launch *launches;
     size_t launch_count;
     size_t rule_count; /* how many match */
+    /* A rule that names a GPU of the code but not its PTX target, and asks for a bound that no rule
+     * for that target asks for; or NULL. */
+    const struct rule *missed;
+    const char *missed_gpu;
 };
 
 struct matcher {
@@ -27,10 +31,15 @@ struct matcher {
 /* Close the matcher whether or not this succeeds. A zeroed one may be closed too. */
 bool lbi_matcher_open(struct matcher *matcher, const struct lb_rules *rules);
 void lbi_matcher_close(struct matcher *matcher);
-struct matches lbi_rules_match(struct matcher *matcher, struct names *names, const char *arch);
-/* A rule for this kernel that is for `other_arch` but not for `arch`, or NULL. */
-const struct rule *lbi_rules_match_only_other_arch(struct matcher *matcher, struct names *names,
-                                                   const char *arch, const char *other_arch);
+/* What a rule's arch is held against. Bounds go into PTX, so they need its target. Launches and
+ * budgets are about the code that runs, so the GPU that it is assembled for does too. */
+struct arches {
+    const char *target;
+    const struct nvidia_arch *gpus;
+    size_t gpu_count;
+};
+
+struct matches lbi_rules_match(struct matcher *matcher, struct names *names, struct arches arches);
 /* With a NULL `arch`, the rule's own does not count. */
 bool lbi_rule_matches(const struct rule *rule, struct names *names, const char *arch);
 /* Whether the kernel is among those that lb_rules_select chose. */

@@ -147,6 +147,14 @@ bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct ru
                              BOUND_TEXT(launch.block), threads, launch.threads);
         launch.threads = (uint32_t)threads;
     }
+    if (bound_is_set(launch.cluster)) {
+        const uint64_t blocks = lbi_bound_product(launch.cluster);
+        if (launch.cluster_blocks != 0 && launch.cluster_blocks != blocks)
+            return diag_fail(rules->ctx, DIAG_INVALID_VALUE, launch.place,
+                             "a cluster of %s has %" PRIu64 " blocks, not %" PRIu64,
+                             BOUND_TEXT(launch.cluster), blocks, launch.cluster_blocks);
+        launch.cluster_blocks = blocks;
+    }
     if (launch.shared > 0 && launch.has_dynamic_shared)
         return diag_fail(
             rules->ctx, DIAG_INVALID_VALUE, launch.place,

@@ -40,10 +40,10 @@ static inline bool rule_has_requests(const struct rule *rule)
     return rule->settings.count > 0 || rule->clamp;
 }
 
-/* Such a rule need not match, since a trace names other libraries' kernels too. */
-static inline bool rule_has_only_launches(const struct rule *rule)
+/* A trace names other libraries' kernels too. A person who writes a name means it. */
+static inline bool rule_need_not_match(const struct rule *rule)
 {
-    return rule->launches.count > 0 && !rule_has_requests(rule);
+    return rule->traced && rule->launches.count > 0 && !rule_has_requests(rule);
 }
 
 struct ir_kernel {
@@ -74,7 +74,8 @@ struct lb_rules {
     struct setting options[KEY_COUNT];
     struct buf selections; /* struct pattern */
     struct pattern_index selection_index;
-    struct buf arches; /* struct nvidia_arch */
+    struct buf arches;       /* struct nvidia_arch */
+    const char *amdgpu_arch; /* for AMDGPU input that names no GPU, or NULL */
     struct nvidia_arch target;
 
     struct buf list;     /* struct rule, in order */

@@ -36,7 +36,8 @@ static const struct {
     {"launch_bounds launch-bounds launchbounds __launch_bounds__",
      "; write launch bounds as max_threads, min_blocks and max_cluster_blocks"},
     {"maxrregcount", "; did you mean 'max_registers'?"},
-    {"block cluster dynamic_shared shared count ns", "; it belongs to an entry of 'launches'"},
+    {"block cluster cluster_blocks dynamic_shared shared count ns",
+     "; it belongs to an entry of 'launches'"},
     {"threads", "; did you mean 'max_threads', or an entry of 'launches'?"},
 };
 
@@ -268,20 +269,36 @@ static bool read_statements(struct rules_file *file, const struct entries *entri
     return lbi_field_read_launches(file, entries->fields[FIELD_LAUNCHES], sycl_order, rule);
 }
 
-/* A file that a failed step left empty must not let an audit pass. */
+/* A file that a failed step left empty or cut short must not let an audit pass. */
 static enum diag_level empty_file_level(const struct rules_file *file)
 {
     return file->rules->flags & LB_AUDIT ? AS_ERROR : AS_WARNING;
 }
 
-static void warn_if_empty(struct lb_ctx *ctx, const struct rule *rule)
+static void report_if_empty(const struct rules_file *file, const struct rule *rule)
 {
+    struct lb_ctx *ctx = file->ctx;
+
     /* To someone who asks for `unused-rule` by name, it checks that a kernel exists. */
     if (ctx->was_named[DIAG_UNUSED_RULE] && ctx->enabled[DIAG_UNUSED_RULE])
         return;
     if (!rule_has_requests(rule) && rule->launches.count == 0)
-        diag_report(ctx, AS_WARNING, DIAG_EMPTY_RULE, rule->place,
+        diag_report(ctx, empty_file_level(file), DIAG_EMPTY_RULE, rule->place,
                     "the rule for '%.200s' has no keys, so it does nothing", rule->pattern.text);
+}
+
+/* Files from 0.2.0 have no `traced`, but they have this heading, and a count in each launch that a
+ * trace gave. */
+static const char unmarked_trace_heading[] = "# Written by kernel-launches. A trace is a sample";
+
+static bool has_only_counted_launches(const struct rules_file *file, const struct rule *rule)
+{
+    const struct launch *launches = BUF_ITEMS(file->rules->launches, struct launch);
+
+    for (size_t i = 0; i < rule->launches.count; i++)
+        if (launches[rule->launches.first + i].count == 0)
+            return false;
+    return rule->launches.count > 0;
 }
 
 static bool read_rule(struct rules_file *file, const struct node *map, size_t file_number)
@@ -298,20 +315,25 @@ static bool read_rule(struct rules_file *file, const struct node *map, size_t fi
         return false;
     if (!read_statements(file, &entries, &rule, settings))
         return false;
+    if (file->is_unmarked_trace && has_only_counted_launches(file, &rule))
+        rule.traced = true;
     if (!lbi_rules_add(file->rules, &rule, settings))
         return false;
-    warn_if_empty(file->ctx, &rule);
+    report_if_empty(file, &rule);
     return true;
 }
 
 static bool read_list(struct rules_file *file, const struct node *list)
 {
-    const size_t file_number = ++file->rules->files_read;
+    const size_t file_number = file->rules->files_read;
 
     /* With nothing after "rules:", the value is an empty scalar. */
     if (list->kind == NODE_MAP || list->text.length > 0)
         return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, list),
                          "'rules' takes a list; start each rule with '- '");
+    if (list->kind == NODE_SCALAR)
+        diag_report(file->ctx, empty_file_level(file), DIAG_EMPTY_RULE, file_place(file, list),
+                    "nothing follows 'rules:'; if that is meant, write rules: []");
     for (const struct node *rule = node_first(list); rule; rule = node_next(rule))
         if (!read_rule(file, rule, file_number))
             return false;
@@ -385,6 +407,9 @@ static void read_stream(struct rules_file *file, const struct stream *stream)
         return;
     if (!check_no_look_alikes(file))
         return;
+    file->rules->files_read++;
+    file->is_unmarked_trace =
+        slice_starts(lbi_text_without_mark(stream->window), unmarked_trace_heading);
     const struct node *root = lbi_document_root(&file->document);
     if (root)
         read_top_level(file, root);

@@ -54,7 +54,7 @@ static const struct pattern *unused_pattern(const void *user, size_t number)
     const struct rules_in_use *in_use = user;
     const struct rule *rule = rules_at(in_use->rules, number);
 
-    if (has_matched(in_use->usage, number) || rule_has_only_launches(rule) ||
+    if (has_matched(in_use->usage, number) || rule_need_not_match(rule) ||
         is_for_unseen_vendor(in_use->usage, rule))
         return NULL;
     return &rule->pattern;
@@ -92,50 +92,30 @@ static void report_rule(const struct lb_rules *rules, const struct rule *rule, s
     lbi_diag_end(rules->ctx);
 }
 
-/* Some rules need not match. If all are such and none did, an audit has held nothing to them. */
+/* Some rules need not match. If all are such and none did, they have said nothing about the input.
+ */
 static bool did_no_rule_apply(const struct rules_in_use *in_use)
 {
-    const size_t count = BUF_COUNT(in_use->rules->list, struct rule);
-
-    for (size_t number = 0; number < count; number++)
+    for (size_t number = 0; number < BUF_COUNT(in_use->rules->list, struct rule); number++)
         if (has_matched(in_use->usage, number) || unused_pattern(in_use, number))
             return false;
-    return count > 0;
+    return true;
 }
 
-/* A trace names other libraries' kernels too, but a misspelt name looks just the same. */
-static void note_unmatched_launches(const struct rules_in_use *in_use)
+static void report_if_no_rule_applied(const struct rules_in_use *in_use)
 {
     const struct lb_rules *rules = in_use->rules;
-    const struct rule *first = NULL;
-    size_t count = 0;
+    const bool is_audit = (rules->flags & LB_AUDIT) != 0;
 
-    for (size_t number = 0; number < BUF_COUNT(rules->list, struct rule); number++) {
-        const struct rule *rule = rules_at(rules, number);
-        if (has_matched(in_use->usage, number) || !rule_has_only_launches(rule) ||
-            is_for_unseen_vendor(in_use->usage, rule))
-            continue;
-        if (count++ == 0)
-            first = rule;
+    if (rules->list.length == 0) {
+        if (rules->files_read > 0 && !is_audit)
+            diag_report(rules->ctx, AS_WARNING, DIAG_UNUSED_RULE, at_nowhere(),
+                        "the rules are empty");
+    } else if (is_audit && did_no_rule_apply(in_use)) {
+        diag_report(rules->ctx, AS_ERROR, DIAG_UNCHECKED, rules_at(rules, 0)->place,
+                    "no rule applies to any kernel, so none is confirmed: each holds only traced "
+                    "launches of other kernels, or is for the other vendor");
     }
-    if (first)
-        diag_report(
-            rules->ctx, AS_NOTE, DIAG_UNCHECKED, first->place,
-            "the launches of %zu rule%s match no kernel, and are not confirmed; %s '%.200s'", count,
-            count == 1 ? "" : "s", count == 1 ? "it is for" : "the first is for",
-            first->pattern.text);
-}
-
-static void note_what_audit_left_out(const struct rules_in_use *in_use)
-{
-    const struct lb_rules *rules = in_use->rules;
-
-    if (did_no_rule_apply(in_use))
-        diag_report(rules->ctx, AS_NOTE, DIAG_UNCHECKED, rules_at(rules, 0)->place,
-                    "no rule applies to any kernel, so none is confirmed: each holds only launches "
-                    "of other kernels, or is for the other vendor");
-    else
-        note_unmatched_launches(in_use);
 }
 
 void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules)
@@ -147,8 +127,7 @@ void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *ru
     for (size_t number = 0; number < misses.pattern_count; number++)
         if (unused_pattern(&in_use, number))
             report_rule(rules, rules_at(rules, number), lbi_hints_get(&usage->hints, number));
-    if (rules->flags & LB_AUDIT)
-        note_what_audit_left_out(&in_use);
+    report_if_no_rule_applied(&in_use);
 }
 
 enum lb_status lb_rules_report_unused(struct lb_rules *rules)

@@ -6,21 +6,18 @@
 #include "base/sized.h"
 #include "policy/decide.h"
 #include "rules/usage.h"
+#include "run/misses.h"
+#include "run/module.h"
 
 static bool is_in_build(const struct run *run)
 {
     return (run->rules->flags & LB_IN_BUILD) != 0;
 }
 
-static bool is_audit(const struct run *run)
-{
-    return (run->rules->flags & LB_AUDIT) != 0;
-}
-
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
-    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY;
+    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY | LB_CHECK;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -103,7 +100,7 @@ void lbi_run_finish(struct run *run)
         return;
     lbi_selection_report_unmatched(&run->selection, run->file);
     warn_if_no_kernels(run);
-    if (is_audit(run)) {
+    if (run_is_audit(run)) {
         lbi_unconfirmed_report(&run->unconfirmed, run->file);
         audit_skipped_members(run);
     }
@@ -125,8 +122,16 @@ void lbi_run_close(struct run *run)
 bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struct module *module,
                           struct slice symbol, struct lb_location place)
 {
-    *kernel = (struct lb_kernel){
-        .module = module, .names = &run->names, .place = place, .resources = resources_none()};
+    if (module->arch[0] == '\0') {
+        run->assumed = *module;
+        lbi_module_assume_arch(run->rules, &run->assumed);
+        module = &run->assumed;
+    }
+    *kernel = (struct lb_kernel){.module = module,
+                                 .names = &run->names,
+                                 .place = place,
+                                 .is_openmp = symbol_is_openmp(symbol),
+                                 .resources = resources_none()};
     if (symbol.length > LIMIT_NAME)
         return diag_fail(run->ctx, DIAG_LIMIT, place,
                          "the kernel's name is longer than the limit of 64 KiB");
@@ -166,7 +171,7 @@ static bool accept_edit(struct run *run)
 void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)
 {
     run->why_no_kernels = why;
-    if (is_audit(run))
+    if (run_is_audit(run))
         diag_report(
             run->ctx, AS_ERROR, DIAG_UNCHECKED, at,
             "cannot check any kernel that this brings in; audit the output of a later step");
@@ -174,13 +179,13 @@ void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)
 
 static bool reports_edits(const struct run *run)
 {
-    return (run->options.flags & LB_REPORT_EDITS) != 0 || is_audit(run);
+    return (run->options.flags & LB_REPORT_EDITS) != 0 || run_is_audit(run);
 }
 
 /* In a finished build, an edit that is still due is a bound that never arrived. */
 static enum diag_level edit_level(const struct run *run)
 {
-    return is_audit(run) ? AS_ERROR : AS_NOTE;
+    return run_is_audit(run) ? AS_ERROR : AS_NOTE;
 }
 
 static const char *would(const struct run *run)
@@ -216,7 +221,7 @@ static void report_edit(struct run *run, const struct lb_kernel *kernel, enum lb
     const struct bound before = kernel_before(kernel, key);
     const char *name = kernel_key(kernel, key);
 
-    if (is_audit(run) && !bound_equal(before, kernel->decision.after[key]))
+    if (run_is_audit(run) && !bound_equal(before, kernel->decision.after[key]))
         begin_mismatch(run, kernel, key);
     else if (kernel->decision.action[key] == ACTION_REMOVE)
         lbi_diag_begin(run->ctx, edit_level(run), DIAG_EDIT, at, "%sremove %s from '%s'",
@@ -248,23 +253,6 @@ static void count_edits(struct run *run, const struct lb_kernel *kernel)
         lbi_run_count_edit(run, kernel->place, "add .explicitcluster");
 }
 
-static void warn_if_unreadable(struct run *run, const struct lb_kernel *kernel)
-{
-    const struct pattern *pattern = lbi_rules_undecidable_pattern(
-        run->rules, kernel->names, module_rule_arch(kernel->module), kernel->selected);
-
-    if (kernel->name_is_unknown && run->rules->list.length + run->rules->selections.length > 0)
-        diag_report(
-            run->ctx, AS_WARNING, DIAG_UNKNOWN_VALUE, kernel->place,
-            "the name '%s' is not known until it is assembled, so patterns see it as it is written",
-            kernel_label(kernel));
-    if (pattern)
-        diag_report(run->ctx, AS_WARNING, DIAG_UNREADABLE_NAME, kernel->place,
-                    "cannot read the template arguments of '%s', so '%.200s' does not match it; "
-                    "use its symbol, '%.500s', or leave the arguments out",
-                    kernel_label(kernel), pattern->text, lb_kernel_symbol(kernel));
-}
-
 /* Also for a kernel that is not selected, since it shows that the IR belongs to this input. */
 static void look_up_in_ir(struct run *run, const struct lb_kernel *kernel)
 {
@@ -289,7 +277,8 @@ static struct requests gather_requests(const struct run *run, struct matches mat
     struct requests requests = {.ir = BUF_ITEMS(run->ir_settings, struct setting),
                                 .ir_count = BUF_COUNT(run->ir_settings, struct setting),
                                 .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U),
-                                .has_force = matches.force};
+                                .has_force = matches.force,
+                                .is_gate = run_is_gate(run)};
 
     FOR_EACH_KEY (key) {
         requests.option[key] = &run->rules->options[key];
@@ -301,86 +290,33 @@ static struct requests gather_requests(const struct run *run, struct matches mat
     return requests;
 }
 
-/* An architecture that the caller named has had its own warning. */
-static void note_unknown_arch(struct run *run, const struct lb_kernel *kernel)
+static struct arches arches_of(const struct run *run, const struct module *module)
 {
-    const struct module *module = kernel->module;
-    const bool was_named =
-        !module->has_machine_code && (run->target.arch_count > 0 || run->rules->target.sm > 0);
+    struct arches arches = {.target = module_rule_arch(module)};
 
-    if (run->has_noted_unknown_arch || was_named || module->target.sm == 0 ||
-        lbi_nvidia_arch_isa(&module->target) > 0)
-        return;
-    run->has_noted_unknown_arch = true;
-    diag_report(run->ctx, AS_NOTE, DIAG_UNKNOWN_ARCH, run->file,
-                "the limits of %s are not known, so checks that need them are skipped",
-                module->arch);
-}
-
-/* Whether only AMDGPU IR has the key, and this kernel is in another format. */
-static bool is_only_in_ir(const struct lb_kernel *kernel, enum lb_key key)
-{
-    return key_spelling(key, DIALECT_AMDGPU_IR)->name && !key_spelling(key, DIALECT_AMDGPU)->name &&
-           !kernel_spelling(kernel, key)->name;
-}
-
-/* A rule serves every format, so it passes over such a key. An option is for this input. */
-static void note_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
-{
-    FOR_EACH_KEY (key) {
-        if (is_only_in_ir(kernel, key) && run->rules->options[key].verb == VERB_SET)
-            diag_report(
-                run->ctx, AS_WARNING, DIAG_READ_ONLY, run->file,
-                "%s is passed over: it acts before code generation, so only AMDGPU IR has it",
-                lb_key_name(key));
+    if (module->vendor == LB_NVIDIA) {
+        arches.gpus = module->has_machine_code ? &module->target : run->target.arches;
+        arches.gpu_count = module->has_machine_code ? 1 : run->target.arch_count;
     }
+    return arches;
 }
 
-/* NULL if the kernel shows whether it has the key. */
-static const char *why_unrecorded(const struct lb_kernel *kernel, enum lb_key key)
+/* A key that only the other vendor has says nothing about the kernel. */
+static bool is_ruled(const struct lb_kernel *kernel)
 {
-    if (is_only_in_ir(kernel, key))
-        return "compiled code does not record it; min_occupancy or max_spills can guard its effect";
-    if ((kernel_spelling(kernel, key)->conditions & READ_ONLY) && kernel->declared[key].count == 0)
-        return "a kernel records none, and on AMDGPU only the source can set it";
-    return NULL;
-}
+    const struct requests *requests = kernel->requests;
 
-/* Only a note: no edit can put such a key into a finished build, so no audit of its rule could
- * pass. */
-static void note_unrecorded_keys(struct run *run, const struct lb_kernel *kernel,
-                                 const struct requests *requests)
-{
-    if (run->has_noted_unrecorded_key || kernel->module->vendor != LB_AMD)
-        return;
-    FOR_EACH_KEY (key) {
-        const struct setting *asked = requests->rule[key];
-        if (!asked || asked->verb != VERB_SET || !why_unrecorded(kernel, key))
-            continue;
-        run->has_noted_unrecorded_key = true;
-        diag_report(run->ctx, AS_NOTE, DIAG_UNCHECKED, asked->place, "cannot check %s: %s",
-                    lb_key_name(key), why_unrecorded(kernel, key));
-    }
-}
-
-static void note_rule_for_own_arch(struct run *run, const struct lb_kernel *kernel)
-{
-    const char *own = kernel->module->arch;
-    const char *target = module_rule_arch(kernel->module);
-
-    if (strcmp(target, own) == 0)
-        return;
-    const struct rule *rule =
-        lbi_rules_match_only_other_arch(&run->matcher, kernel->names, target, own);
-    if (!rule || rule == run->noted_rule)
-        return;
-    run->noted_rule = rule;
-    lbi_diag_begin(
-        run->ctx, AS_NOTE, DIAG_ARCH_MISMATCH, kernel->place,
-        "this %s code of '%s' was assembled from PTX for %s, so a rule for %s does not apply to it",
-        own, kernel_label(kernel), target, rule->arches);
-    lbi_diag_note(run->ctx, rule->place, "a rule's arch means the PTX target; write %s", target);
-    lbi_diag_end(run->ctx);
+    FOR_EACH_KEY (key)
+        if (lbi_key_for_vendor(key, kernel->module->vendor)->name &&
+            (requests_firm(requests, key) || requests->fallback[key]))
+            return true;
+    FOR_EACH_BUDGET (kind)
+        if (requests->budgets[kind])
+            return true;
+    for (size_t i = 0; i < kernel->launch_count; i++)
+        if (kernel->launches[i].threads > 0)
+            return true;
+    return requests->ir_count > 0 || (requests->flags & LB_CLAMP) != 0;
 }
 
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
@@ -388,16 +324,17 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     kernel->selected = lbi_selection_takes(&run->selection, kernel->names);
     look_up_in_ir(run, kernel);
     if (!kernel->selected) {
-        warn_if_unreadable(run, kernel);
+        lbi_misses_check_name(run, kernel);
         return ctx_can_go_on(run->ctx);
     }
     if (kernel->module->vendor == LB_NVIDIA)
         run->matcher.usage.saw_nvidia = true;
     else
         run->matcher.usage.saw_amd = true;
-    note_rule_for_own_arch(run, kernel);
+    if (!lbi_module_check_arch(run, kernel))
+        return false;
     const struct matches matches =
-        lbi_rules_match(&run->matcher, kernel->names, module_rule_arch(kernel->module));
+        lbi_rules_match(&run->matcher, kernel->names, arches_of(run, kernel->module));
     const struct requests requests = gather_requests(run, matches);
     kernel->requests = &requests;
     kernel->launches = matches.launches;
@@ -406,16 +343,15 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     run->ctx->errors_are_warnings = is_in_build(run) && matches.rule_count == 0 &&
                                     requests.ir_count == 0 && !lbi_rules_have_options(run->rules);
     /* Only now has the name been demangled, if a pattern needs that. */
-    warn_if_unreadable(run, kernel);
-    note_unknown_arch(run, kernel);
-    if (run->kernels == 0)
-        note_keys_for_ir(run, kernel);
+    lbi_misses_check_name(run, kernel);
+    lbi_misses_check_rules(run, kernel, &matches);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
     count_edits(run, kernel);
-    if (is_audit(run)) {
-        lbi_unconfirmed_add(&run->unconfirmed, kernel, &requests);
-        note_unrecorded_keys(run, kernel, &requests);
-    }
+    lbi_misses_check_limits(run, kernel);
+    if (run_is_audit(run))
+        lbi_unconfirmed_add(&run->unconfirmed, kernel);
+    if (is_ruled(kernel))
+        run->ruled++;
     run->kernels++;
     if (run->options.on_kernel && ctx_can_go_on(run->ctx))
         run->options.on_kernel(run->options.user, kernel);

@@ -18,20 +18,32 @@ struct run {
     bool writing;
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
-    bool has_refused_write, has_noted_unknown_arch, has_noted_unrecorded_key;
-    const struct rule *noted_rule; /* the last that was noted as missing a cubin by its arch */
-    uint64_t kernels, edits;
+    bool has_refused_write, has_noted_unknown_arch, has_warned_of_key_for_ir;
+    const struct rule *missed_rule; /* the last that was reported to miss the code by its arch */
+    uint64_t kernels, edits, ruled;
     uint64_t skipped_members;
     /* Why a part of the input was not read, or NULL. It is the note of a `no-kernels` warning. */
     const char *why_no_kernels;
 
-    struct names names; /* of the current kernel */
+    struct module assumed; /* the current module with the caller's GPU, if it names none */
+    struct names names;    /* of the current kernel */
     struct selection selection;
     struct matcher matcher;
     struct unconfirmed unconfirmed;
     struct buf ir_settings; /* struct setting: what IR states about the current kernel */
     bool *ir_shared;        /* for each IR: whether this input has one of its kernels */
 };
+
+static inline bool run_is_audit(const struct run *run)
+{
+    return (run->rules->flags & LB_AUDIT) != 0;
+}
+
+/* Whether the status is a verdict, so that what cannot be told is an error. */
+static inline bool run_is_gate(const struct run *run)
+{
+    return run_is_audit(run) || (run->options.flags & LB_CHECK) != 0;
+}
 
 /* Close the run whether or not this succeeds. */
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,

@@ -1,6 +1,6 @@
-/* Budgets and launches can only be confirmed by compiled code. A fatbin may hold a kernel as PTX
- * and as cubins, in any order, so an audit waits for the end of the input before it calls one
- * unchecked. */
+/* Budgets and launches can only be confirmed by compiled code, and some bounds only by PTX. A
+ * fatbin may hold a kernel as PTX and as cubins, in any order, so an audit waits for the end of the
+ * input before it calls one unchecked. */
 #ifndef LB_RUN_UNCONFIRMED_H
 #define LB_RUN_UNCONFIRMED_H
 
@@ -18,8 +18,7 @@ struct unconfirmed {
 
 struct unconfirmed lbi_unconfirmed_new(struct lb_ctx *ctx);
 void lbi_unconfirmed_free(struct unconfirmed *unconfirmed);
-void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
-                         const struct requests *requests);
+void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel);
 void lbi_unconfirmed_report(const struct unconfirmed *unconfirmed, struct lb_location file);
 
 #endif

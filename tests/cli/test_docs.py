@@ -42,6 +42,8 @@ class Docs(Case):
         options = {option for program in PROGRAMS
                    for option in re.findall(LONG_OPTION, self.run_program(program, "--help").out)}
         self.assertGreater(len(strings), 500)
+        # A comment is the heading of a stored file.
+        strings = [text for text in strings if not text.startswith('"# ')]
         self.assertEqual([text for text in strings if set(re.findall(r"[a-z-]+", text)) & {*PROGRAMS, *options}], [])
 
     def test_every_remedy_is_listed_and_has_advice(self):

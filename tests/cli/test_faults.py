@@ -25,7 +25,7 @@ RUNS = [
     ("amdgpu-note-patch", CASES / "ir/12-short-reqd-amdgpu.ll", []),
     ("amdgpu-note-patch", SAMPLES / "ccob-v3.hipfb", ["--reqd", "8"]),
     ("amdgpu-note-patch", SAMPLES / "ccob-v2-zlib.hipfb", ["--reqd", "8"]),
-    ("amdgpu-note-patch", SAMPLES / "libhip-host.a", ["--list", "--occupancy"]),
+    ("amdgpu-note-patch", SAMPLES / "libhip-host.a", ["--list", "--resources"]),
 ]
 
 
