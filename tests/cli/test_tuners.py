@@ -2,52 +2,15 @@
 import os
 import re
 import signal
-import struct
 import subprocess
 import time
 
-from support.harness import CASES, HEADER, SAMPLES, Case, command, in_parallel, main, module, native_only, ptx
+from support.harness import CASES, HEADER, SAMPLES, Case, command, main, module, native_only, ptx
+from support.tuners import Modelled, fatbin, kernel
 
 LOG = """ptxas info    : Compiling entry function 'k' for 'sm_90'
     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
 ptxas info    : Used 64 registers, used 1 barriers, 100 bytes smem"""
-
-# A model of ptxas for sm_90. A kernel wants as many registers as a comment in its body says, or 72. With no
-# .minnctapersm it takes at most as many as "settles" says. Each register that it is denied costs 4 bytes each way.
-MODEL = r"""echo "$*" >> runs
-exec awk '
-function figure(word) { return match($0, word " [0-9]+") ? substr($0, RSTART + length(word) + 1) + 0 : 0 }
-/\.entry/ { name = $0; sub(/.*\.entry /, "", name); sub(/\(.*/, "", name); threads = blocks = 0; wants = 72; settles = 255 }
-/\.(max|req)ntid/ { threads = figure("ntid") }
-/\.minnctapersm/ { blocks = figure("minnctapersm") }
-/wants/ { wants = figure("wants") }
-/settles/ { settles = figure("settles") }
-/^}/ && name {
-    cap = threads ? int(65536 / threads / (blocks ? blocks : 1) / 8) * 8 : 255
-    if (!blocks && settles < cap) cap = settles
-    used = wants < cap ? wants : cap
-    print "ptxas info : Compiling entry function \047" name "\047 for \047sm_90\047"
-    print "  0 bytes stack frame, " 4 * (wants - used) " bytes spill stores, " 4 * (wants - used) " bytes spill loads"
-    print "ptxas info : Used " used " registers, used 0 barriers"
-    name = ""
-}'
-"""
-CANNOT_LAUNCH = "ret; // wants 200"
-
-
-def kernel(name, *directives, body=CANNOT_LAUNCH):
-    return ptx(*directives, name=name, header="", body=body)
-
-
-def fatbin(*entries):
-    """Each entry is the text of a module and its ptxas options."""
-    body = b""
-    for text, options in entries:
-        arch = int(re.search(r"\.target sm_(\d+)", text)[1])
-        text, options = text.encode() + b"\0", options.encode()
-        header = struct.pack("<HHIQIIHHI32xII", 1, 0x101, 72 + len(options), len(text), 0, 64, 0, 8, arch, 72, len(options))
-        body += header + options + text
-    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
 
 
 @native_only
@@ -134,28 +97,6 @@ class Tuner(Case):
         self.assertEqual(run.wait(), -signal.SIGINT)
         self.assertRaises(ProcessLookupError, os.kill, int((self.dir / "pid").read_text()), 0)
         self.assertEqual(list((self.dir / "tmp").iterdir()), [])
-
-
-@native_only
-class Modelled(Case):
-    def setUp(self):
-        super().setUp()
-        self.ptxas = self.script("ptxas", MODEL)
-
-    def tune(self, text, *arguments, **checks):
-        self.write("runs", "")
-        return self.run_program("ptx-tune", "--ptxas", self.ptxas, "-j1", *arguments, self.write("input", text), **checks)
-
-    def runs(self):
-        return (self.dir / "runs").read_text().splitlines()
-
-    def marks(self, text, *arguments, fields=("max_threads", "min_blocks"), **checks):
-        rows = self.tune(text, "--json", *arguments, **checks).records("candidate")
-        return {row["symbol"]: tuple(row[field] for field in fields) for row in rows if row["best"]}
-
-    def launches(self, **kernels):
-        rules = "".join(f"  - kernel: {name}\n    launches: [{shapes}]\n" for name, shapes in kernels.items())
-        return "--rules", self.write("launches.yaml", "rules:\n" + rules)
 
 
 class Search(Modelled):
@@ -326,117 +267,6 @@ class Containers(Modelled):
         for path, advice in [(SAMPLES / "gfx906.hsaco", "-save-temps"), (CASES / "hip/tile.hip", "-save-temps"),
                              (SAMPLES / "kernels.ptx", "use ptx-tune")]:
             self.assertIn(advice, self.run_program("amdgpu-tune", "--clang", "true", path, status=2).err)
-
-
-class RulesFile(Modelled):
-    TEXT = HEADER + kernel("k")
-    RULE = """\
-  # ptx-tune: on sm_90 with 512 threads, registers 200 -> 128, spill bytes 0 -> 576, blocks per SM 0 -> 1.
-  - kernel: "k"
-    arch: sm_90
-    max_threads: 512
-"""
-
-    def merged(self, old, *arguments, text=TEXT, **checks):
-        path = self.write("r.yaml", old)
-        self.tune(text, "--threads", "512", "--write-rules", path, *arguments, **checks)
-        return path.read_bytes().decode()
-
-    def test_a_new_rule_goes_to_the_end_of_any_list(self):
-        mine = "  - {kernel: é, max_threads: 64} # mine\n"
-        for before, after in [("# notes\nrules:\n" + mine, "# the end\nversion: 1\n"), ("rules: # none yet\n", ""),
-                              ("\ufeffrules:\n" + mine, "...\n"),
-                              ("rules:\n  -\n    kernel: a\n    min_blocks: 1\n    # why\n", "")]:
-            for line_end in "\n", "\r\n":
-                self.assertEqual(self.merged((before + after).replace("\n", line_end)),
-                                 (before + self.RULE + after).replace("\n", line_end))
-        for old, start in [("rules: []\n", "rules:\n"), ("version: 1", "version: 1\nrules:\n"),
-                           ("# mine", "# mine\nversion: 1\nrules:\n"), ("rules:\n" + mine.rstrip(), "rules:\n" + mine)]:
-            self.assertEqual(self.merged(old), start + self.RULE)
-        self.assertEqual(self.merged("rules:\n" + mine[2:]), re.sub("^  ", "", "rules:\n" + mine + self.RULE, flags=re.M))
-
-    def test_its_own_rule_is_replaced_in_place_and_the_rest_is_kept(self):
-        stale = self.RULE.replace("max_threads: 512", "max_threads: 64 # timed in May\n    min_blocks: 2")
-        others = self.RULE.replace('"k"', '"other"') + self.RULE.replace("arch: sm_90", "arch: sm_80")
-        others += "  - {kernel: k*, max_spills: 9}\n"
-        expected = "rules:\n  # timed in May\n" + self.RULE + others
-        self.assertEqual(self.merged("rules:\n" + stale + others), expected)
-        self.assertEqual(self.merged(expected), expected)
-        self.assertEqual(self.merged(expected, text=HEADER + kernel("k", body="// wants 20")), expected.replace(self.RULE, ""))
-
-    def test_an_indented_file_and_comments_in_brackets(self):
-        self.assertEqual(self.merged(" version: 1\n"), re.sub("^(?=.)", " ", "version: 1\nrules:\n" + self.RULE, flags=re.M))
-        old = "rules: [\n  # {kernel: k, max_threads: 64}\n]\n"
-        self.assertEqual(self.merged(old, status=2, ids=["usage"]), old)
-
-    def test_text_that_only_looks_like_its_comment_is_kept(self):
-        old = 'rules:\n  - max_spills: 1\n    symbol: "a\n  # ptx-tune: b"\n  - {kernel: k, min_blocks: 1}\n'
-        self.assertEqual(self.merged(old), old + self.RULE)
-
-    def test_a_missing_directory_is_found_before_any_tuning(self):
-        result = self.tune(self.TEXT, "--threads", "512", "--write-rules", "no-such/r.yaml", status=2, ids=["io"])
-        self.assertIn("no-such/r.yaml: error: cannot write in its directory: No such file", result.err)
-        self.assertEqual(self.runs(), [])
-
-    def test_parallel_runs_lose_no_rule(self):
-        inputs = [self.write(f"{n}.ptx", HEADER + kernel(f"k{n}")) for n in range(12)]
-        in_parallel(lambda path: self.run_program("ptx-tune", "--ptxas", self.ptxas, "--threads", "512", "--write-rules",
-                                                  "r.yaml", path), inputs)
-        self.assertCountEqual(re.findall('kernel: "k(.*)"', (self.dir / "r.yaml").read_text()), map(str, range(12)))
-
-    def test_a_rule_of_the_first_release_is_its_own(self):
-        start = "# Written by ptx-tune for sm_90. Occupancy is not speed: time before you keep a rule.\nversion: 1\nrules:\n"
-        old = '  # registers 130 -> 128, blocks per SM 1 -> 2\n  - kernel: "k"\n    arch: sm_90\n    max_threads: 256\n'
-        self.assertEqual(self.merged(start + old), start + self.RULE)
-
-    def test_tuning_a_tuned_build_keeps_the_rule(self):
-        old = "rules:\n" + self.RULE
-        self.assertEqual(self.merged(old, text=HEADER + kernel("k", ".maxntid 512")), old)
-
-    def test_a_new_rule_for_a_tuned_build_does_all_that_the_earlier_one_did(self):
-        old = "rules:\n" + self.RULE.replace("max_threads: 512", "max_threads: 1024\n    strip: [min_blocks]")
-        new = self.merged(old, text=HEADER + kernel("k", ".maxntid 1024"))
-        self.assertIn("    max_threads: 512\n    strip: [min_blocks]\n", new)
-
-    def test_a_rule_that_only_bounds_the_threads_stays_beside_the_authors_budget(self):
-        old = "rules:\n" + self.RULE
-        self.assertEqual(self.merged(old, text=HEADER + kernel("k", ".maxntid 512", ".minnctapersm 1")), old)
-
-    def test_the_last_note_says_what_became_of_the_rules(self):
-        light, tuned = kernel("k", ".maxntid 256", body="// wants 20"), kernel("k", ".maxntid 512")
-        best = "every kernel is best as it stands"
-        for old, text, note in [("", light, f"wrote 0 rules: {best}"),
-                                ("", kernel("k"), "wrote 0 rules: every kernel has a warning above, or is best as it stands"),
-                                (self.RULE, light, f"wrote 0 rules, removed 1: {best}"),
-                                (self.RULE, tuned, f"wrote 0 rules, kept 1: {best}"),
-                                (self.RULE, tuned + kernel("b", ".maxntid 256", body="// settles 64"), "wrote 1 rule, kept 1")]:
-            result = self.tune(HEADER + text, "--write-rules", self.write("r.yaml", "rules:\n" + old))
-            self.assertIn(f"note: {note} [edit]\n", result.err)
-
-    def test_kernels_that_get_no_rule_for_one_reason_share_a_warning(self):
-        for names, listed in [("a", "'a'"), ("ab", "'a' and 'b'"), ("abc", "'a', 'b' and 'c'"),
-                              ("abcde", "'a', 'b', 'c' and 2 more")]:
-            result = self.tune(HEADER + "".join(map(kernel, names)), "--write-rules", "r.yaml", ids=["no-rule"])
-            self.assertIn(f"no rule is written for {listed}: the block size is not known;", result.err)
-        result = self.tune(HEADER + "".join(map(kernel, "abcdk")), "--write-rules", self.write("r.yaml", "rules:\n" + self.RULE),
-                           ids=["no-rule", "no-rule"])
-        self.assertIn("no rule is written for 'k', and its earlier one is removed:", result.err)
-        self.assertIn("'a', 'b', 'c' and 1 more:", result.err)
-
-    def test_the_file_is_not_made_to_contradict_itself(self):
-        for other, cause in [("launches: [{threads: 1024}]", "breaks-launch"), ("max_threads: 64", "conflict")]:
-            old = f"rules:\n  - kernel: k\n    arch: sm_90\n    {other}\n"
-            self.assertEqual(self.merged(old, status=1, ids=["assumed-launch", cause, "no-rule"]), old)
-
-    def test_each_rule_reaches_only_its_kernel(self):
-        heavy = {"tile": 'symbol: "tile"', "_Z4tilePf": r"kernel: 'tile(float\*)'", "_Z3oneIPiEvv": r"kernel: 'one<int\*>'",
-                 "_ZN36_GLOBAL__N__0a1b2c3d_4_a_cu_0a1b2c3d4anonEv": 'kernel: "(anonymous namespace)::anon"'}
-        light = "_Z4tilePi", "_Z3oneIPPiEvv"
-        text = HEADER + "".join(map(kernel, heavy)) + "".join(kernel(name, body="// wants 20") for name in light)
-        self.assertEqual(re.findall("^  - (.*)", self.merged("", text=text), re.M), list(heavy.values()))
-        elsewhere = self.fix("--rules", "r.yaml", "-", input=text.replace("0a1b2c3d", "ffeeddcc")).out
-        bounded = [bool(bounds) for bounds in self.bounds("ptx-fix", "-", input=elsewhere).values()]
-        self.assertEqual(bounded, [True] * len(heavy) + [False] * len(light))
 
 
 main()

@@ -8,8 +8,7 @@
 enum {
     DEFAULT_FLAT_SIZE = 1024, /* clang writes it on every HIP kernel that states no bound */
     MOST_VGPRS = 512,         /* of one wave, with its AGPRs */
-    VGPR_STEP = 4,            /* the smallest unit of allocation */
-    VGPR_BYTES = 4
+    VGPR_STEP = 4             /* the smallest unit of allocation */
 };
 
 /* ---- Setting up ---- */
@@ -55,6 +54,33 @@ static bool reaches_external_function(struct module *module, const struct tuned_
     return false;
 }
 
+/* The most VGPRs with which one group of that size fits. */
+static uint32_t most_vgprs(const struct module *module, struct lb_resources use, uint32_t threads)
+{
+    use.registers = MOST_VGPRS;
+    while (use.registers > VGPR_STEP &&
+           module_occupancy(module, use, (struct block){threads, 0}).blocks == 0)
+        use.registers -= VGPR_STEP;
+    return use.registers;
+}
+
+/* LLVM 19's attributor writes out the range that the flat size implies, as in "4,8". Such a range
+ * limits nothing, and the same pass leaves its "amdgpu-no-" attributes. */
+static bool has_derived_budget(const struct module *module, const struct tuned_kernel *kernel)
+{
+    const uint32_t threads = kernel->own_threads > 0 ? kernel->own_threads : DEFAULT_FLAT_SIZE;
+
+    for (uint32_t wave_size = 32; wave_size <= 64; wave_size *= 2) {
+        struct lb_resources use = {.wave_size = wave_size};
+        use.registers = most_vgprs(module, use, threads);
+        const struct lb_occupancy one = module_occupancy(module, use, (struct block){threads, 0});
+        if (one.max_waves > 0 && kernel->own_most_waves >= one.max_waves &&
+            kernel->own_budget <= larger(one.waves, 1))
+            return true;
+    }
+    return false;
+}
+
 static bool open_module(struct tuner *tuner, struct module *module)
 {
     const bool has_target = module->target[0] != '\0';
@@ -74,9 +100,14 @@ static bool open_module(struct tuner *tuner, struct module *module)
                             module->gpu);
     module->shares_callees = true;
     call_graph_read_ir(&module->graph, buf_slice(&module->text));
-    for (size_t i = 0; i < module->kernel_count; i++)
-        module->kernels[i].guesses[GUESS_CALLEES] =
-            reaches_external_function(module, &module->kernels[i]);
+    const bool has_derived_attributes =
+        lbi_text_search(buf_slice(&module->text), 0, "\"amdgpu-no-") < module->text.length;
+    for (size_t i = 0; i < module->kernel_count; i++) {
+        struct tuned_kernel *kernel = &module->kernels[i];
+        kernel->guesses[GUESS_CALLEES] = reaches_external_function(module, kernel);
+        if (has_derived_attributes && !kernel->keeps_budget && has_derived_budget(module, kernel))
+            kernel->has_authors_budget = false;
+    }
     return clang_input_check_version(tuner, module);
 }
 
@@ -89,19 +120,21 @@ static void list_steps(const struct tuned_kernel *kernel, const struct search *s
                        struct steps *steps)
 {
     const struct module *module = kernel->module;
-    const struct block largest = {.threads = search->thread_bound};
     struct lb_resources use = {.wave_size = kernel->standing.measured.use.wave_size,
                                .cu_mode = kernel->standing.measured.use.cu_mode};
 
-    steps->most_waves = module_occupancy(module, use, search->block).waves;
-    use.registers = MOST_VGPRS;
-    while (use.registers > VGPR_STEP && module_occupancy(module, use, largest).blocks == 0)
+    steps->most_blocks = module_occupancy(module, use, search->block).blocks;
+    use.registers = most_vgprs(module, use, search->thread_bound);
+    uint32_t blocks = module_occupancy(module, use, search->block).blocks;
+    while (use.registers > VGPR_STEP && steps->count < MOST_STEPS) {
         use.registers -= VGPR_STEP;
-    const uint32_t implied = module_occupancy(module, use, largest).waves;
-    for (uint32_t waves = implied + 1; waves <= steps->most_waves && steps->count < MOST_STEPS;
-         waves++) {
-        steps->list[steps->count].budget = waves;
-        steps->list[steps->count].waves = waves;
+        if (module_occupancy(module, use, search->block).blocks <= blocks)
+            continue;
+        blocks = module_occupancy(module, use, search->block).blocks;
+        /* Groups of one wave show how many waves the registers allow. */
+        steps->list[steps->count].budget =
+            module_occupancy(module, use, (struct block){1, 0}).waves;
+        steps->list[steps->count].blocks = blocks;
         steps->count++;
     }
 }
@@ -144,7 +177,10 @@ static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *com
         return;
     reading->is_done = figures.registers != LB_NOT_RECORDED;
     reading->spilled_vgprs = figures.spills;
-    reading->scratch_bytes = figures.stack_bytes;
+    reading->spill_count = figures.spills;
+    if (figures.spills != LB_NOT_RECORDED && figures.scalar_spills != LB_NOT_RECORDED)
+        reading->spill_count += figures.scalar_spills;
+    reading->stack_bytes = figures.stack_bytes;
     if (figures.stack_bytes != LB_NOT_RECORDED) {
         reading->spill_cost = figures.stack_bytes;
         return;
@@ -169,10 +205,10 @@ static void describe_bounds(const struct tuned_kernel *kernel, const struct row 
 {
     const char *key = lb_key_name(kernel->is_required ? LB_REQUIRED_THREADS : LB_MAX_THREADS);
     const uint32_t threads = row->search->thread_bound;
+    const uint32_t budget = row_budget(kernel, row);
 
-    if (row->kind == ROW_WITH_BUDGET)
-        (void)snprintf(out, capacity, "%s=%" PRIu32 " waves_per_eu=%" PRIu32, key, threads,
-                       row->budget);
+    if (budget > 0)
+        (void)snprintf(out, capacity, "%s=%" PRIu32 " waves_per_eu=%" PRIu32, key, threads, budget);
     else
         (void)snprintf(out, capacity, "%s=%" PRIu32, key, threads);
 }
@@ -191,7 +227,7 @@ static void add_cells(struct columns *columns, const struct row *row)
 {
     columns_add_number(columns, row->measured.use.registers);
     add_cell_if_recorded(columns, row->measured.spilled_vgprs);
-    add_cell_if_recorded(columns, row->measured.scratch_bytes);
+    add_cell_if_recorded(columns, row->measured.stack_bytes);
     columns_add_number(columns, row->occupancy.waves);
 }
 
@@ -211,7 +247,7 @@ static void add_fields(struct record *record, const struct row *row)
     record_set(record, root, "registers", json_count(row->measured.use.registers));
     record_set(record, root, "scalar_registers", json_count(row->measured.use.scalar_registers));
     record_set(record, root, "spills", json_if_recorded(row->measured.spilled_vgprs));
-    record_set(record, root, "stack_bytes", json_if_recorded(row->measured.scratch_bytes));
+    record_set(record, root, "stack_bytes", json_if_recorded(row->measured.stack_bytes));
     record_set(record, root, "shared_bytes", json_count(row->measured.use.shared_bytes));
     record_set(record, root, "blocks", json_count(row->occupancy.blocks));
     record_set(record, root, "waves", json_count(row->occupancy.waves));
@@ -245,7 +281,8 @@ static const struct back_end clang = {
                "occupancy that each gives. FILE is LLVM IR, as text or as the bitcode that\n"
                "-save-temps leaves. It is never edited.",
     .closing = "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.bc\n\n"
-               "Removing spills costs occupancy, and only a timing decides which is faster.",
+               "By default only cures are marked and written: bounds that remove spills where\n"
+               "the author set no waves_per_eu.",
     .options = options,
     .option_count = COUNT_OF(options),
     .advice = advice,
@@ -267,10 +304,7 @@ static const struct back_end clang = {
     .fits = fits,
     .headings = headings,
     .heading_count = COUNT_OF(headings),
-    .legend =
-        "  Spills are judged by scratch, in bytes per thread, since it shows a callee's too;\n"
-        "  waves are per SIMD, and are a gain only if they make another whole group.\n"
-        "  Removing spills costs occupancy, and only a timing decides which is faster.",
+    .legend = "  Spills are compared by scratch, in bytes per thread; waves are per SIMD.",
     .lower_cost = "use less scratch",
     .describe_bounds = describe_bounds,
     .add_cells = add_cells,

@@ -1,9 +1,8 @@
 #include "programs/tune/collect.h"
 
-#include <stdlib.h>
-
 #include "programs/cli/sources.h"
 #include "programs/tune/options.h"
+#include "programs/tune/versions.h"
 #include "programs/tune/whole_file.h"
 
 struct collector {
@@ -14,7 +13,7 @@ struct collector {
     bool is_for_other_gpu;  /* the member cannot be compiled for --arch */
     size_t other_gpu_count; /* of kernels in such members */
     bool has_error, has_unknown_format;
-    struct table untunable; /* the signatures of the kernels in other formats */
+    struct buf compiled; /* of struct compiled_kernel */
 };
 
 /* Empty when out of memory, which put_in_order notices before any such text is used. */
@@ -37,7 +36,7 @@ static void take_diag(void *user, const struct lb_diag *diag)
         collector->is_for_other_gpu = true;
         return;
     }
-    /* It is about an edit that the files of launches ask for, and those are not made. */
+    /* The first variant that meets it says so. */
     if (strcmp(diag->id, "callees") == 0)
         return;
     if (diag->severity == LB_ERROR)
@@ -86,7 +85,7 @@ static bool add_module(struct collector *collector, const struct lb_kernel *firs
 static uint32_t count_of(const struct lb_kernel *kernel, enum lb_key key)
 {
     uint32_t value[3];
-    return lb_kernel_bound(kernel, LB_BEFORE, key, value) == LB_PRESENT ? value[0] : 0;
+    return lb_kernel_bound(kernel, LB_AFTER, key, value) == LB_PRESENT ? value[0] : 0;
 }
 
 static uint32_t threads_of(const struct lb_kernel *kernel, enum lb_key key)
@@ -94,7 +93,7 @@ static uint32_t threads_of(const struct lb_kernel *kernel, enum lb_key key)
     uint32_t size[3];
     uint64_t threads = 1;
 
-    if (lb_kernel_bound(kernel, LB_BEFORE, key, size) != LB_PRESENT)
+    if (lb_kernel_bound(kernel, LB_AFTER, key, size) != LB_PRESENT)
         return 0;
     for (size_t i = 0; i < COUNT_OF(size); i++)
         threads = smaller(threads * size[i], MOST_BLOCK_THREADS);
@@ -106,27 +105,62 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
     return a + smaller(b, UINT64_MAX - a);
 }
 
-/* The hottest is the one that lb_kernel_occupancy takes: by time, then by count, then the first. */
 static void read_launches(const struct lb_kernel *kernel, struct tuned_kernel *tuned)
 {
     struct lb_launch launch = {.size = sizeof launch};
-    struct lb_launch hottest = {0};
 
     for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++) {
-        const struct block block = {launch.threads, launch.dynamic_shared};
-
         tuned->ns = add_saturating(tuned->ns, launch.ns);
         tuned->launch_count = add_saturating(tuned->launch_count, launch.count);
-        if (launch.threads == 0) {
+        if (launch.threads == 0)
             tuned->has_unknown_launch = true;
-            continue;
-        }
-        lbi_buf_append(&tuned->launches, &block, sizeof block);
-        if (hottest.threads == 0 || launch.ns > hottest.ns ||
-            (launch.ns == hottest.ns && launch.count > hottest.count))
-            hottest = launch;
+        else
+            lbi_buf_append(&tuned->stated, &launch, sizeof launch);
     }
-    tuned->hottest = (struct block){hottest.threads, hottest.dynamic_shared};
+}
+
+static uint32_t limit_of(const struct lb_kernel *kernel, enum lb_budget_kind kind,
+                         uint32_t otherwise)
+{
+    uint32_t limit = 0;
+    return lb_kernel_budget(kernel, kind, &limit) == LB_OK ? limit : otherwise;
+}
+
+/* A rule that yields to the kernel's own bound yields to the tuner's too. */
+static bool is_settled(const struct lb_kernel *kernel, enum lb_key key)
+{
+    struct lb_request request = {.size = sizeof request};
+    return lb_kernel_request(kernel, key, &request) == LB_OK && !request.if_unset;
+}
+
+/* Takes the bounds as the policy made them, so that one which it clamped or set aside stays so. */
+static void read_given_settings(const struct lb_kernel *kernel, struct tuned_kernel *tuned)
+{
+    for (enum lb_key key = 0; lb_key_name(key) && tuned->given_count < MOST_GIVEN_SETTINGS; key++) {
+        struct lb_request request = {.size = sizeof request};
+        struct lb_setting after = {.key = key};
+        uint32_t before[3];
+
+        lb_kernel_bound(kernel, LB_BEFORE, key, before);
+        after.strip = lb_kernel_bound(kernel, LB_AFTER, key, after.value) == LB_ABSENT;
+        if (lb_kernel_request(kernel, key, &request) == LB_OK &&
+            memcmp(before, after.value, sizeof before) != 0)
+            tuned->given[tuned->given_count++] = after;
+    }
+}
+
+static void read_rules_for(const struct tuner *tuner, const struct lb_kernel *kernel,
+                           struct tuned_kernel *tuned)
+{
+    read_launches(kernel, tuned);
+    read_given_settings(kernel, tuned);
+    tuned->keeps_threads =
+        is_settled(kernel, LB_MAX_THREADS) || is_settled(kernel, LB_REQUIRED_THREADS);
+    tuned->keeps_budget = is_settled(kernel, tuner->back_end->budget_key) ||
+                          (tuned->has_register_cap && is_settled(kernel, LB_MAX_REGISTERS));
+    tuned->limits.max_spills = limit_of(kernel, LB_MAX_SPILLS, UINT32_MAX);
+    tuned->limits.max_stack_bytes = limit_of(kernel, LB_MAX_STACK_BYTES, UINT32_MAX);
+    tuned->limits.min_occupancy = limit_of(kernel, LB_MIN_OCCUPANCY, 0);
 }
 
 static struct module *last_module(const struct tuner *tuner)
@@ -138,6 +172,7 @@ static struct module *last_module(const struct tuner *tuner)
 
 static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
 {
+    uint32_t waves[3];
     const uint32_t required = threads_of(kernel, LB_REQUIRED_THREADS);
     const uint32_t maximum = threads_of(kernel, LB_MAX_THREADS);
     struct tuned_kernel tuned = {.symbol = copy_string(tuner, slice_of(lb_kernel_symbol(kernel))),
@@ -145,6 +180,7 @@ static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
                                  .own_budget = count_of(kernel, tuner->back_end->budget_key),
                                  .is_required = required > 0,
                                  .has_register_cap = count_of(kernel, LB_MAX_REGISTERS) > 0,
+                                 .stated = buf_new(tuner->memory),
                                  .launches = buf_new(tuner->memory)};
 
     if (!lbi_buf_reserve(&tuner->kernels, sizeof tuned))
@@ -153,9 +189,30 @@ static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
     tuned.signature = copy_string(tuner, slice_of(lb_kernel_signature(kernel)));
     if (required == 0 && maximum != tuner->back_end->default_threads)
         tuned.own_threads = maximum;
-    read_launches(kernel, &tuned);
+    if (lb_kernel_bound(kernel, LB_AFTER, LB_WAVES_PER_EU, waves) == LB_PRESENT &&
+        waves[1] != LB_NO_MAXIMUM)
+        tuned.own_most_waves = waves[1];
+    tuned.has_authors_budget = tuned.own_budget > 0 || tuned.has_register_cap;
+    read_rules_for(tuner, kernel, &tuned);
     lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
     last_module(tuner)->kernel_count++;
+}
+
+static void add_compiled_kernel(struct collector *collector, struct lb_kernel *kernel)
+{
+    struct tuner *tuner = collector->tuner;
+    struct lb_figures figures = {.size = sizeof figures};
+    struct lb_launch launch = {.size = sizeof launch};
+    struct compiled_kernel compiled = {
+        .signature = copy_string(tuner, slice_of(lb_kernel_signature(kernel))),
+        .arch = copy_string(tuner, slice_of(lb_kernel_arch(kernel))),
+        .source = copy_string(tuner, slice_of(lb_kernel_rule_arch(kernel)))};
+
+    if (lb_kernel_figures(kernel, LB_BEFORE, &figures) != LB_OK)
+        return;
+    compiled.spills = figures.spills != LB_NOT_RECORDED && figures.spills > 0;
+    compiled.breaks_launch = figures.cannot_launch && lb_kernel_launch(kernel, 0, &launch) == LB_OK;
+    lbi_buf_append(&collector->compiled, &compiled, sizeof compiled);
 }
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
@@ -164,9 +221,7 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
     struct tuner *tuner = collector->tuner;
 
     if (strcmp(lb_kernel_format(kernel), tuner->back_end->format) != 0) {
-        const struct slice signature = slice_of(lb_kernel_signature(kernel));
-        if (lbi_table_get(&collector->untunable, signature) == NO_INDEX)
-            lbi_table_put(&collector->untunable, slice_of(copy_string(tuner, signature)), 0);
+        add_compiled_kernel(collector, kernel);
         return;
     }
     if (collector->is_for_other_gpu) {
@@ -223,6 +278,21 @@ static enum exit_status read_input(struct collector *collector, struct lb_rules 
     return exit_status_of(input_confirm(&tuner->input, status));
 }
 
+static bool find_known_launches(struct tuner *tuner, struct lb_ctx *ctx)
+{
+    struct lb_rules *exact = NULL;
+    const bool ok = options_select_exact(tuner, ctx, &exact);
+
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
+        if (kernel_has_launches(kernel))
+            kernel->knows_launches = !kernel->has_unknown_launch;
+        else
+            kernel->knows_launches = ok && lb_rules_selects(exact, kernel->symbol);
+    }
+    lb_rules_free(exact);
+    return ok;
+}
+
 /* ---- Putting it in order ---- */
 
 static bool report_nothing_to_tune(const struct collector *collector)
@@ -230,10 +300,14 @@ static bool report_nothing_to_tune(const struct collector *collector)
     const struct tuner *tuner = collector->tuner;
     const struct back_end *back_end = tuner->back_end;
 
+    if (tuner->modules.length > 0)
+        return report_usage(
+            tuner->reporter, "%s would run code that was not compiled from the %s in '%s'; %s",
+            tuner->arch, back_end->source_name, tuner->input.name, back_end->how_to_get_one);
     if (collector->other_gpu_count > 0)
         return report_usage(tuner->reporter, "'%s' holds no %s that can be compiled for %s",
                             tuner->input.name, back_end->source_name, tuner->arch);
-    if (collector->untunable.count > 0)
+    if (collector->compiled.length > 0)
         return report_usage(tuner->reporter, "'%s' holds no %s, and only that can be tuned; %s",
                             tuner->input.name, back_end->source_name, back_end->how_to_get_one);
     return report_usage(tuner->reporter, "'%s' has no kernels", tuner->input.name);
@@ -249,59 +323,6 @@ static void link_kernels_to_modules(struct tuner *tuner)
             module->kernels[i].module = module;
         next += module->kernel_count;
     }
-}
-
-/* sm_90a is newer than sm_90, and sm_100 than both. */
-static bool is_newer(const char *target, const char *other)
-{
-    const unsigned long number = strtoul(target + strcspn(target, "0123456789"), NULL, 10);
-    const unsigned long other_number = strtoul(other + strcspn(other, "0123456789"), NULL, 10);
-
-    if (number != other_number)
-        return number > other_number;
-    return strlen(target) > strlen(other);
-}
-
-/* Maps each signature to the module that has it for the newest target. */
-static void find_newest(const struct tuner *tuner, struct table *newest)
-{
-    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
-
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
-        const size_t known = lbi_table_get(newest, slice_of(kernel->signature));
-        if (known == NO_INDEX || is_newer(kernel->module->target, modules[known].target))
-            lbi_table_put(newest, slice_of(kernel->signature), (size_t)(kernel->module - modules));
-    }
-}
-
-static void drop_older_targets(struct tuner *tuner, const struct table *newest)
-{
-    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
-    struct tuned_kernel *kept = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
-    size_t kept_count = 0;
-
-    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
-        const struct module *winner = &modules[lbi_table_get(newest, slice_of(kernel->signature))];
-        if (is_newer(winner->target, kernel->module->target)) {
-            kernel->module->kernel_count--;
-            lbi_buf_free(&kernel->launches);
-        } else {
-            kept[kept_count++] = *kernel;
-        }
-    }
-    tuner->kernels.length = kept_count * sizeof *kept;
-    link_kernels_to_modules(tuner);
-}
-
-/* One GPU runs only one version of a kernel. */
-static void keep_newest_targets(struct tuner *tuner)
-{
-    struct table newest = {.ctx = tuner->memory};
-
-    find_newest(tuner, &newest);
-    if (tuner_has_memory(tuner))
-        drop_older_targets(tuner, &newest);
-    lbi_table_free(&newest);
 }
 
 static void label_kernels(const struct tuner *tuner)
@@ -324,22 +345,6 @@ static void label_kernels(const struct tuner *tuner)
     }
     lbi_table_free(&first_by_name);
     lbi_table_free(&overloaded);
-}
-
-static void note_kernels_without_source(const struct collector *collector)
-{
-    const struct tuner *tuner = collector->tuner;
-    struct table seen = {.ctx = tuner->memory};
-
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (lbi_table_get(&collector->untunable, slice_of(kernel->signature)) != NO_INDEX)
-            lbi_table_put(&seen, slice_of(kernel->signature), 0);
-    const size_t count = collector->untunable.count - seen.count;
-    if (count > 0)
-        report(tuner->reporter, LB_NOTE, "skipped-member", tuner->input.name,
-               "passed over %zu kernel%s with no %s to tune; %s", count, count == 1 ? "" : "s",
-               tuner->back_end->source_name, tuner->back_end->how_to_get_one);
-    lbi_table_free(&seen);
 }
 
 static bool open_module(struct tuner *tuner, struct module *module)
@@ -378,19 +383,20 @@ static int compare_by_time(const void *left, const void *right)
     return compare_numbers((uintptr_t)a, (uintptr_t)b);
 }
 
-static bool put_in_order(const struct collector *collector)
+static bool put_in_order(struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
 
     if (!tuner_has_memory(tuner))
         return false;
+    if (tuner->kernels.length > 0) {
+        link_kernels_to_modules(tuner);
+        versions_choose(tuner, &collector->compiled);
+    }
     if (tuner->kernels.length == 0)
         return report_nothing_to_tune(collector);
     link_kernels_to_modules(tuner);
-    if (tuner->arch)
-        keep_newest_targets(tuner);
     label_kernels(tuner);
-    note_kernels_without_source(collector);
     FOR_EACH_ITEM (struct module, module, tuner->modules)
         if (module->kernel_count > 0 && !open_module(tuner, module))
             return false;
@@ -402,7 +408,7 @@ static bool put_in_order(const struct collector *collector)
 
 enum exit_status collect_kernels(struct tuner *tuner)
 {
-    struct collector collector = {.tuner = tuner, .untunable = {.ctx = tuner->memory}};
+    struct collector collector = {.tuner = tuner, .compiled = buf_new(tuner->memory)};
     struct lb_ctx *ctx = lb_ctx_new(take_diag, &collector);
     struct lb_rules *rules = lb_rules_new(ctx);
     enum exit_status status = EXIT_TROUBLE;
@@ -413,10 +419,12 @@ enum exit_status collect_kernels(struct tuner *tuner)
         report_no_memory(tuner->reporter);
     if (status == EXIT_CLEAN)
         status = read_input(&collector, rules);
+    if (status == EXIT_CLEAN && !find_known_launches(tuner, ctx))
+        status = EXIT_TROUBLE;
     lb_rules_free(rules);
     lb_ctx_free(ctx);
     if (status == EXIT_CLEAN && !put_in_order(&collector))
         status = EXIT_TROUBLE;
-    lbi_table_free(&collector.untunable);
+    lbi_buf_free(&collector.compiled);
     return status;
 }

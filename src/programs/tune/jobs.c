@@ -164,6 +164,10 @@ static bool start_with_source(struct runner *runner, size_t index, int source)
     case VARIANT_REFUSED:
         if (trial_count(job) > 1)
             return retry_in_halves(runner, index);
+        if (first_trial(job)->row->kind == ROW_AS_IT_STANDS)
+            return report_usage(runner->tuner->reporter,
+                                "'%.200s' cannot be given the bounds that the rules ask for",
+                                first_trial(job)->kernel->label);
         first_trial(job)->row->state = ROW_REFUSED;
         return true;
     case VARIANT_FAILED:
@@ -206,7 +210,9 @@ static bool measure(struct tuner *tuner, const struct job *job, const struct chi
     bool ok = whole_file_read(tuner->reporter, tuner->compiler, child->log, &log);
 
     FOR_EACH_ITEM (const struct trial, trial, job->trials)
-        trial->kernel->reading = (struct measurement){0};
+        trial->kernel->reading = (struct measurement){.spilled_vgprs = LB_NOT_RECORDED,
+                                                      .spill_count = LB_NOT_RECORDED,
+                                                      .stack_bytes = LB_NOT_RECORDED};
     if (ok)
         ok = whole_file_read(tuner->reporter, tuner->compiler, child->object, &object);
     if (ok)

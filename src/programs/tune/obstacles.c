@@ -1,7 +1,9 @@
 /* A large program has hundreds of kernels that a trace never launches. So an obstacle that the
- * results show under each kernel's table gets one warning for all its kernels. Any other obstacle,
- * and any that costs a kernel its earlier rule, gets a warning for each. */
+ * results show under each kernel's table gets one warning for all its kernels. Any other obstacle
+ * gets a warning for each. */
 #include "programs/tune/obstacles.h"
+
+#include "programs/tune/choice.h"
 
 enum { MOST_NAMES = 3 };
 
@@ -11,10 +13,15 @@ static const struct {
 } obstacles[OBSTACLE_COUNT] = {
     [OBSTACLE_UNKNOWN_LAUNCH] = {"a new thread bound could break a launch of unknown size", true},
     [OBSTACLE_NO_BLOCK_SIZE] = {"the block size is not known; state launches with --rules, or give "
-                                "one --threads value",
+                                "one --threads size and a -k with no wildcard",
                                 true},
+    [OBSTACLE_EXPLORED] =
+        {"a thread bound would break a larger launch, so --threads only explores; state launches "
+         "with --rules, or name the kernel with -k and no wildcard",
+         true},
     [OBSTACLE_CALLEES] = {"registers and spills are not known until the code is linked", true},
-    [OBSTACLE_CANNOT_LAUNCH] = {"no candidate can launch", true},
+    [OBSTACLE_OPTIONS] = {"the figures leave out some options of the build", true},
+    [OBSTACLE_NO_ROW] = {"no row is marked", true},
     [OBSTACLE_DIVIDED] = {"several kernels have this name, and they need different bounds", false},
     [OBSTACLE_NO_NAME] = {"no name that holds in another checkout reaches only this kernel", false},
     [OBSTACLE_UNLIKE_VERSION] = {"it would also reach the version for that target with a suffix, "
@@ -22,22 +29,38 @@ static const struct {
                                  false},
 };
 
+/* Whether a thread bound that may not be marked would have been a cure. */
+static bool lacks_only_launches(const struct tuned_kernel *kernel)
+{
+    const struct row *standing = &kernel->searches[0].rows[0];
+
+    if (kernel->knows_launches || !kernel->searches[0].sets_thread_bound ||
+        kernel_would_change(kernel))
+        return false;
+    return !standing->can_launch ||
+           (!kernel->has_authors_budget && standing->measured.spill_cost > SPILL_TOLERANCE);
+}
+
 enum obstacle obstacle_for(const struct family *family)
 {
     const struct tuned_kernel *kernel = family->first;
 
-    if (kernel->own_threads == 0 && kernel->has_unknown_launch)
+    if (kernel->own_threads == 0 && kernel->has_unknown_launch && !kernel_would_change(kernel))
         return OBSTACLE_UNKNOWN_LAUNCH;
     if (kernel->guesses[GUESS_BLOCK_SIZE])
         return OBSTACLE_NO_BLOCK_SIZE;
+    if (lacks_only_launches(kernel))
+        return OBSTACLE_EXPLORED;
     if (kernel->guesses[GUESS_CALLEES])
         return OBSTACLE_CALLEES;
     if (!kernel->best)
-        return OBSTACLE_CANNOT_LAUNCH;
+        return OBSTACLE_NO_ROW;
     if (family->is_divided)
         return OBSTACLE_DIVIDED;
     if (!kernel_would_change(kernel))
         return NO_OBSTACLE;
+    if (kernel->guesses[GUESS_OPTIONS])
+        return OBSTACLE_OPTIONS;
     if (!family->has_exact_name)
         return OBSTACLE_NO_NAME;
     if (family->has_unlike_version)
@@ -74,8 +97,7 @@ static void list_group(const struct group *group, struct buf *out)
         lbi_buf_printf(out, " and %zu more", group->count - MOST_NAMES);
 }
 
-static void warn(const struct tuner *tuner, const struct group *group, enum obstacle obstacle,
-                 bool had_rule)
+static void warn(const struct tuner *tuner, const struct group *group, enum obstacle obstacle)
 {
     struct buf list = buf_new(tuner->memory);
 
@@ -83,12 +105,11 @@ static void warn(const struct tuner *tuner, const struct group *group, enum obst
     const char *names = lbi_buf_string(&list);
     if (tuner_has_memory(tuner))
         report(tuner->reporter, LB_WARNING, "no-rule", tuner->input.name,
-               "no rule is written for %s%s: %s", names,
-               had_rule ? ", and its earlier one is removed" : "", obstacles[obstacle].reason);
+               "no rule is written for %s: %s", names, obstacles[obstacle].reason);
     lbi_buf_free(&list);
 }
 
-void obstacles_report(const struct tuner *tuner, const struct buf *families, const bool *had_rule)
+void obstacles_report(const struct tuner *tuner, const struct buf *families)
 {
     struct group groups[OBSTACLE_COUNT] = {0};
 
@@ -99,12 +120,12 @@ void obstacles_report(const struct tuner *tuner, const struct buf *families, con
 
         if (obstacle == NO_OBSTACLE)
             continue;
-        if (obstacles[obstacle].is_in_results && !had_rule[i])
+        if (obstacles[obstacle].is_in_results)
             add_to_group(&groups[obstacle], family->first);
         else
-            warn(tuner, &alone, obstacle, had_rule[i]);
+            warn(tuner, &alone, obstacle);
     }
     for (enum obstacle obstacle = NO_OBSTACLE; obstacle < OBSTACLE_COUNT; obstacle++)
         if (groups[obstacle].count > 0)
-            warn(tuner, &groups[obstacle], obstacle, false);
+            warn(tuner, &groups[obstacle], obstacle);
 }

@@ -8,8 +8,10 @@ enum obstacle {
     NO_OBSTACLE,
     OBSTACLE_UNKNOWN_LAUNCH,
     OBSTACLE_NO_BLOCK_SIZE,
+    OBSTACLE_EXPLORED,
     OBSTACLE_CALLEES,
-    OBSTACLE_CANNOT_LAUNCH,
+    OBSTACLE_OPTIONS,
+    OBSTACLE_NO_ROW,
     OBSTACLE_DIVIDED,
     OBSTACLE_NO_NAME,
     OBSTACLE_UNLIKE_VERSION,
@@ -17,8 +19,7 @@ enum obstacle {
 };
 
 enum obstacle obstacle_for(const struct family *family);
-/* Warns of each family that has an obstacle. `had_rule` says, for each family, whether the file
- * held an earlier rule of the tuner's for it. */
-void obstacles_report(const struct tuner *tuner, const struct buf *families, const bool *had_rule);
+/* Warns of each family that has an obstacle. */
+void obstacles_report(const struct tuner *tuner, const struct buf *families);
 
 #endif

@@ -9,10 +9,10 @@
 static const struct option_spec shared_options[] = {
     {OPTION_KERNEL, 'k', "kernel", "PATTERN", "only kernels that match; repeatable"},
     {OPTION_RULES, 0, "rules", "FILE", "tune for the launches in this file; repeatable"},
-    {OPTION_THREADS, 0, "threads", "N[,N...]", "block sizes, where no launch is stated"},
+    {OPTION_THREADS, 0, "threads", "N[,N...]", "block sizes to explore, where no launch is stated"},
     {OPTION_DYNAMIC_SMEM, 0, "dynamic-smem", "BYTES", "dynamic shared memory per block"},
-    {OPTION_GOAL, 0, "goal", "GOAL", "what to mark: spills or occupancy"},
-    {OPTION_ALL, 0, "all", NULL, "also try the candidates that cannot win"},
+    {OPTION_GOAL, 0, "goal", "GOAL", "mark trials too: for spills or for occupancy"},
+    {OPTION_ALL, 0, "all", NULL, "compile every candidate"},
     {OPTION_WRITE_RULES, 0, "write-rules", "FILE", "merge the marked rows into a rules file"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines"},
     {OPTION_JOBS, 'j', "jobs", "N", "compilers at once; default: one per processor"},
@@ -191,6 +191,42 @@ bool options_select_kernels(const struct tuner *tuner, struct lb_rules *rules)
     for (size_t i = 0; i < tuner->arguments.count; i++) {
         const struct argument *argument = &tuner->arguments.list[i];
         if (argument->id == OPTION_KERNEL && lb_rules_select(rules, argument->value) != LB_OK)
+            return false;
+    }
+    return true;
+}
+
+/* Among parameters, a '*' that follows a type is a pointer. */
+static bool has_wildcard(const char *pattern)
+{
+    bool in_parameters = false;
+    uint8_t last = 0;
+
+    for (const char *next = pattern; *next != '\0'; next++) {
+        const bool follows_type = is_letter(last) || is_digit(last) || last == '*' || last == '>';
+        if (*next == '?' || (*next == '*' && !(in_parameters && follows_type)))
+            return true;
+        if (*next == '\\' && next[1] != '\0')
+            next++;
+        else if (*next == '(' || *next == ')')
+            in_parameters = *next == '(';
+        if (!is_space((uint8_t)*next))
+            last = (uint8_t)*next;
+    }
+    return false;
+}
+
+bool options_select_exact(const struct tuner *tuner, struct lb_ctx *ctx, struct lb_rules **exact)
+{
+    for (size_t i = 0; tuner->block_size_count == 1 && i < tuner->arguments.count; i++) {
+        const struct argument *argument = &tuner->arguments.list[i];
+        if (argument->id != OPTION_KERNEL || has_wildcard(argument->value))
+            continue;
+        if (!*exact)
+            *exact = lb_rules_new(ctx);
+        if (!*exact)
+            return report_no_memory(tuner->reporter);
+        if (lb_rules_select(*exact, argument->value) != LB_OK)
             return false;
     }
     return true;

@@ -1,26 +1,44 @@
 #include "programs/tune/plan.h"
 
+/* 0 without one. */
+static uint32_t present_bound(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    return kernel->own_threads > 0 ? kernel->own_threads : tuner->back_end->default_threads;
+}
+
 /* A search whose `thread_bound` is 0 only shows the kernel as it stands. */
 static void add_search(const struct tuner *tuner, struct tuned_kernel *kernel, struct block block,
                        uint32_t thread_bound)
 {
-    const uint32_t present =
-        kernel->own_threads > 0 ? kernel->own_threads : tuner->back_end->default_threads;
-
-    kernel->searches[kernel->search_count++] = (struct search){
-        .block = block, .thread_bound = thread_bound, .sets_thread_bound = thread_bound != present};
+    kernel->searches[kernel->search_count++] =
+        (struct search){.block = block,
+                        .thread_bound = thread_bound,
+                        .sets_thread_bound = thread_bound != present_bound(tuner, kernel)};
 }
 
-/* A launch that gives no size for it looks like one that needs none. The option fills that gap, but
- * only for a kernel that can use it. */
-static void complete_block(const struct tuner *tuner, struct tuned_kernel *kernel,
-                           struct block *block)
+/* Where a launch does not say how much dynamic shared memory it has, the option does. */
+static struct block block_of(const struct tuner *tuner, struct tuned_kernel *kernel,
+                             const struct lb_launch *launch)
 {
-    if (block->dynamic_shared > 0 || !kernel->uses_dynamic_shared)
-        return;
-    block->dynamic_shared = tuner->dynamic_shared;
+    const uint32_t static_bytes = kernel->standing.measured.use.shared_bytes;
+
+    if (launch->shared > static_bytes)
+        return (struct block){launch->threads, launch->shared - static_bytes};
+    if (launch->shared > 0 || launch->dynamic_shared > 0 || launch->has_dynamic_shared ||
+        !kernel->uses_dynamic_shared)
+        return (struct block){launch->threads, launch->dynamic_shared};
     if (!tuner->has_dynamic_shared)
         kernel->guesses[GUESS_DYNAMIC_SHARED] = true;
+    return (struct block){launch->threads, tuner->dynamic_shared};
+}
+
+static uint32_t bound_for(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                          uint32_t threads)
+{
+    const bool keeps_its_bound =
+        kernel->is_required || kernel->has_unknown_launch || kernel->keeps_threads;
+
+    return keeps_its_bound ? present_bound(tuner, kernel) : threads;
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -46,19 +64,24 @@ static void sort_launches(struct buf *launches)
     launches->length = kept * sizeof *blocks;
 }
 
-/* One bound has to hold for every launch, so there is one search. */
+/* One bound has to hold for every launch, so there is one search. Its block is the one that
+ * lb_kernel_occupancy takes: by time, then by count, then the first. */
 static void plan_for_launches(const struct tuner *tuner, struct tuned_kernel *kernel)
 {
+    const struct lb_launch *hottest = BUF_ITEMS(kernel->stated, struct lb_launch);
     uint32_t largest = 0;
 
-    complete_block(tuner, kernel, &kernel->hottest);
-    FOR_EACH_ITEM (struct block, launch, kernel->launches) {
-        complete_block(tuner, kernel, launch);
+    FOR_EACH_ITEM (const struct lb_launch, launch, kernel->stated) {
+        const struct block block = block_of(tuner, kernel, launch);
+        lbi_buf_append(&kernel->launches, &block, sizeof block);
         largest = (uint32_t)larger(largest, launch->threads);
+        if (launch->ns > hottest->ns ||
+            (launch->ns == hottest->ns && launch->count > hottest->count))
+            hottest = launch;
     }
+    kernel->hottest = block_of(tuner, kernel, hottest);
     sort_launches(&kernel->launches);
-    const bool keeps_its_bound = kernel->is_required || kernel->has_unknown_launch;
-    add_search(tuner, kernel, kernel->hottest, keeps_its_bound ? kernel->own_threads : largest);
+    add_search(tuner, kernel, kernel->hottest, bound_for(tuner, kernel, largest));
 }
 
 static bool would_loosen(const struct tuned_kernel *kernel, uint32_t threads)
@@ -80,13 +103,15 @@ static void plan_for_block_sizes(const struct tuner *tuner, struct tuned_kernel 
                    kernel->own_threads);
         else
             add_search(tuner, kernel, (struct block){threads, tuner->dynamic_shared},
-                       kernel->has_unknown_launch ? kernel->own_threads : threads);
+                       bound_for(tuner, kernel, threads));
     }
-    if (kernel->search_count == 0)
-        add_search(tuner, kernel, (struct block){kernel->own_threads, tuner->dynamic_shared}, 0);
+    if (kernel->search_count > 0)
+        return;
+    add_search(tuner, kernel, (struct block){kernel->own_threads, tuner->dynamic_shared}, 0);
+    kernel->knows_launches = false;
 }
 
-bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
+static bool plan_searches(const struct tuner *tuner, struct tuned_kernel *kernel)
 {
     static const uint32_t usual[] = {128, 256, 512};
 
@@ -94,7 +119,7 @@ bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
         tuner->memory, larger(tuner->block_size_count, COUNT_OF(usual)), sizeof(struct search));
     if (!kernel->searches)
         return false;
-    if (kernel->hottest.threads > 0) {
+    if (kernel->stated.length > 0) {
         plan_for_launches(tuner, kernel);
         return true;
     }
@@ -110,36 +135,62 @@ bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
         kernel->guesses[GUESS_BLOCK_SIZE] = true;
         for (size_t i = 0; i < COUNT_OF(usual); i++)
             add_search(tuner, kernel, (struct block){usual[i], tuner->dynamic_shared},
-                       tuner->has_launch_files ? 0 : usual[i]);
+                       tuner->has_launch_files ? 0 : bound_for(tuner, kernel, usual[i]));
     }
     return true;
 }
 
-static void add_row(struct search *search, enum row_kind kind, uint32_t budget, uint32_t waves)
+static void add_row(struct search *search, struct row row)
 {
-    search->rows[search->row_count++] =
-        (struct row){.search = search, .kind = kind, .budget = budget, .expected_waves = waves};
+    row.search = search;
+    search->rows[search->row_count++] = row;
 }
 
-bool plan_rows(struct tuner *tuner, struct tuned_kernel *kernel)
+static bool plan_rows(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                      struct search *search)
 {
-    for (size_t i = 0; i < kernel->search_count; i++) {
-        struct search *search = &kernel->searches[i];
-        struct steps steps = {0};
+    struct steps steps = {0};
 
-        if (search->thread_bound > 0)
-            tuner->back_end->list_steps(kernel, search, &steps);
-        search->first_budget_is_loosest = steps.first_is_loosest;
-        search->rows = lbi_ctx_allocate(tuner->memory, steps.count + 2, sizeof *search->rows);
-        if (!search->rows)
+    if (search->thread_bound > 0)
+        tuner->back_end->list_steps(kernel, search, &steps);
+    search->first_budget_is_loosest = steps.first_is_loosest;
+    search->rows =
+        lbi_ctx_allocate(tuner->memory, ROW_WITH_BUDGET + steps.count, sizeof *search->rows);
+    if (!search->rows)
+        return false;
+    add_row(search, kernel->standing);
+    if (search->thread_bound == 0)
+        return true;
+    if (search->sets_thread_bound)
+        add_row(search,
+                (struct row){.kind = ROW_BOUND_ALONE, .expected_blocks = steps.most_blocks});
+    if (kernel->keeps_budget)
+        return true;
+    if (kernel->own_budget > 0 || kernel->has_register_cap)
+        add_row(search,
+                (struct row){.kind = ROW_WITHOUT_BUDGET, .expected_blocks = steps.most_blocks});
+    for (size_t step = 0; step < steps.count; step++)
+        add_row(search, (struct row){.kind = ROW_WITH_BUDGET,
+                                     .budget = steps.list[step].budget,
+                                     .expected_blocks = steps.list[step].blocks,
+                                     .most_registers = steps.list[step].registers});
+    return true;
+}
+
+bool plan_kernel(const struct tuner *tuner, struct tuned_kernel *kernel)
+{
+    if (!plan_searches(tuner, kernel))
+        return false;
+    for (size_t i = 0; i < kernel->search_count; i++)
+        if (!plan_rows(tuner, kernel, &kernel->searches[i]))
             return false;
-        add_row(search, ROW_AS_IT_STANDS, 0, 0);
-        search->rows[0].measured = kernel->standing.measured;
-        search->rows[0].state = ROW_MEASURED;
-        if (search->thread_bound > 0 && (search->sets_thread_bound || kernel->own_budget > 0))
-            add_row(search, ROW_BOUND_ALONE, 0, steps.most_waves);
-        for (size_t step = 0; step < steps.count; step++)
-            add_row(search, ROW_WITH_BUDGET, steps.list[step].budget, steps.list[step].waves);
-    }
     return true;
+}
+
+bool plan_without_new_bound(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                            struct search *search)
+{
+    free(search->rows);
+    *search = (struct search){.block = search->block, .thread_bound = present_bound(tuner, kernel)};
+    return plan_rows(tuner, kernel, search);
 }

@@ -4,8 +4,10 @@
 
 #include "programs/tune/tuner.h"
 
-bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel);
 /* Only after the kernel has been measured as it stands. */
-bool plan_rows(struct tuner *tuner, struct tuned_kernel *kernel);
+bool plan_kernel(const struct tuner *tuner, struct tuned_kernel *kernel);
+/* Starts the search again, where its thread bound has been refused. */
+bool plan_without_new_bound(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                            struct search *search);
 
 #endif

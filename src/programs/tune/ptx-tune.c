@@ -56,6 +56,13 @@ static bool open_module(struct tuner *tuner, struct module *module)
     /* The linker raises a kernel's registers to those of its callees. */
     for (size_t i = 0; is_relocatable && i < module->kernel_count; i++)
         module->kernels[i].guesses[GUESS_CALLEES] = makes_calls(module, &module->kernels[i]);
+    /* Each of these is a budget for the kernels with no bound, and a new bound would switch it off.
+     */
+    const bool has_budget_option = ptxas_options_have(module, "--maxrregcount") ||
+                                   ptxas_options_have(module, "--minnctapersm");
+    for (size_t i = 0; has_budget_option && i < module->kernel_count; i++)
+        if (module->kernels[i].own_threads == 0)
+            module->kernels[i].has_authors_budget = true;
     return true;
 }
 
@@ -73,7 +80,7 @@ static void list_steps(const struct tuned_kernel *kernel, const struct search *s
     struct lb_resources cap = {.registers = MOST_REGISTERS};
 
     use.registers = 0;
-    steps->most_waves = module_occupancy(module, use, search->block).waves;
+    steps->most_blocks = module_occupancy(module, use, search->block).blocks;
     /* With no .minnctapersm, ptxas may choose to spill for more occupancy. */
     steps->first_is_loosest = true;
     for (uint32_t blocks = 1; blocks <= most_blocks && steps->count < MOST_STEPS; blocks++) {
@@ -82,7 +89,8 @@ static void list_steps(const struct tuned_kernel *kernel, const struct search *s
             cap.registers = (cap.registers - 1) / REGISTER_STEP * REGISTER_STEP;
         use.registers = cap.registers;
         steps->list[steps->count].budget = blocks;
-        steps->list[steps->count].waves = module_occupancy(module, use, search->block).waves;
+        steps->list[steps->count].blocks = module_occupancy(module, use, search->block).blocks;
+        steps->list[steps->count].registers = cap.registers;
         steps->count++;
     }
 }
@@ -103,7 +111,8 @@ static void add_entries(const struct job *job, struct arena *strings, struct buf
 
 static void add_arguments(const struct job *job, struct arena *strings, struct buf *argv)
 {
-    const char *const fixed[] = {"-v", "-arch", job->module->gpu, "/dev/stdin", "-o", "/dev/fd/3"};
+    const char *arch = job->module->code_arch ? job->module->code_arch : job->module->gpu;
+    const char *const fixed[] = {"-v", "-arch", arch, "/dev/stdin", "-o", "/dev/fd/3"};
 
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         argv_add(argv, fixed[i]);
@@ -111,37 +120,36 @@ static void add_arguments(const struct job *job, struct arena *strings, struct b
     add_entries(job, strings, argv);
 }
 
-static void take_barriers(struct tuned_kernel *tuned, const struct lb_kernel *compiled)
+/* The logs of CUDA 12.0 and 12.4 count no barriers, but their cubins do. */
+static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *compiled)
 {
     struct lb_figures figures = {.size = sizeof figures};
 
-    if (lb_kernel_figures(compiled, LB_BEFORE, &figures) == LB_OK)
+    if (lb_kernel_figures(compiled, LB_BEFORE, &figures) != LB_OK)
+        return;
+    if (tuned->reading.use.barriers == LB_NOT_RECORDED)
         tuned->reading.use.barriers = figures.barriers;
+    tuned->reading.spill_count = figures.spills;
+    tuned->reading.stack_bytes = figures.stack_bytes;
 }
 
-static bool lacks_barriers(const struct job *job)
-{
-    FOR_EACH_ITEM (const struct trial, trial, job->trials)
-        if (trial->kernel->reading.use.barriers == LB_NOT_RECORDED)
-            return true;
-    return false;
-}
-
-/* The logs of CUDA 12.0 and 12.4 count no barriers, but their cubins do. */
 static bool read_products(struct tuner *tuner, const struct job *job,
                           const struct products *products)
 {
     if (!ptxas_log_read(tuner, job, products->log))
         return false;
-    if (!lacks_barriers(job))
-        return true;
-    if (object_read(job->module, products->object, take_barriers) == LB_ERR_MEMORY)
+    if (object_read(job->module, products->object, take_figures) == LB_ERR_MEMORY)
         return report_no_memory(tuner->reporter);
     FOR_EACH_ITEM (const struct trial, trial, job->trials) {
         if (trial->kernel->reading.use.barriers == LB_NOT_RECORDED) {
             trial->kernel->reading.use.barriers = 0;
             trial->kernel->guesses[GUESS_BARRIERS] = true;
         }
+        /* Before CUDA 12.6 a cubin does not count its spills, but the log shows that it has some.
+         */
+        struct measurement *reading = &trial->kernel->reading;
+        if (reading->spill_count == LB_NOT_RECORDED && reading->spill_stores > 0)
+            reading->spill_count = 1;
     }
     return true;
 }
@@ -153,12 +161,14 @@ static void describe_bounds(const struct tuned_kernel *kernel, const struct row 
 {
     const char *directive = kernel->is_required ? ".reqntid" : ".maxntid";
     const uint32_t threads = row->search->thread_bound;
+    const uint32_t budget = row_budget(kernel, row);
+    const char *cap = row_strips_cap(kernel, row) ? ", no .maxnreg" : "";
 
-    if (row->kind == ROW_WITH_BUDGET)
+    if (budget > 0)
         (void)snprintf(out, capacity, "%s %" PRIu32 " .minnctapersm %" PRIu32, directive, threads,
-                       row->budget);
+                       budget);
     else
-        (void)snprintf(out, capacity, "%s %" PRIu32, directive, threads);
+        (void)snprintf(out, capacity, "%s %" PRIu32 "%s", directive, threads, cap);
 }
 
 static const char *const headings[] = {"REGS", "SPILLS", "BLOCKS"};
@@ -194,7 +204,8 @@ static void describe_change(const struct row *from, const struct row *to, struct
                    "registers %" PRIu32 " -> %" PRIu32 ", spill bytes %" PRIu64 " -> %" PRIu64
                    ", blocks per SM %" PRIu32 " -> %" PRIu32,
                    from->measured.use.registers, to->measured.use.registers,
-                   from->measured.spill_cost, to->measured.spill_cost, from->occupancy.blocks,
+                   from->measured.spill_stores + from->measured.spill_loads,
+                   to->measured.spill_stores + to->measured.spill_loads, from->occupancy.blocks,
                    to->occupancy.blocks);
 }
 
@@ -219,7 +230,8 @@ static const struct back_end ptxas = {
                "occupancy that each gives. FILE is PTX, or an object, library or executable\n"
                "that holds PTX. It is never edited.",
     .closing = "Example: ptx-tune --rules launches.yaml --write-rules tuned.yaml build/app\n\n"
-               "Occupancy is not speed: time the kernel before you keep a bound.",
+               "By default only cures are marked and written: bounds that let a stated launch\n"
+               "run, or that remove spills where the author set no register budget.",
     .options = options,
     .option_count = COUNT_OF(options),
     .advice = advice,
@@ -237,8 +249,7 @@ static const struct back_end ptxas = {
     .read_products = read_products,
     .headings = headings,
     .heading_count = COUNT_OF(headings),
-    .legend = "  Spills are bytes stored/loaded; blocks are per SM.\n"
-              "  Occupancy is not speed: time the kernel before you keep a bound.",
+    .legend = "  Spills are bytes stored/loaded; blocks are per SM.",
     .lower_cost = "spill less",
     .describe_bounds = describe_bounds,
     .add_cells = add_cells,

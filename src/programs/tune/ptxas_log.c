@@ -52,7 +52,7 @@ static void add_spills(struct measurement *kernel, struct spills spills)
 {
     kernel->spill_stores += spills.stores;
     kernel->spill_loads += spills.loads;
-    kernel->spill_cost += spills.stores + spills.loads;
+    kernel->spill_cost += spills.stores;
 }
 
 static void read_spills(struct log_reader *reader, struct slice line)

@@ -1,6 +1,6 @@
 /* Stored options come from the input, and some of ptxas's read or write files. So only those in the
- * table are passed on, and only with a plain value. The names are from `ptxas --help` of CUDA 13.0.
- */
+ * table are passed on, and only with a plain value. The names are from `ptxas --help` of CUDA 13.0,
+ * except -uumn, which is undocumented; cuSOLVER is built with it. */
 #include "programs/tune/ptxas_options.h"
 
 #include "base/text.h"
@@ -14,6 +14,7 @@ static const struct known_option {
 } known_options[] = {
     {"--Ofast-compile", "-Ofc", true, ON_CODE},
     {"--allow-expensive-optimizations", "-allow-expensive-optimizations", true, ON_CODE},
+    {"--compile-as-tools-patch", "-astoolspatch", false, ON_CODE},
     {"--compile-only", "-c", false, ON_CODE},
     {"--def-load-cache", "-dlcm", true, ON_CODE},
     {"--def-store-cache", "-dscm", true, ON_CODE},
@@ -26,7 +27,9 @@ static const struct known_option {
     {"--fmad", "-fmad", true, ON_CODE},
     {"--force-load-cache", "-flcm", true, ON_CODE},
     {"--force-store-cache", "-fscm", true, ON_CODE},
+    {"--g-tensor-memory-access-check", "-g-tmem-access-check", false, ON_CODE},
     {"--generate-line-info", "-lineinfo", false, ON_CODE},
+    {"--gno-tensor-memory-access-check", "-gno-tmem-access-check", false, ON_CODE},
     {"--legacy-bar-warp-wide-behavior", "-legacy-bar-warp-wide-behavior", false, ON_CODE},
     {"--make-errors-visible-at-exit", "-make-errors-visible-at-exit", false, ON_CODE},
     {"--maxntid", "-maxntid", true, ON_CODE},
@@ -39,11 +42,18 @@ static const struct known_option {
     {"--preserve-relocs", "-preserve-relocs", false, ON_CODE},
     {"--register-usage-level", "-regUsageLevel", true, ON_CODE},
     {"--return-at-end", "-ret-end", false, ON_CODE},
+    {"--sanitize", "-sanitize", true, ON_CODE},
     {"--sp-bounds-check", "-sp-bounds-check", false, ON_CODE},
+    {"-uumn", "-uumn", false, ON_CODE},
+    {"--compiler-annotations", "-annotate", false, ON_MESSAGES},
     {"--disable-warnings", "-w", false, ON_MESSAGES},
     {"--split-compile", "-split-compile", true, ON_MESSAGES},
+    {"--suppress-async-bulk-multicast-advisory-warning",
+     "-suppress-async-bulk-multicast-advisory-warning", false, ON_MESSAGES},
     {"--suppress-debug-info", "-suppress-debug-info", false, ON_MESSAGES},
     {"--suppress-double-demote-warning", "-suppress-double-demote-warning", false, ON_MESSAGES},
+    {"--suppress-sparse-mma-advisory-info", "-suppress-sparse-mma-advisory-info", false,
+     ON_MESSAGES},
     {"--suppress-stack-size-warning", "-suppress-stack-size-warning", false, ON_MESSAGES},
     {"--verbose", "-v", false, ON_MESSAGES},
     {"--warn-on-double-precision-use", "-warn-double-usage", false, ON_MESSAGES},
@@ -87,6 +97,15 @@ static bool is_plain_value(struct slice value)
     return value.length > 0;
 }
 
+static bool user_passes(const struct tuner *tuner, struct slice word)
+{
+    for (size_t i = 0; i < tuner->arguments.count; i++)
+        if (tuner->arguments.list[i].id == OPTION_COMPILER_OPTION &&
+            slice_is(word, tuner->arguments.list[i].value))
+            return true;
+    return false;
+}
+
 static void add_stored_options(struct tuner *tuner, struct module *module, struct buf *unknown)
 {
     struct slice rest = slice_of(module->stored_options);
@@ -98,7 +117,8 @@ static void add_stored_options(struct tuner *tuner, struct module *module, struc
         if (option && option->takes_value && value.length == 0)
             value = next_word(&rest);
         if (!option || (option->takes_value ? !is_plain_value(value) : value.length > 0)) {
-            lbi_buf_printf(unknown, " %.*s", SLICE_ARGS(word));
+            if (!user_passes(tuner, word))
+                lbi_buf_printf(unknown, " %.*s", SLICE_ARGS(word));
         } else if (option->effect == ON_CODE) {
             argv_add(&module->options, option->long_name);
             if (option->takes_value)
@@ -116,7 +136,7 @@ void ptxas_options_gather(struct tuner *tuner, struct module *module)
     if (unknown.length > 0) {
         report(tuner->reporter, LB_NOTE, "unsupported", tuner->input.name,
                "%s was built with ptxas options that are not known, so they are left out:%.*s; "
-               "--ptxas-option passes one on",
+               "if they are safe to run, pass each word with --ptxas-option",
                module->member, SLICE_ARGS(buf_slice(&unknown)));
         for (size_t i = 0; i < module->kernel_count; i++)
             module->kernels[i].guesses[GUESS_OPTIONS] = true;

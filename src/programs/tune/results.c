@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "programs/cli/new_string.h"
-#include "programs/tune/search.h"
+#include "programs/tune/choice.h"
 
 enum { BAR_WIDTH = 10, MOST_OTHER_LAUNCHES = 4, MOST_LISTED_CHANGES = 10 };
 
@@ -19,8 +19,6 @@ static const struct {
     [GUESS_BARRIERS] = {"barriers", "The compiler gave no count of barriers, so none are counted."},
     [GUESS_STACK] = {"stack", "The size of its stack is not fixed, so only its own spills count."},
     [GUESS_CALLEES] = {"callees", "The figures leave out functions that it calls."},
-    [GUESS_OTHER_CALLERS] = {"other-callers",
-                             "Beside the marked rows of the other kernels, its figures differ."},
     [GUESS_OPTIONS] = {"options", "It was built with options that were not passed on."},
 };
 
@@ -55,6 +53,7 @@ static void print_json_row(const struct tuner *tuner, const struct tuned_kernel 
     tuner->back_end->add_fields(&record, row);
     record_set(&record, root, "limit", json_text(row->occupancy.limit));
     record_set(&record, root, "can_launch", json_boolean(row->can_launch));
+    record_set(&record, root, "over_budget", json_boolean(row->is_over_budget));
     record_set(&record, root, "merged", json_count(row->merged_count));
     record_set(&record, root, "best", json_boolean(row == kernel->best));
     json_t *guessed = record_set(&record, root, "guesses", json_array());
@@ -107,13 +106,20 @@ static void print_heading(const struct tuner *tuner, const struct tuned_kernel *
     (void)putchar('\n');
 }
 
+static const char *mark_of(const struct tuned_kernel *kernel, const struct row *row)
+{
+    if (row == kernel->best)
+        return "*";
+    return row->is_over_budget && row->can_launch ? "!" : "";
+}
+
 static void add_table_row(const struct tuner *tuner, struct columns *columns,
                           const struct tuned_kernel *kernel, const struct row *row)
 {
     const int filled = (int)(row->occupancy.percent * BAR_WIDTH + 50) / 100;
     char text[BOUNDS_TEXT_BYTES] = "as it stands";
 
-    columns_add(columns, row == kernel->best ? "*" : "");
+    columns_add(columns, mark_of(kernel, row));
     columns_add_number(columns, row->search->block.threads);
     if (row->kind != ROW_AS_IT_STANDS)
         tuner->back_end->describe_bounds(kernel, row, text, sizeof text);
@@ -184,16 +190,40 @@ static void print_other_launches(const struct tuned_kernel *kernel)
                      others - MOST_OTHER_LAUNCHES);
 }
 
+static bool has_row_over_budget(const struct tuned_kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->search_count; i++) {
+        const struct search *search = &kernel->searches[i];
+        for (const struct row *row = search->rows; row < search->rows + search->row_count; row++)
+            if (is_shown(row) && row->can_launch && row->is_over_budget)
+                return true;
+    }
+    return false;
+}
+
+static void print_why_no_bound(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    if (kernel->has_unknown_launch)
+        (void)puts("   One of its launches has no known size, so no new thread bound is tried.");
+    else if (kernel->bound_refusal)
+        (void)printf("   No new thread bound is tried: %s.\n", kernel->bound_refusal);
+    else if (tuner->block_size_count > 0 && !kernel->knows_launches)
+        (void)puts("   Its launches are not known, so no new thread bound is marked.");
+}
+
 static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
     if (kernel->best)
         print_other_launches(kernel);
     else
-        (void)puts("   No row is marked: none can launch.");
-    if (kernel->has_unknown_launch)
-        (void)puts("   One of its launches has no known size, so no new thread bound is tried.");
-    if (tuner->goal == GOAL_DEFAULT && search_goal(tuner, kernel) == GOAL_OCCUPANCY &&
-        kernel->standing.measured.spill_cost > 0)
+        (void)puts("   No row is marked.");
+    if (has_row_over_budget(kernel))
+        (void)puts("   A row with ! breaks a budget in the rules.");
+    print_why_no_bound(tuner, kernel);
+    if (kernel->given_count > 0 || kernel->keeps_threads || kernel->keeps_budget)
+        (void)puts("   Its rules already set bounds, so every row has those.");
+    if (tuner->goal == GOAL_DEFAULT && kernel->has_authors_budget && !kernel->keeps_budget &&
+        !kernel_would_change(kernel) && kernel->standing.measured.spill_cost > SPILL_TOLERANCE)
         (void)puts("   Its author chose its register budget, so its spills are accepted; "
                    "--goal spills tries to remove them.");
     for (size_t i = 0; i < GUESS_COUNT; i++)
@@ -225,9 +255,9 @@ static void count_gains(const struct tuned_kernel *kernel, struct gains *gains)
     }
     if (best->measured.spill_cost < before->measured.spill_cost)
         gains->fewer_spills++;
-    if (row_resident_waves(best) > row_resident_waves(before))
+    if (best->occupancy.blocks > before->occupancy.blocks)
         gains->more_occupancy++;
-    if (row_resident_waves(best) < row_resident_waves(before))
+    if (best->occupancy.blocks < before->occupancy.blocks)
         gains->less_occupancy++;
 }
 
@@ -286,6 +316,11 @@ static void print_changes(const struct tuner *tuner)
 
 static void print_text(const struct tuner *tuner)
 {
+    static const char *const marks[] = {
+        [GOAL_DEFAULT] =
+            "A cure, or else the kernel as it stands. The other rows are trials; see --goal.",
+        [GOAL_SPILLS] = "The fewest spills, then the kernel as it stands, then the most occupancy.",
+        [GOAL_OCCUPANCY] = "The most occupancy that adds no spills."};
     struct columns columns = {.reporter = tuner->reporter};
     double total_ns = 0;
 
@@ -299,10 +334,8 @@ static void print_text(const struct tuner *tuner)
     print_summary(tuner, total_ns);
     if (BUF_COUNT(tuner->kernels, struct tuned_kernel) > 1)
         print_changes(tuner);
-    (void)printf("* %s\n%s\n",
-                 tuner->goal == GOAL_OCCUPANCY ? "The most occupancy that adds no spills."
-                                               : "The fewest spills, then the most occupancy.",
-                 tuner->back_end->legend);
+    (void)printf("* %s\n%s\n  Nothing was timed: time the kernel before you keep a bound.\n",
+                 marks[tuner->goal], tuner->back_end->legend);
 }
 
 void results_print(const struct tuner *tuner)
@@ -317,18 +350,43 @@ void results_print(const struct tuner *tuner)
     (void)fflush(stdout);
 }
 
-enum exit_status results_check_launches(const struct tuner *tuner)
+static bool has_usable_row(const struct search *search)
 {
-    enum exit_status status = EXIT_CLEAN;
+    for (size_t i = 0; i < search->row_count; i++)
+        if (row_is_usable(&search->rows[i]))
+            return true;
+    return false;
+}
 
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
-        if (kernel->best || (kernel->hottest.threads == 0 && !kernel->is_required))
-            continue;
-        report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
-               "no candidate lets '%.200s' run %s on %s", kernel->label,
-               kernel->hottest.threads > 0 ? "all its stated launches" : "with its required size",
-               kernel->module->gpu);
-        status = EXIT_FINDING;
+/* Returns whether the lack of a marked row is an error. It is none at a size that is only explored.
+ */
+static bool report_no_mark(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    const struct search *search = &kernel->searches[0];
+
+    if (!kernel_must_launch(kernel) && search->block.threads != kernel->own_threads)
+        return false;
+    if (!has_row_over_budget(kernel)) {
+        if (kernel_must_launch(kernel))
+            report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
+                   "no candidate lets '%.200s' run %s on %s", kernel->label,
+                   kernel->stated.length > 0 ? "all its stated launches" : "with its block size",
+                   kernel->module->gpu);
+        return kernel_must_launch(kernel);
     }
+    report(tuner->reporter, LB_ERROR, "over-budget", tuner->input.name,
+           "%s keeps '%.200s' within the budgets of its rules on %s%s",
+           has_usable_row(search) ? "only a trial" : "no candidate", kernel->label,
+           kernel->module->gpu, has_usable_row(search) ? "; --goal marks one" : "");
+    return true;
+}
+
+enum exit_status results_check(const struct tuner *tuner)
+{
+    enum exit_status status = tuner->has_uncured_code ? EXIT_FINDING : EXIT_CLEAN;
+
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        if (!kernel->best && report_no_mark(tuner, kernel))
+            status = EXIT_FINDING;
     return status;
 }

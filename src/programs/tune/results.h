@@ -5,8 +5,8 @@
 #include "programs/tune/tuner.h"
 
 void results_print(const struct tuner *tuner);
-/* Reports each kernel that no row lets run its required size or its stated launches. */
-enum exit_status results_check_launches(const struct tuner *tuner);
+/* Reports each kernel that is left unable to launch, or over a budget of the rules. */
+enum exit_status results_check(const struct tuner *tuner);
 /* A sentence that says what is guessed, and how to do better. */
 const char *results_explain_guess(enum guess guess);
 

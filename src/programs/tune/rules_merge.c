@@ -77,7 +77,7 @@ static void write_rule(struct merger *merger, const struct family *family,
         write_number(merger, LB_MAX_THREADS, best->search->thread_bound);
     if (best->kind == ROW_WITH_BUDGET) {
         write_number(merger, budget_key, best->budget);
-    } else if (kernel->own_budget > 0 || (inherited && inherited->strips_budget)) {
+    } else if (row_strips_budget(kernel, best) || (inherited && inherited->strips_budget)) {
         start_line(merger, "  strip: ");
         lbi_buf_printf(merger->out, "[%s]", lb_key_name(budget_key));
         end_line(merger);
@@ -99,16 +99,6 @@ static void copy_old(struct merger *merger, size_t start, size_t end)
     lbi_buf_append_slice(merger->out, slice_range(merger->old.text, start, end));
 }
 
-static void warn_of_assumed_launch(const struct tuner *tuner, const struct tuned_kernel *kernel)
-{
-    if (!row_sets_thread_bound(kernel->best) || kernel_has_launches(kernel))
-        return;
-    report(tuner->reporter, LB_WARNING, "assumed-launch", tuner->input.name,
-           "the rule for '%.200s' breaks any launch of more than %" PRIu32
-           " threads, and no launch is stated; give its launches with --rules",
-           kernel->label, kernel->best->search->thread_bound);
-}
-
 /* Writes the family's rule, if it gets one, in the place of `earlier`, which may be NULL. */
 static void update_rule(struct merger *merger, const struct family *family,
                         const struct own_rule *earlier)
@@ -126,7 +116,6 @@ static void update_rule(struct merger *merger, const struct family *family,
     if (earlier)
         rules_text_copy_comments(&merger->old, earlier, merger->out);
     if (is_possible && kernel_would_change(kernel)) {
-        warn_of_assumed_launch(merger->tuner, kernel);
         write_rule(merger, family, inherited);
         merger->counts.written++;
         return;
@@ -239,7 +228,7 @@ bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out,
         ok = index_families(&merger);
     if (ok) {
         write_file(&merger, out, &added);
-        obstacles_report(tuner, &merger.families, merger.had_rule);
+        obstacles_report(tuner, &merger.families);
     }
     *counts = merger.counts;
     rules_text_free(&merger.old);

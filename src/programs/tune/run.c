@@ -41,7 +41,7 @@ static enum exit_status tune(struct tuner *tuner)
     if (!search_run(tuner))
         return EXIT_TROUBLE;
     results_print(tuner);
-    status = results_check_launches(tuner);
+    status = results_check(tuner);
     if (tuner->rules_path)
         status = exit_worse(status, rules_file_write(tuner));
     return status;
@@ -49,12 +49,8 @@ static enum exit_status tune(struct tuner *tuner)
 
 static void free_tuner(struct tuner *tuner)
 {
-    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
-        for (size_t i = 0; i < kernel->search_count; i++)
-            free(kernel->searches[i].rows);
-        free(kernel->searches);
-        lbi_buf_free(&kernel->launches);
-    }
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
+        kernel_free(kernel);
     FOR_EACH_ITEM (struct module, module, tuner->modules) {
         lbi_buf_free(&module->text);
         lbi_buf_free(&module->options);

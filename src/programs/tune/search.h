@@ -1,4 +1,4 @@
-/* Measures the rows that can win, and marks the best. */
+/* Measures the rows that are worth a run, and has one of each kernel marked. */
 #ifndef LB_PROGRAMS_TUNE_SEARCH_H
 #define LB_PROGRAMS_TUNE_SEARCH_H
 
@@ -6,7 +6,5 @@
 
 /* Sets the `best` of each kernel. */
 bool search_run(struct tuner *tuner);
-/* GOAL_SPILLS or GOAL_OCCUPANCY. */
-enum goal search_goal(const struct tuner *tuner, const struct tuned_kernel *kernel);
 
 #endif

@@ -1,9 +1,11 @@
 /* What the parts of a tuner share. A run goes through these steps, none of which knows a vendor:
  *
- *     collect   the input's modules of PTX or IR, their kernels, and how those are launched
+ *     collect   the input's modules of PTX or IR, their kernels, and how those are launched;
+ *               versions keeps the ones that the GPU would run
  *     plan      for each kernel, a search for each block size; for each search, its rows
- *     search    measures the rows that can still win, round by round, and marks the best; for
- *               each round, variant writes the module with new bounds, and jobs compiles it
+ *     search    measures the rows that can still win, round by round; for each round, variant
+ *               writes the module with new bounds, and jobs compiles it
+ *     choice    marks one row of each kernel: a cure, or else the kernel as it stands
  *     results   prints the rows
  *     rules     saves the marked rows: naming finds a name for each kernel, obstacles says which
  *               can get no rule, and rules_merge splices the others into the file
@@ -11,6 +13,8 @@
  * What belongs to one compiler is in a `struct back_end`. */
 #ifndef LB_PROGRAMS_TUNE_TUNER_H
 #define LB_PROGRAMS_TUNE_TUNER_H
+
+#include <stdlib.h>
 
 #include "base/arena.h"
 #include "programs/cli/arguments.h"
@@ -22,8 +26,9 @@
 enum {
     MOST_BLOCK_SIZES = 32,
     MOST_BLOCK_THREADS = 1024,
-    MOST_STEPS = 64,
-    WARP_SIZE = 32,
+    MOST_STEPS = 32, /* no GPU holds more blocks, or more waves per SIMD */
+    MOST_GIVEN_SETTINGS = 8,
+    VGPR_BYTES = 4,
     BOUNDS_TEXT_BYTES = 96
 };
 
@@ -36,7 +41,6 @@ enum guess {
     GUESS_BARRIERS,
     GUESS_STACK,
     GUESS_CALLEES,
-    GUESS_OTHER_CALLERS,
     GUESS_OPTIONS,
     GUESS_COUNT
 };
@@ -49,29 +53,39 @@ struct block {
 struct measurement {
     bool is_done;
     struct lb_resources use; /* with no threads, and with only the static shared memory */
-    uint64_t spill_cost;     /* what the search keeps low, in bytes */
-    uint64_t spill_stores, spill_loads;    /* NVIDIA, in bytes */
-    uint32_t spilled_vgprs, scratch_bytes; /* AMDGPU; either may be LB_NOT_RECORDED */
+    uint64_t spill_cost;     /* by which rows are compared: spill stores, or scratch, in bytes */
+    uint64_t spill_stores, spill_loads; /* NVIDIA, in bytes */
+    /* Any of these may be LB_NOT_RECORDED. The last two are what the rules' budgets limit. */
+    uint32_t spilled_vgprs, spill_count, stack_bytes;
 };
 
-/* A register budget is min_blocks on NVIDIA, and waves_per_eu on AMDGPU. */
-enum row_kind { ROW_AS_IT_STANDS, ROW_BOUND_ALONE, ROW_WITH_BUDGET };
+/* A register budget is min_blocks on NVIDIA, and waves_per_eu on AMDGPU. The kinds go from the
+ * smallest change to the largest. */
+enum row_kind {
+    ROW_AS_IT_STANDS,
+    ROW_BOUND_ALONE,    /* a new thread bound, beside the kernel's own budget if it has one */
+    ROW_WITHOUT_BUDGET, /* strips the kernel's own budget and register cap */
+    ROW_WITH_BUDGET
+};
 enum row_state { ROW_UNTRIED, ROW_WANTED, ROW_MEASURED, ROW_REFUSED };
 
 /* One candidate. */
 struct row {
     const struct search *search;
     enum row_kind kind;
-    uint32_t budget;         /* 0 for none */
-    uint32_t expected_waves; /* what the budget secures; without one, the most that is possible */
+    uint32_t budget;          /* 0 for none */
+    uint32_t expected_blocks; /* what the budget secures; without one, the most that is possible */
+    uint32_t most_registers;  /* that the budget allows */
     enum row_state state;
     const char *failure; /* how the compiler failed, if it is the compiler that refused the row */
 
     struct measurement measured;
-    bool is_judged; /* the next two are set */
+    bool is_judged; /* the next three are set */
     struct lb_occupancy occupancy;
-    bool can_launch; /* with the search's block, and with every stated launch */
-    bool is_merged;  /* into an equal row, which is shown in its place */
+    bool can_launch;     /* with the search's block, and with every stated launch */
+    bool is_over_budget; /* it breaks one of the kernel's `limits` */
+    bool was_remeasured; /* beside the marked rows of the module's other kernels */
+    bool is_merged;      /* into an equal row, which is shown in its place */
     size_t merged_count;
 };
 
@@ -88,14 +102,27 @@ struct search {
 struct tuned_kernel {
     struct module *module;
     const char *symbol, *name, *signature;
-    const char *label;    /* for people: the name, or the signature where overloads share that */
-    uint32_t own_threads; /* 0 without a thread bound */
-    uint32_t own_budget;  /* 0 without one */
-    bool is_required, has_register_cap;
+    const char *label; /* for people: the name, or the signature where overloads share that */
 
-    struct buf launches;  /* of struct block: those whose size is known, each once */
+    /* What the user's own rules change. Every row has these, and "own" below includes them. */
+    struct lb_setting given[MOST_GIVEN_SETTINGS];
+    size_t given_count;
+    uint32_t own_threads;    /* 0 without a thread bound */
+    uint32_t own_budget;     /* 0 without one */
+    uint32_t own_most_waves; /* the upper end of its waves_per_eu; 0 without one */
+    bool is_required, has_register_cap;
+    bool has_authors_budget;          /* someone chose its registers, by a bound or by an option */
+    bool keeps_threads, keeps_budget; /* the user's rules have settled them, so no row does */
+    const char *bound_refusal;        /* why the library gives it no new thread bound; or NULL */
+    struct {
+        uint32_t max_spills, max_stack_bytes, min_occupancy;
+    } limits; /* the rules' budgets; without one, a limit that nothing can break */
+
+    struct buf stated;    /* of struct lb_launch: those whose size is known */
+    struct buf launches;  /* of struct block: the same, each once; the plan fills it */
     struct block hottest; /* of no threads if there is none */
     bool has_unknown_launch;
+    bool knows_launches; /* all of them: from the rules, or from --threads and an exact -k */
     uint64_t ns, launch_count;
     bool uses_dynamic_shared;
     bool guesses[GUESS_COUNT];
@@ -103,7 +130,7 @@ struct tuned_kernel {
     struct row standing;
     struct search *searches;
     size_t search_count;
-    struct row *best;    /* NULL if no row can launch */
+    struct row *best;    /* the marked row; NULL if none may be marked */
     struct row together; /* the best, compiled along with the best of the module's other kernels */
     struct measurement reading; /* where a back end leaves what it reads of one run */
 };
@@ -113,8 +140,9 @@ struct module {
     const char *member; /* its place in a container, or NULL */
     struct buf text;
     const char *stored_options;
-    const char *target;           /* as the module states it; may be empty */
-    const char *gpu;              /* that it is tuned for */
+    const char *target;    /* as the module states it; may be empty */
+    const char *gpu;       /* that it is tuned for */
+    const char *code_arch; /* of the machine code that this GPU runs; NULL if it compiles its own */
     struct tuned_kernel *kernels; /* in the order of the text */
     size_t kernel_count;
     struct table by_symbol;
@@ -158,7 +186,8 @@ struct tuner {
     struct arena strings;
     struct input input;
     struct buf modules, kernels;
-    struct buf by_time; /* of struct tuned_kernel *, hottest first */
+    struct buf by_time;    /* of struct tuned_kernel *, hottest first */
+    bool has_uncured_code; /* some machine code needs a cure, and its source is missing */
 };
 
 enum tuner_option {
@@ -179,10 +208,10 @@ enum tuner_option {
 /* The register budgets that a search can try, from the most registers to the fewest. */
 struct steps {
     struct {
-        uint32_t budget, waves;
+        uint32_t budget, blocks, registers;
     } list[MOST_STEPS];
     size_t count;
-    uint32_t most_waves;   /* that any candidate can reach */
+    uint32_t most_blocks;  /* that any candidate can reach */
     bool first_is_loosest; /* it may give more registers than the bound alone does */
 };
 
@@ -253,7 +282,22 @@ static inline void argv_add(struct buf *argv, const char *word)
 
 static inline bool kernel_has_launches(const struct tuned_kernel *kernel)
 {
-    return kernel->hottest.threads > 0 || kernel->has_unknown_launch;
+    return kernel->stated.length > 0 || kernel->has_unknown_launch;
+}
+
+/* Whether the block of its search is one that the program is known to launch. */
+static inline bool kernel_must_launch(const struct tuned_kernel *kernel)
+{
+    return kernel->stated.length > 0 || kernel->knows_launches || kernel->is_required;
+}
+
+static inline void kernel_free(struct tuned_kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->search_count; i++)
+        free(kernel->searches[i].rows);
+    free(kernel->searches);
+    lbi_buf_free(&kernel->stated);
+    lbi_buf_free(&kernel->launches);
 }
 
 /* Whether its marked row is other than the kernel as it stands. */
@@ -267,14 +311,33 @@ static inline bool row_sets_thread_bound(const struct row *row)
     return row->kind != ROW_AS_IT_STANDS && row->search->sets_thread_bound;
 }
 
-/* The waves of the whole blocks that an SM or CU holds, by which rows are ranked. On AMDGPU
- * `occupancy.waves` is llc's figure, which also counts waves that make no whole block. */
-static inline uint32_t row_resident_waves(const struct row *row)
+/* The budget that the kernel has in this row; 0 for none. */
+static inline uint32_t row_budget(const struct tuned_kernel *kernel, const struct row *row)
 {
-    const uint32_t stated = row->measured.use.wave_size;
-    const uint32_t wave_size = stated > 0 ? stated : WARP_SIZE;
+    return row->kind < ROW_WITHOUT_BUDGET ? kernel->own_budget : row->budget;
+}
 
-    return row->occupancy.blocks * ((row->search->block.threads + wave_size - 1) / wave_size);
+static inline bool row_strips_budget(const struct tuned_kernel *kernel, const struct row *row)
+{
+    return row->kind == ROW_WITHOUT_BUDGET && kernel->own_budget > 0;
+}
+
+static inline bool row_strips_cap(const struct tuned_kernel *kernel, const struct row *row)
+{
+    return row->kind == ROW_WITHOUT_BUDGET && kernel->has_register_cap;
+}
+
+/* Only for a row that has been judged. */
+static inline bool row_is_usable(const struct row *row)
+{
+    return row->state == ROW_MEASURED && row->can_launch && !row->is_over_budget;
+}
+
+/* False if it has more occupancy than its budget secures, which the next edit of the source may
+ * lose. */
+static inline bool row_is_secured(const struct row *row)
+{
+    return row->kind != ROW_WITH_BUDGET || row->occupancy.blocks <= row->expected_blocks;
 }
 
 /* NULL if it is not among those that are tuned. */
