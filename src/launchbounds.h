@@ -394,12 +394,13 @@ struct lb_resources {
 
 struct lb_occupancy {
     size_t size;
-    uint32_t blocks;    /* NVIDIA: per SM. AMDGPU: per CU or WGP */
-    uint32_t waves;     /* NVIDIA: warps per SM. AMDGPU: of whole groups, on the fullest SIMD */
-    uint32_t max_waves; /* the most that the hardware holds, in the same unit */
-    const char *limit;  /* the limiting resource, such as "registers" */
-    uint32_t threads;   /* per block */
-    uint32_t percent;   /* of the wave slots that whole blocks fill, rounded to the nearest */
+    uint32_t blocks;       /* NVIDIA: per SM. AMDGPU: per CU or WGP */
+    uint32_t waves;        /* NVIDIA: warps per SM. AMDGPU: of whole groups, on the fullest SIMD */
+    uint32_t max_waves;    /* the most that the hardware holds, in the same unit */
+    const char *limit;     /* the limiting resource, such as "registers" */
+    uint32_t threads;      /* per block */
+    uint32_t percent;      /* of the wave slots that whole blocks fill, rounded to the nearest */
+    uint32_t shared_bytes; /* per block, static and dynamic */
 };
 
 #define LB_NOT_RECORDED UINT32_MAX
@@ -418,6 +419,9 @@ struct lb_figures {
     uint32_t scalar_spills;         /* this and the next two: AMDGPU only */
     uint32_t accumulator_registers; /* AGPRs */
     uint32_t wave_size;
+    /* AMDGPU only: the metadata's own counts. Its spills leave out those of called functions, and
+     * the kernel descriptor may allocate more registers. */
+    uint32_t noted_registers, noted_scalar_registers, noted_spills, noted_scalar_spills;
 };
 
 /* Returns LB_ERR_USAGE for PTX and IR, which have none. */
