@@ -7,8 +7,9 @@
  *   sm90, SM_9*           prose                               sm_90, sm_9*
  *   gfx90A:xnack-         prose, GPU_TARGETS                  gfx90a:xnack-
  *
- * A name that could match no target would switch its rule off without a word, so it is an error.
- * That is judged by its form and not by our tables, which lack the GPUs of the future. */
+ * A name that could match no target gets a warning, and a list of only such names is an error, as
+ * it would switch its rule off. That is judged by its form and not by our tables, which lack the
+ * GPUs of the future. */
 #include "model/arch_list.h"
 
 #include <stdio.h>
@@ -100,11 +101,11 @@ static bool clean_nvidia(struct slice name, enum arch_list_kind kind, struct arc
     if (find_wildcard(name) == name.length) {
         if (!is_sm_number(name, had_prefix))
             return false;
-    } else if (kind == ARCHES_FOR_PTXAS || span(name, DIGITS "af*?") < name.length) {
+    } else if (kind != ARCHES_TO_MATCH || span(name, DIGITS "af*?") < name.length) {
         return false;
     }
     (void)snprintf(clean->text, sizeof clean->text, "%s_%.*s",
-                   is_virtual && kind == ARCHES_FOR_PTXAS ? "compute" : "sm", SLICE_ARGS(name));
+                   is_virtual && kind != ARCHES_TO_MATCH ? "compute" : "sm", SLICE_ARGS(name));
     return true;
 }
 
@@ -180,28 +181,44 @@ static bool clean_name(struct slice typed, enum arch_list_kind kind, struct arch
         memcpy(clean->text, lower, sizeof lower);
         return true;
     }
-    if (kind == ARCHES_TO_MATCH && slice_starts(name, "gfx"))
+    if (kind != ARCHES_FOR_PTXAS && slice_starts(name, "gfx"))
         return clean_amd(name, clean);
     return clean_nvidia(name, kind, clean);
+}
+
+static void end_with_look_alike(struct lb_ctx *ctx, struct lb_location at, struct slice typed)
+{
+    const struct look_alike *stray = lbi_look_alike_in(typed);
+
+    if (stray)
+        lbi_diag_note(ctx, at, "it holds %s; %s", stray->name, stray->cure);
+    lbi_diag_end(ctx);
 }
 
 static bool fail_on_name(struct lb_ctx *ctx, struct lb_location at, struct slice typed,
                          enum arch_list_kind kind)
 {
-    const struct look_alike *stray = lbi_look_alike_in(typed);
-
-    if (kind == ARCHES_FOR_PTXAS)
+    if (kind != ARCHES_TO_MATCH)
         lbi_diag_begin(ctx, AS_FATAL, DIAG_INVALID_VALUE, at,
-                       "invalid architecture '%.*s': expected a name such as sm_90",
-                       SLICE_ARGS(typed));
+                       "invalid architecture '%.*s': expected a name such as sm_90%s",
+                       SLICE_ARGS(typed), kind == ARCHES_OF_GPUS ? " or gfx90a" : "");
     else
         lbi_diag_begin(ctx, AS_FATAL, DIAG_INVALID_VALUE, at,
                        "invalid arch '%.*s': it can match no target; expected a name or a glob, "
                        "such as sm_90, gfx90a or \"sm_10?\"",
                        SLICE_ARGS(typed));
-    if (stray)
-        lbi_diag_note(ctx, at, "it holds %s; %s", stray->name, stray->cure);
-    return diag_end_false(ctx);
+    end_with_look_alike(ctx, at, typed);
+    return false;
+}
+
+static void warn_of_name(struct lb_ctx *ctx, struct lb_location at, struct slice typed)
+{
+    lbi_diag_begin(
+        ctx, AS_WARNING, DIAG_UNKNOWN_ARCH, at,
+        "arch '%.*s' can match no target, so the rule is only for the others; expected a "
+        "name or a glob, such as sm_90, gfx90a or \"gfx9*\"",
+        SLICE_ARGS(typed));
+    end_with_look_alike(ctx, at, typed);
 }
 
 static bool list_has(struct slice list, const char *name)
@@ -214,21 +231,38 @@ static bool list_has(struct slice list, const char *name)
     return false;
 }
 
+static bool has_live_name(struct slice text, enum arch_list_kind kind)
+{
+    for (size_t start = 0; start < text.length; start++) {
+        const struct slice typed = slice_range(text, start, find_name_end(text, start));
+        struct arch_name clean;
+
+        if (typed.length > 0 && clean_name(typed, kind, &clean))
+            return true;
+        start += typed.length;
+    }
+    return false;
+}
+
 bool lbi_arch_list_read(struct lb_location at, struct slice text, enum arch_list_kind kind,
                         struct buf *out)
 {
     if (text.length > LIMIT_NAME)
         return diag_fail(out->ctx, DIAG_LIMIT, at,
                          "the list of architectures is longer than the limit of 64 KiB");
+    const bool takes_dead_names = kind == ARCHES_TO_MATCH && has_live_name(text, kind);
     for (size_t start = 0; start < text.length; start++) {
         const struct slice typed = slice_range(text, start, find_name_end(text, start));
         struct arch_name clean;
 
         if (typed.length == 0)
             continue;
-        if (!clean_name(typed, kind, &clean))
+        const bool is_live = clean_name(typed, kind, &clean);
+        if (!is_live && !takes_dead_names)
             return fail_on_name(out->ctx, at, typed, kind);
-        if (!list_has(buf_slice(out), clean.text))
+        if (!is_live)
+            warn_of_name(out->ctx, at, typed);
+        else if (!list_has(buf_slice(out), clean.text))
             lbi_buf_printf(out, "%s%s", out->length > 0 ? "," : "", clean.text);
         start += typed.length;
     }

@@ -7,6 +7,8 @@
 enum arch_list_kind {
     /* Names for ptxas: "sm_90a", "compute_90". */
     ARCHES_FOR_PTXAS,
+    /* The same, and names such as "gfx90a". */
+    ARCHES_OF_GPUS,
     /* Names and globs of both vendors, to match targets with. "compute_90" becomes "sm_90". */
     ARCHES_TO_MATCH
 };

@@ -194,8 +194,19 @@ static void take_target(struct lb_rules *rules, const struct nvidia_arch *arch)
     rules->target = *arch;
 }
 
-/* A whole public call, which hands each architecture of `list` to `take`. */
+static void take_amdgpu_arch(struct lb_rules *rules, struct slice name)
+{
+    if (rules->amdgpu_arch && !slice_is(name, rules->amdgpu_arch))
+        diag_report(rules->ctx, AS_FATAL, DIAG_USAGE, at_nowhere(),
+                    "a module is for one AMD GPU, but both %s and %.*s are named",
+                    rules->amdgpu_arch, SLICE_ARGS(name));
+    else
+        rules->amdgpu_arch = lbi_arena_copy(&rules->strings, name);
+}
+
+/* A whole public call, which hands each of NVIDIA's architectures in `list` to `take`. */
 static enum lb_status read_arches(struct lb_rules *rules, const char *list,
+                                  enum arch_list_kind kind,
                                   void (*take)(struct lb_rules *, const struct nvidia_arch *))
 {
     struct nvidia_arch arch;
@@ -204,22 +215,26 @@ static enum lb_status read_arches(struct lb_rules *rules, const char *list,
     if (!lbi_rules_start_call_with(rules, list, "architecture"))
         return LB_ERR_USAGE;
     struct buf clean = buf_new(rules->ctx);
-    if (lbi_arch_list_read(at_nowhere(), slice_of(list), ARCHES_FOR_PTXAS, &clean))
-        for (struct slice rest = buf_slice(&clean); lbi_text_next_item(&rest, ',', &name);)
+    if (lbi_arch_list_read(at_nowhere(), slice_of(list), kind, &clean)) {
+        for (struct slice rest = buf_slice(&clean); lbi_text_next_item(&rest, ',', &name);) {
             if (lbi_nvidia_arch_parse(name, &arch))
                 take(rules, &arch);
+            else
+                take_amdgpu_arch(rules, name);
+        }
+    }
     lbi_buf_free(&clean);
     return lbi_rules_end_call(rules);
 }
 
 enum lb_status lb_rules_add_arch(struct lb_rules *rules, const char *arch)
 {
-    return read_arches(rules, arch, take_arch);
+    return read_arches(rules, arch, ARCHES_OF_GPUS, take_arch);
 }
 
 enum lb_status lb_rules_set_target(struct lb_rules *rules, const char *arch)
 {
-    return read_arches(rules, arch, take_target);
+    return read_arches(rules, arch, ARCHES_FOR_PTXAS, take_target);
 }
 
 const char *lb_rules_arch(const struct lb_rules *rules, size_t index)

@@ -2,10 +2,9 @@
  * back. */
 #include "format/ir/ir.h"
 
-#include <stdio.h>
-
 #include "format/ir/declare.h"
 #include "format/ir/read.h"
+#include "format/ir/target.h"
 #include "format/ir/write.h"
 
 /* What the edited text must say about one kernel. */
@@ -76,9 +75,6 @@ static void describe_module(struct ir_edit *edit)
     module->vendor = vendor_of(&edit->ir, edit->run->options.vendor);
     module->dialect = module->vendor == LB_NVIDIA ? DIALECT_NVPTX_IR : DIALECT_AMDGPU_IR;
     module->is_optimised_ir = edit->ir.is_optimised;
-    (void)snprintf(module->arch, sizeof module->arch, "%.*s", SLICE_ARGS(edit->ir.cpu));
-    if (module->vendor == LB_NVIDIA)
-        lbi_nvidia_arch_parse(edit->ir.cpu, &module->target);
 }
 
 static void note_intent(struct ir_edit *edit, size_t function, const struct lb_kernel *kernel)
@@ -101,10 +97,13 @@ static bool edit_kernel(struct ir_edit *edit, size_t index)
     const struct ir_function *function = ir_function_at(&edit->ir, index);
     struct lb_kernel kernel;
 
+    lbi_ir_name_gpu(&edit->ir, function, &edit->module);
     if (!lbi_run_start_kernel(edit->run, &kernel, &edit->module, function->name,
                               at_line(edit->ir.file, function->line, function->column)))
         return false;
     lbi_ir_declare(&edit->ir, function, &kernel);
+    if (edit->module.vendor == LB_AMD)
+        lbi_ir_declare_resources(&edit->ir, index, &kernel);
     if (!lbi_run_decide(edit->run, &kernel))
         return false;
     lbi_ir_write_kernel(&edit->writer, function, &kernel);

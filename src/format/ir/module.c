@@ -16,6 +16,8 @@ struct ir_module lbi_ir_module_new(struct lb_ctx *ctx, struct lb_location file)
                               .annotations = buf_new(ctx),
                               .tuples = buf_new(ctx),
                               .tuple_index = {.ctx = ctx},
+                              .types = buf_new(ctx),
+                              .type_index = {.ctx = ctx},
                               .annotation_lists = buf_new(ctx),
                               .statements = buf_new(ctx),
                               .short_sizes = buf_new(ctx),
@@ -38,6 +40,8 @@ void lbi_ir_module_free(struct ir_module *module)
     lbi_table_free(&module->group_index);
     lbi_buf_free(&module->annotations);
     lbi_table_free(&module->tuple_index);
+    lbi_buf_free(&module->types);
+    lbi_table_free(&module->type_index);
     lbi_buf_free(&module->kernels);
     lbi_buf_free(&module->settings);
 }
@@ -69,6 +73,8 @@ size_t lbi_ir_function_named(struct ir_module *module, struct ir_token global)
 {
     const struct ir_function function = {.name = decode_name(module, global.text),
                                          .callee = NO_INDEX,
+                                         .body = NO_INDEX,
+                                         .reached_from = NO_INDEX,
                                          .last_statement = NO_INDEX,
                                          .last_short_size = NO_INDEX,
                                          .last_annotation = NO_INDEX};

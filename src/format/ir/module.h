@@ -9,7 +9,13 @@
 #include "format/ir/tokens.h"
 #include "rules/rules.h"
 
-/* Its statements, short sizes and annotations are each a chain, from the last back to NO_INDEX. */
+/* The attributes "target-cpu" and "target-features". */
+struct ir_target {
+    struct slice cpu, features;
+};
+
+/* Its statements, short sizes and annotations are each a chain, from the last back to NO_INDEX.
+ * An alias or a variable in LDS is one too: to use it counts as a call. */
 struct ir_function {
     struct slice name;
     bool is_defined, is_kernel;
@@ -17,7 +23,20 @@ struct ir_function {
     uint32_t line, column;
     size_t name_start, name_end;
 
-    size_t callee; /* a defined function that it calls, or NO_INDEX */
+    struct ir_target target; /* as its own line states it */
+    struct slice group;      /* the number of its attribute group, if it has one */
+
+    size_t first_call, call_count; /* in ir_module.calls */
+    size_t callee;                 /* a defined function that it calls, or NO_INDEX */
+    /* From version 21, clang puts an OpenCL kernel's code in a function that other kernels can
+     * call, and which has a copy of the kernel's bounds. NO_INDEX if the kernel calls no such body.
+     */
+    size_t body;
+    bool has_other_callers; /* than the kernel whose body it is */
+
+    uint32_t lds_bytes;                /* of a variable */
+    size_t reached_from, next_reached; /* for the walk in target.c */
+
     size_t last_statement, last_short_size, last_annotation;
     size_t annotation_end; /* the closing brace of a node of !nvvm.annotations for it, or 0 */
     size_t kernel;         /* in ir_module.kernels */
@@ -33,7 +52,15 @@ struct keyed_form {
 struct ir_group {
     struct ir_lexer attributes; /* stands after the brace */
     size_t last_property;       /* of all parts so far, or NO_INDEX */
+    struct ir_target target;    /* the same */
     size_t previous;
+};
+
+/* `%name = type ...` */
+struct ir_type {
+    struct ir_lexer definition;
+    bool is_read;
+    uint32_t size;
 };
 
 /* `, !"key", i32 value` */
@@ -78,7 +105,8 @@ struct ir_module {
     struct lb_ctx *ctx;
     struct lb_location file;
     struct arena strings;
-    struct slice triple, cpu;
+    struct slice triple;
+    struct slice cpu; /* the last "target-cpu" of any function */
 
     /* From lbi_ir_outline. */
     struct buf functions; /* struct ir_function */
@@ -89,10 +117,12 @@ struct ir_module {
     struct table group_index; /* number -> its last part */
     struct buf tuples;        /* struct ir_lexer: each stands after its "!{" */
     struct table tuple_index;
+    struct buf types; /* struct ir_type */
+    struct table type_index;
     struct buf annotation_lists; /* struct ir_lexer: !nvvm.annotations may be stated in parts */
     uint64_t next_node_number, next_group_number;
     enum lb_vendor kernel_vendor; /* by the way in which kernels are marked */
-    bool is_optimised, has_opaque_pointers;
+    bool is_optimised, has_opaque_pointers, has_lds;
     struct ir_token old_opencl_list; /* !opencl.kernels, if there is one */
 
     /* From lbi_ir_collect_statements. */

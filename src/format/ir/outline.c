@@ -3,6 +3,8 @@
  * from which statements.c reads it. */
 #include "format/ir/outline.h"
 
+#include "format/ir/type_size.h"
+
 static bool fail_cut_short(const struct ir_module *module, struct ir_token start)
 {
     return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, start),
@@ -29,27 +31,46 @@ static void add_call(struct ir_module *module, size_t caller, struct ir_token ca
         lbi_buf_append(&module->calls, &call, sizeof call);
 }
 
-/* Looks at a token that may start a property: of `function`, or else of the group whose last
- * property is *last_in_group. */
+static bool is_in_lds(const struct ir_module *module, struct ir_token global)
+{
+    const size_t index =
+        module->has_lds ? lbi_table_get(&module->function_index, global.text) : NO_INDEX;
+
+    return index != NO_INDEX && ir_function_at(module, index)->lds_bytes > 0;
+}
+
+static void read_target(struct ir_module *module, struct ir_token key, struct ir_token value,
+                        struct ir_target *target)
+{
+    if (slice_is(key.text, "target-cpu"))
+        module->cpu = target->cpu = value.text;
+    else if (slice_is(key.text, "target-features"))
+        target->features = value.text;
+}
+
+/* Looks at a token that may start a property: of `function`, or else of `group`. */
 static void read_property(struct ir_module *module, struct ir_lexer *lexer, struct ir_token key,
-                          size_t function, size_t *last_in_group)
+                          size_t function, struct ir_group *group)
 {
     const bool has_value = key.kind == IR_STRING && lbi_ir_accept(lexer, '=');
     const struct ir_form *form = lbi_ir_form_of(key).form;
     const bool states_bound =
         form && (key.kind == IR_META || has_value || (form->traits & IR_BLOCKS_ARE_CLUSTERS));
-    const bool names_group = key.kind == IR_GROUP && !last_in_group;
+    const bool names_group = key.kind == IR_GROUP && !group;
+    struct ir_function *owner = function == NO_INDEX ? NULL : ir_function_at(module, function);
 
+    if (names_group && owner)
+        owner->group = key.text;
     if (key.kind == IR_TUPLE) {
         lbi_ir_skip_tuple(lexer);
-    } else if (has_value && slice_is(key.text, "target-cpu")) {
-        module->cpu = lbi_ir_next(lexer).text;
+    } else if (has_value && slice_starts(key.text, "target-") && (group || owner)) {
+        read_target(module, key, lbi_ir_next(lexer), group ? &group->target : &owner->target);
     } else if (states_bound || names_group) {
         const struct ir_property property = {function, key, *lexer,
-                                             last_in_group ? *last_in_group : NO_INDEX};
+                                             group ? group->last_property : NO_INDEX};
         const size_t index = BUF_COUNT(module->properties, struct ir_property);
-        if (lbi_buf_append(&module->properties, &property, sizeof property) && last_in_group)
-            *last_in_group = index;
+        if (lbi_buf_append(&module->properties, &property, sizeof property) && group)
+            group->last_property = index;
     }
 }
 
@@ -58,6 +79,7 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
                       struct ir_token start)
 {
     const bool is_kernel = ir_function_at(module, function)->is_kernel;
+    const size_t first_call = BUF_COUNT(module->calls, struct ir_call);
     bool in_call = false;
 
     for (size_t depth = 1; depth > 0;) {
@@ -68,7 +90,7 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
          * gets no local_unnamed_addr. */
         if (is_kernel && ir_is_word(token, "tail") && ir_is_word(ir_peek(*lexer), "call"))
             module->is_optimised = true;
-        if (in_call && token.kind == IR_GLOBAL)
+        if (token.kind == IR_GLOBAL && (in_call || is_in_lds(module, token)))
             add_call(module, function, token);
         if (token.kind == IR_GLOBAL || ir_is_word(token, "asm") ||
             (token.kind == IR_LOCAL && slice_at(lexer->text, token.end) == '('))
@@ -78,6 +100,9 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
             in_call = true;
         depth = ir_depth_after(depth, token);
     }
+    ir_function_at(module, function)->first_call = first_call;
+    ir_function_at(module, function)->call_count =
+        BUF_COUNT(module->calls, struct ir_call) - first_call;
     return true;
 }
 
@@ -201,12 +226,13 @@ static bool read_group(struct ir_module *module, struct ir_lexer *lexer, struct 
     lbi_ir_accept(lexer, '{');
     struct ir_group group = {.attributes = *lexer,
                              .last_property = earlier ? earlier->last_property : NO_INDEX,
+                             .target = earlier ? earlier->target : (struct ir_target){.cpu = {0}},
                              .previous = lbi_table_get(&module->group_index, number.text)};
     for (struct ir_token token = number; !ir_is_mark(token, '}');) {
         token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);
-        read_property(module, lexer, token, NO_INDEX, &group.last_property);
+        read_property(module, lexer, token, NO_INDEX, &group);
     }
     module->next_group_number = number_after(number, module->next_group_number);
     if (!lbi_buf_append(&module->groups, &group, sizeof group))
@@ -244,12 +270,26 @@ static bool check_old_opencl(const struct ir_module *module, struct slice text)
     return ctx_can_go_on(module->ctx);
 }
 
+static bool is_body_of(const struct ir_function *callee, const struct ir_function *caller)
+{
+    struct slice name = callee->name;
+
+    return slice_take_prefix(&name, "__clang_ocl_kern_imp_") && slice_equal(name, caller->name);
+}
+
 static void note_callees(const struct ir_module *module)
 {
     for (size_t i = 0; i < BUF_COUNT(module->calls, struct ir_call); i++) {
         const struct ir_call call = BUF_ITEMS(module->calls, struct ir_call)[i];
-        if (ir_function_at(module, call.callee)->is_defined)
-            ir_function_at(module, call.caller)->callee = call.callee;
+        struct ir_function *caller = ir_function_at(module, call.caller);
+        struct ir_function *callee = ir_function_at(module, call.callee);
+        if (!callee->is_defined)
+            continue;
+        caller->callee = call.callee;
+        if (is_body_of(callee, caller))
+            caller->body = call.callee;
+        else
+            callee->has_other_callers = true;
     }
 }
 
@@ -260,6 +300,28 @@ static void read_triple(struct ir_module *module, struct ir_lexer lexer, struct 
     if (value.kind == IR_END)
         fail_cut_short(module, keyword);
     module->triple = value.text;
+}
+
+static void read_type_name(struct ir_module *module, struct ir_lexer lexer, struct ir_token name)
+{
+    if (!ir_is_word(lbi_ir_next(&lexer), "type"))
+        return;
+    const struct ir_type type = {.definition = lexer};
+    if (lbi_buf_append(&module->types, &type, sizeof type))
+        lbi_table_put(&module->type_index, name.text, BUF_COUNT(module->types, struct ir_type) - 1);
+}
+
+/* `@name = ... addrspace(3) global TYPE`, from after "addrspace". */
+static void read_lds_variable(struct ir_module *module, struct ir_lexer lexer, struct ir_token name)
+{
+    if (!lbi_ir_accept(&lexer, '(') || !ir_is_word(lbi_ir_next(&lexer), "3") ||
+        !lbi_ir_accept(&lexer, ')') || !ir_is_word(lbi_ir_next(&lexer), "global"))
+        return;
+    const size_t index = lbi_ir_function_named(module, name);
+    if (index == NO_INDEX)
+        return;
+    ir_function_at(module, index)->lds_bytes = lbi_ir_type_size(module, lexer);
+    module->has_lds = true;
 }
 
 bool lbi_ir_outline(struct ir_module *module, struct slice text)
@@ -278,6 +340,10 @@ bool lbi_ir_outline(struct ir_module *module, struct slice text)
             read_triple(module, lexer, token);
         } else if (token.kind == IR_META && lbi_ir_accept(&lexer, '=')) {
             read_node(module, lexer, token);
+        } else if (token.kind == IR_LOCAL && lbi_ir_accept(&lexer, '=')) {
+            read_type_name(module, lexer, token);
+        } else if (ir_is_word(token, "addrspace") && defined_global.kind == IR_GLOBAL) {
+            read_lds_variable(module, lexer, defined_global);
         } else if (ir_is_word(token, "alias") && defined_global.kind == IR_GLOBAL) {
             alias = lbi_ir_function_named(module, defined_global);
         } else if (token.kind == IR_GLOBAL && lbi_ir_accept(&lexer, '=')) {

@@ -108,19 +108,40 @@ bool lbi_ir_accept(struct ir_lexer *lexer, uint8_t mark)
     return true;
 }
 
+/* From after "define" or "declare". */
+static bool names_a_function(struct ir_lexer lexer)
+{
+    enum { MOST_TOKENS = 1024 };
+
+    for (size_t i = 0; i < MOST_TOKENS; i++) {
+        const struct ir_token token = lbi_ir_next(&lexer);
+        if (token.kind == IR_GLOBAL && token.text.length > 0)
+            return true;
+    }
+    return false;
+}
+
+/* One word is not enough: MLIR starts with "module" too, and a makefile may with "define". */
 bool lbi_ir_recognise(struct slice text)
 {
-    static const char *const openings[] = {"source_filename", "target",     "define",
-                                           "declare",         "attributes", "module"};
     struct ir_lexer lexer = ir_lexer_new(text);
     const struct ir_token first = lbi_ir_next(&lexer);
 
-    if (first.kind == IR_GLOBAL || first.kind == IR_LOCAL || first.kind == IR_META)
-        return lbi_ir_accept(&lexer, '=');
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (ir_is_word(first, openings[i]))
-            return !lbi_ir_accept(&lexer, ':');
-    return false;
+    if (ir_is_word(first, "define") || ir_is_word(first, "declare"))
+        return !lbi_ir_accept(&lexer, ':') && names_a_function(lexer);
+    const struct ir_token second = lbi_ir_next(&lexer);
+    const struct ir_token third = lbi_ir_next(&lexer);
+    if (ir_is_word(first, "module"))
+        return ir_is_word(second, "asm");
+    if (ir_is_word(first, "attributes"))
+        return second.kind == IR_GROUP;
+    if (ir_is_word(first, "target"))
+        return second.kind == IR_WORD && ir_is_mark(third, '=');
+    if (!ir_is_mark(second, '='))
+        return false;
+    if (first.kind == IR_LOCAL)
+        return ir_is_word(third, "type") || ir_is_word(third, "comdat");
+    return first.kind == IR_GLOBAL || first.kind == IR_META || ir_is_word(first, "source_filename");
 }
 
 void lbi_ir_skip_tuple(struct ir_lexer *lexer)

@@ -389,6 +389,17 @@ static void include_hidden_maxima(struct kernel_edit *edit)
     }
 }
 
+/* The optimiser folds the body's copy of the bounds into its code before it inlines it. If other
+ * kernels run that code too, the old bounds only go: the new ones are no promise of theirs. */
+static void edit_body(struct kernel_edit edit)
+{
+    edit.function = ir_function_at(edit.writer->ir, edit.function->body);
+    edit.attributes_end = 0;
+    edit_signature(&edit);
+    if (edit.kernel->module->vendor == LB_AMD && !edit.function->has_other_callers)
+        write_on_signature(&edit);
+}
+
 void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *function,
                          const struct lb_kernel *kernel)
 {
@@ -415,4 +426,6 @@ void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *fun
         write_on_signature(&edit);
     else
         write_annotations(&edit);
+    if (function->body != NO_INDEX)
+        edit_body(edit);
 }
