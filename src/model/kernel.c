@@ -118,6 +118,7 @@ enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
                               .dynamic_shared = stated->dynamic_shared,
                               .has_dynamic_shared = stated->has_dynamic_shared,
                               .shared = stated->shared,
+                              .cluster_blocks = stated->cluster_blocks,
                               .count = stated->count,
                               .ns = stated->ns};
     memcpy(found.block, stated->block.dim, sizeof found.block);

@@ -22,8 +22,9 @@ struct module {
     struct nvidia_arch target; /* NVIDIA only */
     uint32_t isa;              /* PTX only: .version, as 100 * major + minor */
     /* Cubin only: the .target of the PTX that it was assembled from, such as "sm_80". A cubin does
-     * not record that target's suffix. Empty if it records nothing. */
+     * not record that target's suffix, but a fatbin shows an f. Empty if it records nothing. */
     char source_target[16];
+    bool is_for_family; /* cubin only: its fatbin says that it is for a target such as sm_100f */
 };
 
 /* What a rule's arch is matched with. For NVIDIA that is the PTX target, since the PTX is what a

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "format/container/signs.h"
 #include "format/ir/tokens.h"
 #include "format/ptx/ptx.h"
 
@@ -46,11 +47,51 @@ static bool is_binary(struct slice bytes)
     return slice_find(head, 0, 0) < head.length;
 }
 
+static bool is_host_bitcode_with_gpu_code(struct slice bytes)
+{
+    return is_llvm_bitcode(bytes) && lbi_signs_of_registration(bytes);
+}
+
+/* The table of symbols at the end of bitcode has the triple as plain text. */
+static bool is_amdgpu_bitcode(struct slice bytes)
+{
+    return is_llvm_bitcode(bytes) && lbi_text_contains(bytes, "-amd-amdhsa") &&
+           !lbi_text_contains(bytes, "-nvidia-cuda");
+}
+
+static bool is_nvptx_bitcode(struct slice bytes)
+{
+    return is_llvm_bitcode(bytes) && lbi_text_contains(bytes, "-nvidia-cuda") &&
+           !lbi_text_contains(bytes, "-amd-amdhsa");
+}
+
+static bool is_mlir(struct slice bytes)
+{
+    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    struct ir_lexer lexer = ir_lexer_new(head);
+    const struct ir_token first = lbi_ir_next(&lexer);
+    const struct ir_token second = lbi_ir_next(&lexer);
+
+    /* A module, or the alias of an attribute, as in "#loc = loc(...)". */
+    if (ir_is_word(first, "module") || ir_is_word(first, "gpu.module"))
+        return ir_is_word(second, "attributes") || ir_is_mark(second, '{') ||
+               second.kind == IR_GLOBAL;
+    return first.kind == IR_GROUP && ir_is_mark(second, '=') && lbi_text_contains(bytes, "module");
+}
+
+#define BITCODE_ADVICE "turn it into text with llvm-dis"
+
 /* These are certain, so they are tried before the formats that are text. */
 static const struct unreadable unreadables[] = {
     {"empty", "did the step that writes it fail?", .is_empty = true, .recognise = is_empty},
-    {"LLVM bitcode", "turn it into text with llvm-dis", .remedy = REMEDY_READ_BITCODE,
-     .recognise = is_llvm_bitcode},
+    {"a host object for link-time optimisation",
+     .gpu_code = "is inside LLVM's bitcode for link-time optimisation (-flto); use the linked file",
+     .recognise = is_host_bitcode_with_gpu_code},
+    {"LLVM bitcode for AMD GPUs", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE, .vendor = LB_AMD,
+     .recognise = is_amdgpu_bitcode},
+    {"LLVM bitcode for NVIDIA GPUs", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE,
+     .vendor = LB_NVIDIA, .recognise = is_nvptx_bitcode},
+    {"LLVM bitcode", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE, .recognise = is_llvm_bitcode},
     {"SPIR-V", "it has no GPU's code yet, so use what its compiler makes of it",
      .magic = "\x03\x02\x23\x07"},
     {"a thin archive", "it only names its members, so pass those", .magic = "!<thin>\n"},
@@ -67,6 +108,9 @@ static const struct unreadable unreadables[] = {
      .recognise = is_windows_program},
     {"UTF-16 or UTF-32 text", "no assembler reads that; save it as UTF-8",
      .recognise = is_wide_text},
+    {"MLIR",
+     "use the LLVM IR, PTX or code object that it is lowered to, or that a gpu.binary holds",
+     .recognise = is_mlir},
 };
 
 /* These are for what no format has taken. */
@@ -82,7 +126,7 @@ static const struct unreadable leftovers[] = {
 static const struct unreadable unknown_text = {
     "text of an unknown kind",
     "it does not start with .version as PTX does, and it is no LLVM IR or AMDGPU assembly",
-    .magic = NULL};
+    .is_plain_text = true};
 
 static const struct unreadable *find_unreadable(const struct unreadable *table, size_t count,
                                                 struct slice bytes)
@@ -101,7 +145,9 @@ static struct kind kind_of_format(const struct format *format)
 
 static struct kind kind_of_unreadable(const struct unreadable *unreadable)
 {
-    return (struct kind){.unreadable = unreadable, .description = unreadable->description};
+    return (struct kind){.unreadable = unreadable,
+                         .description = unreadable->description,
+                         .vendor = unreadable->vendor};
 }
 
 static const struct format *find_format(struct slice bytes, bool is_text)
@@ -162,9 +208,10 @@ static bool needs_whole_input(const struct stream *stream, enum lb_vendor vendor
     /* Nothing that is read here starts with a NUL, and /dev/zero never ends. */
     if (stream->window.length > 0 && stream->window.data[0] == 0)
         return false;
-    /* What NVIDIA's side does not read is only named, and its start is enough for that. */
-    return vendor != LB_NVIDIA || find_format(stream->window, false) ||
-           lbi_ir_recognise(stream->window) || lbi_container_kind_of(stream->window);
+    /* What NVIDIA's side does not read is only named. Its start is enough, except for bitcode. */
+    return vendor != LB_NVIDIA || is_llvm_bitcode(stream->window) ||
+           find_format(stream->window, false) || lbi_ir_recognise(stream->window) ||
+           lbi_container_kind_of(stream->window);
 }
 
 bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind)

@@ -11,6 +11,9 @@ struct unreadable {
     const char *advice;
     const char *remedy; /* may be NULL */
     bool is_empty;
+    bool is_plain_text; /* so it is no compiler's output */
+    enum lb_vendor vendor;
+    const char *gpu_code; /* for a host file, in place of advice: continues "its GPU code " */
     /* One of these two tells it. */
     const char *magic;
     bool (*recognise)(struct slice bytes);

@@ -7,13 +7,17 @@
 #include "base/limit.h"
 #include "base/sized.h"
 #include "process/detect.h"
+#include "run/module.h"
 
 struct walk {
     struct run run;
     struct slice input;
     size_t depth;
     size_t modules;
-    size_t foreign; /* members of the other vendor */
+    size_t foreign;  /* members of the other vendor */
+    size_t unread;   /* members that were passed over, and may be GPU code */
+    size_t missed;   /* host files whose GPU code cannot be read */
+    bool was_linked; /* as in struct member, for the current member and all that it holds */
 };
 
 static bool is_foreign(const struct run *run, struct kind kind)
@@ -38,6 +42,14 @@ static bool inspect_as_stream(struct run *run, const struct format *format, stru
 
 static bool visit_member(const struct container *container, const struct member *member);
 
+static void miss_code(const struct container *container, const char *where)
+{
+    struct walk *walk = container->user;
+
+    walk->missed++;
+    lbi_module_report_missed_code(&walk->run, where);
+}
+
 static bool walk_container(struct walk *walk, const struct container_kind *kind, struct slice bytes,
                            struct splice *splice)
 {
@@ -46,6 +58,7 @@ static bool walk_container(struct walk *walk, const struct container_kind *kind,
                                   .file = run->file,
                                   .bytes = bytes,
                                   .visit = visit_member,
+                                  .miss = miss_code,
                                   .user = walk,
                                   .read_only = run->read_only,
                                   .splice = run->writing && !run->read_only ? splice : NULL};
@@ -59,14 +72,18 @@ static bool walk_container(struct walk *walk, const struct container_kind *kind,
     return ok;
 }
 
-static bool process_bytes(struct walk *walk, struct kind kind, struct slice bytes,
+static bool process_bytes(struct walk *walk, struct kind kind, const struct member *member,
                           struct splice *splice)
 {
+    const struct slice bytes = member->bytes;
+
     if (kind.container)
         return walk_container(walk, kind.container, bytes, splice);
     if (kind.format->stream)
         return inspect_as_stream(&walk->run, kind.format, bytes);
-    return kind.format->rewrite(&walk->run, kind.format->module, bytes, splice);
+    struct module module = kind.format->module;
+    module.is_for_family = member->is_for_family;
+    return kind.format->rewrite(&walk->run, module, bytes, splice);
 }
 
 static const struct read_only *member_read_only(const struct container *container, struct kind kind)
@@ -102,12 +119,20 @@ static void process_member(struct walk *walk, const struct container *container,
     const struct kind kind = lbi_detect_bytes(member->bytes);
     struct splice splice = lbi_splice_new(run->ctx, run->file);
 
-    if (!is_gpu_code_or_container(kind)) {
-        lbi_run_skip_member(run, kind.description);
+    if (walk->was_linked && !kind.container && !(kind.format && kind.format->stream))
         return;
-    }
     if (is_foreign(run, kind)) {
         walk->foreign++;
+        return;
+    }
+    if (kind.unreadable && kind.unreadable->gpu_code) {
+        miss_code(container, kind.unreadable->gpu_code);
+        return;
+    }
+    if (!is_gpu_code_or_container(kind)) {
+        if (!kind.unreadable || !kind.unreadable->is_plain_text)
+            walk->unread++;
+        lbi_run_skip_member(run, kind.description);
         return;
     }
     if (kind.vendor != LB_ANY_VENDOR)
@@ -115,7 +140,7 @@ static void process_member(struct walk *walk, const struct container *container,
     if (kind.format)
         announce_member(run, member);
     run->read_only = member_read_only(container, kind);
-    const bool ok = process_bytes(walk, kind, member->bytes, &splice);
+    const bool ok = process_bytes(walk, kind, member, &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))
         lbi_splice_to_buf(&splice, member->bytes, member->replacement);
     lbi_splice_free(&splice);
@@ -136,6 +161,7 @@ static bool visit_member(const struct container *container, const struct member 
     struct walk *walk = container->user;
     struct run *run = &walk->run;
     const struct lb_location outer = run->file;
+    const bool outer_was_linked = walk->was_linked;
     struct buf path = buf_new(run->ctx);
 
     show_progress(walk, member);
@@ -145,7 +171,9 @@ static bool visit_member(const struct container *container, const struct member 
         lbi_buf_printf(&path, "%s/", outer.member);
     if (lbi_buf_printf(&path, "%.*s", SLICE_ARGS(member->name))) {
         run->file.member = lbi_buf_string(&path);
+        walk->was_linked = outer_was_linked || member->was_linked;
         process_member(walk, container, member);
+        walk->was_linked = outer_was_linked;
         run->file = outer;
     }
     lbi_buf_free(&path);
@@ -186,12 +214,21 @@ static bool check_writable(struct run *run, struct kind kind)
 
 static bool found_no_member(const struct walk *walk)
 {
-    return walk->modules == 0 && walk->foreign == 0 && walk->run.skipped_members == 0;
+    return walk->modules == 0 && walk->foreign == 0 && walk->missed == 0 &&
+           walk->run.skipped_members == 0;
 }
 
 static bool is_passed_over(const struct walk *walk)
 {
     return (walk->run.options.flags & LB_SKIP_HOST_ONLY) && found_no_member(walk);
+}
+
+/* For an input whose GPU code is all out of reach, and has been reported. */
+static void check_only_missed(const struct run *run)
+{
+    if (run->ctx->status == LB_OK && !(run->options.flags & LB_SKIP_HOST_ONLY))
+        diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
+                    "the input has no GPU code that can be read");
 }
 
 /* An audit that found nothing to look at must not pass for a clean one. */
@@ -201,7 +238,9 @@ static void check_members(const struct walk *walk, struct kind kind)
     const bool others_are_amd = run->options.vendor == LB_NVIDIA;
     const char *other_vendor = others_are_amd ? "AMD" : "NVIDIA";
 
-    if (walk->modules == 0 && walk->foreign > 0) {
+    if (walk->modules == 0 && walk->missed > 0) {
+        check_only_missed(run);
+    } else if (walk->modules == 0 && walk->foreign > 0 && run->skipped_members == 0) {
         lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                        "the input holds only %s code", other_vendor);
         end_with_remedy(run->ctx, others_are_amd ? REMEDY_AMD_INPUT : REMEDY_NVIDIA_INPUT);
@@ -228,9 +267,10 @@ static void process_whole(struct walk *walk, struct kind kind, struct slice byte
     struct splice splice = lbi_splice_new(walk->run.ctx, walk->run.file);
 
     walk->input = bytes;
-    if (process_bytes(walk, kind, bytes, &splice)) {
+    if (process_bytes(walk, kind, &(struct member){.bytes = bytes}, &splice)) {
         if (kind.container)
             check_members(walk, kind);
+        lbi_module_check_all_was_read(&walk->run, walk->modules, walk->unread);
         if (!is_passed_over(walk))
             lbi_run_finish(&walk->run);
         lbi_splice_to_sink(&splice, bytes, sink);
@@ -250,13 +290,29 @@ static void process_stream(struct run *run, const struct format *format, struct 
         lbi_sink_write_after_error(sink, format->failure_mark);
 }
 
+static bool check_arch_fits_vendor(const struct run *run)
+{
+    const struct lb_rules *rules = run->rules;
+
+    if (run->options.vendor != LB_NVIDIA || !rules->amdgpu_arch || rules->arches.length > 0)
+        return true;
+    return diag_fail(run->ctx, DIAG_INVALID_VALUE, at_nowhere(),
+                     "invalid architecture '%s': expected a name such as sm_90",
+                     rules->amdgpu_arch);
+}
+
 static void process_input(struct walk *walk, struct stream *stream, struct sink *sink)
 {
     struct run *run = &walk->run;
     struct kind kind;
 
-    if (!lbi_detect_stream(stream, run->options.vendor, &kind))
+    if (!check_arch_fits_vendor(run) || !lbi_detect_stream(stream, run->options.vendor, &kind))
         return;
+    if (kind.unreadable && kind.unreadable->gpu_code) {
+        lbi_module_report_missed_code(run, kind.unreadable->gpu_code);
+        check_only_missed(run);
+        return;
+    }
     if (!check_readable(run, kind))
         return;
     if (!check_writable(run, kind))
@@ -300,8 +356,10 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
         keep_usage(rules, &walk.run);
     }
     sized_write(result,
-                &(struct lb_result){
-                    .kernels = walk.run.kernels, .edits = walk.run.edits, .modules = walk.modules},
+                &(struct lb_result){.kernels = walk.run.kernels,
+                                    .edits = walk.run.edits,
+                                    .modules = walk.modules,
+                                    .ruled = walk.run.ruled},
                 sizeof(struct lb_result));
     lbi_run_close(&walk.run);
     lbi_stream_close(&stream);

@@ -45,6 +45,26 @@ class Inputs(Case):
                     result = self.run_program(program, "--list", "-", input=content, status=2, ids=["wrong-format"])
                     self.assertIn(words, result.err)
 
+    def test_text_that_only_resembles_a_format_is_refused(self):
+        binary = 'gpu.binary @k [#gpu.object<#rocdl.target, assembly = "\\09.amdgcn_target \\22gfx90a\\22">]\n'
+        for text, words in [("module attributes {gpu.container_module} {\n" + binary + "}\n", "MLIR"),
+                            ("module {\n}\n", "MLIR"), ('#loc = loc("k.py":1:0)\nmodule @m {\n}\n', "MLIR"),
+                            ("module kernels\nend module\n", "unknown kind"),
+                            ("define BUILD\n\tcc k.c\nendef\n", "unknown kind"),
+                            ("declare -a kernels\n", "unknown kind"), ("target remote :1234\n", "unknown kind"),
+                            ("attributes of a kernel\n", "unknown kind"), ("$size = 64\n", "unknown kind"),
+                            ("%0 = gpu.thread_id x\n", "unknown kind")]:
+            for program in "ptx-fix", "amdgpu-note-patch":
+                with self.subTest(text, program=program):
+                    result = self.run_program(program, "--check", "-", input=text, status=2, ids=["wrong-format"])
+                    self.assertIn(words, result.err)
+
+    def test_a_dead_entry_of_arch_is_a_warning_beside_a_live_one(self):
+        rules = self.write("r.yaml", "rules: [{kernel: k, arch: [gfx9, sm_90], max_threads: 64}]")
+        self.assertIn(".maxntid 64", self.fix("--rules", rules, "-", input=ptx(), ids=["unknown-arch"]).out)
+        self.write("r.yaml", "rules: [{kernel: k, arch: [gfx9, ampere], max_threads: 64}]")
+        self.fix("--rules", rules, "-", input=ptx(), status=2, ids=["invalid-value"])
+
     def test_a_host_file_may_hold_code_in_a_way_that_we_do_not_know(self):
         self.assertIn("in any container that we know", self.fix("--list", BIN / "ptx-fix", status=2).err)
 

@@ -120,13 +120,74 @@ class Edits(Case):
     def test_other_formats_pass_over_waves_per_eu(self):
         original = (CASES / "amdgpu/v5.o").read_bytes()
         rules = self.write("r.yaml", "rules: [{kernel: '*', waves_per_eu: [2, 4]}]")
-        self.assertTrue(self.patch("--rules", rules, "-", input=original, ids=[]).bytes == original)
+        self.assertTrue(self.patch("--rules", rules, "-", input=original, ids=["read-only"]).bytes == original)
         self.patch("--waves-per-eu", "2", "-", input=original, ids=["read-only"])
 
     def test_a_rules_arch_is_the_target_cpu(self):
         rules = self.write("r.yaml", "rules: [{kernel: k, arch: gfx90a, max_threads: 64},"
                                      " {kernel: k, arch: gfx1100, max_threads: 32}]")
         self.assertIn('"1,64"', self.patch("--rules", rules, CASES / "examples/plain-amdgpu.ll", "-o", "-").out)
+
+    def test_a_triple_can_name_the_gpu(self):
+        for triple, gpu in [("9.0a", "gfx90a"), ("11.00", "gfx1100"), ("8.10", "gfx810"), ("9", "gfx9-generic"),
+                            ("10.3", "gfx10-3-generic")]:
+            rules = self.write("r.yaml", f"rules: [{{kernel: k, arch: {gpu}, max_threads: 64}}]")
+            text = f'target triple = "amdgpu{triple}-amd-amdhsa"\n' + define("k")
+            self.assertIn('"1,64"', self.patch("--rules", rules, "-", input=text, ids=[]).out)
+
+    def test_each_kernel_has_its_own_gpu(self):
+        text = ('target triple = "amdgpu9-amd-amdhsa"\n' + define("a", '"target-cpu"="gfx906"') + define("b", "#0")
+                + define("c") + 'attributes #0 = { "target-cpu"="gfx900" }\n')
+        self.assertEqual([k["arch"] for k in self.kernels("amdgpu-note-patch", "-", input=text)],
+                         ["gfx906", "gfx900", "gfx9-generic"])
+
+    def test_a_rule_with_an_arch_needs_a_gpu(self):
+        assembly = ".amdgpu_metadata\namdhsa.kernels: [{.name: k, .max_flat_workgroup_size: 256}]\n.end_amdgpu_metadata\n"
+        for program, text, gpu, other, foreign in [
+                ("amdgpu-note-patch", AMDGPU + define("k"), "gfx90a", "gfx942", "sm_90"),
+                ("amdgpu-note-patch", assembly, "gfx90a", "gfx942", "sm_90"),
+                ("ptx-fix", NVPTX + define("k", convention="ptx_kernel"), "sm_90", "sm_80", "gfx90a")]:
+            def apply(kernel, arch, *options, **checks):
+                rules = self.write("r.yaml", f"rules: [{{kernel: {kernel}, arch: {arch}, max_threads: 64}}]")
+                return self.run_program(program, "--rules", rules, *options, "-", input=text, **checks)
+
+            with self.subTest(text):
+                self.assertIn("--arch " + gpu, apply("k", gpu, status=2, ids=["unknown-arch"]).err)
+                edited = apply("k", gpu, "--arch", gpu, ids=[]).out
+                self.assertEqual(self.bounds(program, "-", input=edited)["k"]["max_threads"], [64, 1, 1])
+                for unchanged in apply("k", gpu, "--arch", other), apply("k", foreign), apply("another", gpu):
+                    self.assertEqual(unchanged.out, text)
+
+    def test_the_gpu_that_the_input_names_stands(self):
+        kernel, = self.kernels("amdgpu-note-patch", "--arch", "gfx942", CASES / "examples/plain-amdgpu.ll")
+        self.assertEqual(kernel["arch"], "gfx90a")
+        self.patch("--arch", "gfx90a,gfx942", "-", input=define("k"), status=2, ids=["usage"])
+        self.fix("--arch", "gfx90a", "-", input=NVPTX, status=2, ids=["invalid-value"])
+
+    def test_an_opencl_body_follows_its_kernel_unless_another_calls_it(self):
+        body, old = "__clang_ocl_kern_imp_k", f'{FLAT}="64,64" !reqd_work_group_size !{{i32 64, i32 1, i32 1}}'
+        new = old.replace("64", "128")
+
+        def text(on_kernel, on_body):
+            return AMDGPU + define("k", on_kernel, calls=body) + define(body, on_body, "")
+
+        self.assertEqual(self.edit("amdgpu-note-patch", text(old, old), "--force --reqd 128"), text(new, new))
+        other = define("other", calls=body)
+        self.assertEqual(self.edit("amdgpu-note-patch", text(old, old) + other, "-k k --force --reqd 128"),
+                         text(new, "") + other)
+
+    def test_a_clamp_counts_the_lds_that_a_kernel_reaches(self):
+        """Of 64 KiB, a group of 256 threads with 48 KiB leaves room for one wave on a SIMD, and with 32 KiB for two."""
+        types = "%outer = type { %inner, [2 x <4 x float>] }\n%inner = type <{ i64, [2 x ptr addrspace(3)], ptr, double }>\n"
+        for variable, waves in [("[12288 x float]", 1), ("[64 x [256 x half]]", 2), ("[512 x %outer]", 2),
+                                ("[513 x %outer]", 1), ("[0 x i8]", 4)]:
+            text = (AMDGPU + types + f"@s = internal addrspace(3) global {variable} undef\n"
+                    + define("k", "#0", calls="f") + define("idle", "#0")
+                    + "define void @f() {\n  store i8 1, ptr addrspace(3) @s\n  call void @f()\n  ret void\n}\n"
+                    + f'attributes #0 = {{ {FLAT}="1,256" "target-cpu"="gfx90a" }}\n')
+            rules = self.write("r.yaml", "rules: [{kernel: '*', waves_per_eu: 4, clamp: true}]")
+            bounds = self.bounds("amdgpu-note-patch", "-", input=self.patch("--rules", rules, "-", input=text).out)
+            self.assertEqual([bounds[name]["waves_per_eu"] for name in ("k", "idle")], [[waves], [4]], variable)
 
     def test_a_triple_that_is_cut_short_does_not_take_in_new_text(self):
         text = define("k", convention="ptx_kernel") + "target triple = "

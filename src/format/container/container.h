@@ -21,6 +21,10 @@ struct member {
     struct slice options;     /* for ptxas; only a fatbin stores them */
     const uint8_t *stored_at; /* for progress reports: where in the container's bytes it lies */
     struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
+    bool is_for_family;       /* a fatbin's entry for a target such as sm_100f */
+    /* It is the input of a device link whose output is in the same file. Of all that it holds, only
+     * the PTX can still run: the driver links that for a GPU that has no cubin. */
+    bool was_linked;
 };
 
 struct container {
@@ -29,6 +33,8 @@ struct container {
     struct slice bytes;
     /* Returns false after a reported failure, which ends the walk. */
     bool (*visit)(const struct container *container, const struct member *member);
+    /* For GPU code that is no member, and so cannot be read. `where` continues "its GPU code ". */
+    void (*miss)(const struct container *container, const char *where);
     void *user;
     struct splice *splice;             /* NULL to only inspect */
     const struct read_only *read_only; /* why no member can be replaced, or NULL */

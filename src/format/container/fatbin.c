@@ -124,8 +124,10 @@ static struct slice stored_options(const struct entry *entry)
 /* `plain` is scratch space, which the entries share to save allocations. */
 static bool visit_entry(struct container *container, const struct entry *entry, struct buf *plain)
 {
-    struct member member = {
-        .bytes = entry->payload, .options = stored_options(entry), .stored_at = entry->header.data};
+    struct member member = {.bytes = entry->payload,
+                            .options = stored_options(entry),
+                            .stored_at = entry->header.data,
+                            .is_for_family = (entry->flags & FLAG_FAMILY) != 0};
     char name[64];
 
     container->entries++;
