@@ -1,11 +1,13 @@
 """hip-wrap, with a script in the place of clang."""
 import os
+import re
 import shutil
 import signal
 import subprocess
 import time
 
 from support.harness import BIN, Case, main, native_only, ptx
+from support.toolkits import snapshot
 
 IR = '''target triple = "amdgcn-amd-amdhsa"
 define amdgpu_kernel void @k() #0 {
@@ -111,6 +113,49 @@ class StandIn(Case):
         self.compile(status=2, ids=["tool"])
         self.assertFalse((self.dir / "k.o").exists())
 
+    def test_the_compiler_never_takes_over_unless_its_jobs_are_known(self):
+        self.write("plan", "clang: error: unknown argument: '-###'\n")
+        self.assertEqual(self.compile(status=1, PLAN_STATUS=1).out, "")
+        self.write("plan", "clang -cc1 -triple amdgcn -emit-obj k.hip\n")
+        self.assertEqual(self.compile(status=2, ids=["tool"]).out, "")
+        self.write("plan", self.device_job(action="-emit-cir"))
+        self.assertEqual(self.compile(status=2, ids=["unsupported"]).out, "")
+        self.write("plan", self.device_job())
+        for redirection in "2>&1", "2>/dev/null":
+            self.script("clang++", f"exec {redirection}" + CLANG)
+            self.assertEqual(self.compile(status=2, ids=["tool"]).out, "")
+
+    def test_a_clang_that_has_dropped_an_option(self):
+        self.script("clang++", 'case "$*" in *-fhip-dump*) echo "clang: error: unknown argument" >&2; exit 1; esac' + CLANG)
+        self.compile()
+        self.assertEqual(self.flat_size(), 256)
+        self.write("plan", self.device_job() + job("true", "@TMP@/k.mcin"))
+        self.assertEqual(self.compile(status=1).err, "clang: error: unknown argument\n")
+
+    def test_a_cache_sees_the_real_compiler_in_host_code_too(self):
+        behind = self.script("behind", "")
+        self.write("plan", job(behind, "-cc1", "-triple", "x86_64-pc-linux-gnu", "-E"))
+        keys = []
+        for program, text in (behind, ""), (behind, "# upgraded"), (self.clang, CLANG + "# upgraded"):
+            self.script(program.name, text)
+            keys += re.findall(r"-DLAUNCHBOUNDS_COMPILER=\w+", self.compile("-E", CCACHE_DISABLE=1).out)
+        self.assertEqual(len(set(keys)), 3)
+
+    def test_a_path_that_make_cannot_read(self):
+        self.write("plan", self.device_job("-dependency-file", "k.d"))
+        odd = self.write("a=b.yaml", "rules: []")
+        self.assertIn("cannot read the '='", self.compile(status=2, ids=["usage"], LAUNCHBOUNDS_RULES=odd).err)
+        self.make("--rules", odd)
+        self.compile()
+        self.assertIn(f"-fdepfile-entry={self.dir}/kit/launchbounds/rules-2", (self.dir / "jobs").read_text().split())
+        self.write("plan", self.device_job())
+        self.compile(LAUNCHBOUNDS_RULES=odd)
+
+    def test_a_failure_leaves_the_old_toolkit(self):
+        before = snapshot(self.dir / "kit")
+        self.make("--log", "nowhere/log", compiler=self.script("hipcc", CLANG), status=2, ids=["io"])
+        self.assertEqual(snapshot(self.dir / "kit"), before)
+
     def test_the_first_failure_ends_the_run(self):
         for script, status, cause in ("exit 3", 3, "failed with status 3"), ("kill -9 $$", 1, "killed by signal 9"):
             self.write("plan", self.device_job(output="@TMP@/k.o") + job(self.script("lld", script)) + job("touch", "after"))
@@ -124,15 +169,12 @@ class StandIn(Case):
         self.assertFalse((self.dir / "k.o").exists())
 
     def test_what_cannot_be_reached_is_an_error(self):
-        for plan in self.device_job(triple="spirv64-amd-amdhsa"), self.device_job("-fopenmp-is-target-device"):
-            self.write("plan", plan)
-            self.compile(status=2, ids=["unsupported"])
+        self.write("plan", self.device_job(triple="spirv64-amd-amdhsa"))
+        self.compile(status=2, ids=["unsupported"])
         self.write("plan", self.device_job())
         for words in ["-MJ", "entry.json"], ["-cc1", "-triple", "amdgcn", "-S"], ["-cc1", "@words"]:
             self.compile(*words, status=2, ids=["unsupported"])
         self.assertFalse((self.dir / "k.o").exists())
-        self.write("plan", self.device_job("-fopenmp-is-target-device"))
-        self.compile(LAUNCHBOUNDS_RULES=os.devnull)
 
     def test_a_response_file_hides_no_option(self):
         for words in ["-cc1 -triple amdgcn -S", "-c '-MJ' entry.json", "-working-directory=elsewhere",

@@ -39,7 +39,29 @@ class Wrapper(Case):
         self.assert_bound("k.o", 1)
         self.run_program("nvcc", "-arch=sm_90", "-c", "k.cu")
         self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
-        self.assertEqual(self.run_program(self.kit / "bin/ptxas", "--version").out, self.run_program("ptxas", "--version").out)
+        ours, theirs = (self.run_program(ptxas, "--version").out for ptxas in (self.kit / "bin/ptxas", "ptxas"))
+        self.assertRegex(ours, f"^{re.escape(theirs)}launchbounds rules [0-9a-f]+\n$")
+        self.run_program(self.kit / "bin/nvcc", "--dont-use-profile", "-c", "k.cu", status=2, ids=["unsupported"])
+
+    def test_a_warning_about_a_rule_is_printed_once(self):
+        self.write("k.cu", SOURCE.replace("void", "void __launch_bounds__(64)"))
+        for bounds, name in ("max_threads: 96", "kept-tighter"), ("strip: [max_threads]", "loosen"):
+            self.write("bounds.yaml", f"rules: [{{kernel: scale, {bounds}}}]")
+            self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "--keep", "-fatbin", "k.cu", ids=[name])
+        self.write("bounds.yaml", "rules: [{kernel: scale, arch: sm_86, max_threads: 32}]")
+        self.run_program(self.kit / "bin/nvcc", "-gencode=arch=compute_80,code=sm_86", "-fatbin", "k.cu", ids=["arch-mismatch"])
+
+    def test_a_toolkit_that_wraps_only_ptxas(self):
+        """Version 0.1 made these."""
+        for name in "nvcc", "fatbinary":
+            (self.kit / "bin" / name).unlink()
+            (self.kit / "bin" / name).symlink_to(cuda_root() / "bin" / name)
+        shutil.rmtree(self.kit / "nvvm")
+        (self.kit / "nvvm").symlink_to(cuda_root() / "nvvm")
+        (self.dir / "kept").mkdir()
+        for options in [], ["--keep", "--keep-dir", "kept"]:
+            self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", *options, "-fatbin", "k.cu")
+            self.assert_bound("k.fatbin", 1)
 
     def test_the_path_of_a_toolkit_stays_text(self):
         def nvcc_in(directory):
@@ -62,19 +84,12 @@ class Wrapper(Case):
 
     def test_a_rule_is_never_lost_in_lto_ir_or_optix_ir(self):
         self.write("bounded.cu", SOURCE.replace("void", "void __launch_bounds__(96)"))
-        for options in ["-gencode=arch=compute_90,code=lto_90", "-dc"], ["--optix-ir"]:
+        for options in ["-gencode=arch=compute_90,code=lto_90", "-dc"], ["-dlto", "-dc"], ["--optix-ir"]:
             with self.subTest(options):
                 result = self.run_program(self.kit / "bin/nvcc", *options, "k.cu", "-o", "lost", status=2, ids=["unsupported"])
                 self.assertRegex(result.err, "^k.cu: error: a rule would change max_threads of 'scale'")
                 self.assertFalse((self.dir / "lost").exists())
                 self.run_program(self.kit / "bin/nvcc", *options, "bounded.cu", "-o", "kept")
-
-    def test_lto_ir_beside_a_cubin_is_built_with_a_warning(self):
-        nvcc = self.kit / "bin/nvcc"
-        result = self.run_program(nvcc, "-gencode=arch=compute_90,code=[sm_90,lto_90]", "-dc", "k.cu", ids=["unsupported"])
-        self.assertRegex(result.err, "^k.cu: warning: a rule would change max_threads of 'scale'")
-        self.run_program(nvcc, "-arch=sm_90", "-dlink", "-cubin", "k.o", "-o", "linked.cubin")
-        self.assertEqual(cubin.kernel_bounds((self.dir / "linked.cubin").read_bytes())["scale"]["maxntid"], [96, 1, 1])
 
     def test_each_architecture_gets_its_own_clamp(self):
         """An SM of sm_80 holds 4 blocks of 512 threads, and one of sm_86 holds 3."""
@@ -89,7 +104,7 @@ class Wrapper(Case):
         self.assertEqual(re.findall(r"\((\w+)\).* from 4 to (\d)", log.read_text()), [("sm_86", "3")])
         self.assertIn(".minnctapersm 4", self.run_program("cuobjdump", "-ptx", "k.o").out)
 
-    def lay_out_as_conda(self, cicc_path):
+    def lay_out_as_conda(self, cicc_path, **checks):
         real, cuda = cuda_root(), self.dir / "cuda"
         (cuda / "targets/any").mkdir(parents=True)
         (cuda / "bin").mkdir()
@@ -101,7 +116,7 @@ class Wrapper(Case):
         self.write("cuda/bin/nvcc.profile",
                    f"TOP = $(_HERE_)/../targets/any\nCICC_PATH = {cicc_path}\nNVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice\n"
                    f"INCLUDES += -I{cuda_file('cuda.h').parent}\nPATH += $(TOP)/../../bin:\n")
-        return self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", cuda, "--rules", "bounds.yaml")
+        return self.run_program("ptxas-wrap", "--make-toolkit", "other", "--cuda", cuda, "--rules", "bounds.yaml", **checks)
 
     def test_a_profile_that_reaches_its_programs_through_targets(self):
         self.assertEqual(self.lay_out_as_conda("$(TOP)/nvvm/bin").err, "")
@@ -110,9 +125,8 @@ class Wrapper(Case):
         self.assertRegex((self.dir / "log").read_text(), r"^k\.cu\(compute_90\): note: set")
 
     def test_a_profile_that_names_the_real_cicc(self):
-        self.assertIn("-ptx gets no bounds", self.lay_out_as_conda(f"{cuda_root()}/nvvm/bin").err)
-        self.run_program(self.dir / "other/bin/nvcc", "-arch=sm_90", "-c", "k.cu")
-        self.assert_bound("k.o", 1)
+        result = self.lay_out_as_conda(f"{cuda_root()}/nvvm/bin", status=2, ids=["tool"])
+        self.assertRegex(result.err, "would run /.*/cicc and not the wrapper")
 
     def test_an_nvcc_that_starts_another_is_refused(self):
         (self.dir / "launchers/bin").mkdir(parents=True)
@@ -127,9 +141,13 @@ class Wrapper(Case):
         self.write("k.cu", 'struct dim3 { unsigned x, y, z; };\n'
                    'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n'
                    'extern "C" __attribute__((global)) void scale(float *p) { *p *= 2; }\n')
-        self.run_program("clang-22", f"--cuda-path={cuda_root()}", f"--ptxas-path={self.kit}/bin/ptxas", "--offload-arch=sm_90",
-                         "--cuda-include-ptx=all", "-nogpuinc", "-nogpulib", "-O2", "-c", "k.cu")
-        self.assert_bound("k.o", 1)
+        options = (f"--cuda-path={cuda_root()}", f"--ptxas-path={self.kit}/bin/ptxas", "--offload-arch=sm_90",
+                   "--cuda-include-ptx=all", "-nogpuinc", "-nogpulib", "-O2", "-c", "k.cu")
+        for clang in "clang-22", "clang-23":
+            self.run_program(clang, *options)
+            self.assert_bound("k.o", 1)
+        result = self.run_program("ccache", tool("clang-22"), *options, env={"CCACHE_DIR": self.dir / "cache"}, status=None)
+        self.assertEqual((result.status != 0, "a compiler cache cannot see the rules" in result.err), (True, True))
 
     def test_cmake(self):
         self.write("CMakeLists.txt", CMAKE)
@@ -155,7 +173,7 @@ class PtxasOptions(Case):
         # These make ptxas read no file, or read the next word as something other than PTX.
         print_only = {"--help", "--version", "--list-version", "--list-arch"}
         refused = {"--options-file", "--input-as-string"}
-        stand_in = {**self.env, "LAUNCHBOUNDS_PTXAS": self.script("stand-in", "")}
+        stand_in = {**self.env, "LAUNCHBOUNDS_PTXAS": self.script("stand-in", 'cat "$2"')}
         verdicts = set()
         for long, short in [*options, ("--apply-controls", "-apply-controls")]:
             for option in () if long in print_only else (long, short):
@@ -168,8 +186,8 @@ class PtxasOptions(Case):
                     if "Unknown option" in answer.err:
                         continue
                     is_input = "Input file 'absent' could not be opened" in answer.err
-                    self.run_program("ptxas-wrap", option, path, env=stand_in)
-                    self.assertEqual(".maxntid" in path.read_text(), is_input, answer.err)
+                    seen = self.run_program("ptxas-wrap", option, path, env=stand_in).out
+                    self.assertEqual(".maxntid" in seen, is_input, answer.err)
                     verdicts.add(is_input)
         self.assertEqual(verdicts, {False, True})
 

@@ -57,6 +57,37 @@ class SameAsTheSource(Toolkit):
                 self.assertEqual(ours, theirs)
                 self.assertLess(len(ours), len(unbounded))
 
+    def test_force_raises_the_default_of_opencl(self):
+        plain = ("kernel void size(global float *p) { local float s[1024]; uint t = __builtin_amdgcn_workitem_id_x();\n"
+                 "s[t] = p[t]; __builtin_amdgcn_s_barrier(); p[t] = s[1023 - t]; }")
+        bounded = plain.replace("kernel void", "kernel __attribute__((amdgpu_flat_work_group_size(1, 1024))) void")
+        for clang in (f"clang-{version}" for version in (*llvm_versions(14, 19, 22), 23)):
+            with self.subTest(clang):
+                stand_in = self.stand_in(clang, "{kernel: size, max_threads: 1024}")
+                self.write("k.cl", plain)
+                result = self.run_program(stand_in, *OPENCL, "-O3", "-c", "k.cl", ids=["kept-tighter"])
+                self.assertEqual(("force: true" in result.err, self.flat_sizes("k.o")), (True, {"gfx90a": 256}))
+                self.write("bounds.yaml", "rules: [{kernel: size, max_threads: 1024, force: true}]")
+                self.run_program(stand_in, *OPENCL, "-O3", "-c", "k.cl", ids=[])
+                self.assertEqual(self.flat_sizes("k.o"), {"gfx90a": 1024})
+                self.assertEqual(self.kernel_text(stand_in, plain), self.kernel_text(clang, bounded))
+
+    def test_clang_23(self):
+        """It has no linker here, so the assembly is compared."""
+        stand_in = self.stand_in("clang-23", "{kernel: '*', arch: gfx90a, max_threads: 256}")
+        plain = (CASES / "hip/callee.hip").read_text()
+        bounded = plain.replace("((global))", "((global, amdgpu_flat_work_group_size(1, 256)))")
+        options = *HIP, "--cuda-device-only", "-fuse-cuid=none", "-O3", "-S", "k.hip", "-o", "-"
+        ours, theirs = (re.sub(r"\s*;.*", "", self.run_program(compiler, *options).out)
+                        for compiler, source in [(stand_in, plain), ("clang-23", bounded)] if self.write("k.hip", source))
+        self.assertIn(".max_flat_workgroup_size: 256", ours)
+        self.assertTrue(ours == theirs)
+        self.write("k.cl", "kernel void k() {}")
+        self.write("bounds.yaml", "rules: [{kernel: k, arch: gfx90a, max_threads: 64}]")
+        for triple, expected in ("amdgpu9.0a", {"gfx90a": 64}), ("amdgpu9.42", {"gfx942": 256}):
+            self.run_program(stand_in, "-target", f"{triple}-amd-amdhsa", "-nogpulib", "-O2", "-c", "k.cl")
+            self.assertEqual(self.flat_sizes("k.o"), expected)
+
     def kernel_text(self, compiler, source):
         self.write("k.cl", source)
         text = self.run_program(compiler, *OPENCL, "-O3", "-S", "k.cl", "-o", "-").out
@@ -90,7 +121,7 @@ class WaysOfCompiling(Toolkit):
         self.write("wrong.hip", "int f() { return x; }")
         self.write("asm.hip", '__attribute__((global)) void k() { asm volatile("bogus"); }')
         self.write("other.hip", PROGRAM.replace(" k(", " other("))
-        for words in ["-E k.hip", "-M k.hip", "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip",
+        for words in ["-E k.hip", "-M k.hip --cuda-host-only", "-dumpmachine", "-v", "-c", "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip k.hip",
                       "-c other.hip -Wall -Rpass-analysis=kernel-resource-usage",
                       "-c k.hip --no-such-option", "-S k.hip --cuda-host-only -o -", "--version",
                       "-c k.hip --cuda-device-only -emit-llvm -Xclang -emit-llvm-only",
@@ -98,6 +129,9 @@ class WaysOfCompiling(Toolkit):
             with self.subTest(words):
                 ours, theirs = (self.run_program(clang, *HIP, *words.split(), status=None) for clang in (self.clang, "clang-22"))
                 self.assertEqual((ours.status, ours.err, ours.out), (theirs.status, theirs.err, theirs.out))
+
+    def test_dependencies_from_a_run_of_their_own(self):
+        self.assertIn(f"{self.dir}/bounds.yaml", self.run_program(self.clang, *HIP, "-MM", "k.hip").out.split())
 
     def test_a_warning_of_the_optimiser_that_the_source_turns_off(self):
         loop = """extern "C" __attribute__((global)) void k(volatile int *p) {
@@ -109,6 +143,29 @@ class WaysOfCompiling(Toolkit):
         self.assertRegex(self.run_program(self.clang, *options, status=1).err, r"^k\.hip:\d+:\d+: error: loop not unrolled")
         self.write("k.hip", '#pragma clang diagnostic ignored "-Wpass-failed"\n' + loop)
         self.assertEqual((self.run_program(self.clang, *options).err, self.flat_sizes("k.o")), ("", {"gfx90a": 256}))
+
+    def test_a_clamp_cures_waves_that_lds_rules_out(self):
+        self.write("k.hip", """extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(2)))
+            void k(float *p, int n) { __attribute__((shared)) float s[12288]; s[n] = *p; __builtin_amdgcn_s_barrier(); *p = s[1]; }
+            """)
+        options = *HIP, "-O3", "-Werror", "--cuda-device-only", "-c", "k.hip"
+        self.assertIn("waves", self.run_program("clang-22", *options, status=1).err)
+        self.write("bounds.yaml", "rules: [{kernel: k, clamp: true}]")
+        self.assertEqual(self.run_program(self.clang, *options).err, "")
+
+    def test_the_thread_bound_of_openmp_is_refused_by_both_wrappers(self):
+        self.write("k.c", "void f(float *y) {\n#pragma omp target teams distribute parallel for map(y[:99])\n"
+                          "for (int i = 0; i < 99; i++) y[i] *= 2; }")
+        self.write("bounds.yaml", "rules: [{kernel: '__omp_offloading_*', max_threads: 64}]")
+        options = "-fopenmp", "-nogpulib", "-O2", "--offload-device-only", "-S", "k.c"
+        refusals = [self.run_program(self.clang, "--offload-arch=gfx90a", *options, "-o", "k.s", status=1)]
+        self.run_program("clang-22", "--offload-arch=sm_80", *options, "-o", "k.ll", "-emit-llvm")
+        self.run_program("llc-22", "-mcpu=sm_80", "k.ll", "-o", "k.ptx")
+        refusals.append(self.run_program("ptxas-wrap", "-arch=sm_80", "-c", "k.ptx", "-o", "k.cubin", status=1,
+                                         env={"LAUNCHBOUNDS_RULES": "bounds.yaml", "LAUNCHBOUNDS_PTXAS": tool("ptxas")}))
+        for refusal in refusals:
+            self.assertRegex(refusal.err, "(?s)error: cannot change .* of the OpenMP kernel .*thread_limit")
+        self.assertEqual([name for name in ("k.s", "k.cubin") if (self.dir / name).exists()], [])
 
     def test_assembly_is_checked(self):
         self.write("k.cl", "kernel void k() {}")

@@ -56,6 +56,14 @@ class Rebuilds:
         self.write("Makefile", f"k.o: k.cu\n\t{self.command()}\n-include k.d\n")
         self.check_build_tool("make")
 
+    def test_make_in_a_directory_whose_name_is_syntax_to_it(self):
+        self.dir = self.dir / "a=b;c #d%e|f"
+        self.dir.mkdir()
+        self.write("k.cu", SOURCE)
+        self.set_bound(96)
+        self.compiler = self.make_toolkit("kit", RULES).relative_to(self.dir)
+        self.test_make()
+
     def test_ninja(self):
         self.write("build.ninja", f"rule cc\n  command = {self.command()}\n  depfile = k.d\n  deps = gcc\nbuild k.o: cc k.cu\n")
         self.set_bound(64, "older.yaml")
@@ -70,6 +78,9 @@ class Rebuilds:
             self.set_bound(rule)
             self.assertEqual(compile_and_count_hits(compiler) > 0, is_hit, (compiler, rule))
             self.assert_bound(threads)
+        self.set_bound(32, "variable.yaml")
+        compile_and_count_hits(self.compiler, LAUNCHBOUNDS_RULES=self.dir / "variable.yaml")
+        self.assert_bound(32)
 
     def start_ccache(self, compiler_check):
         """Returns a function that compiles, and counts the hits."""
@@ -77,9 +88,9 @@ class Rebuilds:
         env = {"CCACHE_DIR": self.dir / "cache", "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
                "CCACHE_COMPILERCHECK": compiler_check}
 
-        def compile_and_count_hits(compiler):
+        def compile_and_count_hits(compiler, **variables):
             self.run_program("ccache", "--zero-stats", env=env)
-            self.run_program("ccache", compiler, *self.options, "-c", "k.cu", "-o", "k.o", env=env)
+            self.run_program("ccache", compiler, *self.options, "-c", "k.cu", "-o", "k.o", env={**env, **variables})
             counts = dict(line.split() for line in self.run_program("ccache", "--print-stats", env=env).out.splitlines())
             return int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
 
@@ -107,9 +118,9 @@ class Rebuilds:
         self.run_program("sccache", "--start-server", env=env)
         self.addCleanup(self.run_program, "sccache", "--stop-server", env=env)
 
-        def compile_and_count_hits(compiler):
+        def compile_and_count_hits(compiler, **variables):
             self.run_program("sccache", "--zero-stats", env=env)
-            self.run_program("sccache", compiler, *self.options, "-c", "k.cu", "-o", "k.o", env=env)
+            self.run_program("sccache", compiler, *self.options, "-c", "k.cu", "-o", "k.o", env={**env, **variables})
             stats = json.loads(self.run_program("sccache", "--show-stats", "--stats-format=json", env=env).out)["stats"]
             return sum(stats["cache_hits"]["counts"].values())
 
@@ -145,6 +156,20 @@ class Clang(Rebuilds, Case):
 
     def toolkit_option(self):
         return "--compiler", tool(self.real)
+
+    def test_an_upgrade_of_the_real_compiler(self):
+        real = self.script("clang", f'exec {tool(self.real)} "$@"')
+        self.run_program(self.wrapper, "--make-toolkit", "kit", "--compiler", real, "--rules", RULES)
+        self.compiler = self.dir / "kit/bin/clang"
+        self.write("Makefile", f"k.o: k.cu\n\t{self.command()}\n-include k.d\n")
+        caches = self.start_ccache("mtime"), self.start_sccache()
+        self.assertEqual([compile_with(self.compiler) for compile_with in caches * 2], [0, 0, 1, 1])
+        (self.dir / "k.o").unlink()
+        for words in [], ["-q"]:
+            self.run_program("make", *words, env={"MAKEFLAGS": ""})
+        self.script("clang", f'exec {tool(self.real)} "$@" # upgraded')
+        self.run_program("make", "-q", env={"MAKEFLAGS": ""}, status=1)
+        self.assertEqual([compile_with(self.compiler) for compile_with in caches], [0, 0])
 
 
 main()

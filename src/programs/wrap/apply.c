@@ -5,6 +5,28 @@
 #include "programs/cli/edit_file.h"
 #include "programs/cli/sources.h"
 
+static struct reporter *apply_reporter(struct applier *applier)
+{
+    return messages_reporter(&applier->messages);
+}
+
+/* Whether a warning tells what a rule did, or failed to do. Most of those point at the rule. The
+ * other warnings are about the source, and are for the compiler to give. */
+static bool must_be_shown(const struct applier *applier, const struct lb_diag *warning)
+{
+    static const char *const without_place[] = {"callees", "setmaxnreg", "unreadable-name", NULL};
+
+    /* Only the pass for ptxas's architecture finds this one. */
+    if (strcmp(warning->id, "arch-mismatch") == 0)
+        return true;
+    if (applier->listening->is_repeat)
+        return false;
+    for (const struct lb_diag *part = warning; part; part = part->next_note)
+        if (part->location->file && has_word(applier->settings->rules.list, part->location->file))
+            return true;
+    return is_among(warning->id, without_place);
+}
+
 static struct lb_location shown_location(const struct pass *pass, struct lb_location at)
 {
     if (!at.file || strcmp(at.file, pass->path) != 0)
@@ -33,6 +55,8 @@ static void pass_on_diag(void *user, const struct lb_diag *diag)
             parts[i - 1].next_note = &parts[i];
     }
     report_diag(apply_reporter(applier), parts);
+    if (parts->severity == LB_WARNING && must_be_shown(applier, parts))
+        messages_keep_warning(&applier->messages, parts);
 }
 
 static enum lb_status read_rules(struct applier *applier)
@@ -74,13 +98,19 @@ static enum lb_status add_arch(struct lb_rules *rules, const char *arch)
     return LB_OK;
 }
 
+static void add_status(struct pass *pass, enum lb_status status)
+{
+    if (status > pass->status)
+        pass->status = status;
+}
+
 static void note_kernel(void *user, struct lb_kernel *kernel)
 {
-    struct pass *pass = user;
-    uint32_t value[3];
+    struct applier *applier = user;
+    struct pass *pass = applier->listening;
 
-    if (lb_kernel_bound(kernel, LB_AFTER, LB_MIN_BLOCKS, value) == LB_PRESENT)
-        pass->has_min_blocks = true;
+    if (pass->check)
+        add_status(pass, pass->check(pass, kernel, apply_reporter(applier)));
     (void)snprintf(pass->target, sizeof pass->target, "%s", lb_kernel_arch(kernel));
 }
 
@@ -90,7 +120,7 @@ static enum lb_status process(struct applier *applier, struct pass *pass)
                                        .vendor = pass->vendor,
                                        .flags = applier->settings->log ? LB_REPORT_EDITS : 0,
                                        .on_kernel = note_kernel,
-                                       .user = pass};
+                                       .user = applier};
     struct file_job job = {
         .path = pass->path, .output_path = pass->output_path, .inspect_only = pass->inspect_only};
     enum lb_status status = LB_OK;
@@ -118,14 +148,9 @@ bool apply_begin(struct applier *applier, struct pass *pass)
     if (!hold_messages(applier))
         return false;
     applier->listening = pass;
-    pass->status = process(applier, pass);
+    add_status(pass, process(applier, pass));
     applier->listening = NULL;
     return true;
-}
-
-struct reporter *apply_reporter(struct applier *applier)
-{
-    return messages_reporter(&applier->messages);
 }
 
 static bool has_news(const struct pass *pass)
@@ -143,24 +168,25 @@ static bool do_edits_stand(const struct pass *pass)
     return !pass->inspect_only || pass->edits == 0;
 }
 
-int apply_end(struct applier *applier, const struct pass *pass, enum lb_status verdict,
-              bool show_errors)
+int apply_end(struct applier *applier, const struct pass *pass, bool show_errors)
 {
     const bool log_all = do_edits_stand(pass) && has_news(pass);
     const bool is_logged =
         messages_log(&applier->messages, applier->settings->log, log_all, applier->reporter);
 
+    if (pass->status == LB_OK)
+        messages_show_warnings(&applier->messages);
     if (show_errors)
         messages_show_errors(&applier->messages);
     messages_free(&applier->messages);
-    return is_logged ? (int)exit_status_of(verdict) : EXIT_TROUBLE;
+    return is_logged ? (int)exit_status_of(pass->status) : EXIT_TROUBLE;
 }
 
 int apply_pass(struct applier *applier, struct pass *pass)
 {
     if (!apply_begin(applier, pass))
         return EXIT_TROUBLE;
-    return apply_end(applier, pass, pass->status, true);
+    return apply_end(applier, pass, true);
 }
 
 int apply_refuse(struct applier *applier, const char *file, const char *message)
@@ -170,7 +196,7 @@ int apply_refuse(struct applier *applier, const char *file, const char *message)
     if (!hold_messages(applier))
         return EXIT_TROUBLE;
     report(apply_reporter(applier), LB_ERROR, "unsupported", file, "%s", message);
-    return apply_end(applier, &refused, refused.status, true);
+    return apply_end(applier, &refused, true);
 }
 
 void applier_free(struct applier *applier)

@@ -15,13 +15,16 @@ struct pass {
     const char *arch;
     const char *source; /* for messages, in place of a file that will be gone; may be NULL */
     const char *member; /* for messages: the architecture; may be NULL */
-    /* An earlier pass has logged what there is to find for the file's own target. */
+    /* An earlier pass has told what there is to find for the file's own target. */
     bool is_repeat;
+    /* A further check of each kernel, whose status counts as the library's; may be NULL. */
+    enum lb_status (*check)(const struct pass *pass, struct lb_kernel *kernel,
+                            struct reporter *reporter);
+    const void *check_data;
 
     enum lb_status status;
     uint64_t edits;
-    bool has_min_blocks; /* some kernel has one, after the edits */
-    char target[32];     /* of the kernels; empty if there are none */
+    char target[32]; /* of the kernels; empty if there are none */
 };
 
 /* Set the first two fields, and zero the rest. It must not move. */
@@ -35,17 +38,14 @@ struct applier {
     struct messages messages;
 };
 
-/* The three steps of a pass, for a caller that adds findings of its own. */
+/* The two steps of a pass, for a caller that may have better errors to show. */
 
 /* Starts to hold messages, and takes the file through the library. Fails only if no messages can
  * be held; the pass is then over. */
 bool apply_begin(struct applier *applier, struct pass *pass);
-/* Where to report, between the other two steps. */
-struct reporter *apply_reporter(struct applier *applier);
-/* Logs the messages, and shows the errors if asked to. `verdict` is the status of the pass, or a
- * worse one. Returns the status to exit with, or 0 to go on. */
-int apply_end(struct applier *applier, const struct pass *pass, enum lb_status verdict,
-              bool show_errors);
+/* Logs the messages, and shows the errors if asked to. Returns the status to exit with, or 0 to go
+ * on. */
+int apply_end(struct applier *applier, const struct pass *pass, bool show_errors);
 
 /* A whole pass. Returns as apply_end. */
 int apply_pass(struct applier *applier, struct pass *pass);

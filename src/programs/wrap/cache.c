@@ -6,18 +6,38 @@
 
 #include "programs/cli/files.h"
 
-/* ccache sets this variable for the compiler that it runs, and sccache is the parent. */
-bool cache_is_caller(void)
+static bool is_cache(long process)
 {
     char link[64];
 
-    if (getenv("CCACHE_DISABLE"))
-        return true;
-    (void)snprintf(link, sizeof link, "/proc/%ld/exe", (long)getppid());
-    char *parent = path_read_link(link);
-    const bool is_cache = parent && strstr(path_last_name(parent), "cache");
-    free(parent);
-    return is_cache;
+    (void)snprintf(link, sizeof link, "/proc/%ld/exe", process);
+    char *program = path_read_link(link);
+    const bool has_the_name = program && strstr(path_last_name(program), "cache");
+    free(program);
+    return has_the_name;
+}
+
+/* ccache sets this variable for the compiler that it runs, and sccache is the parent. */
+bool cache_is_caller(void)
+{
+    return getenv("CCACHE_DISABLE") || is_cache(getppid());
+}
+
+bool cache_runs_caller(void)
+{
+    static const char key[] = "PPid:";
+    char line[256];
+    long grandparent = 0;
+
+    (void)snprintf(line, sizeof line, "/proc/%ld/status", (long)getppid());
+    FILE *status = fopen(line, "r");
+    if (!status)
+        return false;
+    while (grandparent == 0 && fgets(line, sizeof line, status))
+        if (slice_starts(slice_of(line), key))
+            grandparent = strtol(line + strlen(key), NULL, 10);
+    (void)fclose(status);
+    return is_cache(grandparent);
 }
 
 /* ccache's compiler_check may be a command, such as "%compiler% --version" or "%compiler% -v", and

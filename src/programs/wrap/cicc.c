@@ -11,8 +11,8 @@
  *
  * LTO IR and OptiX IR cannot be read or edited, and no ptxas of ours sees their code. The PTX of
  * the same source tells whether a rule is lost there; the last two forms are run twice to get it.
- * With them a lost rule is an error. With the second form it is a warning, since the bound does
- * arrive unless the link has -dlto too, and such builds worked with 0.1.0. */
+ * A lost rule is an error even with the second form, since only the link decides which code runs.
+ */
 #include "programs/wrap/cicc.h"
 
 #include <stdlib.h>
@@ -20,15 +20,14 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/wrap/cache.h"
 #include "programs/wrap/entries.h"
 #include "programs/wrap/stamp.h"
 #include "programs/wrap/unreachable.h"
 
-static const char lto_link_loses_it[] =
-    "no rule reaches LTO IR, so a link with -dlto loses it; link without that option, or state "
-    "the bound in the source";
 static const char lto_is_unreachable[] =
-    "no rule reaches LTO IR; compile without code=lto_NN, or state the bound in the source";
+    "no rule reaches LTO IR; compile this file without -dlto and code=lto_NN, or state the bound "
+    "in the source";
 static const char optix_is_unreachable[] =
     "no rule reaches OptiX IR; compile to PTX, or state the bound in the source";
 
@@ -61,19 +60,17 @@ static bool append_hash(const char *path, uint64_t hash, struct reporter *report
     return true;
 }
 
-/* sccache finds a cubin by its PTX. A rule can clamp min_blocks for one architecture and leave the
- * PTX as it was, so PTX with that key ends with a hash of the rules, in a comment. */
+/* sccache finds a cubin by its PTX. That does not show which ptxas is behind the wrapper, or that a
+ * rule clamps min_blocks for one architecture. So the PTX ends with the stamp, in a comment. */
 static bool mark_for_cache(struct stand_in *stand_in, const char *output)
 {
-    struct stamp stamp;
+    uint64_t hash = 0;
 
     if (!path_is_regular_file(output))
         return true;
-    bool ok = stamp_read(&stamp, &stand_in->settings, stand_in->reporter);
-    if (ok)
-        ok = append_hash(output, stamp.hash, stand_in->reporter);
-    stamp_free(&stamp);
-    return ok;
+    if (!stamp_hash(&stand_in->settings, &hash, stand_in->reporter))
+        return false;
+    return append_hash(output, hash, stand_in->reporter);
 }
 
 /* The functions below return 0 to go on, or else the status to exit with. */
@@ -98,19 +95,22 @@ static int compile_to_raw(const struct cicc_run *run, const char *left_out, stru
 static int compile_and_edit(const struct cicc_run *run)
 {
     struct stand_in *stand_in = run->stand_in;
+    const char *lto_output = value_after(stand_in->argv, "-olto");
     struct pass pass = new_pass(run);
     int status = compile_to_raw(run, NULL, OUR_STREAMS);
 
     pass.output_path = run->output;
-    if (status == 0 && has_word(stand_in->argv, "-olto")) {
+    if (status == 0 && lto_output) {
         struct pass check = new_pass(run);
-        status = warn_if_needs_edit(&stand_in->applier, &check, lto_link_loses_it);
+        status = check_needs_no_edit(&stand_in->applier, &check, lto_is_unreachable);
         pass.is_repeat = true;
     }
     if (status == 0)
         status = apply_pass(&stand_in->applier, &pass);
-    if (status == 0 && pass.has_min_blocks && !mark_for_cache(stand_in, run->output))
+    if (status == 0 && cache_is_caller() && !mark_for_cache(stand_in, run->output))
         status = EXIT_TROUBLE;
+    if (status != 0)
+        remove_failed_output(lto_output);
     return status;
 }
 

@@ -30,39 +30,75 @@ static bool makes_device_code(const struct plan *plan)
            plan_has_job(plan, JOB_FOREIGN_CODE);
 }
 
-static int become_compiler_with_stamp(struct replay *replay)
+/* The first -cc1 job that has this word, or NULL. */
+static const struct words *find_compiler_job(const struct plan *plan, const char *word)
+{
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (job_is_compiler(&plan->jobs[i]) && has_word(plan->jobs[i].list, word))
+            return &plan->jobs[i];
+    return NULL;
+}
+
+static bool read_stamp(struct replay *replay, bool has_depfile)
 {
     struct stand_in *stand_in = replay->stand_in;
+
+    return stamp_read(&replay->stamp, &stand_in->settings,
+                      has_depfile ? DEPFILE_OF_CLANG : NO_DEPFILE, stand_in->reporter);
+}
+
+/* Through -Xclang, a header comes after the user's own, of which a precompiled one must be first.
+ */
+static void add_job_option(struct words *command, const char *option, const char *value)
+{
+    words_add(command, "-Xclang");
+    words_take(command, string_printf("%s%s", option, value));
+}
+
+/* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
+static int become_compiler(struct replay *replay)
+{
+    struct stand_in *stand_in = replay->stand_in;
+    const struct plan *plan = &replay->plan;
+    const struct words *key_job = cache_is_caller() ? find_compiler_job(plan, "-E") : NULL;
+    const bool has_depfile =
+        plan_has_job(plan, JOB_DEVICE_TEXT) && find_compiler_job(plan, "-dependency-file");
     struct words command = {0};
 
-    if (!stamp_read(&replay->stamp, &stand_in->settings, stand_in->reporter))
+    if ((key_job || has_depfile) && !read_stamp(replay, has_depfile))
         return EXIT_TROUBLE;
     words_add(&command, stand_in->settings.real);
-    /* Through -Xclang it comes after the user's own, of which a precompiled one must be first. */
-    words_add(&command, "-Xclang");
-    words_take(&command, string_printf("-include%s", stamp_header(&replay->stamp)));
-    words_add(&command, replay->stamp.definition);
+    if (key_job) {
+        add_job_option(&command, "-include", replay->stamp.header);
+        words_add(&command, replay->stamp.definition);
+        words_take(&command, stamp_define_compiler(&stand_in->settings, key_job->list[0]));
+    }
+    for (size_t i = 0; has_depfile && i < replay->stamp.files.count; i++)
+        add_job_option(&command, "-fdepfile-entry=", replay->stamp.files.list[i]);
     words_add_all(&command, stand_in->argv + 1);
     const int status = words_become(&command, stand_in->settings.real, stand_in->reporter);
     words_free(&command);
     return status;
 }
 
-static int hand_over(struct replay *replay)
+/* The compiler would find it empty, and run other jobs than those that it listed. Returns 0 to go
+ * on, or else the status to exit with. */
+static int check_can_ask_again(struct stand_in *stand_in)
 {
-    struct stand_in *stand_in = replay->stand_in;
     const char *pipe_file = clang_arguments_find_pipe(stand_in->argv);
 
-    scratch_close(&stand_in->scratch);
-    /* The compiler would find it empty, and run other jobs than those that it listed. */
-    if (pipe_file)
-        return apply_refuse(&stand_in->applier, pipe_file + 1,
-                            "this response file is a pipe, and must be read twice; "
-                            "write it to a regular file");
-    /* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
-    if (plan_has_job(&replay->plan, JOB_DEVICE_TEXT) && cache_is_caller())
-        return become_compiler_with_stamp(replay);
-    return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
+    if (!pipe_file)
+        return 0;
+    return apply_refuse(&stand_in->applier, pipe_file + 1,
+                        "this response file is a pipe, and must be read twice; "
+                        "write it to a regular file");
+}
+
+static int hand_over(struct replay *replay)
+{
+    scratch_close(&replay->stand_in->scratch);
+    const int status = check_can_ask_again(replay->stand_in);
+    return status != 0 ? status : become_compiler(replay);
 }
 
 /* The driver would have seen the terminal, but it was writing to a file of ours. */
@@ -165,8 +201,8 @@ static int check_jobs(struct replay *replay)
         if (job_kind_of(job) == JOB_FOREIGN_CODE)
             return apply_refuse(
                 &stand_in->applier, job_input(job),
-                "the rules reach only AMDGPU and NVPTX code, and this is compiled for "
-                "another kind of device; name a processor such as gfx90a");
+                "the rules reach only LLVM's code for AMDGPU and NVPTX, and this is compiled to "
+                "another kind; name a processor such as gfx90a");
     }
     if (replay->arguments.driver_option)
         return refuse_driver_option(stand_in, replay->arguments.driver_option);
@@ -180,7 +216,7 @@ static int run_jobs(struct replay *replay)
 
     if (status != 0)
         return status;
-    if (!stamp_read(&replay->stamp, &stand_in->settings, stand_in->reporter))
+    if (find_compiler_job(&replay->plan, "-dependency-file") && !read_stamp(replay, true))
         return EXIT_TROUBLE;
     if (!plan_write_driver_files(&replay->plan, stand_in->reporter))
         return EXIT_TROUBLE;
@@ -189,27 +225,49 @@ static int run_jobs(struct replay *replay)
     return status;
 }
 
-/* A driver that has refused the command line will do so again, and says more without -###. Any
- * other failure leaves the jobs unknown, so the real compiler must not be left to run them. */
-static bool can_hand_over(const struct plan *plan)
+/* `option` is for the driver; it may be NULL. */
+static bool ask_for_plan(struct replay *replay, const char *option)
 {
-    if (plan->status == 0)
-        return !makes_device_code(plan);
-    return plan->has_banner && plan->job_count == 0;
+    struct stand_in *stand_in = replay->stand_in;
+    struct words arguments = {0};
+    bool ok = false;
+
+    if (option)
+        words_add(&arguments, option);
+    words_add_all(&arguments, stand_in->argv + 1);
+    plan_free(&replay->plan);
+    if (arguments.is_out_of_memory)
+        report_no_memory(stand_in->reporter);
+    else
+        ok = plan_read(&replay->plan, stand_in->settings.real, arguments.list,
+                       stand_in->scratch.path, stand_in->reporter);
+    words_free(&arguments);
+    return ok;
 }
 
+/* The real compiler takes over only when its jobs are known. After an error it does not, since the
+ * error may come from the way that it was asked, and it would then compile without the rules. */
 static int follow_plan(struct replay *replay)
 {
     struct stand_in *stand_in = replay->stand_in;
     struct plan *plan = &replay->plan;
 
-    if (!scratch_open(&stand_in->scratch, stand_in->reporter))
+    if (!scratch_open(&stand_in->scratch, stand_in->reporter) || !ask_for_plan(replay, NULL))
         return EXIT_TROUBLE;
-    if (!plan_read(plan, stand_in->settings.real, stand_in->argv + 1, stand_in->scratch.path,
-                   stand_in->reporter))
+    if (plan->status == 0 && !plan_is_understood(plan)) {
+        report(stand_in->reporter, LB_ERROR, "tool", stand_in->settings.real,
+               "cannot tell from its answer to -### whether this compiles GPU code");
         return EXIT_TROUBLE;
-    if (can_hand_over(plan))
+    }
+    if (plan->status == 0 && !makes_device_code(plan))
         return hand_over(replay);
+    if (plan->status == 0 && plan_lacks_driver_file(plan)) {
+        const int status = check_can_ask_again(stand_in);
+        if (status != 0)
+            return status;
+        if (!ask_for_plan(replay, DRIVER_FILE_OPTION))
+            return EXIT_TROUBLE;
+    }
     plan_show_messages(plan, replay->arguments.is_verbose);
     return plan->status != 0 ? plan->status : run_jobs(replay);
 }

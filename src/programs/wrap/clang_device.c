@@ -172,13 +172,6 @@ static int generate_code(const struct split *split)
     return show_messages(split, status);
 }
 
-/* Older versions of clang have the shorter name. */
-static bool is_openmp_device(const struct words *job)
-{
-    return has_word(job->list, "-fopenmp-is-target-device") ||
-           has_word(job->list, "-fopenmp-is-device");
-}
-
 static int edit_ir(struct split *split)
 {
     struct stand_in *stand_in = split->stand_in;
@@ -191,10 +184,6 @@ static int edit_ir(struct split *split)
                         .source = is_named ? main_file : input,
                         .member = value_after(job->list, "-target-cpu")};
 
-    if (is_openmp_device(job))
-        return check_needs_no_edit(&stand_in->applier, &pass,
-                                   "OpenMP's runtime chooses the launch and would not see the "
-                                   "bound; use thread_limit in the source");
     const int status = apply_pass(&stand_in->applier, &pass);
     split->is_edited = pass.edits > 0;
     return status;

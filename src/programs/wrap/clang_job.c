@@ -34,6 +34,28 @@ static bool generates_code(const struct words *job)
     return false;
 }
 
+/* Such as -emit-cir. A later version may add more, which must not pass for text. */
+static bool emits_other_code(const struct words *job)
+{
+    static const char *const without_code[] = {"-emit-pch",
+                                               "-emit-module",
+                                               "-emit-header-",
+                                               "-emit-reduced-module",
+                                               "-emit-interface-stubs",
+                                               "-emit-llvm-uselists",
+                                               "-emit-symbol-graph"};
+
+    for (size_t i = 0; i < job->count; i++) {
+        const struct slice word = slice_of(job->list[i]);
+        bool is_code = slice_starts(word, "-emit-");
+        for (size_t j = 0; is_code && j < COUNT_OF(without_code); j++)
+            is_code = !slice_starts(word, without_code[j]);
+        if (is_code)
+            return true;
+    }
+    return false;
+}
+
 enum job_kind job_kind_of(const struct words *job)
 {
     const char *triple = value_after(job->list, "-triple");
@@ -50,7 +72,7 @@ enum job_kind job_kind_of(const struct words *job)
     if (!is_device)
         return JOB_OTHER;
     if (!generates_code(job))
-        return JOB_DEVICE_TEXT;
+        return emits_other_code(job) ? JOB_FOREIGN_CODE : JOB_DEVICE_TEXT;
     return is_known ? JOB_DEVICE_CODE : JOB_FOREIGN_CODE;
 }
 

@@ -9,7 +9,7 @@ enum job_kind {
     JOB_DEVICE_TEXT,     /* reads device code, but generates none: -E, -fsyntax-only, a PCH */
     JOB_DEVICE_CODE,     /* compiles a source or IR for AMDGPU or NVPTX */
     JOB_DEVICE_ASSEMBLY, /* assembles for AMDGPU, or is ptxas */
-    JOB_FOREIGN_CODE     /* compiles device code for a target that has no bounds that we know */
+    JOB_FOREIGN_CODE     /* compiles device code to a form that has no bounds that we know */
 };
 
 enum job_kind job_kind_of(const struct words *job);

@@ -1,8 +1,8 @@
-/* On standard error, `clang -### -fhip-dump-offload-linker-script` prints, in this order:
+/* On standard error, `clang -###` prints, in this order:
  *
  *     Debian clang version 22.1.8          the banner, with the driver's warnings around it
  *     Target: x86_64-pc-linux-gnu
- *     #       HIP Object Generator         only for a link of relocatable device code
+ *     #       HIP Object Generator         only under DRIVER_FILE_OPTION
  *       .incbin "/tmp/k-0586a0.hipfb"
  *      (in-process)
  *      "/usr/bin/clang" "-cc1" "k.hip"     the jobs, one to a line
@@ -11,7 +11,6 @@
  * in it is literal, a newline too. */
 #include "programs/wrap/clang_plan.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -215,7 +214,6 @@ bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
         return report_no_memory(reporter);
     words_add(&command, compiler);
     words_add(&command, "-###");
-    words_add(&command, "-fhip-dump-offload-linker-script");
     words_add_all(&command, arguments);
     files[0] = scratch_file(reporter);
     if (files[0] >= 0)
@@ -226,6 +224,20 @@ bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
     close_if_open(files[1]);
     words_free(&command);
     return ok;
+}
+
+static bool mentions_job(struct gathered *text)
+{
+    return !gathered_flush(text) || lbi_text_contains(gathered_slice(text), "\"-cc1\"") ||
+           lbi_text_contains(gathered_slice(text), " -cc1 ");
+}
+
+/* An option such as --version is answered on standard output, with no banner. */
+bool plan_is_understood(struct plan *plan)
+{
+    if (mentions_job(&plan->output) || mentions_job(&plan->messages))
+        return false;
+    return plan->has_banner || plan->job_count > 0 || plan->output.length > 0;
 }
 
 bool plan_has_job(const struct plan *plan, enum job_kind kind)
@@ -261,6 +273,12 @@ static const char *fatbin_wrapper_path(const struct plan *plan)
     return NULL;
 }
 
+bool plan_lacks_driver_file(const struct plan *plan)
+{
+    const char *path = fatbin_wrapper_path(plan);
+    return path && access(path, F_OK) != 0;
+}
+
 bool plan_write_driver_files(struct plan *plan, struct reporter *reporter)
 {
     const char *path = fatbin_wrapper_path(plan);
@@ -270,7 +288,7 @@ bool plan_write_driver_files(struct plan *plan, struct reporter *reporter)
     const struct slice text = gathered_slice(&plan->fatbin_wrapper);
     if (!path || text.length == 0)
         return true;
-    if (!entry_write(AT_FDCWD, path, text, 0666))
+    if (!entry_write(path, text, 0666))
         return report_errno(reporter, path, "write it");
     return true;
 }
@@ -284,4 +302,5 @@ void plan_free(struct plan *plan)
     gathered_free(&plan->messages);
     gathered_free(&plan->banner);
     gathered_free(&plan->fatbin_wrapper);
+    *plan = (struct plan){0};
 }

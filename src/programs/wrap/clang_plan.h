@@ -21,11 +21,16 @@ struct plan {
 /* The jobs' temporary files are to be in `directory`. Free the plan even after a failure. */
 bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
                const char *directory, struct reporter *reporter);
+/* Whether the jobs that were read are all that the compiler would run. */
+bool plan_is_understood(struct plan *plan);
 bool plan_has_job(const struct plan *plan, enum job_kind kind);
 /* Prints what the driver would have printed before its first job. */
 void plan_show_messages(struct plan *plan, bool is_verbose);
-/* To link relocatable device code, the driver itself writes an assembly file that includes the
- * fat binary. It has removed that file by now, so this writes it again. */
+/* To link relocatable device code, the older driver itself writes an assembly file that includes
+ * the fat binary. It has removed that file by now, but prints it under this option. Newer versions
+ * refuse the option, so it is only for a plan that lacks the file. */
+#define DRIVER_FILE_OPTION "-fhip-dump-offload-linker-script"
+bool plan_lacks_driver_file(const struct plan *plan);
 bool plan_write_driver_files(struct plan *plan, struct reporter *reporter);
 void plan_free(struct plan *plan);
 

@@ -52,30 +52,43 @@ static bool find_compiler(struct maker *maker)
     return check_lists_its_jobs(maker);
 }
 
-static bool add_stand_in(const struct maker *maker)
+/* It would run the new compiler under the old one's name. */
+static bool remove_earlier_stand_in(struct maker *maker, const char *bin, const char *name)
+{
+    if (!maker->earlier_real || strcmp(path_last_name(maker->earlier_real), name) == 0)
+        return true;
+    char *path = toolkit_path(maker, bin, path_last_name(maker->earlier_real));
+    const bool ok = path && (!path_is_regular_file(path) || journal_remove(&maker->journal, path));
+    free(path);
+    return ok;
+}
+
+static bool add_stand_in(struct maker *maker)
 {
     const char *name = path_last_name(maker->settings.real);
-    const int bin = toolkit_open_directory(maker, maker->top, "bin");
+    char *bin = toolkit_path(maker, maker->settings.toolkit, "bin");
+    char *path = bin ? toolkit_path(maker, bin, name) : NULL;
+    bool ok = path && journal_make_directory(&maker->journal, bin);
 
-    if (bin < 0)
-        return false;
-    /* It would run the new compiler under the old one's name. */
-    if (maker->earlier_real && strcmp(path_last_name(maker->earlier_real), name) != 0)
-        unlinkat(bin, path_last_name(maker->earlier_real), 0);
-    const bool ok = toolkit_write_stand_in(maker, bin, name, maker->settings.real);
-    close(bin);
+    if (ok)
+        ok = remove_earlier_stand_in(maker, bin, name);
+    if (ok)
+        ok = toolkit_write_stand_in(maker, path, maker->settings.real);
+    free(path);
+    free(bin);
     return ok;
 }
 
 /* HIP's CMake packages look for clang's headers and runtime in ../lib/clang, from the compiler. */
-static bool link_libraries(const struct maker *maker)
+static bool link_libraries(struct maker *maker)
 {
     char *program = realpath(maker->settings.real, NULL);
     char *lib = program ? path_beside(program, "../lib") : NULL;
     bool ok = false;
 
     if (lib)
-        ok = toolkit_set_link(maker, maker->top, "lib", access(lib, F_OK) == 0 ? lib : NULL);
+        ok = toolkit_set_link(maker, maker->settings.toolkit, "lib",
+                              access(lib, F_OK) == 0 ? lib : NULL);
     else
         report_io(maker->reporter, maker->settings.real, "find its full path");
     free(lib);
@@ -90,4 +103,4 @@ static bool add_programs(struct maker *maker)
     return link_libraries(maker);
 }
 
-const struct toolkit_steps clang_toolkit_steps = {find_compiler, add_programs};
+const struct toolkit_steps clang_toolkit_steps = {find_compiler, add_programs, NULL};

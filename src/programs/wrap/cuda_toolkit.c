@@ -8,7 +8,6 @@
  *     bin/fatbinary    the wrapper, which edits the PTX that is embedded */
 #include "programs/wrap/cuda_toolkit.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,133 +90,127 @@ static struct special_entry how_to_mirror(const struct maker *maker, const char 
     return plain;
 }
 
-/* Removes a link, or a directory of links. A file is not ours, and stays. */
-static void remove_mirrored(int parent, const char *name)
+/* All the names are read first, since the caller goes on to change the directory. */
+static bool list_directory(const struct maker *maker, const char *path, struct words *names)
 {
-    const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
+    DIR *listing = opendir(path);
 
-    if (!listing) {
-        close_if_open(fd);
-        entry_remove_link(parent, name);
-        return;
-    }
-    for (const char *inner = entry_next(listing); inner; inner = entry_next(listing))
-        remove_mirrored(fd, inner);
+    if (!listing)
+        return report_errno(maker->reporter, path, "list the toolkit");
+    for (const char *name = entry_next(listing); name; name = entry_next(listing))
+        if (strcmp(name, SETTINGS_DIRECTORY) != 0)
+            words_add(names, name);
     closedir(listing);
-    unlinkat(parent, name, AT_REMOVEDIR);
+    return !names->is_out_of_memory || report_no_memory(maker->reporter);
 }
 
-static bool mirror(const struct maker *maker, int to, const char *from);
-
-static bool mirror_directory(const struct maker *maker, int to, const char *name, const char *real)
+/* Removes a link, or a directory of links. A file is not ours, and stays. */
+static bool remove_mirrored(struct maker *maker, const char *path)
 {
-    entry_remove_link(to, name);
-    const int inner = toolkit_open_directory(maker, to, name);
-    if (inner < 0)
-        return false;
-    const bool ok = mirror(maker, inner, real);
-    close(inner);
-    return ok;
+    struct words names = {0};
+    struct stat status;
+
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return journal_set_link(&maker->journal, path, NULL);
+    bool ok = list_directory(maker, path, &names);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *inner = toolkit_path(maker, path, names.list[i]);
+        ok = inner && remove_mirrored(maker, inner);
+        free(inner);
+    }
+    words_free(&names);
+    return ok && (!directory_is_empty(path) || journal_remove(&maker->journal, path));
 }
 
-static bool mirror_entry(const struct maker *maker, int to, const char *name, const char *real)
+static bool mirror(struct maker *maker, const char *to, const char *from);
+
+static bool mirror_entry(struct maker *maker, const char *path, const char *real)
 {
     const struct special_entry how = how_to_mirror(maker, real);
+    struct journal *journal = &maker->journal;
 
     switch (how.as) {
     case AS_DIRECTORY:
-        return mirror_directory(maker, to, name, real);
+        if (!journal_set_link(journal, path, NULL) || !journal_make_directory(journal, path))
+            return false;
+        return mirror(maker, path, real);
     case AS_STAND_IN:
-        if (!toolkit_set_link(maker, to, REAL_NVCC, real))
+        if (!toolkit_set_link(maker, maker->settings.toolkit, "bin/" REAL_NVCC, real))
             return false;
-        return toolkit_write_stand_in(maker, to, name, real);
+        return toolkit_write_stand_in(maker, path, real);
     case AS_PTXAS:
-        return toolkit_set_link(maker, to, name, maker->self);
+        return journal_set_link(journal, path, maker->self);
     case AS_STEP:
-        if (!toolkit_set_link(maker, maker->settings_directory, name, real))
+        if (!toolkit_set_link(maker, maker->settings_directory, path_last_name(path), real))
             return false;
-        return toolkit_set_link(maker, to, name, how.way_to_ptxas);
+        return journal_set_link(journal, path, how.way_to_ptxas);
     case AS_LINK:
         break;
     }
-    remove_mirrored(to, name);
-    return toolkit_set_link(maker, to, name, real);
+    if (!entry_is_link(path) && !remove_mirrored(maker, path))
+        return false;
+    return journal_set_link(journal, path, real);
 }
 
 /* An earlier run may have mirrored another toolkit, with entries that this one lacks. */
-static bool remove_stale_entries(const struct maker *maker, int to, DIR *source)
+static bool remove_stale_entry(struct maker *maker, const char *directory, const char *name)
 {
-    const int fd = openat(to, ".", O_RDONLY | O_DIRECTORY);
-    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
-    const int source_fd = dirfd(source);
-    struct stat status;
+    const bool is_top = strcmp(directory, maker->settings.toolkit) == 0;
+    char *path = toolkit_path(maker, directory, name);
+    bool ok = false;
 
-    if (!listing) {
-        report_io(maker->reporter, maker->settings.toolkit, "list the toolkit");
-        close_if_open(fd);
+    if (!path)
         return false;
-    }
-    for (const char *name = entry_next(listing); name; name = entry_next(listing)) {
-        if (source_fd < 0 || strcmp(name, SETTINGS_DIRECTORY) == 0)
-            continue;
-        if (fstatat(source_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            continue;
-        /* At the top, any other directory is the user's. */
-        if (to == maker->top && strcmp(name, "nvvm") != 0 && strcmp(name, "targets") != 0)
-            entry_remove_link(to, name);
-        else
-            remove_mirrored(to, name);
-    }
-    closedir(listing);
-    return true;
-}
-
-static bool mirror(const struct maker *maker, int to, const char *from)
-{
-    DIR *listing = opendir(from);
-
-    if (!listing)
-        return report_errno(maker->reporter, from, "list the toolkit");
-    bool ok = remove_stale_entries(maker, to, listing);
-    for (const char *name = entry_next(listing); ok && name; name = entry_next(listing)) {
-        if (strcmp(name, SETTINGS_DIRECTORY) == 0)
-            continue;
-        char *real = string_printf("%s/%s", from, name);
-        if (real)
-            ok = mirror_entry(maker, to, name, real);
-        else
-            ok = report_no_memory(maker->reporter);
-        free(real);
-    }
-    closedir(listing);
+    /* At the top, any other directory is the user's. */
+    if (is_top && strcmp(name, "nvvm") != 0 && strcmp(name, "targets") != 0)
+        ok = journal_set_link(&maker->journal, path, NULL);
+    else if (strcmp(name, "nvcc") == 0 && path_is_regular_file(path))
+        ok = journal_remove(&maker->journal, path);
+    else
+        ok = remove_mirrored(maker, path);
+    free(path);
     return ok;
 }
 
-/* An nvcc that passes the wrapper by is taken out again: it would build without the bounds. */
-static bool check_nvcc(const struct maker *maker)
+static bool mirror(struct maker *maker, const char *to, const char *from)
 {
-    char *nvcc = string_printf("%s/bin/nvcc", maker->settings.toolkit);
-    bool ok = true;
+    struct words wanted = {0};
+    struct words present = {0};
+    bool ok = list_directory(maker, from, &wanted) && list_directory(maker, to, &present);
 
-    if (!nvcc)
-        return report_no_memory(maker->reporter);
-    const bool has_nvcc = entry_is_link(maker->top, "bin/" REAL_NVCC);
-    if (has_nvcc)
-        ok = wrap_check_nvcc(maker->reporter, nvcc, maker->self);
-    if (!ok || !has_nvcc) {
-        unlink(nvcc);
-        entry_remove_link(maker->top, "bin/" REAL_NVCC);
+    for (size_t i = 0; ok && i < present.count; i++) {
+        const char *name = present.list[i];
+        if (wanted.count == 0 ||
+            !has_word(wanted.list, strcmp(name, REAL_NVCC) == 0 ? "nvcc" : name))
+            ok = remove_stale_entry(maker, to, name);
     }
-    free(nvcc);
+    for (size_t i = 0; ok && i < wanted.count; i++) {
+        char *path = toolkit_path(maker, to, wanted.list[i]);
+        char *real = path ? toolkit_path(maker, from, wanted.list[i]) : NULL;
+        ok = real && mirror_entry(maker, path, real);
+        free(real);
+        free(path);
+    }
+    words_free(&present);
+    words_free(&wanted);
     return ok;
 }
 
 static bool add_programs(struct maker *maker)
 {
-    if (!mirror(maker, maker->top, maker->source))
-        return false;
-    return check_nvcc(maker);
+    return mirror(maker, maker->settings.toolkit, maker->source);
 }
 
-const struct toolkit_steps cuda_toolkit_steps = {find_ptxas, add_programs};
+/* An nvcc that passes the wrapper by would build without the bounds. */
+static bool check_nvcc(const struct maker *maker)
+{
+    char *nvcc = toolkit_path(maker, maker->settings.toolkit, "bin/nvcc");
+    bool ok = nvcc != NULL;
+
+    if (ok && access(nvcc, F_OK) == 0)
+        ok = wrap_check_nvcc(maker->reporter, nvcc, maker->self);
+    free(nvcc);
+    return ok;
+}
+
+const struct toolkit_steps cuda_toolkit_steps = {find_ptxas, add_programs, check_nvcc};

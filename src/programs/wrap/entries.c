@@ -24,16 +24,21 @@ const char *entry_next(DIR *listing)
     return entry ? entry->d_name : NULL;
 }
 
-bool entry_is_link(int directory, const char *name)
+bool directory_is_empty(const char *path)
 {
-    struct stat status;
-    return fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode);
+    DIR *listing = opendir(path);
+
+    if (!listing)
+        return false;
+    const bool is_empty = entry_next(listing) == NULL;
+    closedir(listing);
+    return is_empty;
 }
 
-void entry_remove_link(int directory, const char *name)
+bool entry_is_link(const char *path)
 {
-    if (entry_is_link(directory, name))
-        unlinkat(directory, name, 0);
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 bool path_is_regular_file(const char *path)
@@ -51,19 +56,19 @@ void remove_failed_output(const char *path)
         unlink(path);
 }
 
-bool entry_read(int directory, const char *name, struct gathered *contents)
+bool entry_read(const char *path, struct gathered *contents)
 {
     struct stat status;
 
     *contents = (struct gathered){0};
-    if (fstatat(directory, name, &status, 0) != 0)
+    if (stat(path, &status) != 0)
         return false;
     /* What is read from a pipe is gone for the program that it was meant for. */
     if (!S_ISREG(status.st_mode)) {
         errno = EINVAL;
         return false;
     }
-    const int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     const bool ok = gathered_from_file(contents, fd);
@@ -71,24 +76,23 @@ bool entry_read(int directory, const char *name, struct gathered *contents)
     return ok;
 }
 
-static bool is_file_with(int directory, const char *name, struct slice contents)
+bool entry_is_file_with(const char *path, struct slice contents)
 {
     struct gathered old;
     bool is_same = false;
 
-    if (entry_is_link(directory, name))
+    if (entry_is_link(path))
         return false;
-    if (entry_read(directory, name, &old))
+    if (entry_read(path, &old))
         is_same = slice_equal(gathered_slice(&old), contents);
     gathered_free(&old);
     return is_same;
 }
 
 /* Returns 0 or an errno value. */
-static int write_new_file(int directory, const char *name, struct slice contents, mode_t mode)
+static int write_new_file(const char *path, struct slice contents, mode_t mode)
 {
-    const int fd =
-        openat(directory, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
 
     if (fd < 0)
         return errno;
@@ -98,18 +102,18 @@ static int write_new_file(int directory, const char *name, struct slice contents
     return error;
 }
 
-bool entry_write(int directory, const char *name, struct slice contents, mode_t mode)
+bool entry_write(const char *path, struct slice contents, mode_t mode)
 {
-    if (is_file_with(directory, name, contents))
+    if (entry_is_file_with(path, contents))
         return true;
-    char *temporary = string_printf("%s.launchbounds-%ld", name, (long)getpid());
+    char *temporary = string_printf("%s.launchbounds-%ld", path, (long)getpid());
     if (!temporary)
         return false;
-    int error = write_new_file(directory, temporary, contents, mode);
-    if (error == 0 && renameat(directory, temporary, directory, name) != 0)
+    int error = write_new_file(temporary, contents, mode);
+    if (error == 0 && rename(temporary, path) != 0)
         error = errno;
     if (error != 0)
-        unlinkat(directory, temporary, 0);
+        unlink(temporary);
     free(temporary);
     errno = error;
     return error == 0;

@@ -10,9 +10,10 @@
 
 /* The next entry other than "." and "..", or NULL. */
 const char *entry_next(DIR *listing);
-/* Each `directory` is a descriptor, or AT_FDCWD. */
-bool entry_is_link(int directory, const char *name);
-void entry_remove_link(int directory, const char *name);
+/* False if it cannot be listed. */
+bool directory_is_empty(const char *path);
+bool entry_is_link(const char *path);
+bool entry_is_file_with(const char *path, struct slice contents);
 /* Whether `path` is a regular file by its own name, and so can be read twice, or removed. */
 bool path_is_regular_file(const char *path);
 /* So that an old or unbounded file cannot pass for the result of a step that failed. `path` may be
@@ -22,10 +23,10 @@ void remove_failed_output(const char *path);
 /* The rest leave the cause of a failure in errno. */
 
 /* Reads a regular file. Free `contents` even after a failure. */
-bool entry_read(int directory, const char *name, struct gathered *contents);
+bool entry_read(const char *path, struct gathered *contents);
 /* Replaces a file or link in one step. A file that has these contents already keeps its time, so
  * that nothing is rebuilt for it. */
-bool entry_write(int directory, const char *name, struct slice contents, mode_t mode);
+bool entry_write(const char *path, struct slice contents, mode_t mode);
 /* A new string. Links are not resolved: a rules file that is one may be pointed elsewhere later. */
 char *path_absolute(const char *path);
 

@@ -20,7 +20,7 @@ bool messages_start(struct messages *messages, struct reporter *model)
     *messages = (struct messages){0};
     if (!start_holding(&messages->errors, model) ||
         !start_holding(&messages->logged_errors, model) ||
-        !start_holding(&messages->logged_all, model))
+        !start_holding(&messages->logged_all, model) || !start_holding(&messages->warnings, model))
         return report_no_memory(model);
     messages->errors.reporter.quiet = true;
     messages->errors.reporter.also = &messages->logged_errors.reporter;
@@ -34,6 +34,11 @@ bool messages_start(struct messages *messages, struct reporter *model)
 struct reporter *messages_reporter(struct messages *messages)
 {
     return &messages->errors.reporter;
+}
+
+void messages_keep_warning(struct messages *messages, const struct lb_diag *warning)
+{
+    report_diag(&messages->warnings.reporter, warning);
 }
 
 static struct lb_span text_of(struct held_text *held)
@@ -62,12 +67,22 @@ bool messages_log(struct messages *messages, const char *path, bool edits_stand,
     return report_errno(reporter, path, "write the log");
 }
 
+static void show(struct held_text *held)
+{
+    const struct lb_span text = text_of(held);
+
+    if (text.length > 0)
+        (void)fwrite(text.data, 1, text.length, stderr);
+}
+
 void messages_show_errors(struct messages *messages)
 {
-    const struct lb_span errors = text_of(&messages->errors);
+    show(&messages->errors);
+}
 
-    if (errors.length > 0)
-        (void)fwrite(errors.data, 1, errors.length, stderr);
+void messages_show_warnings(struct messages *messages)
+{
+    show(&messages->warnings);
 }
 
 void messages_free(struct messages *messages)
@@ -75,4 +90,5 @@ void messages_free(struct messages *messages)
     gathered_free(&messages->errors.text);
     gathered_free(&messages->logged_errors.text);
     gathered_free(&messages->logged_all.text);
+    gathered_free(&messages->warnings.text);
 }

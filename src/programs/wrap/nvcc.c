@@ -15,13 +15,29 @@ char *nvcc_find_cicc(struct nvcc_paths paths)
 }
 
 /* A variable of our own would not do: sccache runs nvcc's steps itself, with nvcc's variables. */
+bool nvcc_is_caller(void)
+{
+    return getenv("_NVVM_BRANCH_") != NULL;
+}
+
+/* Takes over `program`, which may be NULL. */
+static bool is_wrapper(char *program, const char *self)
+{
+    const bool is_ours = program && paths_reach_same_file(program, self);
+
+    free(program);
+    return is_ours;
+}
+
 bool nvcc_runs_our_cicc(const char *self)
 {
-    char *cicc = nvcc_find_cicc((struct nvcc_paths){getenv("PATH"), getenv("CICC_PATH")});
-    const bool is_ours = cicc && paths_reach_same_file(cicc, self);
+    return is_wrapper(nvcc_find_cicc((struct nvcc_paths){getenv("PATH"), getenv("CICC_PATH")}),
+                      self);
+}
 
-    free(cicc);
-    return is_ours;
+bool nvcc_runs_our_fatbinary(const char *self)
+{
+    return is_wrapper(spawn_find("fatbinary", NULL), self);
 }
 
 /* nvcc writes its own directory into shell commands, between double quotes. */
@@ -46,13 +62,34 @@ static void add_include(struct words *command, const char *header)
     words_take(command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
 }
 
+static bool writes_depfile(char *const *argv)
+{
+    static const char *const options[] = {"-M",
+                                          "-MM",
+                                          "-MD",
+                                          "-MMD",
+                                          "--generate-dependencies",
+                                          "--generate-nonsystem-dependencies",
+                                          "--generate-dependencies-with-compile",
+                                          "--generate-nonsystem-dependencies-with-compile",
+                                          NULL};
+
+    /* sccache runs the steps of a dry run in another directory, and asks for the file apart. */
+    if (has_word(argv, "--dryrun"))
+        return false;
+    for (char *const *word = argv + 1; *word; word++)
+        if (is_among(*word, options))
+            return true;
+    return false;
+}
+
 static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, const char *real)
 {
     struct words command = {0};
 
-    /* nvcc finds its toolkit from this word. */
-    words_take(&command, string_printf("%s/bin/nvcc", stand_in->settings.toolkit));
-    add_include(&command, stamp_header(stamp));
+    /* nvcc finds its toolkit from this word, and names CUDA's headers by it. */
+    words_take(&command, string_printf("%s/bin/nvcc", stamp->toolkit));
+    add_include(&command, stamp->header);
     words_add(&command, stamp->definition);
     words_add_all(&command, stand_in->argv + 1);
     const int status = words_become(&command, real, stand_in->reporter);
@@ -62,6 +99,8 @@ static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, con
 
 int wrap_nvcc(struct stand_in *stand_in)
 {
+    char *const *argv = stand_in->argv;
+    const enum depfile_writer writer = writes_depfile(argv) ? DEPFILE_OF_NVCC : NO_DEPFILE;
     char *real = string_printf("%s/bin/" REAL_NVCC, stand_in->settings.toolkit);
     struct stamp stamp = {0};
     int status = EXIT_TROUBLE;
@@ -71,7 +110,11 @@ int wrap_nvcc(struct stand_in *stand_in)
     else if (would_shell_expand(stand_in->settings.toolkit))
         report(stand_in->reporter, LB_ERROR, "usage", stand_in->settings.toolkit,
                "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");
-    else if (stamp_read(&stamp, &stand_in->settings, stand_in->reporter))
+    else if (has_word(argv, "--dont-use-profile") || has_word(argv, "-noprof"))
+        status = apply_refuse(&stand_in->applier, NULL,
+                              "under --dont-use-profile nvcc does not look for its steps in the "
+                              "toolkit, so the rules would be lost; drop that option");
+    else if (stamp_read(&stamp, &stand_in->settings, writer, stand_in->reporter))
         status = become_nvcc(stand_in, &stamp, real);
     stamp_free(&stamp);
     free(real);

@@ -4,9 +4,6 @@
 
 #include "programs/wrap/wrapper.h"
 
-/* Beside the stand-in. */
-#define REAL_NVCC "nvcc.real"
-
 /* The variables PATH and CICC_PATH, as nvcc sets them for its steps. Either may be NULL. */
 struct nvcc_paths {
     const char *path, *cicc_path;
@@ -14,8 +11,11 @@ struct nvcc_paths {
 
 /* A new string, or NULL if there is none. */
 char *nvcc_find_cicc(struct nvcc_paths paths);
-/* Whether this process is a step of an nvcc whose cicc is the wrapper `self`. */
+/* Whether this process is a step of nvcc's; and whether these other steps are the wrapper `self`.
+ */
+bool nvcc_is_caller(void);
 bool nvcc_runs_our_cicc(const char *self);
+bool nvcc_runs_our_fatbinary(const char *self);
 /* Returns an exit status only if the process does not become nvcc. */
 int wrap_nvcc(struct stand_in *stand_in);
 

@@ -47,19 +47,19 @@ static bool check_paths(struct reporter *reporter, const char *nvcc, const char 
 {
     char *ptxas = spawn_find_in(paths.path, "ptxas", NULL);
     char *cicc = nvcc_find_cicc(paths);
-    const bool ok = ptxas && paths_reach_same_file(ptxas, self);
+    const char *other = NULL;
 
+    if (!ptxas || !paths_reach_same_file(ptxas, self))
+        other = ptxas ? ptxas : "the ptxas on PATH";
+    else if (cicc && !paths_reach_same_file(cicc, self))
+        other = cicc;
+    const bool ok = other == NULL;
     if (!ok) {
         report(reporter, LB_ERROR, "tool", nvcc,
-               "this nvcc would run %s and not the wrapper, so no bound would be set",
-               ptxas ? ptxas : "the ptxas on PATH");
+               "this nvcc would run %s and not the wrapper, so bounds would be lost", other);
         report(reporter, LB_NOTE, "tool", nvcc,
-               "if it is a script that starts another nvcc, give that one's toolkit to --cuda");
-    } else if (cicc && !paths_reach_same_file(cicc, self)) {
-        report(reporter, LB_WARNING, "tool", nvcc,
-               "this nvcc would run %s and not the wrapper, so ptxas's input is edited in place: "
-               "-ptx gets no bounds, a .ptx source is changed, and sccache can lose an edit",
-               cicc);
+               "if it is a script that starts another nvcc, give that one's toolkit to --cuda; "
+               "otherwise its nvcc.profile must name that program from $(TOP)");
     }
     free(cicc);
     free(ptxas);

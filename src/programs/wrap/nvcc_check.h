@@ -5,7 +5,7 @@
 
 #include "programs/cli/report.h"
 
-/* Fails if `nvcc` would run another ptxas than the program `self`. */
+/* Fails if `nvcc` would run another ptxas or cicc than the program `self`. */
 bool wrap_check_nvcc(struct reporter *reporter, const char *nvcc, const char *self);
 
 #endif

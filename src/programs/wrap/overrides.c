@@ -1,11 +1,6 @@
-/* The file alone does not tell a rule's bound from the kernel's own, which the user may well mean
- * to override, and an earlier run may have written the rule's. So the bounds are stripped from a
- * copy, and the rules are applied to that: whatever comes back is theirs. */
 #include "programs/wrap/overrides.h"
 
 #include "base/text.h"
-#include "programs/cli/files.h"
-#include "programs/cli/input.h"
 #include "programs/wrap/ptxas_arguments.h"
 
 /* ptxas reads the leading decimal digits, so 0x80 is 0. */
@@ -71,28 +66,6 @@ struct overrides overrides_read(char *const *words)
     return given;
 }
 
-bool overrides_exist(const struct overrides *overrides)
-{
-    return overrides->maxntid[0] > 0 || overrides->minnctapersm > 0 || overrides->maxrregcount > 0;
-}
-
-struct comparison {
-    const struct overrides *overrides;
-    struct reporter *reporter;
-    bool found_conflict;
-};
-
-static void report_conflict(struct comparison *comparison, struct lb_kernel *kernel,
-                            enum lb_key key, const char *option)
-{
-    report(comparison->reporter, LB_ERROR, "conflict", lb_kernel_location(kernel)->file,
-           "a rule sets %s of '%.200s', but under --override-directive-values ptxas would follow "
-           "%s instead; "
-           "drop one of those options, or change the rule",
-           lb_key_name(key), lb_kernel_name(kernel), option);
-    comparison->found_conflict = true;
-}
-
 /* Where the limits of the GPU are not known, it is taken to fit. */
 static bool block_fits(const struct lb_kernel *kernel, const uint32_t size[3], uint32_t registers)
 {
@@ -105,85 +78,58 @@ static bool block_fits(const struct lb_kernel *kernel, const uint32_t size[3], u
     return occupancy.blocks > 0;
 }
 
-static void compare_kernel(void *user, struct lb_kernel *kernel)
+/* The kernel's own bound is another matter: the user may well mean to override that. An earlier
+ * step may have written a rule's, so `if_unset` counts wherever the kernel has the rule's value. */
+static bool has_bound_of_rule(const struct lb_kernel *kernel, enum lb_key key, uint32_t value[3])
 {
-    struct comparison *comparison = user;
-    const struct overrides *given = comparison->overrides;
-    uint32_t asked[3];
+    struct lb_request request = {.size = sizeof request};
 
-    /* --maxrregcount also takes the place of the register caps that these two bounds imply. */
-    if (lb_kernel_bound(kernel, LB_AFTER, LB_MAX_THREADS, asked) == LB_PRESENT) {
-        if (given->maxntid[0] > 0 && memcmp(given->maxntid, asked, sizeof asked) != 0)
-            report_conflict(comparison, kernel, LB_MAX_THREADS, "--maxntid");
-        if (given->maxrregcount > 0 && !block_fits(kernel, asked, given->maxrregcount))
-            report_conflict(comparison, kernel, LB_MAX_THREADS, "--maxrregcount");
-    }
-    if (lb_kernel_bound(kernel, LB_AFTER, LB_MIN_BLOCKS, asked) == LB_PRESENT) {
-        if (given->minnctapersm > 0 && given->minnctapersm != asked[0])
-            report_conflict(comparison, kernel, LB_MIN_BLOCKS, "--minnctapersm");
-        if (given->maxrregcount > 0)
-            report_conflict(comparison, kernel, LB_MIN_BLOCKS, "--maxrregcount");
-    }
-    if (lb_kernel_bound(kernel, LB_AFTER, LB_MAX_REGISTERS, asked) == LB_PRESENT) {
-        if (given->maxrregcount > 0 && given->maxrregcount != asked[0])
-            report_conflict(comparison, kernel, LB_MAX_REGISTERS, "--maxrregcount");
+    if (lb_kernel_request(kernel, key, &request) != LB_OK ||
+        lb_kernel_bound(kernel, LB_AFTER, key, value) != LB_PRESENT)
+        return false;
+    return !request.if_unset || memcmp(request.setting.value, value, 3 * sizeof *value) == 0;
+}
+
+/* The option that ptxas would follow in place of this bound, or NULL. --maxrregcount also takes the
+ * place of the register caps that the other two bounds imply. */
+static const char *option_against(const struct overrides *given, const struct lb_kernel *kernel,
+                                  enum lb_key key, const uint32_t bound[3])
+{
+    const uint32_t registers = given->maxrregcount;
+
+    switch (key) {
+    case LB_MAX_THREADS:
+        if (given->maxntid[0] > 0 && memcmp(given->maxntid, bound, sizeof given->maxntid) != 0)
+            return "--maxntid";
+        return registers > 0 && !block_fits(kernel, bound, registers) ? "--maxrregcount" : NULL;
+    case LB_MIN_BLOCKS:
+        if (given->minnctapersm > 0 && given->minnctapersm != bound[0])
+            return "--minnctapersm";
+        return registers > 0 ? "--maxrregcount" : NULL;
+    case LB_MAX_REGISTERS:
+        return registers > 0 && registers != bound[0] ? "--maxrregcount" : NULL;
+    default:
+        return NULL;
     }
 }
 
-/* Writes the input to `fd`, without the bounds that ptxas's options can override. */
-static enum lb_status write_stripped(struct input *input, int fd)
+enum lb_status overrides_check(const struct pass *pass, struct lb_kernel *kernel,
+                               struct reporter *reporter)
 {
-    static const enum lb_key keys[] = {LB_MAX_THREADS, LB_MIN_BLOCKS, LB_MAX_REGISTERS};
-    const struct lb_input from = input_for_library(input);
-    const struct lb_output to = scratch_output(&fd);
-    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
-    struct lb_rules *strip = lb_rules_new(ctx);
-    enum lb_status status = strip ? LB_OK : LB_ERR_MEMORY;
+    enum lb_status status = LB_OK;
 
-    for (size_t i = 0; status == LB_OK && i < COUNT_OF(keys); i++)
-        status = lb_rules_strip(strip, "*", keys[i]);
-    if (status == LB_OK)
-        status = lb_process(strip, &from, &to, NULL, NULL);
-    lb_rules_free(strip);
-    lb_ctx_free(ctx);
+    for (enum lb_key key = 0; lb_key_name(key); key++) {
+        uint32_t bound[3];
+        if (!has_bound_of_rule(kernel, key, bound))
+            continue;
+        const char *option = option_against(pass->check_data, kernel, key, bound);
+        if (!option)
+            continue;
+        report(reporter, LB_ERROR, "conflict", pass->path,
+               "a rule sets %s of '%.200s', but under --override-directive-values ptxas would "
+               "follow %s instead; drop one of those options, or change the rule",
+               lb_key_name(key), lb_kernel_name(kernel), option);
+        status = LB_ERR_FINDING;
+    }
     return status;
-}
-
-static enum lb_status compare_stripped(struct comparison *comparison, struct lb_rules *rules,
-                                       struct input *input)
-{
-    const struct lb_options options = {
-        .size = sizeof options, .on_kernel = compare_kernel, .user = comparison};
-    const int copy = scratch_file(comparison->reporter);
-
-    if (copy < 0)
-        return LB_ERR_IO;
-    enum lb_status status = write_stripped(input, copy);
-    if (!input_adopt(input, copy))
-        return LB_ERR_IO;
-    if (status != LB_OK)
-        return status;
-    const struct lb_input from = input_for_library(input);
-    status = lb_process(rules, &from, NULL, &options, NULL);
-    /* A finding about the copy says nothing of the file. */
-    return status == LB_ERR_FINDING ? LB_OK : status;
-}
-
-enum lb_status overrides_check(const struct overrides *overrides, struct lb_rules *rules,
-                               const char *path, struct reporter *reporter)
-{
-    struct comparison comparison = {.overrides = overrides, .reporter = reporter};
-    struct input input;
-    enum lb_status status = LB_ERR_IO;
-
-    if (input_open(&input, reporter, path, false))
-        status = compare_stripped(&comparison, rules, &input);
-    input_close(&input);
-    if (status != LB_OK) {
-        report(reporter, LB_ERROR, "io", path,
-               "cannot compare the rules with --override-directive-values: %s",
-               lb_status_string(status));
-        return LB_ERR_IO;
-    }
-    return comparison.found_conflict ? LB_ERR_FINDING : LB_OK;
 }

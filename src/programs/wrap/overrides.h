@@ -3,7 +3,7 @@
 #ifndef LB_PROGRAMS_WRAP_OVERRIDES_H
 #define LB_PROGRAMS_WRAP_OVERRIDES_H
 
-#include "programs/cli/report.h"
+#include "programs/wrap/apply.h"
 
 /* What ptxas will use in place of the directives. A count of 0 is not overridden. */
 struct overrides {
@@ -14,10 +14,9 @@ struct overrides {
 
 /* `words` are ptxas's arguments, up to a NULL. */
 struct overrides overrides_read(char *const *words);
-bool overrides_exist(const struct overrides *overrides);
-/* Reports each bound that `rules` ask of a kernel in the PTX file `path`, and that would be lost.
- * The context of `rules` is given findings about a copy of the file, which it should not show. */
-enum lb_status overrides_check(const struct overrides *overrides, struct lb_rules *rules,
-                               const char *path, struct reporter *reporter);
+/* The `check` of a pass whose `check_data` is the overrides. It reports each bound that a rule asks
+ * for, and that would be lost. */
+enum lb_status overrides_check(const struct pass *pass, struct lb_kernel *kernel,
+                               struct reporter *reporter);
 
 #endif

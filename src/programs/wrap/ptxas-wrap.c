@@ -110,7 +110,7 @@ static const struct back_end nvidia = {
     .program = "ptxas-wrap",
     .synopsis = "PTXAS_ARGUMENT...\n"
                 "       ptxas-wrap --make-toolkit DIR --cuda DIR --rules FILE [--log FILE]",
-    .summary = "Apply a rules file to ptxas's input, in place, and then run the real ptxas;\n"
+    .summary = "Apply a rules file to ptxas's input, and run the real ptxas on the result;\n"
                "or make a CUDA toolkit whose nvcc applies it.",
     .closing =
         "Without a toolkit, LAUNCHBOUNDS_RULES names the rules, LAUNCHBOUNDS_PTXAS the real\n"

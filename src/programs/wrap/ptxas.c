@@ -1,21 +1,32 @@
-/* The PTX may go to other architectures' ptxas at the same time, and into the fatbin. So what is
- * written into the file itself depends only on its .target. Where a clamp for this architecture
- * changes more, ptxas gets a copy.
+/* ptxas gets an edited copy, since its input may be a source of the user's, and an edited file does
+ * not tell a rule's bound from its own.
  *
- * clang goes on to embed the file that it gave to ptxas, so the first edit is made in place. Under
- * the toolkit's nvcc it is not: cicc's output has the bounds already, and any other input is a
- * source of the user's. */
+ * The exception is a compiler's intermediate file, which that compiler goes on to embed with no
+ * wrapper in between. That is edited in place. It may go to other architectures' ptxas at the same
+ * time, so what is written into it depends only on its .target. Where a clamp for this architecture
+ * changes more, that goes into the copy. */
 #include "programs/wrap/ptxas.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/new_string.h"
+#include "programs/wrap/cache.h"
 #include "programs/wrap/entries.h"
 #include "programs/wrap/nvcc.h"
 #include "programs/wrap/overrides.h"
 #include "programs/wrap/ptxas_arguments.h"
+#include "programs/wrap/stamp.h"
+#include "programs/wrap/unreachable.h"
+
+/* An input that does not exist is left for ptxas to report. */
+static bool is_input_file(const struct ptxas_argument *argument)
+{
+    return argument->role == PTXAS_INPUT && access(argument->word, F_OK) == 0;
+}
 
 /* Before anything is edited or logged. */
 static bool check_arguments(const struct stand_in *stand_in)
@@ -25,10 +36,11 @@ static bool check_arguments(const struct stand_in *stand_in)
     struct ptxas_argument argument;
 
     while (ptxas_arguments_next(&arguments, &argument)) {
-        if (argument.role == PTXAS_HIDDEN_INPUT)
+        if (argument.role == PTXAS_HIDDEN_INPUT ||
+            (is_input_file(&argument) && !path_is_regular_file(argument.word)))
             return report_usage(
                 stand_in->reporter,
-                "ptxas-wrap cannot edit PTX that comes through '%.40s'; name the file on the "
+                "ptxas-wrap cannot edit PTX that comes through '%.40s'; name a regular file on the "
                 "command line, or run the real ptxas (give it to ptx-tune with --ptxas)",
                 argument.word);
         if (log && argument.role == PTXAS_INPUT && output_path_hits(log, argument.word))
@@ -56,12 +68,40 @@ static const char *value_of(char *const *argv, enum ptxas_role option)
     return value;
 }
 
+#define RANDOM_PART "-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+
+/* The names are those that `clang -###` shows, in versions 14 to 23. */
+static bool is_made_by_clang(const char *path)
+{
+    static const char *const patterns[] = {"*-sm_*" RANDOM_PART ".s", "*" RANDOM_PART "/*-sm_*.s",
+                                           "*-nvptx64-nvidia-cuda-sm_*.s"};
+
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Under --keep the name is a plain k.ptx, but then cicc's input lies beside it. */
+static bool is_made_by_nvcc(const char *path)
+{
+    static const char suffix[] = ".ptx";
+
+    if (!nvcc_is_caller() || !slice_ends(slice_of(path), suffix))
+        return false;
+    if (slice_starts(slice_of(path_last_name(path)), "tmpxft_"))
+        return true;
+    char *input = string_printf("%.*s.cpp1.ii", (int)(strlen(path) - strlen(suffix)), path);
+    const bool has_input = input && access(input, F_OK) == 0;
+    free(input);
+    return has_input;
+}
+
 struct ptxas_run {
     struct stand_in *stand_in;
     const char *ptxas;
     const char *arch; /* may be NULL */
     struct overrides overrides;
-    bool needs_copies; /* a pass for `arch` could find or change more */
     struct words command;
 };
 
@@ -71,56 +111,30 @@ static int take_pass(struct ptxas_run *run, struct pass *pass)
     struct applier *applier = &run->stand_in->applier;
     int refusal = 0;
 
+    pass->vendor = LB_NVIDIA;
+    pass->check = overrides_check;
+    pass->check_data = &run->overrides;
     if (!apply_begin(applier, pass))
         return EXIT_TROUBLE;
-    enum lb_status verdict = pass->status;
-    if (verdict == LB_OK && overrides_exist(&run->overrides))
-        verdict =
-            overrides_check(&run->overrides, applier->rules, pass->path, apply_reporter(applier));
     /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
-    if (verdict == LB_ERR_INPUT)
+    if (pass->status == LB_ERR_INPUT)
         refusal = run_with_arguments(run->ptxas, run->stand_in->argv, run->stand_in->reporter);
     /* Make would take a cubin that is left, and that has no bounds, for up to date. */
-    if (verdict == LB_ERR_INPUT && refusal == 0)
+    if (pass->status == LB_ERR_INPUT && refusal == 0)
         remove_failed_output(value_of(run->stand_in->argv, PTXAS_OUTPUT));
-    const int status = apply_end(applier, pass, verdict, refusal == 0);
+    const int status = apply_end(applier, pass, refusal == 0);
     return refusal != 0 ? refusal : status;
 }
 
-/* An input that does not exist is left for ptxas to report. */
-static bool is_input_file(const struct ptxas_argument *argument)
-{
-    return argument->role == PTXAS_INPUT && access(argument->word, F_OK) == 0;
-}
-
-static int edit_inputs_in_place(struct ptxas_run *run)
-{
-    struct ptxas_arguments arguments = {run->stand_in->argv + 1};
-    struct ptxas_argument argument;
-
-    while (ptxas_arguments_next(&arguments, &argument)) {
-        if (!is_input_file(&argument))
-            continue;
-        struct pass pass = {.path = argument.word, .vendor = LB_NVIDIA};
-        const int status = take_pass(run, &pass);
-        if (status != 0)
-            return status;
-        if (run->arch && pass.target[0] && strcmp(pass.target, run->arch) != 0)
-            run->needs_copies = true;
-    }
-    return 0;
-}
-
 /* Adds an edited copy to the command, or the input itself if nothing changes. */
-static int add_input(struct ptxas_run *run, const char *path)
+static int add_copy(struct ptxas_run *run, const char *path, bool is_repeat)
 {
     char *copy = scratch_name(&run->stand_in->scratch, path, run->stand_in->reporter);
     struct pass pass = {.path = path,
                         .output_path = copy,
-                        .vendor = LB_NVIDIA,
                         .arch = run->arch,
                         .member = run->arch,
-                        .is_repeat = true};
+                        .is_repeat = is_repeat};
 
     if (!copy)
         return EXIT_TROUBLE;
@@ -128,6 +142,49 @@ static int add_input(struct ptxas_run *run, const char *path)
     words_add(&run->command, pass.edits > 0 ? copy : path);
     free(copy);
     return status;
+}
+
+static int add_intermediate(struct ptxas_run *run, const char *path)
+{
+    struct pass pass = {.path = path};
+    const int status = take_pass(run, &pass);
+
+    if (status != 0)
+        return status;
+    if (run->arch && pass.target[0] && strcmp(pass.target, run->arch) != 0)
+        return add_copy(run, path, true);
+    words_add(&run->command, path);
+    return 0;
+}
+
+/* For an nvcc that embeds its PTX with the real fatbinary, as in a toolkit from version 0.1. */
+static int add_source_that_is_embedded(struct ptxas_run *run, const char *path)
+{
+    struct pass pass = {.path = path, .vendor = LB_NVIDIA};
+    const int status = check_needs_no_edit(
+        &run->stand_in->applier, &pass,
+        "this nvcc would embed the source as it is; make its toolkit again with --make-toolkit");
+
+    return status != 0 ? status : add_copy(run, path, true);
+}
+
+static int add_input(struct ptxas_run *run, const char *path)
+{
+    struct stand_in *stand_in = run->stand_in;
+
+    if (is_made_by_nvcc(path))
+        return nvcc_runs_our_cicc(stand_in->self) ? add_copy(run, path, true)
+                                                  : add_intermediate(run, path);
+    if (nvcc_is_caller() && !nvcc_runs_our_fatbinary(stand_in->self))
+        return add_source_that_is_embedded(run, path);
+    if (!is_made_by_clang(path))
+        return add_copy(run, path, false);
+    if (cache_runs_caller() && !getenv("CCACHE_EXTRAFILES") && !getenv("SCCACHE_EXTRAFILES"))
+        return apply_refuse(
+            &stand_in->applier, NULL,
+            "a compiler cache cannot see the rules behind clang's ptxas, and would "
+            "keep this object when they change; compile with a toolkit of hip-wrap");
+    return add_intermediate(run, path);
 }
 
 static int build_command(struct ptxas_run *run)
@@ -150,24 +207,35 @@ static int build_command(struct ptxas_run *run)
     return 0;
 }
 
-int wrap_ptxas(struct stand_in *stand_in, const char *ptxas)
+/* Triton's cache knows ptxas only by this answer. Triton and XLA search it for the version, so a
+ * further line does no harm. */
+static int print_version(struct stand_in *stand_in, const char *ptxas)
 {
-    struct ptxas_run run = {.stand_in = stand_in,
-                            .ptxas = ptxas,
-                            .arch = value_of(stand_in->argv, PTXAS_ARCH),
-                            .overrides = overrides_read(stand_in->argv + 1),
-                            .needs_copies = nvcc_runs_our_cicc(stand_in->self)};
-    int status = 0;
+    uint64_t hash = 0;
 
-    if (!check_arguments(stand_in))
+    if (!stamp_hash(&stand_in->settings, &hash, stand_in->reporter))
         return EXIT_TROUBLE;
-    if (!run.needs_copies)
-        status = edit_inputs_in_place(&run);
+    const int status = run_with_arguments(ptxas, stand_in->argv, stand_in->reporter);
     if (status != 0)
         return status;
-    if (!run.needs_copies)
-        return become_with_arguments(ptxas, stand_in->argv, stand_in->reporter);
-    status = build_command(&run);
+    (void)printf("launchbounds rules %016" PRIx64 "\n", hash);
+    return report_finish(stand_in->reporter, EXIT_CLEAN);
+}
+
+int wrap_ptxas(struct stand_in *stand_in, const char *ptxas)
+{
+    char *const *argv = stand_in->argv;
+    struct ptxas_run run = {.stand_in = stand_in,
+                            .ptxas = ptxas,
+                            .arch = value_of(argv, PTXAS_ARCH),
+                            .overrides = overrides_read(argv + 1)};
+
+    if (stand_in->settings.rules.count > 0 && argv[1] && !argv[2] &&
+        (has_word(argv, "--version") || has_word(argv, "-V")))
+        return print_version(stand_in, ptxas);
+    if (!check_arguments(stand_in))
+        return EXIT_TROUBLE;
+    int status = build_command(&run);
     if (status == 0)
         status = words_run(&run.command, OUR_STREAMS, stand_in->reporter);
     words_free(&run.command);

@@ -5,7 +5,7 @@
 
 #include "programs/wrap/wrapper.h"
 
-/* Returns the status to exit with, unless the process becomes `ptxas`. */
+/* Returns the status to exit with. */
 int wrap_ptxas(struct stand_in *stand_in, const char *ptxas);
 
 #endif

@@ -6,11 +6,15 @@
 
 /* A toolkit keeps its settings in this directory as symbolic links, so no path needs quoting:
  *     ptxas, compiler        the real tool; the one that is there tells whose toolkit it is
+ *     wrapper                this program; absent before version 0.3
  *     log                    may be absent
  *     rules-1, rules-2, ...
  * A back end may add links of its own. The stamps are here too. */
 #define SETTINGS_DIRECTORY "launchbounds"
 #define SETTINGS_LOG "log"
+#define SETTINGS_WRAPPER "wrapper"
+/* A link to the real nvcc, beside its stand-in. */
+#define REAL_NVCC "nvcc.real"
 
 /* The tool that a wrapper stands in for. */
 struct wrapped_tool {

@@ -5,24 +5,26 @@
  *     #line 1 "/path/of/bounds.yaml"
  *     struct LAUNCHBOUNDS_STAMP;
  *
- * The line marker makes the rules file a source of the preprocessed text. nvcc lists it as a
- * dependency, and ccache's direct mode watches it. The declaration puts the hash into that text,
- * which is the key of ccache's other mode and of sccache, and it generates no code.
+ * The line marker makes the rules file a source of the preprocessed text, so nvcc lists it as a
+ * dependency. The real compiler and the wrapper are listed in the same way. The declaration puts
+ * the hash into that text, which is the key of ccache and sccache, and it generates no code.
  *
  * The header holds no hash, because ccache does not cache a compile whose header has just been
- * written. It changes only when the toolkit is made again with other rules files. */
+ * written. It changes only when the toolkit is made again with other settings. */
 #include "programs/wrap/stamp.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/table.h"
 #include "programs/cli/new_string.h"
 #include "programs/wrap/entries.h"
 
 #define STAMP_MACRO "LAUNCHBOUNDS_STAMP"
+#define COMPILER_MACRO "LAUNCHBOUNDS_COMPILER"
 
 static const char toolkit_header[] = "stamp.h";
 /* For rules from the environment, in a toolkit that cannot be written to. */
@@ -41,76 +43,132 @@ static void print_quoted(FILE *stream, const char *text)
     (void)fputc('"', stream);
 }
 
-static void print_header(FILE *stream, const struct words *rules, bool is_for_environment)
+/* The direct mode of ccache and sccache answers without running the stand-in, so it cannot see the
+ * environment, or the compiler behind a script. It stores nothing that mentions the time. */
+static bool make_header(struct gathered *header, const char *real, const struct words *files)
 {
-    (void)fputs("/* Makes GPU code depend on its launchbounds rules. */\n", stream);
-    /* ccache's direct mode does not see the environment, and would give this result to a compile
-     * with other rules. It stores nothing that mentions the time. */
-    if (is_for_environment)
-        (void)fputs("/* __TIME__ keeps this out of ccache's direct mode. */\n", stream);
-    (void)fputs("#if defined __CUDACC__ || defined __HIP__ || defined __AMDGPU__ || "
-                "defined __CUDA__ || defined __NVPTX__\n"
-                "#ifndef __ASSEMBLER__\n"
-                "struct " STAMP_MACRO ";\n",
-                stream);
-    for (size_t i = 0; i < rules->count; i++) {
-        (void)fputs("#line 1 ", stream);
-        print_quoted(stream, rules->list[i]);
-        (void)fputs("\nstruct " STAMP_MACRO ";\n", stream);
-    }
-    (void)fputs("#endif\n#endif\n", stream);
-}
-
-/* This and the next leave the cause of a failure in errno. */
-static bool write_header(const char *path, const struct words *rules, bool is_for_environment)
-{
-    struct gathered header;
-
-    if (!path || !gathered_open(&header))
+    if (!gathered_open(header))
         return false;
-    print_header(header.stream, rules, is_for_environment);
-    bool ok = gathered_flush(&header);
-    if (ok)
-        ok = entry_write(AT_FDCWD, path, gathered_slice(&header), 0666);
-    gathered_free(&header);
-    return ok;
-}
-
-/* A device, such as /dev/null, is nothing to depend on. */
-static bool list_rules_files(const struct wrap_settings *settings, struct words *rules)
-{
-    struct stat status;
-
-    for (size_t i = 0; i < settings->rules.count; i++) {
-        const char *path = settings->rules.list[i];
-        if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
-            words_take(rules, path_absolute(path));
+    (void)fprintf(header->stream,
+                  "/* Makes GPU code depend on its launchbounds rules, and on compiler %016" PRIx64
+                  ". */\n",
+                  lbi_table_hash(slice_of(real)));
+    (void)fputs("/* __TIME__ keeps this out of ccache's direct mode. */\n"
+                "#ifndef __ASSEMBLER__\n"
+                "#ifdef " COMPILER_MACRO "\n"
+                "struct " COMPILER_MACRO ";\n"
+                "#endif\n"
+                "#if defined __CUDACC__ || defined __HIP__ || defined __AMDGPU__ || "
+                "defined __CUDA__ || defined __NVPTX__\n"
+                "struct " STAMP_MACRO ";\n",
+                header->stream);
+    for (size_t i = 0; i < files->count; i++) {
+        (void)fputs("#line 1 ", header->stream);
+        print_quoted(header->stream, files->list[i]);
+        (void)fputs("\nstruct " STAMP_MACRO ";\n", header->stream);
     }
-    return !rules->is_out_of_memory;
+    (void)fputs("#endif\n#endif\n", header->stream);
+    return gathered_flush(header);
 }
 
-static char *header_path(const struct wrap_settings *settings, const char *name)
+static char *setting_path(const struct wrap_settings *settings, const char *name)
 {
     return string_printf("%s/" SETTINGS_DIRECTORY "/%s", settings->toolkit, name);
 }
 
-bool stamp_write_headers(const struct wrap_settings *settings, struct reporter *reporter)
+/* Leaves out a program that a toolkit lacks, or that Make could not read: the real compiler does
+ * not list itself either. Takes over `path`. */
+static void list_program(struct words *files, char *path, enum depfile_writer writer)
 {
-    char *own = header_path(settings, toolkit_header);
-    char *without_files = header_path(settings, header_without_files);
-    const struct words none = {0};
-    struct words rules = {0};
-    bool ok = list_rules_files(settings, &rules);
+    if (!path || path_is_regular_file(path)) {
+        char *name = path ? depfile_name(path, writer) : NULL;
+        if (name || errno != EILSEQ)
+            words_take(files, name);
+    }
+    free(path);
+}
 
-    if (ok)
-        ok = write_header(own, &rules, false);
-    if (ok)
-        ok = write_header(without_files, &none, true);
-    if (!ok)
-        report_io(reporter, settings->toolkit, "write the stamp");
-    words_free(&rules);
-    free(without_files);
-    free(own);
+static void list_programs(const struct wrap_settings *settings, enum depfile_writer writer,
+                          struct words *files)
+{
+    /* A toolkit of hip-wrap has only the first two. */
+    const char *const links[] = {settings->tool->setting, SETTINGS_WRAPPER, "../bin/" REAL_NVCC,
+                                 "cicc"};
+
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        list_program(files, setting_path(settings, links[i]), writer);
+}
+
+static bool report_unreadable_name(const char *path, enum depfile_writer writer,
+                                   struct reporter *reporter)
+{
+    if (errno != EILSEQ)
+        return report_errno(reporter, path, "name it as a dependency");
+    report(reporter, LB_ERROR, "usage", path,
+           "Make cannot read the '%c' of this path in a dependency file, and would miss a changed "
+           "rule; give it another path",
+           *strpbrk(path, depfile_bad_characters(writer)));
+    return false;
+}
+
+static bool list_rules_file(const struct wrap_settings *settings, size_t index,
+                            enum depfile_writer writer, struct words *files,
+                            struct reporter *reporter)
+{
+    char *path = path_absolute(settings->rules.list[index]);
+    char *name = path ? depfile_name(path, writer) : NULL;
+
+    if (!name && errno == EILSEQ && !settings->has_rules_from_environment) {
+        const struct link_name link_name = wrap_settings_rules_name(index);
+        char *link = setting_path(settings, link_name.text);
+        name = link ? depfile_name(link, writer) : NULL;
+        free(link);
+    }
+    const bool ok = name || report_unreadable_name(path, writer, reporter);
+    words_take(files, name);
+    free(path);
+    return ok;
+}
+
+/* A device, such as /dev/null, is nothing to depend on. */
+static bool list_files(const struct wrap_settings *settings, enum depfile_writer writer,
+                       struct words *files, struct reporter *reporter)
+{
+    struct stat status;
+
+    /* The time of this one is that of the last change to the settings. */
+    char *header = setting_path(settings, toolkit_header);
+    words_take(files, header ? depfile_name(header, writer) : NULL);
+    free(header);
+    list_programs(settings, writer, files);
+    for (size_t i = 0; i < settings->rules.count; i++) {
+        if (stat(settings->rules.list[i], &status) == 0 && !S_ISREG(status.st_mode))
+            continue;
+        if (!list_rules_file(settings, i, writer, files, reporter))
+            return false;
+    }
+    return !files->is_out_of_memory || report_no_memory(reporter);
+}
+
+bool stamp_write_headers(const struct wrap_settings *settings, struct reporter *reporter,
+                         bool (*write)(void *user, const char *path, struct slice text), void *user)
+{
+    const char *const names[] = {toolkit_header, header_without_files};
+    struct words files = {0};
+    bool ok = list_files(settings, NO_DEPFILE, &files, reporter);
+
+    for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
+        struct gathered header = {0};
+        char *path = setting_path(settings, names[i]);
+        if (path && make_header(&header, settings->real, &files))
+            ok = write(user, path, gathered_slice(&header));
+        else
+            ok = report_no_memory(reporter);
+        gathered_free(&header);
+        free(path);
+        words_free(&files);
+    }
+    words_free(&files);
     return ok;
 }
 
@@ -120,74 +178,130 @@ static uint64_t hash_after(uint64_t earlier, struct slice bytes)
     return lbi_table_hash(slice_make(both, sizeof both));
 }
 
-/* Each list of files gets a header of its own, since builds with different lists may run at once.
- */
-static char *header_for_environment(const struct wrap_settings *settings, const struct words *rules)
+/* By size and time, as ccache knows a compiler. */
+static uint64_t hash_program(uint64_t earlier, const char *path)
 {
-    uint64_t hash = 0;
-    char name[32];
+    struct stat status;
 
-    for (size_t i = 0; i < rules->count; i++)
-        hash = hash_after(hash, slice_of(rules->list[i]));
-    (void)snprintf(name, sizeof name, "stamp-%016" PRIx64 ".h", hash);
-    char *path = header_path(settings, name);
-    if (write_header(path, rules, true))
-        return path;
-    free(path);
-    return header_path(settings, header_without_files);
+    if (!path || stat(path, &status) != 0)
+        return earlier;
+    const int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    return hash_after(earlier, slice_make(facts, sizeof facts));
 }
 
-/* A file that cannot be read is reported by the step that needs the rules, and a link needs none.
- */
-static bool hash_rules(const struct words *rules, uint64_t *hash)
+/* Fails only for lack of memory. A file that cannot be read is reported by the step that needs the
+ * rules, and a link needs none. */
+static bool hash_rules_file(uint64_t *hash, const char *path)
 {
-    *hash = hash_after(0, slice_of(lb_version()));
-    for (size_t i = 0; i < rules->count; i++) {
-        struct gathered file;
-        bool is_out_of_memory = false;
-        if (entry_read(AT_FDCWD, rules->list[i], &file))
-            *hash = hash_after(*hash, gathered_slice(&file));
-        else
-            is_out_of_memory = errno == ENOMEM;
-        gathered_free(&file);
-        if (is_out_of_memory)
-            return false;
-    }
-    return true;
-}
+    struct gathered file;
+    struct stat status;
+    struct timespec now = {0};
+    const bool is_read = entry_read(path, &file);
+    const bool ok = is_read || errno != ENOMEM;
 
-bool stamp_read(struct stamp *stamp, const struct wrap_settings *settings,
-                struct reporter *reporter)
-{
-    struct words rules = {0};
-
-    *stamp = (struct stamp){0};
-    bool ok = list_rules_files(settings, &rules);
-    if (ok)
-        ok = hash_rules(&rules, &stamp->hash);
-    if (ok) {
-        (void)snprintf(stamp->definition, sizeof stamp->definition,
-                       "-D" STAMP_MACRO "=launchbounds_rules_%016" PRIx64, stamp->hash);
-        if (settings->has_rules_from_environment)
-            words_take(&stamp->files, header_for_environment(settings, &rules));
-        else
-            words_take(&stamp->files, header_path(settings, toolkit_header));
-        for (size_t i = 0; i < rules.count; i++)
-            words_add(&stamp->files, rules.list[i]);
-        ok = !stamp->files.is_out_of_memory;
+    if (is_read) {
+        *hash = hash_after(*hash, gathered_slice(&file));
+    } else if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode)) {
+        /* The rules in a pipe are not known yet, so no stored result will do. */
+        (void)clock_gettime(CLOCK_REALTIME, &now);
+        const int64_t once[] = {now.tv_sec, now.tv_nsec, getpid()};
+        *hash = hash_after(*hash, slice_make(once, sizeof once));
     }
-    if (!ok)
-        report_io(reporter, NULL, "make the stamp of the rules");
-    words_free(&rules);
+    gathered_free(&file);
     return ok;
 }
 
-const char *stamp_header(const struct stamp *stamp)
+bool stamp_hash(const struct wrap_settings *settings, uint64_t *hash, struct reporter *reporter)
 {
-    return stamp->files.list[0];
+    struct words programs = {0};
+
+    if (settings->toolkit)
+        list_programs(settings, NO_DEPFILE, &programs);
+    bool ok = !programs.is_out_of_memory;
+    *hash = hash_program(hash_after(0, slice_of(lb_version())), settings->real);
+    for (size_t i = 0; i < programs.count; i++)
+        *hash = hash_program(*hash, programs.list[i]);
+    for (size_t i = 0; ok && i < settings->rules.count; i++)
+        ok = hash_rules_file(hash, settings->rules.list[i]);
+    words_free(&programs);
+    return ok || report_no_memory(reporter);
+}
+
+char *stamp_define_compiler(const struct wrap_settings *settings, const char *program)
+{
+    return string_printf("-D" COMPILER_MACRO "=launchbounds_compiler_%016" PRIx64,
+                         hash_program(hash_program(0, settings->real), program));
+}
+
+/* The path of a header with this text, or NULL with errno set. Where the toolkit's own will not do,
+ * each text gets a file, since builds with different lists may run at once. */
+static char *find_header(const struct wrap_settings *settings, struct slice text)
+{
+    char *path = setting_path(settings, toolkit_header);
+    char name[32];
+
+    if (!path || entry_is_file_with(path, text))
+        return path;
+    free(path);
+    (void)snprintf(name, sizeof name, "stamp-%016" PRIx64 ".h", lbi_table_hash(text));
+    path = setting_path(settings, name);
+    if (!path || entry_write(path, text, 0666))
+        return path;
+    free(path);
+    return NULL;
+}
+
+static bool has_full_paths(const struct wrap_settings *settings, enum depfile_writer writer)
+{
+    for (size_t i = 0; i < settings->rules.count; i++)
+        if (strpbrk(settings->rules.list[i], depfile_bad_characters(writer)))
+            return false;
+    return !strpbrk(settings->toolkit, depfile_bad_characters(writer));
+}
+
+static bool choose_header(struct stamp *stamp, const struct wrap_settings *settings,
+                          enum depfile_writer writer, struct reporter *reporter)
+{
+    struct gathered header;
+    char *path = NULL;
+
+    if (make_header(&header, settings->real, &stamp->files))
+        path = find_header(settings, gathered_slice(&header));
+    gathered_free(&header);
+    /* The toolkit cannot be written to. Its own header has its own rules, by their full paths. A
+     * cache needs only the hash, and clang is given its dependencies as options. */
+    if (!path && !settings->has_rules_from_environment && has_full_paths(settings, writer))
+        path = setting_path(settings, toolkit_header);
+    else if (!path && writer != DEPFILE_OF_NVCC)
+        path = setting_path(settings, header_without_files);
+    if (!path)
+        return report_errno(reporter, settings->toolkit,
+                            "write the header that tells Make of the rules");
+    stamp->header = depfile_name(path, writer);
+    free(path);
+    return stamp->header || report_no_memory(reporter);
+}
+
+bool stamp_read(struct stamp *stamp, const struct wrap_settings *settings,
+                enum depfile_writer writer, struct reporter *reporter)
+{
+    uint64_t hash = 0;
+
+    *stamp = (struct stamp){.toolkit = depfile_name(settings->toolkit, writer)};
+    if (!stamp->toolkit)
+        return report_unreadable_name(settings->toolkit, writer, reporter);
+    if (!stamp_hash(settings, &hash, reporter))
+        return false;
+    (void)snprintf(stamp->definition, sizeof stamp->definition,
+                   "-D" STAMP_MACRO "=launchbounds_rules_%016" PRIx64, hash);
+    if (!list_files(settings, writer, &stamp->files, reporter))
+        return false;
+    return choose_header(stamp, settings, writer, reporter);
 }
 
 void stamp_free(struct stamp *stamp)
 {
     words_free(&stamp->files);
+    free(stamp->header);
+    free(stamp->toolkit);
 }

@@ -8,6 +8,7 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/new_string.h"
+#include "programs/cli/signals.h"
 #include "programs/cli/sources.h"
 #include "programs/wrap/entries.h"
 #include "programs/wrap/stamp.h"
@@ -34,17 +35,6 @@ static char *resolve_new_directory(const char *path)
     return resolved;
 }
 
-static bool is_empty_or_absent(const char *directory)
-{
-    DIR *listing = opendir(directory);
-
-    if (!listing)
-        return true;
-    const bool is_empty = entry_next(listing) == NULL;
-    closedir(listing);
-    return is_empty;
-}
-
 static bool resolve_directory(struct maker *maker)
 {
     const struct toolkit_request *request = maker->request;
@@ -62,7 +52,8 @@ static bool resolve_directory(struct maker *maker)
 
 static bool check_directory_is_free(const struct maker *maker)
 {
-    if (maker->earlier_real || is_empty_or_absent(maker->settings.toolkit))
+    if (maker->earlier_real || access(maker->settings.toolkit, F_OK) != 0 ||
+        directory_is_empty(maker->settings.toolkit))
         return true;
     return report_usage(
         maker->reporter,
@@ -88,29 +79,23 @@ static bool resolve_settings(struct maker *maker)
     return wrap_settings_check_log(settings, maker->reporter);
 }
 
-int toolkit_open_directory(const struct maker *maker, int parent, const char *name)
+char *toolkit_path(const struct maker *maker, const char *directory, const char *name)
 {
-    int fd = -1;
+    char *path = string_printf("%s/%s", directory, name);
 
-    if (mkdirat(parent, name, 0777) == 0 || errno == EEXIST)
-        fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
-               "cannot make the directory '%s': %s", name, strerror(errno));
-    return fd;
+    if (!path)
+        report_no_memory(maker->reporter);
+    return path;
 }
 
-bool toolkit_set_link(const struct maker *maker, int directory, const char *name,
+bool toolkit_set_link(struct maker *maker, const char *directory, const char *name,
                       const char *target)
 {
-    entry_remove_link(directory, name);
-    if (!target)
-        return true;
-    if (symlinkat(target, directory, name) == 0)
-        return true;
-    report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
-           "cannot make the link '%s': %s", name, strerror(errno));
-    return false;
+    char *path = toolkit_path(maker, directory, name);
+    const bool ok = path && journal_set_link(&maker->journal, path, target);
+
+    free(path);
+    return ok;
 }
 
 /* As one word of the shell, in which no character has a meaning. */
@@ -155,59 +140,59 @@ static bool print_stand_in(const struct maker *maker, const char *real, FILE *st
     return ok;
 }
 
-bool toolkit_write_stand_in(const struct maker *maker, int directory, const char *name,
-                            const char *real)
+bool toolkit_write_stand_in(struct maker *maker, const char *path, const char *real)
 {
     struct gathered script;
     bool ok = gathered_open(&script);
 
     if (ok)
         ok = print_stand_in(maker, real, script.stream);
-    if (ok)
-        ok = gathered_flush(&script);
-    if (ok)
-        ok = entry_write(directory, name, gathered_slice(&script), 0777);
-    if (!ok)
-        report(maker->reporter, LB_ERROR, "io", maker->settings.toolkit,
-               "cannot write the stand-in '%s': %s", name, strerror(errno));
+    if (ok && gathered_flush(&script))
+        ok = journal_write(&maker->journal, path, gathered_slice(&script), 0777);
+    else
+        ok = report_errno(maker->reporter, path, "write it");
     gathered_free(&script);
     return ok;
 }
 
 /* An earlier run may have had more rules files, whose links are removed. */
-static bool write_rules_links(const struct maker *maker)
+static bool write_rules_links(struct maker *maker)
 {
     const struct words *rules = &maker->settings.rules;
-    const int directory = maker->settings_directory;
 
     for (size_t i = 0;; i++) {
         const struct link_name name = wrap_settings_rules_name(i);
         const char *target = i < rules->count ? rules->list[i] : NULL;
-        if (!target && !entry_is_link(directory, name.text))
-            return true;
-        if (!toolkit_set_link(maker, directory, name.text, target))
+        const size_t changes = maker->journal.paths.count;
+        if (!toolkit_set_link(maker, maker->settings_directory, name.text, target))
             return false;
+        if (!target && maker->journal.paths.count == changes)
+            return true;
     }
 }
 
 static bool write_settings(struct maker *maker)
 {
     const struct wrap_settings *settings = &maker->settings;
+    char *directory = toolkit_path(maker, settings->toolkit, SETTINGS_DIRECTORY);
 
-    maker->top = toolkit_open_directory(maker, AT_FDCWD, settings->toolkit);
-    if (maker->top < 0)
-        return false;
-    const int directory = toolkit_open_directory(maker, maker->top, SETTINGS_DIRECTORY);
     maker->settings_directory = directory;
-    if (directory < 0)
+    if (!directory || !journal_make_directory(&maker->journal, settings->toolkit))
+        return false;
+    if (!journal_make_directory(&maker->journal, directory))
         return false;
     if (!toolkit_set_link(maker, directory, settings->tool->setting, settings->real))
         return false;
+    if (!toolkit_set_link(maker, directory, SETTINGS_WRAPPER, maker->self))
+        return false;
     if (!toolkit_set_link(maker, directory, SETTINGS_LOG, settings->log))
         return false;
-    if (!write_rules_links(maker))
-        return false;
-    return stamp_write_headers(settings, maker->reporter);
+    return write_rules_links(maker);
+}
+
+static bool write_header(void *journal, const char *path, struct slice text)
+{
+    return journal_write(journal, path, text, 0666);
 }
 
 static bool check_log(const struct maker *maker)
@@ -223,6 +208,19 @@ static bool check_log(const struct maker *maker)
     return true;
 }
 
+static bool write_toolkit(struct maker *maker, const struct toolkit_steps *steps)
+{
+    if (!write_settings(maker))
+        return false;
+    if (!steps->add_programs(maker))
+        return false;
+    if (!stamp_write_headers(&maker->settings, maker->reporter, write_header, &maker->journal))
+        return false;
+    if (steps->check_programs && !steps->check_programs(maker))
+        return false;
+    return check_log(maker);
+}
+
 static bool build(struct maker *maker, const struct toolkit_steps *steps)
 {
     if (!resolve_directory(maker))
@@ -233,11 +231,14 @@ static bool build(struct maker *maker, const struct toolkit_steps *steps)
         return false;
     if (!resolve_settings(maker))
         return false;
-    if (!write_settings(maker))
-        return false;
-    if (!steps->add_programs(maker))
-        return false;
-    return check_log(maker);
+    /* An interrupt waits until the toolkit is whole, as the old one or as the new one. */
+    sigset_t saved;
+    signals_hold(&saved);
+    maker->journal = (struct journal){.top = maker->settings.toolkit, .reporter = maker->reporter};
+    const bool ok = write_toolkit(maker, steps);
+    journal_close(&maker->journal, ok);
+    signals_release(&saved);
+    return ok;
 }
 
 /* A mistake in the rules is better found now than in the middle of a build. */
@@ -262,17 +263,12 @@ enum exit_status toolkit_make(const struct toolkit_request *request,
                               const struct wrapped_tool *tool, const struct toolkit_steps *steps,
                               struct reporter *reporter)
 {
-    struct maker maker = {.request = request,
-                          .reporter = reporter,
-                          .settings.tool = tool,
-                          .top = -1,
-                          .settings_directory = -1};
+    struct maker maker = {.request = request, .reporter = reporter, .settings.tool = tool};
     enum exit_status status = check_rules(request, reporter);
 
     if (status == EXIT_CLEAN && !build(&maker, steps))
         status = EXIT_TROUBLE;
-    close_if_open(maker.settings_directory);
-    close_if_open(maker.top);
+    free(maker.settings_directory);
     wrap_settings_free(&maker.settings);
     free(maker.earlier_real);
     free(maker.source);

@@ -1,8 +1,10 @@
 /* Makes a toolkit: a directory with a wrapper's settings, and programs that stand in for a
- * compiler's. What those are is the back end's part. */
+ * compiler's. What those are is the back end's part. After a failure, the directory is as it was.
+ */
 #ifndef LB_PROGRAMS_WRAP_TOOLKIT_H
 #define LB_PROGRAMS_WRAP_TOOLKIT_H
 
+#include "programs/wrap/journal.h"
 #include "programs/wrap/settings.h"
 
 /* A toolkit's compiler runs `WRAPPER --stand-in-for PATH ARGUMENT...`, where PATH is its own. Users
@@ -25,8 +27,9 @@ struct maker {
     char *self;
     char *source; /* the back end's, which is freed for it */
     struct wrap_settings settings;
-    char *earlier_real; /* the real tool of the toolkit that is being made again, or NULL */
-    int top, settings_directory; /* descriptors, once the directory exists */
+    char *settings_directory;
+    char *earlier_real;     /* the real tool of the toolkit that is being made again, or NULL */
+    struct journal journal; /* makes every change */
 };
 
 /* Each reports its own failure. */
@@ -35,6 +38,8 @@ struct toolkit_steps {
     bool (*find_real_tool)(struct maker *maker);
     /* The settings have been written, and `earlier_real` has what they replaced. */
     bool (*add_programs)(struct maker *maker);
+    /* The toolkit is whole, and can be tried. May be NULL. */
+    bool (*check_programs)(const struct maker *maker);
 };
 
 enum exit_status toolkit_make(const struct toolkit_request *request,
@@ -43,13 +48,12 @@ enum exit_status toolkit_make(const struct toolkit_request *request,
 
 /* For the back ends. Each reports its own failure. */
 
-/* Makes it if need be. Returns a descriptor, or -1. */
-int toolkit_open_directory(const struct maker *maker, int parent, const char *name);
-/* Replaces only links. With no target, it removes the link. */
-bool toolkit_set_link(const struct maker *maker, int directory, const char *name,
+/* A new string: `name` in `directory`. */
+char *toolkit_path(const struct maker *maker, const char *directory, const char *name);
+/* As journal_set_link, for `name` in `directory`. */
+bool toolkit_set_link(struct maker *maker, const char *directory, const char *name,
                       const char *target);
 /* Writes the program that a build takes for its compiler. */
-bool toolkit_write_stand_in(const struct maker *maker, int directory, const char *name,
-                            const char *real);
+bool toolkit_write_stand_in(struct maker *maker, const char *path, const char *real);
 
 #endif

@@ -8,8 +8,5 @@
 /* Reads the file of `pass`, which shows that code's kernels, and reports an error for each that a
  * rule would change. `why` ends that error. Returns 0 to go on, or else the status to exit with. */
 int check_needs_no_edit(struct applier *applier, struct pass *pass, const char *why);
-/* The same with warnings, for code that the build may never use. They go to standard error, since
- * few would look for them in the log. */
-int warn_if_needs_edit(struct applier *applier, struct pass *pass, const char *why);
 
 #endif

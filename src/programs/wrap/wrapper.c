@@ -20,6 +20,7 @@ static const struct advice wrapper_advice[] = {
     {REMEDY_FORCE_RAISE, "; to raise it, change the bounds in the source", NULL},
     {REMEDY_CLAMP, "; a rule can set min_blocks to that, or say clamp: true", NULL},
     {REMEDY_CLAMP_EACH, "; a rule can set min_blocks to that, or say clamp: true", NULL},
+    {REMEDY_NAME_ARCH, "; name the GPU, as in -mcpu=", ""},
     {NULL, NULL, NULL},
 };
 
