@@ -7,21 +7,30 @@ import sqlite3
 
 from support.harness import main, module
 from support.traces import (COMPLETE, LAUNCHED, NSYS_HEADER, SHORTENED, TRACES, LaunchCase, as_csv, call_event,
-                            kernel_event, kineto, rows_of)
+                            kernel_event, kineto, launched_with, rows_of)
 
 ONLY_PRODUCTS = "rocprof-v1.csv", "rocprof-v1-2022.csv", "rocprof-v2.csv", "ncu-details-2020.csv"
-WITHOUT_SHARED = "nsys-kern-exec-trace.csv", "nsys-kern-gb-sum.csv"
-ONLY_TOTAL_SHARED = "rocprof", "rocpd-convert", "kineto-cuda"
+WITHOUT_SHARED = "nsys-kern-exec-trace.csv", "nsys-kern-gb-sum.csv", "rocpd-convert.csv", "rocprof-v2.csv", \
+    "rocprofv3.csv", "rocprofv3-truncated.csv"
+ONLY_TOTAL_SHARED = "rocprof-v1", "rocprofv3-2024", "kineto-cuda"
+NCU_HEADER = '"ID","Process ID","Kernel Name","Block Size","Metric Name","Metric Unit","Metric Value"\n'
+
+
+def ncu_rows(name, *metrics, id=0):
+    return as_csv(([id, 7, name, "(128, 1, 1)", *metric] for metric in [("Duration", "us", 5), *metrics]),
+                  quoting=csv.QUOTE_ALL, lineterminator="\n")
 
 
 class Formats(LaunchCase):
     def expected(self, trace, row):
         shared = int(row["dynamic_shared"])
-        if trace in WITHOUT_SHARED or (shared > 0 and trace.startswith(ONLY_TOTAL_SHARED)):
+        total = shared if shared > 0 and trace.startswith(ONLY_TOTAL_SHARED) else None
+        if trace in WITHOUT_SHARED or total:
             shared = None
         block = None if trace in ONLY_PRODUCTS else [int(side) for side in row["block"].split(",")]
         return {"type": "launch", "block": block, "threads": int(row["threads"]), "cluster": None,
-                "dynamic_shared": shared, "count": int(row["launches"]), "ns": int(row["total_ns"])}
+                "cluster_blocks": None, "dynamic_shared": shared, "shared": total, "count": int(row["launches"]),
+                "ns": int(row["total_ns"])}
 
     def test_every_trace_gives_the_same_launches(self):
         self.assertEqual(len(COMPLETE), 27)
@@ -77,7 +86,7 @@ class Csv(LaunchCase):
                 "byte order mark": "\ufeff" + text,
                 "CRLF": as_csv(rows),
                 "CR": as_csv(rows, lineterminator="\r"),
-                "no last line end": text.rstrip("\n"),
+                "no last line end": as_csv(rows, quoting=csv.QUOTE_ALL).rstrip(),
                 "semicolons": "sep=;\n" + as_csv(rows, delimiter=";"),
                 "tabs": as_csv(rows, delimiter="\t"),
                 "all quoted": as_csv(rows, quoting=csv.QUOTE_ALL),
@@ -147,6 +156,80 @@ class Csv(LaunchCase):
                                  ('5,64,1,1,"k\n5,512,1,1,"k"', "syntax", "not closed")]:
             with self.subTest(row[:40]):
                 self.refused(f"title\r\n{NSYS_HEADER}5,32,1,1,k\r\n{row}\n", id, f"^t:4:1: .*{message}")
+
+    def test_a_header_that_was_sorted_among_its_rows(self):
+        for trace in "nsys-gpu-trace.csv", "nsys-kern-gb-sum.csv", "ncu-details-2020.csv", "ncu-raw.csv", "rocprofv3.csv":
+            header, *rows = (row for row in rows_of(trace) if len(row) > 2)
+            for noise in 0, 100000:
+                with self.subTest(trace=trace, noise=noise):
+                    self.refused("some output\n" * noise + as_csv([rows[-1], header, *rows[:-1]]), "malformed",
+                                 f"^t:{noise + 1}:1: .*above its header, which is in line {noise + 2}")
+
+    def test_output_with_as_many_commas_as_a_row_is_no_launch(self):
+        record, = self.records("-", input=f"step,loss,0.5,acc,0.9\n{NSYS_HEADER}5,64,1,1,k(int)\n")
+        self.assertEqual(record["threads"], 64)
+
+    def test_no_cut_gives_a_launch_that_the_whole_file_lacks(self):
+        for header, row in [(NSYS_HEADER, "5,64,1,1,void app::k<int>(int (*)(int))"), (NSYS_HEADER, "5,64,1,1,_Z1kPf"),
+                            ("Name,Duration (ns),BlockXYZ\n", "k(int),5,1 1 64"),
+                            ("KernelName,DurationNs,wgr\n", "k(int),5,1024")]:
+            for end in range(1, len(row)):
+                with self.subTest(row[:end]):
+                    self.refused(header + row[:end], "malformed", "^t:2:1: .*cut short")
+        self.assertEqual(len(self.records("-", input=NSYS_HEADER + "5,64,1,1,k(int)")), 1)
+        for name in "k(", "k<int", "app::":
+            self.refused(f"{NSYS_HEADER}5,64,1,1,{name}\n", "malformed", "cut short")
+
+    def test_files_that_were_joined_badly(self):
+        table = NSYS_HEADER + "5,64,1,1,k(int)\n"
+        self.refused(table.rstrip() + table, "malformed", "^t:2:1: .*joined")
+        self.refused(launched_with({"k(int)": 512}) + "\n" + table, "wrong-format", "^t:1:1: .*PyTorch")
+        self.refused(gzip.compress(table.encode()) + table.encode(), "malformed", "followed by data that is not gzip")
+        self.refused((TRACES / "rocpd.db").read_bytes() * 2, "malformed", "a second database")
+        records = self.records("-", input=table + "Processing [r.sqlite]\n5,512,1,1,k(int)\n")
+        self.assertEqual([record["threads"] for record in records], [64, 512])
+
+    def test_launches_inside_an_nvtx_range_belong_to_their_kernel(self):
+        for name in ["blur(float *)", "_Z4blurPf", "<unnamed>::k(int)", "void k<(int)4>(A<T1/(int)2> *)",
+                     "std::enable_if<T1/T1, void>::type k<(int)4>()", "void k<operator /(A, A)::[lambda()]>()"]:
+            with self.subTest(name):
+                rows = [[5, 64, 1, 1, prefix + name] for prefix in ("", "step/", "a/b/", "x > 1 :(/", "my_operator/")]
+                record, = self.records("-", input=NSYS_HEADER + as_csv(rows))
+                self.assertEqual((record["name"], record["count"]), (name, 5))
+        trace = f"{NSYS_HEADER}5,1024,1,1,step/blur(float *)\n9,256,1,1,blur(float *)\n"
+        self.assertIn("max_threads: 1024", self.launches("-", "--bounds", "-o", "-", input=trace).out)
+
+    def test_names_that_may_not_be_whole_get_no_bound(self):
+        proof = ncu_rows("void k<(int)16>(int)", id=1)
+        for trace, bounds in [(NCU_HEADER + ncu_rows("fill(float *)"), 0),
+                              (NCU_HEADER + ncu_rows("fill(float *)") + proof, 2),
+                              (NCU_HEADER + ncu_rows("fill(float *)") + NCU_HEADER + proof, 1),
+                              (NSYS_HEADER + "5,64,1,1,void k<Long...\n", 0),
+                              (NSYS_HEADER + "5,64,1,1,step/void k<&A::operator> >()\n", 0)]:
+            with self.subTest(trace):
+                result = self.launches("-", "--bounds", "-o", "-", input=trace)
+                self.assertEqual(result.out.count("    max_threads: "), bounds)
+                self.assertEqual("[short-names]" in result.err, bounds < 2)
+
+    def test_each_joined_table_is_judged_for_bare_names(self):
+        self.records("-", input=f"{NSYS_HEADER}5,64,1,1,k(int)\n{NSYS_HEADER}5,64,1,1,fill\n", ids=["short-names"])
+
+    def test_clusters_on_the_details_page(self):
+        sides = [(f"launch__cluster_dim_{axis}", "", side) for axis, side in zip("xyz", (2, 4, 1))]
+        for metrics, expected in [([("Cluster Size", "", 8)], (8, None)), ([("Cluster Size", "", 0)], (None, None)),
+                                  ([("Cluster Size (launch__cluster_size)", "", 8), sides[0]], (8, None)),
+                                  (sides, (8, [2, 4, 1]))]:
+            record, = self.records("-", input=NCU_HEADER + ncu_rows("_Z1kv", *metrics))
+            self.assertEqual((record["cluster_blocks"], record["cluster"]), expected)
+
+    def test_remarks_and_tables_between_the_rows_of_ncu(self):
+        """As ncu 2026.1 writes them under --print-details all."""
+        row = ncu_rows("_Z1kv")
+        remark = "    The system does not have any NVLink connections.\n\n"
+        table = '"GPU ID","GPU Name","NUMA ID by CPU Affinity","CPU Affinity"\n"0","Quadro P620","0","0-15"\n'
+        record, = self.records("-", input=NCU_HEADER + row + remark + row + table + ncu_rows("_Z1kv", id=1))
+        self.assertEqual((record["count"], record["threads"]), (2, 128))
+        self.refused(NCU_HEADER + row + remark + row + '"1","7"\n', "malformed", "^t:6:1: .*cut short")
 
     def test_counts_stop_at_what_a_rule_can_hold(self):
         trace = "Instances," + NSYS_HEADER + f"{1 << 63},1,1,1,1,k(int)\n" * 2
@@ -220,8 +303,24 @@ class Databases(LaunchCase):
         self.fix("--check", "--rules", self.write("r.yaml", rules), "-", input=module("other"), ids=[])
 
     def test_graphs_that_hide_their_kernels(self):
-        path = self.edited_database("nsys-2025.sqlite", "CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start)")
+        table = "CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start);"
+        self.assertEqual(len(self.records(self.edited_database("nsys-2025.sqlite", table))), len(LAUNCHED))
+        path = self.edited_database("nsys-2025.sqlite", table + "INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (1)")
         self.assertIn("--cuda-graph-trace=node", self.launches(path, ids=["missing-launches"]).err)
+        self.assertNotIn("    max_threads: ", self.launches(path, "--bounds", "-o", "-").out)
+
+    def test_a_dispatch_of_a_kernel_that_the_profiler_did_not_know(self):
+        def trace(kernel_id):
+            return self.edited_database("rocpd.db", f"""
+                CREATE TABLE old AS SELECT * FROM rocpd_kernel_dispatch;
+                DROP VIEW rocpd_kernel_dispatch;
+                PRAGMA legacy_alter_table = ON;
+                INSERT INTO old SELECT * FROM old LIMIT 1;
+                UPDATE old SET kernel_id = {kernel_id} WHERE rowid = (SELECT max(rowid) FROM old);
+                ALTER TABLE old RENAME TO rocpd_kernel_dispatch""")
+
+        self.assertEqual(self.records(trace(0), ids=["missing-launches"]), self.records(TRACES / "rocpd.db"))
+        self.refused(trace(999), "malformed", "no kernel name")
 
     def test_damage(self):
         whole = (TRACES / "nsys-2025.sqlite").read_bytes()

@@ -98,6 +98,18 @@ static const struct shape *shape_of_call(const struct correlation *correlation, 
     return &tally_launch(&correlation->shapes, call->shape)->shape;
 }
 
+static void complete_shape(struct shape *shape, const struct shape *called)
+{
+    if (shape->threads == 0) {
+        shape->threads = called->threads;
+        memcpy(shape->block, called->block, sizeof shape->block);
+    }
+    if (shape->threads == called->threads && called->dynamic_shared != UNKNOWN_BYTES) {
+        shape->dynamic_shared = called->dynamic_shared;
+        shape->shared = 0;
+    }
+}
+
 bool correlation_finish(struct correlation *correlation)
 {
     size_t next_call = 0;
@@ -109,10 +121,8 @@ bool correlation_finish(struct correlation *correlation)
         const struct shape *called = shape_of_call(correlation, kernel->id, &next_call);
         struct traced_launch launch = *tally_launch(&correlation->shapes, kernel->shape);
 
-        if (called && launch.shape.threads == 0)
-            launch.shape = *called;
-        else if (called && launch.shape.threads == called->threads)
-            launch.shape.dynamic_shared = called->dynamic_shared;
+        if (called)
+            complete_shape(&launch.shape, called);
         launch.totals.count = 1;
         if (kernel->ns != NO_TIME)
             launch_set_time(&launch, kernel->ns);

@@ -9,6 +9,20 @@
 
 #include "base/limit.h"
 #include "base/text.h"
+#include "programs/launches/csv_line.h"
+#include "programs/launches/gaps.h"
+#include "programs/launches/name_text.h"
+
+/* Rows that were sorted above their header stand right before it, so the last lines are enough. */
+enum { SKIPPED_BYTES_KEPT = 256 << 10 };
+
+/* What a line in a table may be, other than a row. */
+enum expected {
+    ONLY_ROWS,
+    PROGRAM_OUTPUT, /* ncu has started on another process */
+    REMARK,         /* or a table of something else */
+    OTHER_REPORT    /* nsys has started on one */
+};
 
 struct csv_reader {
     struct trace *trace;
@@ -18,13 +32,16 @@ struct csv_reader {
     uint64_t line_number;
     uint8_t last_line_end; /* the byte that ended the line before */
     uint64_t bytes_passed_over;
+    struct buf skipped;     /* the last lines outside a table */
+    uint64_t first_skipped; /* the number of the first of them */
     bool saw_table, saw_names_without_sizes;
+    bool lacks_line_end; /* the file ends in this line */
 
     struct csv_table table; /* its layout is NULL outside a table */
     size_t heading_count;   /* 0 until the header has been parsed */
-    size_t least_cells;
+    size_t least_cells, last_read;
     uint8_t delimiter;
-    bool expects_program_output; /* ncu has started on another process */
+    enum expected expected;
 
     /* The row that libcsv is parsing. It may take several lines. */
     bool is_row_open;
@@ -32,73 +49,6 @@ struct csv_reader {
     struct buf cell_text;
     struct buf cell_ends; /* of size_t */
 };
-
-enum header_kind { NO_HEADER, NAMES_WITHOUT_SIZES, HEADER };
-
-struct header {
-    enum header_kind kind;
-    const struct csv_layout *layout;
-    uint8_t delimiter;
-};
-
-static struct slice without_quotes(struct slice cell)
-{
-    cell = lbi_text_trim(cell);
-    if (cell.length >= 2 && slice_starts(cell, "\"") && slice_ends(cell, "\""))
-        return lbi_text_trim(slice_range(cell, 1, cell.length - 1));
-    return cell;
-}
-
-/* No heading that we look for holds a delimiter or a quote, so a plain split finds them all. */
-static enum header_kind classify(struct trace *trace, struct slice line,
-                                 const struct csv_layout *layout, uint8_t delimiter)
-{
-    struct csv_table table = csv_table_new(trace, layout);
-    struct slice heading;
-    size_t count = 0;
-
-    while (lbi_text_next_item(&line, delimiter, &heading))
-        csv_add_heading(&table, without_quotes(heading), count++);
-    if (count < 2 || !csv_has(&table, NAME_COLUMN))
-        return NO_HEADER;
-    return layout->is_header(&table) ? HEADER : NAMES_WITHOUT_SIZES;
-}
-
-/* Every header has a column with "name" in it, and few rows do. */
-static bool may_be_header(struct slice line)
-{
-    return lbi_text_contains(line, "ame") || lbi_text_contains(line, "AME");
-}
-
-static struct header header_in(struct trace *trace, struct slice line,
-                               const struct csv_layout *const *layouts)
-{
-    struct header header = {NO_HEADER, NULL, 0};
-
-    if (!may_be_header(line))
-        return header;
-    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
-        for (size_t i = 0; layouts[i]; i++) {
-            const enum header_kind kind = classify(trace, line, layouts[i], (uint8_t)*delimiter);
-            if (kind == HEADER)
-                return (struct header){HEADER, layouts[i], (uint8_t)*delimiter};
-            if (kind == NAMES_WITHOUT_SIZES)
-                header.kind = kind;
-        }
-    }
-    return header;
-}
-
-bool csv_holds_header(struct trace *trace, const struct csv_layout *const *layouts)
-{
-    struct slice rest = lbi_text_without_mark(trace->chunk);
-    struct slice line;
-
-    while (lbi_text_next_item(&rest, '\n', &line))
-        if (header_in(trace, line, layouts).kind == HEADER)
-            return true;
-    return false;
-}
 
 static size_t cell_count(const struct csv_reader *reader)
 {
@@ -125,24 +75,70 @@ static size_t filled_cell_count(const struct csv_reader *reader)
     return count;
 }
 
+static bool check_skipped_lines(struct csv_reader *reader)
+{
+    struct slice rest = buf_slice(&reader->skipped);
+    struct slice line;
+
+    for (uint64_t number = reader->first_skipped; lbi_text_next_item(&rest, '\n', &line); number++)
+        if (csv_is_launch(&reader->table, line, reader->delimiter))
+            return diag_fail(reader->trace->ctx, DIAG_MALFORMED,
+                             at_line(reader->trace->place, number, 1),
+                             "this launch stands above its header, which is in line %" PRIu64
+                             "; was the file sorted? Move the header to the top",
+                             reader->line_number);
+    reader->skipped.length = 0;
+    return true;
+}
+
+static bool take_heading(struct csv_reader *reader, size_t position)
+{
+    const struct slice heading = cell_at(reader, position);
+
+    if (csv_is_numeric(heading))
+        return trace_fail(reader->trace, DIAG_MALFORMED,
+                          "this header has the value '%.*s' for a heading; was it joined to a file "
+                          "that lacks its last line end?",
+                          SLICE_ARGS(heading));
+    if (csv_add_heading(&reader->table, heading, position) == HEADING_REPEATED)
+        return trace_fail(reader->trace, DIAG_MALFORMED,
+                          "the column '%.*s' repeats an earlier one; remove one of them",
+                          SLICE_ARGS(heading));
+    return true;
+}
+
 static bool take_header(struct csv_reader *reader)
 {
-    struct csv_table *table = &reader->table;
-    size_t last_read = 0;
+    const struct csv_table *table = &reader->table;
 
     reader->heading_count = filled_cell_count(reader);
     for (size_t i = 0; i < reader->heading_count; i++)
-        if (csv_add_heading(table, cell_at(reader, i), i) == HEADING_REPEATED)
-            return trace_fail(reader->trace, DIAG_MALFORMED,
-                              "the column '%.*s' repeats an earlier one; remove one of them",
-                              SLICE_ARGS(cell_at(reader, i)));
+        if (!take_heading(reader, i))
+            return false;
+    reader->last_read = 0;
     for (size_t column = 0; column < table->layout->column_count; column++)
-        last_read = larger(last_read, table->columns[column].position);
+        reader->last_read = larger(reader->last_read, table->columns[column].position);
     /* A cell behind the last one that we read shows that this one is whole. */
-    reader->least_cells = smaller(last_read + 2, reader->heading_count);
+    reader->least_cells = smaller(reader->last_read + 2, reader->heading_count);
     if (table->layout->has_short_rows)
         reader->least_cells = table->columns[NAME_COLUMN].position + 1;
-    return true;
+    return check_skipped_lines(reader);
+}
+
+/* Profilers end every line, but editors and spreadsheets may not. Without its end, a line's last
+ * cell is whole only if it shows that: "102" may be 1024, and "fill" may be fill_all. */
+static bool may_be_cut(const struct csv_reader *reader)
+{
+    const size_t last = cell_count(reader) - 1;
+    const struct slice cell = cell_at(reader, last);
+
+    if (!reader->lacks_line_end || last > reader->last_read)
+        return false;
+    if (last < reader->last_read)
+        return true;
+    if (slice_ends(buf_slice(&reader->line), "\""))
+        return false;
+    return !slice_ends(cell, ")") || name_is_cut(cell);
 }
 
 static bool take_row(struct csv_reader *reader)
@@ -161,6 +157,11 @@ static bool take_row(struct csv_reader *reader)
                           "this line has only %zu of the header's %zu cells: it is cut short, or "
                           "is no row of the table",
                           cell_count(reader), reader->heading_count);
+    if (may_be_cut(reader))
+        return trace_fail(reader->trace, DIAG_MALFORMED,
+                          "the file ends at '%.*s' without a line end, and may be cut short; if "
+                          "this row is whole, end the line",
+                          SLICE_ARGS(cell_at(reader, cell_count(reader) - 1)));
     for (size_t column = 0; column < table->layout->column_count; column++)
         if (csv_has(table, column))
             table->columns[column].text = cell_at(reader, table->columns[column].position);
@@ -220,6 +221,7 @@ static bool end_table(struct csv_reader *reader)
 {
     if (!csv_add_gathered(&reader->table))
         return false;
+    gaps_end_table(reader->trace);
     csv_table_free(&reader->table);
     reader->table = csv_table_new(reader->trace, NULL);
     return true;
@@ -234,7 +236,7 @@ static bool start_table(struct csv_reader *reader, struct header header, struct 
     reader->heading_count = 0;
     reader->saw_table = true;
     reader->delimiter = header.delimiter;
-    reader->expects_program_output = false;
+    reader->expected = ONLY_ROWS;
     csv_set_delim(&reader->parser, header.delimiter);
     return parse_line(reader, line);
 }
@@ -245,7 +247,29 @@ static bool pass_over(struct csv_reader *reader, struct slice line)
     if (reader->bytes_passed_over > LIMIT_DOCUMENT)
         return trace_fail(reader->trace, DIAG_LIMIT,
                           "no table of launches starts within the limit of 256 MiB");
+    if (lbi_text_contains(line, "\"traceEvents\""))
+        return trace_fail(reader->trace, DIAG_WRONG_FORMAT,
+                          "this line is from a PyTorch trace, but the file is read as CSV; give "
+                          "each trace as a file of its own, with nothing before it");
     return true;
+}
+
+static bool skip_outside_table(struct csv_reader *reader, struct slice line)
+{
+    struct buf *skipped = &reader->skipped;
+
+    if (skipped->length > (size_t)2 * SKIPPED_BYTES_KEPT) {
+        const struct slice all = buf_slice(skipped);
+        const size_t start = slice_find(all, all.length - SKIPPED_BYTES_KEPT, '\n') + 1;
+        reader->first_skipped += lbi_text_count_lines(slice_range(all, 0, start));
+        skipped->length -= start;
+        memmove(skipped->data, skipped->data + start, skipped->length);
+    }
+    if (skipped->length == 0)
+        reader->first_skipped = reader->line_number;
+    if (!lbi_buf_append(skipped, line.data, smaller(line.length, SKIPPED_BYTES_KEPT / 2)))
+        return false;
+    return lbi_buf_append_text(skipped, "\n") && pass_over(reader, line);
 }
 
 /* What follows may be a table of something else. */
@@ -270,15 +294,30 @@ static bool take_line_in_table(struct csv_reader *reader, struct slice line)
     /* A spreadsheet may have put it in quotes. */
     const struct slice message = slice_starts(line, "\"") ? slice_from(line, 1) : line;
 
-    if (announces_nsys_report(message))
-        return end_table(reader);
+    if (announces_nsys_report(message)) {
+        reader->expected = OTHER_REPORT;
+        return true;
+    }
     if (slice_starts(message, "==PROF== Connected"))
-        reader->expects_program_output = true;
+        reader->expected = PROGRAM_OUTPUT;
     if (lbi_text_trim(line).length == 0 || slice_starts(message, "=="))
         return true;
-    if (reader->expects_program_output && !resembles_row(reader, line))
-        return pass_over(reader, line);
-    return parse_line(reader, line);
+    if (reader->table.layout->has_remarks && reader->expected == ONLY_ROWS &&
+        csv_is_text(&reader->table, line, reader->delimiter))
+        reader->expected = REMARK;
+    if (reader->expected == ONLY_ROWS)
+        return parse_line(reader, line);
+
+    if (csv_is_launch(&reader->table, line, reader->delimiter)) {
+        if (reader->expected != PROGRAM_OUTPUT)
+            reader->expected = ONLY_ROWS;
+        return parse_line(reader, line);
+    }
+    if (reader->expected == OTHER_REPORT)
+        return end_table(reader) && skip_outside_table(reader, line);
+    if (reader->expected == PROGRAM_OUTPUT && resembles_row(reader, line))
+        return parse_line(reader, line);
+    return pass_over(reader, line);
 }
 
 static bool take_line(struct csv_reader *reader)
@@ -290,14 +329,14 @@ static bool take_line(struct csv_reader *reader)
         return parse_line(reader, line);
     reader->trace->place = at_line(reader->trace->place, reader->line_number, 1);
 
-    const struct header header = header_in(reader->trace, line, reader->layouts);
+    const struct header header = csv_header_in(reader->trace, line, reader->layouts);
     if (header.kind == HEADER)
         return start_table(reader, header, line);
     if (reader->table.layout)
         return take_line_in_table(reader, line);
     if (header.kind == NAMES_WITHOUT_SIZES)
         reader->saw_names_without_sizes = true;
-    return pass_over(reader, line);
+    return skip_outside_table(reader, line);
 }
 
 static size_t find_line_end(struct slice text)
@@ -362,6 +401,7 @@ static bool read_all(struct csv_reader *reader)
         if (!trace_read_chunk(trace))
             return false;
     }
+    reader->lacks_line_end = reader->line.length > 0;
     if (!take_line(reader))
         return false;
     if (reader->is_row_open)
@@ -377,6 +417,7 @@ bool csv_read(struct trace *trace, const struct csv_layout *const *layouts)
                                 .layouts = layouts,
                                 .line = buf_new(trace->ctx),
                                 .line_number = 1,
+                                .skipped = buf_new(trace->ctx),
                                 .table = csv_table_new(trace, NULL),
                                 .cell_text = buf_new(trace->ctx),
                                 .cell_ends = buf_new(trace->ctx)};
@@ -388,6 +429,7 @@ bool csv_read(struct trace *trace, const struct csv_layout *const *layouts)
     csv_free(&reader.parser);
     csv_table_free(&reader.table);
     lbi_buf_free(&reader.line);
+    lbi_buf_free(&reader.skipped);
     lbi_buf_free(&reader.cell_text);
     lbi_buf_free(&reader.cell_ends);
     return ok;

@@ -5,7 +5,6 @@
 #include "programs/launches/csv_table.h"
 
 /* `layouts` ends with NULL. */
-bool csv_holds_header(struct trace *trace, const struct csv_layout *const *layouts);
 bool csv_read(struct trace *trace, const struct csv_layout *const *layouts);
 
 #endif

@@ -1,6 +1,7 @@
 #include "programs/launches/csv_table.h"
 
 #include "base/text.h"
+#include "programs/launches/name_text.h"
 #include "programs/launches/number.h"
 
 struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout)
@@ -21,8 +22,16 @@ void csv_table_free(struct csv_table *table)
     lbi_arena_free(&table->gathered_keys);
 }
 
-static const char *spelling_of(const struct csv_column *column, struct slice name)
+/* Where "(ns)" starts in "Duration (ns)", or the length. */
+static size_t find_bracket(struct slice heading)
 {
+    return slice_ends(heading, ")") ? slice_find(heading, 0, '(') : heading.length;
+}
+
+static const char *spelling_of(const struct csv_column *column, struct slice heading)
+{
+    const struct slice name = lbi_text_trim(slice_range(heading, 0, find_bracket(heading)));
+
     for (size_t i = 0; i < MOST_SPELLINGS && column->spellings[i]; i++)
         if (is_same_word(name, column->spellings[i]))
             return column->spellings[i];
@@ -45,15 +54,14 @@ void csv_set_unit(struct csv_table *table, size_t column, struct slice unit)
 
 enum heading csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
 {
-    const size_t bracket = slice_ends(heading, ")") ? slice_find(heading, 0, '(') : heading.length;
-    const struct slice name = lbi_text_trim(slice_range(heading, 0, bracket));
-    const size_t column = csv_find_column(table->layout, name);
+    const size_t bracket = find_bracket(heading);
+    const size_t column = csv_find_column(table->layout, heading);
 
     if (column == NO_INDEX)
         return HEADING_NOT_READ;
     if (csv_has(table, column))
         return HEADING_REPEATED;
-    table->columns[column].spelling = spelling_of(&table->layout->columns[column], name);
+    table->columns[column].spelling = spelling_of(&table->layout->columns[column], heading);
     table->columns[column].position = position;
     if (bracket < heading.length)
         csv_set_unit(table, column, slice_range(heading, bracket + 1, heading.length - 1));
@@ -74,6 +82,23 @@ struct csv_cell csv_cell(const struct csv_table *table, size_t column)
         text.length = 0;
     return (struct csv_cell){text, slice_of(table->columns[column].unit),
                              table->columns[column].spelling};
+}
+
+bool csv_read_name(struct csv_table *table, struct traced_launch *launch)
+{
+    struct slice name = csv_cell(table, NAME_COLUMN).text;
+
+    if (table->layout->has_ranges)
+        name = name_without_range(name);
+    if (!trace_set_name(table->trace, launch, name))
+        return false;
+    /* Most rows repeat a name, which need not be looked at again. */
+    if (tally_name(table->trace->tally, launch->name)->last_trace == table->trace->number)
+        return true;
+    if (name_is_cut(name) && !name_may_be_altered(name))
+        return trace_fail(table->trace, DIAG_MALFORMED, "the name '%.*s' is cut short",
+                          SLICE_ARGS(name));
+    return true;
 }
 
 static bool fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
@@ -104,7 +129,7 @@ struct traced_launch *csv_gather(struct csv_table *table, const size_t *key_colu
     struct traced_launch launch = launch_of_unknown_shape();
     const struct buf *key = &table->key;
 
-    if (!trace_set_name(table->trace, &launch, csv_cell(table, NAME_COLUMN).text))
+    if (!csv_read_name(table, &launch))
         return NULL;
     if (!make_key(table, launch.name, key_columns, count))
         return NULL;
@@ -123,9 +148,16 @@ struct traced_launch *csv_gather(struct csv_table *table, const size_t *key_colu
 
 bool csv_add_gathered(struct csv_table *table)
 {
-    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct traced_launch); i++)
-        if (!trace_add(table->trace, &BUF_ITEMS(table->gathered, struct traced_launch)[i]))
+    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct traced_launch); i++) {
+        struct traced_launch *launch = &BUF_ITEMS(table->gathered, struct traced_launch)[i];
+        uint32_t *cluster = launch->shape.cluster;
+        /* Each side came in a row of its own, and some may be missing. */
+        const uint64_t sides[3] = {cluster[0], cluster[1], cluster[2]};
+
+        memset(cluster, 0, sizeof launch->shape.cluster);
+        if (!trace_set_cluster(table->trace, launch, sides) || !trace_add(table->trace, launch))
             return false;
+    }
     return true;
 }
 

@@ -10,6 +10,7 @@ enum { NAME_COLUMN = 0 };
 /* A column that a layout reads, as the profiler's versions name it. Case does not count. */
 struct csv_column {
     const char *spellings[MOST_SPELLINGS];
+    bool marks_row; /* each launch has digits here, which tell its row from other text */
 };
 
 struct csv_table;
@@ -21,6 +22,8 @@ struct csv_layout {
     const struct csv_column *columns;
     size_t column_count;
     bool has_short_rows; /* a whole row may have fewer cells than the header */
+    bool has_ranges;     /* a name may have an NVTX range before it */
+    bool has_remarks;    /* remarks and other tables may stand between rows */
     bool (*is_header)(const struct csv_table *table);
     bool (*read_row)(struct csv_table *table);
 };
@@ -49,7 +52,7 @@ struct csv_table {
 
 struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout);
 void csv_table_free(struct csv_table *table);
-/* The layout's column of that name, or NO_INDEX. */
+/* The layout's column of that name, or NO_INDEX. Parentheses at its end do not count. */
 size_t csv_find_column(const struct csv_layout *layout, struct slice name);
 
 enum heading { HEADING_TAKEN, HEADING_NOT_READ, HEADING_REPEATED };
@@ -60,6 +63,8 @@ void csv_set_unit(struct csv_table *table, size_t column, struct slice unit);
 
 bool csv_has(const struct csv_table *table, size_t column);
 struct csv_cell csv_cell(const struct csv_table *table, size_t column);
+/* Gives the launch the kernel of the current row. */
+bool csv_read_name(struct csv_table *table, struct traced_launch *launch);
 
 /* The launch that this row adds to: rows belong together if they agree in the name and in all
  * `key_columns`, wherever a spreadsheet has sorted them. NULL on failure. */

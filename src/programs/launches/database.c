@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "base/limit.h"
 #include "base/text.h"
@@ -144,6 +145,20 @@ bool database_look_for(struct database *database, const char *table, const char 
     return ok;
 }
 
+bool database_count_rows(struct database *database, const char *query, uint64_t *count)
+{
+    sqlite3_stmt *statement = NULL;
+    int code = sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL);
+
+    if (code != SQLITE_OK)
+        return fail_in_sqlite(database);
+    for (*count = 0; (code = sqlite3_step(statement)) == SQLITE_ROW;)
+        (*count)++;
+    const bool ok = code == SQLITE_DONE || fail_in_sqlite(database);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
 /* NULL reads as 0. */
 static bool read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values[SQL_COLUMN_COUNT])
 {
@@ -224,14 +239,36 @@ bool database_add_launches(struct database *database, const char *table, const c
     return ok;
 }
 
-/* The header has the size of a page at offset 16, big-endian, where 1 stands for 65536. SQLite
- * takes the missing part of a last page for zeros. */
+static uint64_t header_field(const struct trace *trace, size_t offset, size_t bytes)
+{
+    uint64_t value = 0;
+
+    for (size_t i = 0; i < bytes; i++)
+        value = value << 8 | slice_at(trace->chunk, offset + i);
+    return value;
+}
+
+static bool starts_database(const struct trace *trace, uint64_t offset)
+{
+    uint8_t magic[sizeof SQLITE_MAGIC];
+
+    return pread(trace->input.fd, magic, sizeof magic, (off_t)offset) == (ssize_t)sizeof magic &&
+           memcmp(magic, SQLITE_MAGIC, sizeof magic) == 0;
+}
+
+/* The header has the size of a page at offset 16, where 1 stands for 65536, and the number of pages
+ * at 28 (sqlite.org/fileformat.html). SQLite takes the missing part of a last page for zeros, and
+ * never looks behind it. */
 static bool check_whole_pages(struct trace *trace)
 {
-    const uint64_t field = (uint64_t)slice_at(trace->chunk, 16) << 8 | slice_at(trace->chunk, 17);
+    const uint64_t field = header_field(trace, 16, 2);
     const uint64_t page_bytes = field == 1 ? 65536 : field;
+    const uint64_t end = page_bytes * header_field(trace, 28, 4);
     const uint64_t file_bytes = (uint64_t)trace->input.status.st_size;
 
+    if (end > 0 && end < file_bytes && starts_database(trace, end))
+        return diag_fail(trace->ctx, DIAG_MALFORMED, at_offset(trace->place, end),
+                         "a second database starts here; give each as a file of its own");
     if (page_bytes > 0 && file_bytes % page_bytes == 0)
         return true;
     return diag_fail(trace->ctx, DIAG_MALFORMED, at_offset(trace->place, file_bytes),

@@ -4,6 +4,8 @@
 
 #include "programs/launches/trace.h"
 
+#define SQLITE_MAGIC "SQLite format 3" /* with its NUL */
+
 struct database {
     struct trace *trace;
     struct sqlite3 *handle;
@@ -37,6 +39,7 @@ bool database_read(struct trace *trace, const struct schema *const *schemas);
 /* Sets *found to whether the table or view is there, with `column` unless that is NULL. */
 bool database_look_for(struct database *database, const char *table, const char *column,
                        bool *found);
+bool database_count_rows(struct database *database, const char *query, uint64_t *count);
 /* Adds a launch for each row. `table` is named in messages. */
 bool database_add_launches(struct database *database, const char *table, const char *query);
 

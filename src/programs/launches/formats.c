@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "programs/launches/csv_line.h"
 #include "programs/launches/csv_reader.h"
 #include "programs/launches/gaps.h"
 #include "programs/launches/profilers.h"
@@ -50,7 +51,7 @@ static const struct format {
     bool (*read)(struct trace *trace);
     const char *refusal; /* in place of `read` */
 } formats[] = {
-    {MAGIC("SQLite format 3\0"), .read = read_database},
+    {MAGIC(SQLITE_MAGIC "\0"), .read = read_database},
     {MAGIC("NVIDIA Tegra Profiler Report"),
      .refusal = "only Nsight Systems can read its own report; export it with: "
                 "nsys export --type sqlite REPORT"},
@@ -106,8 +107,9 @@ bool formats_read(struct tally *tally, struct reporter *reporter, const char *pa
     if (ok)
         ok = read_by_format(trace);
     /* A profiler that is still writing is also the likely cause of a file that was cut short. */
-    if (trace->stream && input_confirm(&trace->input, ctx->status) != LB_OK)
+    if (trace->unpacker && input_confirm(&trace->input, ctx->status) != LB_OK)
         ok = false;
+    gaps_end_table(trace);
     if (ok)
         gaps_report(trace);
     trace_close(trace);

@@ -1,21 +1,70 @@
 #include "programs/launches/gaps.h"
 
 #include "programs/launches/name_kind.h"
+#include "programs/launches/name_text.h"
 
-static size_t name_count(const struct trace *trace)
+static struct traced_name *name_in_table(const struct trace *trace, size_t index)
 {
-    return BUF_COUNT(trace->tally->names, struct traced_name);
+    return tally_name(trace->tally, BUF_ITEMS(trace->table_names, size_t)[index]);
 }
 
-/* That is how `nsys stats -r REPORT:base` and `rocprofv3 --truncate-kernels` leave them. */
-static bool has_only_plain_names(const struct trace *trace)
+static bool is_qualified(struct slice name)
 {
-    for (size_t i = 0; i < name_count(trace); i++) {
-        const struct traced_name *name = tally_name(trace->tally, i);
-        if (name->last_trace == trace->number && name_kind_of(name->text) != PLAIN_NAME)
-            return false;
-    }
+    return name_kind_of((const char *)name.data) != PLAIN_NAME;
+}
+
+static bool is_demangled(struct slice name)
+{
+    return name_kind_of((const char *)name.data) == DEMANGLED_NAME;
+}
+
+static bool is_any(struct slice name)
+{
+    (void)name;
     return true;
+}
+
+static bool has_name(const struct trace *trace, bool (*test)(struct slice name))
+{
+    for (size_t i = 0; i < BUF_COUNT(trace->table_names, size_t); i++)
+        if (test(slice_of(name_in_table(trace, i)->text)))
+            return true;
+    return false;
+}
+
+static void mark_short(struct trace *trace, bool (*test)(struct slice name), const char *gap)
+{
+    for (size_t i = 0; i < BUF_COUNT(trace->table_names, size_t); i++) {
+        struct traced_name *name = name_in_table(trace, i);
+        if (!test(slice_of(name->text)))
+            continue;
+        name->may_be_short = true;
+        if (!trace->name_gap) {
+            trace->name_gap = gap;
+            trace->name_gap_cure = trace->profiler->for_symbols;
+        }
+    }
+}
+
+void gaps_end_table(struct trace *trace)
+{
+    if (trace->may_simplify_names && has_name(trace, name_shows_simplifying))
+        mark_short(
+            trace, is_demangled,
+            "the profiler has simplified the names, so most C++ kernels will not match them");
+    else if (trace->may_simplify_names && !has_name(trace, name_shows_no_simplifying))
+        mark_short(trace, is_demangled,
+                   "the profiler drops namespaces by default, so these names may be those of other "
+                   "kernels");
+    /* That is how `nsys stats -r REPORT:base` and `rocprofv3 --truncate-kernels` leave them. */
+    if (trace->profiler && trace->profiler->for_symbols && !has_name(trace, is_qualified))
+        mark_short(trace, is_any,
+                   "no name has a namespace or parameters; if these are C++ kernels, their names "
+                   "were shortened and will not match");
+    mark_short(trace, name_may_be_altered, "a name seems to be shortened, or to have a prefix");
+    trace->may_simplify_names = false;
+    trace->table_names.length = 0;
+    trace->tally->tables_ended++;
 }
 
 /* `cure` may be NULL. */
@@ -27,30 +76,19 @@ static void warn(const struct trace *trace, const char *id, const char *gap, con
         report(trace->input.reporter, LB_WARNING, id, trace->input.name, "%s", gap);
 }
 
-static void check_names(struct trace *trace)
-{
-    const char *cure = trace->profiler->for_symbols;
-    const char *gap = NULL;
-
-    if (trace->has_simplified_names)
-        gap = "the profiler has simplified the names, so most C++ kernels will not match them";
-    else if (cure && has_only_plain_names(trace))
-        gap = "no name has a namespace or parameters; if these are C++ kernels, their names were "
-              "shortened and will not match";
-    if (!gap)
-        return;
-    warn(trace, "short-names", gap, cure);
-    for (size_t i = 0; i < name_count(trace); i++) {
-        struct traced_name *name = tally_name(trace->tally, i);
-        if (name->last_trace == trace->number)
-            name->may_be_short = true;
-    }
-}
-
 void gaps_report(struct trace *trace)
 {
     char gap[160];
 
+    if (trace->missing_launches)
+        warn(trace, "missing-launches", trace->missing_launches, NULL);
+    if (trace->nameless > 0) {
+        (void)snprintf(
+            gap, sizeof gap,
+            "the profiler did not know the kernel of %" PRIu64 " launch%s, which %s left out",
+            trace->nameless, trace->nameless == 1 ? "" : "es", trace->nameless == 1 ? "is" : "are");
+        warn(trace, "missing-launches", gap, NULL);
+    }
     if (trace->all.count == 0) {
         warn(trace, "no-launches", "this trace has no kernel launches",
              trace->profiler->for_launches);
@@ -70,5 +108,6 @@ void gaps_report(struct trace *trace)
                        trace->untimed.count, trace->all.count);
         warn(trace, "unknown-time", gap, NULL);
     }
-    check_names(trace);
+    if (trace->name_gap)
+        warn(trace, "short-names", trace->name_gap, trace->name_gap_cure);
 }

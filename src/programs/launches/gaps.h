@@ -4,7 +4,10 @@
 
 #include "programs/launches/trace.h"
 
-/* For a trace that has been read to its end. Also marks the names that may have been shortened. */
+/* Marks the names that may not be whole. Joined files may have been exported in different ways, so
+ * each table is judged alone. A trace that is not CSV is one table. */
+void gaps_end_table(struct trace *trace);
+/* For a trace that has been read to its end. */
 void gaps_report(struct trace *trace);
 
 #endif

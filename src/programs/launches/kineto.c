@@ -116,16 +116,19 @@ static bool add_kernel(struct kineto *kineto)
     const struct event *event = &kineto->event;
     struct trace *trace = kineto->trace;
     struct traced_launch launch = launch_of_unknown_shape();
-    uint64_t shared = UNKNOWN_BYTES;
+    uint64_t shared = 0;
 
     json_stream_locate(&kineto->stream);
     if (!trace_set_name(trace, &launch, buf_slice(&kineto->name)))
         return false;
     if (!read_block(kineto, &launch) || !read_duration(kineto, &launch))
         return false;
-    if (event->shared.is_present && !read_held(trace, &event->shared, "shared memory", &shared))
-        return false;
-    launch_set_total_shared(&launch, shared);
+    if (event->shared.is_present) {
+        if (!read_held(trace, &event->shared, "shared memory", &shared))
+            return false;
+        if (!trace_set_total_shared(trace, &launch, shared))
+            return false;
+    }
 
     const bool is_complete = launch.shape.threads > 0 && event->shared.is_present;
     const uint32_t id = is_complete ? 0 : correlation_id(event);

@@ -5,7 +5,6 @@
  *
  * Since 2023 both have a column Block Size, as "(16, 8, 1)". Before that, details has only a metric
  * of that name, which is the product. Numbers follow the locale, and units vary from row to row. */
-#include "base/text.h"
 #include "programs/launches/profilers.h"
 
 enum {
@@ -20,6 +19,7 @@ enum {
     THREADS,
     DURATION,
     DYNAMIC_SHARED,
+    CLUSTER_BLOCKS,
     BLOCK_X,
     BLOCK_Y,
     BLOCK_Z,
@@ -34,16 +34,17 @@ _Static_assert((size_t)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every co
 
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Kernel Name"}},
-    [ID] = {{"ID"}},
+    [ID] = {{"ID"}, .marks_row = true},
     [PROCESS] = {{"Process ID"}},
     [METRIC_NAME] = {{"Metric Name"}},
     [METRIC_UNIT] = {{"Metric Unit"}},
     [METRIC_VALUE] = {{"Metric Value"}},
-    [BLOCK] = {{"Block Size"}},
+    [BLOCK] = {{"Block Size"}, .marks_row = true},
     [THREADS] = {{"launch__block_size"}},
     [DURATION] = {{"Duration", "gpu__time_duration.sum"}},
     [DYNAMIC_SHARED] = {{"Dynamic Shared Memory Per Block",
                          "launch__shared_mem_per_block_dynamic"}},
+    [CLUSTER_BLOCKS] = {{"Cluster Size", "launch__cluster_size"}},
     [BLOCK_X] = {{"launch__block_dim_x"}},
     [BLOCK_Y] = {{"launch__block_dim_y"}},
     [BLOCK_Z] = {{"launch__block_dim_z"}},
@@ -64,20 +65,18 @@ static bool is_header(const struct csv_table *table)
     return csv_has(table, BLOCK) || csv_has(table, THREADS) || csv_has(table, BLOCK_X);
 }
 
-/* Newer versions simplify names by default. They drop namespaces, which cannot be seen, but they
- * also drop the type from "(int)16", and cut "<unnamed>::" in two. */
-static bool is_simplified(struct slice name)
+static bool read_cluster_metric(struct trace *trace, size_t metric, struct csv_cell cell,
+                                struct traced_launch *launch)
 {
-    const size_t unnamed = lbi_text_search(name, 0, "unnamed>::");
+    uint64_t blocks = 0;
 
-    if (unnamed < name.length && !slice_ends(slice_range(name, 0, unnamed), "<"))
-        return true;
-    for (size_t at = 1; at < name.length; at++) {
-        const struct slice before = slice_range(name, 0, at);
-        if (is_digit(name.data[at]) && (slice_ends(before, "<") || slice_ends(before, ", ")))
-            return true;
-    }
-    return false;
+    if (!csv_read_whole(trace, cell, &blocks))
+        return false;
+    if (metric != CLUSTER_BLOCKS)
+        launch->shape.cluster[metric - CLUSTER_X] = (uint32_t)smaller(blocks, UINT32_MAX);
+    else if (launch->shape.cluster_blocks == 0)
+        return trace_set_cluster_blocks(trace, launch, blocks);
+    return true;
 }
 
 static bool read_metric(struct trace *trace, size_t metric, struct csv_cell cell,
@@ -94,6 +93,11 @@ static bool read_metric(struct trace *trace, size_t metric, struct csv_cell cell
         return csv_read_duration(trace, cell, launch);
     case DYNAMIC_SHARED:
         return csv_read_dynamic_shared(trace, cell, SIZE_DECIMALS, launch);
+    case CLUSTER_BLOCKS:
+    case CLUSTER_X:
+    case CLUSTER_Y:
+    case CLUSTER_Z:
+        return read_cluster_metric(trace, metric, cell, launch);
     default:
         return true;
     }
@@ -118,12 +122,12 @@ static bool read_details_row(struct csv_table *table)
 
 static bool read_raw_row(struct csv_table *table)
 {
-    static const size_t metrics[] = {THREADS, DURATION, DYNAMIC_SHARED};
+    static const size_t metrics[] = {THREADS, DURATION, DYNAMIC_SHARED, CLUSTER_BLOCKS};
     struct trace *trace = table->trace;
     struct traced_launch launch = launch_of_unknown_shape();
     uint64_t sides[3];
 
-    if (!trace_set_name(trace, &launch, csv_cell(table, NAME).text))
+    if (!csv_read_name(table, &launch))
         return false;
     if (!csv_read_sides(table, BLOCK_X, sides) || !trace_set_block(trace, &launch, sides))
         return false;
@@ -145,11 +149,8 @@ static bool is_row_of_units(const struct csv_table *table)
 
 static bool read_row(struct csv_table *table)
 {
-    struct trace *trace = table->trace;
-
-    /* The versions that lack the column spell every name without types. */
-    if (csv_has(table, BLOCK) && !trace->has_simplified_names)
-        trace->has_simplified_names = is_simplified(csv_cell(table, NAME).text);
+    /* The versions that lack the column are older than the simplifying. */
+    table->trace->may_simplify_names = csv_has(table, BLOCK);
     if (is_details_page(table))
         return read_details_row(table);
     if (!is_row_of_units(table))
@@ -170,5 +171,7 @@ const struct csv_layout ncu_csv_layout = {
     .columns = columns,
     .column_count = COLUMN_COUNT,
     .has_short_rows = true,
+    .has_ranges = true,
+    .has_remarks = true,
     .is_header = is_header,
     .read_row = read_row};

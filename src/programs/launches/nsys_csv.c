@@ -4,7 +4,8 @@
  *   cuda_kern_exec_trace  a row for each launch; BlockXYZ
  *   cuda_gpu_kern_gb_sum  a row for each kernel, grid and block; BlockXYZ and Instances
  *
- * A heading carries its unit, which the user may change. */
+ * A heading carries its unit, which the user may change. With :nvtx-name, a kernel that was
+ * launched inside a range is "RANGE/KERNEL". */
 #include "programs/launches/profilers.h"
 
 enum { NAME, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK, DURATION, INSTANCES, DYNAMIC_SHARED, COLUMN_COUNT };
@@ -12,10 +13,10 @@ enum { SIZE_DECIMALS = 3 };
 
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Name", "Kernel Name"}},
-    [BLOCK_X] = {{"BlkX"}},
-    [BLOCK_Y] = {{"BlkY"}},
-    [BLOCK_Z] = {{"BlkZ"}},
-    [BLOCK] = {{"BlockXYZ"}},
+    [BLOCK_X] = {{"BlkX"}, .marks_row = true},
+    [BLOCK_Y] = {{"BlkY"}, .marks_row = true},
+    [BLOCK_Z] = {{"BlkZ"}, .marks_row = true},
+    [BLOCK] = {{"BlockXYZ"}, .marks_row = true},
     [DURATION] = {{"Duration", "Kernel Dur", "Total Time"}},
     [INSTANCES] = {{"Instances"}},
     [DYNAMIC_SHARED] = {{"DymSMem"}},
@@ -50,7 +51,7 @@ static bool read_row(struct csv_table *table)
     /* Such as "[CUDA memcpy Host-to-Device]". */
     if (launch.shape.threads == 0 && slice_starts(name, "["))
         return true;
-    if (!trace_set_name(trace, &launch, name))
+    if (!csv_read_name(table, &launch))
         return false;
     if (!csv_read_whole(trace, csv_cell(table, INSTANCES), &launch.totals.count))
         return false;
@@ -68,5 +69,6 @@ const struct csv_layout nsys_csv_layout = {
     .origin = "Nsight Systems writes launches with: " NSYS_CSV_COMMAND,
     .columns = columns,
     .column_count = COLUMN_COUNT,
+    .has_ranges = true,
     .is_header = is_header,
     .read_row = read_row};

@@ -1,23 +1,26 @@
 /* The database of `nsys export --type sqlite`.
  *
  * CUPTI_ACTIVITY_KIND_KERNEL has a row for each launch, and its names are ids in StringIds. A table
- * exists only if it has rows. mangledName came in 2022, and the cluster's sides in 2025.5. */
+ * without rows may be absent. mangledName came in 2022, and the cluster's sides in 2025.5. */
 #include "programs/launches/profilers.h"
 
 #define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
+#define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 
-/* A graph that is traced as a whole has a row here, and its kernels have none anywhere. */
-static bool warn_of_graphs(struct database *database)
+/* A graph that is traced as a whole has a row there, and its kernels have none anywhere. */
+static bool look_for_graphs(struct database *database)
 {
-    const struct input *input = &database->trace->input;
-    bool has_graphs = false;
+    bool has_table = false;
+    uint64_t graphs = 0;
 
-    if (!database_look_for(database, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", NULL, &has_graphs))
+    if (!database_look_for(database, GRAPHS, NULL, &has_table))
         return false;
-    if (has_graphs)
-        report(input->reporter, LB_WARNING, "missing-launches", input->name,
-               "the kernels inside CUDA graphs were not recorded, and may have other block sizes; "
-               "profile with: nsys profile --cuda-graph-trace=node");
+    if (has_table && !database_count_rows(database, "SELECT 1 FROM " GRAPHS " LIMIT 1", &graphs))
+        return false;
+    if (graphs > 0)
+        database->trace->missing_launches =
+            "the kernels inside CUDA graphs were not recorded, and may have other block sizes, so "
+            "no kernel gets a new thread bound; profile with: nsys profile --cuda-graph-trace=node";
     return true;
 }
 
@@ -28,7 +31,7 @@ static bool read_launches(struct database *database)
     bool has_clusters = false;
     char query[512];
 
-    if (!warn_of_graphs(database))
+    if (!look_for_graphs(database))
         return false;
     if (!database_look_for(database, KERNELS, NULL, &has_kernels))
         return false;

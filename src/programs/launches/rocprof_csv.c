@@ -2,7 +2,11 @@
  *
  * Only rocprofv3's kernel trace has the sides of a work-group; the others have their product.
  * Its counter collection has a row for each counter of each dispatch. Times are in nanoseconds,
- * and may be absent. LDS is the static and the dynamic part together. */
+ * and may be absent.
+ *
+ * The columns lds and Group_Segment_Size come from the dispatch, and are static and dynamic LDS
+ * together. LDS_Block_Size comes from the kernel's symbol, and is only the static part; and
+ * rocprof-compute copies that into LDS_Per_Workgroup. So those two say nothing of a launch. */
 #include "programs/launches/profilers.h"
 
 enum {
@@ -25,14 +29,14 @@ _Static_assert((size_t)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every co
 
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {{"Kernel_Name", "KernelName"}},
-    [BLOCK_X] = {{"Workgroup_Size_X"}},
-    [BLOCK_Y] = {{"Workgroup_Size_Y"}},
-    [BLOCK_Z] = {{"Workgroup_Size_Z"}},
-    [THREADS] = {{"Workgroup_Size", "wgr"}},
+    [BLOCK_X] = {{"Workgroup_Size_X"}, .marks_row = true},
+    [BLOCK_Y] = {{"Workgroup_Size_Y"}, .marks_row = true},
+    [BLOCK_Z] = {{"Workgroup_Size_Z"}, .marks_row = true},
+    [THREADS] = {{"Workgroup_Size", "wgr"}, .marks_row = true},
     [START] = {{"Start_Timestamp", "BeginNs"}},
     [END] = {{"End_Timestamp", "EndNs"}},
     [DURATION] = {{"DurationNs"}},
-    [LDS] = {{"LDS_Block_Size", "Group_Segment_Size", "LDS_Per_Workgroup", "lds"}},
+    [LDS] = {{"Group_Segment_Size", "lds"}},
     [DISPATCH] = {{"Dispatch_Id"}},
     [PROCESS] = {{"Process_Id"}},
     [COUNTER] = {{"Counter_Name"}},
@@ -81,11 +85,13 @@ static bool read_time(struct csv_table *table, struct traced_launch *launch)
 
 static bool read_dispatch(struct csv_table *table, struct traced_launch *launch)
 {
-    uint64_t lds = UNKNOWN_BYTES;
+    const struct csv_cell lds = csv_cell(table, LDS);
+    uint64_t bytes = 0;
 
-    if (!csv_read_whole(table->trace, csv_cell(table, LDS), &lds))
+    if (!csv_read_whole(table->trace, lds, &bytes))
         return false;
-    launch_set_total_shared(launch, lds);
+    if (lds.text.length > 0 && !trace_set_total_shared(table->trace, launch, bytes))
+        return false;
     if (!read_block(table, launch))
         return false;
     return read_time(table, launch);
@@ -107,7 +113,7 @@ static bool read_row(struct csv_table *table)
 
     if (csv_has(table, COUNTER) && csv_has(table, DISPATCH))
         return read_counter_row(table);
-    if (!trace_set_name(table->trace, &launch, csv_cell(table, NAME).text))
+    if (!csv_read_name(table, &launch))
         return false;
     if (!read_dispatch(table, &launch))
         return false;

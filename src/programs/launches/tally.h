@@ -34,6 +34,7 @@ struct traced_launch {
 struct traced_name {
     const char *text;       /* as the trace has it */
     size_t last_trace;      /* the number of the last trace that launched it, or 0 */
+    size_t last_table;      /* the same for a table, of which a CSV file may have several */
     bool may_be_short;      /* a profiler may have dropped parts of it, or put a prefix before it */
     bool may_lack_launches; /* a trace of it left out launches, of kernels that it does not name */
 };
@@ -44,6 +45,7 @@ struct tally {
     struct table name_index, launch_index;
     struct arena keys;
     size_t name_bytes;
+    size_t tables_ended;
 };
 
 static inline struct traced_launch launch_of_unknown_shape(void)

@@ -1,12 +1,8 @@
 #include "programs/launches/trace.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-#include <zlib.h>
-
 #include "base/limit.h"
 #include "base/text.h"
+#include "programs/launches/unpacker.h"
 
 /* No GPU of either vendor takes more, so a larger value is damage or a misread number. */
 enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 1024, MOST_SHARED_BYTES = 1 << 20 };
@@ -20,58 +16,30 @@ bool trace_open(struct trace *trace, struct reporter *reporter, const char *path
         return false;
     trace->place.file = trace->input.name;
     trace->is_standard_input = strcmp(path, "-") == 0;
-
-    /* zlib closes the descriptor that it is given. */
-    const int fd = fcntl(trace->input.fd, F_DUPFD_CLOEXEC, 3);
-    if (fd < 0)
-        return lbi_diag_io(trace->ctx, trace->input.name, "open", errno);
-    trace->stream = gzdopen(fd, "rb");
-    if (!trace->stream) {
-        close(fd);
-        return lbi_diag_no_memory(trace->ctx);
-    }
-    return trace_read_chunk(trace);
+    trace->table_names = buf_new(trace->ctx);
+    trace->unpacker = unpacker_new(trace->ctx, &trace->input);
+    return trace->unpacker && trace_read_chunk(trace);
 }
 
 void trace_close(struct trace *trace)
 {
-    if (trace->stream)
-        gzclose(trace->stream);
+    lbi_buf_free(&trace->table_names);
+    unpacker_free(trace->unpacker);
     input_close(&trace->input);
 }
 
 bool trace_is_compressed(const struct trace *trace)
 {
-    return !gzdirect(trace->stream);
-}
-
-static bool fail_to_read(struct trace *trace, int zlib_error, int system_error)
-{
-    const struct lb_location file = {.file = trace->input.name};
-
-    if (zlib_error == Z_ERRNO)
-        return lbi_diag_io(trace->ctx, file.file, "read", system_error);
-    if (zlib_error == Z_MEM_ERROR)
-        return lbi_diag_no_memory(trace->ctx);
-    return diag_fail(
-        trace->ctx, DIAG_MALFORMED, file, "the gzip data is %s; %" PRId64 " bytes were unpacked",
-        zlib_error == Z_BUF_ERROR ? "cut short" : "damaged", (int64_t)gztell(trace->stream));
+    return unpacker_is_gzip(trace->unpacker);
 }
 
 bool trace_read_chunk(struct trace *trace)
 {
-    const int count = gzread(trace->stream, trace->buffer, sizeof trace->buffer);
-    const int system_error = errno;
-    int zlib_error = Z_OK;
+    size_t count = 0;
 
-    /* The count alone does not tell of data that is cut short. */
-    gzerror(trace->stream, &zlib_error);
-    if (count < 0 || zlib_error != Z_OK)
-        return fail_to_read(trace, zlib_error, system_error);
-    trace->chunk = slice_make(trace->buffer, (size_t)count);
-    if (trace->input.is_whole_file && trace->input.reporter->is_terminal)
-        report_progress(trace->input.reporter, trace->input.name, (uint64_t)gzoffset(trace->stream),
-                        (uint64_t)trace->input.status.st_size);
+    if (!unpacker_read(trace->unpacker, trace->buffer, sizeof trace->buffer, &count))
+        return false;
+    trace->chunk = slice_make(trace->buffer, count);
     return true;
 }
 
@@ -144,19 +112,38 @@ bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const 
     return true;
 }
 
-bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
+bool trace_set_cluster_blocks(struct trace *trace, struct traced_launch *launch, uint64_t blocks)
+{
+    if (blocks > MOST_CLUSTER_BLOCKS)
+        return trace_fail(trace, DIAG_INVALID_VALUE,
+                          "a cluster of %" PRIu64 " has more blocks than a GPU can launch", blocks);
+    launch->shape.cluster_blocks = (uint32_t)blocks;
+    return true;
+}
+
+static bool check_shared(struct trace *trace, uint64_t bytes, const char *kind)
 {
     if (bytes > MOST_SHARED_BYTES)
         return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "%" PRIu64 " bytes of dynamic shared memory are more than a GPU has",
-                          bytes);
+                          "%" PRIu64 " bytes of %s are more than a GPU has", bytes, kind);
+    return true;
+}
+
+bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
+{
+    if (!check_shared(trace, bytes, "dynamic shared memory"))
+        return false;
     launch->shape.dynamic_shared = (uint32_t)bytes;
     return true;
 }
 
-void launch_set_total_shared(struct traced_launch *launch, uint64_t bytes)
+bool trace_set_total_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
 {
+    if (!check_shared(trace, bytes, "shared memory"))
+        return false;
     launch->shape.dynamic_shared = bytes == 0 ? 0 : UNKNOWN_BYTES;
+    launch->shape.shared = (uint32_t)bytes;
+    return true;
 }
 
 void launch_set_time(struct traced_launch *launch, uint64_t ns)
@@ -184,6 +171,13 @@ bool trace_add(struct trace *trace, const struct traced_launch *launch)
         return false;
     totals_add(&tally_launch(trace->tally, index)->totals, launch->totals);
     name->last_trace = trace->number;
+    if (name->last_table <= trace->tally->tables_ended) {
+        name->last_table = trace->tally->tables_ended + 1;
+        if (!lbi_buf_append(&trace->table_names, &launch->name, sizeof launch->name))
+            return false;
+    }
+    if (trace->missing_launches)
+        name->may_lack_launches = true;
     totals_add(&trace->all, launch->totals);
     if (launch->shape.threads == 0)
         totals_add(&trace->unsized, launch->totals);

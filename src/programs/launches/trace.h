@@ -20,15 +20,19 @@ struct trace {
     size_t number; /* from 1 */
     struct input input;
     bool is_standard_input;
-    struct gzFile_s *stream;
+    struct unpacker *unpacker;
     struct slice chunk; /* what was last read; empty at the end */
 
     /* The format keeps these up to date. */
     struct lb_location place;
     const struct profiler *profiler;
-    bool has_simplified_names;
+    bool may_simplify_names;      /* the profiler of the current table does so by default */
+    const char *missing_launches; /* why some were not recorded, and the cure; or NULL */
+    uint64_t nameless;            /* launches of kernels that the profiler itself did not know */
 
-    struct totals all, unsized, untimed; /* of its launches */
+    struct buf table_names;               /* of size_t: those that the current table launches */
+    const char *name_gap, *name_gap_cure; /* of the first table with short names, or NULL */
+    struct totals all, unsized, untimed;  /* of its launches */
     uint8_t buffer[TRACE_CHUNK_BYTES];
 };
 
@@ -47,10 +51,10 @@ bool trace_set_name(struct trace *trace, struct traced_launch *launch, struct sl
 bool trace_set_block(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3]);
 bool trace_set_threads(struct trace *trace, struct traced_launch *launch, uint64_t threads);
 bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3]);
+bool trace_set_cluster_blocks(struct trace *trace, struct traced_launch *launch, uint64_t blocks);
 bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes);
-
 /* Static and dynamic together. That tells the dynamic part only where it is 0. */
-void launch_set_total_shared(struct traced_launch *launch, uint64_t bytes);
+bool trace_set_total_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes);
 void launch_set_time(struct traced_launch *launch, uint64_t ns);
 
 bool trace_add(struct trace *trace, const struct traced_launch *launch);
