@@ -1,13 +1,13 @@
-/* Checks edited PTX against a real driver. scripts/gpu-check builds and runs it.
+/* Checks our results against a real driver. The script `run` beside it makes its inputs.
  *
- *     gpu-check                   prints the GPU's architecture, or exits 77
- *     gpu-check TILE.ptx RULES    runs the checks; RULES is what ptx-tune chose
- *     gpu-check FILE.cubin        compares the figures of its kernels with the driver's */
-#include <cuda.h>
+ *     gpu-check                         prints the GPU's architecture, or exits 77
+ *     gpu-check edits TILE.ptx RULES    runs edited PTX; RULES is ptx-tune's cure for spills
+ *     gpu-check figures FILE.cubin      compares the figures of its kernels with the driver's
+ *     gpu-check launches HUNGRY.cubin   compares cannot-launch with what the driver refuses */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "support/outcome.h"
+#include "gpu/launches.h"
 
 enum {
     THREADS = 1 << 17,
@@ -17,31 +17,6 @@ enum {
     TIMED_RUNS = 20,
     EXIT_SKIPPED = 77
 };
-
-struct bench {
-    struct slice ptx;
-    char arch[16];
-    int major;
-    CUdeviceptr in, out;
-    float *expected, *actual;
-    int failures;
-};
-
-static void must(CUresult result, const char *call)
-{
-    if (result == CUDA_SUCCESS)
-        return;
-    (void)fprintf(stderr, "gpu-check: %s failed with error %d\n", call, (int)result);
-    exit(EXIT_FAILURE);
-}
-
-#define MUST(call) must((call), #call)
-
-static void expect(struct bench *bench, bool holds, const char *claim)
-{
-    (void)printf("%s: %s\n", holds ? "ok" : "FAILED", claim);
-    bench->failures += !holds;
-}
 
 static CUfunction load(const struct bench *bench, const char *rules)
 {
@@ -62,13 +37,6 @@ static CUfunction load(const struct bench *bench, const char *rules)
 }
 
 #define WITH(bounds) "rules: [{kernel: tile, " bounds "}]"
-
-static uint32_t attribute(CUfunction function, CUfunction_attribute which)
-{
-    int value = 0;
-    MUST(cuFuncGetAttribute(&value, which, function));
-    return (uint32_t)value;
-}
 
 /* A cluster of 0 is none. */
 static CUresult launch(struct bench *bench, CUfunction function, unsigned block, unsigned cluster)
@@ -272,6 +240,7 @@ static void run_checks(struct bench *bench, const char *tuned_rules)
     MUST(cuMemcpyHtoD(bench->in, actual, INPUTS * sizeof(float)));
 
     CUfunction plain = load(bench, NULL);
+    CUfunction spilling = load(bench, WITH("max_threads: 1024"));
     CUfunction tuned = load(bench, tuned_rules);
     expect(bench, compute(bench, plain, 256, 0, expected) && expected[OUTPUTS - 1] > 0,
            "the kernel runs as it stands");
@@ -282,37 +251,49 @@ static void run_checks(struct bench *bench, const char *tuned_rules)
     else
         (void)puts("skipped: this GPU has no clusters");
     expect(bench, unchanged(bench, tuned, 256, 0), "results after tuning are unchanged");
-    print_time(bench, plain, "before tuning");
+    expect(bench,
+           attribute(tuned, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) <
+               attribute(spilling, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+           "the driver reports less local memory after tuning");
+    print_time(bench, spilling, "before tuning");
     print_time(bench, tuned, "after tuning");
+}
+
+static void check_edits(struct bench *bench, const char *ptx_path, const char *rules_path)
+{
+    const struct slice rules = read_whole_file(rules_path);
+    char *rules_text = strndup((const char *)rules.data, rules.length);
+
+    bench->ptx = read_whole_file(ptx_path);
+    run_checks(bench, rules_text);
+    free(rules_text);
+    free((void *)rules.data);
+    free((void *)bench->ptx.data);
 }
 
 int main(int argc, char **argv)
 {
     struct bench bench = {0};
-    CUdevice device = 0;
     CUcontext context = NULL;
     int minor = 0;
 
-    if (cuInit(0) != CUDA_SUCCESS || cuDeviceGet(&device, 0) != CUDA_SUCCESS)
+    if (cuInit(0) != CUDA_SUCCESS || cuDeviceGet(&bench.device, 0) != CUDA_SUCCESS)
         return EXIT_SKIPPED;
-    MUST(cuDeviceGetAttribute(&bench.major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
-    MUST(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+    MUST(cuDeviceGetAttribute(&bench.major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                              bench.device));
+    MUST(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, bench.device));
     (void)snprintf(bench.arch, sizeof bench.arch, "sm_%d%d", bench.major, minor);
     if (argc == 1)
         return puts(bench.arch) < 0;
-    MUST(cuDevicePrimaryCtxRetain(&context, device));
+    MUST(cuDevicePrimaryCtxRetain(&context, bench.device));
     MUST(cuCtxSetCurrent(context));
-    if (argc == 2) {
-        check_figures(&bench, argv[1]);
-        return bench.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-
-    const struct slice rules = read_whole_file(argv[2]);
-    char *rules_text = strndup((const char *)rules.data, rules.length);
-    bench.ptx = read_whole_file(argv[1]);
-    run_checks(&bench, rules_text);
-    free(rules_text);
-    free((void *)rules.data);
-    free((void *)bench.ptx.data);
+    if (argc == 4 && strcmp(argv[1], "edits") == 0)
+        check_edits(&bench, argv[2], argv[3]);
+    else if (argc == 3 && strcmp(argv[1], "figures") == 0)
+        check_figures(&bench, argv[2]);
+    else if (argc == 3 && strcmp(argv[1], "launches") == 0)
+        check_launches(&bench, argv[2]);
+    else
+        expect(&bench, false, "the arguments name a check");
     return bench.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
