@@ -203,6 +203,18 @@ class Rewrite(PackageCase):
         error = self.error_of(launchbounds.rewrite, module(), RULES, strict=True)
         self.assertIn("unused-rule", [diagnostic.name for diagnostic in error.diagnostics])
 
+    def test_strict_refuses_empty_rules(self):
+        for rules in "", "# none\n", "rules: []":
+            diagnostic, = self.error_of(launchbounds.rewrite, ptx(), rules, strict=True).diagnostics
+            self.assertEqual(diagnostic.name, "unused-rule")
+
+    def test_strict_refuses_a_key_that_compiled_code_cannot_take(self):
+        code, rules = (CASES / "amdgpu/v5.hsaco").read_bytes(), "rules: [{kernel: plain, waves_per_eu: 8}]"
+        diagnostic, = self.error_of(launchbounds.rewrite, code, rules, strict=True).diagnostics
+        self.assertEqual((diagnostic.severity, diagnostic.name), ("error", "read-only"))
+        with self.assertWarnsRegex(launchbounds.DiagnosticWarning, "read-only"):
+            self.assertEqual(launchbounds.rewrite(code, rules), code)
+
     def test_a_file_name_in_a_str_is_explained(self):
         for name in "bounds.yaml", "my rules/bounds.yml", "~/conf/bounds", str(self.write("a: b", RULES)):
             self.assertIn(f"pass pathlib.Path({name!r})", str(self.error_of(launchbounds.rewrite, ptx(), name)))
@@ -295,6 +307,16 @@ class Calls(PackageCase):
     def test_ctrl_c_reaches_the_caller(self):
         result = self.run_program(sys.executable, "-B", "-c", INTERRUPT, input=ptx(), env={"PYTHONPATH": PACKAGE})
         self.assertEqual((result.out, result.err), ("interrupted\n", ""))
+
+    def test_a_small_stack_for_threads_is_neither_used_nor_changed(self):
+        program = """if True:
+            import launchbounds, sys, threading
+            threading.stack_size(65536)
+            kernel, = launchbounds.kernels(launchbounds.rewrite(sys.argv[1], "rules: [{kernel: '*', max_threads: 64}]"))
+            print(kernel.bounds.max_threads, threading.stack_size())"""
+        result = self.run_program(sys.executable, "-B", "-c", program, module("_Z1kI" + "P" * 4000 + "iEvv"),
+                                  env={"PYTHONPATH": BUILD / "python"})
+        self.assertEqual(result.out, "(64, 1, 1) 65536\n")
 
     def test_nothing_is_leaked(self):
         library = launchbounds._c.library

@@ -51,8 +51,8 @@ def rewrite(module: str | bytes | bytearray | memoryview, rules: str | os.PathLi
     a bytearray gives a bytearray, and any other buffer gives bytes. PTX that ends with a NUL, as NVRTC's
     does, keeps it.
 
-    `rules` is the text of a rules file, or a path object that names one. With `strict`, a rule that
-    matches no kernel is an error.
+    `rules` is the text of a rules file, or a path object that names one. With `strict`, rules that do
+    nothing are an error: an empty text, a rule that matches no kernel, or a key that the module can no longer take.
 
     Raises Error if the module or the rules cannot be read, or an edit is refused; and OSError if a rules
     file cannot be opened. Warnings have the category DiagnosticWarning.

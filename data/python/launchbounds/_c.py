@@ -63,12 +63,14 @@ class lb_options(Structure):
 class lb_figures(Structure):
     _fields_ = [("size", c_size_t), ("registers", c_uint32), ("scalar_registers", c_uint32), ("shared_bytes", c_uint32),
                 ("stack_bytes", c_uint32), ("spills", c_uint32), ("barriers", c_uint32),
-                ("launchable_threads", c_uint32), ("cannot_launch", c_int)]
+                ("launchable_threads", c_uint32), ("cannot_launch", c_int), ("scalar_spills", c_uint32),
+                ("accumulator_registers", c_uint32), ("wave_size", c_uint32), ("noted_registers", c_uint32),
+                ("noted_scalar_registers", c_uint32), ("noted_spills", c_uint32), ("noted_scalar_spills", c_uint32)]
 
 
 class lb_occupancy(Structure):
     _fields_ = [("size", c_size_t), ("blocks", c_uint32), ("waves", c_uint32), ("max_waves", c_uint32),
-                ("limit", c_char_p), ("threads", c_uint32), ("percent", c_uint32)]
+                ("limit", c_char_p), ("threads", c_uint32), ("percent", c_uint32), ("shared_bytes", c_uint32)]
 
 
 # The build makes this symbolic link. It leads to the library that was built or installed with the package.

@@ -1,4 +1,4 @@
-"""One call of lb_process, with a context of its own, so that calls share nothing and need no lock.
+"""One call of lb_process, with a context of its own, so that calls share nothing while they run.
 
 An exception cannot pass through C. When one leaves a callback, ctypes prints it and carries on, and the
 result would lack a kernel, a diagnostic or part of the module. So each callback keeps its exception, and
@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import os
 import threading
 from collections.abc import Callable
 
@@ -23,6 +24,32 @@ from ._kernels import Kernel, read_kernel
 
 # ctypes.string_at takes its length as an int.
 _LONGEST_COPY = 1 << 30
+
+# The warnings that say that a rule did nothing.
+_STRICT_WARNINGS = b"error=unused-rule", b"error=read-only"
+
+# launchbounds(3) asks for 1 MiB, and the callbacks run Python on top of that.
+_STACK_BYTES = 4 << 20
+_stack_size_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """The thread that held it at a fork does not exist in the child."""
+    global _stack_size_lock
+    _stack_size_lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def _start_with_whole_stack(thread: threading.Thread) -> None:
+    """Python has one stack size for all new threads, which the program may have made small for its own."""
+    with _stack_size_lock:
+        programs_size = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(programs_size)
 
 
 def _input(name: bytes | None, data: bytes) -> _c.lb_input:
@@ -44,8 +71,9 @@ class Call:
         options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_ONLY_INPUT)
 
         def steps(ctx: int, rules: int) -> None:
-            if strict:
-                self.status = library.lb_ctx_set_warning(ctx, b"error=unused-rule")
+            for warning in _STRICT_WARNINGS:
+                if strict and self.status == _c.LB_OK:
+                    self.status = library.lb_ctx_set_warning(ctx, warning)
             if self.status == _c.LB_OK:
                 self.status = library.lb_rules_read_yaml(rules, _input(rules_name, rules_text))
             if self.status == _c.LB_OK:
@@ -64,7 +92,7 @@ class Call:
     def _run(self, steps: Callable[[int, int], None]) -> None:
         # If the wait is interrupted, the thread still ends by itself. It holds all that the library points to.
         thread = threading.Thread(target=self._run_in_context, args=(steps,), name="launchbounds")
-        thread.start()
+        _start_with_whole_stack(thread)
         thread.join()
         if self._exceptions:
             raise self._exceptions[0]

@@ -34,6 +34,9 @@ class Resources:
     stack_bytes: int | None  # per thread, callees included
     spills: int | None  # spill and refill instructions in a cubin; spilled VGPRs on AMDGPU
     launchable_threads: int | None  # the largest block that the code and its bounds allow
+    scalar_spills: int | None  # this and the next two: AMDGPU only
+    accumulator_registers: int | None  # AGPRs
+    wave_size: int | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Occupancy:
     waves: int  # NVIDIA: warps per SM. AMDGPU: waves per SIMD
     max_waves: int  # the most that the hardware holds, in the same unit
     limit: str  # the limiting resource, such as "registers"
+    percent: int  # of the wave slots that whole blocks fill
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,10 @@ def _read_resources(kernel: int) -> Resources | None:
                      shared_bytes=_recorded(figures.shared_bytes),
                      stack_bytes=_recorded(figures.stack_bytes),
                      spills=_recorded(figures.spills),
-                     launchable_threads=_recorded(figures.launchable_threads))
+                     launchable_threads=_recorded(figures.launchable_threads),
+                     scalar_spills=_recorded(figures.scalar_spills),
+                     accumulator_registers=_recorded(figures.accumulator_registers),
+                     wave_size=_recorded(figures.wave_size))
 
 
 def _read_occupancy(kernel: int) -> Occupancy | None:
@@ -110,7 +117,7 @@ def _read_occupancy(kernel: int) -> Occupancy | None:
     if library.lb_kernel_occupancy(kernel, _c.LB_BEFORE, occupancy) != _c.LB_OK:
         return None
     return Occupancy(threads=occupancy.threads, blocks=occupancy.blocks, waves=occupancy.waves,
-                     max_waves=occupancy.max_waves, limit=_c.text(occupancy.limit))
+                     max_waves=occupancy.max_waves, limit=_c.text(occupancy.limit), percent=occupancy.percent)
 
 
 def read_kernel(kernel: int) -> Kernel:
