@@ -112,6 +112,14 @@ static bool is_gpu_code_or_container(struct kind kind)
     return kind.container || (kind.format && !kind.format->is_compiler_input);
 }
 
+static bool never_runs_on_a_gpu(const struct walk *walk, const struct member *member,
+                                struct kind kind)
+{
+    if (member->is_host_entry && kind.unreadable)
+        return true;
+    return walk->was_linked && !kind.container && !(kind.format && kind.format->stream);
+}
+
 static void process_member(struct walk *walk, const struct container *container,
                            const struct member *member)
 {
@@ -119,7 +127,7 @@ static void process_member(struct walk *walk, const struct container *container,
     const struct kind kind = lbi_detect_bytes(member->bytes);
     struct splice splice = lbi_splice_new(run->ctx, run->file);
 
-    if (walk->was_linked && !kind.container && !(kind.format && kind.format->stream))
+    if (never_runs_on_a_gpu(walk, member, kind))
         return;
     if (is_foreign(run, kind)) {
         walk->foreign++;
@@ -238,7 +246,7 @@ static void check_members(const struct walk *walk, struct kind kind)
     const bool others_are_amd = run->options.vendor == LB_NVIDIA;
     const char *other_vendor = others_are_amd ? "AMD" : "NVIDIA";
 
-    if (walk->modules == 0 && walk->missed > 0) {
+    if (walk->modules == 0 && walk->missed > 0 && run->skipped_members == 0) {
         check_only_missed(run);
     } else if (walk->modules == 0 && walk->foreign > 0 && run->skipped_members == 0) {
         lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,

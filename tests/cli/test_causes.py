@@ -53,7 +53,8 @@ class Inputs(Case):
                             ("define BUILD\n\tcc k.c\nendef\n", "unknown kind"),
                             ("declare -a kernels\n", "unknown kind"), ("target remote :1234\n", "unknown kind"),
                             ("attributes of a kernel\n", "unknown kind"), ("$size = 64\n", "unknown kind"),
-                            ("%0 = gpu.thread_id x\n", "unknown kind")]:
+                            ('text = ".amdhsa_kernel k"\n', "unknown kind"),
+                            ("# See .amdgpu_metadata\n", "unknown kind"), ("%0 = gpu.thread_id x\n", "unknown kind")]:
             for program in "ptx-fix", "amdgpu-note-patch":
                 with self.subTest(text, program=program):
                     result = self.run_program(program, "--check", "-", input=text, status=2, ids=["wrong-format"])

@@ -86,6 +86,13 @@ class Containers(Case):
         edited = self.patch("--reqd", "8", "-", input=mixed, ids=["skipped-member"] * 2).bytes
         self.assertEqual([edited[at:at + size] for _, at, size in layouts.bundle_entries(edited)][::2], [b"???", b"!"])
 
+    def test_an_edit_or_a_check_does_not_pass_over_bitcode(self):
+        mixed = layouts.bundle({"later": b"BC\xc0\xde", "code": OBJECT})
+        self.assertEqual(self.patch("--reqd", "8", "-", input=mixed, status=1, ids=["skipped-member", "unchecked"]).out, "")
+        self.assertNotEqual(self.patch("-Wno-skipped-member", "--reqd", "8", "-", input=mixed, ids=[]).bytes, mixed)
+        self.patch("--check", SAMPLES / "hip-rdc.o", status=1, ids=["skipped-member"] * 2 + ["unchecked"])
+        self.patch("--reqd", "8", "-", input=layouts.bundle({"host-x86_64": b"BC\xc0\xde", "code": OBJECT}), ids=[])
+
     def test_damage_is_refused_with_its_offset(self):
         first = 32 + 24 + len(layouts.bundle_entries((SAMPLES / "plain.hipfb").read_bytes())[0][0])
         damaged = {

@@ -3,7 +3,7 @@ import csv
 import itertools
 import re
 
-from support.harness import CASES, Case, cuda_root, llvm_versions, main
+from support.harness import CASES, SAMPLES, Case, cuda_release, cuda_root, llvm_versions, main
 
 CUDA = """#define KERNEL __attribute__((global))
 namespace app {
@@ -149,6 +149,70 @@ class Compilers(Case):
         self.assertIn("LLVM_DIS", self.fix("--from-ir", "k.bc", "-", status=2, env={"LLVM_DIS": "none"}).err)
         self.run_program("llvm-dis-22", "--version")
         self.assertIn("failed with status", self.fix("--from-ir", "-", "k.ptx", input=b"BC\xc0\xde" + b"\1" * 99, status=2).err)
+
+
+class HostFiles(Case):
+    KERNEL = 'extern "C" __attribute__((global)) void k(float *p) { *p = 1; }\n'
+    HIP = ("struct dim3 { unsigned x, y, z; };\n"
+           'extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n' + KERNEL)
+    OPENMP = "void f(float *y) {\n#pragma omp target map(y[:1])\n  *y = 1;\n}\n"
+
+    def audit(self, program, rule, *inputs, **checks):
+        return self.run_program(program, "--audit", "--rules", self.write("r.yaml", f"rules: [{rule}]"), *inputs, **checks)
+
+    def test_gpu_code_that_cannot_be_read_is_not_taken_for_host_code(self):
+        self.write("k.cu", self.KERNEL)
+        self.write("k.hip", self.HIP)
+        self.write("host.c", "int f(void) { return 1; }")
+        self.write("kpack.s", '.section .hip_fatbin,"a",@nobits\n.zero 64\n.section .rocm_kpack_ref,"a"\n.ascii "k.kpack"\n')
+        self.write("debug.s", '.section .nv_fatbin,"a",@nobits\n.zero 64\n')
+        hip = "clang-22", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "k.hip"
+        builds = [(("nvcc", "-Xcompiler", "-flto", "k.cu"), "GCC's IR"), ((*hip, "-flto"), "LLVM's bitcode"),
+                  ((*hip, "--cuda-host-only"), "another file"), (("cc", "kpack.s"), ".kpack"),
+                  (("cc", "debug.s"), "taken out")]
+        for name in "gfx906.hsaco", "plain.fatbin", "plain.hipfb", "ccob-v2.hipfb", "kernels.ptx":
+            builds.append((("cc", self.write(name + ".s", f'.data\n.incbin "{SAMPLES / name}"\n')), "among its data"))
+        readable = SAMPLES / "gfx906.hsaco"
+        for build, where in builds:
+            with self.subTest(build):
+                self.run_program(*build, "-c", "-o", "k.o")
+                (self.dir / "k.a").unlink(missing_ok=True)
+                self.run_program("ar", "rc", "k.a", "k.o")
+                for inputs in ("k.o", readable), (readable, "k.a"):
+                    result = self.audit("amdgpu-note-patch", "{kernel: '*', max_spills: 0}", *inputs, status=1, ids=["unchecked"])
+                    self.assertIn(where, result.err)
+                self.patch("--check", readable, "k.o", status=1, ids=["unchecked"])
+                self.patch("--check", "-Wno-skipped-member", readable, "k.o", ids=[])
+                self.fix("--list", "k.o", status=2, ids=["skipped-member", "wrong-format"])
+        self.run_program("cc", "-flto", "-c", "host.c")
+        self.patch("--check", readable, "host.o", ids=[])
+
+    def test_each_vendors_part_of_an_openmp_object(self):
+        self.write("k.c", self.OPENMP)
+        self.run_program("clang-22", "-fopenmp", "--offload-arch=gfx90a,sm_80", "-nogpulib", "-nogpuinc", "-c", "k.c")
+        self.assertIn("bitcode for AMD GPUs", self.patch("--list", "k.o", ids=["skipped-member"]).err)
+        self.assertEqual([k["arch"] for k in self.kernels("ptx-fix", "k.o", ids=[])], ["sm_80"])
+
+    def test_the_linked_cubin_decides(self):
+        self.write("k.cu", '__device__ float f(float *p);\nextern "C" __global__ void k(float *p) { *p = f(p); }\n')
+        self.write("f.cu", "__device__ float f(float *p) { return p[1]; }\n")
+        rule = "{kernel: k, launches: [{block: 256}]}"
+        self.run_program("nvcc", "-dc", "-Xcompiler", "-fPIC", "k.cu", "f.cu")
+        self.run_program("nvcc", "-shared", "-Xcompiler", "-fPIC", "k.o", "f.o", "-o", "linked.so")
+        self.audit("ptx-fix", rule, "linked.so", ids=[])
+        self.assertEqual([k["format"] for k in self.kernels("ptx-fix", "linked.so")], ["cubin", "ptx"])
+        # Other code in .nv_fatbin does not make this library a linked one.
+        self.run_program("nvcc", "-c", "-Xcompiler", "-fPIC", self.write("other.cu", "__global__ void other() {}"))
+        self.run_program("cc", "-shared", "k.o", "other.o", "-o", "unlinked.so")
+        self.assertIn("does not record its registers", self.audit("ptx-fix", rule, "unlinked.so", status=1).err)
+
+    def test_a_fatbin_shows_that_a_cubin_is_for_a_family(self):
+        if cuda_release() < (12, 9):
+            self.skipTest("families came with CUDA 12.9")
+        self.write("k.cu", self.KERNEL.replace("void", "void __launch_bounds__(128)"))
+        for virtual, real, ids in ("100f", "100f", []), ("100f", "103", []), ("100", "100", ["unused-rule"]):
+            self.run_program("nvcc", "-fatbin", "-gencode", f"arch=compute_{virtual},code=sm_{real}", "k.cu")
+            self.audit("ptx-fix", "{kernel: k, arch: sm_100f, max_threads: 128}", "k.fatbin", status=len(ids), ids=ids)
 
 
 main()

@@ -8,6 +8,10 @@ CUDA = """extern "C" __attribute__((global)) void one(float *p, int n) { p[n] = 
 extern "C" __attribute__((global)) __attribute__((launch_bounds(512, 1))) void two(float *p) { *p = 2; }"""
 OPENCL = """kernel void one(global int *p) { p[0] = 1; }
 kernel __attribute__((work_group_size_hint(8, 1, 1))) void two(global int *p) { p[1] = 2; }"""
+BODY = """ATTRIBUTES kernel void k(global int *p) {
+  p[__builtin_amdgcn_workitem_id_x() < 256] = __builtin_amdgcn_workgroup_size_x();
+}"""
+AMDGCN = "-target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O2".split()
 HIP = "-x hip -nogpuinc -nogpulib --offload-arch=gfx90a --cuda-device-only".split()
 
 
@@ -68,6 +72,45 @@ class Edits(Case):
                     self.run_program(f"llc-{version}", "-filetype=obj", "-o", "k.o", input=edited)
                     self.assertEqual(launch_keys(self.run_program("llvm-readobj-22", "--notes", "k.o").out),
                                      {"one": one, "two": {"hint": [8, 1, 1], "max_flat": [256]}})
+
+    def test_an_edit_of_opencl_before_the_optimiser_equals_one_of_the_source(self):
+        def source(attribute):
+            return self.write("k.cl", BODY.replace("ATTRIBUTES", attribute and f"__attribute__(({attribute}))"))
+
+        required, wide = "reqd_work_group_size({}, 1, 1)".format, "amdgpu_flat_work_group_size(1, 1024)"
+        for version in 22, 23:
+            for before, options, after in [
+                    (required(64), "--reqd 128", required(128)), ("", "--max-flat-workgroup-size 1024", wide),
+                    (required(64), "--strip reqd --max-flat-workgroup-size 1024", wide),
+                    ("work_group_size_hint(8, 1, 1), amdgpu_waves_per_eu(8)", "--strip all", "")]:
+                with self.subTest(version=version, options=options):
+                    text = self.compile(version, *AMDGCN, "-Xclang", "-disable-llvm-passes", source(before))
+                    self.write("k.ll", self.patch("--force", *options.split(), "-", input=text).out)
+                    edited, wanted = (self.run_program(f"clang-{version}", *AMDGCN, "-S", path, "-o", "-").out
+                                      for path in ("k.ll", source(after)))
+                    self.assertEqual(edited, wanted)
+
+    def test_clang_23_shows_each_key(self):
+        self.write("k.cu", CUDA)
+        nvptx = "-target", "nvptx64-nvidia-cuda", "-march=sm_90", "-Xclang", "-target-feature", "-Xclang", "+ptx80"
+        text = self.compile(23, "k.cu", "-O3", "--cuda-device-only", "-nocudainc", "-nocudalib", "-w", "--cuda-path=none",
+                            "--cuda-gpu-arch=sm_90", *nvptx[3:])
+        self.write("k.ll", self.fix("--launch-bounds", "256,2,4", "--maxnreg", "40", "-", input=text).out)
+        expected = {"maxntid": [256], "minnctapersm": [2], "maxclusterrank": [4], "maxnreg": [40]}
+        self.assertEqual(directives(self.run_program("clang-23", *nvptx, "-S", "k.ll", "-o", "-").out),
+                         {"one": expected, "two": expected})
+
+    def test_a_rule_reaches_what_clang_23_writes_with_the_gpu_in_the_triple(self):
+        self.write("k.cl", OPENCL)
+        rules = self.write("r.yaml", "rules: [{kernel: one, arch: gfx90a, required_threads: [16, 4]}]")
+        clang = "clang-23", "-target", "amdgpu9.0a-amd-amdhsa", "-nogpulib", "-O2"
+        for name, options in ("k.ll", ["-S", "-emit-llvm"]), ("k.s", ["-S"]), ("k.o", ["-c"]):
+            with self.subTest(name):
+                self.run_program(*clang, *options, "k.cl", "-o", name)
+                self.patch("--rules", rules, name, ids=[])
+                if name != "k.o":
+                    self.run_program(*clang, "-c", name, "-o", "k.o")
+                self.assertEqual(self.readobj("k.o")["one"]["reqd"], [16, 4, 1])
 
     def test_the_bounds_change_the_registers(self):
         def figure(assembly, name):

@@ -180,6 +180,7 @@ static bool visit_entries(const struct bundle *bundle, struct buf *replacement)
         const struct member member = {.name = entry->id,
                                       .bytes = slice_make(data, entry->size),
                                       .stored_at = data,
+                                      .is_host_entry = slice_starts(entry->id, "host-"),
                                       .replacement = container->splice ? replacement : NULL};
         if (shift != 0)
             FIELD_SPLICE(container->splice, bundle->start + entry->header_offset,

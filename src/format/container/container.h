@@ -21,6 +21,7 @@ struct member {
     struct slice options;     /* for ptxas; only a fatbin stores them */
     const uint8_t *stored_at; /* for progress reports: where in the container's bytes it lies */
     struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
+    bool is_host_entry;       /* of a bundle, whose other entries have its GPU code */
     bool is_for_family;       /* a fatbin's entry for a target such as sm_100f */
     /* It is the input of a device link whose output is in the same file. Of all that it holds, only
      * the PTX can still run: the driver links that for a GPU that has no cubin. */
