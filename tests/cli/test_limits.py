@@ -234,8 +234,8 @@ class Traces(LaunchCase):
 
     def test_id_of_a_launch_in_several_rows(self):
         header = "Kernel_Name,Workgroup_Size,Counter_Name,Dispatch_Id\nk(int),64,A,"
-        self.assertEqual(self.passes(header + "1" * 64), 1)
-        self.fails(header + "1" * 65, "Dispatch_Id", "invalid-value")
+        self.assertEqual(self.passes(header + "1" * 64 + "\n"), 1)
+        self.fails(header + "1" * 65 + "\n", "Dispatch_Id", "invalid-value")
 
     def test_gzip_that_unpacks_to_text_without_a_table(self):
         lines = gzip.compress(b"x" * (MIB - 1) + b"\n") * 256

@@ -148,9 +148,10 @@ class LaunchesAndBudgets(RulesCase):
         rules = f"rules: [{{kernel: k, {self.LAUNCHES}, {self.BUDGETS}}}]"
         self.assertEqual(self.apply(rules, ptx(), ids=[]).out, ptx())
 
-    def test_only_a_rule_of_launches_need_not_match(self):
-        self.apply(f"rules: [{{kernel: other, {self.LAUNCHES}}}]", ptx(), "-Wunused-rule", ids=[])
-        self.apply(f"rules: [{{kernel: other, {self.LAUNCHES}, max_spills: 0}}]", ptx(), "-Wunused-rule",
+    def test_only_a_rule_of_traced_launches_need_not_match(self):
+        self.apply(f"rules: [{{kernel: other, {self.LAUNCHES}}}]", ptx(), "-Wunused-rule", ids=["unused-rule"])
+        self.apply(f"rules: [{{kernel: other, traced: true, {self.LAUNCHES}}}]", ptx(), "-Wunused-rule", ids=[])
+        self.apply(f"rules: [{{kernel: other, traced: true, {self.LAUNCHES}, max_spills: 0}}]", ptx(), "-Wunused-rule",
                    ids=["unused-rule"])
 
     def test_a_symbol_matches_only_itself(self):
