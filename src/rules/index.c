@@ -1,30 +1,44 @@
-/* A radix tree over the literal starts of the patterns. Each node has a piece of text, and stands
- * for the pieces from the root to it. An exact pattern, or the key of a pasted name, hangs at the
- * node for all of its text; a glob hangs at the node for the text before its first wildcard.
+/* A radix tree over the literal text of the patterns. Each node has a piece of text, and stands for
+ * the pieces from the root to it. An exact pattern, or the key of a pasted name, hangs at the node
+ * for all of its text; a glob hangs at the node for the text before its first wildcard.
  *
  * A lookup walks down along one form of the kernel's name. It takes the globs of every node that it
  * passes, and the exact patterns of the node where the name ends. So its time depends on the name
- * and on what it finds, and not on how many patterns there are. A glob that starts with a wildcard
- * hangs at the root, and is tried on every kernel. */
+ * and on what it finds, and not on how many patterns there are.
+ *
+ * Two kinds of pattern would crowd one node, and are filed elsewhere:
+ * - Globs with the same start, such as "*::name". Beyond the first few, each hangs in a second tree
+ *   at the least used of its literal pieces. That tree is walked from every byte of a name.
+ * - Pasted names that differ only within parentheses, as those of lambdas do. They go by a hash. */
 #include "rules/index.h"
 
-#include "base/table.h"
 #include "base/text.h"
 #include "rules/glob.h"
+#include "rules/pasted.h"
 
-/* Links are indexes. The root is nobody's child, and entry 0 is never used. */
-enum { ROOT = 0, NONE = 0 };
+/* Links are indexes. A root is nobody's child, and entry 0 is never used. */
+enum { ROOT = 0, INNER_ROOT = 1, NONE = 0 };
+enum { FEW_GLOBS = 4, LONGEST_PIECE = 32 };
 
 struct index_node {
     const uint8_t *text;
     uint32_t length;
     uint32_t child, sibling;
     uint32_t exact, globs; /* lists of entries */
+    uint32_t elsewhere;    /* those that start here, but are filed elsewhere */
     uint8_t first_byte;    /* of `text`, which saves a miss of the cache for each sibling */
 };
 
 struct index_entry {
     uint32_t number, next;
+    uint32_t count; /* of the list from here on */
+};
+
+/* It has no padding, since its bytes are a key. */
+struct hashed_name {
+    uint64_t hash;
+    uint32_t detail;
+    uint32_t is_all; /* the pattern has no more detail than this */
 };
 
 static struct index_node *node_at(const struct pattern_index *index, uint32_t node)
@@ -39,13 +53,16 @@ static const struct index_entry *entry_at(const struct pattern_index *index, uin
 
 struct pattern_index lbi_index_new(struct lb_ctx *ctx)
 {
-    return (struct pattern_index){.nodes = buf_new(ctx), .entries = buf_new(ctx)};
+    return (struct pattern_index){
+        .nodes = buf_new(ctx), .entries = buf_new(ctx), .by_hash.ctx = ctx, .keys.ctx = ctx};
 }
 
 void lbi_index_free(struct pattern_index *index)
 {
     lbi_buf_free(&index->nodes);
     lbi_buf_free(&index->entries);
+    lbi_table_free(&index->by_hash);
+    lbi_arena_free(&index->keys);
 }
 
 static uint32_t find_child(const struct pattern_index *index, uint32_t parent, uint8_t byte)
@@ -81,13 +98,11 @@ static void split_node(struct pattern_index *index, uint32_t node, uint32_t leng
     struct index_node *head = node_at(index, node);
     head->length = length;
     head->child = child;
-    head->exact = head->globs = NONE;
+    head->exact = head->globs = head->elsewhere = NONE;
 }
 
-static uint32_t find_or_make_node(struct pattern_index *index, struct slice text)
+static uint32_t find_or_make_node(struct pattern_index *index, uint32_t node, struct slice text)
 {
-    uint32_t node = ROOT;
-
     while (text.length > 0) {
         uint32_t child = find_child(index, node, text.data[0]);
         if (child == NONE) {
@@ -110,23 +125,134 @@ static uint32_t find_or_make_node(struct pattern_index *index, struct slice text
     return node;
 }
 
-static bool add_entry(struct pattern_index *index, struct slice text, bool is_glob, size_t number)
+/* For the roots, and for a split and a leaf in each tree. */
+static bool make_room(struct pattern_index *index)
 {
-    /* At most the root, a split and a leaf; and the unused entry, and this one. */
-    if (!lbi_buf_reserve(&index->nodes, 3 * sizeof(struct index_node)) ||
-        !lbi_buf_reserve(&index->entries, 2 * sizeof(struct index_entry)))
+    if (!lbi_buf_reserve(&index->nodes, 6 * sizeof(struct index_node)) ||
+        !lbi_buf_reserve(&index->entries, (2 + DETAILS) * sizeof(struct index_entry)))
         return false;
     if (index->nodes.length == 0) {
-        append_node(index, (struct index_node){0});
+        lbi_buf_append_zeros(&index->nodes, 2 * sizeof(struct index_node));
         lbi_buf_append_zeros(&index->entries, sizeof(struct index_entry));
     }
-    if (is_glob)
-        text.length = (size_t)smaller(lbi_glob_find_wildcard(text, 0), slice_find(text, 0, '\\'));
-    struct index_node *node = node_at(index, find_or_make_node(index, text));
-    uint32_t *list = is_glob ? &node->globs : &node->exact;
-    const struct index_entry entry = {.number = (uint32_t)number, .next = *list};
+    return true;
+}
+
+/* Room for it has been reserved. */
+static void push(struct pattern_index *index, uint32_t *list, size_t number)
+{
+    const struct index_entry entry = {(uint32_t)number, *list, entry_at(index, *list)->count + 1};
+
     *list = (uint32_t)BUF_COUNT(index->entries, struct index_entry);
-    return lbi_buf_append(&index->entries, &entry, sizeof entry);
+    lbi_buf_append(&index->entries, &entry, sizeof entry);
+}
+
+static uint32_t globs_at_piece(const struct pattern_index *index, struct slice piece)
+{
+    uint32_t node = INNER_ROOT;
+
+    while (piece.length > 0) {
+        node = find_child(index, node, piece.data[0]);
+        if (node == NONE)
+            return 0;
+        const struct slice text =
+            slice_make(node_at(index, node)->text, node_at(index, node)->length);
+        if (!slice_equal(slice_head(piece, text.length), text))
+            return 0;
+        piece = slice_from(piece, text.length);
+    }
+    return entry_at(index, node_at(index, node)->globs)->count;
+}
+
+/* Where the literal text that goes on at `at` ends. */
+static size_t end_of_literal(struct slice glob, size_t at)
+{
+    while (at < glob.length && glob.data[at] != '*' && glob.data[at] != '?' &&
+           glob.data[at] != '\\')
+        at++;
+    return at;
+}
+
+/* The least used piece of literal text, and of equals the longest; empty if the glob has none. */
+static struct slice choose_piece(const struct pattern_index *index, struct slice glob)
+{
+    struct slice best = slice_of("");
+    uint32_t fewest = UINT32_MAX;
+
+    for (size_t start = 0, end = 0; start < glob.length; start = end + 1) {
+        end = end_of_literal(glob, start);
+        for (size_t at = start; at < end; at += LONGEST_PIECE) {
+            const size_t piece_end = (size_t)smaller(at + LONGEST_PIECE, end);
+            const size_t length = (size_t)smaller(LONGEST_PIECE, piece_end - start);
+            const struct slice piece = slice_range(glob, piece_end - length, piece_end);
+            const uint32_t count = globs_at_piece(index, piece);
+            if (count < fewest || (count == fewest && piece.length > best.length)) {
+                best = piece;
+                fewest = count;
+            }
+        }
+    }
+    return best;
+}
+
+static void add_glob(struct pattern_index *index, struct slice glob, size_t number)
+{
+    const uint32_t start =
+        find_or_make_node(index, ROOT, slice_head(glob, end_of_literal(glob, 0)));
+    struct slice piece = slice_of("");
+
+    if (entry_at(index, node_at(index, start)->globs)->count >= FEW_GLOBS)
+        piece = choose_piece(index, glob);
+    if (piece.length == 0) {
+        push(index, &node_at(index, start)->globs, number);
+        return;
+    }
+    push(index, &node_at(index, start)->elsewhere, number);
+    push(index, &node_at(index, find_or_make_node(index, INNER_ROOT, piece))->globs, number);
+}
+
+static bool add_text(struct pattern_index *index, struct slice text, bool is_glob, size_t number)
+{
+    if (!make_room(index))
+        return false;
+    if (is_glob)
+        add_glob(index, text, number);
+    else
+        push(index, &node_at(index, find_or_make_node(index, ROOT, text))->exact, number);
+    return true;
+}
+
+static uint32_t list_for(const struct pattern_index *index, struct hashed_name name)
+{
+    const size_t list = lbi_table_get(&index->by_hash, slice_make(&name, sizeof name));
+
+    return list == NO_INDEX ? NONE : (uint32_t)list;
+}
+
+/* At each detail that it has, since a kernel's name may have less. */
+static bool add_by_hash(struct pattern_index *index, const struct pasted_name *pasted,
+                        size_t number)
+{
+    const enum detail most = lbi_pasted_detail(pasted->name);
+
+    if (!make_room(index))
+        return false;
+    push(index, &node_at(index, find_or_make_node(index, ROOT, pasted->key))->elsewhere, number);
+    for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
+        const struct hashed_name name = {lbi_pasted_hash(pasted->name, detail), detail,
+                                         detail == most};
+        const char *key = lbi_arena_copy(&index->keys, slice_make(&name, sizeof name));
+        uint32_t list = list_for(index, name);
+        push(index, &list, number);
+        if (!key || !lbi_table_put(&index->by_hash, slice_make(key, sizeof name), list))
+            return false;
+    }
+    return true;
+}
+
+static bool has_parentheses_in_arguments(struct slice name)
+{
+    return slice_find(name, slice_find(name, 0, '<'), '(') < name.length;
 }
 
 bool lbi_index_add(struct pattern_index *index, const struct pattern *pattern, size_t number)
@@ -135,13 +261,16 @@ bool lbi_index_add(struct pattern_index *index, const struct pattern *pattern, s
 
     if (lbi_pattern_needs_names(pattern))
         index->needs_names = true;
-    if (!add_entry(index, pattern->compact, !pattern->exact, number))
+    if (!add_text(index, pattern->compact, !pattern->exact, number))
         return false;
     if (!pasted->name.data)
         return true;
-    if (!pasted->is_glob && lbi_pattern_needs_names(pattern))
+    if (!pasted->is_glob && lbi_pattern_needs_names(pattern)) {
         index->needs_keys = true;
-    return add_entry(index, pasted->key, pasted->is_glob, number);
+        if (has_parentheses_in_arguments(pasted->name))
+            return add_by_hash(index, pasted, number);
+    }
+    return add_text(index, pasted->key, pasted->is_glob, number);
 }
 
 /* ---- Looking up ---- */
@@ -198,36 +327,6 @@ static void collect(const struct pattern_index *index, uint32_t list, struct buf
     }
 }
 
-/* Passes over the globs at the root, which are the same for every name. */
-static void look_up(const struct pattern_index *index, struct slice name, struct buf *found)
-{
-    struct descent descent = start_descent(index, name);
-
-    while (!has_ended(&descent)) {
-        if (descend(&descent) != STEP_TO_NODE)
-            return;
-        collect(index, node_at(index, descent.node)->globs, found);
-    }
-    collect(index, node_at(index, descent.node)->exact, found);
-}
-
-static void look_up_names(const struct pattern_index *index, struct names *names, struct buf *found)
-{
-    static const enum name_form shorter_forms[] = {NAME_BARE, NAME_UNTAGGED};
-
-    lbi_names_demangle(names);
-    look_up(index, buf_slice(&names->full), found);
-    for (size_t i = 0; i < COUNT_OF(shorter_forms); i++) {
-        const struct slice name = lbi_names_get(names, shorter_forms[i]);
-        if (name.length < names->full.length)
-            look_up(index, name, found);
-    }
-    if (!index->needs_keys)
-        return;
-    look_up(index, lbi_names_get(names, NAME_KEY), found);
-    look_up(index, lbi_names_get(names, NAME_BARE_KEY), found);
-}
-
 static int compare_sizes(const void *a, const void *b)
 {
     return compare_numbers(*(const size_t *)a, *(const size_t *)b);
@@ -247,13 +346,78 @@ static void sort_and_drop_repeats(struct buf *found)
     found->length = count * sizeof *numbers;
 }
 
+/* A long name may hold one piece very often, so repeats must not pile up. */
+static void look_within(const struct pattern_index *index, struct slice name, struct buf *found)
+{
+    if (node_at(index, INNER_ROOT)->child == NONE)
+        return;
+    for (size_t at = 0; at < name.length; at++) {
+        struct descent descent = {index, name, at, INNER_ROOT};
+        while (!has_ended(&descent) && descend(&descent) == STEP_TO_NODE)
+            collect(index, node_at(index, descent.node)->globs, found);
+        if (BUF_COUNT(*found, size_t) > 2 * BUF_COUNT(index->entries, struct index_entry))
+            sort_and_drop_repeats(found);
+    }
+}
+
+/* A pattern and a name are compared at the lesser of their details. */
+static void look_up_hashes(const struct pattern_index *index, struct slice name, struct buf *found)
+{
+    const enum detail most = lbi_pasted_detail(name);
+
+    for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
+        const uint64_t hash = lbi_pasted_hash(name, detail);
+        collect(index, list_for(index, (struct hashed_name){hash, detail, true}), found);
+        if (detail == most)
+            collect(index, list_for(index, (struct hashed_name){hash, detail, false}), found);
+    }
+}
+
+/* Passes over the globs at the root, which are the same for every name. */
+static void look_up(const struct pattern_index *index, struct slice name, struct buf *found)
+{
+    struct descent descent = start_descent(index, name);
+
+    while (!has_ended(&descent)) {
+        if (descend(&descent) != STEP_TO_NODE)
+            return;
+        collect(index, node_at(index, descent.node)->globs, found);
+    }
+    collect(index, node_at(index, descent.node)->exact, found);
+}
+
+static void look_up_form(const struct pattern_index *index, struct slice name, struct buf *found)
+{
+    look_up(index, name, found);
+    look_within(index, name, found);
+}
+
+static void look_up_names(const struct pattern_index *index, struct names *names, struct buf *found)
+{
+    static const enum name_form shorter_forms[] = {NAME_BARE, NAME_UNTAGGED};
+
+    lbi_names_demangle(names);
+    look_up_form(index, buf_slice(&names->full), found);
+    for (size_t i = 0; i < COUNT_OF(shorter_forms); i++) {
+        const struct slice name = lbi_names_get(names, shorter_forms[i]);
+        if (name.length < names->full.length)
+            look_up_form(index, name, found);
+    }
+    if (!index->needs_keys)
+        return;
+    look_up(index, lbi_names_get(names, NAME_KEY), found);
+    look_up(index, lbi_names_get(names, NAME_BARE_KEY), found);
+    if (index->by_hash.count > 0)
+        look_up_hashes(index, lbi_names_get(names, NAME_RESPELLED), found);
+}
+
 void lbi_index_find(const struct pattern_index *index, struct names *names, struct buf *found)
 {
     found->length = 0;
     if (index->nodes.length == 0)
         return;
     collect(index, node_at(index, ROOT)->globs, found);
-    look_up(index, buf_slice(&names->symbol), found);
+    look_up_form(index, buf_slice(&names->symbol), found);
     if (index->needs_names && !lbi_names_are_plain(names))
         look_up_names(index, names, found);
     sort_and_drop_repeats(found);
@@ -277,6 +441,13 @@ static void search_list(struct search *search, uint32_t list)
             search->found = entry_at(search->index, entry)->number;
 }
 
+/* The patterns that start with the node's text, and need not end there. */
+static void search_starts(struct search *search, uint32_t node)
+{
+    search_list(search, node_at(search->index, node)->globs);
+    search_list(search, node_at(search->index, node)->elsewhere);
+}
+
 static void queue(struct search *search, uint32_t node)
 {
     if (node != NONE)
@@ -294,7 +465,7 @@ static void search_below(struct search *search, uint32_t top)
             BUF_ITEMS(search->pending, uint32_t)[BUF_COUNT(search->pending, uint32_t)];
         const struct index_node *node = node_at(search->index, next);
         search_list(search, node->exact);
-        search_list(search, node->globs);
+        search_starts(search, next);
         if (next != top)
             queue(search, node->sibling);
         queue(search, node->child);
@@ -311,7 +482,7 @@ static void search_from(struct search *search, struct slice start)
             search_below(search, descent.node);
         if (step != STEP_TO_NODE)
             return;
-        search_list(search, node_at(search->index, descent.node)->globs);
+        search_starts(search, descent.node);
     }
     search_below(search, find_child(search->index, descent.node, '<'));
     search_below(search, find_child(search->index, descent.node, ':'));
@@ -324,7 +495,7 @@ size_t lbi_index_find_longer(const struct pattern_index *index, struct names *na
 
     if (index->nodes.length == 0)
         return NO_INDEX;
-    search_list(&search, node_at(index, ROOT)->globs);
+    search_starts(&search, ROOT);
     search_from(&search, lbi_names_get(names, NAME_BARE));
     if (index->needs_keys)
         search_from(&search, lbi_names_get(names, NAME_KEY));

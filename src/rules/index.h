@@ -2,10 +2,13 @@
 #ifndef LB_RULES_INDEX_H
 #define LB_RULES_INDEX_H
 
+#include "base/table.h"
 #include "rules/pattern.h"
 
 struct pattern_index {
     struct buf nodes, entries;
+    struct table by_hash; /* from a struct hashed_name to a list of entries */
+    struct arena keys;
     bool needs_names, needs_keys;
 };
 

@@ -126,6 +126,47 @@ bool lbi_pasted_is_same_name(struct slice pasted, struct slice name)
     }
 }
 
+static bool follows_lambda(const struct cursor *cursor)
+{
+    return slice_ends(slice_head(cursor->text, cursor->at), "{lambda");
+}
+
+/* This and the next follow skip_difference. */
+enum detail lbi_pasted_detail(struct slice name)
+{
+    enum detail detail = ALL_PARENTHESES;
+
+    if (lbi_text_contains(name, "<&") || lbi_text_contains(name, ", &"))
+        return NO_PARENTHESES;
+    for (struct cursor cursor = {name, slice_find(name, 0, '(')}; cursor.at < name.length;) {
+        const struct slice group = group_at(&cursor);
+        if (has_placeholder(group) && !follows_lambda(&cursor))
+            return NO_PARENTHESES;
+        if (has_placeholder(group))
+            detail = ALL_BUT_LAMBDAS_PARAMETERS;
+        cursor.at = slice_find(name, cursor.at + group.length, '(');
+    }
+    return detail;
+}
+
+uint64_t lbi_pasted_hash(struct slice name, enum detail detail)
+{
+    struct cursor cursor = {name, 0};
+    uint64_t hash = 0;
+
+    for (skip_noise(&cursor); cursor.at < name.length; skip_noise(&cursor)) {
+        const bool may_differ =
+            detail == NO_PARENTHESES || (detail != ALL_PARENTHESES && follows_lambda(&cursor));
+        if (optional_length(&cursor) > 0)
+            cursor.at += optional_length(&cursor);
+        else if (peek(&cursor) == '(' && may_differ)
+            cursor.at += group_at(&cursor).length;
+        else
+            hash = (hash ^ name.data[cursor.at++]) * 0x100000001B3; /* FNV's prime */
+    }
+    return hash;
+}
+
 /* ---- Parameters ---- */
 
 /* Takes the text before the next comma or '>' that is in no brackets. False after the last item. */

@@ -2,12 +2,19 @@
 #ifndef LB_RULES_PASTED_H
 #define LB_RULES_PASTED_H
 
-#include "base/slice.h"
+#include "base/buf.h"
 
 bool lbi_pasted_is_same_name(struct slice pasted, struct slice name);
 /* Where a name holds a template function or a generic lambda, llvm-cxxfilt may take that one's
  * template arguments for the kernel's, and then prints the wrong types as the parameters. */
 bool lbi_pasted_may_mislead_llvm(struct slice name);
+
+/* How much of what a name has in parentheses is the same in its other spellings. */
+enum detail { NO_PARENTHESES, ALL_BUT_LAMBDAS_PARAMETERS, ALL_PARENTHESES, DETAILS };
+
+enum detail lbi_pasted_detail(struct slice name);
+/* Two names that are the same have one hash, at the lesser of their details. */
+uint64_t lbi_pasted_hash(struct slice name, enum detail detail);
 
 struct overload {
     struct slice name;       /* with its template arguments */
