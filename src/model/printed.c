@@ -19,15 +19,34 @@ static void cut_number(struct slice *text, const char *before, size_t least, con
         *text = rest;
 }
 
+/* A symbol's suffixes, such as ".intern.HASH" and ".kd", as demanglers print them. */
+static bool take_clone(struct slice *text, const char *opening, const char *closing)
+{
+    struct slice rest = *text;
+
+    if (!slice_take_suffix(&rest, closing))
+        return false;
+    size_t start = rest.length;
+    while (start > 0 && (is_word_character(rest.data[start - 1]) || rest.data[start - 1] == '.'))
+        start--;
+    if (slice_at(rest, start) != '.' || !is_word_character(slice_at(rest, start + 1)))
+        return false;
+    rest.length = start;
+    if (!slice_take_suffix(&rest, opening))
+        return false;
+    *text = rest;
+    return true;
+}
+
 static struct slice without_decoration(struct slice text)
 {
     text = lbi_text_trim(text);
     /* ptxas -v puts a symbol in quotes. */
     if (text.length > 2 && slice_starts(text, "'") && slice_ends(text, "'"))
         text = slice_range(text, 1, text.length - 1);
+    while (take_clone(&text, " [clone ", "]") || take_clone(&text, " (", ")"))
+        continue;
     /* AMD's profilers name the kernel's descriptor. */
-    slice_take_suffix(&text, " [clone .kd]");
-    slice_take_suffix(&text, " (.kd)");
     slice_take_suffix(&text, ".kd");
     /* nvprof numbers each launch, and Rust's older scheme ends in a hash. */
     cut_number(&text, " [", 1, "]");

@@ -23,7 +23,8 @@ struct slice lbi_symbol_without_prefix(struct slice symbol)
 struct slice lbi_symbol_without_suffix(struct slice symbol)
 {
     /* PTX allows no dot in a name. */
-    static const char *const markers[] = {".intern.", ".static.", "__intern__", "__static__"};
+    static const char *const markers[] = {".intern.",   ".static.",   ".anon.",
+                                          "__intern__", "__static__", "__anon__"};
     size_t end = symbol.length;
 
     while (end > 0 && is_lower_hex_digit(symbol.data[end - 1]))
@@ -79,6 +80,28 @@ void lbi_symbol_append_leading_name(struct slice symbol, struct buf *out)
     } while (is_nested);
 }
 
+/* The length of the name at `at`, if nvcc has made it up from the path of the source; else 0. */
+static size_t made_up_length(struct slice symbol, size_t at)
+{
+    size_t end = at;
+    struct slice part;
+
+    if (take_identifier(symbol, &end, &part) &&
+        (slice_starts(part, "_GLOBAL__N__") || slice_starts(part, "_INTERNAL_")))
+        return end - at;
+    return 0;
+}
+
+int lb_symbol_depends_on_checkout(const char *symbol)
+{
+    const struct slice whole = slice_of(symbol ? symbol : "");
+
+    for (size_t at = 0; at < whole.length; at++)
+        if (made_up_length(whole, at) > 0)
+            return 1;
+    return lbi_symbol_without_suffix(lbi_symbol_without_prefix(whole)).length < whole.length;
+}
+
 void lbi_symbol_append_masked(struct slice symbol, struct buf *out)
 {
     const struct slice unprefixed = lbi_symbol_without_prefix(symbol);
@@ -87,12 +110,10 @@ void lbi_symbol_append_masked(struct slice symbol, struct buf *out)
     if (unprefixed.length < symbol.length)
         lbi_buf_append_text(out, "*");
     for (size_t at = 0; at < core.length;) {
-        size_t end = at;
-        struct slice part;
-        if (take_identifier(core, &end, &part) &&
-            (slice_starts(part, "_GLOBAL__N__") || slice_starts(part, "_INTERNAL_"))) {
+        const size_t length = made_up_length(core, at);
+        if (length > 0) {
             lbi_buf_append_text(out, "*");
-            at = end;
+            at += length;
         } else {
             lbi_buf_append(out, &core.data[at++], 1);
         }

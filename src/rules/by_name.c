@@ -2,8 +2,11 @@
 #include <stdio.h>
 
 #include "base/limit.h"
+#include "base/sized.h"
 #include "base/text.h"
 #include "base/typo.h"
+#include "model/kernel.h"
+#include "model/printed.h"
 #include "model/symbol.h"
 #include "rules/match.h"
 #include "rules/pasted.h"
@@ -23,6 +26,15 @@ int lb_rules_selects(struct lb_rules *rules, const char *name)
     return is_selected ? 1 : 0;
 }
 
+/* A demangler prints more than a bare word, so that can only be a C kernel's symbol. */
+static bool set_symbol_or_printed(struct names *names, const char *name)
+{
+    if (strpbrk(name, ":<("))
+        return lbi_names_set_printed(names, slice_of(name));
+    const struct slice symbol = lbi_printed_split(slice_of(name)).name;
+    return lbi_names_set(names, symbol.length > 0 ? symbol : slice_of(name));
+}
+
 enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const char *arch,
                              lb_rule_fn *on_rule, void *user)
 {
@@ -31,7 +43,7 @@ enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const cha
     struct names names = lbi_names_new(rules->ctx);
     struct buf found = buf_new(rules->ctx);
 
-    if (lbi_names_set_printed(&names, slice_of(name)))
+    if (set_symbol_or_printed(&names, name))
         lbi_index_find(&rules->index, &names, &found);
     for (size_t i = 0; i < BUF_COUNT(found, size_t); i++) {
         const size_t number = BUF_ITEMS(found, size_t)[i];
@@ -42,6 +54,42 @@ enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const cha
     lbi_buf_free(&found);
     lbi_names_free(&names);
     return rules->ctx->status;
+}
+
+static const struct rule *rule_if_any(const struct lb_rules *rules, size_t number)
+{
+    return rules && number < BUF_COUNT(rules->list, struct rule) ? rules_at(rules, number) : NULL;
+}
+
+enum lb_status lb_rules_launch(const struct lb_rules *rules, size_t number, size_t index,
+                               struct lb_launch *launch)
+{
+    const struct rule *rule = rule_if_any(rules, number);
+
+    if (!rule || index >= rule->launches.count)
+        return LB_ERR_USAGE;
+    const struct lb_kernel with_launches = {
+        .launches = &BUF_ITEMS(rules->launches, struct launch)[rule->launches.first],
+        .launch_count = rule->launches.count};
+    return lb_kernel_launch(&with_launches, index, launch);
+}
+
+enum lb_status lb_rules_request(const struct lb_rules *rules, size_t number, enum lb_key key,
+                                struct lb_request *request)
+{
+    const struct rule *rule = rule_if_any(rules, number);
+
+    for (size_t i = 0; rule && i < rule->settings.count; i++) {
+        const struct setting *asked = &settings_in(&rules->settings, rule->settings)[i];
+        if (asked->key != key)
+            continue;
+        struct lb_request found = {.setting = {.key = key, .strip = asked->verb == VERB_STRIP},
+                                   .if_unset = rule->if_unset,
+                                   .location = &asked->place};
+        memcpy(found.setting.value, asked->value.dim, sizeof found.setting.value);
+        return sized_write(request, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
+    }
+    return LB_ERR_USAGE;
 }
 
 enum stars { ESCAPE_STARS, KEEP_STARS };
