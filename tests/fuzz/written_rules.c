@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "base/document.h"
+#include "programs/launches/launch_list.h"
 #include "programs/launches/name_kind.h"
-#include "programs/launches/overlap.h"
 #include "programs/launches/rules_writer.h"
 #include "support/outcome.h"
 
@@ -29,8 +29,8 @@ struct round_trip {
 static bool breaks_a_launch(const struct round_trip *trip, const char *pattern, uint64_t bound)
 {
     const struct tally *tally = trip->kernels->tally;
-    struct lb_rules *selection = selection_new(trip->ctx, &pattern, 1);
-    bool breaks = selection == NULL;
+    struct lb_rules *selection = lb_rules_new(trip->ctx);
+    bool breaks = lb_rules_select(selection, pattern) != LB_OK;
 
     for (size_t i = 0; !breaks && i < BUF_COUNT(tally->launches, struct traced_launch); i++) {
         const struct traced_launch *launch = tally_launch(tally, i);
@@ -81,13 +81,10 @@ static const char *take_rule(struct round_trip *trip, const struct node *rule)
 
 static bool is_same_launch(const struct lb_launch *read, const struct traced_launch *traced)
 {
-    const struct shape *shape = &traced->shape;
-    const uint32_t shared = shape->dynamic_shared == UNKNOWN_BYTES ? 0 : shape->dynamic_shared;
+    const struct shape shape = shape_of_stated(read);
 
-    return read->threads == shape->threads && read->dynamic_shared == shared &&
-           memcmp(read->block, shape->block, sizeof read->block) == 0 &&
-           memcmp(read->cluster, shape->cluster, sizeof read->cluster) == 0 &&
-           read->count == traced->totals.count && read->ns == traced->totals.ns;
+    return shapes_compare(&shape, &traced->shape) == 0 && read->count == traced->totals.count &&
+           read->ns == traced->totals.ns;
 }
 
 static void compare_launches(void *user, struct lb_kernel *stand_in)
@@ -98,7 +95,8 @@ static void compare_launches(void *user, struct lb_kernel *stand_in)
     struct lb_launch launch = {.size = sizeof launch};
     size_t count = 0;
 
-    for (; lb_kernel_launch(stand_in, count, &launch) == LB_OK; count++)
+    /* A last one with no count only says that there may be more. */
+    for (; lb_kernel_launch(stand_in, count, &launch) == LB_OK && launch.count > 0; count++)
         if (count >= kernel->launch_count || !is_same_launch(&launch, &kernel->launches[count]))
             trip->has_other_launches = true;
     if (count != kernel->launch_count)
@@ -121,17 +119,17 @@ static const char *check_launches(struct round_trip *trip, size_t rule_count)
     return NULL;
 }
 
-static const char *check_file(struct round_trip *trip, struct rules_writer *writer)
+static const char *check_file(struct round_trip *trip, struct buf *text, size_t rule_count)
 {
     struct document document;
     struct outcome outcome;
     const char *broken = NULL;
 
-    outcome_of(&outcome, (struct trial){.rules = lbi_buf_string(&writer->text)}, slice_of(HEADER));
+    outcome_of(&outcome, (struct trial){.rules = lbi_buf_string(text)}, slice_of(HEADER));
     outcome_free(&outcome);
     if (outcome.status != LB_OK)
         return "the rules file does not load";
-    trip->text = buf_slice(&writer->text);
+    trip->text = buf_slice(text);
     lbi_buf_append_text(&trip->module, HEADER);
     if (!lbi_document_read(&document, trip->ctx, at_nowhere(), trip->text))
         abort();
@@ -139,7 +137,7 @@ static const char *check_file(struct round_trip *trip, struct rules_writer *writ
     for (const struct node *rule = node_first(rules); rule && !broken; rule = node_next(rule))
         broken = take_rule(trip, rule);
     lbi_document_free(&document);
-    return broken ? broken : check_launches(trip, writer->rule_count);
+    return broken ? broken : check_launches(trip, rule_count);
 }
 
 static const char *write_and_check(struct kernels *kernels)
@@ -147,16 +145,22 @@ static const char *write_and_check(struct kernels *kernels)
     struct lb_ctx *ctx = kernels->text.ctx;
     struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
     struct rules_writer writer = {
-        .reporter = &reporter, .path = "rules", .with_bounds = true, .text = buf_new(ctx)};
+        .reporter = &reporter, .path = "rules", .kernels = kernels, .with_bounds = true};
+    struct buf text = buf_new(ctx);
+    struct rules_text file;
     struct round_trip trip = {.ctx = ctx, .kernels = kernels};
     const char *broken = "no rules file can be written";
 
     trip.renamed = trip.module = trip.owners = buf_new(ctx);
     for (size_t i = 0; i < kernels->count; i++)
         kernels->list[i].is_selected = true;
-    if (rules_writer_compose(&writer, kernels))
-        broken = check_file(&trip, &writer);
-    lbi_buf_free(&writer.text);
+    if (rules_text_read(&file, ctx, &reporter, "rules", slice_of("")) &&
+        rules_writer_merge(&writer, &file) == EXIT_CLEAN) {
+        rules_text_write(&file, "", &text);
+        broken = check_file(&trip, &text, writer.rule_count);
+    }
+    rules_text_free(&file);
+    lbi_buf_free(&text);
     lbi_buf_free(&trip.renamed);
     lbi_buf_free(&trip.module);
     lbi_buf_free(&trip.owners);

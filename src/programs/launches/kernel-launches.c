@@ -12,7 +12,7 @@ enum { KERNEL = 1, OUTPUT, BOUNDS, JSON };
 
 static const struct option_spec options[] = {
     {KERNEL, 'k', "kernel", "PATTERN", "only kernels that match; repeatable"},
-    {OUTPUT, 'o', "output", "FILE", "save the launches as a rules file"},
+    {OUTPUT, 'o', "output", "FILE", "add the launches to a rules file"},
     {BOUNDS, 0, "bounds", NULL, "with -o: add max_threads, the largest seen"},
     {JSON, 0, "json", NULL, "print JSON Lines"},
 };
@@ -98,20 +98,6 @@ static enum exit_status select_kernels(struct program *program, struct kernels *
     return status;
 }
 
-static bool write_rules(struct program *program, const struct kernels *kernels)
-{
-    struct rules_writer writer = {.reporter = &program->reporter,
-                                  .path = program->output,
-                                  .with_bounds = program->with_bounds,
-                                  .text = buf_new(kernels->text.ctx)};
-    bool ok = rules_writer_compose(&writer, kernels);
-
-    if (ok)
-        ok = rules_writer_save(&writer);
-    lbi_buf_free(&writer.text);
-    return ok;
-}
-
 static enum exit_status give_results(struct program *program, struct kernels *kernels)
 {
     struct reporter *reporter = &program->reporter;
@@ -129,9 +115,11 @@ static enum exit_status give_results(struct program *program, struct kernels *ke
     /* A run that is going to fail leaves the old rules. */
     if (fflush(stdout) != 0 || reporter->lost_output)
         return EXIT_TROUBLE;
-    if (program->output && !write_rules(program, kernels))
-        return EXIT_TROUBLE;
-    return EXIT_CLEAN;
+    struct rules_writer writer = {.reporter = reporter,
+                                  .path = program->output,
+                                  .kernels = kernels,
+                                  .with_bounds = program->with_bounds};
+    return program->output ? rules_writer_save(&writer) : EXIT_CLEAN;
 }
 
 static enum exit_status run(struct program *program)

@@ -5,14 +5,16 @@
  * 1. Each name gives a short pattern, and a whole one with its parameters.
  * 2. Symbols go first, since nothing is lost in them. Each name that is not yet taken starts a
  *    kernel, and takes the names that its whole pattern selects.
- * 3. A kernel whose short pattern selects another one is an overload, and is known by the whole. */
+ * 3. A kernel whose short pattern selects another one is an overload, and is shown by the whole.
+ *
+ * A rule always has the whole pattern, since there may be overloads that no trace shows. */
 #include "programs/launches/kernels.h"
 
 #include <stdlib.h>
 
 #include "base/limit.h"
+#include "programs/cli/rules_text.h"
 #include "programs/launches/name_kind.h"
-#include "programs/launches/overlap.h"
 
 /* Each name is compared with all that have the same short pattern. */
 enum { MOST_NAMESAKES = 1024 };
@@ -108,19 +110,70 @@ static bool check_namesakes(const struct buf *spellings)
     return ok;
 }
 
-static bool find_overlaps(const struct buf *spellings, struct buf *overlaps)
+static struct lb_rules *rules_new(struct lb_ctx *ctx)
 {
-    const size_t count = BUF_COUNT(*spellings, struct spelling);
-    const char **texts = lbi_ctx_allocate(spellings->ctx, 2 * count, sizeof *texts);
+    struct lb_rules *rules = lb_rules_new(ctx);
 
-    if (!texts)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        texts[i] = BUF_ITEMS(*spellings, struct spelling)[i].short_pattern;
-        texts[count + i] = BUF_ITEMS(*spellings, struct spelling)[i].text;
+    if (!rules)
+        lbi_diag_no_memory(ctx);
+    return rules;
+}
+
+static bool add_pattern(struct lb_rules *rules, const char *pattern)
+{
+    const struct lb_rule rule = {.size = sizeof rule, .pattern = pattern};
+
+    return lb_rules_add(rules, &rule) == LB_OK;
+}
+
+/* NULL on failure, which has been reported. */
+static struct lb_rules *selection_new(struct lb_ctx *ctx, const char *pattern)
+{
+    struct lb_rules *rules = rules_new(ctx);
+
+    if (rules && lb_rules_select(rules, pattern) == LB_OK)
+        return rules;
+    lb_rules_free(rules);
+    return NULL;
+}
+
+/* The short pattern of one spelling selects another. */
+struct overlap {
+    size_t pattern, name;
+};
+
+static int compare_overlaps(const void *left, const void *right)
+{
+    const struct overlap *a = left;
+    const struct overlap *b = right;
+
+    if (a->pattern != b->pattern)
+        return compare_numbers(a->pattern, b->pattern);
+    return compare_numbers(a->name, b->name);
+}
+
+static bool find_overlaps(const struct buf *list, struct buf *overlaps)
+{
+    const struct spelling *spellings = BUF_ITEMS(*list, struct spelling);
+    const size_t count = BUF_COUNT(*list, struct spelling);
+    struct lb_rules *rules = rules_new(list->ctx);
+    struct buf found = buf_new(list->ctx);
+    bool ok = rules != NULL;
+
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_pattern(rules, spellings[i].short_pattern);
+    for (size_t name = 0; ok && name < count; name++) {
+        found.length = 0;
+        ok = rules_find_numbers(rules, spellings[name].text, NULL, &found);
+        for (size_t i = 0; ok && i < BUF_COUNT(found, size_t); i++) {
+            const struct overlap overlap = {BUF_ITEMS(found, size_t)[i], name};
+            if (overlap.pattern != name)
+                ok = lbi_buf_append(overlaps, &overlap, sizeof overlap);
+        }
     }
-    const bool ok = overlap_find_all(texts, texts + count, count, overlaps);
-    free((void *)texts);
+    lbi_buf_sort(overlaps, sizeof(struct overlap), compare_overlaps);
+    lbi_buf_free(&found);
+    lb_rules_free(rules);
     return ok;
 }
 
@@ -157,7 +210,7 @@ static enum relation relation_of(const struct spelling *first, struct lb_rules *
 static bool take_spellings(struct lb_ctx *ctx, struct spelling *spellings, struct spelling *first,
                            struct selected selected, bool *selects_others)
 {
-    struct lb_rules *whole_pattern = selection_new(ctx, &first->whole_pattern, 1);
+    struct lb_rules *whole_pattern = selection_new(ctx, first->whole_pattern);
     bool ok = whole_pattern != NULL;
 
     for (size_t i = 0; ok && i < selected.count; i++) {
@@ -178,6 +231,21 @@ static bool take_spellings(struct lb_ctx *ctx, struct spelling *spellings, struc
     return ok;
 }
 
+/* Whether its rule would also select overloads. A demangler gives parameters to all but a SYCL
+ * kernel, which is named after a type, and one in Rust, which has no overloads. */
+static bool is_less_than_whole(const struct spelling *spelling)
+{
+    const char *close = strrchr(spelling->text, ')');
+
+    if (spelling->kind == PLAIN_NAME)
+        return lb_symbol_depends_on_checkout(spelling->text);
+    if (spelling->kind == MANGLED_NAME || (close && !strpbrk(close, ":>")))
+        return false;
+    /* The pattern lacks the words before a SYCL name, and the hash behind a Rust name. */
+    return !strstr(spelling->text, "typeinfo name for ") &&
+           !(strstr(spelling->text, "::h") && !strstr(spelling->whole_pattern, "::h"));
+}
+
 static bool start_kernel(struct kernels *kernels, struct spelling *spellings,
                          struct spelling *first, struct selected selected)
 {
@@ -189,15 +257,14 @@ static bool start_kernel(struct kernels *kernels, struct spelling *spellings,
         !take_spellings(kernels->text.ctx, spellings, first, selected, &selects_others))
         return false;
     kernel->traced_name = first->text;
-    kernel->pattern = selects_others ? first->whole_pattern : first->short_pattern;
-    kernel->label = without_escapes(&kernels->text, kernel->pattern);
-    kernel->may_be_short = tally_name(kernels->tally, first->name)->may_be_short;
-    /* A name without template arguments also selects the overloads that no trace shows, and they
-     * must not get this kernel's bound. */
-    if (!is_template(first))
-        kernel->pattern = first->whole_pattern;
-    /* A name that was cut from a C++ one must select nothing, rather than some other kernel. */
-    if (first->kind == PLAIN_NAME && (selects_others || kernel->may_be_short))
+    kernel->pattern = first->whole_pattern;
+    kernel->label = without_escapes(&kernels->text,
+                                    selects_others ? first->whole_pattern : first->short_pattern);
+    kernel->may_be_short =
+        tally_name(kernels->tally, first->name)->may_be_short || is_less_than_whole(first);
+    if (!selects_others && (first->kind == PLAIN_NAME || is_template(first)))
+        kernel->pattern_of_0_2 = first->short_pattern;
+    if (first->kind == PLAIN_NAME && !lb_symbol_depends_on_checkout(first->text))
         kernel->symbol = kernel->label;
     return kernel->label != NULL;
 }
@@ -223,6 +290,8 @@ static bool group_spellings(struct kernels *kernels, const struct buf *spelling_
         kernels->kernel_of_name[spellings[i].name] = spellings[i].kernel;
         if (spellings[i].is_confused)
             kernels->list[spellings[i].kernel].is_confused = true;
+        if (tally_name(kernels->tally, spellings[i].name)->may_lack_launches)
+            kernels->list[spellings[i].kernel].may_lack_launches = true;
     }
     return true;
 }
@@ -236,21 +305,31 @@ static int compare_sides(const uint32_t a[3], const uint32_t b[3])
     return compare_numbers(a[i], b[i]);
 }
 
+int shapes_compare(const struct shape *a, const struct shape *b)
+{
+    int order = compare_numbers(a->threads, b->threads);
+
+    if (order == 0)
+        order = compare_sides(a->block, b->block);
+    if (order == 0)
+        order = compare_numbers(a->cluster_blocks, b->cluster_blocks);
+    if (order == 0)
+        order = compare_sides(a->cluster, b->cluster);
+    if (order == 0)
+        order = compare_numbers(a->dynamic_shared, b->dynamic_shared);
+    if (order == 0)
+        order = compare_numbers(a->shared > 0 ? a->shared : UNKNOWN_BYTES,
+                                b->shared > 0 ? b->shared : UNKNOWN_BYTES);
+    return order;
+}
+
 static int compare_launches(const void *left, const void *right)
 {
     const struct traced_launch *a = left;
     const struct traced_launch *b = right;
-    int order = compare_numbers(a->name, b->name);
 
-    if (order == 0)
-        order = compare_numbers(a->shape.threads, b->shape.threads);
-    if (order == 0)
-        order = compare_sides(a->shape.block, b->shape.block);
-    if (order == 0)
-        order = compare_sides(a->shape.cluster, b->shape.cluster);
-    if (order == 0)
-        order = compare_numbers(a->shape.dynamic_shared, b->shape.dynamic_shared);
-    return order;
+    return a->name != b->name ? compare_numbers(a->name, b->name)
+                              : shapes_compare(&a->shape, &b->shape);
 }
 
 static bool merge_launches(struct kernels *kernels)
@@ -319,7 +398,7 @@ void kernels_free(struct kernels *kernels)
 
 bool kernels_select(struct kernels *kernels, const char *pattern, bool *matched)
 {
-    struct lb_rules *rules = selection_new(kernels->text.ctx, &pattern, 1);
+    struct lb_rules *rules = selection_new(kernels->text.ctx, pattern);
     bool ok = rules != NULL;
 
     for (size_t i = 0; ok && i < BUF_COUNT(kernels->tally->names, struct traced_name); i++) {
@@ -332,6 +411,23 @@ bool kernels_select(struct kernels *kernels, const char *pattern, bool *matched)
     }
     lb_rules_free(rules);
     return ok;
+}
+
+struct lb_rules *kernels_as_rules(const struct kernels *kernels)
+{
+    struct lb_rules *rules = rules_new(kernels->text.ctx);
+
+    for (size_t i = 0; rules && i < kernels->count; i++) {
+        const struct kernel *kernel = &kernels->list[i];
+        const struct lb_rule rule = {.size = sizeof rule,
+                                     .pattern = kernel->symbol ? NULL : kernel->pattern,
+                                     .symbol = kernel->symbol};
+        if (lb_rules_add(rules, &rule) != LB_OK) {
+            lb_rules_free(rules);
+            return NULL;
+        }
+    }
+    return rules;
 }
 
 static int compare_labels(const void *left, const void *right)

@@ -9,8 +9,9 @@ struct kernel {
     const char *traced_name; /* its best spelling, as a trace has it */
     const char *label;       /* for people */
     const char *pattern;
-    const char *symbol; /* if not NULL, a rule gives this, since the pattern selects too much */
-    bool may_be_short;
+    const char *symbol; /* a C kernel's rule gives this, since the pattern selects too much */
+    const char *pattern_of_0_2; /* where that version wrote another; or NULL */
+    bool may_be_short, may_lack_launches;
     bool is_confused; /* its pattern selects another kernel, or another's selects it */
     bool is_selected;
 
@@ -34,6 +35,12 @@ bool kernels_gather(struct kernels *kernels, const struct tally *tally);
 void kernels_free(struct kernels *kernels);
 /* Selects the kernels of which `pattern` matches some spelling. Sets *matched if there are any. */
 bool kernels_select(struct kernels *kernels, const char *pattern, bool *matched);
+
+/* A rule for each kernel's pattern, that asks for nothing. NULL on failure, which is reported. */
+struct lb_rules *kernels_as_rules(const struct kernels *kernels);
+
+/* From small blocks to large. Among equal sizes, one that states no shared memory is the last. */
+int shapes_compare(const struct shape *a, const struct shape *b);
 
 enum kernel_order { HOTTEST_FIRST, BY_LABEL };
 

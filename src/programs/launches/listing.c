@@ -29,8 +29,12 @@ static void print_records(const struct kernel *kernel, struct reporter *reporter
         record_set(&record, record.root, "threads",
                    json_number_if(shape->threads > 0, shape->threads));
         set_sides(&record, "cluster", shape->cluster);
+        record_set(&record, record.root, "cluster_blocks",
+                   json_number_if(shape->cluster_blocks > 0, shape->cluster_blocks));
         record_set(&record, record.root, "dynamic_shared",
                    json_number_if(shape->dynamic_shared != UNKNOWN_BYTES, shape->dynamic_shared));
+        record_set(&record, record.root, "shared",
+                   json_number_if(shape->shared > 0, shape->shared));
         record_set(&record, record.root, "count", json_count(totals->count));
         record_set(&record, record.root, "ns", json_number_if(totals->has_time, totals->ns));
         if (!record_print(&record))

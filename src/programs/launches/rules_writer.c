@@ -1,69 +1,283 @@
+/* A trace is a sample, so a new one adds to what earlier ones showed: a kernel's rule keeps the
+ * shapes that this run did not see, and its bound allows them all.
+ *
+ * A launch with no size and no count says that the kernel may have other launches than those
+ * listed. It keeps the tuners from giving it a thread bound. */
 #include "programs/launches/rules_writer.h"
 
-#include "programs/cli/output.h"
-#include "programs/cli/yaml_string.h"
+#include <stdlib.h>
 
-static const char heading[] =
-    "# Written by kernel-launches. A trace is a sample: other inputs, settings or GPUs may launch\n"
-    "# these kernels with other sizes. Add those launches before you rely on a bound.\n"
-    "version: 1\n"
-    "rules:";
+#include "programs/cli/output.h"
+#include "programs/cli/rules_update.h"
+#include "programs/cli/yaml_string.h"
+#include "programs/launches/launch_list.h"
+#include "programs/launches/name_kind.h"
+#include "programs/launches/overlap.h"
+
+#define AUTHOR "kernel-launches"
+
+struct merger {
+    struct rules_writer *writer;
+    struct rules_text *file;
+    struct lb_ctx *ctx;
+    struct buf *matches; /* for each kernel, the numbers of the file's rules that select it */
+    struct overlaps overlaps;
+    struct buf launches, words, lines;
+    bool breaks_a_launch;
+};
+
+/* What the file holds for one kernel. */
+struct standing {
+    const struct kernel *kernel;
+    const size_t *numbers;
+    size_t count;
+    size_t earlier;         /* this program's own rule, or NO_INDEX */
+    uint32_t earlier_bound; /* or 0 */
+};
 
 static const char *shown_path(const struct rules_writer *writer)
 {
     return strcmp(writer->path, "-") == 0 ? "<stdout>" : writer->path;
 }
 
-static void add_launch(struct buf *out, const struct traced_launch *launch)
+static bool is_own(const struct stored_rule *rule)
 {
-    const struct shape *shape = &launch->shape;
-    char sides[SIDES_TEXT_BYTES];
-
-    if (shape->block[0] > 0)
-        lbi_buf_printf(out, "      - {block: %s", sides_format(shape->block, sides));
-    else if (shape->threads > 0)
-        lbi_buf_printf(out, "      - {threads: %" PRIu32, shape->threads);
-    else
-        lbi_buf_append_text(out, "      - {block: unknown");
-    if (shape->cluster[0] > 0)
-        lbi_buf_printf(out, ", cluster: %s", sides_format(shape->cluster, sides));
-    if (shape->dynamic_shared != 0 && shape->dynamic_shared != UNKNOWN_BYTES)
-        lbi_buf_printf(out, ", dynamic_shared: %" PRIu32, shape->dynamic_shared);
-    lbi_buf_printf(out, ", count: %" PRIu64, launch->totals.count);
-    if (launch->totals.ns > 0)
-        lbi_buf_printf(out, ", ns: %" PRIu64, launch->totals.ns);
-    lbi_buf_append_text(out, "}\n");
+    return slice_is(rule->mark.author, AUTHOR);
 }
 
-/* NULL if nothing speaks against a bound. */
-static const char *obstacle_to_bound(const struct kernel *kernel)
+static bool has_unknown_launch(const struct rules_text *file, size_t number)
 {
-    if (kernel->launches[0].shape.threads == 0)
-        return "a launch of it has no block size";
-    if (kernel->may_be_short && !kernel->symbol)
-        return "its name is shortened, and could select another kernel";
+    struct lb_launch launch = {.size = sizeof launch};
+
+    for (size_t i = 0; lb_rules_launch(file->rules, number, i, &launch) == LB_OK; i++)
+        if (launch.threads == 0)
+            return true;
+    return false;
+}
+
+/* ---- The file's rules ---- */
+
+/* A rule that names a symbol cannot be matched with a demangled name, but the reverse works. */
+static bool match_symbols(struct merger *merger)
+{
+    const struct kernels *kernels = merger->writer->kernels;
+    struct buf found = buf_new(merger->ctx);
+    struct lb_rules *patterns = NULL;
+    bool ok = true;
+
+    for (size_t number = 0; ok && number < rules_text_count(merger->file); number++) {
+        const char *name = (const char *)rules_text_at(merger->file, number)->name.data;
+        if (name_kind_of(name) != MANGLED_NAME)
+            continue;
+        if (!patterns)
+            patterns = kernels_as_rules(kernels);
+        found.length = 0;
+        ok = patterns && rules_find_numbers(patterns, name, NULL, &found);
+        for (size_t i = 0; ok && i < BUF_COUNT(found, size_t); i++)
+            ok = lbi_buf_append(&merger->matches[BUF_ITEMS(found, size_t)[i]], &number,
+                                sizeof number);
+    }
+    lb_rules_free(patterns);
+    lbi_buf_free(&found);
+    return ok;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    return compare_numbers(*(const size_t *)a, *(const size_t *)b);
+}
+
+static bool match_rules(struct merger *merger)
+{
+    const struct kernels *kernels = merger->writer->kernels;
+
+    for (size_t i = 0; i < kernels->count; i++)
+        merger->matches[i] = buf_new(merger->ctx);
+    if (rules_text_count(merger->file) == 0)
+        return true;
+    if (!match_symbols(merger))
+        return false;
+    for (size_t i = 0; i < kernels->count; i++) {
+        if (!rules_find_numbers(merger->file->rules, kernels->list[i].traced_name, NULL,
+                                &merger->matches[i]))
+            return false;
+        lbi_buf_sort(&merger->matches[i], sizeof(size_t), compare_sizes);
+    }
+    return true;
+}
+
+/* The rule selects the kernel. Its name may be in another demangler's spelling. */
+static bool is_earlier_rule(const struct merger *merger, const struct kernel *kernel, size_t number)
+{
+    const struct stored_rule *rule = rules_text_at(merger->file, number);
+
+    if (!is_own(rule) || rule->is_replaced)
+        return false;
+    if (rule->is_symbol || slice_is(rule->name, kernel->pattern))
+        return true;
+    if (kernel->is_confused)
+        return false;
+    if (slice_ends(rule->name, ")"))
+        return !kernel->symbol && slice_ends(slice_of(kernel->pattern), ")");
+    return kernel->pattern_of_0_2 && slice_is(rule->name, kernel->pattern_of_0_2) &&
+           !has_unknown_launch(merger->file, number);
+}
+
+static struct standing standing_of(const struct merger *merger, const struct kernel *kernel)
+{
+    const struct buf *matches = &merger->matches[kernel - merger->writer->kernels->list];
+    struct standing standing = {kernel, BUF_ITEMS(*matches, size_t), BUF_COUNT(*matches, size_t),
+                                NO_INDEX, 0};
+
+    for (size_t i = 0; i < standing.count; i++) {
+        const size_t number = standing.numbers[i];
+        if (is_earlier_rule(merger, kernel, number) &&
+            (standing.earlier == NO_INDEX ||
+             slice_is(rules_text_at(merger->file, number)->name, kernel->pattern)))
+            standing.earlier = number;
+    }
+    standing.earlier_bound = rules_text_value(merger->file, standing.earlier, LB_MAX_THREADS);
+    return standing;
+}
+
+static void report_broken_launch(struct merger *merger, const struct stored_rule *rule,
+                                 enum lb_key key, const char *label)
+{
+    report(
+        merger->writer->reporter, LB_ERROR, "breaks-launch", shown_path(merger->writer),
+        "%s in the rule for '%.*s' breaks a traced launch of '%.200s', so the file is left as it "
+        "is; change or delete that rule, or name another file",
+        lb_key_name(key), SLICE_ARGS(rule->name), label);
+    merger->breaks_a_launch = true;
+}
+
+/* Of the rules that stay, the last to ask for the key decides, on each architecture. One with
+ * if_unset may not apply at all, which only the kernel's code can tell. */
+static void check_key(struct merger *merger, const struct standing *standing, enum lb_key key)
+{
+    struct lb_request request = {.size = sizeof request};
+
+    for (size_t i = standing->count; i-- > 0;) {
+        const size_t number = standing->numbers[i];
+        const struct stored_rule *rule = rules_text_at(merger->file, number);
+        if (number == standing->earlier || rule->is_replaced ||
+            lb_rules_request(merger->file->rules, number, key, &request) != LB_OK ||
+            request.if_unset)
+            continue;
+        if (setting_breaks_launch(request.setting, standing->kernel)) {
+            report_broken_launch(merger, rule, key, standing->kernel->label);
+            return;
+        }
+        if (!rule->has_arch)
+            return;
+    }
+}
+
+/* ---- Shortened names ---- */
+
+static void list_overlaps(struct merger *merger)
+{
+    const struct kernels *kernels = merger->writer->kernels;
+
+    for (size_t i = 0; i < BUF_COUNT(kernels->tally->launches, struct traced_launch); i++) {
+        const struct traced_launch *launch = tally_launch(kernels->tally, i);
+        const struct kernel *kernel = &kernels->list[kernels->kernel_of_name[launch->name]];
+        const uint32_t threads = launch->shape.threads;
+        if (kernel->may_be_short || tally_name(kernels->tally, launch->name)->may_be_short)
+            overlaps_add(&merger->overlaps, slice_of(kernel->label), SHORT_IN_TRACES,
+                         threads > 0 ? threads : UINT32_MAX);
+        else
+            overlaps_add(&merger->overlaps, slice_of(kernel->label), WHOLE_IN_TRACES, threads);
+    }
+    for (size_t number = 0; number < rules_text_count(merger->file); number++) {
+        const struct stored_rule *rule = rules_text_at(merger->file, number);
+        if (is_own(rule))
+            overlaps_add(&merger->overlaps, rule->name,
+                         has_unknown_launch(merger->file, number) ? SHORT_IN_FILE : WHOLE_IN_FILE,
+                         rules_text_largest_launch(merger->file, number));
+    }
+}
+
+/* Between two runs, a launch under a short name is put down to a kernel with a whole name that has
+ * one as large. Otherwise a first trace with short names would spoil the file for good. */
+static bool is_unexplained(struct namesakes namesakes, enum name_source source)
+{
+    return namesakes.largest[source] >
+           larger(namesakes.largest[WHOLE_IN_TRACES], namesakes.largest[WHOLE_IN_FILE]);
+}
+
+static bool may_have_larger_launch(const struct merger *merger, const struct kernel *kernel,
+                                   uint32_t largest)
+{
+    const struct namesakes namesakes = overlaps_find(&merger->overlaps, slice_of(kernel->label));
+
+    return namesakes.largest[SHORT_IN_TRACES] > largest ||
+           (namesakes.largest[SHORT_IN_FILE] > largest && is_unexplained(namesakes, SHORT_IN_FILE));
+}
+
+static void check_earlier_bounds(struct merger *merger)
+{
+    for (size_t number = 0; number < rules_text_count(merger->file); number++) {
+        const struct stored_rule *rule = rules_text_at(merger->file, number);
+        if (!is_own(rule) || rule->is_replaced ||
+            rules_text_value(merger->file, number, LB_MAX_THREADS) == 0 ||
+            !is_unexplained(overlaps_find(&merger->overlaps, rule->name), SHORT_IN_TRACES))
+            continue;
+        report(merger->writer->reporter, LB_ERROR, "breaks-launch", shown_path(merger->writer),
+               "max_threads in the rule for '%.*s' may break a larger launch under a shortened "
+               "name, so the file is left as it is; give a trace with mangled names",
+               SLICE_ARGS(rule->name));
+        merger->breaks_a_launch = true;
+    }
+}
+
+/* ---- One rule ---- */
+
+/* Why the kernel may have other launches than those listed; or NULL. */
+static const char *doubt_about(const struct merger *merger, const struct standing *standing,
+                               uint32_t largest)
+{
+    const struct kernel *kernel = standing->kernel;
+    /* An earlier trace left no doubt, and this one only knows less. */
+    const bool is_settled = standing->earlier_bound > 0;
+
+    if (kernel->may_be_short && !is_settled)
+        return "its name may be shortened, and so belong to another kernel";
     if (kernel->is_confused)
         return "no pattern tells it from another kernel in the traces";
+    if (may_have_larger_launch(merger, kernel, largest))
+        return "a larger launch under a shortened name may be one of its own";
+    if (kernel->may_lack_launches && !is_settled)
+        return "a CUDA graph may launch it with another size";
     return NULL;
 }
 
-static void add_bound(struct rules_writer *writer, const struct kernel *kernel)
+/* A tuner's rule that gives the same bound is no obstacle, and neither is any rule to a bound that
+ * is there already. */
+static bool has_rival_bound(const struct merger *merger, const struct standing *standing,
+                            uint32_t bound)
 {
-    const char *obstacle = obstacle_to_bound(kernel);
+    struct lb_request request = {.size = sizeof request};
+    const struct lb_rules *rules = merger->file->rules;
 
-    if (!obstacle) {
-        lbi_buf_printf(&writer->text, "    max_threads: %" PRIu32 "\n",
-                       kernel->launches[kernel->launch_count - 1].shape.threads);
-        return;
+    for (size_t i = 0; i < standing->count && bound != standing->earlier_bound; i++) {
+        const size_t number = standing->numbers[i];
+        const struct stored_rule *rule = rules_text_at(merger->file, number);
+        if (number == standing->earlier || rule->is_replaced)
+            continue;
+        if (rule->mark.author.length > 0 &&
+            rules_text_value(merger->file, number, LB_MAX_THREADS) == bound)
+            continue;
+        if (lb_rules_request(rules, number, LB_MAX_THREADS, &request) == LB_OK ||
+            lb_rules_request(rules, number, LB_REQUIRED_THREADS, &request) == LB_OK)
+            return true;
     }
-    lbi_buf_printf(&writer->text, "    # No max_threads: %s.\n", obstacle);
-    report(writer->reporter, LB_WARNING, "no-rule", shown_path(writer),
-           "no bound is written for '%.200s': %s", kernel->label, obstacle);
+    return false;
 }
 
-static void add_name(struct buf *out, const struct kernel *kernel)
+static void append_name(struct buf *out, const struct kernel *kernel)
 {
-    lbi_buf_printf(out, "  - %s: ", kernel->symbol ? "symbol" : "kernel");
+    lbi_buf_printf(out, "- %s: ", kernel->symbol ? "symbol" : "kernel");
     yaml_append_quoted(out, kernel->symbol ? kernel->symbol : kernel->pattern);
     lbi_buf_append_text(out, "\n");
 }
@@ -72,23 +286,15 @@ static void add_name(struct buf *out, const struct kernel *kernel)
  * the pen, such as a dot at the end. One such rule would make the whole file useless. */
 static bool can_be_read_back(struct lb_ctx *ctx, const struct kernel *kernel)
 {
-    struct lb_ctx *silent = lb_ctx_new(NULL, NULL);
-    struct lb_rules *rules = lb_rules_new(silent);
     struct buf text = buf_new(ctx);
-    enum lb_status status = LB_ERR_MEMORY;
+    struct rules_text file;
 
     lbi_buf_append_text(&text, "rules:\n");
-    add_name(&text, kernel);
-    lbi_buf_append_text(&text, "    max_threads: 1\n");
-    const struct lb_input input = {.size = sizeof input, .data = text.data, .length = text.length};
-    if (rules && ctx_can_go_on(ctx))
-        status = lb_rules_read_yaml(rules, &input);
-    if (status == LB_ERR_MEMORY)
-        lbi_diag_no_memory(ctx);
+    append_name(&text, kernel);
+    const bool ok = rules_text_read(&file, ctx, NULL, "", buf_slice(&text));
+    rules_text_free(&file);
     lbi_buf_free(&text);
-    lb_rules_free(rules);
-    lb_ctx_free(silent);
-    return status == LB_OK;
+    return ok;
 }
 
 /* NULL if nothing speaks against a rule. */
@@ -101,50 +307,151 @@ static const char *obstacle_to_rule(struct lb_ctx *ctx, const struct kernel *ker
     return NULL;
 }
 
-static void add_rule(struct rules_writer *writer, const struct kernel *kernel)
+static struct launch_sizes gather_launches(struct merger *merger, const struct standing *standing)
 {
-    const char *obstacle = obstacle_to_rule(writer->text.ctx, kernel);
+    const struct kernel *kernel = standing->kernel;
+    const char *name = kernel->symbol ? kernel->symbol : kernel->pattern;
 
-    if (!ctx_can_go_on(writer->text.ctx))
+    merger->launches.length = 0;
+    launch_list_add_traced(&merger->launches, kernel);
+    for (size_t i = 0; i < standing->count; i++) {
+        const size_t number = standing->numbers[i];
+        const struct stored_rule *rule = rules_text_at(merger->file, number);
+        enum launch_origin origin = FROM_OTHER_RULE;
+        if (number == standing->earlier)
+            origin = FROM_EARLIER_RULE;
+        else if (!is_own(rule) && !rule->has_arch && slice_is(rule->name, name))
+            origin = FROM_EDITED_RULE;
+        launch_list_add_stated(&merger->launches, merger->file->rules, number, origin);
+    }
+    return launch_list_merge(&merger->launches);
+}
+
+/* 0 if it gets none, for which there is a warning. */
+static uint32_t choose_bound(struct merger *merger, const struct standing *standing,
+                             struct launch_sizes sizes, const char *doubt)
+{
+    const char *obstacle = sizes.has_unknown ? "a launch of it has no block size" : doubt;
+
+    if (!obstacle && has_rival_bound(merger, standing, sizes.largest))
+        obstacle = "another rule in the file decides its thread bound";
+    if (!obstacle)
+        return sizes.largest;
+    report(merger->writer->reporter, LB_WARNING, "no-rule", shown_path(merger->writer),
+           "no bound is written for '%.200s'%s: %s", standing->kernel->label,
+           standing->earlier_bound > 0 ? ", and its earlier one is removed" : "", obstacle);
+    return 0;
+}
+
+static void write_rule(struct merger *merger, const struct standing *standing)
+{
+    const struct launch_sizes sizes = gather_launches(merger, standing);
+    const char *doubt = doubt_about(merger, standing, sizes.largest);
+    uint32_t bound = 0;
+
+    if (merger->writer->with_bounds || standing->earlier_bound > 0)
+        bound = choose_bound(merger, standing, sizes, doubt);
+    /* A rule that someone has edited says it all. */
+    if (merger->launches.length == 0 && bound == 0) {
+        if (standing->earlier != NO_INDEX)
+            rules_text_remove(merger->file, standing->earlier);
+        return;
+    }
+    merger->words.length = merger->lines.length = 0;
+    lbi_buf_append_text(&merger->words, AUTHOR);
+    if (doubt)
+        lbi_buf_printf(&merger->words, ": the last block is unknown, since %s.", doubt);
+    append_name(&merger->lines, standing->kernel);
+    if (bound > 0)
+        lbi_buf_printf(&merger->lines, "  max_threads: %" PRIu32 "\n", bound);
+    lbi_buf_append_text(&merger->lines, "  traced: true\n");
+    launch_list_write(&merger->launches, doubt != NULL, &merger->lines);
+
+    const struct new_rule rule = {buf_slice(&merger->words), buf_slice(&merger->lines)};
+    /* A pattern over symbols cannot be tried on a demangled name. With --bounds new rules therefore
+     * go first, where any such rule overrides them. */
+    const size_t place = merger->writer->with_bounds ? 0 : rules_text_count(merger->file);
+    if (standing->earlier != NO_INDEX)
+        rules_text_replace(merger->file, standing->earlier, rule);
+    else
+        rules_text_insert(merger->file, place, rule);
+    merger->writer->rule_count++;
+}
+
+static void merge_kernel(struct merger *merger, const struct kernel *kernel)
+{
+    static const enum lb_key keys[] = {LB_MAX_THREADS, LB_REQUIRED_THREADS, LB_MAX_CLUSTER_BLOCKS,
+                                       LB_REQUIRED_CLUSTER_BLOCKS};
+    const char *obstacle = obstacle_to_rule(merger->ctx, kernel);
+
+    if (!ctx_can_go_on(merger->ctx))
         return;
     if (obstacle) {
-        report(writer->reporter, LB_WARNING, "no-rule", shown_path(writer),
+        report(merger->writer->reporter, LB_WARNING, "no-rule", shown_path(merger->writer),
                "no rule is written for '%.200s': %s", kernel->traced_name, obstacle);
         return;
     }
-    if (writer->rule_count == 0)
-        lbi_buf_append_text(&writer->text, "\n");
-    add_name(&writer->text, kernel);
-    if (writer->with_bounds)
-        add_bound(writer, kernel);
-    lbi_buf_append_text(&writer->text, "    launches:\n");
-    for (size_t i = 0; i < kernel->launch_count; i++)
-        add_launch(&writer->text, &kernel->launches[i]);
-    writer->rule_count++;
+    const struct standing standing = standing_of(merger, kernel);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        check_key(merger, &standing, keys[i]);
+    write_rule(merger, &standing);
 }
 
-bool rules_writer_compose(struct rules_writer *writer, const struct kernels *kernels)
-{
-    struct buf sorted = buf_new(writer->text.ctx);
+/* ---- The file ---- */
 
-    lbi_buf_append_text(&writer->text, heading);
-    if (kernels_sort(kernels, BY_LABEL, &sorted))
+enum exit_status rules_writer_merge(struct rules_writer *writer, struct rules_text *file)
+{
+    const struct kernels *kernels = writer->kernels;
+    struct lb_ctx *ctx = kernels->text.ctx;
+    struct merger merger = {.writer = writer,
+                            .file = file,
+                            .ctx = ctx,
+                            .matches = lbi_ctx_allocate(ctx, kernels->count, sizeof(struct buf)),
+                            .overlaps = overlaps_new(ctx)};
+    struct buf sorted = buf_new(ctx);
+
+    if (!merger.matches)
+        return EXIT_TROUBLE;
+    merger.launches = merger.words = merger.lines = buf_new(ctx);
+    if (match_rules(&merger) && kernels_sort(kernels, BY_LABEL, &sorted)) {
+        list_overlaps(&merger);
         for (size_t i = 0; i < BUF_COUNT(sorted, const struct kernel *); i++)
-            add_rule(writer, BUF_ITEMS(sorted, const struct kernel *)[i]);
-    if (writer->rule_count == 0)
-        lbi_buf_append_text(&writer->text, " []\n");
+            merge_kernel(&merger, BUF_ITEMS(sorted, const struct kernel *)[i]);
+        check_earlier_bounds(&merger);
+    }
+    for (size_t i = 0; i < kernels->count; i++)
+        lbi_buf_free(&merger.matches[i]);
+    free(merger.matches);
+    overlaps_free(&merger.overlaps);
+    lbi_buf_free(&merger.launches);
+    lbi_buf_free(&merger.words);
+    lbi_buf_free(&merger.lines);
     lbi_buf_free(&sorted);
-    return ctx_can_go_on(writer->text.ctx) && !writer->reporter->lost_output;
+    if (!ctx_can_go_on(ctx))
+        return EXIT_TROUBLE;
+    return merger.breaks_a_launch ? EXIT_FINDING : EXIT_CLEAN;
 }
 
-bool rules_writer_save(const struct rules_writer *writer)
+static enum exit_status merge(void *writer, struct rules_text *file)
 {
-    struct output output = {.reporter = writer->reporter, .path = writer->path};
+    return rules_writer_merge(writer, file);
+}
 
-    if (!output_save(&output, buf_slice(&writer->text)))
-        return false;
-    if (!writer->reporter->json && !output_is_stdout(writer->path))
+enum exit_status rules_writer_save(struct rules_writer *writer)
+{
+    const struct rules_update update = {
+        .reporter = writer->reporter,
+        .memory = writer->kernels->text.ctx,
+        .path = writer->path,
+        .heading = "# Saved by kernel-launches. A trace is a sample: other inputs, settings or "
+                   "GPUs may launch\n# these kernels with other sizes. Add those launches before "
+                   "you rely on a bound.\n",
+        .merge = merge,
+        .user = writer};
+    const enum exit_status status = rules_update_run(&update);
+
+    if (status == EXIT_CLEAN && !writer->reporter->json && !output_is_stdout(writer->path))
         report(writer->reporter, LB_NOTE, "edit", writer->path, "wrote %zu rule%s",
                writer->rule_count, writer->rule_count == 1 ? "" : "s");
-    return true;
+    return status;
 }

@@ -1,7 +1,7 @@
 #include "programs/tune/collect.h"
 
-#include "programs/cli/sources.h"
 #include "programs/tune/options.h"
+#include "programs/tune/rules_file.h"
 #include "programs/tune/versions.h"
 #include "programs/tune/whole_file.h"
 
@@ -242,15 +242,7 @@ static enum exit_status build_request(struct tuner *tuner, struct lb_rules *rule
         return EXIT_TROUBLE;
     if (arch && arch[0] != '\0' && !tuner->back_end->take_arch(tuner, rules, arch))
         return EXIT_TROUBLE;
-    for (size_t i = 0; i < tuner->arguments.count; i++) {
-        const struct argument *argument = &tuner->arguments.list[i];
-        if (argument->id != OPTION_RULES)
-            continue;
-        const enum exit_status status = sources_read_rules(rules, tuner->reporter, argument->value);
-        if (status != EXIT_CLEAN)
-            return status;
-    }
-    return EXIT_CLEAN;
+    return rules_file_read_given(tuner, rules);
 }
 
 static enum exit_status read_input(struct collector *collector, struct lb_rules *rules)

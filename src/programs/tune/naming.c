@@ -1,13 +1,15 @@
-/* Only the library knows what a pattern matches. So each name of each family becomes a probe: a
- * rule whose one launch carries that name's number. The input is then read again, with no kernel
- * left out, and the launches that a kernel has are the names that reach it. */
+/* Each name of each family becomes a rule that asks for nothing. The input is then read again, with
+ * no kernel left out, and the library says which of those rules reach each kernel. */
 #include "programs/tune/naming.h"
 
 #include "base/text.h"
+#include "programs/cli/rules_text.h"
 #include "programs/cli/yaml_string.h"
 
-/* What one probe matched. */
+/* What one name reaches. */
 struct matches {
+    struct family *family;
+    enum name_form form;
     size_t sources; /* the family's kernels, tuned or not, in the tuner's format */
     bool has_other_kernel;
 };
@@ -17,10 +19,12 @@ struct namer {
     struct buf *families;
     struct table by_signature; /* from a target and a signature, to the family */
     struct buf key;
-    struct buf matches; /* FORM_COUNT of them for each family */
+    struct lb_rules *names;
+    struct buf matches; /* one for each rule in `names` */
+    struct buf found;
 };
 
-struct slice naming_key(struct buf *key, struct slice target, struct slice name)
+static struct slice key_of(struct buf *key, struct slice target, struct slice name)
 {
     key->length = 0;
     lbi_buf_append_slice(key, target);
@@ -34,7 +38,7 @@ struct slice naming_key(struct buf *key, struct slice target, struct slice name)
 /* NULL if there is none. */
 static struct family *find_family(struct namer *namer, const char *target, const char *signature)
 {
-    const struct slice key = naming_key(&namer->key, slice_of(target), slice_of(signature));
+    const struct slice key = key_of(&namer->key, slice_of(target), slice_of(signature));
     const size_t index = lbi_table_get(&namer->by_signature, key);
 
     return index == NO_INDEX ? NULL : &BUF_ITEMS(*namer->families, struct family)[index];
@@ -71,12 +75,12 @@ static bool start_family(struct namer *namer, const struct tuned_kernel *kernel)
     const struct family family = {
         .first = kernel,
         .count = 1,
-        .names = {[FORM_NAME] = pattern_for(tuner, kernel->symbol, false),
+        .names = {[FORM_BARE] = pattern_for(tuner, kernel->symbol, false),
                   [FORM_SIGNATURE] = pattern_for(tuner, kernel->symbol, true),
                   [FORM_SYMBOL] = kernel->symbol}};
     const char *key =
-        lbi_arena_copy(&tuner->strings, naming_key(&namer->key, slice_of(kernel->module->target),
-                                                   slice_of(kernel->signature)));
+        lbi_arena_copy(&tuner->strings, key_of(&namer->key, slice_of(kernel->module->target),
+                                               slice_of(kernel->signature)));
 
     if (!tuner_has_memory(tuner))
         return false;
@@ -106,50 +110,35 @@ static bool group_kernels(struct namer *namer)
     return true;
 }
 
-/* ---- Probes ---- */
-
-/* Compilers make these parts of a symbol from the path or the command line of its source file. */
-static bool depends_on_checkout(const char *symbol)
-{
-    static const char *const marks[] = {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_", ".intern.",
-                                        ".anon."};
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(symbol, marks[i]))
-            return true;
-    return false;
-}
+/* ---- Names ---- */
 
 static bool can_be_written(const struct family *family, enum name_form form)
 {
+    const struct tuned_kernel *kernel = family->first;
     const char *name = family->names[form];
 
     if (name[0] == '\0' || !yaml_can_hold(name))
         return false;
-    return form != FORM_SYMBOL || !depends_on_checkout(name);
+    /* A C kernel's signature is its bare name, which as a pattern also selects C++ kernels. */
+    if (form == FORM_SIGNATURE)
+        return !strstr(kernel->symbol, kernel->signature);
+    return form != FORM_SYMBOL || !lb_symbol_depends_on_checkout(name);
 }
 
-static enum lb_status add_probes(struct lb_rules *rules, const struct family *family, size_t number)
+static enum lb_status add_name(struct namer *namer, struct family *family, enum name_form form)
 {
     const char *target = family->first->module->target;
+    const struct matches matches = {.family = family, .form = form};
+    const struct lb_rule rule = {.size = sizeof rule,
+                                 .pattern = form == FORM_SYMBOL ? NULL : family->names[form],
+                                 .symbol = form == FORM_SYMBOL ? family->names[form] : NULL,
+                                 .arch = target[0] != '\0' ? target : NULL};
 
-    for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++) {
-        const struct lb_launch launch = {.size = sizeof launch,
-                                         .count = number * FORM_COUNT + form};
-        const struct lb_launch *const launches[] = {&launch};
-        const struct lb_rule rule = {.size = sizeof rule,
-                                     .pattern = form == FORM_SYMBOL ? NULL : family->names[form],
-                                     .symbol = form == FORM_SYMBOL ? family->names[form] : NULL,
-                                     .arch = target[0] != '\0' ? target : NULL,
-                                     .launches = launches,
-                                     .launch_count = COUNT_OF(launches)};
-        if (!can_be_written(family, form))
-            continue;
-        const enum lb_status status = lb_rules_add(rules, &rule);
-        if (status != LB_OK)
-            return status;
-    }
-    return LB_OK;
+    if (!can_be_written(family, form))
+        return LB_OK;
+    if (!lbi_buf_append(&namer->matches, &matches, sizeof matches))
+        return LB_ERR_MEMORY;
+    return lb_rules_add(namer->names, &rule);
 }
 
 /* As sm_90a is for sm_90. */
@@ -170,10 +159,9 @@ static bool version_needs_same_bounds(struct namer *namer, const struct family *
     return version && !version->is_divided && have_equal_marks(family->first, version->first);
 }
 
-static void take_match(struct namer *namer, struct lb_kernel *kernel, size_t probe)
+static void take_match(struct namer *namer, struct lb_kernel *kernel, struct matches *matches)
 {
-    struct matches *matches = &BUF_ITEMS(namer->matches, struct matches)[probe];
-    struct family *family = &BUF_ITEMS(*namer->families, struct family)[probe / FORM_COUNT];
+    struct family *family = matches->family;
     const char *target = family->first->module->target;
     const char *arch = lb_kernel_arch(kernel);
 
@@ -190,10 +178,13 @@ static void take_match(struct namer *namer, struct lb_kernel *kernel, size_t pro
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
 {
-    struct lb_launch launch = {.size = sizeof launch};
+    struct namer *namer = user;
 
-    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
-        take_match(user, kernel, (size_t)launch.count);
+    namer->found.length = 0;
+    rules_find_numbers(namer->names, lb_kernel_symbol(kernel), lb_kernel_rule_arch(kernel),
+                       &namer->found);
+    FOR_EACH_ITEM (const size_t, number, namer->found)
+        take_match(namer, kernel, &BUF_ITEMS(namer->matches, struct matches)[*number]);
 }
 
 /* The input's own findings were reported when it was first read. */
@@ -203,47 +194,50 @@ static void pass_on_io_error(void *reporter, const struct lb_diag *diag)
         report_diag(reporter, diag);
 }
 
-static enum lb_status run_probes(struct namer *namer)
+static enum lb_status match_names(struct namer *namer)
 {
-    const struct family *families = BUF_ITEMS(*namer->families, struct family);
     const struct lb_input input = input_for_library(&namer->tuner->input);
     const struct lb_options options = {.size = sizeof options,
                                        .vendor = namer->tuner->back_end->vendor,
                                        .on_kernel = take_kernel,
                                        .user = namer};
     struct lb_ctx *ctx = lb_ctx_new(pass_on_io_error, namer->tuner->reporter);
-    struct lb_rules *rules = lb_rules_new(ctx);
-    enum lb_status status = rules ? LB_OK : LB_ERR_MEMORY;
+    struct lb_rules *no_rules = lb_rules_new(ctx);
+    /* A callback may start no call on the context that it came from. */
+    struct lb_ctx *names_ctx = lb_ctx_new(NULL, NULL);
 
-    for (size_t i = 0; status == LB_OK && i < BUF_COUNT(*namer->families, struct family); i++)
-        if (kernel_would_change(families[i].first))
-            status = add_probes(rules, &families[i], i);
+    namer->names = lb_rules_new(names_ctx);
+    enum lb_status status = no_rules && namer->names ? LB_OK : LB_ERR_MEMORY;
+    FOR_EACH_ITEM (struct family, family, *namer->families)
+        for (enum name_form form = FORM_SIGNATURE; status == LB_OK && form < FORM_COUNT; form++)
+            status = add_name(namer, family, form);
     if (status == LB_OK)
-        status = lb_process(rules, &input, NULL, &options, NULL);
-    lb_rules_free(rules);
+        status = lb_process(no_rules, &input, NULL, &options, NULL);
+    lb_rules_free(namer->names);
+    lb_ctx_free(names_ctx);
+    lb_rules_free(no_rules);
     lb_ctx_free(ctx);
     return status == LB_ERR_FINDING ? LB_OK : status;
 }
 
-static void choose_form(struct family *family, const struct matches matches[FORM_COUNT])
+static void judge_name(const struct matches *matches)
 {
-    for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++) {
-        if (!matches[form].has_other_kernel && matches[form].sources == family->count) {
-            family->has_exact_name = true;
-            family->form = form;
-            return;
-        }
+    struct family *family = matches->family;
+
+    if (matches->has_other_kernel || matches->sources != family->count)
+        return;
+    family->is_exact[matches->form] = true;
+    if (!family->has_exact_name && matches->form != FORM_BARE) {
+        family->has_exact_name = true;
+        family->form = matches->form;
     }
 }
 
 static bool choose_forms(struct namer *namer)
 {
     struct tuner *tuner = namer->tuner;
-    const size_t count = BUF_COUNT(*namer->families, struct family);
+    const enum lb_status status = match_names(namer);
 
-    if (!lbi_buf_append_zeros(&namer->matches, count * FORM_COUNT * sizeof(struct matches)))
-        return false;
-    const enum lb_status status = run_probes(namer);
     if (input_confirm(&tuner->input, LB_OK) != LB_OK)
         return false;
     if (status == LB_ERR_IO)
@@ -253,9 +247,8 @@ static bool choose_forms(struct namer *namer)
                "cannot match the names of its kernels: %s", lb_status_string(status));
         return false;
     }
-    for (size_t i = 0; i < count; i++)
-        choose_form(&BUF_ITEMS(*namer->families, struct family)[i],
-                    &BUF_ITEMS(namer->matches, struct matches)[i * FORM_COUNT]);
+    FOR_EACH_ITEM (const struct matches, matches, namer->matches)
+        judge_name(matches);
     return tuner_has_memory(tuner);
 }
 
@@ -265,7 +258,8 @@ bool naming_find_families(struct tuner *tuner, struct buf *families)
                           .families = families,
                           .by_signature = {.ctx = tuner->memory},
                           .key = buf_new(tuner->memory),
-                          .matches = buf_new(tuner->memory)};
+                          .matches = buf_new(tuner->memory),
+                          .found = buf_new(tuner->memory)};
     bool ok = group_kernels(&namer);
 
     if (ok)
@@ -273,5 +267,6 @@ bool naming_find_families(struct tuner *tuner, struct buf *families)
     lbi_table_free(&namer.by_signature);
     lbi_buf_free(&namer.key);
     lbi_buf_free(&namer.matches);
+    lbi_buf_free(&namer.found);
     return ok;
 }

@@ -1,139 +1,97 @@
 #include "programs/tune/rules_file.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "programs/cli/files.h"
-#include "programs/cli/output.h"
-#include "programs/tune/options.h"
+#include "programs/cli/rules_update.h"
+#include "programs/tune/obstacles.h"
 #include "programs/tune/rules_merge.h"
-#include "programs/tune/rules_text.h"
-#include "programs/tune/whole_file.h"
 
-struct checker {
-    struct reporter *reporter;
-    bool is_reading_input;
-    bool has_error;
+/* ---- Reading ---- */
+
+static void blank_lines(struct buf *text, size_t start, size_t end)
+{
+    for (size_t at = start; at < end; at++)
+        if (text->data[at] != '\n')
+            text->data[at] = ' ';
+}
+
+/* Blanks keep the places of all else. Returns whether the text still has anything to say, which
+ * may be an error. */
+static bool blank_tuners_rules(struct buf *text, bool may_be_empty)
+{
+    struct rules_text file;
+    const bool is_valid = rules_text_read(&file, text->ctx, NULL, "", buf_slice(text));
+    const size_t count = rules_text_count(&file);
+    size_t blanked = 0;
+
+    FOR_EACH_ITEM (const struct stored_rule, rule, file.stored) {
+        if (rule_is_a_tuners(rule)) {
+            blank_lines(text, rule->start, rule->end);
+            blanked++;
+        }
+    }
+    rules_text_free(&file);
+    return !is_valid || blanked < count || (count == 0 && !may_be_empty);
+}
+
+static enum exit_status read_given(struct tuner *tuner, struct lb_rules *rules, const char *path,
+                                   bool may_be_empty)
+{
+    enum lb_status status = LB_ERR_IO;
+    struct buf text = buf_new(tuner->memory);
+    struct input input;
+
+    if (input_open(&input, tuner->reporter, path, false) && rules_load(&input, &text)) {
+        struct lb_input given = {
+            .size = sizeof given, .name = input.name, .data = text.data, .length = text.length};
+        /* The library warns of an empty file only if it reads that itself. */
+        if (text.length == 0)
+            given = input_for_library(&input);
+        status =
+            blank_tuners_rules(&text, may_be_empty) ? lb_rules_read_yaml(rules, &given) : LB_OK;
+        status = input_confirm(&input, status);
+    }
+    input_close(&input);
+    lbi_buf_free(&text);
+    return tuner_has_memory(tuner) ? exit_status_of(status) : EXIT_TROUBLE;
+}
+
+enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rules)
+{
+    bool lacks_output = tuner->rules_path && rules_path_has_text(tuner->rules_path);
+    const char *path = NULL;
+
+    for (size_t cursor = 0; (path = arguments_next(&tuner->arguments, OPTION_RULES, &cursor));) {
+        const enum exit_status status = read_given(tuner, rules, path, false);
+        if (status != EXIT_CLEAN)
+            return status;
+        if (lacks_output && output_path_hits(tuner->rules_path, path))
+            lacks_output = false;
+    }
+    return lacks_output ? read_given(tuner, rules, tuner->rules_path, true) : EXIT_CLEAN;
+}
+
+/* ---- Writing ---- */
+
+struct writer {
+    struct tuner *tuner;
+    struct buf families;
+    struct rule_counts counts;
 };
 
-/* The input's own findings have been shown, or are none of the tuner's business. */
-static void take_diag(void *user, const struct lb_diag *diag)
+static struct rules_update update_for(const struct tuner *tuner)
 {
-    struct checker *checker = user;
-
-    if (diag->severity != LB_ERROR)
-        return;
-    const bool is_news = strcmp(diag->id, "breaks-launch") == 0 || strcmp(diag->id, "io") == 0;
-    if (checker->is_reading_input && !is_news)
-        return;
-    checker->has_error = true;
-    report_diag(checker->reporter, diag);
-}
-
-static enum lb_status check_against_input(struct tuner *tuner, struct lb_rules *rules,
-                                          struct checker *checker)
-{
-    const struct lb_input input = input_for_library(&tuner->input);
-    const struct lb_options options = {.size = sizeof options, .vendor = tuner->back_end->vendor};
-
-    if (!options_select_kernels(tuner, rules))
-        return LB_ERR_USAGE;
-    checker->is_reading_input = true;
-    const enum lb_status status = lb_process(rules, &input, NULL, &options, NULL);
-    return status == LB_ERR_FINDING && !checker->has_error ? LB_OK : status;
-}
-
-/* The file's other rules may contradict a new one, or state a launch that it breaks. */
-static enum lb_status check_text(struct tuner *tuner, struct slice text, bool against_input)
-{
-    const struct lb_input input = {
-        .size = sizeof input, .name = tuner->rules_path, .data = text.data, .length = text.length};
-    struct checker checker = {.reporter = tuner->reporter};
-    struct lb_ctx *ctx = lb_ctx_new(take_diag, &checker);
-    struct lb_rules *rules = lb_rules_new(ctx);
-    enum lb_status status = rules ? lb_rules_read_yaml(rules, &input) : LB_ERR_MEMORY;
-
-    if (status == LB_OK && against_input)
-        status = check_against_input(tuner, rules, &checker);
-    lb_rules_free(rules);
-    lb_ctx_free(ctx);
-    return status;
-}
-
-/* A device or pipe holds nothing to keep, and neither does a file that is not there yet. */
-static bool has_old_text(const char *path)
-{
-    struct stat status;
-
-    return !output_is_descriptor(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-/* Close `file` either way. With `exclusive`, other tuners wait until then. */
-static bool read_old_text(struct tuner *tuner, struct input *file, bool exclusive, struct buf *text)
-{
-    if (!has_old_text(tuner->rules_path))
-        return true;
-    if (!input_open(file, tuner->reporter, tuner->rules_path, exclusive))
-        return false;
-    if (!whole_file_read(tuner->reporter, tuner->rules_path, file->fd, text))
-        return false;
-    const enum lb_status status = check_text(tuner, buf_slice(text), false);
-    if (status == LB_ERR_MEMORY)
-        return report_no_memory(tuner->reporter);
-    if (status != LB_OK)
-        return report_usage(tuner->reporter,
-                            "'%s' cannot be read as rules, so it is left as it is; mend it, or "
-                            "name another file",
-                            tuner->rules_path);
-    return true;
-}
-
-/* A mistyped directory should not cost the whole search. */
-static bool check_directory(const struct tuner *tuner)
-{
-    if (output_is_descriptor(tuner->rules_path) || access(tuner->rules_path, F_OK) == 0)
-        return true;
-    char *directory = path_beside(tuner->rules_path, ".");
-    if (!directory)
-        return report_no_memory(tuner->reporter);
-    const bool ok = access(directory, W_OK) == 0;
-    if (!ok)
-        report_io(tuner->reporter, tuner->rules_path, "write in its directory");
-    free(directory);
-    return ok;
+    return (struct rules_update){
+        .reporter = tuner->reporter, .memory = tuner->memory, .path = tuner->rules_path};
 }
 
 bool rules_file_check(struct tuner *tuner)
 {
-    struct input file = {.fd = -1};
-    struct buf text = buf_new(tuner->memory);
+    const struct rules_update update = update_for(tuner);
 
     if (output_path_hits(tuner->rules_path, tuner->input_path))
         return report_usage(tuner->reporter, "--write-rules '%s' is the input; name another file",
                             tuner->rules_path);
-    if (!check_directory(tuner))
-        return false;
-    bool ok = read_old_text(tuner, &file, false, &text);
-    if (ok) {
-        struct rules_text layout;
-        ok = rules_text_read(&layout, tuner->memory, tuner->reporter, tuner->rules_path,
-                             buf_slice(&text));
-        rules_text_free(&layout);
-    }
-    input_close(&file);
-    lbi_buf_free(&text);
-    return ok;
-}
-
-static bool save(const struct tuner *tuner, const struct input *old, struct slice text)
-{
-    struct output output = {.reporter = tuner->reporter,
-                            .path = tuner->rules_path,
-                            .source = old->fd >= 0 ? old : NULL,
-                            .replaces_source = old->fd >= 0};
-
-    return output_save(&output, text);
+    return rules_update_check(&update);
 }
 
 static void report_counts(const struct tuner *tuner, const struct rule_counts *counts)
@@ -146,78 +104,40 @@ static void report_counts(const struct tuner *tuner, const struct rule_counts *c
         (void)snprintf(kept, sizeof kept, ", kept %zu", counts->kept);
     if (counts->removed > 0)
         (void)snprintf(removed, sizeof removed, ", removed %zu", counts->removed);
-    if (counts->written == 0 && counts->impossible == 0)
-        reason = ": every kernel is best as it stands";
-    else if (counts->written == 0)
-        reason = ": every kernel has a warning above, or is best as it stands";
+    if (counts->written + counts->kept == 0 && counts->impossible == 0)
+        reason = ": no marked row changes a kernel";
     report(tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s%s%s",
            counts->written, counts->written == 1 ? "" : "s", kept, removed, reason);
 }
 
-static enum exit_status merge_and_save(struct tuner *tuner, const struct input *old,
-                                       struct slice old_text, struct buf *text)
+static enum exit_status merge(void *user, struct rules_text *file)
 {
-    struct rule_counts counts = {0};
+    struct writer *writer = user;
 
-    if (!rules_merge(tuner, old_text, text, &counts))
-        return EXIT_TROUBLE;
-    const enum lb_status status = check_text(tuner, buf_slice(text), true);
-    if (status == LB_ERR_FINDING) {
-        report(
-            tuner->reporter, LB_ERROR, "no-rule", tuner->rules_path,
-            "the file is left as it is, since with the new rules it would have the errors above; "
-            "name another file, or give this one with --rules to tune for its launches");
-        return EXIT_FINDING;
-    }
-    if (status != LB_OK) {
-        report(tuner->reporter, LB_ERROR, "io", tuner->rules_path,
-               "the file is left as it is, since the new rules could not be checked: %s",
-               lb_status_string(status));
-        return EXIT_TROUBLE;
-    }
-    /* The run will fail for that, and a run that fails changes nothing. */
-    if (tuner->reporter->lost_output)
-        return EXIT_TROUBLE;
-    /* A file that keeps its time rebuilds nothing. */
-    const bool has_changed = !slice_equal(buf_slice(text), old_text);
-    if (has_changed && !save(tuner, old, buf_slice(text)))
-        return EXIT_TROUBLE;
-    report_counts(tuner, &counts);
-    return EXIT_CLEAN;
+    return rules_merge(writer->tuner, &writer->families, file, &writer->counts) ? EXIT_CLEAN
+                                                                                : EXIT_TROUBLE;
 }
 
-/* Several tuners may write one new file at once, and only a file that exists can be locked. Returns
- * whether it made the file; if it cannot, saving will say why. */
-static bool make_if_missing(const char *path)
-{
-    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-    close_if_open(fd);
-    return fd >= 0;
-}
-
-static bool is_empty_file(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && status.st_size == 0;
-}
-
-/* Tuning takes long enough for the file to have changed, so it is read only now. */
+/* Tuning takes long enough for the file to have changed, so it is read again. */
 enum exit_status rules_file_write(struct tuner *tuner)
 {
-    struct input old = {.fd = -1};
-    struct buf old_text = buf_new(tuner->memory);
-    struct buf text = buf_new(tuner->memory);
+    struct writer writer = {.tuner = tuner, .families = buf_new(tuner->memory)};
+    struct rules_update update = update_for(tuner);
     enum exit_status status = EXIT_TROUBLE;
+    char heading[128];
 
-    const bool is_new = make_if_missing(tuner->rules_path);
-    if (read_old_text(tuner, &old, true, &old_text))
-        status = merge_and_save(tuner, &old, buf_slice(&old_text), &text);
-    if (status != EXIT_CLEAN && is_new && is_empty_file(tuner->rules_path))
-        unlink(tuner->rules_path);
-    input_close(&old);
-    lbi_buf_free(&old_text);
-    lbi_buf_free(&text);
-    return status;
+    (void)snprintf(heading, sizeof heading,
+                   "# Written by %s. Occupancy is not speed: time before you keep a rule.\n",
+                   tuner->back_end->program);
+    update.heading = heading;
+    update.merge = merge;
+    update.user = &writer;
+    if (naming_find_families(tuner, &writer.families)) {
+        obstacles_report(tuner, &writer.families);
+        status = rules_update_run(&update);
+    }
+    if (status == EXIT_CLEAN)
+        report_counts(tuner, &writer.counts);
+    lbi_buf_free(&writer.families);
+    return exit_worse(status, writer.counts.misses_a_change ? EXIT_FINDING : EXIT_CLEAN);
 }

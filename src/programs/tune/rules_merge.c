@@ -1,241 +1,305 @@
 /* A new rule takes the place of the tuner's earlier one, so that a later rule of someone else's
- * still overrides it. The other new rules go to the end of the list. */
+ * still overrides it. An earlier rule goes only for an answer that knows as much as it did. */
 #include "programs/tune/rules_merge.h"
 
-#include <stdlib.h>
-
+#include "base/text.h"
 #include "programs/cli/yaml_string.h"
 #include "programs/tune/obstacles.h"
 #include "programs/tune/results.h"
-#include "programs/tune/rules_text.h"
+
+#define GOAL_WORDS ", for --goal."
+
+enum { MOST_SETTINGS = 3 };
 
 struct merger {
     struct tuner *tuner;
-    struct rules_text old;
-    struct buf families;
-    struct table by_name; /* from a target and one of a family's names, to the family */
-    bool *had_rule;       /* for each family: the old text has a rule of the tuner's for it */
-    struct buf key;
-    struct buf *out;
-    struct rule_counts counts;
+    struct rules_text *file;
+    struct rule_counts *counts;
+    struct buf words, lines;
+
+    /* These are about one family. Each has numbers of rules that select it. */
+    struct buf on_target, on_any_target;
+    size_t earlier; /* the tuner's own rule for it, or NO_INDEX */
 };
 
-/* ---- One rule ---- */
+struct settings {
+    struct lb_setting list[MOST_SETTINGS];
+    size_t count;
+};
 
-static void start_line(struct merger *merger, const char *text)
+/* ---- The earlier rule ---- */
+
+static bool is_earlier_rule(const struct merger *merger, const struct family *family,
+                            const struct stored_rule *rule)
 {
-    lbi_buf_printf(merger->out, "%*s%s", merger->old.indent, "", text);
+    if (!slice_is(rule->mark.author, merger->tuner->back_end->program) || rule->is_replaced ||
+        !slice_is(rule->arch, family->first->module->target))
+        return false;
+    if (slice_is(rule->name, family->names[rule->is_symbol ? FORM_SYMBOL : FORM_SIGNATURE]) &&
+        (rule->is_symbol || family->is_exact[FORM_SIGNATURE]))
+        return true;
+    return !rule->mark.has_checksum && !rule->is_symbol && family->is_exact[FORM_BARE] &&
+           slice_is(rule->name, family->names[FORM_BARE]);
 }
 
-static void end_line(struct merger *merger)
+static bool find_rules(struct merger *merger, const struct family *family)
 {
-    lbi_buf_append_text(merger->out, merger->old.line_end);
+    const struct tuned_kernel *kernel = family->first;
+    const char *target = kernel->module->target;
+    struct lb_rules *rules = merger->file->rules;
+
+    merger->on_target.length = merger->on_any_target.length = 0;
+    merger->earlier = NO_INDEX;
+    if (!rules_find_numbers(rules, kernel->symbol, target[0] ? target : NULL, &merger->on_target) ||
+        !rules_find_numbers(rules, kernel->symbol, NULL, &merger->on_any_target))
+        return false;
+    FOR_EACH_ITEM (const size_t, number, merger->on_target)
+        if (is_earlier_rule(merger, family, rules_text_at(merger->file, *number)))
+            merger->earlier = *number;
+    return true;
 }
 
-static void write_comment(struct merger *merger, const struct tuned_kernel *kernel)
+static uint32_t earlier_value(const struct merger *merger, enum lb_key key)
+{
+    return rules_text_value(merger->file, merger->earlier, key);
+}
+
+static bool earlier_strips(const struct merger *merger, enum lb_key key)
+{
+    struct lb_request request = {.size = sizeof request};
+
+    return lb_rules_request(merger->file->rules, merger->earlier, key, &request) == LB_OK &&
+           request.setting.strip;
+}
+
+/* Whether the kernel's bounds are those of the earlier rule, as in a build that used it. */
+static bool was_built_with_earlier(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const enum lb_key budget_key = merger->tuner->back_end->budget_key;
+    const uint32_t threads = earlier_value(merger, LB_MAX_THREADS);
+    const uint32_t budget = earlier_value(merger, budget_key);
+
+    if (merger->earlier == NO_INDEX || (threads > 0 && threads != kernel->own_threads))
+        return false;
+    if (kernel->has_register_cap && earlier_strips(merger, LB_MAX_REGISTERS))
+        return false;
+    if (budget == 0 && !earlier_strips(merger, budget_key))
+        return true;
+    return budget == kernel->own_budget;
+}
+
+/* ---- The new rule ---- */
+
+static void add_setting(struct settings *settings, enum lb_key key, uint32_t value)
+{
+    settings->list[settings->count++] = (struct lb_setting){key, {value, 1, 1}, value == 0};
+}
+
+/* Where the input was built with the earlier rule, what that did is no part of the marked row, and
+ * must be done again in the next build. */
+static struct settings settings_for(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const enum lb_key budget_key = merger->tuner->back_end->budget_key;
+    const bool inherits = was_built_with_earlier(merger, kernel);
+    const struct row *best = kernel->best;
+    struct settings settings = {0};
+
+    if (row_sets_thread_bound(best) || (inherits && earlier_value(merger, LB_MAX_THREADS) > 0))
+        add_setting(&settings, LB_MAX_THREADS, best->search->thread_bound);
+    if (best->kind == ROW_WITH_BUDGET)
+        add_setting(&settings, budget_key, best->budget);
+    else if (row_strips_budget(kernel, best) || (inherits && earlier_strips(merger, budget_key)))
+        add_setting(&settings, budget_key, 0);
+    else if (inherits && earlier_value(merger, budget_key) > 0)
+        add_setting(&settings, budget_key, kernel->own_budget);
+    if (row_strips_cap(kernel, best) || (inherits && earlier_strips(merger, LB_MAX_REGISTERS)))
+        add_setting(&settings, LB_MAX_REGISTERS, 0);
+    return settings;
+}
+
+static void write_words(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                        struct buf *out)
 {
     const struct row *best = kernel->best;
 
-    start_line(merger, "# ");
-    lbi_buf_printf(merger->out, "%s: on %s with %" PRIu32 " threads, ",
-                   merger->tuner->back_end->program, kernel->module->gpu,
-                   best->search->block.threads);
-    merger->tuner->back_end->describe_change(&best->search->rows[0], best, merger->out);
-    lbi_buf_append_text(merger->out, ".");
+    lbi_buf_printf(out, "%s: on %s with %" PRIu32 " threads, ", tuner->back_end->program,
+                   kernel->module->gpu, best->search->block.threads);
+    tuner->back_end->describe_change(&best->search->rows[0], best, out);
+    lbi_buf_append_text(out, tuner->goal == GOAL_DEFAULT ? "." : GOAL_WORDS);
     for (enum guess guess = GUESS_BLOCK_SIZE; guess < GUESS_COUNT; guess++)
         if (kernel->guesses[guess])
-            lbi_buf_printf(merger->out, " %s", results_explain_guess(guess));
-    end_line(merger);
+            lbi_buf_printf(out, " %s", results_explain_guess(guess));
 }
 
-static void write_number(struct merger *merger, enum lb_key key, uint32_t number)
+static void write_lines(const struct family *family, const struct settings *settings,
+                        struct buf *out)
 {
-    start_line(merger, "  ");
-    lbi_buf_printf(merger->out, "%s: %" PRIu32, lb_key_name(key), number);
-    end_line(merger);
-}
+    const char *target = family->first->module->target;
+    bool has_strip = false;
 
-/* Where the input was built with an earlier rule, `inherited` is that rule, and else NULL. What it
- * did is then no part of the marked row, and must be done again in the next build. */
-static void write_rule(struct merger *merger, const struct family *family,
-                       const struct own_rule *inherited)
-{
-    const struct tuned_kernel *kernel = family->first;
-    const struct row *best = kernel->best;
-    const enum lb_key budget_key = merger->tuner->back_end->budget_key;
-
-    write_comment(merger, kernel);
-    start_line(merger, family->form == FORM_SYMBOL ? "- symbol: " : "- kernel: ");
-    yaml_append_quoted(merger->out, family->names[family->form]);
-    end_line(merger);
-    if (kernel->module->target[0] != '\0') {
-        start_line(merger, "  arch: ");
-        lbi_buf_append_text(merger->out, kernel->module->target);
-        end_line(merger);
-    }
-    if (row_sets_thread_bound(best) || (inherited && inherited->threads > 0))
-        write_number(merger, LB_MAX_THREADS, best->search->thread_bound);
-    if (best->kind == ROW_WITH_BUDGET) {
-        write_number(merger, budget_key, best->budget);
-    } else if (row_strips_budget(kernel, best) || (inherited && inherited->strips_budget)) {
-        start_line(merger, "  strip: ");
-        lbi_buf_printf(merger->out, "[%s]", lb_key_name(budget_key));
-        end_line(merger);
-    }
-}
-
-/* Whether the kernel's bounds are those of the rule, as they are in a build that used it. */
-static bool was_built_with(const struct tuned_kernel *kernel, const struct own_rule *rule)
-{
-    if (rule->threads > 0 && rule->threads != kernel->own_threads)
-        return false;
-    if (rule->budget == 0 && !rule->strips_budget)
-        return true;
-    return rule->budget == kernel->own_budget;
-}
-
-static void copy_old(struct merger *merger, size_t start, size_t end)
-{
-    lbi_buf_append_slice(merger->out, slice_range(merger->old.text, start, end));
-}
-
-/* Writes the family's rule, if it gets one, in the place of `earlier`, which may be NULL. */
-static void update_rule(struct merger *merger, const struct family *family,
-                        const struct own_rule *earlier)
-{
-    const struct tuned_kernel *kernel = family->first;
-    const bool is_possible = obstacle_for(family) == NO_OBSTACLE;
-    const struct own_rule *inherited = earlier && was_built_with(kernel, earlier) ? earlier : NULL;
-
-    /* It stands as it does only because of that rule, so the rule has to stay. */
-    if (is_possible && inherited && !kernel_would_change(kernel)) {
-        copy_old(merger, inherited->start, inherited->end);
-        merger->counts.kept++;
-        return;
-    }
-    if (earlier)
-        rules_text_copy_comments(&merger->old, earlier, merger->out);
-    if (is_possible && kernel_would_change(kernel)) {
-        write_rule(merger, family, inherited);
-        merger->counts.written++;
-        return;
-    }
-    if (!is_possible)
-        merger->counts.impossible++;
-    if (earlier)
-        merger->counts.removed++;
-}
-
-/* ---- The file ---- */
-
-static bool index_families(struct merger *merger)
-{
-    struct tuner *tuner = merger->tuner;
-    const size_t count = BUF_COUNT(merger->families, struct family);
-
-    merger->had_rule = lbi_ctx_allocate(tuner->memory, count, sizeof *merger->had_rule);
-    for (size_t i = 0; i < count; i++) {
-        const struct family *family = &BUF_ITEMS(merger->families, struct family)[i];
-        for (enum name_form form = FORM_NAME; form < FORM_COUNT; form++) {
-            const char *key = lbi_arena_copy(
-                &tuner->strings, naming_key(&merger->key, slice_of(family->first->module->target),
-                                            slice_of(family->names[form])));
-            if (!key)
-                return false;
-            /* Where a C kernel has C++ namesakes, the bare name is its symbol. */
-            if (form == FORM_SYMBOL || lbi_table_get(&merger->by_name, slice_of(key)) == NO_INDEX)
-                lbi_table_put(&merger->by_name, slice_of(key), i);
-        }
-    }
-    return tuner_has_memory(tuner);
-}
-
-/* Returns how far the old text has been dealt with. */
-static size_t replace_earlier_rules(struct merger *merger)
-{
-    size_t done = 0;
-
-    FOR_EACH_ITEM (const struct own_rule, rule, merger->old.own_rules) {
-        const size_t index =
-            lbi_table_get(&merger->by_name, naming_key(&merger->key, rule->arch, rule->name));
-        if (index == NO_INDEX)
-            continue;
-        copy_old(merger, done, rule->start);
-        done = rule->end;
-        if (merger->had_rule[index])
-            rules_text_copy_comments(&merger->old, rule, merger->out);
+    lbi_buf_append_text(out, family->form == FORM_SYMBOL ? "- symbol: " : "- kernel: ");
+    yaml_append_quoted(out, family->names[family->form]);
+    if (target[0] != '\0')
+        lbi_buf_printf(out, "\n  arch: %s", target);
+    /* Strips come last. */
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct lb_setting *setting = &settings->list[i];
+        if (setting->strip)
+            lbi_buf_printf(out, "%s%s", has_strip ? ", " : "\n  strip: [",
+                           lb_key_name(setting->key));
         else
-            update_rule(merger, &BUF_ITEMS(merger->families, struct family)[index], rule);
-        merger->had_rule[index] = true;
+            lbi_buf_printf(out, "\n  %s: %" PRIu32, lb_key_name(setting->key), setting->value[0]);
+        has_strip = setting->strip;
     }
-    return done;
+    lbi_buf_append_text(out, has_strip ? "]\n" : "\n");
 }
 
-static void write_start_of_list(struct merger *merger)
-{
-    const char *line_end = merger->old.line_end;
+/* ---- The other rules ---- */
 
-    if (merger->old.text.length == 0)
-        lbi_buf_printf(merger->out,
-                       "# Written by %s. Occupancy is not speed: time before you keep a rule.%s",
-                       merger->tuner->back_end->program, line_end);
-    if (!lbi_document_root(&merger->old.document))
-        lbi_buf_printf(merger->out, "version: 1%s", line_end);
-    lbi_buf_printf(merger->out, "%*srules:%s", merger->old.top_indent, "", line_end);
+static bool contradicts(const struct rules_text *file, size_t number, struct lb_setting setting)
+{
+    struct lb_request request = {.size = sizeof request};
+
+    if (setting.key == LB_MAX_THREADS &&
+        (rules_text_largest_launch(file, number) > setting.value[0] ||
+         rules_text_value(file, number, LB_REQUIRED_THREADS) > 0))
+        return true;
+    return lb_rules_request(file->rules, number, setting.key, &request) == LB_OK &&
+           rules_text_value(file, number, setting.key) != setting.value[0];
 }
 
-static void write_file(struct merger *merger, struct buf *out, struct buf *added)
+/* The search has kept to the file's rules, but the file may have changed since. */
+static bool is_contradicted(const struct merger *merger, const struct tuned_kernel *kernel,
+                            const struct settings *settings)
 {
-    const struct rules_text *old = &merger->old;
-
-    merger->out = out;
-    size_t done = replace_earlier_rules(merger);
-    merger->out = added;
-    if (!old->has_list)
-        write_start_of_list(merger);
-    for (size_t i = 0; i < BUF_COUNT(merger->families, struct family); i++)
-        if (!merger->had_rule[i])
-            update_rule(merger, &BUF_ITEMS(merger->families, struct family)[i], NULL);
-    merger->out = out;
-    if (added->length > 0) {
-        if (old->cut < old->cut_end) {
-            copy_old(merger, done, old->cut);
-            done = old->cut_end;
+    FOR_EACH_ITEM (const size_t, number, merger->on_target) {
+        const struct stored_rule *rule = rules_text_at(merger->file, *number);
+        for (size_t i = 0; i < settings->count && !rule_is_a_tuners(rule); i++) {
+            if (!contradicts(merger->file, *number, settings->list[i]))
+                continue;
+            report(merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+                   "no rule is written for '%.200s': its %s would contradict the rule for '%.*s'",
+                   kernel->label, lb_key_name(settings->list[i].key), SLICE_ARGS(rule->name));
+            return true;
         }
-        copy_old(merger, done, old->insert_at);
-        done = old->insert_at;
-        if (out->length > 0 && !slice_ends(buf_slice(out), "\n"))
-            end_line(merger);
-        lbi_buf_append_slice(out, buf_slice(added));
     }
-    copy_old(merger, done, old->text.length);
+    return false;
 }
 
-bool rules_merge(struct tuner *tuner, struct slice old_text, struct buf *out,
+/* At the end, unless it could override a rule there: one for sm_90 also reaches sm_90a. */
+static size_t place_for(const struct merger *merger, const char *target)
+{
+    const size_t *on_target = BUF_ITEMS(merger->on_target, size_t);
+    size_t seen = 0;
+
+    FOR_EACH_ITEM (const size_t, number, merger->on_any_target) {
+        const struct stored_rule *rule = rules_text_at(merger->file, *number);
+        if (seen < BUF_COUNT(merger->on_target, size_t) && on_target[seen] == *number)
+            seen++;
+        else if (!rule_is_a_tuners(rule) || slice_starts(rule->arch, target))
+            return *number;
+    }
+    return rules_text_count(merger->file);
+}
+
+/* ---- Merging ---- */
+
+/* False if it gets none after all. */
+static bool write_rule(struct merger *merger, const struct family *family)
+{
+    const struct tuned_kernel *kernel = family->first;
+    const struct settings settings = settings_for(merger, kernel);
+
+    if (is_contradicted(merger, kernel, &settings))
+        return false;
+    merger->words.length = merger->lines.length = 0;
+    write_words(merger->tuner, kernel, &merger->words);
+    write_lines(family, &settings, &merger->lines);
+    const struct new_rule rule = {buf_slice(&merger->words), buf_slice(&merger->lines)};
+    if (merger->earlier != NO_INDEX)
+        rules_text_replace(merger->file, merger->earlier, rule);
+    else
+        rules_text_insert(merger->file, place_for(merger, kernel->module->target), rule);
+    return true;
+}
+
+static bool earlier_breaks_a_launch(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const uint32_t threads = earlier_value(merger, LB_MAX_THREADS);
+
+    FOR_EACH_ITEM (const struct block, launch, kernel->launches)
+        if (threads > 0 && launch->threads > threads)
+            return true;
+    return false;
+}
+
+/* One rule serves all the GPUs of its target, and a goal asks for more than the default does. */
+static bool asks_what_earlier_did(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const struct slice words = rules_text_at(merger->file, merger->earlier)->mark.words;
+    char gpu[80];
+
+    (void)snprintf(gpu, sizeof gpu, ": on %s with ", kernel->module->gpu);
+    return lbi_text_contains(words, gpu) &&
+           (merger->tuner->goal != GOAL_DEFAULT || !lbi_text_contains(words, GOAL_WORDS));
+}
+
+static bool should_keep_earlier(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    if (merger->earlier == NO_INDEX)
+        return false;
+    /* It stands as it does only because of that rule. */
+    if (was_built_with_earlier(merger, kernel))
+        return !kernel_would_change(kernel);
+    if (earlier_breaks_a_launch(merger, kernel))
+        return false;
+    /* A thread bound came from launches, which this run may not have been given. */
+    if (kernel_would_change(kernel))
+        return !kernel->knows_launches && earlier_value(merger, LB_MAX_THREADS) > 0;
+    return !kernel->knows_launches || !asks_what_earlier_did(merger, kernel);
+}
+
+static void merge_family(struct merger *merger, const struct family *family)
+{
+    const struct tuned_kernel *kernel = family->first;
+    struct rule_counts *counts = merger->counts;
+
+    if (obstacle_for(family) == NO_OBSTACLE) {
+        if (should_keep_earlier(merger, kernel)) {
+            counts->kept++;
+            return;
+        }
+        if (!kernel_would_change(kernel)) {
+            if (merger->earlier != NO_INDEX) {
+                rules_text_remove(merger->file, merger->earlier);
+                counts->removed++;
+            }
+            return;
+        }
+        if (write_rule(merger, family)) {
+            counts->written++;
+            return;
+        }
+    }
+    counts->impossible++;
+    if (merger->earlier != NO_INDEX)
+        counts->kept++;
+    if (kernel_would_change(kernel) || family->is_divided)
+        counts->misses_a_change = true;
+}
+
+bool rules_merge(struct tuner *tuner, const struct buf *families, struct rules_text *file,
                  struct rule_counts *counts)
 {
-    struct merger merger = {.tuner = tuner,
-                            .families = buf_new(tuner->memory),
-                            .by_name = {.ctx = tuner->memory},
-                            .key = buf_new(tuner->memory)};
-    struct buf added = buf_new(tuner->memory);
-    bool ok =
-        rules_text_read(&merger.old, tuner->memory, tuner->reporter, tuner->rules_path, old_text);
+    const struct buf empty = buf_new(tuner->memory);
+    struct merger merger = {tuner, file, counts, empty, empty, empty, empty, NO_INDEX};
 
-    if (ok)
-        ok = naming_find_families(tuner, &merger.families);
-    if (ok)
-        ok = index_families(&merger);
-    if (ok) {
-        write_file(&merger, out, &added);
-        obstacles_report(tuner, &merger.families);
-    }
-    *counts = merger.counts;
-    rules_text_free(&merger.old);
-    lbi_buf_free(&merger.families);
-    lbi_table_free(&merger.by_name);
-    lbi_buf_free(&merger.key);
-    lbi_buf_free(&added);
-    free(merger.had_rule);
-    return ok && tuner_has_memory(tuner);
+    FOR_EACH_ITEM (const struct family, family, *families)
+        if (find_rules(&merger, family))
+            merge_family(&merger, family);
+    lbi_buf_free(&merger.words);
+    lbi_buf_free(&merger.lines);
+    lbi_buf_free(&merger.on_target);
+    lbi_buf_free(&merger.on_any_target);
+    return tuner_has_memory(tuner);
 }

@@ -1,0 +1,381 @@
+#include "programs/cli/rules_text.h"
+
+#include "base/text.h"
+
+/* ---- Reading ---- */
+
+static size_t start_of_line(struct slice text, size_t at)
+{
+    while (at > 0 && text.data[at - 1] != '\n')
+        at--;
+    return at;
+}
+
+/* The start of the next line, or the end of the text. */
+static size_t end_of_line(struct slice text, size_t at)
+{
+    return (size_t)smaller(slice_find(text, at, '\n') + 1, text.length);
+}
+
+static size_t end_of_last_line(struct slice text, const struct node *node)
+{
+    return end_of_line(text, node->end - 1);
+}
+
+/* `earlier_end` is where the rule before it ends: text of that one may look like a comment. */
+static void read_place(const struct rules_text *file, struct stored_rule *rule, size_t earlier_end)
+{
+    const struct slice text = file->text;
+    const size_t line = start_of_line(text, rule->node->start);
+
+    rule->start = line;
+    rule->end = end_of_last_line(text, rule->node);
+    if (line == 0 || !slice_is(lbi_text_trim(slice_range(text, line, rule->node->start)), "-"))
+        return;
+    const size_t above = start_of_line(text, line - 1);
+    if (above < earlier_end)
+        return;
+    rule->mark = mark_read(slice_range(text, above, line), rule->node);
+    if (rule->mark.author.length > 0)
+        rule->start = above;
+}
+
+static struct slice text_of(const struct node *value)
+{
+    return value && value->kind == NODE_SCALAR ? value->text : slice_of("");
+}
+
+static void read_rules(struct rules_text *file, const struct node *list)
+{
+    size_t earlier_end = 0;
+
+    for (const struct node *node = node_first(list); node; node = node_next(node)) {
+        const struct node *symbol = lbi_node_find(node, "symbol");
+        struct stored_rule rule = {.node = node,
+                                   .mark.author = slice_of(""),
+                                   .name = text_of(symbol ? symbol : lbi_node_find(node, "kernel")),
+                                   .arch = text_of(lbi_node_find(node, "arch")),
+                                   .is_symbol = symbol != NULL,
+                                   .has_arch = lbi_node_find(node, "arch") != NULL};
+        if (!file->is_in_brackets)
+            read_place(file, &rule, earlier_end);
+        lbi_buf_append(&file->stored, &rule, sizeof rule);
+        earlier_end = node->end;
+    }
+}
+
+/* Comments that are indented under a rule belong to it. */
+static size_t skip_inner_comments(const struct rules_text *file, size_t line)
+{
+    for (;;) {
+        const size_t first = lbi_text_skip_blanks(file->text, line);
+        if (slice_at(file->text, first) != '#' || first - line <= (size_t)file->indent)
+            return line;
+        line = end_of_line(file->text, first);
+    }
+}
+
+static void read_list(struct rules_text *file, const struct node *key)
+{
+    const struct node *list = node_value(key);
+    const struct slice text = file->text;
+
+    file->has_list = true;
+    file->cut = slice_find(text, key->end, ':') + 1;
+    if (list->flow && (list->child_count > 0 || slice_find(text, list->start, '#') < list->end))
+        file->is_in_brackets = true;
+    read_rules(file, list);
+    if (list->child_count > 0) {
+        const size_t line = start_of_line(text, node_first(list)->start);
+        const size_t dash = (size_t)smaller(list->start, lbi_text_skip_blanks(text, line));
+        file->indent = (int)(dash - start_of_line(text, dash));
+        file->list_start = end_of_line(text, key->end);
+        file->list_end = skip_inner_comments(file, end_of_last_line(text, list));
+        return;
+    }
+    file->cut_end = (size_t)larger(file->cut, list->end);
+    if (slice_find(text, file->cut, '#') < list->start)
+        file->cut = list->start;
+    file->list_end = end_of_line(text, file->cut_end);
+}
+
+static void read_layout(struct rules_text *file, const struct node *root)
+{
+    const struct node *key = lbi_node_find_key(root, "rules");
+
+    file->is_in_brackets = root->flow;
+    if (root->child_count > 0)
+        file->top_indent = (int)node_first(root)->column;
+    file->indent += file->top_indent;
+    if (key)
+        read_list(file, key);
+    else
+        file->list_end = end_of_last_line(file->text, root);
+}
+
+/* Warnings about the file are for the programs that apply it. */
+static void pass_on_error(void *reporter, const struct lb_diag *diag)
+{
+    if (reporter && diag->severity == LB_ERROR && strcmp(diag->id, "out-of-memory") != 0)
+        report_diag(reporter, diag);
+}
+
+bool rules_text_read(struct rules_text *file, struct lb_ctx *memory, struct reporter *reporter,
+                     const char *path, struct slice text)
+{
+    const struct lb_input input = {
+        .size = sizeof input, .name = path, .data = text.data, .length = text.length};
+
+    *file = (struct rules_text){.text = text,
+                                .library = lb_ctx_new(pass_on_error, reporter),
+                                .line_end = lbi_text_line_end(text, end_of_line(text, 0)),
+                                .indent = 2,
+                                .list_end = text.length};
+    file->stored = file->changes = file->new_text = buf_new(memory);
+    file->rules = lb_rules_new(file->library);
+    const enum lb_status status =
+        file->rules ? lb_rules_read_yaml(file->rules, &input) : LB_ERR_MEMORY;
+    if (status == LB_ERR_MEMORY)
+        return lbi_diag_no_memory(memory);
+    if (status != LB_OK ||
+        !lbi_document_read(&file->document, memory,
+                           (struct lb_location){.file = path, .line = 1, .column = 1}, text))
+        return false;
+    const struct node *root = lbi_document_root(&file->document);
+    if (root)
+        read_layout(file, root);
+    return ctx_can_go_on(memory);
+}
+
+void rules_text_free(struct rules_text *file)
+{
+    lbi_document_free(&file->document);
+    lb_rules_free(file->rules);
+    lb_ctx_free(file->library);
+    lbi_buf_free(&file->stored);
+    lbi_buf_free(&file->changes);
+    lbi_buf_free(&file->new_text);
+    *file = (struct rules_text){0};
+}
+
+/* ---- What the rules say ---- */
+
+uint32_t rules_text_value(const struct rules_text *file, size_t number, enum lb_key key)
+{
+    struct lb_request request = {.size = sizeof request};
+
+    if (lb_rules_request(file->rules, number, key, &request) != LB_OK || request.setting.strip)
+        return 0;
+    return request.setting.value[0];
+}
+
+uint32_t rules_text_largest_launch(const struct rules_text *file, size_t number)
+{
+    struct lb_launch launch = {.size = sizeof launch};
+    uint32_t largest = 0;
+
+    for (size_t i = 0; lb_rules_launch(file->rules, number, i, &launch) == LB_OK; i++)
+        largest = (uint32_t)larger(largest, launch.threads);
+    return largest;
+}
+
+static void take_number(void *numbers, size_t number, const struct lb_location *location)
+{
+    (void)location;
+    lbi_buf_append(numbers, &number, sizeof number);
+}
+
+bool rules_find_numbers(struct lb_rules *rules, const char *name, const char *arch,
+                        struct buf *numbers)
+{
+    if (lb_rules_find(rules, name, arch, take_number, numbers) != LB_OK)
+        return lbi_diag_no_memory(numbers->ctx);
+    return ctx_can_go_on(numbers->ctx);
+}
+
+/* ---- Changing ---- */
+
+/* A range of the old text gives way to one of the new. */
+struct change {
+    size_t start, end;
+    size_t new_start, new_end;
+};
+
+static void add_change(struct rules_text *file, size_t start, size_t end, size_t new_start)
+{
+    const struct change change = {start, end, new_start, file->new_text.length};
+
+    lbi_buf_append(&file->changes, &change, sizeof change);
+}
+
+static void append_lines(struct buf *out, struct slice lines, int indent, const char *line_end)
+{
+    while (lines.length > 0) {
+        const size_t length = slice_find(lines, 0, '\n');
+        lbi_buf_printf(out, "%*s", indent, "");
+        lbi_buf_append_slice(out, slice_head(lines, length));
+        lbi_buf_append_text(out, line_end);
+        lines = slice_from(lines, length + 1);
+    }
+}
+
+static uint32_t sum_of_lines(struct lb_ctx *memory, struct slice lines)
+{
+    struct document document;
+    uint32_t sum = 0;
+
+    if (lbi_document_read(&document, memory, at_nowhere(), lines))
+        sum = mark_sum_of_rule(node_first(lbi_document_root(&document)));
+    lbi_document_free(&document);
+    return sum;
+}
+
+static void append_mark(struct rules_text *file, struct new_rule rule)
+{
+    lbi_buf_printf(&file->new_text, "%*s", file->indent, "");
+    mark_append(&file->new_text, rule.words, sum_of_lines(file->new_text.ctx, rule.lines));
+    lbi_buf_append_text(&file->new_text, file->line_end);
+}
+
+void rules_text_insert(struct rules_text *file, size_t number, struct new_rule rule)
+{
+    const size_t new_start = file->new_text.length;
+    size_t at = file->list_start;
+
+    if (number == rules_text_count(file))
+        at = file->list_end;
+    else if (number > 0)
+        at = (size_t)smaller(skip_inner_comments(file, rules_text_at(file, number - 1)->end),
+                             rules_text_at(file, number)->start);
+    append_mark(file, rule);
+    append_lines(&file->new_text, rule.lines, file->indent, file->line_end);
+    add_change(file, at, at, new_start);
+    file->inserted++;
+}
+
+static void copy_comments_in(struct rules_text *file, size_t start, size_t end)
+{
+    const struct slice gap = slice_range(file->text, start, end);
+
+    for (size_t at = slice_find(gap, 0, '#'); at < gap.length;) {
+        const size_t next = end_of_line(gap, at);
+        append_lines(&file->new_text, lbi_text_trim(slice_range(gap, at, next)), file->indent,
+                     file->line_end);
+        at = slice_find(gap, next, '#');
+    }
+}
+
+/* Between a rule's scalars, a '#' can only start a comment. Nodes lie in the order of the text. */
+static void copy_comments(struct rules_text *file, const struct stored_rule *rule)
+{
+    const struct node *last =
+        BUF_ITEMS(file->document.nodes, struct node) + BUF_COUNT(file->document.nodes, struct node);
+    size_t at = rule->node->start;
+
+    for (const struct node *node = rule->node; node < last && node->start < rule->end; node++) {
+        if (node->kind != NODE_SCALAR)
+            continue;
+        copy_comments_in(file, at, node->start);
+        at = node->end;
+    }
+    copy_comments_in(file, at, rule->end);
+}
+
+/* If the marks are equal, so are the rules. */
+static bool is_stored_already(struct rules_text *file, const struct stored_rule *old,
+                              struct new_rule rule)
+{
+    const size_t start = file->new_text.length;
+    const struct slice old_mark =
+        slice_range(file->text, old->start, end_of_line(file->text, old->start));
+
+    append_mark(file, rule);
+    const bool is_equal = slice_equal(slice_from(buf_slice(&file->new_text), start), old_mark);
+    file->new_text.length = start;
+    return is_equal;
+}
+
+void rules_text_replace(struct rules_text *file, size_t number, struct new_rule rule)
+{
+    struct stored_rule *old = rules_text_at(file, number);
+    const size_t new_start = file->new_text.length;
+
+    old->is_replaced = true;
+    if (is_stored_already(file, old, rule))
+        return;
+    copy_comments(file, old);
+    append_mark(file, rule);
+    append_lines(&file->new_text, rule.lines, file->indent, file->line_end);
+    add_change(file, old->start, old->end, new_start);
+}
+
+void rules_text_remove(struct rules_text *file, size_t number)
+{
+    struct stored_rule *old = rules_text_at(file, number);
+    const size_t new_start = file->new_text.length;
+
+    old->is_replaced = true;
+    copy_comments(file, old);
+    add_change(file, old->start, old->end, new_start);
+    file->removed++;
+}
+
+/* ---- Writing ---- */
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+
+    if (a->start != b->start)
+        return compare_numbers(a->start, b->start);
+    if (a->end != b->end)
+        return compare_numbers(a->end, b->end);
+    return compare_numbers(a->new_start, b->new_start);
+}
+
+/* Appends the old text up to `end`, and a line end if the file lacks its last. */
+static void copy_lines(const struct rules_text *file, size_t start, size_t end, struct buf *out)
+{
+    lbi_buf_append_slice(out, slice_range(file->text, start, end));
+    if (out->length > 0 && !slice_ends(buf_slice(out), "\n"))
+        lbi_buf_append_text(out, file->line_end);
+}
+
+/* Appends all that stands before the first rule of a list that has none so far. */
+static void start_list(const struct rules_text *file, const char *heading, struct buf *out)
+{
+    if (file->text.length == 0)
+        lbi_buf_append_text(out, heading);
+    lbi_buf_append_slice(out, slice_head(file->text, file->cut));
+    copy_lines(file, file->cut_end, file->list_end, out);
+    if (!lbi_document_root(&file->document))
+        lbi_buf_printf(out, "version: 1%s", file->line_end);
+    if (!file->has_list)
+        lbi_buf_printf(out, "%*srules:%s%s", file->top_indent, "", file->inserted > 0 ? "" : " []",
+                       file->line_end);
+}
+
+void rules_text_write(struct rules_text *file, const char *heading, struct buf *out)
+{
+    size_t done = 0;
+
+    if (rules_text_count(file) == 0 && (file->inserted > 0 || !file->has_list)) {
+        start_list(file, heading, out);
+        done = file->list_end;
+    } else if (file->inserted == 0 && file->removed > 0 &&
+               file->removed == rules_text_count(file)) {
+        lbi_buf_append_slice(out, slice_head(file->text, file->cut));
+        lbi_buf_append_text(out, " []");
+        done = file->cut;
+    }
+    lbi_buf_sort(&file->changes, sizeof(struct change), compare_changes);
+    for (size_t i = 0; i < BUF_COUNT(file->changes, struct change); i++) {
+        const struct change *change = &BUF_ITEMS(file->changes, struct change)[i];
+        copy_lines(file, done, change->start, out);
+        lbi_buf_append_slice(
+            out, slice_range(buf_slice(&file->new_text), change->new_start, change->new_end));
+        done = change->end;
+    }
+    lbi_buf_append_slice(out, slice_from(file->text, done));
+}

@@ -1,0 +1,187 @@
+#include "programs/cli/rules_update.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/limit.h"
+#include "base/stream.h"
+#include "programs/cli/files.h"
+#include "programs/cli/output.h"
+#include "programs/cli/rules_upgrade.h"
+
+struct old_file {
+    struct input input; /* not open if there is no old text */
+    struct buf text, upgraded;
+    struct rules_text parsed;
+    char *made; /* the path of the empty file, if this run made it */
+};
+
+bool rules_path_has_text(const char *path)
+{
+    struct stat status;
+
+    return !output_is_descriptor(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool rules_load(struct input *input, struct buf *text)
+{
+    const struct lb_input source = input_for_library(input);
+    struct stream stream;
+    const bool ok = lbi_stream_open(&stream, text->ctx, &source) &&
+                    lbi_stream_load(&stream, LIMIT_DOCUMENT) &&
+                    lbi_buf_append_slice(text, slice_head(stream.window, LIMIT_DOCUMENT + 1));
+
+    lbi_stream_close(&stream);
+    return ok;
+}
+
+static struct old_file old_file_new(struct lb_ctx *memory)
+{
+    return (struct old_file){.input.fd = -1, .text = buf_new(memory), .upgraded = buf_new(memory)};
+}
+
+static void old_file_free(struct old_file *old)
+{
+    rules_text_free(&old->parsed);
+    input_close(&old->input);
+    lbi_buf_free(&old->text);
+    lbi_buf_free(&old->upgraded);
+    free(old->made);
+}
+
+static bool parse(const struct rules_update *update, const struct buf *text,
+                  struct rules_text *parsed)
+{
+    if (!rules_text_read(parsed, update->memory, update->reporter, update->path, buf_slice(text)))
+        return ctx_can_go_on(update->memory) &&
+               report_usage(update->reporter,
+                            "'%s' cannot be read as rules, so it is left as it is; mend it, or "
+                            "name another file",
+                            update->path);
+    if (parsed->is_in_brackets)
+        return report_usage(update->reporter,
+                            "cannot add to the rules in '%s', which stand in brackets; start each "
+                            "with '- ' on a line of its own, or name another file",
+                            update->path);
+    return true;
+}
+
+static bool read_old(const struct rules_update *update, struct old_file *old)
+{
+    if (old->input.fd >= 0 && !rules_load(&old->input, &old->text))
+        return false;
+    if (!parse(update, &old->text, &old->parsed))
+        return false;
+    if (!rules_upgrade_is_due(&old->parsed))
+        return true;
+    rules_upgrade(&old->parsed, &old->upgraded);
+    rules_text_free(&old->parsed);
+    return ctx_can_go_on(update->memory) && parse(update, &old->upgraded, &old->parsed);
+}
+
+static bool check_directory(const struct rules_update *update)
+{
+    if (output_is_descriptor(update->path) || access(update->path, F_OK) == 0)
+        return true;
+    char *directory = path_beside(update->path, ".");
+    if (!directory)
+        return report_no_memory(update->reporter);
+    const bool ok = access(directory, W_OK) == 0;
+    if (!ok)
+        report_io(update->reporter, update->path, "write in its directory");
+    free(directory);
+    return ok;
+}
+
+bool rules_update_check(const struct rules_update *update)
+{
+    if (!rules_path_has_text(update->path))
+        return check_directory(update);
+    struct old_file old = old_file_new(update->memory);
+    const bool ok =
+        input_open(&old.input, update->reporter, update->path, false) && read_old(update, &old);
+
+    old_file_free(&old);
+    return ok;
+}
+
+/* Several runs may write one new file at once, and only a file that exists can be locked. If it
+ * cannot be made, saving will say why. */
+static bool lock(const struct rules_update *update, struct old_file *old)
+{
+    if (output_is_descriptor(update->path))
+        return true;
+    if (access(update->path, F_OK) != 0) {
+        char *target = path_follow_links(update->path);
+        if (!target)
+            return report_errno(update->reporter, update->path, "write");
+        const int fd = open(target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        close_if_open(fd);
+        if (fd >= 0)
+            old->made = target;
+        else
+            free(target);
+    }
+    return !rules_path_has_text(update->path) ||
+           input_open(&old->input, update->reporter, update->path, true);
+}
+
+static bool can_be_read(const struct rules_update *update, struct slice text)
+{
+    struct rules_text merged;
+    const bool ok = rules_text_read(&merged, update->memory, update->reporter, update->path, text);
+
+    rules_text_free(&merged);
+    if (!ok && ctx_can_go_on(update->memory))
+        report(update->reporter, LB_ERROR, "no-rule", update->path,
+               "the file is left as it is, since with the new rules it would have the errors "
+               "above; name another file");
+    return ok;
+}
+
+static enum exit_status save(const struct rules_update *update, const struct old_file *old,
+                             struct slice text)
+{
+    const bool has_old = old->input.fd >= 0;
+    struct output output = {.reporter = update->reporter,
+                            .path = update->path,
+                            .source = has_old ? &old->input : NULL,
+                            .replaces_source = has_old};
+
+    /* A run that is going to fail changes nothing. */
+    if (!ctx_can_go_on(update->memory) || update->reporter->lost_output)
+        return EXIT_TROUBLE;
+    /* A file that keeps its time rebuilds nothing. */
+    if (slice_equal(text, buf_slice(&old->text)))
+        return EXIT_CLEAN;
+    if (!can_be_read(update, text))
+        return ctx_can_go_on(update->memory) ? EXIT_FINDING : EXIT_TROUBLE;
+    return output_save(&output, text) ? EXIT_CLEAN : EXIT_TROUBLE;
+}
+
+static bool is_empty_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_size == 0;
+}
+
+enum exit_status rules_update_run(const struct rules_update *update)
+{
+    struct old_file old = old_file_new(update->memory);
+    struct buf text = buf_new(update->memory);
+    enum exit_status status = EXIT_TROUBLE;
+
+    if (lock(update, &old) && read_old(update, &old))
+        status = update->merge(update->user, &old.parsed);
+    if (status == EXIT_CLEAN) {
+        rules_text_write(&old.parsed, update->heading, &text);
+        status = save(update, &old, buf_slice(&text));
+    }
+    if (status != EXIT_CLEAN && old.made && is_empty_file(old.made))
+        unlink(old.made);
+    old_file_free(&old);
+    lbi_buf_free(&text);
+    return status;
+}

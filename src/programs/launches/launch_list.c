@@ -1,0 +1,155 @@
+#include "programs/launches/launch_list.h"
+
+struct entry {
+    struct shape shape;
+    uint64_t count, ns;
+    enum launch_origin origin;
+};
+
+void launch_list_add_traced(struct buf *list, const struct kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct traced_launch *launch = &kernel->launches[i];
+        const struct entry entry = {launch->shape, launch->totals.count, launch->totals.ns,
+                                    FROM_TRACES};
+        lbi_buf_append(list, &entry, sizeof entry);
+    }
+}
+
+struct shape shape_of_stated(const struct lb_launch *launch)
+{
+    struct shape shape = {.threads = launch->threads,
+                          .cluster_blocks = (uint32_t)smaller(launch->cluster_blocks, UINT32_MAX),
+                          .dynamic_shared =
+                              launch->has_dynamic_shared ? launch->dynamic_shared : UNKNOWN_BYTES,
+                          .shared = launch->shared};
+
+    memcpy(shape.block, launch->block, sizeof shape.block);
+    memcpy(shape.cluster, launch->cluster, sizeof shape.cluster);
+    return shape;
+}
+
+void launch_list_add_stated(struct buf *list, const struct lb_rules *rules, size_t number,
+                            enum launch_origin origin)
+{
+    struct lb_launch launch = {.size = sizeof launch};
+
+    for (size_t i = 0; lb_rules_launch(rules, number, i, &launch) == LB_OK; i++) {
+        const struct entry entry = {shape_of_stated(&launch), launch.count, launch.ns, origin};
+        /* The earlier run's doubt is no launch, and this run has its own. */
+        if (origin != FROM_EARLIER_RULE || launch.count > 0)
+            lbi_buf_append(list, &entry, sizeof entry);
+    }
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    const int order = shapes_compare(&a->shape, &b->shape);
+
+    return order != 0 ? order : compare_numbers(a->origin, b->origin);
+}
+
+static bool have_same_sizes(struct shape a, struct shape b)
+{
+    a.dynamic_shared = b.dynamic_shared;
+    a.shared = b.shared;
+    return shapes_compare(&a, &b) == 0;
+}
+
+/* An earlier launch that does not state its shared memory gives way to a new one that does. */
+static bool is_outdated(const struct entry *entry, const struct entry *last_traced)
+{
+    return entry->origin == FROM_EARLIER_RULE && entry->shape.dynamic_shared == UNKNOWN_BYTES &&
+           entry->shape.shared == 0 && have_same_sizes(entry->shape, last_traced->shape) &&
+           last_traced->count > 0;
+}
+
+struct launch_sizes launch_list_merge(struct buf *list)
+{
+    struct entry *entries = BUF_ITEMS(*list, struct entry);
+    struct entry last_counted = {0};
+    struct entry last_traced = {0};
+    struct launch_sizes sizes = {0};
+    size_t kept = 0;
+
+    lbi_buf_sort(list, sizeof *entries, compare_entries);
+    for (size_t i = 0; i < BUF_COUNT(*list, struct entry); i++) {
+        const struct entry entry = entries[i];
+        sizes.largest = entry.shape.threads;
+        if (entry.shape.threads == 0)
+            sizes.has_unknown = true;
+        if (entry.origin == FROM_TRACES)
+            last_traced = entry;
+        if (entry.count == 0 || entry.origin == FROM_OTHER_RULE ||
+            is_outdated(&entry, &last_traced) ||
+            (last_counted.count > 0 && shapes_compare(&entry.shape, &last_counted.shape) == 0))
+            continue;
+        last_counted = entry;
+        if (entry.origin != FROM_EDITED_RULE)
+            entries[kept++] = entry;
+    }
+    list->length = kept * sizeof *entries;
+    return sizes;
+}
+
+static void write_entry(const struct entry *entry, struct buf *out)
+{
+    const struct shape *shape = &entry->shape;
+    char sides[SIDES_TEXT_BYTES];
+
+    if (shape->block[0] > 0)
+        lbi_buf_printf(out, "    - {block: %s", sides_format(shape->block, sides));
+    else if (shape->threads > 0)
+        lbi_buf_printf(out, "    - {threads: %" PRIu32, shape->threads);
+    else
+        lbi_buf_append_text(out, "    - {block: unknown");
+    if (shape->cluster[0] > 0)
+        lbi_buf_printf(out, ", cluster: %s", sides_format(shape->cluster, sides));
+    else if (shape->cluster_blocks > 0)
+        lbi_buf_printf(out, ", cluster_blocks: %" PRIu32, shape->cluster_blocks);
+    if (shape->dynamic_shared != UNKNOWN_BYTES)
+        lbi_buf_printf(out, ", dynamic_shared: %" PRIu32, shape->dynamic_shared);
+    else if (shape->shared > 0)
+        lbi_buf_printf(out, ", shared: %" PRIu32, shape->shared);
+    lbi_buf_printf(out, ", count: %" PRIu64, entry->count);
+    if (entry->ns > 0)
+        lbi_buf_printf(out, ", ns: %" PRIu64, entry->ns);
+    lbi_buf_append_text(out, "}\n");
+}
+
+void launch_list_write(const struct buf *list, bool adds_unknown, struct buf *out)
+{
+    if (list->length > 0 || adds_unknown)
+        lbi_buf_append_text(out, "  launches:\n");
+    for (size_t i = 0; i < BUF_COUNT(*list, struct entry); i++)
+        write_entry(&BUF_ITEMS(*list, struct entry)[i], out);
+    if (adds_unknown)
+        lbi_buf_append_text(out, "    - {block: unknown}\n");
+}
+
+static bool breaks(struct lb_setting setting, const struct shape *shape)
+{
+    const bool is_for_block = setting.key == LB_MAX_THREADS || setting.key == LB_REQUIRED_THREADS;
+    const uint32_t size = is_for_block ? shape->threads : shape->cluster_blocks;
+    const uint32_t *sides = is_for_block ? shape->block : shape->cluster;
+    uint64_t bound = 1;
+
+    if (setting.strip || size == 0)
+        return false;
+    for (size_t i = 0; i < 3; i++)
+        bound = smaller(bound * setting.value[i], UINT32_MAX);
+    if (setting.key == LB_MAX_THREADS || setting.key == LB_MAX_CLUSTER_BLOCKS)
+        return size > bound;
+    return size != bound ||
+           (sides[0] > 0 && memcmp(sides, setting.value, sizeof setting.value) != 0);
+}
+
+bool setting_breaks_launch(struct lb_setting setting, const struct kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->launch_count; i++)
+        if (breaks(setting, &kernel->launches[i].shape))
+            return true;
+    return false;
+}
