@@ -14,7 +14,7 @@ done
 export CCCL_INCLUDE=${CCCL_INCLUDE:-$tools/cccl/include/cccl}
 
 # The commits whose promises every later one keeps, oldest first.
-releases=(f73199c)
+releases=(f73199c 5ff64aa)
 
 say() {
     printf '==> %s\n' "$*" >&2

@@ -128,7 +128,7 @@ class Kernels(PackageCase):
     def test_a_range_has_one_number_or_two(self):
         text = (CASES / "examples/plain-amdgpu.ll").read_text()
         for value, expected in ("2", (2,)), ("[2, 4]", (2, 4)):
-            edited = launchbounds.rewrite(text, f"rules: [{{kernel: '*', waves_per_eu: {value}}}]")
+            edited = launchbounds.rewrite(text, f"rules: [{{kernel: '*', max_threads: 256, waves_per_eu: {value}}}]")
             self.assertEqual(launchbounds.kernels(edited)[0].bounds.waves_per_eu, expected)
 
     def test_a_symbol_that_is_not_utf8_is_escaped(self):

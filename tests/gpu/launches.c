@@ -49,12 +49,11 @@ static void compare(struct sweep *sweep, const char *launch, uint32_t figure, bo
     outcome_of(&outcome, (struct trial){.rules = rules, .inspect_only = true}, sweep->cubin);
     const bool agrees =
         has_launched ? outcome.status == LB_OK : outcome_has(&outcome, "cannot-launch");
-    if (!agrees) {
-        (void)printf("    the driver %s {%s}, but we say: %.*s\n",
-                     has_launched ? "takes" : "refuses", launch,
-                     SLICE_ARGS(buf_slice(&outcome.messages)));
-        sweep->disagreements++;
-    }
+    if (!agrees && sweep->disagreements == 0)
+        (void)printf("the driver %s {%s}, but we say: %s\n", has_launched ? "takes" : "refuses",
+                     launch,
+                     outcome.messages.length > 0 ? lbi_buf_string(&outcome.messages) : "nothing");
+    sweep->disagreements += !agrees;
     outcome_free(&outcome);
     sweep->launched += has_launched;
     sweep->refused += !has_launched;

@@ -1,5 +1,5 @@
-/* Calls all that the first release exports, and prints what comes back. It is compiled against a
- * release's header, and then run against that release's library and against ours. */
+/* Calls all that the newest release exports, and prints what comes back. It is compiled against
+ * that release's header, and then run against that release's library and against ours. */
 #include <launchbounds.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +14,20 @@ static void print_diag(void *user, const struct lb_diag *diag)
     (void)user;
     lb_location_format(diag->location, place, sizeof place);
     (void)printf("diagnostic %d %s at '%s'\n", (int)diag->severity, diag->id, place);
+}
+
+static void print_figures(const struct lb_kernel *kernel)
+{
+    struct lb_figures figures = {.size = sizeof figures};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+    struct lb_launch launch = {.size = sizeof launch};
+
+    if (lb_kernel_figures(kernel, LB_AFTER, &figures) == LB_OK)
+        (void)printf("  %u spills, up to %u threads\n", figures.spills, figures.launchable_threads);
+    if (lb_kernel_occupancy(kernel, LB_AFTER, &occupancy) == LB_OK)
+        (void)printf("  %u%% at %u threads\n", occupancy.percent, occupancy.threads);
+    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
+        (void)printf("  launch of %u threads, %u bytes\n", launch.threads, launch.dynamic_shared);
 }
 
 static void print_kernel(void *user, struct lb_kernel *kernel)
@@ -35,6 +49,8 @@ static void print_kernel(void *user, struct lb_kernel *kernel)
         lb_occupancy_compute(lb_kernel_arch(kernel), &resources, &occupancy) == LB_OK)
         (void)printf("  %u registers, %u waves, by %s\n", resources.registers, occupancy.waves,
                      occupancy.limit);
+    (void)printf("  %s\n", lb_kernel_signature(kernel));
+    print_figures(kernel);
 }
 
 static int print_output(void *user, const struct lb_span *spans, size_t count, int changed)
@@ -53,6 +69,28 @@ static void print_status(enum lb_status status)
 static struct lb_input input_of(const char *text)
 {
     return (struct lb_input){.size = sizeof(struct lb_input), .data = text, .length = strlen(text)};
+}
+
+static void add_whole_rule(struct lb_rules *rules)
+{
+    const struct lb_launch launch = {
+        .size = sizeof launch, .block = {8, 4, 1}, .dynamic_shared = 96};
+    const struct lb_launch *const launches[] = {&launch};
+    const struct lb_budget budget = {LB_MAX_SPILLS, 0};
+    struct lb_key_info info = {.size = sizeof info};
+    char pattern[64];
+
+    lb_pattern_from_name("void app::fill()", 1, pattern, sizeof pattern);
+    const struct lb_rule rule = {.size = sizeof rule,
+                                 .pattern = pattern,
+                                 .launches = launches,
+                                 .launch_count = 1,
+                                 .budgets = &budget,
+                                 .budget_count = 1};
+    print_status(lb_rules_add(rules, &rule));
+    print_status(lb_key_describe(LB_MAX_THREADS, LB_NVIDIA, &info));
+    (void)printf("%s %s %s %d\n", pattern, info.spelling, lb_rules_arch(rules, 0),
+                 lb_rules_selects(rules, "other"));
 }
 
 static void edit_ptx(struct lb_ctx *ctx, const struct lb_options *options)
@@ -74,6 +112,7 @@ static void edit_ptx(struct lb_ctx *ctx, const struct lb_options *options)
     print_status(lb_rules_set_target(rules, "sm_90"));
     print_status(lb_rules_read_yaml(rules, &yaml));
     print_status(lb_rules_read_ir(rules, &ir));
+    add_whole_rule(rules);
     print_status(lb_process(rules, &input, &output, options, &result));
     (void)printf("%d kernels, %d edits\n", (int)result.kernels, (int)result.edits);
     print_status(lb_rules_report_unused(rules));

@@ -7,14 +7,15 @@ from support.harness import CASES, ptx
 RULES = str(CASES / "rules/every-field.yaml")
 FOR_BOTH = [
     "", "--check", "--check --json -Wall", "--list", "--list --json", "--strip all", "--strip all --force -v --json",
-    "--rules RULES", "--rules RULES --check --json", "--rules RULES --list --json", "-k * --if-unset --rules RULES"]
+    "--rules RULES", "--rules RULES --check --json", "--rules RULES --list --json", "-k * --if-unset --rules RULES",
+    "--list --resources --json", "--audit --rules RULES"]
 OPTIONS = {
     "ptx-fix": FOR_BOTH + [
         "--launch-bounds 64,2", "--reqntid 8,4 --force", "--maxntid 512 --if-unset --maxnreg 40 -v",
         "--target sm_90 --reqnctapercluster 2", "--maxclusterrank 4 --minnctapersm 40 --clamp --arch sm_120"],
     "amdgpu-note-patch": FOR_BOTH + [
         "--reqd 8,2", "--reqd 1024 --force -v", "--sycl-order --workgroup-size-hint 4,32",
-        "--max-flat-workgroup-size 64 --if-unset", "--list --occupancy", "--list --occupancy --json --reqd 64"],
+        "--max-flat-workgroup-size 64 --if-unset", "--list --resources --json --reqd 64"],
 }
 SOURCES = {".c", ".cl", ".cu", ".h", ".hip", ".md", ".py", ".sh", ".tsv"}
 
@@ -28,6 +29,14 @@ def over_cases():
             yield [program, *options.replace("RULES", "r.yaml").split(), name], {name: path, "r.yaml": RULES}
         if path.suffix == ".ll":
             yield ([program, "--from-ir", name, "k"], {name: path, "k": PLAIN[program]})
+
+
+def over_traces():
+    for path in sorted((CASES / "launches").iterdir()):
+        if path.suffix not in SOURCES:
+            name = str(path.relative_to(CASES))
+            for options in [], ["--json"]:
+                yield ["kernel-launches", *options, name], {name: path}
 
 
 SIZES = ["32", "64", "256", "16,4", "8,8,2", "1024", "2048"]

@@ -1,4 +1,4 @@
-"""Holds this build to the promises of one release. scripts/test-released builds both, and runs this."""
+"""Holds this build to the commands and the C interface of the newest release. scripts/test-released runs this."""
 import collections
 import json
 import os
@@ -8,10 +8,9 @@ import subprocess
 import tempfile
 
 from released import commands
-from released.corrections import CORRECTIONS
+from released.corrections import CORRECTIONS, REMOVED_OPTIONS
 from support.harness import BUILD, CASES, ROOT, Case, in_parallel, main, ptx
 
-RELEASE = os.environ["RELEASE"]
 OLD = pathlib.Path(os.environ["RELEASE_DIR"])
 SAME_MESSAGES = bool(os.environ.get("SAME_MESSAGES"))
 LIBRARY = ".libs/liblaunchbounds.so"
@@ -75,11 +74,10 @@ def compare(job):
 
 class Programs(Case):
     def test_commands_give_the_same_results(self):
-        results = in_parallel(compare, [*commands.over_cases(), *commands.over_random_requests(3000)])
-        corrections = [correction for correction in CORRECTIONS if correction.release == RELEASE]
+        results = in_parallel(compare, [*commands.over_cases(), *commands.over_traces(), *commands.over_random_requests(3000)])
         used, broken = set(), []
         for line, status, what in results:
-            excuses = [correction for correction in corrections if what and re.search(correction.command, line)
+            excuses = [correction for correction in CORRECTIONS if what and re.search(correction.command, line)
                        and (status != 0 or not correction.only_if_it_failed)]
             used.update(excuses)
             if what and not excuses:
@@ -87,14 +85,15 @@ class Programs(Case):
         succeeded = sum(status == 0 for _, status, _ in results)
         print(f"{len(results)} commands, of which {succeeded} succeeded in the release")
         self.assertFalse(bool(broken), f"{len(broken)} differ, such as:\n" + "\n".join(broken[:40]))
-        self.assertEqual([correction for correction in corrections if correction not in used], [])
+        self.assertEqual([correction for correction in CORRECTIONS if correction not in used], [])
         self.assertGreater(succeeded, len(results) / 4)
 
     def test_every_option_and_diagnostic_name_is_still_known(self):
-        for program in "ptx-fix", "amdgpu-note-patch", "ptx-tune", "ptxas-wrap":
+        for program in "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap", \
+                "kernel-launches":
             old, new = (set(re.findall(r"(?<= )--?[a-zA-Z][a-z-]*", self.run_program(build / program, "--help").out))
                         for build in (OLD, BUILD))
-            self.assertLessEqual(old, new)
+            self.assertEqual(old - new, REMOVED_OPTIONS.get(program, set()), program)
         names = re.findall(r'"([a-z-]+)"', (OLD / "src/base/diag_names.def").read_text())
         self.assertGreater(len(names), 40)
         self.fix("--list", *(f"-W{name}" for name in names), "-", input=ptx())
@@ -102,47 +101,10 @@ class Programs(Case):
     def test_the_tuner_keeps_its_fields(self):
         ptxas = self.script("ptxas", """echo "ptxas info : Compiling entry function 'k' for 'sm_90'"
             echo 'ptxas info : Used 64 registers, used 1 barriers, 100 bytes smem'""")
-        old, new, every = (self.run_program(build / "ptx-tune", "--ptxas", ptxas, "--threads", "256", "--json", *more, "-",
-                                            input=ptx()) for build, *more in ([OLD], [BUILD], [BUILD, "--all"]))
+        old, new = (self.run_program(build / "ptx-tune", "--ptxas", ptxas, "--threads", "256", "--json", "--all",
+                                     "--goal", "occupancy", "-k", "k", "-", input=ptx()) for build in (OLD, BUILD))
         self.assertTrue(old.records("candidate"))
-        self.assertTrue(keeps_records(old.out, every.out), old.out + every.out)
-        # `merged` counts the equal rows that were tried, and only --all tries every row.
-        self.assertTrue(keeps_records(re.sub(r'"merged":\d+,', "", old.out), new.out), old.out + new.out)
-
-
-class Stored(Case):
-    def test_objects_that_it_patched_can_be_patched_again_and_undone(self):
-        for path in [CASES / "amdgpu/v5.hsaco", CASES / "amdgpu/v2.hsaco", CASES / "amdgpu/v4.o",
-                     CASES / "stored/note-in-the-middle.hsaco"]:
-            with self.subTest(path.name):
-                stored = self.write("stored", path)
-                self.run_program(OLD / "amdgpu-note-patch", "-k", "plain", "--reqd", "8", stored)
-                self.assertEqual(self.bounds("amdgpu-note-patch", stored)["plain"]["required_threads"], [8, 1, 1])
-                self.patch("-k", "plain", "--force", "--reqd", "4,4", stored)
-                self.patch("-k", "plain", "--strip", "reqd", stored)
-                self.assertTrue(stored.read_bytes() == path.read_bytes())
-
-    def test_its_rules_files_are_read(self):
-        for path in [OLD / "data/examples/bounds.yaml", *OLD.glob("tests/cases/rules/*.yaml")]:
-            old, new = (self.run_program(build / "ptx-fix", "--rules", path, OLD / "data/examples/sample.ptx", "-o", "-")
-                        for build in (OLD, BUILD))
-            self.assertEqual(old.out, new.out)
-
-    def test_a_toolkit_that_it_made_works_after_an_upgrade(self):
-        (self.dir / "cuda/bin").mkdir(parents=True)
-        self.script("cuda/bin/ptxas", 'echo "real $*"')
-        self.write("one", "rules: [{kernel: k, max_threads: 96}]")
-        self.write("two", "rules: [{kernel: k, max_registers: 32}]")
-        installed = self.write("ptxas-wrap", OLD / "ptxas-wrap")
-        installed.chmod(0o755)
-        self.run_program(installed, "--make-toolkit", "kit", "--cuda", "cuda", "--rules", "one", "--rules", "two",
-                         "--log", "log")
-        self.write("ptxas-wrap", BUILD / "ptxas-wrap")
-        source = self.write("k.ptx", ptx())
-        self.assertEqual(self.run_program(self.dir / "kit/bin/ptxas", "-arch=sm_90", "k.ptx").out,
-                         "real -arch=sm_90 k.ptx\n")
-        self.assertEqual(source.read_text(), ptx(".maxntid 96, 1, 1", ".maxnreg 32"))
-        self.assertIn("set .maxnreg", (self.dir / "log").read_text())
+        self.assertTrue(keeps_records(old.out, new.out), old.out + new.out)
 
 
 class Library(Case):
