@@ -54,6 +54,19 @@ launchbounds_rules_prerequisites += .launchbounds-rules
 .launchbounds-rules: $(call launchbounds_escape,$(launchbounds_missing))
 endif
 
+# make knows only the times of files. So a checksum of the variables, and of the programs' versions,
+# is kept in a file, which is written only when that changes.
+launchbounds_settings := $(launchbounds_rules);$(LAUNCHBOUNDS_PTX_IR);$(LAUNCHBOUNDS_AMDGPU_IR);$(PTXAS_ARCH);\
+	$(PTX_FIX_FLAGS);$(AMDGPU_NOTE_PATCH_FLAGS);$(PTXAS_FLAGS)
+launchbounds_checksum := $(shell { printf %s $(call launchbounds_quote,$(launchbounds_settings)); \
+	$(PTX_FIX) --version; $(AMDGPU_NOTE_PATCH) --version; $(PTXAS) --version; } 2>/dev/null | cksum)
+launchbounds_rules_prerequisites += .launchbounds-settings
+ifneq ($(launchbounds_checksum),$(shell cat .launchbounds-settings 2>/dev/null))
+.launchbounds-settings: .launchbounds-always
+endif
+.launchbounds-settings:
+	@echo '$(launchbounds_checksum)' >$@
+
 %.nvptx.ll: %.nvptx.raw.ll $(launchbounds_rules_prerequisites)
 	$(PTX_FIX) $(launchbounds_rules_options) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)
 
@@ -63,7 +76,7 @@ endif
 %.ptx: %.raw.ptx $(call launchbounds_prerequisites,$(LAUNCHBOUNDS_PTX_IR)) $(launchbounds_rules_prerequisites)
 	$(PTX_FIX) $(call launchbounds_options,$(LAUNCHBOUNDS_PTX_IR)) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)
 
-%.cubin: %.ptx
+%.cubin: %.ptx .launchbounds-settings
 	$(PTXAS) -arch $(PTXAS_ARCH) $(PTXAS_FLAGS) $(launchbounds_files)
 
 %.hsaco: %.raw.hsaco $(call launchbounds_prerequisites,$(LAUNCHBOUNDS_AMDGPU_IR)) $(launchbounds_rules_prerequisites)

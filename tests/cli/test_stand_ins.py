@@ -308,6 +308,7 @@ class Wrapper(Case):
     def test_a_toolkit_asks_its_nvcc(self):
         self.script("cuda/bin/nvcc", 'echo "#$ PATH=/nowhere:${0%/*}" >&2')
         self.assertEqual(self.make("kit").err, "")
+        self.assertIn("colon", self.make("a:b", status=2).err)
         self.script("cuda/bin/nvcc", 'echo "gcc: No such file" >&2; exit 1')
         self.assertRegex(self.make("kit").err, "warning: cannot check .* status 1: gcc: No such file")
         self.assertTrue((self.dir / "kit/bin/nvcc").exists())

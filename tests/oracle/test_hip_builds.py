@@ -121,7 +121,8 @@ class WaysOfCompiling(Toolkit):
         self.write("wrong.hip", "int f() { return x; }")
         self.write("asm.hip", '__attribute__((global)) void k() { asm volatile("bogus"); }')
         self.write("other.hip", PROGRAM.replace(" k(", " other("))
-        for words in ["-E k.hip", "-M k.hip --cuda-host-only", "-dumpmachine", "-v", "-c", "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip k.hip",
+        for words in ["-E k.hip", "-M k.hip --cuda-host-only", "-dumpmachine", "-v", "-c",
+                      "-c k.hip -Wall -Wunknown -lm", "-c wrong.hip", "-c asm.hip", "-c absent.hip k.hip",
                       "-c other.hip -Wall -Rpass-analysis=kernel-resource-usage",
                       "-c k.hip --no-such-option", "-S k.hip --cuda-host-only -o -", "--version",
                       "-c k.hip --cuda-device-only -emit-llvm -Xclang -emit-llvm-only",
@@ -146,8 +147,8 @@ class WaysOfCompiling(Toolkit):
 
     def test_a_clamp_cures_waves_that_lds_rules_out(self):
         self.write("k.hip", """extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(2)))
-            void k(float *p, int n) { __attribute__((shared)) float s[12288]; s[n] = *p; __builtin_amdgcn_s_barrier(); *p = s[1]; }
-            """)
+            void k(float *p, int n) { __attribute__((shared)) float s[12288];
+                                      s[n] = *p; __builtin_amdgcn_s_barrier(); *p = s[1]; }""")
         options = *HIP, "-O3", "-Werror", "--cuda-device-only", "-c", "k.hip"
         self.assertIn("waves", self.run_program("clang-22", *options, status=1).err)
         self.write("bounds.yaml", "rules: [{kernel: k, clamp: true}]")

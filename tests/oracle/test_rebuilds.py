@@ -3,7 +3,7 @@ import json
 import os
 import shlex
 
-from support.harness import CASES, Case, cuda_root, main, plain_build_only, tool
+from support.harness import BIN, CASES, ROOT, Case, cuda_root, main, plain_build_only, ptx, tool
 
 RULES = "my rules.yaml"
 SOURCE = """#ifdef __HIP__
@@ -170,6 +170,22 @@ class Clang(Rebuilds, Case):
         self.script("clang", f'exec {tool(self.real)} "$@" # upgraded')
         self.run_program("make", "-q", env={"MAKEFLAGS": ""}, status=1)
         self.assertEqual([compile_with(self.compiler) for compile_with in caches], [0, 0])
+
+
+@plain_build_only
+class Fragment(Case):
+    def test_a_changed_variable_makes_the_output_again(self):
+        self.write("k.raw.ptx", ptx())
+        self.write("Makefile", f"include {ROOT}/data/launchbounds.mk\n")
+        for threads in 64, 128:
+            self.write(f"{threads}.yaml", f"rules: [{{kernel: k, max_threads: {threads}}}]")
+        for rules, arch, threads in ("64.yaml", "sm_90", 64), ("128.yaml", "sm_90", 128), ("128.yaml", "sm_100", 128):
+            words = (f"PTX_FIX={BIN}/ptx-fix", f"PTXAS={tool('ptxas')}", f"LAUNCHBOUNDS_RULES={rules}", f"PTXAS_ARCH={arch}",
+                     "k.cubin")
+            for question in [], ["--question"]:
+                self.run_program("make", *question, *words, env={"MAKEFLAGS": ""})
+            kernel, = self.kernels("ptx-fix", "k.cubin")
+            self.assertEqual((kernel["arch"], kernel["bounds"]["max_threads"][0]), (arch, threads))
 
 
 main()

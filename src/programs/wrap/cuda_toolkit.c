@@ -207,8 +207,15 @@ static bool check_nvcc(const struct maker *maker)
     char *nvcc = toolkit_path(maker, maker->settings.toolkit, "bin/nvcc");
     bool ok = nvcc != NULL;
 
-    if (ok && access(nvcc, F_OK) == 0)
-        ok = wrap_check_nvcc(maker->reporter, nvcc, maker->self);
+    if (ok && access(nvcc, F_OK) == 0) {
+        if (strchr(nvcc, ':'))
+            ok = report_usage(maker->reporter,
+                              "nvcc finds its steps through PATH, which cannot hold the colon in "
+                              "'%s'; make the toolkit elsewhere",
+                              maker->settings.toolkit);
+        else
+            ok = wrap_check_nvcc(maker->reporter, nvcc, maker->self);
+    }
     free(nvcc);
     return ok;
 }

@@ -116,8 +116,10 @@ static bool list_rules_file(const struct wrap_settings *settings, size_t index,
                             struct reporter *reporter)
 {
     char *path = path_absolute(settings->rules.list[index]);
-    char *name = path ? depfile_name(path, writer) : NULL;
 
+    if (!path)
+        return report_errno(reporter, settings->rules.list[index], "find its full path");
+    char *name = depfile_name(path, writer);
     if (!name && errno == EILSEQ && !settings->has_rules_from_environment) {
         const struct link_name link_name = wrap_settings_rules_name(index);
         char *link = setting_path(settings, link_name.text);
