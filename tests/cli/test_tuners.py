@@ -1,5 +1,6 @@
 """The tuners, with scripts in the place of the compilers."""
 import os
+import random
 import re
 import signal
 import subprocess
@@ -100,33 +101,81 @@ class Tuner(Case):
 
 
 class Search(Modelled):
-    def test_goals(self):
-        text = HEADER + "".join([kernel("settled", ".maxntid 256", body="// wants 72, settles 64"),
-                                 kernel("budgeted", ".maxntid 256", ".minnctapersm 4", body="// wants 72")])
+    def test_only_a_goal_marks_a_trial(self):
+        text = HEADER + "".join([kernel("settled", ".maxntid 256", body="// wants 80, settles 64"),
+                                 kernel("budgeted", ".maxntid 256", ".minnctapersm 4", body="// wants 80"),
+                                 kernel("roomy", ".maxntid 256", body="// wants 66")])
         fields = "as_it_stands", "registers", "spill_stores"
-        kept, cured = (True, 64, 32), (False, 72, 0)
-        self.assertEqual(self.marks(text, fields=fields), {"settled": cured, "budgeted": kept})
-        self.assertEqual(self.marks(text, "--goal", "spills", fields=fields), {"settled": cured, "budgeted": cured})
-        self.assertEqual(self.marks(text, "--goal", "occupancy", fields=fields), {"settled": kept, "budgeted": kept})
+        kept, cured, roomy = (True, 64, 64), (False, 80, 0), (True, 66, 0)
+        for options, expected in [([], [cured, kept, roomy]), (["--goal", "spills"], [cured, cured, roomy]),
+                                  (["--goal", "occupancy"], [kept, kept, (False, 64, 8)])]:
+            self.assertEqual(list(self.marks(text, *options, fields=fields).values()), expected)
+        self.assertRegex(self.tune(text, "-k", "roomy").out, r"\n +256 +.maxntid 256 .minnctapersm 4 +64 ")
+
+    def test_spills_within_32_bytes_are_equal(self):
+        def marked(wants, settles):
+            text = HEADER + kernel("k", ".maxntid 256", body=f"// wants {wants}, settles {settles}")
+            return self.marks(text, fields=("as_it_stands", "spill_stores"))["k"]
+
+        self.assertEqual(marked(72, 64), (True, 32))
+        self.assertEqual(marked(73, 64), (False, 0))
+        self.assertEqual(marked(88, 64), (False, 32))
+        # 64 registers would spill 24 bytes, which equals both none and the 40 that are to go.
+        self.assertEqual(marked(70, 60), (False, 0))
+
+    def test_an_authors_budget_gives_way_only_to_a_launch(self):
+        fields = "as_it_stands", "max_threads", "min_blocks"
+        text = HEADER + kernel("k", ".maxntid 1024", ".minnctapersm 1")
+        self.assertEqual(self.marks(text, *self.launches(k="{threads: 256}"), fields=fields), {"k": (True, None, None)})
+        capped = fatbin((HEADER + kernel("k", body="// wants 200, settles 100"), "-maxrregcount=100"))
+        self.assertEqual(self.marks(capped, *self.launches(k="{threads: 256}"), fields=fields), {"k": (True, None, None)})
+        self.assertEqual(self.marks(capped, *self.launches(k="{threads: 1024}"), fields=fields), {"k": (False, 1024, None)})
+        self.tune(HEADER + kernel("k", ".minnctapersm 2"), *self.launches(k="{threads: 512}"), "--write-rules", "r.yaml")
+        self.fix("--rules", "r.yaml", "input")
+        self.assertEqual(self.bounds("ptx-fix", "input"), {"k": {"max_threads": [512, 1, 1], "min_blocks": 2}})
+
+    def test_threads_gives_a_bound_only_to_a_kernel_that_is_named_exactly(self):
+        text = HEADER + kernel("_Z4tilePf") + kernel("other")
+        for options, bounded in [([], []), (["-k", "*"], []), (["-k", "til?"], []), (["-k", "t*(float*)"], []),
+                                 (["-k", "tile"], ["_Z4tilePf"]), (["-k", "tile(float *)"], ["_Z4tilePf"]),
+                                 (["-k", "t*", "-k", "other"], ["other"]), (["-k", "tile", "--threads", "1024"], [])]:
+            for goal in [], ["--goal", "spills"]:
+                self.assertEqual(self.marks(text, "--threads", "512", *options, *goal), dict.fromkeys(bounded, (512, None)))
+        result = self.tune(text, "--threads", "512", "--write-rules", "r.yaml", ids=["no-rule"])
+        self.assertIn("--threads only explores", result.err)
+        self.assertRegex(result.out, r"\n +512 +.maxntid 512 +128 ")
 
     def test_a_kernel_that_cannot_launch_gets_the_row_with_the_fewest_spills(self):
         for goal in "spills", "occupancy":
-            self.assertEqual(self.marks(HEADER + kernel("k"), "--threads", "512", "--goal", goal), {"k": (512, None)})
+            self.assertEqual(self.marks(HEADER + kernel("k"), "-k", "k", "--threads", "512", "--goal", goal), {"k": (512, None)})
 
     def test_the_pruned_search_marks_what_all_marks_in_fewer_runs(self):
-        text = HEADER + "".join(kernel(f"k{wants}_{settles}_{len(bounds)}", *bounds, body=f"// wants {wants}, settles {settles}")
-                                for wants in range(24, 256, 11) for settles in (64, 255)
-                                for bounds in ([], [".maxntid 512"], [".maxntid 512", ".minnctapersm 2"]))
-        for threads in "128", "512":
-            every = self.marks(text, "--threads", threads, "--all")
-            runs_for_all = len(self.runs())
-            self.assertGreater(len(set(every.values())), 2)
-            self.assertEqual(self.marks(text, "--threads", threads), every)
-            self.assertLess(len(self.runs()), runs_for_all)
+        rng = random.Random(1)
+        text, rules = HEADER, "rules:\n"
+        for n in range(300):
+            bounds = rng.choice([[], [".maxntid 512"], [".maxntid 512", ".minnctapersm 2"]])
+            text += kernel(f"k{n}", *bounds, body=f"// wants {rng.randrange(24, 256)}, settles {rng.choice([40, 64, 255])}")
+            rules += (f"  - {{kernel: k{n}, min_occupancy: {rng.choice([1, 1, 20, 40])}, launches: "
+                      f"[{{threads: {rng.choice([128, 512])}, dynamic_shared: {rng.choice([0, 0, 60000])}}}]}}\n")
+        for goal in [], ["--goal", "spills"], ["--goal", "occupancy"]:
+            options = "--rules", self.write("rules.yaml", rules), *goal
+            every = self.marks(text, *options, "--all", status=1)
+            runs_for_all = "".join(self.runs()).count("k")
+            self.assertGreater(len(set(every.values())), 5)
+            self.assertEqual(self.marks(text, *options, status=1), every)
+            self.assertLess("".join(self.runs()).count("k"), runs_for_all)
+
+    def test_more_registers_at_the_same_occupancy_are_shown(self):
+        text = HEADER + kernel("k", ".maxntid 256", body="// wants 40")
+        self.ptxas = self.script("eager", f"""text=$(cat)
+            case $text in *minnctapersm*) text=$(echo "$text" | sed "s/wants 40/wants 70/") ;; esac
+            echo "$text" | {self.ptxas}""")
+        rows = self.tune(text, "--json", "--dynamic-smem", "100000").records("candidate")
+        self.assertEqual([(row["registers"], row["blocks"], row["best"]) for row in rows], [(40, 2, True), (70, 2, False)])
 
     def test_a_kernel_with_nothing_to_gain_is_compiled_once(self):
         self.tune(HEADER + kernel("light", body="// wants 20") + kernel("heavy"), "--threads", "256")
-        self.assertEqual([run.split("--entry=")[1] for run in self.runs()], ["light,heavy", "heavy", "heavy"])
+        self.assertEqual([run.split("--entry=")[1] for run in self.runs() if "light" in run], ["light,heavy"])
 
     def test_processors_share_the_kernels_of_one_module(self):
         text = self.write("k.ptx", HEADER + "".join(kernel(f"k{n}", body=f"// wants {n + 20}") for n in range(100)))
@@ -143,25 +192,20 @@ class Search(Modelled):
                   "--threads", "384", "--all", ids=[])
         self.assertEqual(len(self.runs()), runs)
 
-    def test_rows_that_change_beside_each_other_are_a_guess(self):
-        # As with a shared callee, b needs more registers once a has its marked bound.
+    def test_a_cure_must_hold_beside_the_other_marked_rows(self):
+        # As with a shared callee, b gets no more registers once a has its marked bound.
         text = HEADER + "".join(kernel(name, ".maxntid 256", body=f"// wants {wants}, settles 64")
-                                for name, wants in (("a", 72), ("b", 200)))
-        options = ["--ptxas-option=-g"]
-        self.assertEqual(self.marks(text, *options, fields=["guesses"]), {"a": ([],), "b": ([],)})
+                                for name, wants in (("a", 80), ("b", 200)))
+        self.assertEqual(self.marks(text, "--ptxas-option=-g"), {"a": (None, 3), "b": (None, 1)})
         self.ptxas = self.script("shared", f"""text=$(cat)
-            case $text in *"minnctapersm 3"*"minnctapersm 1"*) more=wants\\ 210 ;; *) more=wants\\ 200 ;; esac
-            echo "$text" | sed "s/wants 200/$more/" | {self.ptxas}""")
-        self.assertEqual(self.marks(text, *options, fields=["guesses"]), {"a": ([],), "b": (["other-callers"],)})
+            case $text in *"minnctapersm 3"*"minnctapersm 1"*) text=$(echo "$text" | sed "/minnctapersm 1/d") ;; esac
+            echo "$text" | {self.ptxas}""")
+        self.assertEqual(self.marks(text, "--ptxas-option=-g", "--all"), {"a": (None, 3), "b": (None, 2)})
 
     def test_overloads_are_shown_with_their_parameters(self):
         text = HEADER + "".join(map(kernel, ["_Z4tilePf", "_Z4tilePi", "_Z5alonePf"]))
-        options = "--threads", "512", "--write-rules", "r.yaml"
-        result = self.tune(text, *options)
-        labels = ["tile(float*)", "tile(int*)", "alone"]
-        self.assertEqual(re.findall(r"^(\S+) on sm_90$", result.out, re.M), labels)
-        self.assertEqual(re.findall("the rule for '(.*)' breaks", result.err), labels)
-        self.assertEqual(list(self.marks(text, *options, fields=["name"]).values()), [("tile",), ("tile",), ("alone",)])
+        self.assertEqual(re.findall(r"^(\S+) on sm_90$", self.tune(text).out, re.M), ["tile(float*)", "tile(int*)", "alone"])
+        self.assertEqual(list(self.marks(text, fields=["name"]).values()), [("tile",), ("tile",), ("alone",)])
 
     def test_a_kernel_that_is_not_selected_cannot_stop_the_others(self):
         text = HEADER + kernel("k") + kernel("bad", ".reqntid 2048")
@@ -174,8 +218,8 @@ class Launches(Modelled):
     def test_each_kernel_gets_its_own_sizes_and_the_hottest_comes_first(self):
         launches = self.launches(cold="{threads: 512, ns: 100}",
                                  hot="{threads: 1024, ns: 100}, {block: 16x8, dynamic_shared: 100000, ns: 800}")
-        marks = self.marks(self.TEXT, *launches, "--threads", "384", fields=("threads", "max_threads", "blocks"))
-        self.assertEqual(list(marks.items()), [("hot", (128, 1024, 2)), ("cold", (512, 512, 1)), ("unseen", (384, 384, 1))])
+        marks = self.marks(self.TEXT, *launches, "--threads", "128", fields=("threads", "max_threads", "blocks"))
+        self.assertEqual(list(marks.items()), [("hot", (128, 1024, 2)), ("cold", (512, 512, 1)), ("unseen", (128, None, 2))])
         table = self.tune(self.TEXT, *launches).out
         self.assertIn("hot on sm_90, with 100000 bytes of dynamic shared memory: 90.0% of the time\n", table)
         self.assertIn("also launched with 1024 threads: it cannot launch as it stands, 50% as marked", table)
@@ -188,15 +232,40 @@ class Launches(Modelled):
                          for n in range(11, 1, -1))
         self.assertIn(f"12 would become able to launch.\n{listed}  and 2 more\n* ", self.tune(text, *launches).out)
 
-    def test_only_a_known_launch_or_an_option_gives_a_thread_bound(self):
+    def test_only_known_launches_give_a_thread_bound(self):
         options = *self.launches(hot="{threads: 512}", cold="{threads: 512}, {block: unknown}"), "--write-rules", "r.yaml"
-        for more, ids, unseen in [((), ["no-rule", "no-rule"], {}),
-                                  (("--threads", "768"), ["assumed-launch", "no-rule"], {"max_threads": [768, 1, 1]})]:
-            result = self.tune(self.TEXT, *options, *more, status=1, ids=["cannot-launch", *ids])
+        for more in [], ["--threads", "768"]:
+            result = self.tune(self.TEXT, *options, *more, status=1, ids=["cannot-launch", "no-rule", "no-rule"])
             self.assertIn("lets 'cold' run", result.err)
             self.fix("--rules", "r.yaml", "input")
-            self.assertEqual(self.bounds("ptx-fix", "input"),
-                             {"hot": {"max_threads": [512, 1, 1]}, "cold": {}, "unseen": unseen})
+            self.assertEqual(self.bounds("ptx-fix", "input"), {"hot": {"max_threads": [512, 1, 1]}, "cold": {}, "unseen": {}})
+
+    def test_a_launchs_shared_memory_in_all(self):
+        self.ptxas = self.script("static", f'{self.ptxas} | sed "s/barriers/barriers, 1000 bytes smem/"')
+        text = HEADER + ".extern .shared .b8 pool[];\n" + kernel("k", body="mov.u32 %r1, pool;")
+        for size, dynamic in ("shared: 61000", 60000), ("shared: 1000", 0), ("dynamic_shared: 0", 0):
+            self.assertEqual(self.marks(text, *self.launches(k=f"{{threads: 64, {size}}}"), "--dynamic-smem", "8",
+                                        fields=("dynamic_shared", "guesses")), {"k": (dynamic, [])})
+        self.tune(text, *self.launches(k="{threads: 64, shared: 300000}"), status=1, ids=["cannot-launch"])
+
+    def test_a_row_that_breaks_a_budget_is_never_marked(self):
+        def tuned(body, least, *more, **checks):
+            rules = self.write("r.yaml", f"rules: [{{kernel: k, min_occupancy: {least}, launches: [{{threads: 256}}]}}]")
+            return self.tune(HEADER + kernel("k", ".maxntid 1024", body=body), "--rules", rules, *more, **checks)
+
+        self.assertRegex(tuned("// wants 200", 25).out, r"(?s)\n! +256 +.maxntid 256 +200 .*\n\* +256 +.maxntid 256 .minnctapersm 2 ")
+        self.assertIn("only a trial keeps 'k'", tuned("// wants 50", 60, status=1, ids=["over-budget"]).err)
+        self.assertRegex(tuned("// wants 50", 60, "--goal", "occupancy").out, r"\n\* +256 +.maxntid 256 .minnctapersm 6 ")
+
+    def test_bounds_in_the_users_rules_hold_for_every_row(self):
+        text = HEADER + kernel("k", ".maxntid 1024", body="// wants 100, settles 64")
+        fields = "as_it_stands", "max_threads", "min_blocks", "registers"
+        for bound, expected in [("max_threads: 512", (False, None, 1, 100)), ("required_threads: 256", (False, None, 2, 100)),
+                                ("min_blocks: 1", (True, None, None, 64)), ("strip: [min_blocks]", (True, None, None, 64))]:
+            rules = self.write("r.yaml", f"rules: [{{kernel: k, {bound}, launches: [{{threads: 256}}]}}]")
+            marks = self.marks(text.replace("maxntid 1024", "maxntid 256" if "required" in bound else "maxntid 1024"),
+                               "--rules", rules, fields=fields)
+            self.assertEqual(marks, {"k": expected}, bound)
 
     def test_a_launch_that_no_bound_can_help(self):
         self.tune(HEADER + kernel("k"), *self.launches(k="{threads: 32, dynamic_shared: 300000}"),
@@ -227,11 +296,18 @@ class Containers(Modelled):
                          "--opt-level 2 --fmad false --maxrregcount 64 --compile-only -O1 --entry=k")
         self.assertIn("left out: --options-file other -dlcm=/x;", result.err)
 
+    def test_no_rule_rests_on_figures_without_a_stored_option(self):
+        options = "-k", "k", "--threads", "512", "--write-rules", "r.yaml"
+        new = fatbin((HEADER + kernel("k"), "-uumn --new"))
+        self.assertIn("leave out some options", self.tune(new, *options, status=1, ids=["unsupported", "no-rule"]).err)
+        self.assertIn("wrote 1 rule", self.tune(new, *options, "--ptxas-option=--new", ids=[]).err)
+        self.assertTrue(all(" -uumn --new " in run for run in self.runs()))
+
     def test_a_gpu_gets_the_newest_version_of_each_kernel_that_it_can_take(self):
         both = fatbin((HEADER.replace("90", "80") + kernel("k") + kernel("old"), ""), (HEADER + kernel("k"), ""))
 
         def tuned(*options):
-            rows = self.tune(both, "--json", "--threads", "512", *options).records("candidate")
+            rows = self.tune(both, "--json", "--threads", "128", *options).records("candidate")
             return [(row["symbol"], row["member"], row["arch"]) for row in rows if row["best"]]
 
         old, new = "1.sm_80.ptx", "2.sm_90.ptx"
@@ -241,10 +317,10 @@ class Containers(Modelled):
         self.assertIn("no PTX that can be compiled for sm_75", self.tune(both, "--arch", "sm_75", status=2).err)
 
     def test_namesakes_in_two_modules_get_one_rule_or_none(self):
-        options = "--threads", "512", "--write-rules", "r.yaml"
+        options = "-k", "k", "--threads", "512", "--write-rules", "r.yaml"
         heavy, light = (HEADER + kernel("k"), ""), (HEADER + kernel("k", body="// wants 20"), "")
         self.assertIn("wrote 1 rule", self.tune(fatbin(heavy, heavy), *options).err)
-        self.assertIn("need different bounds", self.tune(fatbin(heavy, light), *options, ids=["no-rule"]).err)
+        self.assertIn("need different bounds", self.tune(fatbin(heavy, light), *options, status=1, ids=["no-rule"]).err)
 
     def test_a_rule_does_not_reach_a_version_with_a_suffix_that_needs_other_bounds(self):
         # nvcc -arch=sm_90a stores PTX for both targets, and a rule for sm_90 applies to both.
@@ -256,7 +332,7 @@ class Containers(Modelled):
                                                        (heavy, heavy, ["--arch", "sm_90"], [], ["no-rule"])]:
             rules = self.write("r.yaml", "")
             both = fatbin((plain, ""), (suffixed.replace("sm_90", "sm_90a"), ""))
-            result = self.tune(both, *launches, *options, "--write-rules", rules, ids=ids)
+            result = self.tune(both, *launches, *options, "--write-rules", rules, status=len(ids), ids=ids)
             self.assertEqual(re.findall("arch: (.*)", rules.read_text()), targets)
             self.assertEqual("'k' (sm_90): it would also reach the version" in result.err, bool(ids))
 

@@ -21,14 +21,56 @@ class Tuner(Case):
     def test_tile_gets_two_blocks_for_one(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "examples/tile.cu", "-o", "tile.ptx")
         original = (self.dir / "tile.ptx").read_bytes()
-        rows = self.tune("--threads", "256", "--write-rules", "r.yaml", "--json", "tile.ptx").records("candidate")
+        options = "-k", "tile", "--threads", "256", "--goal", "occupancy", "--json"
+        rows = self.tune(*options, "--write-rules", "r.yaml", "tile.ptx").records("candidate")
         figures = [(r["registers"], r["spill_stores"], r["blocks"]) for r in rows if r["as_it_stands"] or r["best"]]
         self.assertEqual(figures, [(130, 0, 1), (128, 0, 2)])
         self.assertEqual((self.dir / "tile.ptx").read_bytes(), original)
         tuned = self.cubin_of(self.fix("--rules", "r.yaml", "tile.ptx", "-o", "-").bytes)["tile"]
         self.assertEqual((tuned["regs"], tuned["frame"]), (128, 0))
-        rows = self.tune("--dynamic-smem", "120000", "--threads", "256", "--json", "tile.ptx").records("candidate")
+        rows = self.tune("--dynamic-smem", "120000", *options, "tile.ptx").records("candidate")
         self.assertEqual([r["as_it_stands"] for r in rows if r["best"]], [True])
+
+    def test_a_kernel_that_launches_and_hardly_spills_gets_no_rule(self):
+        for name in "ilp", "tiny":
+            self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / f"{name}.cu", "-o", "k.ptx")
+            rows = self.tune("--json", "--write-rules", "r.yaml", "k.ptx").records("candidate")
+            self.assertEqual([row["as_it_stands"] for row in marked(rows)], [True])
+            self.assertEqual(self.fix("--rules", "r.yaml", "k.ptx", "-o", "-").out, (self.dir / "k.ptx").read_text())
+
+    @plain_build_only
+    def test_a_register_cap_goes_only_where_a_launch_cannot_run(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "hungry.cu")
+        self.fix("--maxnreg", "100", "hungry.ptx")
+        for threads, registers in (256, 100), (1024, 64):
+            self.tune("-k", "hungry", "--threads", threads, "--write-rules", "r.yaml", "hungry.ptx")
+            tuned = self.cubin_of(self.fix("--rules", "r.yaml", "hungry.ptx", "-o", "-").bytes)["hungry"]
+            self.assertEqual(tuned["regs"], registers)
+
+    @plain_build_only
+    def test_a_rule_reaches_the_code_that_the_gpu_runs(self):
+        def build(*codes, nvcc="nvcc"):
+            self.run_program(nvcc, "-DN=60", "-DBOUNDS=__launch_bounds__(1024)", "-fatbin", TUNING / "mix.cu",
+                             *(f"-gencode=arch=compute_{source},code={code}" for source, code in codes))
+
+        options = "-k", "mix", "--threads", "256", "--write-rules", "r.yaml", "mix.fatbin"
+        build((80, "compute_80"), (86, "sm_86"))
+        self.assertIn("sm_86 would run code that was not compiled from the PTX", self.tune("--arch", "86", *options, status=2).err)
+        self.assertFalse((self.dir / "r.yaml").exists())
+        codes = (80, "compute_80"), (80, "sm_86"), (86, "compute_86")
+        build(*codes)
+        self.tune("--arch", "86", *options, ids=[])
+        self.run_program("ptxas-wrap", "--make-toolkit", "kit", "--cuda", cuda_root(), "--rules", "r.yaml")
+        build(*codes, nvcc=self.dir / "kit/bin/nvcc")
+        self.assertRegex(self.run_program("cuobjdump", "-res-usage", "mix.fatbin").out, r"REG:\d{3} STACK:0 ")
+
+    @plain_build_only
+    def test_budgets_for_spills_and_stack_are_those_of_the_cubin(self):
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "mix.cu", "-DN=60", "-DBOUNDS=__launch_bounds__(1024)")
+        for budget in "max_spills", "max_stack_bytes":
+            rules = self.write("r.yaml", f"rules: [{{kernel: mix, {budget}: 0}}]")
+            self.tune("--rules", rules, "--threads", "1024", "mix.ptx", status=1, ids=["over-budget"])
+            self.tune("--rules", rules, "--threads", "256", "-k", "mix", "mix.ptx", ids=[])
 
     def test_a_c_kernel_does_not_disturb_its_namesake(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "examples/tile.cu", "-o", "tile.ptx")
@@ -44,7 +86,7 @@ class Tuner(Case):
         table = self.tune("--threads", "1024", "--all", CASES / "examples/spills.ptx").out
         self.assertRegex(table, r"as it stands +102 +0/0 +0 +cannot launch")
         self.assertRegex(table, r"\.maxntid 1024 +32 +484/484 +2 +#{10} 100%")
-        self.assertIn("Occupancy is not speed", table)
+        self.assertIn("Nothing was timed", table)
 
     def test_it_never_loosens_or_invents_a_bound(self):
         text = ptx(".maxntid 64", name="a") + ptx(".reqntid 16, 8", name="b", header="") + ptx(name="c", header="")
@@ -73,9 +115,7 @@ class Tuner(Case):
         for options in [], ["--threads", "256"], ["--threads", "128", "--goal", "occupancy", "--all"]:
             self.tune(*launches, *options, "-k", "app::heavy", "--write-rules", "tuned.yaml", "app.o", ids=[])
             self.assertEqual(re.findall(r"max_threads: (\d+)", (self.dir / "tuned.yaml").read_text()), ["512"])
-        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "launches.yaml", "app.ptx", status=1,
-                  ids=["assumed-launch", "breaks-launch", "no-rule"])
-        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "guessed.yaml", "app.o", ids=["assumed-launch"])
+        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "guessed.yaml", "app.o", ids=[])
         for edit in ["--rules", "guessed.yaml"], ["--force", "--maxntid", "256"], ["--reqntid", "1024"]:
             self.fix(*launches, *edit, "app.ptx", "-o", "out.ptx", status=1, ids=["breaks-launch"])
         for rules, status in ("guessed.yaml", 1), ("tuned.yaml", 0):
@@ -90,7 +130,7 @@ class Tuner(Case):
     @plain_build_only
     def test_a_hungry_kernel_gets_a_rule_that_launches(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "hungry.cu")
-        self.tune("--threads", "768", "--write-rules", "r.yaml", "hungry.ptx", ids=["assumed-launch"])
+        self.tune("-k", "hungry", "--threads", "768", "--write-rules", "r.yaml", "hungry.ptx", ids=[])
         before, after = (self.cubin_of(self.fix(*rules, "hungry.ptx", "-o", "-").bytes)["hungry"]["regs"]
                          for rules in ([], ["--rules", "r.yaml"]))
         self.assertGreater(before * 768, 65536)
@@ -104,9 +144,9 @@ class Tuner(Case):
         built = {name: int(count) for name, count in re.findall(r"Function (hungry|caller|other):\s+REG:(\d+)", usage)}
         rows = self.tune("--json", "--threads", "256", "both.o").records("candidate")
         self.assertEqual({row["symbol"]: row["registers"] for row in rows if row["as_it_stands"]}, built)
-        result = self.tune("--threads", "256", "--write-rules", "r.yaml", "both.o")
-        self.assertEqual(sorted(result.ids), ["assumed-launch", "no-rule", "relocatable"])
-        self.assertEqual(re.findall('kernel: "(.*)"', (self.dir / "r.yaml").read_text()), ["hungry"])
+        result = self.tune("-k", "hungry", "-k", "caller", "--threads", "1024", "--write-rules", "r.yaml", "both.o")
+        self.assertEqual(sorted(set(result.ids) - {"loosen"}), ["no-rule", "relocatable"])
+        self.assertEqual(re.findall("^  - .*(hungry|caller)", (self.dir / "r.yaml").read_text(), re.M), ["hungry"])
         self.assertIn("no rule is written for 'caller'", result.err)
 
     def test_a_callees_spills_are_its_callers(self):
@@ -132,8 +172,9 @@ class Tuner(Case):
     def test_the_pruned_search_marks_what_all_marks(self):
         source = "".join(path.read_text() for path in (TUNING / "app.cu", TUNING / "hungry.cu", CASES / "examples/tile.cu"))
         self.run_program("nvcc", "-arch=sm_90", "-ptx", self.write("k.cu", source))
-        for threads in "256", "1024":
-            pruned, every = (self.tune("--json", "--threads", threads, *more, "k.ptx").records("candidate")
+        for threads, goal in ("256", ["--goal", "occupancy"]), ("1024", []):
+            names = [f"-k{k['symbol']}" for k in self.kernels("ptx-fix", "k.ptx")]
+            pruned, every = (self.tune("--json", "--threads", threads, *names, *goal, *more, "k.ptx").records("candidate")
                              for more in ([], ["--all"]))
             self.assertEqual(marked(pruned), marked(every))
             self.assertFalse(all(row["as_it_stands"] for row in marked(pruned)))
@@ -179,7 +220,7 @@ class AmdgpuTuner(Case):
             with self.subTest(version):
                 self.run_program(f"clang-{version}", "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-O3",
                                  "--cuda-device-only", "-S", "-save-temps", HIP / "callee.hip")
-                text, bitcode = (self.tune(version, "--threads", "256", path, ids=[]).out for path in
+                text, bitcode = (self.tune(version, "-k", "outer", "--threads", "256", path, ids=[]).out for path in
                                  (self.ir(version, HIP / "callee.hip"), "callee-hip-amdgcn-amd-amdhsa-gfx90a.bc"))
                 self.assertEqual(bitcode, text)
                 self.assertIn("1 would use less scratch", bitcode)
@@ -198,22 +239,26 @@ class AmdgpuTuner(Case):
     @plain_build_only
     def test_both_sides_are_shown_and_all_marks_the_same_row(self):
         path = self.ir(22, HIP / "tile.hip")
-        table = self.tune(22, "--threads", "256", path).out
+        table = self.tune(22, "-k", "tile", "--threads", "256", path).out
         self.assertRegex(table, r"as it stands +127 +384 +740 +4 .* 50%  VGPRs\n"
                                 r"\* +256 +max_threads=256 +228 +0 +0 +2 .* 25%  VGPRs")
         self.assertIn("1 would use less scratch, 1 would lose occupancy", table)
-        self.assertIn("only a timing decides", table)
         for options in ["--threads", "256"], ["--threads", "1024"]:
-            pruned, every = (self.tune(22, "--json", *options, *more, path).records("candidate") for more in ([], ["--all"]))
+            pruned, every = (self.tune(22, "--json", "-k", "tile", *options, *more, path).records("candidate") for more in ([], ["--all"]))
             self.assertEqual(marked(pruned), marked(every))
 
     @plain_build_only
     def test_a_callee_follows_only_if_all_its_callers_are_bounded(self):
         path = self.ir(22, HIP / "callee.hip", "-DSHARE")
-        rows = self.tune(22, "--json", "--threads", "256", path).records("candidate")
+        launches = self.write("launches.yaml", "rules: [{kernel: '*', launches: [{block: 256}]}]")
+        rows = self.tune(22, "--json", "--rules", launches, path).records("candidate")
         self.assertEqual([(row["max_threads"], row["registers"] > 128) for row in marked(rows)], [(256, True)] * 2)
         rows = self.tune(22, "--json", "--threads", "256", "-k", "outer", path).records("candidate")
         self.assertEqual(max(row["registers"] for row in rows), 128)
+        # The other caller's bound is only a trial, so the callee keeps its spills.
+        launches = self.write("launches.yaml", "rules: [{kernel: outer, launches: [{block: 256}]}]")
+        rows = self.tune(22, "--json", "--rules", launches, "--threads", "256", path).records("candidate")
+        self.assertEqual([row["as_it_stands"] for row in marked(rows)], [True] * 2)
         optimised = self.write("optimised.ll", self.compile(22, HIP / "callee.hip", "-emit-llvm"))
         self.tune(22, "--threads", "256", optimised, ids=["callees"])
 
@@ -227,11 +272,41 @@ class AmdgpuTuner(Case):
             self.assertEqual(self.bounds("amdgpu-note-patch", "-", input=edited)["tile"].get("waves_per_eu"), waves)
 
     @plain_build_only
+    def test_the_waves_per_eu_that_llvm_19_derives_is_not_the_authors(self):
+        source = (HIP / "tile.hip").read_text().replace("  for (int k", "  rest();\n  for (int k")
+        source = 'static __attribute__((device, noinline)) void rest() { asm volatile("s_nop 0"); }\n' + source
+        text = self.compile(19, self.write("k.hip", source), "-emit-llvm")
+        self.assertIn('"amdgpu-waves-per-eu"="4,8"', text)
+        for waves, is_cured in ("4,8", True), ("4", False):
+            path = self.write("k.ll", text.replace('eu"="4,8"', f'eu"="{waves}"'))
+            best, = marked(self.tune(19, "--json", "-k", "tile", "--threads", "256", path).records("candidate"))
+            self.assertEqual(best["stack_bytes"] == 0, is_cured)
+
+    @plain_build_only
+    def test_a_wave_is_worth_a_few_bytes_and_a_budget_is_kept(self):
+        self.run_program("clang-22", "-x", "cl", "-O2", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx906", "-nogpulib", "-DN=128",
+                         "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", TUNING / "cliff.cl")
+        for budget, waves in ("", 2), ("min_occupancy: 30,", 3), ("max_spills: 0,", 1):
+            rules = self.write("r.yaml", f"rules: [{{kernel: k, {budget} launches: [{{block: 256}}]}}]")
+            best, = marked(self.tune(22, "--json", "--rules", rules, "cliff.ll").records("candidate"))
+            self.assertEqual(best["waves"], waves)
+
+    def test_a_private_array_is_no_spill(self):
+        path = self.ir(22, self.write("k.hip", """extern "C" __attribute__((global)) void k(int *p) {
+            int a[40];
+            for (int i = 0; i < 40; i++) a[p[i]] = i;
+            *p = a[p[40]]; }"""))
+        rows = self.tune(22, "--json", "-k", "k", "--threads", "64", path).records("candidate")
+        self.assertEqual([(row["best"], row["spills"], row["stack_bytes"] > 32) for row in rows[:2]],
+                         [(True, 0, True), (False, 0, False)])
+
+    @plain_build_only
     def test_waves_per_eu_can_gain_occupancy_for_nothing(self):
         smaller = (HIP / "tile.hip").read_text().replace("define T 14", "define T 10")
-        self.tune(22, "--threads", "256", "--write-rules", "r.yaml", self.ir(22, self.write("k.hip", smaller), gpu="gfx1100"))
+        self.tune(22, "-k", "tile", "--threads", "256", "--goal", "occupancy", "--write-rules", "r.yaml",
+                  self.ir(22, self.write("k.hip", smaller), gpu="gfx1100"))
         self.assertRegex((self.dir / "r.yaml").read_text(),
-                         "-> 12.\n.*\n +arch: gfx1100\n +max_threads: 256\n +waves_per_eu: 12\n")
+                         "-> 12.*\n.*\n +arch: gfx1100\n +max_threads: 256\n +waves_per_eu: 12\n")
         stated = smaller.replace("((global))", "((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(12)))")
         self.assertEqual(self.figures(self.compile(22, self.write("k.hip", stated), gpu="gfx1100"))[1:], [0, 0, 12])
 
@@ -240,9 +315,8 @@ class AmdgpuTuner(Case):
         # On gfx1100 this goes from 10 to 12 waves per SIMD. A group of 256 needs 2 of them, and one of 1024 needs 8.
         smaller = (HIP / "tile.hip").read_text().replace("define T 14", "define T 10")
         path = self.ir(22, self.write("k.hip", smaller), gpu="gfx1100")
-        rows = self.tune(22, "--json", "--threads", "1024", path).records("candidate")
-        self.assertEqual([(row["waves"], row["blocks"], row["best"]) for row in rows if row["stack_bytes"] == 0],
-                         [(10, 1, True), (12, 1, False)])
+        rows = self.tune(22, "--json", "-k", "tile", "--threads", "1024", "--goal", "occupancy", path).records("candidate")
+        self.assertEqual([(row["blocks"], row["best"]) for row in rows if row["stack_bytes"] == 0], [(1, True)])
 
     @native_only
     def test_a_stand_in_does_not_apply_its_rules_to_the_candidates(self):
@@ -264,7 +338,8 @@ class AmdgpuTuner(Case):
         self.assertEqual({row["symbol"]: row["guesses"] for row in rows},
                          {"pooled": ["dynamic-shared"], "linked": ["stack", "callees"], "plain": []})
         for size, can_launch in (65536, True), (65537, False):
-            rows = self.tune(22, "--json", "--threads", "256", "-k", "pooled", "--dynamic-smem", size, path).records("candidate")
+            rows = self.tune(22, "--json", "--threads", "256", "-k", "pooled", "--dynamic-smem", size, path,
+                             status=0 if can_launch else 1).records("candidate")
             self.assertEqual({row["can_launch"] for row in rows}, {can_launch})
         self.assertIn("--offload-arch=gfx90a", self.tune(22, "--arch", "gfx90a", path, status=2, ids=["usage"]).err)
 
