@@ -32,7 +32,8 @@ static void take_diag(void *user, const struct lb_diag *diag)
 
     if (strcmp(diag->id, "cannot-launch") == 0 || strcmp(diag->id, "over-budget") == 0)
         return;
-    if (collector->in_container && strcmp(diag->id, "arch-mismatch") == 0) {
+    if (collector->in_container && diag->severity == LB_ERROR &&
+        strcmp(diag->id, "arch-mismatch") == 0) {
         collector->is_for_other_gpu = true;
         return;
     }
