@@ -262,10 +262,16 @@ class Launches(Modelled):
         fields = "as_it_stands", "max_threads", "min_blocks", "registers"
         for bound, expected in [("max_threads: 512", (False, None, 1, 100)), ("required_threads: 256", (False, None, 2, 100)),
                                 ("min_blocks: 1", (True, None, None, 64)), ("strip: [min_blocks]", (True, None, None, 64))]:
-            rules = self.write("r.yaml", f"rules: [{{kernel: k, {bound}, launches: [{{threads: 256}}]}}]")
-            marks = self.marks(text.replace("maxntid 1024", "maxntid 256" if "required" in bound else "maxntid 1024"),
-                               "--rules", rules, fields=fields)
-            self.assertEqual(marks, {"k": expected}, bound)
+            rules = self.write("r.yaml", f"rules: [{{kernel: k, {bound}, launches: [{{block: 256}}]}}]")
+            self.assertEqual(self.marks(text, "--rules", rules, fields=fields), {"k": expected}, bound)
+
+    def test_an_openmp_kernel_is_cured_without_a_thread_bound(self):
+        name = "__omp_offloading_1_2_f_l3"
+        text = HEADER + kernel(name, ".maxntid 256", body="// wants 100, settles 64") + kernel("k")
+        options = self.launches(**{name: "{threads: 128}", "k": "{threads: 512}"})
+        for more in [], ["--all"]:
+            self.assertEqual(self.marks(text, *options, *more), {name: (None, 2), "k": (512, None)})
+        self.assertRegex(self.tune(text, *options).out, "No new thread bound is tried: .*OpenMP")
 
     def test_a_launch_that_no_bound_can_help(self):
         self.tune(HEADER + kernel("k"), *self.launches(k="{threads: 32, dynamic_shared: 300000}"),

@@ -112,10 +112,11 @@ class Tuner(Case):
         launches = "--rules", "launches.yaml"
         self.run_program("nvcc", "-arch=sm_90", "-c", TUNING / "app.cu")
         self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "app.cu")
-        for options in [], ["--threads", "256"], ["--threads", "128", "--goal", "occupancy", "--all"]:
-            self.tune(*launches, *options, "-k", "app::heavy", "--write-rules", "tuned.yaml", "app.o", ids=[])
+        goal = "--goal", "occupancy"
+        for options in [], ["--threads", "256"], ["--threads", "128", "--all"]:
+            self.tune(*launches, *goal, *options, "-k", "app::heavy", "--write-rules", "tuned.yaml", "app.o", ids=[])
             self.assertEqual(re.findall(r"max_threads: (\d+)", (self.dir / "tuned.yaml").read_text()), ["512"])
-        self.tune("--threads", "256", "-k", "app::heavy", "--write-rules", "guessed.yaml", "app.o", ids=[])
+        self.tune(*goal, "--threads", "256", "-k", "app::heavy", "--write-rules", "guessed.yaml", "app.o", ids=[])
         for edit in ["--rules", "guessed.yaml"], ["--force", "--maxntid", "256"], ["--reqntid", "1024"]:
             self.fix(*launches, *edit, "app.ptx", "-o", "out.ptx", status=1, ids=["breaks-launch"])
         for rules, status in ("guessed.yaml", 1), ("tuned.yaml", 0):
@@ -293,9 +294,10 @@ class AmdgpuTuner(Case):
 
     def test_a_private_array_is_no_spill(self):
         path = self.ir(22, self.write("k.hip", """extern "C" __attribute__((global)) void k(int *p) {
-            int a[40];
-            for (int i = 0; i < 40; i++) a[p[i]] = i;
-            *p = a[p[40]]; }"""))
+            int a[16], b[16], c[16], d[16];
+            a[p[0]] = b[p[1]] = c[p[2]] = d[p[3]] = 1;
+            a[p[4]] = b[p[5]] = c[p[6]] = d[p[7]] = 2;
+            *p = a[p[8]] + b[p[9]] + c[p[10]] + d[p[11]]; }"""))
         rows = self.tune(22, "--json", "-k", "k", "--threads", "64", path).records("candidate")
         self.assertEqual([(row["best"], row["spills"], row["stack_bytes"] > 32) for row in rows[:2]],
                          [(True, 0, True), (False, 0, False)])
@@ -317,6 +319,12 @@ class AmdgpuTuner(Case):
         path = self.ir(22, self.write("k.hip", smaller), gpu="gfx1100")
         rows = self.tune(22, "--json", "-k", "tile", "--threads", "1024", "--goal", "occupancy", path).records("candidate")
         self.assertEqual([(row["blocks"], row["best"]) for row in rows if row["stack_bytes"] == 0], [(1, True)])
+
+    def test_ir_that_names_no_gpu_is_tuned_for_the_option(self):
+        path = self.write("k.ll", re.sub('"target-cpu"="gfx90a"', "", self.ir(22, HIP / "tile.hip").read_text()))
+        rules = self.write("launches.yaml", "rules: [{kernel: tile, arch: gfx90a, launches: [{block: 256}]}]")
+        self.tune(22, "--arch", "gfx90a", "--rules", rules, "--write-rules", "r.yaml", path)
+        self.assertRegex((self.dir / "r.yaml").read_text(), "arch: gfx90a\n +max_threads: 256\n")
 
     @native_only
     def test_a_stand_in_does_not_apply_its_rules_to_the_candidates(self):

@@ -33,7 +33,6 @@ static bool take_arch(struct tuner *tuner, struct lb_rules *rules, const char *t
     const struct slice text = lbi_text_trim(slice_of(typed));
     char name[64] = "";
 
-    (void)rules;
     for (size_t i = 0; i < text.length && i + 1 < sizeof name && text.data[i] != ':'; i++)
         name[i] = (char)to_lower(text.data[i]);
     if (!is_known_gpu(name))
@@ -41,7 +40,7 @@ static bool take_arch(struct tuner *tuner, struct lb_rules *rules, const char *t
                             "--arch '%s' is not one AMD GPU that we know; name one, such as gfx90a",
                             typed);
     tuner->arch = lbi_arena_copy(&tuner->strings, slice_of(name));
-    return tuner->arch != NULL;
+    return tuner->arch && lb_rules_add_arch(rules, name) == LB_OK;
 }
 
 static bool reaches_external_function(struct module *module, const struct tuned_kernel *kernel)
