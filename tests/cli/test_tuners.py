@@ -305,7 +305,7 @@ class Containers(Modelled):
     def test_no_rule_rests_on_figures_without_a_stored_option(self):
         options = "-k", "k", "--threads", "512", "--write-rules", "r.yaml"
         new = fatbin((HEADER + kernel("k"), "-uumn --new"))
-        self.assertIn("leave out some options", self.tune(new, *options, status=1, ids=["unsupported", "no-rule"]).err)
+        self.assertIn("leave out some options", self.tune(new, *options, status=1, ids=["no-rule"]).err)
         self.assertIn("wrote 1 rule", self.tune(new, *options, "--ptxas-option=--new", ids=[]).err)
         self.assertTrue(all(" -uumn --new " in run for run in self.runs()))
 

@@ -293,11 +293,9 @@ class AmdgpuTuner(Case):
             self.assertEqual(best["waves"], waves)
 
     def test_a_private_array_is_no_spill(self):
-        path = self.ir(22, self.write("k.hip", """extern "C" __attribute__((global)) void k(int *p) {
-            int a[16], b[16], c[16], d[16];
-            a[p[0]] = b[p[1]] = c[p[2]] = d[p[3]] = 1;
-            a[p[4]] = b[p[5]] = c[p[6]] = d[p[7]] = 2;
-            *p = a[p[8]] + b[p[9]] + c[p[10]] + d[p[11]]; }"""))
+        arrays = "".join(f"int a{i}[16]; a{i}[p[{i}]] = 1; a{i}[p[{i + 20}]] = 2; p[{i + 40}] = a{i}[p[{i + 60}]];"
+                         for i in range(8))
+        path = self.ir(22, self.write("k.hip", f'extern "C" __attribute__((global)) void k(int *p) {{ {arrays} }}'))
         rows = self.tune(22, "--json", "-k", "k", "--threads", "64", path).records("candidate")
         self.assertEqual([(row["best"], row["spills"], row["stack_bytes"] > 32) for row in rows[:2]],
                          [(True, 0, True), (False, 0, False)])

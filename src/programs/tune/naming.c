@@ -211,6 +211,9 @@ static enum lb_status match_names(struct namer *namer)
     FOR_EACH_ITEM (struct family, family, *namer->families)
         for (enum name_form form = FORM_SIGNATURE; status == LB_OK && form < FORM_COUNT; form++)
             status = add_name(namer, family, form);
+    /* IR that names no GPU has the one of --arch. */
+    if (status == LB_OK && namer->tuner->arch && namer->tuner->back_end->vendor == LB_AMD)
+        status = lb_rules_add_arch(no_rules, namer->tuner->arch);
     if (status == LB_OK)
         status = lb_process(no_rules, &input, NULL, &options, NULL);
     lb_rules_free(namer->names);
