@@ -181,7 +181,7 @@ def bench_scaling() -> None:
 
     def as_rules(count: int, form: str, keys: str = "max_threads: 128") -> list[str]:
         Path(f"{count}.yaml").write_text("rules:\n" + "".join(
-            f"  - kernel: {pattern}\n    {keys}\n" for pattern in patterns(count, form)))
+            f"  - kernel: '{pattern}'\n    {keys}\n" for pattern in patterns(count, form)))
         return command(count, ["--rules", f"{count}.yaml"])
 
     def as_launches(count: int, form: str) -> list[str]:
@@ -199,12 +199,41 @@ def bench_scaling() -> None:
     cases: list[tuple[str, Callable[[int, str], list[str]], str]] = [
         ("Exact-name rules", as_rules, exact), ("Rules with a literal start", as_rules, literal_start),
         ("Exact -k patterns", as_options, exact), ("-k patterns with a literal start", as_options, literal_start),
-        ("Launch rules with pasted names", as_launches, pasted)]
+        ("Launch rules with pasted names", as_launches, pasted),
+        *((f"Rules like {form.format(0)}", as_rules, form) for form in ("*::k{:06}", "*k{:06}*", "app::*{:06}<*>"))]
     for title, make, form in cases:
         compare(title, {"10,000 kernels, 1,000 patterns": make(10_000, form),
                         "100,000 kernels, 10,000 patterns": make(100_000, form)}, 21, most=12)
     compare("IR in which every function is on one cycle of calls", {
         "10,000 kernels": from_ir(10_000), "100,000 kernels": from_ir(100_000)}, 21, most=12)
+
+
+def bench_names() -> None:
+    def rules(count: int, kernels: int) -> list[str]:
+        name = f"names-{count}-{kernels}"
+        Path(f"{name}.ptx").write_text(".version 8.0\n.target sm_90\n" + "".join(
+            f".visible .entry _ZN3app7k{n:06}Ev()\n{{\n\tret;\n}}\n" for n in range(kernels)))
+        Path(f"{name}.yaml").write_text("rules:\n" + "".join(
+            f'  - {{kernel: "*::k{n:06}", max_threads: 128}}\n' for n in range(count)))
+        return ["ptx-fix", "--rules", f"{name}.yaml", f"{name}.ptx", "-o", "out/k"]
+
+    def trace(count: int) -> list[str]:
+        Path(f"{count}.csv").write_text("Duration (ns),BlkX,BlkY,BlkZ,Name\n" + "".join(
+            f'90,256,1,1,"void run<solve(Grid<{n}>&)::{{lambda(int)#1}}>(int)"\n' for n in range(count)))
+        return ["kernel-launches", f"{count}.csv", "--bounds", "-o", "out/launches.yaml"]
+
+    def traced_rules(count: int) -> list[str]:
+        Path(f"lambdas-{count}.yaml").write_bytes(subprocess.check_output([*trace(count)[:-1], "-"]))
+        Path(f"lambdas-{count}.ptx").write_text(".version 8.0\n.target sm_90\n" + "".join(
+            f".visible .entry _Z3runIZ5solveR4GridILi{n}EEEUliE_Evi()\n{{\n\tret;\n}}\n" for n in range(count)))
+        return ["ptx-fix", "-Werror=unused-rule", "--rules", f"lambdas-{count}.yaml", f"lambdas-{count}.ptx", "-o", "out/k"]
+
+    compare("*::name rules, for 10,000 kernels", {
+        "1,000 rules": rules(1_000, 10_000), "10,000 rules": rules(10_000, 10_000)}, 11, most=12)
+    compare("*::name rules, one for each kernel", {
+        "2,000 kernels": rules(2_000, 2_000), "20,000 kernels": rules(20_000, 20_000)}, 11, most=12)
+    for title, make in ("Lambdas' names in a trace", trace), ("That trace's rules, applied to its kernels", traced_rules):
+        compare(title, {"1,000 names": make(1_000), "10,000 names": make(10_000)}, 11, most=12)
 
 
 def least_heap(command: list[str]) -> int:
@@ -262,7 +291,8 @@ def bench_wrappers() -> None:
 
 
 GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
-          "audit": bench_audit, "traces": bench_traces, "tuner": bench_tuner, "wrappers": bench_wrappers}
+          "names": bench_names, "audit": bench_audit, "traces": bench_traces, "tuner": bench_tuner,
+          "wrappers": bench_wrappers}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
 shutil.rmtree(OUT, ignore_errors=True)

@@ -219,7 +219,7 @@ static bool matches_pasted_parameters(const struct pasted_name *pasted, struct n
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
 {
     if (pattern->is_symbol)
-        return slice_is(buf_slice(&names->symbol), pattern->text);
+        return !names->is_printed && slice_is(buf_slice(&names->symbol), pattern->text);
     if (matches_some_form(pattern, pattern->compact,
                           pattern->exact ? is_equal_but_for_blanks : lbi_glob_matches, names))
         return true;

@@ -32,7 +32,7 @@ class Rules(LaunchCase):
     def test_each_kernel_gets_its_own_bound_from_every_trace(self):
         for trace in sorted(set(COMPLETE) - set(SHORTENED)):
             with self.subTest(trace):
-                self.launches(TRACES / trace, "--bounds", "-o", "r.yaml", ids=[])
+                self.launches(TRACES / trace, "--bounds", "-o", self.write("r.yaml", ""), ids=[])
                 self.assertNotIn("_Z", (self.dir / "r.yaml").read_text())
                 nvidia = self.expected_limits("nvidia_symbol")
                 self.assertEqual(self.limits_from("r.yaml", nvidia), nvidia)
@@ -50,7 +50,7 @@ class Rules(LaunchCase):
         traces = [TRACES / name for name in COMPLETE if name not in SHORTENED]
         rules = self.launches(*traces, "--bounds", "-o", "-", ids=[]).out
         self.assertEqual(self.launches(*traces[::-1], "--bounds", "-o", "-").out, rules)
-        self.assertEqual(rules.count("- kernel:"), 8)
+        self.assertEqual(rules.count("traced: true"), 8)
         nvidia = self.expected_limits("nvidia_symbol")
         self.assertEqual(self.limits_from(self.write("r.yaml", rules), nvidia), nvidia)
 
@@ -58,20 +58,27 @@ class Rules(LaunchCase):
         heading, rules = self.launches(TRACES / "rocpd.db", "-k", "scale", "-k", "*blur*", "--bounds", "-o", "-").out.split(
             "version: 1\n")
         self.assertIn("A trace is a sample", heading)
-        self.assertEqual(rules, """rules:
-  - kernel: "app::blur<16, false>"
+        # Users' files hold these checksums, so they must never change.
+        self.assertEqual(rules, r"""rules:
+  # kernel-launches [93f96a26]
+  - kernel: 'app::blur<16, false>(float const\*, float\*)'
     max_threads: 512
+    traced: true
     launches:
-      - {block: 32x16, count: 1, ns: 60000}
-  - kernel: "app::blur<16, true>"
+      - {block: 32x16, dynamic_shared: 0, count: 1, ns: 60000}
+  # kernel-launches [c91d8eda]
+  - kernel: 'app::blur<16, true>(float const\*, float\*)'
     max_threads: 128
+    traced: true
     launches:
       - {block: 16x8, dynamic_shared: 2048, count: 1, ns: 1420000}
-  - kernel: "scale"
+  # kernel-launches [bee01176]
+  - symbol: "scale"
     max_threads: 256
+    traced: true
     launches:
-      - {block: 128, count: 2, ns: 8000}
-      - {block: 256, count: 1, ns: 4000}
+      - {block: 128, dynamic_shared: 0, count: 2, ns: 8000}
+      - {block: 256, dynamic_shared: 0, count: 1, ns: 4000}
 """)
 
     def test_no_bound_where_a_size_is_missing(self):
@@ -83,20 +90,43 @@ class Rules(LaunchCase):
         self.assertEqual(self.limits_from("r.yaml", limits), limits)
 
     def test_shortened_names_give_no_other_kernel_a_bound(self):
-        others = ["_Z4fillPf", "_Z4blurILi16ELi1EEvPKfPf"]
-        limits = {**dict.fromkeys([*self.expected_limits("nvidia_symbol"), *others]), "scale": 256}
+        limits = dict.fromkeys([*self.expected_limits("nvidia_symbol"), "_Z4fillPf", "_Z4blurILi16ELi1EEvPKfPf"])
         for trace in SHORTENED:
             with self.subTest(trace):
-                self.assertEqual(self.launches(TRACES / trace, "--bounds", "-o", "r.yaml").ids[0], "short-names")
+                result = self.launches(TRACES / trace, "--bounds", "-o", self.write("r.yaml", ""))
+                self.assertEqual(result.ids[0], "short-names")
+                # Beside names with parameters, a bare one is a C kernel's.
+                limits["scale"] = 256 if trace.startswith("ncu") else None
                 self.assertEqual(self.limits_from("r.yaml", limits), limits)
+
+    def test_a_larger_launch_under_a_short_name_may_be_anyones(self):
+        short = self.write("short.csv", NSYS_HEADER + "1,512,1,1,fill\n")
+        small, large = (self.write(f"{n}.json", launched_with({"app::fill(float*)": n})) for n in (64, 512))
+        for runs, limit in [([[short, small]], None), ([[short], [small]], None), ([[short], [large]], 512),
+                            ([[large], [short]], 512)]:
+            rules = self.write("r.yaml", "")
+            for traces in runs:
+                self.launches(*traces, "--bounds", "-o", rules)
+            self.assertEqual(self.limits_from(rules, ["_ZN3app4fillEPf", "fill"]), {"_ZN3app4fillEPf": limit, "fill": None})
+        self.launches(small, "--bounds", "-o", self.write("r.yaml", ""))
+        self.launches(short, "-o", "r.yaml", status=1, ids=["short-names", "breaks-launch"])
+
+    def test_a_suffix_from_the_checkout_is_no_part_of_the_name(self):
+        for name in ("fill(float*) [clone .intern] [clone .a8b6f1c0] [clone .kd]", "fill(float*) (.intern.a8b6f1c0.kd)",
+                     "_ZL4fillPf.intern.a8b6f1c0.kd", "_ZL4fillPf__intern__a8b6f1c0", "_ZL4fillPf.static.a8b6f1c0"):
+            rules = self.launches("-", "--bounds", "-o", "-", input=launched_with({name: 64}), ids=[]).out
+            self.assertIn(r"- kernel: 'fill(float\*)'", rules)
+            self.assertEqual(self.limits_from(self.write("r.yaml", rules), ["_ZL4fillPf__intern__77"]),
+                             {"_ZL4fillPf__intern__77": 64})
 
     def test_a_pattern_selects_no_kernel_but_its_own(self):
         trace = launched_with({"f": 32, "f(int)": 64, "void t<float*>(int)": 96, "g(int)": 128,
-                               "void u<int>(int)": 160, "void u<int>(float)": 192})
+                               "void u<int>(int)": 160, "void u<int>(float)": 192, "c": 224})
         limits = {"f": 32, "_Z1fi": 64, "_Z1tIPfEvi": 96, "_Z1gi": 128, "_Z1uIiEvi": 160, "_Z1uIiEvf": 192,
-                  "_Z1tIfEvi": None, "_Z1tIPPfEvi": None, "_Z1gf": None, "_Z1gIiEvi": None}
+                  "_Z1tIfEvi": None, "_Z1tIPPfEvi": None, "_Z1gf": None, "_Z1gIiEvi": None,
+                  "_Z1tIPfEvf": None, "c": 224, "_Z1ci": None}
         for selection in [], ["-k", "u<int>(int)"]:
-            self.launches("-", "--bounds", "-o", "r.yaml", *selection, input=trace, ids=[])
+            self.launches("-", "--bounds", "-o", self.write("r.yaml", ""), *selection, input=trace, ids=[])
             self.assertEqual(self.limits_from("r.yaml", limits), limits)
             limits = {**dict.fromkeys(limits), "_Z1uIiEvi": 160}
 
@@ -117,16 +147,16 @@ class Rules(LaunchCase):
         self.assertEqual(self.limits_from("r.yaml", limits), limits)
 
     def test_a_name_that_rules_refuse_spoils_no_other(self):
-        trace = launched_with({"void cut<float, 1...": 64, "a, b": 64, "c\uffff": 64, "k(int)": 128})
-        result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["no-rule"] * 3)
-        self.assertIn("'a, b': a rules file would refuse its name", result.err)
+        trace = launched_with({"void cut<float, 1...": 64, "a:,b": 64, "c\uffff": 64, "k(int)": 128})
+        result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["short-names"] + ["no-rule"] * 3)
+        self.assertIn("'a:,b': a rules file would refuse its name", result.err)
         self.assertEqual(self.limits_from("r.yaml", ["_Z1ki"]), {"_Z1ki": 128})
 
     def test_names_stay_text(self):
         names = ['a"\n    max_threads: 1', "\033[2Jb", "c: 'd' #e", 'f"g', "&h", "null", "i\\j", "é"]
         trace = launched_with(dict.fromkeys(names, 64))
         self.assertCountEqual([record["name"] for record in self.records("-", input=trace)], names)
-        result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["no-rule"] * 2)
+        result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["no-rule"] * 3)
         self.assertEqual(len(result.out.splitlines()), 1 + len(names))
         self.assertNotIn("\033", result.out + result.err)
         self.assertEqual(self.limits_from("r.yaml", ["null", "a", "c"]), {"null": 64, "a": None, "c": None})

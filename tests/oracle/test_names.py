@@ -2,8 +2,10 @@
 
 ALL_LIBRARIES=1 adds rocSPARSE and cuSPARSE.
 """
+import fnmatch
 import json
 import os
+import random
 import unittest
 
 from support.harness import Case, cuda_file, main, module, system_library
@@ -11,7 +13,7 @@ from support.harness import Case, cuda_file, main, module, system_library
 slow = unittest.skipUnless(os.environ.get("ALL_LIBRARIES"), "set ALL_LIBRARIES=1")
 
 
-class Libraries(Case):
+class Patterns(Case):
     def last_matches(self, patterns):
         """For each kernel, the last pattern that matches it. The rules carry their numbers in as a bound."""
         rules = "".join(f"- {json.dumps({'kernel': pattern, 'min_blocks': number})}\n"
@@ -20,6 +22,33 @@ class Libraries(Case):
         return {symbol: patterns[bounds["min_blocks"] - 1]
                 for symbol, bounds in self.bounds("ptx-fix", "-Wno-all", "-", input=edited).items() if bounds}
 
+
+class ManyPatterns(Patterns):
+    def test_globs_select_what_fnmatch_does(self):
+        chance = random.Random(1)
+        names = sorted({"k" + "".join(chance.choices(["ab", "ba", "c", "d" * 20], k=6)) for _ in range(300)})
+        globs = set()
+        for name in names:
+            start, middle, end = sorted(chance.sample(range(len(name) + 1), 3))
+            globs.add(chance.choice(["*", "k*", "?*"]) + name[start:middle] + chance.choice("*?") + name[middle + 1:end]
+                      + chance.choice(["*", name[end:]]))
+        globs = sorted(globs, key=lambda glob: (len(glob), glob))
+        self.write("all.ptx", module(*names))
+        self.assertEqual(self.last_matches(globs),
+                         {name: glob for glob in globs for name in names if fnmatch.fnmatchcase(name, glob)})
+
+    def test_lambdas_that_differ_only_within_parentheses(self):
+        symbols = [form.format(n) for n in range(8) for form in (
+            "_Z3runIZ5solveR4GridILi{}EEEUliE_Evi", "_Z3runIZ5solveR4GridILi{}EEEUlT_E0_Evi",
+            "_Z3runIZ4stepvEUl4GridILi{}EEE_Evi", "_Z3runIZ4pushILi{}EfEvPT0_EUliE_Evi")]
+        self.write("all.ptx", module(*symbols))
+        for demangler in "c++filt", "llvm-cxxfilt-22", "cu++filt":
+            printed = self.run_program(demangler, input="\n".join(symbols) + "\n").out.splitlines()
+            self.assertNotIn("_Z", "".join(printed))
+            self.assertEqual(self.last_matches(printed), dict(zip(symbols, printed)), demangler)
+
+
+class Libraries(Patterns):
     def compare(self, library, symbols, demangler):
         printed = self.run_program(demangler, input="\n".join(symbols) + "\n").out.splitlines()
         self.assertEqual(len(printed), len(symbols))
