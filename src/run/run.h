@@ -34,6 +34,11 @@ struct run {
     bool *ir_shared;        /* for each IR: whether this input has one of its kernels */
 };
 
+static inline bool run_is_in_build(const struct run *run)
+{
+    return (run->rules->flags & LB_IN_BUILD) != 0;
+}
+
 static inline bool run_is_audit(const struct run *run)
 {
     return (run->rules->flags & LB_AUDIT) != 0;
@@ -58,6 +63,8 @@ bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struc
 /* Fills in kernel->decision, and shows the kernel to the caller. */
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel);
 
+/* Counts and reports those of the kernel's decision. */
+void lbi_run_count_edits(struct run *run, const struct lb_kernel *kernel);
 /* Counts an edit that belongs to no key. `change` continues "would ...". */
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change);
 /* For a part of the input that may hold kernels and is not read. It fails an audit. */
