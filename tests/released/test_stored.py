@@ -12,12 +12,12 @@ since_0_2 = unittest.skipUnless((OLD / "kernel-launches").exists(), "this releas
 
 # Stand-ins for ptxas. One shows the PTX that it gets, and with the other k spills unless it has a bound.
 PTXAS = 'for word; do case $word in *.ptx) cat "$word";; esac; done'
-SPILLING_PTXAS = """spills=400
-if { cat; for word; do [ ! -f "$word" ] || cat "$word"; done; } | grep -q maxntid; then spills=0; fi
+SPILLING_PTXAS = """spills=400 registers=64
+if { cat; for word; do [ ! -f "$word" ] || cat "$word"; done; } | grep -q maxntid; then spills=0 registers=32; fi
 echo "ptxas info : Compiling entry function 'k' for 'sm_90'"
 echo 'ptxas info : Function properties for k'
 echo "    $spills bytes stack frame, $spills bytes spill stores, $spills bytes spill loads"
-echo 'ptxas info : Used 64 registers, used 1 barriers'
+echo "ptxas info : Used $registers registers, used 1 barriers"
 """
 HIP_KERNEL = 'extern "C" __attribute__((global)) void k(int *p) { *p = 1; }'
 
