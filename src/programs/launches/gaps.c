@@ -48,6 +48,9 @@ static void mark_short(struct trace *trace, bool (*test)(struct slice name), con
 
 void gaps_end_table(struct trace *trace)
 {
+    /* No table has started. */
+    if (!trace->profiler)
+        return;
     if (trace->may_simplify_names && has_name(trace, name_shows_simplifying))
         mark_short(
             trace, is_demangled,
@@ -57,7 +60,7 @@ void gaps_end_table(struct trace *trace)
                    "the profiler drops namespaces by default, so these names may be those of other "
                    "kernels");
     /* That is how `nsys stats -r REPORT:base` and `rocprofv3 --truncate-kernels` leave them. */
-    if (trace->profiler && trace->profiler->for_symbols && !has_name(trace, is_qualified))
+    if (trace->profiler->for_symbols && !has_name(trace, is_qualified))
         mark_short(trace, is_any,
                    "no name has a namespace or parameters; if these are C++ kernels, their names "
                    "were shortened and will not match");
