@@ -11,4 +11,8 @@ Correction = collections.namedtuple("Correction", "command reason only_if_it_fai
 REMOVED_OPTIONS = {"amdgpu-note-patch": {"--occupancy"}}
 
 CORRECTIONS = [Correction(*row) for row in [
+    (r"^ptx-fix .*containers/samples/hip-(new-)?rdc\.o$", "AMD bitcode was not seen, so the wrong program passed the file"),
+    (r"^amdgpu-note-patch .*faults/outer\.s$", "an edit passed though it could not reach the kernels of included files"),
+    (r"^kernel-launches --json launches/(rocprofv3(-truncated)?|rocprof-v2|rocpd-convert)\.csv$",
+     "a column that may hold only static LDS was taken to show that there is no dynamic LDS"),
 ]]

@@ -36,12 +36,18 @@ def keeps(old, new):
     return all(key in new and (key in ("message", "notes") or keeps(value, new[key])) for key, value in old.items())
 
 
+def split_records(text):
+    """Returns the diagnostics, and all other records."""
+    records = [json.loads(line) for line in text.splitlines()]
+    return ([record for record in records if record["type"] == "diagnostic"],
+            [record for record in records if record["type"] != "diagnostic"])
+
+
 def keeps_records(old, new):
-    """Diagnostics may be added; no other record may."""
-    old, new = ([json.loads(line) for line in text.splitlines()] for text in (old, new))
-    results = [sum(record["type"] != "diagnostic" for record in records) for records in (old, new)]
-    rest = iter(new)
-    return results[0] == results[1] and all(any(keeps(record, other) for other in rest) for record in old)
+    """Diagnostics may be added and may move; no other record may."""
+    (old_diagnostics, old_results), (new_diagnostics, new_results) = split_records(old), split_records(new)
+    return (len(old_results) == len(new_results) and all(map(keeps, old_results, new_results))
+            and all(any(keeps(record, other) for other in new_diagnostics) for record in old_diagnostics))
 
 
 def names_in(messages):
