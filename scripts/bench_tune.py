@@ -1,5 +1,6 @@
 """The tuner's measurements. It runs in build/bench, with the programs and ptxas on PATH."""
 import json
+import math
 import os
 import resource
 import statistics
@@ -29,7 +30,7 @@ exec awk '
 /\.minnctapersm/ { registers = int(256 / $2 / 8) * 8 }
 /^}/ {
     print "ptxas info : Compiling entry function \047" name "\047 for \047sm_90\047"
-    print "  0 bytes stack frame, " (registers < 64 ? 8 : 0) " bytes spill stores, 0 bytes spill loads"
+    print "  0 bytes stack frame, " (registers < 64 ? 80 : 0) " bytes spill stores, 0 bytes spill loads"
     print "ptxas info : Used " registers " registers, used 0 barriers"
 }'
 """
@@ -73,6 +74,13 @@ def ptx_of(source: Path) -> str:
     return str(path)
 
 
+def kernels_for(path: str, threads: int) -> list[str]:
+    """The symbols of those whose own bound allows that size."""
+    rows = [json.loads(line) for line in run("ptx-fix", "--list", "--json", path)[1].splitlines()]
+    return [row["symbol"] for row in rows
+            if row["type"] == "kernel" and math.prod(row["bounds"].get("max_threads") or [threads]) >= threads]
+
+
 def bench_search() -> list[str]:
     sort = Path("cub.cu")
     sort.write_text(SORT)
@@ -80,7 +88,8 @@ def bench_search() -> list[str]:
     print("\nTuning for 256 threads, in runs of ptxas on the same file")
     for source in CASES / "tuning/app.cu", CASES / "tuning/hungry.cu", CASES / "examples/tile.cu", sort:
         path = ptx_of(source)
-        tune = ["ptx-tune", "-j1", "--json", "--threads", "256", path]
+        tune = ["ptx-tune", "-j1", "--json", "--goal", "occupancy", "--threads", "256",
+                *(f"--kernel={name}" for name in kernels_for(path, 256)), path]
         unit = statistics.median(run("ptxas", "-arch", "sm_90", path, "-o", os.devnull)[0] for _ in range(3))
         pruned = [run(*tune) for _ in range(3)]
         every_seconds, every = run(*tune, "--all")
@@ -106,7 +115,8 @@ def prepare_tuning(count: int, stub: Path) -> list[str]:
         "rules:\n" + "".join(f"  - {{kernel: 'app::{name}', launches: [{{threads: 256, ns: {place * 7919 % count}}}]}}\n"
                              for place, name in enumerate(names)))
     rules.unlink(missing_ok=True)
-    command = ["ptx-tune", "-j1", "--ptxas", str(stub), "--rules", str(launches), "--write-rules", str(rules), str(module)]
+    command = ["ptx-tune", "-j1", "--ptxas", str(stub), "--goal", "occupancy", "--rules", str(launches),
+               "--write-rules", str(rules), str(module)]
     run(*command)
     if rules.read_text().count("min_blocks: 4") != count:
         sys.exit("the tuner did not write a rule for each kernel")

@@ -277,6 +277,7 @@ class Launches(Modelled):
         self.tune(HEADER + kernel("k"), *self.launches(k="{threads: 32, dynamic_shared: 300000}"),
                   status=1, ids=["cannot-launch"])
         self.tune(HEADER + kernel("k", ".maxntid 64"), *self.launches(k="{threads: 128}"), status=1, ids=["breaks-launch"])
+        self.tune(HEADER + kernel("k", ".maxntid 64"), "-k", "k", "--threads", "128", status=1, ids=["breaks-launch"])
 
     def test_dynamic_shared_memory_with_no_size_is_a_guess(self):
         text = HEADER + """.extern .shared .align 16 .b8 pool[];

@@ -65,6 +65,13 @@ class Tuner(Case):
         self.assertRegex(self.run_program("cuobjdump", "-res-usage", "mix.fatbin").out, r"REG:\d{3} STACK:0 ")
 
     @plain_build_only
+    def test_a_cubin_that_cannot_launch_fails_though_this_ptxas_does_better(self):
+        self.run_program("nvcc", "-arch=sm_90", "-fatbin", TUNING / "hungry.cu")
+        rules = self.write("r.yaml", "rules: [{kernel: hungry, launches: [{block: 1024}]}]")
+        result = self.tune("--rules", rules, "--ptxas-option=-maxrregcount=64", "hungry.fatbin", status=1, ids=["cannot-launch"])
+        self.assertIn("the sm_90 code of 'hungry' cannot run a stated launch", result.err)
+
+    @plain_build_only
     def test_budgets_for_spills_and_stack_are_those_of_the_cubin(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", TUNING / "mix.cu", "-DN=60", "-DBOUNDS=__launch_bounds__(1024)")
         for budget in "max_spills", "max_stack_bytes":
@@ -145,8 +152,9 @@ class Tuner(Case):
         built = {name: int(count) for name, count in re.findall(r"Function (hungry|caller|other):\s+REG:(\d+)", usage)}
         rows = self.tune("--json", "--threads", "256", "both.o").records("candidate")
         self.assertEqual({row["symbol"]: row["registers"] for row in rows if row["as_it_stands"]}, built)
-        result = self.tune("-k", "hungry", "-k", "caller", "--threads", "1024", "--write-rules", "r.yaml", "both.o")
-        self.assertEqual(sorted(set(result.ids) - {"loosen"}), ["no-rule", "relocatable"])
+        rules = self.write("launches.yaml", "rules: [{kernel: hungry, launches: [{block: 1024}]}]")
+        result = self.tune("-k", "hungry", "-k", "caller", "--rules", rules, "--write-rules", "r.yaml", "both.o")
+        self.assertEqual(set(result.ids) - {"tool"}, {"no-rule", "relocatable"})
         self.assertEqual(re.findall("^  - .*(hungry|caller)", (self.dir / "r.yaml").read_text(), re.M), ["hungry"])
         self.assertIn("no rule is written for 'caller'", result.err)
 
@@ -174,8 +182,8 @@ class Tuner(Case):
         source = "".join(path.read_text() for path in (TUNING / "app.cu", TUNING / "hungry.cu", CASES / "examples/tile.cu"))
         self.run_program("nvcc", "-arch=sm_90", "-ptx", self.write("k.cu", source))
         for threads, goal in ("256", ["--goal", "occupancy"]), ("1024", []):
-            names = [f"-k{k['symbol']}" for k in self.kernels("ptx-fix", "k.ptx")]
-            pruned, every = (self.tune("--json", "--threads", threads, *names, *goal, *more, "k.ptx").records("candidate")
+            rules = self.write("r.yaml", f"rules: [{{kernel: '*', launches: [{{block: {threads}}}]}}]")
+            pruned, every = (self.tune("--json", "--rules", rules, *goal, *more, "k.ptx").records("candidate")
                              for more in ([], ["--all"]))
             self.assertEqual(marked(pruned), marked(every))
             self.assertFalse(all(row["as_it_stands"] for row in marked(pruned)))

@@ -148,7 +148,8 @@ static bool may_mark(const struct tuner *tuner, const struct tuned_kernel *kerne
 
     if (row == standing)
         return true;
-    if (row_sets_thread_bound(row) && !kernel->knows_launches)
+    if (kernel->guesses[GUESS_BLOCK_SIZE] ||
+        (row_sets_thread_bound(row) && !kernel->knows_launches))
         return false;
     if (!standing->can_launch)
         return kernel_must_launch(kernel) || tuner->goal != GOAL_DEFAULT;

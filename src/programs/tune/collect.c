@@ -212,7 +212,9 @@ static void add_compiled_kernel(struct collector *collector, struct lb_kernel *k
     if (lb_kernel_figures(kernel, LB_BEFORE, &figures) != LB_OK)
         return;
     compiled.spills = figures.spills != LB_NOT_RECORDED && figures.spills > 0;
-    compiled.breaks_launch = figures.cannot_launch && lb_kernel_launch(kernel, 0, &launch) == LB_OK;
+    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
+        if (launch.threads > figures.launchable_threads)
+            compiled.breaks_launch = true;
     lbi_buf_append(&collector->compiled, &compiled, sizeof compiled);
 }
 

@@ -91,27 +91,39 @@ static bool would_loosen(const struct tuned_kernel *kernel, uint32_t threads)
     return kernel->is_required ? threads != kernel->own_threads : threads > kernel->own_threads;
 }
 
-static void plan_for_block_sizes(const struct tuner *tuner, struct tuned_kernel *kernel)
+/* A size that is only explored may be left out, but one that stands for a launch has to run. */
+static void report_beyond_bound(struct tuner *tuner, const struct tuned_kernel *kernel,
+                                uint32_t threads)
+{
+    const bool is_launch = kernel->knows_launches;
+
+    report(tuner->reporter, is_launch ? LB_ERROR : LB_NOTE, is_launch ? "breaks-launch" : "loosen",
+           tuner->input.name,
+           "%s %" PRIu32 " threads for '%.200s', which was compiled for %s %" PRIu32,
+           is_launch ? "cannot launch" : "not trying", threads, kernel->label,
+           kernel->is_required ? "exactly" : "at most", kernel->own_threads);
+    if (is_launch)
+        tuner->has_finding = true;
+}
+
+static void plan_for_block_sizes(struct tuner *tuner, struct tuned_kernel *kernel)
 {
     for (size_t i = 0; i < tuner->block_size_count; i++) {
         const uint32_t threads = tuner->block_sizes[i];
         if (would_loosen(kernel, threads))
-            report(tuner->reporter, LB_NOTE, "loosen", tuner->input.name,
-                   "not trying %" PRIu32
-                   " threads for '%.200s', which was compiled for %s %" PRIu32,
-                   threads, kernel->label, kernel->is_required ? "exactly" : "at most",
-                   kernel->own_threads);
+            report_beyond_bound(tuner, kernel, threads);
         else
             add_search(tuner, kernel, (struct block){threads, tuner->dynamic_shared},
                        bound_for(tuner, kernel, threads));
     }
     if (kernel->search_count > 0)
         return;
-    add_search(tuner, kernel, (struct block){kernel->own_threads, tuner->dynamic_shared}, 0);
+    add_search(tuner, kernel, (struct block){kernel->own_threads, tuner->dynamic_shared},
+               kernel->own_threads);
     kernel->knows_launches = false;
 }
 
-static bool plan_searches(const struct tuner *tuner, struct tuned_kernel *kernel)
+static bool plan_searches(struct tuner *tuner, struct tuned_kernel *kernel)
 {
     static const uint32_t usual[] = {128, 256, 512};
 
@@ -177,7 +189,7 @@ static bool plan_rows(const struct tuner *tuner, const struct tuned_kernel *kern
     return true;
 }
 
-bool plan_kernel(const struct tuner *tuner, struct tuned_kernel *kernel)
+bool plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel)
 {
     if (!plan_searches(tuner, kernel))
         return false;

@@ -5,7 +5,7 @@
 #include "programs/tune/tuner.h"
 
 /* Only after the kernel has been measured as it stands. */
-bool plan_kernel(const struct tuner *tuner, struct tuned_kernel *kernel);
+bool plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel);
 /* Starts the search again, where its thread bound has been refused. */
 bool plan_without_new_bound(const struct tuner *tuner, const struct tuned_kernel *kernel,
                             struct search *search);

@@ -381,12 +381,27 @@ static bool report_no_mark(const struct tuner *tuner, const struct tuned_kernel 
     return true;
 }
 
+/* Another GPU, or another version of the compiler, may give the same source more registers. Only a
+ * thread bound is sure to help there too. */
+static bool report_failing_code(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    if (!kernel->failing_arch || kernel->given_count > 0 ||
+        !kernel->best->search->rows[0].can_launch || row_sets_thread_bound(kernel->best))
+        return false;
+    report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
+           "the %s code of '%.200s' cannot run a stated launch, though what %s makes for %s can; "
+           "tune with --arch %s and the build's own %s",
+           kernel->failing_arch, kernel->label, tuner->compiler, kernel->module->gpu,
+           kernel->failing_arch, tuner->back_end->compiler);
+    return true;
+}
+
 enum exit_status results_check(const struct tuner *tuner)
 {
-    enum exit_status status = tuner->has_uncured_code ? EXIT_FINDING : EXIT_CLEAN;
+    enum exit_status status = tuner->has_finding ? EXIT_FINDING : EXIT_CLEAN;
 
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (!kernel->best && report_no_mark(tuner, kernel))
+        if (kernel->best ? report_failing_code(tuner, kernel) : report_no_mark(tuner, kernel))
             status = EXIT_FINDING;
     return status;
 }

@@ -123,6 +123,8 @@ struct tuned_kernel {
     struct block hottest; /* of no threads if there is none */
     bool has_unknown_launch;
     bool knows_launches; /* all of them: from the rules, or from --threads and an exact -k */
+    const char
+        *failing_arch; /* of machine code from this source that cannot run a launch; or NULL */
     uint64_t ns, launch_count;
     bool uses_dynamic_shared;
     bool guesses[GUESS_COUNT];
@@ -186,8 +188,8 @@ struct tuner {
     struct arena strings;
     struct input input;
     struct buf modules, kernels;
-    struct buf by_time;    /* of struct tuned_kernel *, hottest first */
-    bool has_uncured_code; /* some machine code needs a cure, and its source is missing */
+    struct buf by_time; /* of struct tuned_kernel *, hottest first */
+    bool has_finding;   /* an error has been reported that does not stop the run */
 };
 
 enum tuner_option {

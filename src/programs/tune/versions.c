@@ -20,6 +20,8 @@ static bool is_newer(const char *target, const char *other)
 
 static bool runs_on(const char *arch, const char *gpu)
 {
+    if (!slice_starts(slice_of(arch), "sm_"))
+        return strcmp(arch, gpu) == 0;
     if (slice_ends(slice_of(arch), "a"))
         return number_of(arch) == number_of(gpu);
     return number_of(arch) / 10 == number_of(gpu) / 10 && number_of(arch) <= number_of(gpu);
@@ -58,8 +60,6 @@ static bool is_version_of(const struct chooser *chooser, size_t index, const cha
 static const struct compiled_kernel *code_for(const struct chooser *chooser, const char *signature,
                                               const char *gpu)
 {
-    if (chooser->tuner->back_end->vendor != LB_NVIDIA)
-        return NULL;
     for (size_t i = first_version(chooser, signature); is_version_of(chooser, i, signature); i++)
         if (runs_on(chooser->compiled[i].arch, gpu))
             return &chooser->compiled[i];
@@ -100,14 +100,25 @@ static bool would_run(const struct chooser *chooser, const struct tuned_kernel *
     return true;
 }
 
-static void mark_reached(const struct chooser *chooser, const struct tuned_kernel *kernel)
+static bool is_for_the_gpu(const struct chooser *chooser, const struct compiled_kernel *code)
+{
+    const struct tuner *tuner = chooser->tuner;
+
+    return !tuner->arch || code == code_for(chooser, code->signature, tuner->arch);
+}
+
+static void mark_reached(const struct chooser *chooser, struct tuned_kernel *kernel)
 {
     const char *signature = kernel->signature;
 
-    for (size_t i = first_version(chooser, signature); is_version_of(chooser, i, signature); i++)
-        if (chooser->tuner->back_end->vendor != LB_NVIDIA ||
-            strcmp(chooser->compiled[i].source, kernel->module->target) == 0)
-            chooser->is_reached[i] = true;
+    for (size_t i = first_version(chooser, signature); is_version_of(chooser, i, signature); i++) {
+        const struct compiled_kernel *code = &chooser->compiled[i];
+        if (strcmp(code->source, kernel->module->target) != 0)
+            continue;
+        chooser->is_reached[i] = true;
+        if (code->breaks_launch && is_for_the_gpu(chooser, code))
+            kernel->failing_arch = code->arch;
+    }
 }
 
 static void drop_other_versions(const struct chooser *chooser)
@@ -137,7 +148,7 @@ static void report_uncured(struct tuner *tuner, const struct compiled_kernel *co
            code->arch, code->signature,
            code->breaks_launch ? "cannot run a stated launch" : "spills",
            tuner->back_end->source_name, code->source, tuner->back_end->how_to_get_one);
-    tuner->has_uncured_code = true;
+    tuner->has_finding = true;
 }
 
 /* Code with no source at all is mostly a library's, whose spills are not the user's to cure. */
@@ -149,14 +160,13 @@ static void report_unreached(const struct chooser *chooser)
 
     for (size_t i = 0; i < chooser->count; i++) {
         const struct compiled_kernel *code = &chooser->compiled[i];
-        if (chooser->is_reached[i] || (tuner->arch && tuner->back_end->vendor == LB_NVIDIA &&
-                                       code != code_for(chooser, code->signature, tuner->arch)))
+        if (chooser->is_reached[i] || !is_for_the_gpu(chooser, code))
             continue;
         const bool has_other_source =
             lbi_table_get(&chooser->newest, slice_of(code->signature)) != NO_INDEX;
-        if (code->breaks_launch || (code->spills && has_other_source))
+        if (code->breaks_launch || (code->spills && has_other_source)) {
             report_uncured(tuner, code);
-        else if (!last || strcmp(last->signature, code->signature) != 0) {
+        } else if (!last || strcmp(last->signature, code->signature) != 0) {
             last = code;
             count++;
         }
