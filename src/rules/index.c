@@ -9,16 +9,18 @@
  * Two kinds of pattern would crowd one node, and are filed elsewhere:
  * - Globs with the same start, such as "*::name". Beyond the first few, each hangs in a second tree
  *   at the least used of its literal pieces. That tree is walked from every byte of a name.
- * - Pasted names that differ only within parentheses, as those of lambdas do. They go by a hash. */
+ * - Pasted names that differ only within parentheses, as those of lambdas and overloads do. Beyond
+ *   the first few, they go by a hash. */
 #include "rules/index.h"
 
 #include "base/text.h"
+#include "model/printed.h"
 #include "rules/glob.h"
 #include "rules/pasted.h"
 
 /* Links are indexes. A root is nobody's child, and entry 0 is never used. */
 enum { ROOT = 0, INNER_ROOT = 1, NONE = 0 };
-enum { FEW_GLOBS = 4, LONGEST_PIECE = 32 };
+enum { FEW_PATTERNS = 4, LONGEST_PIECE = 32 };
 
 struct index_node {
     const uint8_t *text;
@@ -201,7 +203,7 @@ static void add_glob(struct pattern_index *index, struct slice glob, size_t numb
         find_or_make_node(index, ROOT, slice_head(glob, end_of_literal(glob, 0)));
     struct slice piece = slice_of("");
 
-    if (entry_at(index, node_at(index, start)->globs)->count >= FEW_GLOBS)
+    if (entry_at(index, node_at(index, start)->globs)->count >= FEW_PATTERNS)
         piece = choose_piece(index, glob);
     if (piece.length == 0) {
         push(index, &node_at(index, start)->globs, number);
@@ -233,14 +235,17 @@ static uint32_t list_for(const struct pattern_index *index, struct hashed_name n
 static bool add_by_hash(struct pattern_index *index, const struct pasted_name *pasted,
                         size_t number)
 {
-    const enum detail most = lbi_pasted_detail(pasted->name);
+    const struct overload overload = {pasted->name, pasted->parameters};
+    enum detail most = lbi_pasted_detail(pasted->name);
 
-    if (!make_room(index))
-        return false;
-    push(index, &node_at(index, find_or_make_node(index, ROOT, pasted->key))->elsewhere, number);
+    if (most == ALL_PARENTHESES && pasted->has_parameters &&
+        lbi_pasted_has_firm_parameters(overload))
+        most = PARAMETERS_TOO;
     for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
-        const struct hashed_name name = {lbi_pasted_hash(pasted->name, detail), detail,
-                                         detail == most};
+        const struct hashed_name name = {detail == PARAMETERS_TOO
+                                             ? lbi_pasted_hash_overload(overload)
+                                             : lbi_pasted_hash(pasted->name, detail),
+                                         detail, detail == most};
         const char *key = lbi_arena_copy(&index->keys, slice_make(&name, sizeof name));
         uint32_t list = list_for(index, name);
         push(index, &list, number);
@@ -250,9 +255,26 @@ static bool add_by_hash(struct pattern_index *index, const struct pasted_name *p
     return true;
 }
 
-static bool has_parentheses_in_arguments(struct slice name)
+/* Any other pasted name may also mean a kernel's bare name, which has no hash. */
+static bool means_a_whole_name(const struct pasted_name *pasted)
 {
-    return slice_find(name, slice_find(name, 0, '<'), '(') < name.length;
+    const struct slice name = pasted->name;
+
+    return pasted->has_parameters || slice_find(name, slice_find(name, 0, '<'), '(') < name.length;
+}
+
+static bool add_pasted_name(struct pattern_index *index, const struct pasted_name *pasted,
+                            size_t number)
+{
+    if (!make_room(index))
+        return false;
+    struct index_node *node = node_at(index, find_or_make_node(index, ROOT, pasted->key));
+    const bool stays =
+        entry_at(index, node->exact)->count < FEW_PATTERNS || !means_a_whole_name(pasted);
+
+    index->needs_keys = true;
+    push(index, stays ? &node->exact : &node->elsewhere, number);
+    return stays || add_by_hash(index, pasted, number);
 }
 
 bool lbi_index_add(struct pattern_index *index, const struct pattern *pattern, size_t number)
@@ -265,11 +287,8 @@ bool lbi_index_add(struct pattern_index *index, const struct pattern *pattern, s
         return false;
     if (!pasted->name.data)
         return true;
-    if (!pasted->is_glob && lbi_pattern_needs_names(pattern)) {
-        index->needs_keys = true;
-        if (has_parentheses_in_arguments(pasted->name))
-            return add_by_hash(index, pasted, number);
-    }
+    if (!pasted->is_glob && lbi_pattern_needs_names(pattern))
+        return add_pasted_name(index, pasted, number);
     return add_text(index, pasted->key, pasted->is_glob, number);
 }
 
@@ -360,17 +379,40 @@ static void look_within(const struct pattern_index *index, struct slice name, st
     }
 }
 
-/* A pattern and a name are compared at the lesser of their details. */
-static void look_up_hashes(const struct pattern_index *index, struct slice name, struct buf *found)
+/* False if the kernel's parameters are not known, or could be spelled in other ways. */
+static bool look_up_overload(const struct pattern_index *index, struct names *names,
+                             struct buf *found)
 {
+    const struct slice known = lbi_names_get(names, NAME_PARAMETERS);
+    struct buf respelled = buf_new(found->ctx);
+
+    if (known.length == 0)
+        return false;
+    lbi_printed_respell(slice_range(known, 1, known.length - 1), &respelled);
+    const struct overload overload = {lbi_names_get(names, NAME_RESPELLED), buf_slice(&respelled)};
+    const struct hashed_name name = {lbi_pasted_hash_overload(overload), PARAMETERS_TOO, true};
+    const bool is_firm = lbi_pasted_has_firm_parameters(overload);
+    if (is_firm)
+        collect(index, list_for(index, name), found);
+    lbi_buf_free(&respelled);
+    return is_firm;
+}
+
+/* A pattern and a name are compared at the lesser of their details. */
+static void look_up_hashes(const struct pattern_index *index, struct names *names,
+                           struct buf *found)
+{
+    const struct slice name = lbi_names_get(names, NAME_RESPELLED);
     const enum detail most = lbi_pasted_detail(name);
+    uint32_t finer = NONE;
 
     for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
         const uint64_t hash = lbi_pasted_hash(name, detail);
         collect(index, list_for(index, (struct hashed_name){hash, detail, true}), found);
-        if (detail == most)
-            collect(index, list_for(index, (struct hashed_name){hash, detail, false}), found);
+        finer = list_for(index, (struct hashed_name){hash, detail, false});
     }
+    if (finer != NONE && (most != ALL_PARENTHESES || !look_up_overload(index, names, found)))
+        collect(index, finer, found);
 }
 
 /* Passes over the globs at the root, which are the same for every name. */
@@ -408,7 +450,7 @@ static void look_up_names(const struct pattern_index *index, struct names *names
     look_up(index, lbi_names_get(names, NAME_KEY), found);
     look_up(index, lbi_names_get(names, NAME_BARE_KEY), found);
     if (index->by_hash.count > 0)
-        look_up_hashes(index, lbi_names_get(names, NAME_RESPELLED), found);
+        look_up_hashes(index, names, found);
 }
 
 void lbi_index_find(const struct pattern_index *index, struct names *names, struct buf *found)

@@ -267,6 +267,25 @@ bool lbi_pasted_may_mislead_llvm(struct slice name)
            lbi_text_contains(name, " auto");
 }
 
+bool lbi_pasted_has_firm_parameters(struct overload overload)
+{
+    struct slice item;
+
+    if (has_placeholder(overload.parameters) || lbi_pasted_may_mislead_llvm(overload.name) ||
+        lbi_pasted_detail(overload.parameters) != ALL_PARENTHESES)
+        return false;
+    while (take_item(&overload.parameters, &item))
+        if (is_pack(item) || slice_is(item, "void"))
+            return false;
+    return true;
+}
+
+uint64_t lbi_pasted_hash_overload(struct overload overload)
+{
+    return lbi_pasted_hash(overload.name, ALL_PARENTHESES) * 31 +
+           lbi_pasted_hash(overload.parameters, ALL_PARENTHESES);
+}
+
 bool lbi_pasted_are_same_parameters(struct slice pasted, struct overload kernel, bool is_foreign)
 {
     const bool can_trust_types = !is_foreign || !lbi_pasted_may_mislead_llvm(kernel.name);

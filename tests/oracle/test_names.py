@@ -37,10 +37,11 @@ class ManyPatterns(Patterns):
         self.assertEqual(self.last_matches(globs),
                          {name: glob for glob in globs for name in names if fnmatch.fnmatchcase(name, glob)})
 
-    def test_lambdas_that_differ_only_within_parentheses(self):
+    def test_names_that_differ_only_within_parentheses(self):
         symbols = [form.format(n) for n in range(8) for form in (
             "_Z3runIZ5solveR4GridILi{}EEEUliE_Evi", "_Z3runIZ5solveR4GridILi{}EEEUlT_E0_Evi",
-            "_Z3runIZ4stepvEUl4GridILi{}EEE_Evi", "_Z3runIZ4pushILi{}EfEvPT0_EUliE_Evi")]
+            "_Z3runIZ4stepvEUl4GridILi{}EEE_Evi", "_Z3runIZ4pushILi{}EfEvPT0_EUliE_Evi",
+            "_Z4fillPK2S{}i", "_Z4copyIfEvPKT_2S{}")] + ["_Z4fillv"]
         self.write("all.ptx", module(*symbols))
         for demangler in "c++filt", "llvm-cxxfilt-22", "cu++filt":
             printed = self.run_program(demangler, input="\n".join(symbols) + "\n").out.splitlines()
