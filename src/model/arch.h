@@ -50,8 +50,8 @@ uint32_t lbi_nvidia_registers_that_fit(const struct nvidia_limits *limits, uint6
 
 struct amdgpu_limits {
     char name[20]; /* padded with NULs */
-    uint32_t mach, wave_size, vgprs, vgpr_step, sgprs, sgpr_step, waves, simds, lds, lds_step,
-        barriers, has_wgp;
+    uint32_t mach, wave_size, vgprs, vgpr_step, vgpr_block, sgprs, sgpr_step, waves, simds, lds,
+        lds_step, barriers, has_wgp;
 };
 
 /* Under HSA every wave is also given these, for the trap handler. */

@@ -1,6 +1,7 @@
 /* The public calls that give a compiled kernel's figures. */
 #include "base/sized.h"
 #include "model/fit.h"
+#include "model/shape.h"
 
 enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                    struct lb_resources *resources)
@@ -23,7 +24,8 @@ enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage
 static bool has_launch_that_exceeds(const struct lb_kernel *kernel)
 {
     for (size_t i = 0; i < kernel->launch_count; i++)
-        if (lbi_fit_is_exceeded(kernel, kernel->launches[i].threads,
+        if (lbi_shape_why_refused(kernel->module, &kernel->launches[i]) ||
+            lbi_fit_is_exceeded(kernel, kernel->launches[i].threads,
                                 kernel_dynamic_shared(kernel, &kernel->launches[i])))
             return true;
     return false;
@@ -47,6 +49,10 @@ enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage s
         .scalar_spills = recorded->scalar_spills,
         .accumulator_registers = recorded->accumulator_registers,
         .wave_size = recorded->wave_size,
+        .noted_registers = recorded->noted_registers,
+        .noted_scalar_registers = recorded->noted_scalar_registers,
+        .noted_spills = recorded->noted_spills,
+        .noted_scalar_spills = recorded->noted_scalar_spills,
         .launchable_threads = launchable,
         .cannot_launch = launchable == 0 || lbi_fit_maximum_is_exceeded(kernel, bounds.of) ||
                          has_launch_that_exceeds(kernel)};

@@ -87,14 +87,15 @@ static struct lb_occupancy amdgpu_occupancy(const struct amdgpu_limits *gpu,
 
     if (use->threads > MAX_BLOCK_THREADS)
         limit_to(&groups, 0, "group size");
-    limit_to(&groups, waves_by_vgprs(gpu, use->registers) * simds / group_waves, "VGPRs");
-    limit_to(&groups, waves_by_sgprs(gpu, use->scalar_registers) * simds / group_waves, "SGPRs");
     if (group_waves > 1)
         limit_to(&groups, gpu->barriers / divisor, "barriers");
     if (use->shared_bytes > amdgpu_group_lds(gpu))
         limit_to(&groups, 0, "LDS");
     else if (use->shared_bytes > 0)
         limit_to(&groups, gpu->lds / divisor / round_up(use->shared_bytes, gpu->lds_step), "LDS");
+    /* These come last, since a compiler rounds the registers up to what the rest allows. */
+    limit_to(&groups, waves_by_vgprs(gpu, use->registers) * simds / group_waves, "VGPRs");
+    limit_to(&groups, waves_by_sgprs(gpu, use->scalar_registers) * simds / group_waves, "SGPRs");
 
     const uint64_t waves = groups.value * group_waves;
     return (struct lb_occupancy){.blocks = (uint32_t)groups.value,
@@ -121,5 +122,6 @@ enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources 
     else
         return LB_ERR_USAGE;
     result.threads = use.threads;
+    result.shared_bytes = use.shared_bytes;
     return sized_write(occupancy, &result, sizeof result) ? LB_OK : LB_ERR_USAGE;
 }

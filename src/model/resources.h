@@ -18,6 +18,10 @@ struct resources {
     uint32_t barriers;              /* NVIDIA only */
     uint32_t wave_size;             /* AMDGPU only */
     uint32_t cu_mode;               /* AMDGPU only: 1 in CU mode, and otherwise 0 */
+    /* AMDGPU only: the metadata's own counts. Its spills leave out those of called functions, and
+     * the kernel descriptor may allocate more registers. */
+    uint32_t noted_registers, noted_scalar_registers, noted_spills, noted_scalar_spills;
+    uint32_t register_option; /* cubin only: the -maxrregcount that ptxas 13 says it had, or 0 */
     bool uses_dynamic_shared; /* the file shows that the code addresses memory that a launch adds */
 };
 
@@ -31,7 +35,11 @@ static inline struct resources resources_none(void)
                               .scalar_spills = LB_NOT_RECORDED,
                               .accumulator_registers = LB_NOT_RECORDED,
                               .barriers = LB_NOT_RECORDED,
-                              .wave_size = LB_NOT_RECORDED};
+                              .wave_size = LB_NOT_RECORDED,
+                              .noted_registers = LB_NOT_RECORDED,
+                              .noted_scalar_registers = LB_NOT_RECORDED,
+                              .noted_spills = LB_NOT_RECORDED,
+                              .noted_scalar_spills = LB_NOT_RECORDED};
 }
 
 static inline uint32_t recorded_or_zero(uint32_t figure)

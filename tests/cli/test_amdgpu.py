@@ -48,7 +48,7 @@ class Policy(Case):
     def test_cluster_dims_are_only_compared(self):
         rules = self.write("r.yaml", "rules: [{kernel: '*', required_cluster_blocks: 4}]")
         original = (CASES / "amdgpu/cluster.hsaco").read_bytes()
-        self.assertEqual(self.patch("--rules", rules, "-", input=original, ids=["read-only"]).bytes, original)
+        self.assertEqual(self.patch("--rules", rules, "-", input=original, ids=["read-only"] * 2).bytes, original)
 
 
 class Metadata(Case):
@@ -83,9 +83,10 @@ class Metadata(Case):
                 ({"vgpr_spill_count": 2, "private_segment_fixed_size": 16, "uses_dynamic_stack": False}, [], "would set"),
                 ({"vgpr_spill_count": 3, "private_segment_fixed_size": 16}, ["over-budget"], "has 3 "),
                 ({"vgpr_spill_count": 0, "private_segment_fixed_size": 20}, ["over-budget"], "has 20 bytes"),
-                ({"private_segment_fixed_size": 20, "uses_dynamic_stack": True}, [], "no fixed size"),
+                ({"private_segment_fixed_size": 20, "uses_dynamic_stack": True}, ["unchecked"], "no fixed size"),
                 ({"uniform_work_group_size": 1}, ["partial-group"], "full groups"),
                 ({"uniform_work_group_size": 0}, [], "would set")]:
+            keys = {"vgpr_spill_count": 0, "sgpr_spill_count": 0, "private_segment_fixed_size": 0, **keys}
             booleans = {key: b"\xc3" if value else b"\xc2" for key, value in keys.items() if isinstance(value, bool)}
             lines = "".join(f"  .{key}: {str(value).lower()}\n" for key, value in keys.items())
             block = f"amdhsa.kernels:\n- .name: k\n  .max_flat_workgroup_size: 256\n{lines}"
@@ -171,10 +172,10 @@ class Assembly(Case):
             self.assertNotIn("launch it", result.err)
         for text in '.include "split.s"\n', '; wrapper\n  .include "a.inc"\nPROLOGUE k\n':
             self.assertIn(advice, self.patch("--reqd", "64", "-", input=text, status=2, ids=["wrong-format"]).err)
-        outer = self.patch("--reqd", "64", CASES / "faults/outer.s", "-o", "-", ids=["no-kernels"])
-        self.assertIn(advice, outer.err)
+        outer = self.patch("--reqd", "64", CASES / "faults/outer.s", "-o", "-", status=1, ids=["unchecked"])
+        self.assertIn(advice[len("note: "):], outer.err)
         other = (CASES / "faults/meta.inc").read_text().replace(": k", ": other")
-        self.assertIn(advice, self.patch("--reqd", "64", "-", input=split + other, ids=["no-note"]).err)
+        self.assertIn(advice, self.patch("--reqd", "64", "-", input=split + other, ids=["no-note", "skipped-member"]).err)
         self.patch("--reqd", "64", "-k", "other", "-", input=split + other, ids=[])
 
     def test_short_sizes_are_padded(self):

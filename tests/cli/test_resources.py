@@ -15,11 +15,11 @@ from support.harness import BIN, CASES, SAMPLES, Case, command, main, ptx
 LONG_SYMBOL = "_ZN3app4gemmI" + "".join(f"N2ns9Tile{n:05}E" for n in range(60)) + "4LastEEvPf"
 
 
-def kernel(name="k", vgprs=32, spills=0, stack=0, lds=0, flat=256, reqd=None):
+def kernel(name="k", vgprs=32, spills=0, stack=0, lds=0, flat=256, reqd=None, scalar_spills=0):
     """A figure of None is left out, as a hand-written kernel may do."""
     entry = {".name": name, ".symbol": name + ".kd", ".wavefront_size": 64, ".sgpr_count": 16, ".vgpr_count": vgprs,
              ".vgpr_spill_count": spills, ".private_segment_fixed_size": stack, ".group_segment_fixed_size": lds,
-             ".max_flat_workgroup_size": flat, ".reqd_workgroup_size": reqd}
+             ".max_flat_workgroup_size": flat, ".reqd_workgroup_size": reqd, ".sgpr_spill_count": scalar_spills}
     return {key: value for key, value in entry.items() if value is not None}
 
 
@@ -38,7 +38,7 @@ class Listing(Objects):
     def mixed(self):
         return self.object(kernel("plain"), kernel(LONG_SYMBOL, vgprs=128, spills=1234, stack=5000, lds=65536),
                            kernel("wide", vgprs=200, flat=1024, reqd=[1024, 1, 1]),
-                           kernel("by_hand", spills=None, stack=None))
+                           kernel("by_hand", spills=None, stack=None, scalar_spills=None))
 
     def on_terminal(self, width, *arguments, **env):
         ours, theirs = pty.openpty()
@@ -57,15 +57,32 @@ class Listing(Objects):
 
     def test_json_has_each_figure_and_null_for_what_is_not_recorded(self):
         full, bare = self.kernels("amdgpu-note-patch", "--resources", self.object(
-            kernel(vgprs=128, spills=3, stack=16, lds=1024), kernel("bare", vgprs=None, spills=None, stack=None)))
+            {**kernel(vgprs=128, spills=3, stack=16, lds=1024, scalar_spills=5), ".agpr_count": 8},
+            kernel("bare", vgprs=None, spills=None, stack=None, scalar_spills=None)))
         self.assertEqual(full["resources"], {"registers": 128, "scalar_registers": 16, "shared_bytes": 1024,
-                                             "stack_bytes": 16, "spills": 3, "launchable_threads": 256})
+                                             "stack_bytes": 16, "spills": 3, "launchable_threads": 256,
+                                             "scalar_spills": 5, "accumulator_registers": 8, "wave_size": 64})
         self.assertEqual(full["occupancy"], {"threads": 256, "at_flat_limit": True, "vgprs": 128, "sgprs": 16,
                                              "lds_bytes": 1024, "blocks": 4, "waves": 4, "max_waves": 8,
-                                             "limit": "VGPRs"})
+                                             "percent": 50, "limit": "VGPRs"})
         self.assertEqual(bare["resources"], {"registers": None, "scalar_registers": 16, "shared_bytes": 0,
-                                             "stack_bytes": None, "spills": None, "launchable_threads": None})
+                                             "stack_bytes": None, "spills": None, "launchable_threads": None,
+                                             "scalar_spills": None, "accumulator_registers": None, "wave_size": 64})
         self.assertIsNone(bare["occupancy"])
+
+    def test_a_cubin_has_null_for_the_figures_of_amdgpu(self):
+        found = self.kernels("ptx-fix", "--resources", CASES / "figures/whole.cubin")[0]["resources"]
+        self.assertEqual([found[key] for key in ("scalar_spills", "accumulator_registers", "wave_size")], [None] * 3)
+
+    def test_scalar_spills_mark_a_row(self):
+        lines = self.patch("--list", "--resources", self.object(kernel(scalar_spills=80))).out.splitlines()
+        self.assertEqual(lines[1].split()[:6], ["*", "gfx90a", "32", "16", "0", "80"])
+        self.assertIn("1 spilling", lines[2])
+
+    def test_a_kernel_that_cannot_launch_at_its_own_maximum_is_marked(self):
+        for vgprs, flat, reqd, count in (128, 1024, None, 0), (129, 1024, None, 1), (129, 768, None, 0), (129, 1024, [64, 1, 1], 0):
+            table = self.patch("--list", "--resources", self.object(kernel(vgprs=vgprs, flat=flat, reqd=reqd))).out
+            self.assertIn(f", {count} unable to launch", table)
 
     def test_ptx_has_no_figures(self):
         record, = self.kernels("ptx-fix", "--resources", "-", input=ptx(".maxntid 64"))
@@ -82,21 +99,21 @@ class Listing(Objects):
     def test_a_pipe_gets_whole_rows(self):
         lines = self.patch("--list", "--resources", self.mixed(), ids=["cannot-launch"]).out.splitlines()
         self.assertEqual(lines[0].split(),
-                         "ARCH VGPR SGPR SPILLS STACK LDS MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split())
+                         "ARCH VGPR SGPR SPILLS SSPILL STACK LDS MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split())
         name = "app::gemm<" + "".join(f"ns::Tile{n:05}, " for n in range(60)) + "Last>"
-        self.assertEqual(lines[2].split(None, 13), ["*", "gfx90a", "128", "16", "1234", "5000", "65536", "256", "256",
+        self.assertEqual(lines[2].split(None, 14), ["*", "gfx90a", "128", "16", "1234", "0", "5000", "65536", "256", "256",
                                                     "13%", "LDS", "max_threads=256", "k.o", name])
-        self.assertEqual(lines[4].split()[:6], ["gfx90a", "32", "16", "-", "-", "0"])
+        self.assertEqual(lines[4].split()[:7], ["gfx90a", "32", "16", "-", "-", "-", "0"])
         self.assertEqual(lines[-1], "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded")
 
     def test_a_terminal_gets_rows_that_fit_and_marks_that_need_no_colour(self):
         self.assertEqual(self.on_terminal(80, self.mixed(), NO_COLOR="1"), [
             "k.o: amdgpu for gfx90a",
-            "  VGPR SGPR SPILLS STACK   LDS  MAX  OCC LIMIT KERNEL",
-            "    32   16      0     0     0  256 100% waves plain",
-            "*  128   16   1234  5000 65536  256  13% LDS   app::gemm<ns::Tile00...059, Last>",
-            "!  200   16      0     0     0    0   0% VGPRs wide",
-            "    32   16      -     -     0  256 100% waves by_hand",
+            "  VGPR SGPR SPILLS SSPILL STACK   LDS  MAX  OCC LIMIT KERNEL",
+            "    32   16      0      0     0     0  256 100% waves plain",
+            "*  128   16   1234      0  5000 65536  256  13% LDS   app::gemm<ns::Ti..., Last>",
+            "!  200   16      0      0     0     0    0   0% VGPRs wide",
+            "    32   16      -      -     -     0  256 100% waves by_hand",
             "",
             "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded"])
 
@@ -132,7 +149,7 @@ class Listing(Objects):
     def test_a_host_file_without_gpu_code_is_passed_over_among_others(self):
         host, path = BIN / "ptx-fix", self.object(kernel())
         for files in (host, path), (path, host):
-            self.assertRegex(self.patch("--audit", *files, ids=[]).err, r"note: .* no GPU code")
+            self.assertRegex(self.patch("--audit", self.rules("max_spills: 0"), *files, ids=[]).err, r"note: .* no GPU code")
             self.assertEqual(len(self.kernels("amdgpu-note-patch", "-k", "k", *files)), 1)
         for files in (host,), (host, host):
             self.patch("--audit", *files, status=2, ids=["wrong-format"])
@@ -154,12 +171,13 @@ class Findings(Objects):
         self.patch("--reqd", "512", path, ids=[])
 
     def test_a_stated_launch_must_fit_the_registers_and_the_lds(self):
-        path = self.object(kernel(vgprs=200, lds=1024, flat=1024))
+        path = self.object(kernel(vgprs=200, lds=1024, flat=512))
         self.patch("--audit", self.rules("launches: [{threads: 512, dynamic_shared: 64512}]"), path, ids=[])
         result = self.patch("--check", self.rules("launches: [{threads: 64, dynamic_shared: 64513}]"), path,
                             status=1, ids=["cannot-launch"])
         self.assertIn("1024 static + 64513 dynamic = 65537 bytes of LDS, but a block on gfx90a can have 65536",
                       result.err)
+        path = self.object(kernel(vgprs=200, flat=1024))
         result = self.patch("--check", self.rules("launches: [{block: 32x32}]"), path, status=1, ids=["cannot-launch"])
         self.assertRegex(result.err, r"(?s)its stated 1024 threads.*allow 512.*r.yaml:2:")
 
@@ -169,14 +187,14 @@ class Findings(Objects):
         self.assertIn("its stated 2048 threads: no block has more than 1024", result.err)
         self.assertNotIn("registers", result.err)
 
-    def test_spills_and_register_limit_are_off_by_default(self):
+    def test_register_limit_is_on_by_default_and_spills_is_off(self):
         path = self.object(kernel(vgprs=129, spills=7, stack=32, flat=1024))
-        self.patch("--check", "-Werror", path, ids=[])
+        self.patch("--check", "-Werror", path, status=1, ids=["register-limit"])
         result = self.patch("--check", "-Wall", path, ids=["unbounded", "register-limit", "spills"])
         self.assertIn("launches with at most 768 threads, and not the 1024 that its bound allows", result.err)
-        self.assertRegex(result.err, r"'k' has 7 spilled VGPRs, with 129 .*\n.*default of 1024 .* before code gen")
+        self.assertRegex(result.err, r"'k' has 7 spilled VGPRs, with 129 .*\n.*blocks of 1024 .* before code gen")
         self.assertIn("4 waves per SIMD x 136 = 544 VGPRs", result.err)
-        self.patch("--check", "-Werror=spills", path, status=1, ids=["spills"])
+        self.patch("--check", "-Werror=spills", path, status=1, ids=["register-limit", "spills"])
         self.patch("--check", "-Wall", self.object(kernel(vgprs=128, stack=32, flat=1024)), ids=["unbounded"])
 
     def test_a_finding_with_no_line_tells_overloads_apart(self):
@@ -189,17 +207,17 @@ class Findings(Objects):
         self.patch("--audit", self.rules("max_spills: 7, max_stack_bytes: 32, min_occupancy: 50"), path, ids=[])
         for budget, words in [("max_spills: 6", "has 7 spilled VGPRs, above its max_spills of 6"),
                               ("max_stack_bytes: 0", "has 32 bytes of stack, above its max_stack_bytes of 0"),
-                              ("min_occupancy: 51", "50% at 256 threads (4 of 8, limited by VGPRs), below its")]:
+                              ("min_occupancy: 51", "50% (4 blocks of 256 threads, limited by VGPRs), below its")]:
             self.assertIn(words, self.patch("--check", self.rules(budget), path, status=1, ids=["over-budget"]).err)
 
-    def test_what_cannot_be_confirmed_fails_an_audit_and_is_noted_by_a_check(self):
+    def test_what_cannot_be_confirmed_fails_a_gate(self):
         for fields, figures in [("max_spills: 0", {"spills": None, "stack": 4}),
                                 ("max_stack_bytes: 64", {"stack": None}),
                                 ("min_occupancy: 1", {"vgprs": None}),
                                 ("launches: [{threads: 64}]", {"vgprs": None})]:
             arguments = self.rules(fields), self.object(kernel(**figures))
             self.patch("--audit", *arguments, status=1, ids=["unchecked"])
-            self.assertRegex(self.patch("--check", *arguments, ids=[]).err, r"note: cannot check .*\[unchecked\]")
+            self.patch("--check", *arguments, status=1, ids=["unchecked"])
         self.patch("--audit", self.rules("max_spills: 0"), self.object(kernel(spills=None)), ids=[])
         self.fix("--audit", self.rules("max_spills: 0"), "-", input=ptx(), status=1, ids=["unchecked"])
 
@@ -218,7 +236,7 @@ class Findings(Objects):
                 self.assertEqual(path.read_text(), ptx(*directives))
         two_clusters = self.rules("launches: [{threads: 256, cluster: 4}, {threads: 128, cluster: 8}]")
         self.assertIn("with 8 blocks", self.fix("--maxclusterrank=2", two_clusters, "-", input=ptx(), status=1).err)
-        self.fix("--reqntid=16,8", "--maxclusterrank=4", self.rules("launches: [{threads: 128, cluster: 2x2}]"), "-",
+        self.fix("--reqntid=16,8", "--maxclusterrank=4", self.rules("launches: [{block: 16x8, cluster: 2x2}]"), "-",
                  input=ptx(), ids=[])
         result = self.patch("--force", "--reqd=64", self.rules("launches: [{block: 128}]"), self.object(kernel()),
                             status=1, ids=["breaks-launch"])
@@ -229,9 +247,8 @@ class Audit(Objects):
     def test_a_pass_says_what_was_confirmed_and_writes_nothing(self):
         path = self.object(kernel(), kernel("other"))
         self.assertEqual(self.patch("--audit", self.rules("max_threads: 256"), path).err,
-                         "amdgpu-note-patch: k.o: 2 kernels audited (2 compiled), no rule broken\n")
-        self.assertIn("but no rules were given", self.patch("--audit", path).err)
-        self.assertEqual(self.patch("--audit", "-q", path).err, "")
+                         "amdgpu-note-patch: k.o: 2 kernels audited (2 compiled, 1 with rules), no rule broken\n")
+        self.assertEqual(self.patch("--audit", "-q", self.rules("max_threads: 256"), path).err, "")
         before = (self.dir / path).read_bytes()
         self.patch("--audit", self.rules("max_threads: 128"), path, status=1, ids=["edit"])
         self.assertEqual((self.dir / path).read_bytes(), before)
@@ -242,12 +259,12 @@ class Audit(Objects):
         self.assertRegex(self.patch("--audit", self.rules("max_threads: 512"), path, status=1).err, "256.*512")
         self.patch("--audit", self.rules("max_threads: 512, if_unset: true"), path, ids=[])
 
-    def test_every_rule_must_match_in_some_input_but_for_launches(self):
+    def test_every_rule_must_match_in_some_input(self):
         first, second = self.object(kernel("other"), name="a.o"), self.object(kernel(), name="b.o")
         self.patch("--audit", self.rules("max_spills: 0"), first, status=1, ids=["unused-rule"])
         self.patch("--audit", self.rules("max_spills: 0"), first, first, status=1, ids=["unused-rule"])
         self.patch("--audit", self.rules("max_spills: 0"), first, second, ids=[])
-        self.patch("--audit", self.rules("launches: [{threads: 64}]"), first, ids=[])
+        self.patch("--audit", self.rules("launches: [{threads: 64}]"), first, status=1, ids=["unused-rule"])
 
     def test_an_audit_that_sees_no_kernel_fails(self):
         self.patch("--audit", self.object(), status=1, ids=["unchecked"])
@@ -258,24 +275,23 @@ class Audit(Objects):
             self.write("r.yaml", text)
             self.patch("--check", "--rules=r.yaml", path, ids=["empty-rule"])
             self.patch("--audit", "-q", "-Wno-empty-rule", "--rules=r.yaml", path, status=1, ids=["empty-rule"])
-        self.write("r.yaml", "version: 1\nrules:\n")
-        self.patch("--audit", "--rules=r.yaml", path, ids=[])  # as a tuner leaves it if no kernel needs a rule
-        self.patch("--audit", "--rules", self.write("r.yaml", "rules: []\n"), path, ids=[])
-        self.patch("--audit", "--rules=/dev/null", path, ids=[])
 
-    def test_a_pass_to_which_no_rule_applied_says_so(self):
+    def test_an_audit_that_held_no_kernel_to_anything_fails(self):
         path = self.object(kernel())
-        for fields, pattern in ("launches: [{threads: 64}]", "other"), ("arch: sm_90, max_threads: 64", "k"):
+        self.assertIn("needs --rules or --baseline", self.patch("--audit", path, status=1, ids=["unchecked"]).err)
+        for rules in "[]", "[{kernel: k, arch: sm_90, max_threads: 64}]", "[{kernel: other, traced: true, launches: [{threads: 64}]}]":
+            self.write("r.yaml", "rules: " + rules)
             for inputs in [path], [path, path]:
-                result = self.patch("--audit", self.rules(fields, pattern), *inputs, ids=[])
-                self.assertEqual(result.err.count("note: no rule applies to any kernel"), 1)
-        self.assertNotIn("note:", self.patch("--audit", self.rules("launches: [{threads: 64}]"), path).err)
+                self.patch("--audit", "--rules=r.yaml", *inputs, status=1, ids=["unchecked"])
+        self.write("base.json", self.patch("--list", "--resources", "--json", path).out)
+        self.assertEqual(self.patch("--audit", "--baseline=base.json", path).err,
+                         "amdgpu-note-patch: k.o: 1 kernel (1 compiled) no worse than the baseline\n")
 
-    def test_launches_that_match_no_kernel_are_noted(self):
-        rules = self.write("r.yaml", "rules:\n" + "".join(f"- {{kernel: {name}, launches: [{{threads: 64}}]}}\n"
-                                                          for name in ("k", "misspelt", "library")))
-        result = self.patch("--audit", "--rules", rules, self.object(kernel()), ids=[])
-        self.assertRegex(result.err, "r.yaml:3:.*note: the launches of 2 rules match no kernel.*the first is for 'misspelt'")
+    def test_only_launches_from_a_trace_need_not_match(self):
+        for traced, status, ids in ("true", 0, []), ("false", 1, ["unused-rule"]):
+            self.write("r.yaml", "rules:\n" + "".join(f"- {{kernel: {name}, traced: {traced}, launches: [{{threads: 64}}]}}\n"
+                                                      for name in ("k", "library")))
+            self.patch("--audit", "--rules=r.yaml", self.object(kernel()), status=status, ids=ids)
 
     def test_a_table_says_when_its_bounds_are_only_requested(self):
         path = self.object(kernel(), kernel("other"))
@@ -283,15 +299,10 @@ class Audit(Objects):
         self.assertIn(", 1 with bounds that are only requested", result.out)
         self.assertNotIn("requested", self.patch("--list", "--resources", self.rules("max_threads: 256"), path).out)
 
-    def test_a_key_that_compiled_code_does_not_record_is_noted_once(self):
-        arguments = self.rules("waves_per_eu: 4", "*"), self.object(kernel(), kernel("other"))
-        self.assertEqual(self.patch("--audit", *arguments, ids=[]).err.count("note: cannot check waves_per_eu"), 1)
-        self.assertEqual(self.patch("--check", *arguments).err, "")
-        self.assertNotIn("note:", self.fix("--audit", arguments[0], "-", input=ptx()).err)
-
-    def test_a_cluster_shape_that_an_amdgpu_kernel_lacks_is_noted(self):
-        result = self.patch("--audit", self.rules("required_cluster_blocks: 2"), self.object(kernel()), ids=[])
-        self.assertIn("note: cannot check required_cluster_blocks", result.err)
+    def test_waves_per_eu_is_held_to_the_registers(self):
+        rules = self.rules("waves_per_eu: 4")
+        self.patch("--audit", rules, self.object(kernel(vgprs=128)), ids=[])
+        self.assertIn("waves_per_eu", self.patch("--audit", rules, self.object(kernel(vgprs=129)), status=1).err)
 
     def test_a_member_that_cannot_be_read_fails_unless_the_user_vouches_for_it(self):
         code = (self.dir / self.object(kernel())).read_bytes()
@@ -300,8 +311,7 @@ class Audit(Objects):
             result = self.patch("--audit", request, path, status=1, ids=["skipped-member", "unchecked"])
             self.assertIn("cannot check any kernel in the 1 member that could not be read", result.err)
             self.patch("--audit", "-Wno-skipped-member", request, path, ids=[])
-            self.patch("--check", request, path, ids=["skipped-member"])
-        self.patch("--audit", path, ids=["skipped-member"])
+            self.patch("--check", request, path, status=1, ids=["skipped-member", "unchecked"])
         only_lto = self.write("lto.a", layouts.archive({"lto.o": b"BC\xc0\xde"}))
         self.patch("--audit", "-q", self.rules("max_spills: 0"), "k.o", only_lto, status=1, ids=["unchecked"])
 
@@ -324,6 +334,8 @@ class Baseline(Objects):
         for before, after, words in [
                 ({"spills": 2}, {"spills": 3}, "spills rose from 2 to 3"),
                 ({"spills": None}, {"spills": 1}, "spills rose from 0 to 1"),
+                ({}, {"scalar_spills": 1}, "scalar_spills rose from 0 to 1"),
+                ({"flat": 64, "lds": 16384}, {"flat": 64, "lds": 20000}, "occupancy fell from 13% to 9%"),
                 ({}, {"stack": 4}, "stack_bytes rose from 0 to 4"),
                 ({"vgprs": 64}, {"vgprs": 128}, "occupancy fell from 100% to 50%"),
                 ({}, {"lds": 32768}, "occupancy fell from 100% to 25%"),
@@ -332,7 +344,7 @@ class Baseline(Objects):
                 ({"reqd": [16, 16, 1]}, {}, "it has lost required_threads 16,16,1")]:
             self.save(kernel("first"), kernel(**before))
             self.gate(kernel("first"), kernel(**before), ids=[])
-            err = self.gate(kernel("first"), kernel(**after), status=1, ids=["regression"])
+            err = self.gate(kernel("first"), kernel(**after), options=["-Wno-register-limit"], status=1, ids=["regression"])
             self.assertIn(f"error: 'k' (amdgpu for gfx90a) is worse than the baseline: {words}", err)
             self.assertIn("base.json:2:1: note: it was saved here", err)
 
@@ -455,6 +467,8 @@ class Baseline(Objects):
                 (good.replace('"spills":0', '"spills":-1'), "wrong-format", '"spills"'),
                 (good.replace('"spills":0,', ""), "wrong-format", '"spills"'),
                 (good.replace('"max_waves":8', '"max_waves":0'), "wrong-format", '"occupancy"'),
+                (good.replace('"percent":100', '"percent":101'), "wrong-format", '"occupancy"'),
+                (good.replace('"scalar_spills":0', '"scalar_spills":"0"'), "wrong-format", '"scalar_spills"'),
                 (good.replace("max_threads", "max_thread"), "wrong-format", '"bounds"'),
                 (good.replace('"kernel"', '"kernal"'), "wrong-format", '"type"'),
                 (self.patch("--list", "--json", "old.o").out, "wrong-format", "saved without --resources")]:

@@ -54,8 +54,8 @@ static bool is_same_kernel(const struct snapshot *a, const struct snapshot *b)
     struct changes there;
     struct changes back;
 
-    measures_compare(&a->measures, &b->measures, &there);
-    measures_compare(&b->measures, &a->measures, &back);
+    snapshots_compare(a, b, &there);
+    snapshots_compare(b, a, &back);
     return there.count == 0 && back.count == 0 && a->place.line == b->place.line &&
            strcmp(a->symbol, b->symbol) == 0 && strcmp(a->format, b->format) == 0 &&
            strcmp(a->arch, b->arch) == 0;
@@ -89,7 +89,7 @@ static const char *check_passes_in_reverse(struct reading *saved, struct reading
         struct changes changes;
         if (!kernels[i].partner || kernels[i].partner->partner != &kernels[i])
             return "a kernel has no partner of its own in its own baseline";
-        measures_compare(&kernels[i].partner->measures, &kernels[i].measures, &changes);
+        snapshots_compare(kernels[i].partner, &kernels[i], &changes);
         if (changes_include(&changes, CHANGE_WORSE) || changes_include(&changes, CHANGE_UNKNOWN))
             return "a kernel fails against its own baseline";
     }

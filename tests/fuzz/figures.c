@@ -26,7 +26,11 @@ static const char *check_kernel(const struct listed_kernel *kernel)
         return NULL;
     if (threads > MOST_THREADS || !is_within_bound(threads, kernel->bounds[LB_REQUIRED_THREADS]))
         return "the largest block that can launch is above a limit";
-    if ((threads == 0) != (kernel->figures.cannot_launch != 0))
+    const uint32_t *required = kernel->bounds[LB_REQUIRED_THREADS];
+    const uint32_t *stated = required[0] > 0 ? required : kernel->bounds[LB_MAX_THREADS];
+    const bool falls_short =
+        stated[0] > 0 && threads < MOST_THREADS && is_within_bound(threads + 1, stated);
+    if ((threads == 0 || falls_short) != (kernel->figures.cannot_launch != 0))
         return "cannot_launch disagrees with the largest block";
     return NULL;
 }
@@ -98,8 +102,8 @@ static bool have_same_figures(const struct lb_figures *a, const struct lb_figure
 {
     return a->registers == b->registers && a->scalar_registers == b->scalar_registers &&
            a->shared_bytes == b->shared_bytes && a->stack_bytes == b->stack_bytes &&
-           a->spills == b->spills && a->barriers == b->barriers &&
-           a->launchable_threads == b->launchable_threads;
+           a->spills == b->spills && a->scalar_spills == b->scalar_spills &&
+           a->barriers == b->barriers && a->launchable_threads == b->launchable_threads;
 }
 
 /* Kernels share the walk over their callees, and the last one inherits the most from the others. */

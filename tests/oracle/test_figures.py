@@ -252,6 +252,98 @@ class Notes(Figures):
         self.assertEqual(pick(found, "registers", "spills", "stack_bytes"), (None, None, 0))
 
 
+class Descriptors(Figures):
+    def both_forms(self, ir, gpu, *options):
+        clang = "clang-23", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-mcpu=" + gpu, *options, "-x", "ir", "-", "-o", "-"
+        return [self.write("k" + form, self.run_program(*clang, form, input=ir).bytes) for form in ("-S", "-c")]
+
+    def test_a_descriptor_that_allocates_more_than_the_note_says(self):
+        text = (FIGURES / "descriptor.s").read_text()
+        for allocated, registers, threads in (384, 384, 256), (129, 136, 768), (128, 128, 1024):
+            source = self.write("k.s", text.replace("vgpr 384", f"vgpr {allocated}"))
+            self.run_program("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-filetype=obj", source, "-o", "k.o")
+            for path in source, "k.o":
+                found = self.resources("amdgpu-note-patch", path)["gemm"]
+                self.assertEqual(pick(found, "registers", "scalar_registers", "launchable_threads"), (registers, 24, threads))
+
+    def test_a_maximum_of_waves_shows_only_in_the_descriptor(self):
+        ir = 'define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="128,128" "amdgpu-waves-per-eu"="1,5" { ret void }'
+        for gpu, *options in ["gfx803"], ["gfx942"], ["gfx1030"], ["gfx1100", "-mwavefrontsize64"], ["gfx1250"], ["gfx1310"]:
+            text, image = self.both_forms(ir, gpu, *options)
+            waves = int(re.search(r"; Occupancy: (\d+)", text.read_text())[1])
+            for path in text, image:
+                self.assertEqual(self.compiled("amdgpu-note-patch", path)[0]["occupancy"]["waves"], waves, (gpu, path))
+
+    def test_spills_are_unknown_where_a_callee_may_have_some(self):
+        frame = "%frame = alloca [8 x i32], addrspace(5)\n store volatile i32 0, ptr addrspace(5) %frame\n"
+        ir = f"""define internal void @leaf() noinline norecurse {{ call void asm sideeffect "", ""()\n ret void }}
+                 define internal void @framed() noinline norecurse {{ {frame} ret void }}
+                 declare void @elsewhere()
+                 define amdgpu_kernel void @exact_before() {{ {frame} ret void }}
+                 define amdgpu_kernel void @unknown_direct() {{ call void @framed()\n ret void }}
+                 define amdgpu_kernel void @unknown_external() {{ call void @elsewhere()\n ret void }}
+                 define amdgpu_kernel void @unknown_indirect(ptr %f) {{ call void %f()\n ret void }}
+                 define amdgpu_kernel void @exact_with_no_stack() {{ call void @leaf()\n ret void }}
+                 define amdgpu_kernel void @exact_after() {{ {frame} ret void }}"""
+        wanted = {name: (0, 0) if name.startswith("exact") else (None, None) for name in re.findall(r"kernel void @(\w+)", ir)}
+        for gpu in "gfx700", "gfx803", "gfx90a", "gfx1030", "gfx1100", "gfx1201", "gfx1250", "gfx1310":
+            paths = self.both_forms(ir, gpu)
+            if gpu == "gfx90a":
+                self.run_program("ld.lld-22", "-shared", "--strip-all", paths[1], "-o", "stripped")
+                paths.append("stripped")
+            for path in paths:
+                found = self.resources("amdgpu-note-patch", path)
+                self.assertEqual({name: pick(k, "spills", "scalar_spills") for name, k in found.items()}, wanted, (gpu, path))
+
+    def test_a_baseline_of_0_2_0_fails_only_for_a_change_in_the_code(self):
+        ir = (CASES / "stored/amdgpu.ll").read_text()
+        for old, new, words in [("", "", None), ("v19", "v21", None), ("v69", "v99", None), ("13000", "13100", None),
+                                ("~{v9}", "~{v99}", "occupancy fell from 75% to 50%"),
+                                ("13000", "17000", "occupancy fell from 50% to 38%"),
+                                ("[8 x", "[9 x", "stack_bytes rose")]:
+            self.run_program("llc-22", "-mcpu=gfx942", "-filetype=obj", "-o", "k.o", input=ir.replace(old, new))
+            result = self.patch("--check", "--baseline", CASES / "stored/amdgpu-baseline.json", "k.o",
+                                status=1 if words else 0, ids=["regression"] if words else [])
+            self.assertIn(words or "5 kernels (5 compiled) no worse than the baseline\n", result.err)
+
+
+class DynamicSharedMemory(Figures):
+    """An audit confirms no occupancy for a kernel that is seen to use some, until a launch gives the size."""
+
+    def users(self, program, path):
+        rules = self.write("r.yaml", "rules: [{kernel: '*', min_occupancy: 1, launches: [{threads: 64}]}]")
+        result = self.run_program(program, "--audit", "--rules", rules, path, status=1)
+        return set(re.findall(r"error: cannot check min_occupancy of '(\w+).*dynamic", result.err))
+
+    SOURCE = """extern SHARED float more[];
+        KERNEL alone(float *p) { more[ID] = *p; BARRIER; *p = more[3]; }
+        KERNEL fixed(float *p) { SHARED float own[25]; own[ID] = *p; BARRIER; *p = own[7]; }
+        KERNEL plain(float *p) { *p = 1; }"""
+
+    def test_cubins(self):
+        self.write("k.cu", '#define SHARED __shared__\n#define KERNEL extern "C" __global__ void\n'
+                   "#define ID threadIdx.x\n#define BARRIER __syncthreads()\n" + self.SOURCE)
+        self.run_program("nvcc", "-arch=compute_80", "-ptx", "k.cu")
+        for options in "-arch=sm_80", "-arch=sm_120", "-arch=sm_90 -c":
+            self.run_program("ptxas", *options.split(), "k.ptx", "-o", "k.cubin")
+            self.assertEqual(self.users("ptx-fix", "k.cubin"), {"alone"}, options)
+        self.run_program("nvlink", "-arch=sm_90", "k.cubin", "-o", "linked.cubin")
+        self.assertEqual(self.users("ptx-fix", "linked.cubin"), {"alone"})
+
+    def test_code_objects(self):
+        self.write("k.hip", '#define SHARED __attribute__((shared))\n#define KERNEL extern "C" __attribute__((global)) void\n'
+                   "#define ID __builtin_amdgcn_workitem_id_x()\n#define BARRIER __builtin_amdgcn_s_barrier()\n" + self.SOURCE + """
+            KERNEL both(float *p) { SHARED float own[25]; own[ID] = more[__builtin_amdgcn_workgroup_size_x()]; BARRIER; *p = own[7]; }""")
+        self.write("k.cl", "kernel void argument(local float *more) { *more = 1; } kernel void plain() {}")
+        for form in "-S", "-c":
+            for gpu in "gfx700", "gfx90a", "gfx1100":
+                self.run_program("clang-22", "--offload-arch=" + gpu, "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O3",
+                                 form, "k.hip", "-o", "k")
+                self.assertEqual(self.users("amdgpu-note-patch", "k"), {"alone", "both"}, (form, gpu))
+            self.run_program("clang-22", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", form, "k.cl", "-o", "k")
+            self.assertEqual(self.users("amdgpu-note-patch", "k"), {"argument"}, form)
+
+
 class LaunchableThreads(Figures):
     def test_nvidia(self):
         """One cubin is given every count of registers, and then each architecture in turn."""
@@ -301,11 +393,17 @@ class LaunchableThreads(Figures):
                          wanted, target)
         return len(wanted)
 
+    def test_a_bound_that_the_compiler_did_not_keep(self):
+        self.run_program("clang-22", "--offload-arch=gfx942", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O3", "-c",
+                         FIGURES / "over.hip", "-o", "k.o")
+        self.assertIn("1 unable to launch", self.patch("--list", "--resources", "k.o").out)
+        self.patch("--check", "-Werror", "k.o", status=1, ids=["register-limit"])
+
     def test_amdgpu(self):
-        self.run_program("llc-22", "--version")
+        known = self.run_program("llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=help").err
         lines = [line for line in (ROOT / "data/amdgpu-targets.tsv").read_text().splitlines() if line[0] != "#"]
         targets = [(row["name"], int(row["wave_size"]), cu_mode) for row in csv.DictReader(lines, delimiter="\t")
-                   if row["name"] not in ("gfx940", "gfx941")  # LLVM has dropped them
+                   if f" {row['name']} " in known
                    for cu_mode in ([False, True] if row["has_wgp"] == "1" else [False])]
         print(f"points compared with llc: {sum(in_parallel(self.compare_with_llc, targets))}")
 

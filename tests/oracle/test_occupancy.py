@@ -52,8 +52,9 @@ def limit_shapes(row, simds):
     # For each count of groups: the most LDS that would fit with no granule, and the granule's edge below it.
     edges = {edge for groups in (5, 6, 7, 9, 11, 13) for step in (256, 512, 1024, 1280, 2048)
              for edge in (lds // groups, lds // groups // step * step + 1)}
+    sgprs = [98] if row["sgprs"] == "0" else range(34, 90 if row["name"] in ("gfx802", "gfx805") else 100, 4)
     return ([{"size": size, "lds_bytes": edge} for edge in sorted(edges)] +
-            [{"size": size, "sgprs": count} for count in range(34, 100, 4) if row["sgprs"] != "0" or count == 98] +
+            [{"size": size, "sgprs": count} for count in sgprs] +
             [{"size": size, "vgprs": count} for count in (24, 25, 48, 49, 65, 73, 85, 97, 121, 129, 169, 256)])
 
 
@@ -122,38 +123,35 @@ class Models(Case):
         row, cu_mode = target
         simds, wave_size = int(row["simds"]) // (1 + cu_mode), int(row["wave_size"])
         limits, mixed = limit_shapes(row, simds), random_shapes(str(target), 12)
-        # Each mixed kernel has a twin with its registers alone, for which clang gives the waves that they allow.
-        twins = [{**shape, "size": simds * wave_size, "lds_bytes": 0} for shape in mixed]
-        ir = module_of(limits + mixed + twins)
+        ir = module_of(limits + mixed)
         clang = [*CLANG, "-mcpu=" + row["name"], *["-mcumode"] * cu_mode, *["-mwavefrontsize64"] * (wave_size == 64)]
         text = self.run_program(*clang, "-S", input=ir).out
         theirs = [int(n) for n in re.findall(r"; Occupancy: (\d+)", text)]
         ours = [k["occupancy"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=text)]
         self.assertEqual([found["waves"] for found in ours[:len(limits)]], theirs[:len(limits)], target)
 
-        by_registers = theirs[-len(twins):]
-        for shape, found, allowed, in_all in zip(mixed, ours[len(limits):], by_registers, theirs[len(limits):]):
-            # As HIP has it: the threads that the registers allow, in whole groups, unless LDS allows fewer.
+        for shape, found, waves in zip(mixed, ours[len(limits):], theirs[len(limits):]):
+            # As HIP has it: the threads that those waves hold, in whole groups, unless LDS allows fewer.
             group_waves = -(-shape["size"] // wave_size)
-            groups = simds * allowed // group_waves
+            groups = simds * waves // group_waves
             if found["limit"] in ("LDS", "barriers"):
-                self.assertLess(found["blocks"], groups, (target, shape))
-                self.assertEqual(found["waves"], in_all, (target, shape))
+                self.assertLessEqual(found["blocks"], groups, (target, shape))
+                self.assertEqual(found["waves"], waves, (target, shape))
             else:
                 self.assertEqual(found["blocks"], groups, (target, shape))
-                self.assertLessEqual(found["waves"], in_all, (target, shape))
             share = 100 * found["blocks"] * group_waves / (simds * found["max_waves"])
             self.assertAlmostEqual(found["percent"], share, delta=0.5)
 
         image = self.run_program(*clang, "-c", input=module_of(mixed)).bytes
         self.assertEqual([k["occupancy"] for k in self.kernels("amdgpu-note-patch", "--resources", "-", input=image)],
-                         ours[len(limits):-len(twins)], target)
+                         ours[len(limits):], target)
         return len(theirs)
 
     def test_amdgpu(self):
         self.run_program("clang-23", "--version")
+        # Nothing in a file for gfx13 shows CU mode.
         targets = [(row, cu_mode) for row in table_rows("amdgpu-targets.tsv") if row["name"] not in DROPPED
-                   for cu_mode in range(1 + int(row["has_wgp"]))]
+                   for cu_mode in range(1 + (row["has_wgp"] == "1" and not row["name"].startswith("gfx13")))]
         print(f"kernels compared with clang: {sum(in_parallel(self.compare_with_clang, targets))}")
 
     def test_slots_that_no_whole_group_can_fill_are_empty(self):

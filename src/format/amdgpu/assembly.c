@@ -27,9 +27,12 @@ struct assembly {
     struct metadata metadata;
     struct asm_cursor cursor;
     size_t macro_depth, condition_depth;
-    struct buf blocks;              /* struct block */
-    struct buf descriptors;         /* struct slice: the name in each .amdhsa_kernel */
-    bool descriptors_are_uncertain; /* macros and conditions decide which there are */
+    struct buf blocks;                 /* struct block */
+    struct buf descriptors;            /* struct slice: the name in each .amdhsa_kernel */
+    bool descriptors_are_uncertain;    /* macros and conditions decide which there are */
+    struct table functions;            /* the names that .type declares as such */
+    struct slice function;             /* the last of them whose label was passed */
+    struct table callers, lds_readers; /* those with such an instruction */
     bool has_include;
     struct lb_location first_include;
 };
@@ -54,14 +57,27 @@ static bool is_in_any_case(struct slice word, const char *lower)
     return word.length == strlen(lower) && starts_in_any_case(word, lower);
 }
 
+/* Other text may mention a directive. A statement starts a line, or follows a label or a comment.
+ */
+static bool starts_statement(struct slice text, size_t at)
+{
+    while (at > 0 && is_blank(text.data[at - 1]))
+        at--;
+    return at == 0 || is_space(text.data[at - 1]) || text.data[at - 1] == ':' ||
+           slice_ends(slice_head(text, at), "*/");
+}
+
 static bool has_amdgpu_directive(struct slice text)
 {
     static const char *const marks[] = {".amdgpu_", ".amdgcn_target", ".amdhsa_", ".amd_amdgpu_",
                                         ".hsa_code_object_"};
 
+    text = lbi_text_without_mark(text);
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (lbi_text_contains(text, marks[i]))
-            return true;
+        for (size_t at = lbi_text_search(text, 0, marks[i]); at < text.length;
+             at = lbi_text_search(text, at + 1, marks[i]))
+            if (starts_statement(text, at))
+                return true;
     return false;
 }
 
@@ -161,33 +177,83 @@ static bool read_target(struct assembly *assembly, struct slice directive, struc
 static void read_descriptor(struct assembly *assembly, struct slice name)
 {
     lbi_buf_append(&assembly->descriptors, &name, sizeof name);
+    lbi_metadata_add_descriptor(&assembly->metadata, name);
     if (assembly->condition_depth > 0)
         assembly->descriptors_are_uncertain = true;
 }
 
-/* It belongs to the descriptor that was opened last. */
-static void read_mode(struct assembly *assembly, struct slice operand)
+/* It belongs to the descriptor that was opened last. Where llc writes an expression, its value is
+ * in the metadata. */
+static void read_descriptor_field(struct assembly *assembly, struct slice field,
+                                  struct slice operand)
 {
-    const size_t count = BUF_COUNT(assembly->descriptors, struct slice);
-    uint64_t is_wgp = 0;
+    const size_t count = BUF_COUNT(assembly->metadata.descriptors, struct descriptor);
+    uint64_t value = 0;
 
-    if (count == 0 || !lbi_text_integer(operand, &is_wgp))
+    if (count == 0 || !lbi_text_integer(operand, &value))
         return;
-    lbi_metadata_set_mode(&assembly->metadata,
-                          BUF_ITEMS(assembly->descriptors, struct slice)[count - 1],
-                          is_wgp != 0 ? MODE_WGP : MODE_CU);
+    struct descriptor *descriptor =
+        &BUF_ITEMS(assembly->metadata.descriptors, struct descriptor)[count - 1];
+    if (slice_is(field, ".amdhsa_workgroup_processor_mode"))
+        descriptor->mode = value != 0 ? MODE_WGP : MODE_CU;
+    else if (slice_is(field, ".amdhsa_uses_dynamic_stack"))
+        descriptor->has_dynamic_stack = value != 0;
+    else if (slice_is(field, ".amdhsa_next_free_vgpr"))
+        descriptor->next_free_vgpr = (uint32_t)smaller(value, UINT32_MAX);
+    else if (slice_is(field, ".amdhsa_next_free_sgpr"))
+        descriptor->next_free_sgpr = (uint32_t)smaller(value, UINT32_MAX);
+    else if (slice_is(field, ".amdhsa_reserve_vcc"))
+        descriptor->omits_vcc = value == 0;
+    else if (slice_is(field, ".amdhsa_reserve_flat_scratch"))
+        descriptor->omits_flat_scratch = value == 0;
+    else if (slice_is(field, ".amdhsa_reserve_xnack_mask"))
+        descriptor->omits_xnack_mask = value == 0;
 }
 
-/* Likewise. Where llc writes an expression here, its value is in the metadata. */
-static void read_dynamic_stack(struct assembly *assembly, struct slice operand)
+/* ".type k,@function". The label of a quoted name is not recognised, so neither is the name. */
+static void read_type(struct assembly *assembly, struct slice operands)
 {
-    const size_t count = BUF_COUNT(assembly->descriptors, struct slice);
-    uint64_t is_dynamic = 0;
+    struct slice rest;
+    const struct slice name =
+        lbi_asm_first_word(slice_head(operands, slice_find(operands, 0, ',')), &rest);
 
-    if (count == 0 || !lbi_text_integer(operand, &is_dynamic) || is_dynamic == 0)
-        return;
-    lbi_metadata_set_dynamic_stack(&assembly->metadata,
-                                   BUF_ITEMS(assembly->descriptors, struct slice)[count - 1]);
+    if (lbi_text_contains(operands, "function"))
+        lbi_table_put(&assembly->functions, name, 0);
+}
+
+static void read_label(struct assembly *assembly, struct slice labels)
+{
+    const struct slice name = slice_head(labels, slice_find(labels, 0, ':'));
+
+    if (lbi_table_get(&assembly->functions, name) != NO_INDEX)
+        assembly->function = name;
+}
+
+static bool is_call(struct slice word)
+{
+    return slice_is(word, "s_swappc_b64") || slice_is(word, "s_swap_pc_i64") ||
+           slice_starts(word, "s_call_");
+}
+
+static void read_call(struct assembly *assembly)
+{
+    if (assembly->function.length == 0 || assembly->macro_depth > 0)
+        assembly->metadata.any_may_call = true;
+    else
+        lbi_table_put(&assembly->callers, assembly->function, 0);
+}
+
+/* A kernel whose label was not seen may be any of the callers. */
+static void describe_code(const struct assembly *assembly)
+{
+    for (size_t i = 0; i < BUF_COUNT(assembly->descriptors, struct slice); i++) {
+        const struct slice name = BUF_ITEMS(assembly->descriptors, struct slice)[i];
+        struct descriptor *descriptor = lbi_metadata_find_descriptor(&assembly->metadata, name);
+        descriptor->reads_lds = lbi_table_get(&assembly->lds_readers, name) != NO_INDEX;
+        descriptor->may_call =
+            lbi_table_get(&assembly->callers, name) != NO_INDEX ||
+            (assembly->callers.count > 0 && lbi_table_get(&assembly->functions, name) == NO_INDEX);
+    }
 }
 
 static bool opens_macro(struct slice word)
@@ -245,10 +311,14 @@ static bool read_directive(struct assembly *assembly, struct slice word, struct 
         read_v2_isa(assembly, operands);
     else if (slice_is(word, ".amdhsa_kernel") || slice_is(word, ".amdgpu_hsa_kernel"))
         read_descriptor(assembly, first_operand(operands));
-    else if (slice_is(word, ".amdhsa_workgroup_processor_mode"))
-        read_mode(assembly, first_operand(operands));
-    else if (slice_is(word, ".amdhsa_uses_dynamic_stack"))
-        read_dynamic_stack(assembly, first_operand(operands));
+    else if (slice_starts(word, ".amdhsa_"))
+        read_descriptor_field(assembly, word, first_operand(operands));
+    else if (is_in_any_case(word, ".type"))
+        read_type(assembly, operands);
+    else if (is_call(word))
+        read_call(assembly);
+    else if (slice_starts(word, "ds_read") || slice_starts(word, "ds_load"))
+        lbi_table_put(&assembly->lds_readers, assembly->function, 0);
     else
         track_nesting(assembly, word);
     return ctx_can_go_on(assembly->cursor.ctx);
@@ -262,6 +332,7 @@ static bool read_statement(struct assembly *assembly)
     const size_t labels = lbi_asm_labels_length(word);
 
     if (labels > 0) {
+        read_label(assembly, slice_range(word, 0, labels));
         lbi_asm_skip_past(cursor, slice_range(word, 0, labels));
         return true;
     }
@@ -341,6 +412,7 @@ static bool rewrite(struct assembly *assembly, struct slice text, struct splice 
             lbi_diag_note(run->ctx, assembly->first_include, "%s", include_advice);
         return diag_end_false(run->ctx);
     }
+    describe_code(assembly);
     for (size_t i = 0; i < BUF_COUNT(assembly->blocks, struct block); i++)
         if (!rewrite_block(assembly, &BUF_ITEMS(assembly->blocks, struct block)[i], splice))
             return false;
@@ -355,12 +427,18 @@ bool lbi_amdgpu_rewrite_assembly(struct run *run, struct module module, struct s
 {
     struct assembly assembly = {.metadata = lbi_metadata_new(run, module),
                                 .blocks = buf_new(run->ctx),
-                                .descriptors = buf_new(run->ctx)};
+                                .descriptors = buf_new(run->ctx),
+                                .functions = {.ctx = run->ctx},
+                                .callers = {.ctx = run->ctx},
+                                .lds_readers = {.ctx = run->ctx}};
 
     assembly.metadata.is_assembly = true;
     const bool ok = rewrite(&assembly, text, splice);
     lbi_buf_free(&assembly.descriptors);
     lbi_buf_free(&assembly.blocks);
+    lbi_table_free(&assembly.functions);
+    lbi_table_free(&assembly.callers);
+    lbi_table_free(&assembly.lds_readers);
     lbi_metadata_free(&assembly.metadata);
     return ok;
 }

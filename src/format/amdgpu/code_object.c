@@ -21,7 +21,7 @@
 #include "format/elf/symbols.h"
 
 enum { OSABI_HSA = 64, OSABI_PAL = 65 };
-enum { ABI_VERSION_V4 = 2, ABI_VERSION_V5 = 3 };
+enum { ABI_VERSION_V4 = 2 };
 enum { NOTE_V2_ISA_VERSION = 3, NOTE_V2_METADATA = 10, NOTE_METADATA = 32 };
 enum { SYMBOL_V2_KERNEL = 10 };
 
@@ -44,28 +44,13 @@ struct isa_version {
     uint32_t major, minor, stepping;                   /* 4, 8, 12 */
 };
 
-/* What NAME.kd points at: kernel_descriptor_t of llvm/Support/AMDHSAKernelDescriptor.h. */
-struct kernel_descriptor {
-    uint32_t group_segment_fixed_size;      /*  0 */
-    uint32_t private_segment_fixed_size;    /*  4 */
-    uint32_t kernarg_size;                  /*  8 */
-    uint8_t reserved0[4];                   /* 12 */
-    uint64_t kernel_code_entry_byte_offset; /* 16 */
-    uint8_t reserved1[20];                  /* 24 */
-    uint32_t compute_pgm_rsrc3;             /* 44 */
-    uint32_t compute_pgm_rsrc1;             /* 48: has RSRC1_WGP_MODE */
-    uint32_t compute_pgm_rsrc2;             /* 52 */
-    uint16_t kernel_code_properties;        /* 56: has PROPERTY_USES_DYNAMIC_STACK */
-    uint8_t reserved2[6];                   /* 58 */
-};
-
-enum { RSRC1_WGP_MODE = 1 << 29, PROPERTY_USES_DYNAMIC_STACK = 1 << 11 };
-
 struct code_object {
     struct object elf;
     struct metadata metadata;
     struct buf changes; /* struct new_section */
     bool has_reported_missing_metadata;
+    struct table to_search; /* the names of the kernels whose code has something to tell */
+    bool looks_for_lds;
 };
 
 /* ---- The architecture ---- */
@@ -297,37 +282,67 @@ static bool visit_kernel_symbols(struct code_object *code, kernel_symbol_fn *vis
     return visit_table(code, &symtab, has_seen_globals, visit);
 }
 
-/* Processors before gfx10 have no WGP. */
-static bool may_have_wgp(const struct code_object *code)
-{
-    const struct slice arch = slice_of(code->metadata.module.arch);
-
-    return arch.length == 0 || slice_starts(arch, "gfx1");
-}
-
+/* Only with a stack does it matter what a kernel calls. That it does is assumed until its code has
+ * been seen. A v2 kernel has its own kind of descriptor, which the metadata repeats. */
 static bool read_descriptor(struct code_object *code, const struct kernel_symbol *kernel)
 {
-    if (kernel->is_v2 || kernel->bytes.length < sizeof(struct kernel_descriptor))
-        return true;
-    const uint64_t rsrc1 = FIELD_READ(kernel->bytes, struct kernel_descriptor, compute_pgm_rsrc1);
-    const uint64_t properties =
-        FIELD_READ(kernel->bytes, struct kernel_descriptor, kernel_code_properties);
+    struct descriptor *descriptor = lbi_metadata_add_descriptor(&code->metadata, kernel->name);
 
-    if (properties & PROPERTY_USES_DYNAMIC_STACK) {
-        if (!lbi_metadata_set_dynamic_stack(&code->metadata, kernel->name))
-            return false;
-    }
-    if (!may_have_wgp(code))
+    if (!descriptor)
+        return false;
+    descriptor->may_call = kernel->is_v2 || lbi_descriptor_read(descriptor, kernel->bytes);
+    if (!descriptor->may_call && !code->looks_for_lds)
         return true;
-    return lbi_metadata_set_mode(&code->metadata, kernel->name,
-                                 rsrc1 & RSRC1_WGP_MODE ? MODE_WGP : MODE_CU);
+    return lbi_table_put(&code->to_search, kernel->name, 0);
 }
 
-/* Before v5, only a kernel's descriptor says that its groups run on one CU and not on a WGP, or
- * that its stack grows. */
-static bool needs_descriptors(const struct code_object *code)
+/* Symbols may overlap, so the search has an allowance: each byte of the file, once. */
+static bool search_code(struct code_object *code, uint32_t table_type)
 {
-    return code->elf.header.e_ident[EI_ABIVERSION] < ABI_VERSION_V5;
+    const struct slice arch = slice_of(code->metadata.module.arch);
+    size_t bytes_left = code->elf.image.length;
+    struct symbol_table table;
+
+    if (!lbi_symbols_open(&table, &code->elf, table_type))
+        return false;
+    for (size_t i = 0; i < table.count; i++) {
+        const Elf64_Sym symbol = lbi_symbols_get(&table, i);
+        const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+        if (type != STT_FUNC && type != SYMBOL_V2_KERNEL)
+            continue;
+        const struct slice name = lbi_symbols_name(&table, &symbol);
+        struct slice bytes = lbi_symbols_bytes(&table, &symbol);
+        /* Hand-written code may have no .size. */
+        if (symbol.st_size > 0)
+            bytes.length = (size_t)smaller(bytes.length, symbol.st_size);
+        if (lbi_table_get(&code->to_search, name) == NO_INDEX || bytes.length > bytes_left)
+            continue;
+        bytes_left -= bytes.length;
+        struct descriptor *descriptor = lbi_metadata_find_descriptor(&code->metadata, name);
+        descriptor->may_call = descriptor->may_call && lbi_descriptor_code_may_call(arch, bytes);
+        descriptor->reads_lds = code->looks_for_lds && lbi_descriptor_code_reads_lds(arch, bytes);
+    }
+    return true;
+}
+
+/* Code is most of a library, and only this budget depends on whether it uses dynamic LDS. */
+static bool has_occupancy_budget(const struct lb_rules *rules)
+{
+    for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++)
+        if (rules_at(rules, i)->budgets[LB_MIN_OCCUPANCY].is_set)
+            return true;
+    return false;
+}
+
+static bool read_descriptors(struct code_object *code)
+{
+    code->looks_for_lds = has_occupancy_budget(code->metadata.run->rules);
+    if (!visit_kernel_symbols(code, read_descriptor))
+        return false;
+    if (code->to_search.count == 0)
+        return true;
+    const bool is_stripped = lbi_object_find_section(&code->elf, SHT_SYMTAB) == SHN_UNDEF;
+    return search_code(code, is_stripped ? SHT_DYNSYM : SHT_SYMTAB);
 }
 
 /* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
@@ -392,10 +407,8 @@ static bool rewrite(struct code_object *code, struct splice *splice)
     if (!check_is_supported(code))
         return false;
     name_arch_from_flags(code);
-    if (needs_descriptors(code)) {
-        if (!visit_kernel_symbols(code, read_descriptor))
-            return false;
-    }
+    if (!read_descriptors(code))
+        return false;
     for (size_t i = 1; i < code->elf.section_count; i++) {
         if (code->elf.sections[i].sh_type != SHT_NOTE)
             continue;
@@ -419,7 +432,8 @@ bool lbi_amdgpu_rewrite_object(struct run *run, struct module module, struct sli
                                struct splice *splice)
 {
     struct code_object code = {.metadata = lbi_metadata_new(run, module),
-                               .changes = buf_new(run->ctx)};
+                               .changes = buf_new(run->ctx),
+                               .to_search = {.ctx = run->ctx}};
     bool ok = lbi_object_open(&code.elf, run->ctx, run->file, image);
 
     if (ok)
@@ -428,6 +442,7 @@ bool lbi_amdgpu_rewrite_object(struct run *run, struct module module, struct sli
     for (size_t i = 0; i < BUF_COUNT(code.changes, struct new_section); i++)
         lbi_splice_keep(splice, &BUF_ITEMS(code.changes, struct new_section)[i].bytes);
     lbi_buf_free(&code.changes);
+    lbi_table_free(&code.to_search);
     lbi_metadata_free(&code.metadata);
     lbi_object_close(&code.elf);
     return ok && ctx_can_go_on(run->ctx);

@@ -23,8 +23,7 @@ const struct resource_key *lbi_metadata_resource_key(size_t index)
     return index < COUNT_OF(keys) ? &keys[index] : NULL;
 }
 
-void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel *kernel,
-                               enum resource resource, uint64_t value)
+void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value)
 {
     const uint32_t count = (uint32_t)smaller(value, UINT32_MAX);
 
@@ -54,7 +53,7 @@ void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel
         kernel->resources.accumulator_registers = count;
         break;
     case RESOURCE_STACK:
-        kernel->resources.stack_bytes = metadata->stack_is_dynamic ? LB_NOT_RECORDED : count;
+        kernel->resources.stack_bytes = count;
         break;
     case RESOURCE_DYNAMIC_STACK:
         /* The fixed size is then only a part of the stack. */
@@ -74,16 +73,16 @@ struct metadata lbi_metadata_new(struct run *run, struct module module)
                              .edits = lbi_splice_new(run->ctx, run->file),
                              .strings = {.ctx = run->ctx},
                              .described = {.ctx = run->ctx},
-                             .modes = {.ctx = run->ctx},
-                             .dynamic_stacks = {.ctx = run->ctx}};
+                             .descriptor_numbers = {.ctx = run->ctx},
+                             .descriptors = buf_new(run->ctx)};
 }
 
 void lbi_metadata_free(struct metadata *metadata)
 {
     lbi_splice_free(&metadata->edits);
     lbi_table_free(&metadata->described);
-    lbi_table_free(&metadata->modes);
-    lbi_table_free(&metadata->dynamic_stacks);
+    lbi_table_free(&metadata->descriptor_numbers);
+    lbi_buf_free(&metadata->descriptors);
     lbi_arena_free(&metadata->strings);
 }
 
@@ -99,14 +98,23 @@ void lbi_metadata_set_arch(struct metadata *metadata, struct slice target)
                        SLICE_ARGS(arch));
 }
 
-bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum group_mode mode)
+struct descriptor *lbi_metadata_add_descriptor(struct metadata *metadata, struct slice symbol)
 {
-    return lbi_table_put(&metadata->modes, symbol, mode);
+    const size_t number = BUF_COUNT(metadata->descriptors, struct descriptor);
+
+    if (!lbi_buf_append_zeros(&metadata->descriptors, sizeof(struct descriptor)))
+        return NULL;
+    if (!lbi_table_put(&metadata->descriptor_numbers, symbol, number))
+        return NULL;
+    return &BUF_ITEMS(metadata->descriptors, struct descriptor)[number];
 }
 
-bool lbi_metadata_set_dynamic_stack(struct metadata *metadata, struct slice symbol)
+struct descriptor *lbi_metadata_find_descriptor(const struct metadata *metadata,
+                                                struct slice symbol)
 {
-    return lbi_table_put(&metadata->dynamic_stacks, symbol, 0);
+    const size_t number = lbi_table_get(&metadata->descriptor_numbers, symbol);
+
+    return number == NO_INDEX ? NULL : &BUF_ITEMS(metadata->descriptors, struct descriptor)[number];
 }
 
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,
@@ -124,10 +132,17 @@ bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kern
     if (!lbi_run_start_kernel(metadata->run, kernel, &metadata->module,
                               name.length > 0 ? name : descriptor, at))
         return false;
-    if (lbi_table_get(&metadata->modes, descriptor) == MODE_CU)
-        kernel->resources.cu_mode = 1;
-    metadata->stack_is_dynamic = lbi_table_get(&metadata->dynamic_stacks, descriptor) != NO_INDEX;
+    const struct descriptor *found = lbi_metadata_find_descriptor(metadata, descriptor);
+    metadata->descriptor = found ? *found : (struct descriptor){0};
+    if (metadata->any_may_call)
+        metadata->descriptor.may_call = true;
     return true;
+}
+
+bool lbi_metadata_decide(struct metadata *metadata, struct lb_kernel *kernel)
+{
+    lbi_descriptor_apply(&metadata->descriptor, kernel);
+    return lbi_run_decide(metadata->run, kernel);
 }
 
 bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symbol)

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/splice.h"
+#include "format/amdgpu/descriptor.h"
 #include "run/run.h"
 
 struct metadata {
@@ -17,13 +18,11 @@ struct metadata {
     /* The symbol of each kernel that was seen, without ".kd". */
     struct arena strings; /* for those that do not stand in the input as they are */
     struct table described;
-    struct table modes;          /* enum group_mode, by the same symbols */
-    struct table dynamic_stacks; /* those of them whose descriptor says that the stack grows */
-    bool stack_is_dynamic;       /* the current kernel is one of those */
+    struct table descriptor_numbers; /* by the same symbols */
+    struct buf descriptors;          /* struct descriptor */
+    bool any_may_call;               /* there is a call that cannot be told to be one kernel's */
+    struct descriptor descriptor;    /* the current kernel's */
 };
-
-/* Whether a kernel's groups share a work-group processor, or keep to one of its two CUs. */
-enum group_mode { MODE_WGP, MODE_CU };
 
 /* What the note records about a kernel's code, beside its bounds. */
 enum resource {
@@ -49,22 +48,25 @@ struct resource_key {
 
 /* In the order in which they are to be set. NULL past the last. */
 const struct resource_key *lbi_metadata_resource_key(size_t index);
-void lbi_metadata_set_resource(const struct metadata *metadata, struct lb_kernel *kernel,
-                               enum resource resource, uint64_t value);
+void lbi_metadata_set_resource(struct lb_kernel *kernel, enum resource resource, uint64_t value);
 
 struct metadata lbi_metadata_new(struct run *run, struct module module);
 void lbi_metadata_free(struct metadata *metadata);
 /* Takes "gfx90a:xnack-", alone or at the end of a target id. */
 void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);
-/* Before v5 only a kernel's descriptor tells its mode. Call this before its metadata is read.
- * `symbol` has no ".kd", and must outlive `metadata`. */
-bool lbi_metadata_set_mode(struct metadata *metadata, struct slice symbol, enum group_mode mode);
-/* The same for a stack that has no fixed size. */
-bool lbi_metadata_set_dynamic_stack(struct metadata *metadata, struct slice symbol);
+/* The descriptor of the kernel `symbol`, to be filled in before its metadata is read, and valid
+ * until the next is added. `symbol` has no ".kd", and must outlive `metadata`. NULL when out of
+ * memory. */
+struct descriptor *lbi_metadata_add_descriptor(struct metadata *metadata, struct slice symbol);
+/* NULL if there is none. */
+struct descriptor *lbi_metadata_find_descriptor(const struct metadata *metadata,
+                                                struct slice symbol);
 /* `name` and `descriptor` are the values of .name and .symbol; either may be empty.
  * Both must outlive `metadata`. */
 bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kernel,
                                struct slice name, struct slice descriptor, struct lb_location at);
+/* After its bounds and resources have been read. */
+bool lbi_metadata_decide(struct metadata *metadata, struct lb_kernel *kernel);
 /* Reports the kernel `symbol` if no metadata describes it. Returns whether it did. */
 bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symbol);
 /* Reports metadata that is not for HSA. Returns false. */

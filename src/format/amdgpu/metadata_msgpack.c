@@ -7,6 +7,7 @@
  * no change outside it. Only the entries that change are written anew, and the map's count of
  * entries. Each edited map is read back (pack_check.h) as soon as it has been appended to the
  * output. */
+#include "base/text.h"
 #include "format/amdgpu/metadata.h"
 #include "format/amdgpu/pack_check.h"
 
@@ -91,6 +92,21 @@ static void declare_bounds(const struct packed_metadata *note, struct lb_kernel 
     }
 }
 
+/* Arguments are most of a note's bytes, so they are searched and not parsed. Each of the two kinds
+ * is a string of under 32 bytes, whose header holds its length. */
+static bool has_dynamic_lds_argument(const struct packed_metadata *note)
+{
+    const struct pack_entry *entry = find_entry(note, ".args", NULL);
+
+    if (!entry)
+        return false;
+    const struct slice bytes = slice_range(note->pack.bytes, entry->value.start, entry->value.end);
+    return lbi_text_contains(bytes, "\xb7"
+                                    "hidden_dynamic_lds_size") ||
+           lbi_text_contains(bytes, "\xb6"
+                                    "dynamic_shared_pointer");
+}
+
 static void read_resources(const struct packed_metadata *note, struct lb_kernel *kernel)
 {
     const struct resource_key *key = NULL;
@@ -99,7 +115,7 @@ static void read_resources(const struct packed_metadata *note, struct lb_kernel 
         const struct pack_entry *entry = find_entry(note, key->name, NULL);
         uint64_t value = 0;
         if (entry && lbi_pack_is_number(&note->pack, &entry->value, &value))
-            lbi_metadata_set_resource(note->metadata, kernel, key->resource, value);
+            lbi_metadata_set_resource(kernel, key->resource, value);
     }
 }
 
@@ -202,7 +218,8 @@ static bool rewrite_kernel(struct packed_metadata *note)
         return false;
     declare_bounds(note, &kernel);
     read_resources(note, &kernel);
-    if (!lbi_run_decide(note->metadata->run, &kernel))
+    kernel.resources.uses_dynamic_shared = has_dynamic_lds_argument(note);
+    if (!lbi_metadata_decide(note->metadata, &kernel))
         return false;
     edit_kernel(note, &kernel.decision);
     if (splice_is_empty(&note->metadata->edits))

@@ -113,6 +113,19 @@ static void assume_v2_zeros(struct lb_kernel *kernel, const struct node *propert
         kernel->resources.scalar_spills = 0;
 }
 
+/* The first kind is HIP's, and the other is a local pointer of OpenCL. */
+static bool has_dynamic_lds_argument(const struct node *map, bool is_v2)
+{
+    for (const struct node *argument = node_first(lbi_node_find(map, is_v2 ? "Args" : ".args"));
+         argument; argument = node_next(argument)) {
+        const struct slice kind = text_of(argument, is_v2 ? "ValueKind" : ".value_kind");
+        if (slice_is(kind, "hidden_dynamic_lds_size") ||
+            slice_is(kind, is_v2 ? "DynamicSharedPointer" : "dynamic_shared_pointer"))
+            return true;
+    }
+    return false;
+}
+
 static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *kernel,
                            const struct node *map)
 {
@@ -128,7 +141,7 @@ static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *k
         const struct slice text = text_of(parent, name);
         uint64_t value = 0;
         if (read_number(text, &value))
-            lbi_metadata_set_resource(yaml->metadata, kernel, key->resource, value);
+            lbi_metadata_set_resource(kernel, key->resource, value);
         else if (text.length > 0 && key->decides_occupancy)
             has_occupancy = false;
         else if (text.length > 0 && key->resource == RESOURCE_DYNAMIC_STACK)
@@ -136,6 +149,7 @@ static void read_resources(const struct yaml_metadata *yaml, struct lb_kernel *k
     }
     if (is_v2)
         assume_v2_zeros(kernel, parent);
+    kernel->resources.uses_dynamic_shared = has_dynamic_lds_argument(map, is_v2);
     if (!has_occupancy)
         kernel->resources.wave_size = LB_NOT_RECORDED;
 }
@@ -210,7 +224,6 @@ static struct slice lasting_text_of(const struct yaml_metadata *yaml, const stru
 
 static bool rewrite_kernel(struct yaml_metadata *yaml, const struct node *map)
 {
-    struct run *run = yaml->metadata->run;
     const struct lb_location at = lbi_document_place(&yaml->document, map);
     const bool is_v2 = yaml->editor.is_v2;
     const struct slice name = lasting_text_of(yaml, map, is_v2 ? "Name" : ".name");
@@ -223,7 +236,7 @@ static bool rewrite_kernel(struct yaml_metadata *yaml, const struct node *map)
     kernel.name_is_unknown = yaml->metadata->is_assembly && slice_find(name, 0, '\\') < name.length;
     declare_bounds(yaml, &kernel, map);
     read_resources(yaml, &kernel, map);
-    if (!lbi_run_decide(run, &kernel))
+    if (!lbi_metadata_decide(yaml->metadata, &kernel))
         return false;
     summarise_bounds(&yaml->intended, &kernel);
     edit_kernel(yaml, &kernel, map);

@@ -131,6 +131,15 @@ struct callees lbi_cubin_calls_walk(struct calls *calls, size_t caller)
     return found;
 }
 
+bool lbi_cubin_calls_next(const struct calls *calls, size_t caller, size_t *cursor, size_t *callee)
+{
+    if (!calls->nodes)
+        return false;
+    *cursor = *cursor == 0 ? calls->nodes[caller].first_edge : calls->edges[*cursor].next;
+    *callee = calls->edges[*cursor].callee;
+    return *cursor != 0;
+}
+
 void lbi_cubin_calls_free(struct calls *calls)
 {
     free(calls->nodes);

@@ -25,6 +25,8 @@ struct callees {
 bool lbi_cubin_calls_read(struct calls *calls, struct object *elf,
                           const struct symbol_table *symbols);
 struct callees lbi_cubin_calls_walk(struct calls *calls, size_t caller);
+/* Gives the direct callees in turn. Start with a cursor of 0. */
+bool lbi_cubin_calls_next(const struct calls *calls, size_t caller, size_t *cursor, size_t *callee);
 void lbi_cubin_calls_free(struct calls *calls);
 
 #endif

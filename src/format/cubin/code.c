@@ -26,10 +26,20 @@ enum {
     OPERATION_IMAD = 0x024,
     OPERATION_IADD = 0x035,
     OPERATION_VIADD = 0x036,
+    OPERATION_LDSM = 0x03b,
+    OPERATION_STSM = 0x044,
+    OPERATION_LD = 0x180,
     OPERATION_LDL = 0x183,
     OPERATION_LDS = 0x184,
+    OPERATION_ST = 0x185,
     OPERATION_STL = 0x187,
-    OPERATION_STS = 0x188
+    OPERATION_STS = 0x188,
+    OPERATION_ATOM = 0x18a,
+    OPERATION_ATOM_CAS = 0x18b,
+    OPERATION_ATOMS = 0x18c,
+    OPERATION_ATOMS_CAS = 0x18d,
+    OPERATION_SYNCS = 0x1a7,
+    OPERATION_LDGSTS = 0x1ae
 };
 
 enum { STACK_POINTER = 1, ZERO_REGISTER = 255 };
@@ -94,6 +104,30 @@ bool lbi_cubin_code_stores_to_stack(struct slice code)
     for (size_t i = 0; i < instruction_count(code); i++)
         if (operation_of(instruction_at(code, i)) == OPERATION_STL)
             return true;
+    return false;
+}
+
+bool lbi_cubin_code_may_address_shared(struct slice code)
+{
+    for (size_t i = 0; i < instruction_count(code); i++) {
+        switch (operation_of(instruction_at(code, i))) {
+        case OPERATION_LD:
+        case OPERATION_ST:
+        case OPERATION_ATOM:
+        case OPERATION_ATOM_CAS:
+        case OPERATION_LDS:
+        case OPERATION_STS:
+        case OPERATION_ATOMS:
+        case OPERATION_ATOMS_CAS:
+        case OPERATION_LDSM:
+        case OPERATION_STSM:
+        case OPERATION_LDGSTS:
+        case OPERATION_SYNCS:
+            return true;
+        default:
+            break;
+        }
+    }
     return false;
 }
 

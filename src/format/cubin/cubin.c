@@ -15,6 +15,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "format/cubin/figures.h"
 #include "format/elf/field.h"
 #include "format/elf/notes.h"
@@ -49,6 +50,7 @@ struct cubin {
     struct module module;
     struct table info_sections; /* a kernel's name -> the index of its .nv.info.NAME */
     struct figures figures;
+    uint32_t register_option;
 };
 
 /* Sets *is_specific if .nv.compat says so, and else leaves it. */
@@ -127,9 +129,58 @@ static bool read_source_target(struct cubin *cubin)
         if (!read_virtual_sm(cubin, i, &sm))
             return false;
     }
+    /* PTX from before a family cannot have been written for it. */
+    const bool is_for_family =
+        cubin->module.is_for_family && sm / 10 == cubin->module.target.sm / 10;
     if (sm != 0)
         (void)snprintf(cubin->module.source_target, sizeof cubin->module.source_target,
-                       "sm_%" PRIu32, sm);
+                       "sm_%" PRIu32 "%s", sm, is_for_family ? "f" : "");
+    return true;
+}
+
+/* 0 if the note has none. */
+static uint32_t register_option_in(struct slice payload)
+{
+    static const char option[] = "-maxrregcount ";
+    const struct slice rest =
+        slice_from(payload, lbi_text_search(payload, 0, option) + strlen(option));
+    uint64_t value = 0;
+
+    if (!lbi_text_digits(slice_head(rest, slice_find(rest, 0, ' ')), 10, &value))
+        return 0;
+    return (uint32_t)smaller(value, UINT32_MAX);
+}
+
+/* From CUDA 13, each tool leaves a note with its name and options as text. After nvlink there is
+ * one for each object, and nothing says which kernel came from which, so they have to agree. */
+static bool read_register_option(struct cubin *cubin, size_t section)
+{
+    struct note_section notes;
+    struct note note;
+    bool is_first = true;
+
+    if (!lbi_notes_open(&notes, &cubin->elf, section))
+        return false;
+    for (size_t at = 0; at < notes.bytes.length; at = note.end) {
+        if (!lbi_notes_read(&notes, at, &note))
+            return false;
+        if (!lbi_text_contains(note.payload, "ptxas"))
+            continue;
+        const uint32_t option = register_option_in(note.payload);
+        cubin->register_option = is_first || option == cubin->register_option ? option : 0;
+        is_first = false;
+    }
+    return true;
+}
+
+static bool read_tool_notes(struct cubin *cubin)
+{
+    const struct object *elf = &cubin->elf;
+
+    for (size_t i = 1; i < elf->section_count; i++)
+        if (elf->sections[i].sh_type == SHT_NOTE &&
+            slice_is(lbi_object_section_name(elf, i), ".note.nv.tkinfo"))
+            return read_register_option(cubin, i);
     return true;
 }
 
@@ -190,6 +241,7 @@ static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
             return false;
     }
     kernel.resources = lbi_cubin_figures_of(&cubin->figures, symbol);
+    kernel.resources.register_option = cubin->register_option;
     return lbi_run_decide(cubin->run, &kernel);
 }
 
@@ -223,7 +275,7 @@ static bool read_kernels(struct cubin *cubin)
         return false;
     if (!index_info_sections(cubin))
         return false;
-    if (!read_source_target(cubin))
+    if (!read_source_target(cubin) || !read_tool_notes(cubin))
         return false;
     if (!lbi_cubin_figures_read(&cubin->figures, &cubin->elf, &symbols, cubin->module.target.sm))
         return false;

@@ -23,6 +23,9 @@ enum { FIRST_SM_WITH_RESERVE_IN_SECTION = 90, RESERVED_SHARED_BYTES = 1024 };
  * that much of the list: of 11,224 spills, the first 3,032. */
 enum { SPILLS_PER_WRAP = 8192 };
 
+/* Before sm_70, ptxas sets this much aside where it cannot tell how deep the calls go. */
+enum { RETURN_STACK_OF_RECURSION = 0x600 };
+
 /* Whether a wrap's worth of spills could lie behind the last one that is listed. */
 static bool may_have_wrapped(const struct figures *figures, const struct function *function)
 {
@@ -83,7 +86,8 @@ static bool outgrows_stack(const struct figures *figures, const struct function 
     if (kernel->inner_frame_bytes > bytes)
         return true;
     if (figures->sm < FIRST_SM_WITH_KNOWN_CODE)
-        return false;
+        return kernel->inner_frame_bytes > 0 &&
+               kernel->return_stack_bytes == RETURN_STACK_OF_RECURSION;
     if (bytes == 0 && lbi_cubin_code_stores_to_stack(kernel->code))
         return true;
     /* Code with no stack need not keep a stack pointer, and then its register tells nothing. */
@@ -129,6 +133,20 @@ static bool calls_nothing(struct callees callees)
     return callees.is_complete && callees.count == 0 && !callees.has_indirect_call;
 }
 
+/* Once it is linked, dynamic shared memory shows only as a section with nothing static in it. ptxas
+ * gives one to all kernels of the module, so the code has to tell which of them use it. Beside
+ * static shared memory it leaves no trace. */
+static bool uses_dynamic_shared(const struct figures *figures, const struct function *kernel,
+                                struct callees callees)
+{
+    if (!cubin_is_linked(figures->functions.elf))
+        return kernel->names_dynamic_shared;
+    if (!kernel->has_shared_section || shared_bytes(figures, kernel) != 0)
+        return false;
+    return figures->sm < FIRST_SM_WITH_KNOWN_CODE || callees.count > 0 ||
+           callees.has_indirect_call || lbi_cubin_code_may_address_shared(kernel->code);
+}
+
 struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
 {
     const struct function *kernel = &figures->functions.by_symbol[symbol];
@@ -146,6 +164,7 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
     resources.shared_bytes = shared_bytes(figures, kernel);
     resources.spills = spills_with_callees(figures, kernel, callees);
     resources.barriers = kernel->barriers;
+    resources.uses_dynamic_shared = uses_dynamic_shared(figures, kernel, callees);
     return resources;
 }
 

@@ -17,6 +17,7 @@
 enum {
     ATTRIBUTE_FRAME_SIZE = 0x11,
     ATTRIBUTE_MIN_STACK_SIZE = 0x12,
+    ATTRIBUTE_CRS_STACK_SIZE = 0x1e,
     ATTRIBUTE_REGCOUNT = 0x2f,
     ATTRIBUTE_CUDA_API_VERSION = 0x37,
     ATTRIBUTE_NUM_BARRIERS = 0x4c,
@@ -148,6 +149,9 @@ bool lbi_cubin_functions_add(struct functions *functions, size_t symbol,
     case ATTRIBUTE_CUDA_API_VERSION:
         function->version = record_word(record, 0);
         return true;
+    case ATTRIBUTE_CRS_STACK_SIZE:
+        function->return_stack_bytes = record_word(record, 0);
+        return true;
     case ATTRIBUTE_NUM_BARRIERS:
         if (record->payload.length > 0)
             return lbi_cubin_record_fail(functions->elf, record, "has a list for a count");
@@ -211,6 +215,9 @@ static bool read_relocations(struct functions *functions, size_t section, struct
         const Elf64_Sym symbol = lbi_symbols_get(functions->symbols, index);
         if (is_unplaced_shared(functions, function, &symbol))
             function->uses_unplaced_shared = true;
+        if ((symbol.st_other & SYMBOL_IS_SHARED) && symbol.st_shndx == SHN_UNDEF &&
+            symbol.st_size == 0)
+            function->names_dynamic_shared = true;
     }
     return true;
 }
@@ -222,9 +229,11 @@ static void read_shared_header(struct functions *functions, size_t section)
     if (header->sh_type != SHT_NOBITS && header->sh_type != SECTION_CUDA_SHARED)
         return;
     const size_t owner = owner_of(functions, header->sh_info);
-    if (owner != STN_UNDEF &&
-        slice_starts(lbi_object_section_name(functions->elf, section), ".nv.shared."))
-        functions->by_symbol[owner].shared_bytes = header->sh_size;
+    if (owner == STN_UNDEF ||
+        !slice_starts(lbi_object_section_name(functions->elf, section), ".nv.shared."))
+        return;
+    functions->by_symbol[owner].has_shared_section = true;
+    functions->by_symbol[owner].shared_bytes = header->sh_size;
 }
 
 static bool read_contents(struct functions *functions, size_t section)

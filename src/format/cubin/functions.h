@@ -20,6 +20,9 @@ struct function {
     uint32_t registers, frame_bytes, stack_bytes;
     uint32_t inner_frame_bytes; /* the largest frame among its inner functions */
     uint32_t barriers;
+    uint32_t return_stack_bytes; /* what a warp needs for its calls and branches, before sm_70 */
+    bool has_shared_section;
+    bool names_dynamic_shared; /* known only until it is linked */
     uint64_t shared_bytes;     /* the size of its .nv.shared.NAME */
     bool uses_unplaced_shared; /* it names a shared variable that the linker has yet to place */
     uint32_t version;          /* of the ptxas that compiled it: 126 for 12.6, or 0 */

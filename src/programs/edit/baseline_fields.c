@@ -117,8 +117,9 @@ static const char *read_resources(const json_t *resources, struct measures *meas
         const char *name;
         uint32_t *figure;
         const char *fault;
-    } figures[] = {FIGURE(registers),   FIGURE(scalar_registers), FIGURE(shared_bytes),
-                   FIGURE(stack_bytes), FIGURE(spills),           FIGURE(launchable_threads)};
+    } figures[] = {FIGURE(registers),    FIGURE(scalar_registers), FIGURE(shared_bytes),
+                   FIGURE(stack_bytes),  FIGURE(spills),           FIGURE(launchable_threads),
+                   FIGURE(scalar_spills)};
 #undef FIGURE
 
     if (!resources)
@@ -126,7 +127,9 @@ static const char *read_resources(const json_t *resources, struct measures *meas
     if (json_is_null(resources))
         return NULL;
     measures->is_compiled = true;
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+    /* 0.2.0 wrote all but the last. */
+    measures->is_from_0_2 = !json_object_get(resources, "scalar_spills");
+    for (size_t i = 0; i < COUNT_OF(figures) - (measures->is_from_0_2 ? 1 : 0); i++) {
         const json_t *value = json_object_get(resources, figures[i].name);
         if (is_count(value))
             *figures[i].figure = (uint32_t)json_integer_value(value);
@@ -140,6 +143,7 @@ static const char *read_occupancy(const json_t *occupancy, struct measures *meas
 {
     const json_t *threads = json_object_get(occupancy, "threads");
     const json_t *waves = json_object_get(occupancy, "waves");
+    const json_t *percent = json_object_get(occupancy, "percent");
     const json_t *max_waves = json_object_get(occupancy, "max_waves");
 
     if (json_is_null(occupancy))
@@ -147,10 +151,14 @@ static const char *read_occupancy(const json_t *occupancy, struct measures *meas
     if (!is_count(threads) || !is_count(waves) || !is_count(max_waves))
         return "needs null for \"occupancy\", or its \"threads\", \"waves\" and \"max_waves\"";
     measures->threads = (uint32_t)json_integer_value(threads);
-    measures->waves = (uint32_t)json_integer_value(waves);
-    measures->max_waves = (uint32_t)json_integer_value(max_waves);
-    if (measures->max_waves == 0 || measures->waves > measures->max_waves)
+    const json_int_t used = json_integer_value(waves);
+    const json_int_t slots = json_integer_value(max_waves);
+    if (slots == 0 || used > slots ||
+        (percent && (!is_count(percent) || json_integer_value(percent) > 100)))
         return "has an \"occupancy\" that is not between 0 and 100%";
+    /* 0.2.0 wrote no "percent". */
+    measures->percent =
+        (uint32_t)(percent ? json_integer_value(percent) : (200 * used + slots) / (2 * slots));
     return NULL;
 }
 

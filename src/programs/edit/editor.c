@@ -19,7 +19,7 @@ struct editor {
     struct gate gate;
     const char *current_file;
     bool check, audit, list, has_baseline, asks_for_edits; /* an audit is also a check */
-    uint64_t modules, kernels, compiled, edits;
+    uint64_t modules, kernels, compiled, ruled, edits;
     char stdout_buffer[64 << 10]; /* a library lists megabytes */
 };
 
@@ -104,14 +104,15 @@ static void say_what_was_confirmed(const struct editor *editor)
     const struct gate_counts *counts = &editor->gate.counts;
 
     begin_last_word(editor);
-    if (editor->audit)
-        (void)fprintf(stderr, "%" PRIu64 " kernel%s audited (%" PRIu64 " compiled), %s",
-                      editor->kernels, plural(editor->kernels), editor->compiled,
-                      editor->asks_for_edits ? "no rule broken" : "but no rules were given");
+    if (editor->ruled > 0 && editor->audit)
+        (void)fprintf(stderr,
+                      "%" PRIu64 " kernel%s audited (%" PRIu64 " compiled, %" PRIu64
+                      " with rules), no rule broken%s",
+                      editor->kernels, plural(editor->kernels), editor->compiled, editor->ruled,
+                      editor->has_baseline ? "; " : "");
     if (editor->has_baseline) {
-        (void)fprintf(stderr, "%s%zu kernel%s (%zu compiled) no worse than the baseline",
-                      editor->audit ? "; " : "", counts->paired, plural(counts->paired),
-                      counts->compiled);
+        (void)fprintf(stderr, "%zu kernel%s (%zu compiled) no worse than the baseline",
+                      counts->paired, plural(counts->paired), counts->compiled);
         say_count(counts->implied, "compared only in part");
         say_count(counts->improved, "improved");
         say_count(counts->added, "new and not compared");
@@ -132,6 +133,8 @@ static unsigned library_flags(const struct editor *editor)
 
     if (editor->check || has(editor, OPTION_VERBOSE))
         flags |= LB_REPORT_EDITS;
+    if (editor->check)
+        flags |= LB_CHECK;
     if (arguments_count(&editor->arguments, OPERAND) == 1)
         flags |= LB_ONLY_INPUT;
     return flags;
@@ -163,6 +166,7 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
         status = exit_worse(status, exit_status_of(outcome));
         editor->modules += job.result.modules;
         editor->kernels += job.result.kernels;
+        editor->ruled += job.result.ruled;
         editor->edits += job.result.edits;
     }
     report_progress_clear(&editor->reporter);
@@ -175,7 +179,7 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
 }
 
 /* After every input has been read. */
-static enum exit_status judge_gates(struct editor *editor)
+static enum exit_status judge_gates(struct editor *editor, enum exit_status so_far)
 {
     const bool is_gate = editor->audit || editor->has_baseline;
 
@@ -184,7 +188,15 @@ static enum exit_status judge_gates(struct editor *editor)
                "no kernel was seen, so nothing is confirmed");
         return EXIT_FINDING;
     }
-    return editor->has_baseline ? gate_judge(&editor->gate) : EXIT_CLEAN;
+    if (editor->has_baseline)
+        return gate_judge(&editor->gate);
+    if (!editor->audit || editor->ruled > 0 || so_far != EXIT_CLEAN)
+        return EXIT_CLEAN;
+    report(&editor->reporter, LB_ERROR, "unchecked", NULL, "nothing was checked: %s",
+           editor->asks_for_edits
+               ? "no bound, budget or launch of the rules applies to any kernel"
+               : "an audit needs --rules or --baseline; --check finds problems without them");
+    return EXIT_FINDING;
 }
 
 /* Turns the status of the files into that of the run, and has the last word. */
@@ -241,7 +253,7 @@ static enum exit_status run(struct editor *editor)
         editor->listing.table.ctx = ctx;
         status = process_files(editor, rules);
         if (status != EXIT_TROUBLE)
-            status = exit_worse(status, judge_gates(editor));
+            status = exit_worse(status, judge_gates(editor, status));
         status = conclude(editor, status);
     }
     gate_close(&editor->gate);

@@ -231,7 +231,7 @@ static enum exit_status judge_pair(struct gate *gate, const struct snapshot *now
     enum exit_status status = EXIT_CLEAN;
     struct changes changes;
 
-    measures_compare(&now->partner->measures, &now->measures, &changes);
+    snapshots_compare(now->partner, now, &changes);
     if (changes_include(&changes, CHANGE_WORSE)) {
         kernel_report(gate, LB_ERROR, "regression", now, "is worse than the baseline: %s",
                       join_changes(&changes, CHANGE_WORSE).text);

@@ -71,7 +71,7 @@ static size_t count_changes(const struct entry *saved, const struct entry *now)
 {
     struct changes changes;
 
-    measures_compare(&saved->kernel->measures, &now->kernel->measures, &changes);
+    snapshots_compare(saved->kernel, now->kernel, &changes);
     return changes.count;
 }
 
@@ -79,7 +79,7 @@ static bool would_pass(const struct entry *saved, const struct entry *now)
 {
     struct changes changes;
 
-    measures_compare(&saved->kernel->measures, &now->kernel->measures, &changes);
+    snapshots_compare(saved->kernel, now->kernel, &changes);
     return !changes_include(&changes, CHANGE_WORSE) && !changes_include(&changes, CHANGE_UNKNOWN);
 }
 

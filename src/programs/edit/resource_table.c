@@ -21,6 +21,7 @@ enum column {
     REGISTERS,
     SCALAR_REGISTERS,
     SPILLS,
+    SCALAR_SPILLS,
     STACK,
     SHARED,
     LAUNCHABLE,
@@ -49,6 +50,7 @@ static const struct {
     [REGISTERS] = {"REGS", "VGPR", 0, true},
     [SCALAR_REGISTERS] = {NULL, "SGPR", 0, true},
     [SPILLS] = {"SPILLS", "SPILLS", 0, true},
+    [SCALAR_SPILLS] = {NULL, "SSPILL", 0, true},
     [STACK] = {"STACK", "STACK", 0, true},
     [SHARED] = {"SHARED", "LDS", 5, true},
     [LAUNCHABLE] = {"MAX", "MAX", 4, true},
@@ -200,6 +202,8 @@ static uint32_t figure_of(const struct row *row, enum column column)
         return row->figures.scalar_registers;
     case SPILLS:
         return row->figures.spills;
+    case SCALAR_SPILLS:
+        return row->figures.scalar_spills;
     case STACK:
         return row->figures.stack_bytes;
     case SHARED:
@@ -223,7 +227,7 @@ static void add_cell(const struct resource_table *table, const struct row *row, 
         columns_add(table->columns, text_of(table, row, column));
     if (row->figures.cannot_launch && (marks_row || column == LAUNCHABLE))
         columns_colour(table->columns, LB_ERROR);
-    else if (row->spills && (marks_row || column == SPILLS))
+    else if (row->spills && (marks_row || column == SPILLS || column == SCALAR_SPILLS))
         columns_colour(table->columns, LB_WARNING);
 }
 
@@ -324,6 +328,11 @@ static bool continues_module(const struct resource_table *table, const struct lb
            is_same_text(module->arch, lb_kernel_arch(kernel));
 }
 
+static bool is_some(uint32_t figure)
+{
+    return figure != LB_NOT_RECORDED && figure > 0;
+}
+
 static struct row read_row(struct resource_table *table, const struct lb_kernel *kernel,
                            const char *name)
 {
@@ -333,6 +342,7 @@ static struct row read_row(struct resource_table *table, const struct lb_kernel 
                                   .shared_bytes = LB_NOT_RECORDED,
                                   .stack_bytes = LB_NOT_RECORDED,
                                   .spills = LB_NOT_RECORDED,
+                                  .scalar_spills = LB_NOT_RECORDED,
                                   .launchable_threads = LB_NOT_RECORDED},
                       .occupancy = {.size = sizeof row.occupancy,
                                     .threads = LB_NOT_RECORDED,
@@ -347,7 +357,9 @@ static struct row read_row(struct resource_table *table, const struct lb_kernel 
     /* Where these fail, the dashes stay. */
     row.is_compiled = lb_kernel_figures(kernel, table->stage, &row.figures) == LB_OK;
     (void)lb_kernel_occupancy(kernel, table->stage, &row.occupancy);
-    row.spills = row.figures.spills != LB_NOT_RECORDED && row.figures.spills > 0;
+    /* Where the spills of callees are not known, the kernel's own still are. */
+    row.spills = is_some(row.figures.spills) || is_some(row.figures.noted_spills) ||
+                 is_some(row.figures.noted_scalar_spills);
     return row;
 }
 

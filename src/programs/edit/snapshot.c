@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/diag.h"
+#include "base/slice.h"
 #include "programs/edit/bound_text.h"
 
 struct measures measures_none(void)
@@ -16,8 +17,22 @@ struct measures measures_none(void)
                              .spills = LB_NOT_RECORDED,
                              .launchable_threads = LB_NOT_RECORDED,
                              .threads = LB_NOT_RECORDED,
-                             .waves = LB_NOT_RECORDED,
-                             .max_waves = LB_NOT_RECORDED};
+                             .scalar_spills = LB_NOT_RECORDED,
+                             .percent = LB_NOT_RECORDED};
+}
+
+static struct noted noted_of(const struct lb_kernel *kernel, const struct lb_figures *figures,
+                             const struct lb_occupancy *occupancy)
+{
+    struct noted noted = {.use = {.size = sizeof noted.use}, .spills = figures->noted_spills};
+
+    /* For the wave size and the mode. Without those there is no occupancy to compare. */
+    (void)lb_kernel_resources(kernel, LB_BEFORE, &noted.use);
+    noted.use.threads = occupancy->threads;
+    noted.use.shared_bytes = occupancy->shared_bytes;
+    noted.use.registers = figures->noted_registers;
+    noted.use.scalar_registers = figures->noted_scalar_registers;
+    return noted;
 }
 
 struct measures measures_of(const struct lb_kernel *kernel)
@@ -38,23 +53,35 @@ struct measures measures_of(const struct lb_kernel *kernel)
     measures.shared_bytes = figures.shared_bytes;
     measures.stack_bytes = figures.stack_bytes;
     measures.spills = figures.spills;
+    measures.scalar_spills = figures.scalar_spills;
     measures.launchable_threads = figures.launchable_threads;
     if (lb_kernel_occupancy(kernel, LB_BEFORE, &occupancy) == LB_OK) {
         measures.threads = occupancy.threads;
-        measures.waves = occupancy.waves;
-        measures.max_waves = occupancy.max_waves;
+        measures.percent = occupancy.percent;
     }
+    if (strcmp(lb_kernel_format(kernel), "cubin") != 0)
+        measures.noted = noted_of(kernel, &figures, &occupancy);
     return measures;
 }
 
-bool measures_are_equal(const struct measures *a, const struct measures *b)
+static bool is_counted_otherwise(const struct measures *saved, const struct measures *now)
 {
-    return memcmp(a->bounds, b->bounds, sizeof a->bounds) == 0 &&
-           a->is_compiled == b->is_compiled && a->registers == b->registers &&
-           a->scalar_registers == b->scalar_registers && a->shared_bytes == b->shared_bytes &&
-           a->stack_bytes == b->stack_bytes && a->spills == b->spills &&
-           a->launchable_threads == b->launchable_threads && a->threads == b->threads &&
-           a->waves == b->waves && a->max_waves == b->max_waves;
+    return saved->is_from_0_2 && now->noted.use.size > 0;
+}
+
+bool measures_are_equal(const struct measures *saved, const struct measures *now)
+{
+    if (memcmp(saved->bounds, now->bounds, sizeof saved->bounds) != 0 ||
+        saved->is_compiled != now->is_compiled || saved->shared_bytes != now->shared_bytes ||
+        saved->stack_bytes != now->stack_bytes || saved->threads != now->threads)
+        return false;
+    if (is_counted_otherwise(saved, now))
+        return saved->registers == now->noted.use.registers &&
+               saved->scalar_registers == now->noted.use.scalar_registers &&
+               saved->spills == now->noted.spills;
+    return saved->registers == now->registers && saved->scalar_registers == now->scalar_registers &&
+           saved->spills == now->spills && saved->scalar_spills == now->scalar_spills &&
+           saved->launchable_threads == now->launchable_threads && saved->percent == now->percent;
 }
 
 PRINTF_LIKE(3, 4)
@@ -144,12 +171,6 @@ static void compare_spills(const struct measures *saved, const struct measures *
         compare_figure("spills", before, after, CHANGE_WORSE, changes);
 }
 
-static uint32_t percent_of(const struct measures *measures)
-{
-    return (uint32_t)(((uint64_t)measures->waves * 100 + measures->max_waves / 2) /
-                      measures->max_waves);
-}
-
 static bool needs_no_more(const struct measures *saved, const struct measures *now)
 {
     /* A cubin has no scalar registers on either side. */
@@ -177,28 +198,27 @@ static void add_other_block(const struct measures *saved, const struct measures 
 static void compare_occupancy(const struct measures *saved, const struct measures *now,
                               bool has_same_bounds, struct changes *changes)
 {
-    if (saved->waves == LB_NOT_RECORDED)
+    if (saved->percent == LB_NOT_RECORDED)
         return;
     if (has_same_bounds && saved->threads != now->threads) {
         add_other_block(saved, now, changes);
         return;
     }
-    if (now->waves == LB_NOT_RECORDED) {
+    if (now->percent == LB_NOT_RECORDED) {
         /* A lost bound explains it, and fails by itself. */
         if (!changes_include(changes, CHANGE_WORSE))
             add_other_block(saved, now, changes);
         return;
     }
-    const uint64_t before = (uint64_t)saved->waves * now->max_waves;
-    const uint64_t after = (uint64_t)now->waves * saved->max_waves;
-    if (after != before)
-        add(changes, after < before ? CHANGE_WORSE : CHANGE_BETTER,
-            "occupancy %s from %" PRIu32 "%% to %" PRIu32 "%%", after < before ? "fell" : "rose",
-            percent_of(saved), percent_of(now));
+    const bool fell = now->percent < saved->percent;
+    if (now->percent != saved->percent)
+        add(changes, fell ? CHANGE_WORSE : CHANGE_BETTER,
+            "occupancy %s from %" PRIu32 "%% to %" PRIu32 "%%", fell ? "fell" : "rose",
+            saved->percent, now->percent);
 }
 
-void measures_compare(const struct measures *saved, const struct measures *now,
-                      struct changes *changes)
+static void compare(const struct measures *saved, const struct measures *now,
+                    struct changes *changes)
 {
     changes->count = 0;
     for (enum lb_key key = LB_MAX_THREADS; is_snapshot_key(key); key++)
@@ -206,8 +226,57 @@ void measures_compare(const struct measures *saved, const struct measures *now,
     const bool has_same_bounds = changes->count == 0;
 
     compare_spills(saved, now, changes);
+    /* These go to VGPRs, so the stack cannot stand in for them. */
+    compare_figure("scalar_spills", saved->scalar_spills, now->scalar_spills, CHANGE_WORSE,
+                   changes);
     compare_figure("stack_bytes", saved->stack_bytes, now->stack_bytes, CHANGE_WORSE, changes);
     compare_figure("launchable_threads", saved->launchable_threads, now->launchable_threads,
                    CHANGE_BETTER, changes);
     compare_occupancy(saved, now, has_same_bounds, changes);
+}
+
+static uint32_t percent_with(const char *arch, struct lb_resources use)
+{
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    if (use.scalar_registers == LB_NOT_RECORDED)
+        use.scalar_registers = 0;
+    return lb_occupancy_compute(arch, &use, &occupancy) == LB_OK ? occupancy.percent
+                                                                 : LB_NOT_RECORDED;
+}
+
+/* 0.2.0 took AMDGPU registers and spills from the metadata alone, and counted waves that no whole
+ * group fills. So the input is held to its own metadata, and the occupancy of both is worked out
+ * anew, for the input's launch. */
+static void count_alike(const char *arch, struct measures *saved, struct measures *now)
+{
+    const struct lb_resources noted = now->noted.use;
+
+    if (now->registers != noted.registers && has_not_grown(saved->registers, noted.registers))
+        saved->launchable_threads = LB_NOT_RECORDED;
+    now->registers = noted.registers;
+    now->scalar_registers = noted.scalar_registers;
+    now->spills = now->noted.spills;
+    if (saved->percent == LB_NOT_RECORDED || now->percent == LB_NOT_RECORDED)
+        return;
+
+    struct lb_resources before = noted;
+    const uint64_t dynamic_shared = noted.shared_bytes - now->shared_bytes;
+    before.threads = saved->threads;
+    before.registers = saved->registers;
+    before.scalar_registers = saved->scalar_registers;
+    before.shared_bytes = (uint32_t)smaller(saved->shared_bytes + dynamic_shared, UINT32_MAX);
+    saved->percent = percent_with(arch, before);
+    now->percent = percent_with(arch, noted);
+}
+
+void snapshots_compare(const struct snapshot *saved, const struct snapshot *now,
+                       struct changes *changes)
+{
+    struct measures before = saved->measures;
+    struct measures after = now->measures;
+
+    if (is_counted_otherwise(&before, &after))
+        count_alike(now->arch, &before, &after);
+    compare(&before, &after, changes);
 }

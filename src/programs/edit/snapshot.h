@@ -14,12 +14,21 @@ struct stated_bound {
     uint32_t value[3];
 };
 
+/* An AMDGPU kernel as its metadata alone has it, which is all that 0.2.0 read. */
+struct noted {
+    struct lb_resources use; /* at the block that the occupancy is for */
+    uint32_t spills;
+};
+
 /* Each number may be LB_NOT_RECORDED, and all are unless the kernel is compiled. */
 struct measures {
     struct stated_bound bounds[MOST_KEYS];
     bool is_compiled;
-    uint32_t registers, scalar_registers, shared_bytes, stack_bytes, spills, launchable_threads;
-    uint32_t threads, waves, max_waves; /* the occupancy, and the block that it is for */
+    bool is_from_0_2; /* saved only */
+    uint32_t registers, scalar_registers, shared_bytes, stack_bytes, spills, scalar_spills,
+        launchable_threads;
+    uint32_t threads, percent; /* the occupancy, and the block that it is for */
+    struct noted noted;        /* of the input only; all zero unless it is AMDGPU code */
 };
 
 struct snapshot {
@@ -44,14 +53,15 @@ struct change {
 
 struct changes {
     size_t count;
-    struct change list[MOST_KEYS + 4]; /* and spills, stack, launchable threads and occupancy */
+    struct change
+        list[MOST_KEYS + 5]; /* and two kinds of spills, stack, launchable threads and occupancy */
 };
 
 struct measures measures_none(void);
 struct measures measures_of(const struct lb_kernel *kernel);
-bool measures_are_equal(const struct measures *a, const struct measures *b);
-void measures_compare(const struct measures *saved, const struct measures *now,
-                      struct changes *changes);
+bool measures_are_equal(const struct measures *saved, const struct measures *now);
+void snapshots_compare(const struct snapshot *saved, const struct snapshot *now,
+                       struct changes *changes);
 bool changes_include(const struct changes *changes, enum change_kind kind);
 
 static inline bool is_snapshot_key(enum lb_key key)
