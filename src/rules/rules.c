@@ -11,6 +11,12 @@ struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
     struct lb_rules *rules = ctx ? calloc(1, sizeof *rules) : NULL;
     if (!rules)
         return NULL;
+    rules->linkage = malloc(sizeof *rules->linkage);
+    if (!rules->linkage) {
+        free(rules);
+        return NULL;
+    }
+    *rules->linkage = linkage_new(ctx);
     rules->ctx = rules->strings.ctx = rules->signatures.ctx = ctx;
     rules->selections = rules->arches = rules->ir_sources = buf_new(ctx);
     rules->list = rules->settings = rules->launches = buf_new(ctx);
@@ -40,6 +46,8 @@ void lb_rules_free(struct lb_rules *rules)
     lbi_index_free(&rules->selection_index);
     lbi_table_free(&rules->signatures);
     lbi_arena_free(&rules->strings);
+    linkage_free(rules->linkage);
+    free(rules->linkage);
     free(rules);
 }
 

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "model/arch.h"
 #include "model/launch.h"
+#include "model/linkage.h"
 #include "model/setting.h"
 #include "rules/hints.h"
 #include "rules/index.h"
@@ -88,6 +89,7 @@ struct lb_rules {
     struct buf ir_sources; /* struct ir_source */
 
     struct rule_usage finished_runs; /* for lb_rules_report_unused */
+    struct linkage *linkage;         /* the one thing that a run adds to as it goes */
 };
 
 static inline const struct setting *settings_in(const struct buf *settings,

@@ -344,6 +344,39 @@ class DynamicSharedMemory(Figures):
             self.assertEqual(self.users("amdgpu-note-patch", "k"), {"argument"}, form)
 
 
+class SeparateCompilation(Figures):
+    def cubin(self, name, text, *options, arch="sm_90"):
+        self.write(name + ".ptx", HEADER + text)
+        self.run_program("ptxas", "-c", "-arch=" + arch, *options, name + ".ptx", "-o", name + ".cubin")
+        return name + ".cubin"
+
+    def hungry(self, values, **target):
+        moves = [f"{kind}.volatile.global.u32 {operands};" for kind, form in (("ld", "%r{0}, [%p+{1}]"), ("st", "[%p+{1}], %r{0}"))
+                 for operands in (form.format(n, 4 * n) for n in range(values))]
+        return self.cubin("hungry", f".visible .func hungry() {{ .reg .b32 %r<{values}>; .reg .b64 %p; mov.u64 %p, %clock64;\n" +
+                          "\n".join(moves) + "\nret; }\n", **target)
+
+    def test_a_callee_above_the_cap_of_its_kernel_is_found_as_nvlink_finds_it(self):
+        middle = self.cubin("middle", ".extern .func hungry();\n.visible .func middle() { call hungry; call middle; ret; }\n")
+        verdicts = set()
+        for values in 40, 70, 140:
+            hungry = self.hungry(values)
+            for bound, options in (".maxntid 1024", []), (".maxntid 256\n.minnctapersm 2", []), ("", ["-maxrregcount=48"]), ("", []):
+                top = self.cubin("top", ".extern .func middle();\n" + ptx(bound, header="", body="call middle; ret;"), *options)
+                linked = self.run_program("nvlink", "-arch=sm_90", top, middle, hungry, "-o", "out", status=None)
+                theirs = re.findall(r"max regcount of (\d+) .* regcount of (\d+)", linked.err)[:1]
+                verdicts.add(linked.status == 0)
+                for files in (top, middle, hungry), (hungry, top, middle), (middle, hungry, top):
+                    ours = self.fix("--check", "-Wextern-callee", *files).err
+                    self.assertEqual(re.findall(r"'k' is capped at (\d+) .* 'hungry', which uses (\d+)", ours), theirs, (values, bound))
+        self.assertEqual(verdicts, {True, False})
+
+    def test_code_for_another_gpu_is_not_its_callee(self):
+        top = self.cubin("top", ".extern .func hungry();\n" + ptx(".maxntid 1024", header="", body="call hungry; ret;"))
+        self.fix("--check", "-Wall", top, self.hungry(140), ids=["extern-callee"])
+        self.fix("--check", "-Wall", top, self.hungry(140, arch="sm_100"), ids=[])
+
+
 class LaunchableThreads(Figures):
     def test_nvidia(self):
         """One cubin is given every count of registers, and then each architecture in turn."""

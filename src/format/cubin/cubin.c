@@ -16,9 +16,10 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "format/cubin/figures.h"
+#include "format/cubin/links.h"
 #include "format/elf/field.h"
 #include "format/elf/notes.h"
+#include "policy/extern_callee.h"
 
 #define KERNEL_INFO_PREFIX ".nv.info."
 
@@ -50,6 +51,7 @@ struct cubin {
     struct module module;
     struct table info_sections; /* a kernel's name -> the index of its .nv.info.NAME */
     struct figures figures;
+    struct links links;
     uint32_t register_option;
 };
 
@@ -242,7 +244,8 @@ static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
     }
     kernel.resources = lbi_cubin_figures_of(&cubin->figures, symbol);
     kernel.resources.register_option = cubin->register_option;
-    return lbi_run_decide(cubin->run, &kernel);
+    return lbi_run_decide(cubin->run, &kernel) &&
+           lbi_cubin_links_add_kernel(&cubin->links, symbol, &kernel);
 }
 
 static bool index_info_sections(struct cubin *cubin)
@@ -279,6 +282,10 @@ static bool read_kernels(struct cubin *cubin)
         return false;
     if (!lbi_cubin_figures_read(&cubin->figures, &cubin->elf, &symbols, cubin->module.target.sm))
         return false;
+    if (!cubin_is_linked(&cubin->elf) && lbi_extern_callee_is_wanted(cubin->run->ctx)) {
+        if (!lbi_cubin_links_open(&cubin->links, cubin->run->rules->linkage, &cubin->figures))
+            return false;
+    }
     for (size_t i = 0; i < symbols.count; i++) {
         const Elf64_Sym symbol = lbi_symbols_get(&symbols, i);
         if (!cubin_symbol_is_kernel(&symbol))
@@ -319,6 +326,7 @@ bool lbi_cubin_inspect(struct run *run, struct module module, struct slice image
 
     if (ok)
         ok = inspect(&cubin);
+    lbi_cubin_links_free(&cubin.links);
     lbi_cubin_figures_free(&cubin.figures);
     lbi_table_free(&cubin.info_sections);
     lbi_object_close(&cubin.elf);
