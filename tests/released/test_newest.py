@@ -123,6 +123,8 @@ class Library(Case):
 
     def test_abidiff_finds_only_additions(self):
         """Types that only an inner header defines are opaque to clients, and may change."""
+        # Without it abidiff compares no types, and passes in spite of --fail-no-debug-info.
+        self.assertTrue(b".debug_info" in (BUILD / LIBRARY).read_bytes(), "the library was built without -g")
         for name, tree in ("old", OLD), ("new", ROOT):
             (self.dir / name).mkdir()
             self.write(f"{name}/launchbounds.h", tree / "src/launchbounds.h")
