@@ -89,8 +89,8 @@ class Inputs(Case):
         self.assertIn("option of ptxas", self.patch("--maxrregcount", "64", "-", status=2).err)
 
     def test_a_target_without_limits_is_noted(self):
-        future = ptx(header=".version 9.9\n.target sm_107a\n")
-        self.assertIn("the limits of sm_107a are not known", self.fix("--check", "-", input=future).err)
+        future = ptx(header=".version 9.9\n.target sm_199a\n")
+        self.assertIn("the limits of sm_199a are not known", self.fix("--check", "-", input=future).err)
         self.assertIn(".maxntid 64", self.fix("--maxntid", "64", "-", input=future).out)
 
     def test_a_dropped_cluster_maximum_does_not_count_as_set(self):
