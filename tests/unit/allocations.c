@@ -124,10 +124,11 @@ static bool read_baseline(struct lb_ctx *ctx, const char *name, struct buf *resu
 static bool trace_to_rules(struct lb_ctx *ctx, const char *path, struct buf *result)
 {
     struct reporter reporter = {.program = "unit-tests", .stream = stderr, .quiet = true};
-    struct rules_writer writer = {
-        .reporter = &reporter, .path = "rules", .with_bounds = true, .text = *result};
     struct tally tally = tally_new(ctx);
     struct kernels kernels = {0};
+    struct rules_writer writer = {
+        .reporter = &reporter, .path = "rules", .kernels = &kernels, .with_bounds = true};
+    struct rules_text file = {0};
     bool ok = formats_read(&tally, &reporter, path, 1);
 
     if (ok)
@@ -135,8 +136,12 @@ static bool trace_to_rules(struct lb_ctx *ctx, const char *path, struct buf *res
     for (size_t i = 0; ok && i < kernels.count; i++)
         kernels.list[i].is_selected = true;
     if (ok)
-        ok = rules_writer_compose(&writer, &kernels);
-    *result = writer.text;
+        ok = rules_text_read(&file, ctx, &reporter, "rules", slice_of("")) &&
+             rules_writer_merge(&writer, &file) == EXIT_CLEAN;
+    if (ok)
+        rules_text_write(&file, "", result);
+    ok = ok && ctx_can_go_on(ctx);
+    rules_text_free(&file);
     kernels_free(&kernels);
     tally_free(&tally);
     return ok;
