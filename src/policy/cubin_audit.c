@@ -21,6 +21,9 @@ static uint32_t cap_under(const struct lb_kernel *kernel, uint32_t blocks, uint3
 {
     struct kernel_bounds bounds = kernel_bounds_at(kernel, LB_BEFORE);
 
+    /* ptxas gives -maxrregcount to a kernel with no bound of its own. */
+    if (registers == 0 && lbi_bounds_threads(bounds.of) == 0)
+        registers = kernel->resources.register_option;
     bounds.of[LB_MIN_BLOCKS] = blocks > 0 ? bound_count(blocks) : bound_none();
     bounds.of[LB_MAX_REGISTERS] = registers > 0 ? bound_count(registers) : bound_none();
     return lbi_ptxas_register_allowance(kernel->module->target.limits, bounds.of).cap;

@@ -10,8 +10,8 @@
 struct spill_words lbi_spills_describe(const struct analysis *analysis)
 {
     const struct resources *resources = &analysis->kernel->resources;
-    const uint32_t vector = recorded_or_zero(resources->spills);
-    const uint32_t scalar = recorded_or_zero(resources->scalar_spills);
+    const uint32_t vector = known_vector_spills(resources);
+    const uint32_t scalar = known_scalar_spills(resources);
     const char *unit = analysis->vendor->spill_unit;
     struct spill_words words;
 
@@ -95,7 +95,7 @@ static void advise_amd(const struct analysis *analysis, const struct amdgpu_limi
     const uint32_t most = lbi_fit_vgprs_for_waves(kernel, waves);
     const uint64_t allocated = round_up(kernel->resources.registers, gpu->vgpr_step);
 
-    if (recorded_or_zero(kernel->resources.spills) == 0)
+    if (known_vector_spills(&kernel->resources) == 0)
         lbi_diag_note(
             analysis->ctx, kernel->place,
             "a thread bound gives it no more SGPRs; it has to hold fewer uniform values at once");

@@ -6,11 +6,23 @@
 
 void lbi_spills_check(const struct analysis *analysis);
 
-/* Of both kinds. One that the file does not record adds nothing. */
+/* Where those of called functions are unknown, the kernel's own are the least that it has. */
+static inline uint32_t known_vector_spills(const struct resources *resources)
+{
+    return recorded_or_zero(resources->spills != LB_NOT_RECORDED ? resources->spills
+                                                                 : resources->noted_spills);
+}
+
+static inline uint32_t known_scalar_spills(const struct resources *resources)
+{
+    return recorded_or_zero(resources->scalar_spills != LB_NOT_RECORDED
+                                ? resources->scalar_spills
+                                : resources->noted_scalar_spills);
+}
+
 static inline uint64_t known_spills(const struct resources *resources)
 {
-    return (uint64_t)recorded_or_zero(resources->spills) +
-           recorded_or_zero(resources->scalar_spills);
+    return (uint64_t)known_vector_spills(resources) + known_scalar_spills(resources);
 }
 
 struct spill_words {

@@ -98,7 +98,7 @@ static bool spills_under_lower_cap(const struct lb_kernel *kernel, uint32_t wave
     const uint32_t next_cap = lbi_fit_vgprs_for_waves(kernel, waves + 1);
     const uint64_t cap = smaller(lbi_fit_vgprs_for_waves(kernel, waves), MOST_VGPRS);
 
-    return recorded_or_zero(resources->spills) > 0 && next_cap < cap &&
+    return recorded_or_zero(resources->noted_spills) > 0 && next_cap < cap &&
            resources->registers <= next_cap &&
            recorded_or_zero(resources->accumulator_registers) == 0;
 }

@@ -97,6 +97,13 @@ class Nvidia(Audits):
             result = self.fix("--audit", "--rules=r.yaml", "k.cubin", status=min(len(ids), 1))
             self.assertEqual(result.ids[:1], ids[:1])
 
+    def test_a_stripped_cap_leaves_that_of_the_option(self):
+        self.write("r.yaml", "rules: [{kernel: k, strip: [max_registers]}]")
+        for attribute, ids in ("", []), ("__maxnreg__(44)", ["max-registers"]):
+            self.write("k.cu", f'extern "C" __global__ void {attribute} k(int *p) {{ *p = 1; }}')
+            self.run_program("nvcc", "-arch=sm_90", "-maxrregcount=56", "-cubin", "k.cu")
+            self.fix("--audit", "--rules=r.yaml", "k.cubin", status=len(ids), ids=ids)
+
     def test_clamped_blocks_pass_and_ignored_ones_do_not(self):
         self.write("r.yaml", "rules: [{kernel: k, max_threads: 512, min_blocks: 9}]")
         self.write("k.cu", 'extern "C" __global__ void k(int *p) { *p = 1; }')
