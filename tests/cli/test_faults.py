@@ -120,7 +120,7 @@ class Sweep(FaultCase):
         clang = self.script("clang", f"exec cat '{CASES}/amdgpu/v5.o'")
         ir = 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @wide() { ret void }\n'
         write = ["-j1", "--threads", "1024", "--write-rules", "rules"]
-        self.sweep_all([Run("ptx-tune", ptx(), ["--ptxas", ptxas, *write], old_rules=rules),
+        self.sweep_all([Run("ptx-tune", ptx(), ["--ptxas", ptxas, "-k", "k", *write], old_rules=rules),
                         Run("amdgpu-tune", ir, ["--clang", clang, "--arch", "gfx90a", *write])])
 
 

@@ -253,7 +253,8 @@ class Launches(Modelled):
             rules = self.write("r.yaml", f"rules: [{{kernel: k, min_occupancy: {least}, launches: [{{threads: 256}}]}}]")
             return self.tune(HEADER + kernel("k", ".maxntid 1024", body=body), "--rules", rules, *more, **checks)
 
-        self.assertRegex(tuned("// wants 200", 25).out, r"(?s)\n! +256 +.maxntid 256 +200 .*\n\* +256 +.maxntid 256 .minnctapersm 2 ")
+        self.assertRegex(tuned("// wants 200", 25).out,
+                         r"(?s)\n! +256 +.maxntid 256 +200 .*\n\* +256 +.maxntid 256 .minnctapersm 2 ")
         self.assertIn("only a trial keeps 'k'", tuned("// wants 50", 60, status=1, ids=["over-budget"]).err)
         self.assertRegex(tuned("// wants 50", 60, "--goal", "occupancy").out, r"\n\* +256 +.maxntid 256 .minnctapersm 6 ")
 

@@ -55,7 +55,8 @@ class Tuner(Case):
 
         options = "-k", "mix", "--threads", "256", "--write-rules", "r.yaml", "mix.fatbin"
         build((80, "compute_80"), (86, "sm_86"))
-        self.assertIn("sm_86 would run code that was not compiled from the PTX", self.tune("--arch", "86", *options, status=2).err)
+        self.assertIn("sm_86 would run code that was not compiled from the PTX",
+                      self.tune("--arch", "86", *options, status=2).err)
         self.assertFalse((self.dir / "r.yaml").exists())
         codes = (80, "compute_80"), (80, "sm_86"), (86, "compute_86")
         build(*codes)
@@ -253,7 +254,8 @@ class AmdgpuTuner(Case):
                                 r"\* +256 +max_threads=256 +228 +0 +0 +2 .* 25%  VGPRs")
         self.assertIn("1 would use less scratch, 1 would lose occupancy", table)
         for options in ["--threads", "256"], ["--threads", "1024"]:
-            pruned, every = (self.tune(22, "--json", "-k", "tile", *options, *more, path).records("candidate") for more in ([], ["--all"]))
+            pruned, every = (self.tune(22, "--json", "-k", "tile", *options, *more, path).records("candidate")
+                             for more in ([], ["--all"]))
             self.assertEqual(marked(pruned), marked(every))
 
     @plain_build_only

@@ -273,8 +273,9 @@ static enum exit_status read_input(struct collector *collector, struct lb_rules 
     return exit_status_of(input_confirm(&tuner->input, status));
 }
 
-static bool find_known_launches(struct tuner *tuner, struct lb_ctx *ctx)
+static bool find_known_launches(const struct collector *collector, struct lb_ctx *ctx)
 {
+    struct tuner *tuner = collector->tuner;
     struct lb_rules *exact = NULL;
     const bool ok = options_select_exact(tuner, ctx, &exact);
 
@@ -285,7 +286,7 @@ static bool find_known_launches(struct tuner *tuner, struct lb_ctx *ctx)
             kernel->knows_launches = ok && lb_rules_selects(exact, kernel->symbol);
     }
     lb_rules_free(exact);
-    return ok;
+    return ok && !collector->has_error;
 }
 
 /* ---- Putting it in order ---- */
@@ -414,7 +415,7 @@ enum exit_status collect_kernels(struct tuner *tuner)
         report_no_memory(tuner->reporter);
     if (status == EXIT_CLEAN)
         status = read_input(&collector, rules);
-    if (status == EXIT_CLEAN && !find_known_launches(tuner, ctx))
+    if (status == EXIT_CLEAN && !find_known_launches(&collector, ctx))
         status = EXIT_TROUBLE;
     lb_rules_free(rules);
     lb_ctx_free(ctx);
