@@ -178,7 +178,8 @@ class Launches(Writers):
         self.assertEqual(self.limits("_Z1tILi1EfEvPKT0_"), [512])
 
     def test_an_edited_rule_stays_and_is_not_repeated(self):
-        for edit in ("count: 1", "count: 9"), ("    traced", "    max_spills: 0\n    traced"), ("0}\n", "0}\n      - {block: 8}\n"):
+        for edit in [("count: 1", "count: 9"), ("    traced", "    max_spills: 0\n    traced"),
+                     ("0}\n", "0}\n      - {block: 8}\n")]:
             self.write("r.yaml", "")
             edited = self.traced({"k(int)": 64}).replace(*edit)
             self.write("r.yaml", edited)
@@ -189,7 +190,8 @@ class Launches(Writers):
     def test_the_users_bounds_and_launches_decide(self):
         for name in "kernel: k", 'kernel: "*"', "symbol: _Z1ki":
             for keys, limit, ids in [("maxntid: 512", 512, ["no-rule"]), ("launches: [{block: 1024}]", 1024, []),
-                                     ("required_threads: 256", None, ["no-rule"]), ("if_unset: true, max_threads: 512", 512, ["no-rule"])]:
+                                     ("required_threads: 256", None, ["no-rule"]),
+                                     ("if_unset: true, max_threads: 512", 512, ["no-rule"])]:
                 self.write("r.yaml", f"rules:\n  - {{{name}, {keys}}}\n")
                 self.traced({"k(int)": 256}, "--bounds", ids=ids)
                 self.assertEqual(self.limits("_Z1ki"), [limit])
@@ -201,7 +203,7 @@ class Launches(Writers):
         self.assertEqual(self.limits("_Z1ki"), [512])
 
     def test_only_a_rules_file_is_written_to(self):
-        for old in "Name,BlkX\n", "\0\1", "name: ci\n":
+        for old in "Name,BlkX\n", "\0\1", "name: ci\n", "rules:\r  - {kernel: a, max_threads: 1}\r":
             self.write("r.yaml", old)
             self.assertEqual(self.traced({"k": 64}, status=2), old)
 
@@ -254,7 +256,8 @@ define amdgpu_kernel void @{}(ptr addrspace(1) %p) "target-cpu"="gfx90a" {{
         kind = chance.choice(["comment", "value", "key", "rule"]) if rule else "rule"
         if kind == "rule":
             keys = chance.choice([f"max_stack_bytes: {9000 + step}", "launches: [{block: 64}]"])
-            text += f'  # note {step}\n  - {{kernel: "{chance.choice(["a", "*::a", "a(int)"])}", arch: [sm_90, gfx90a, sm_{step + 200}], {keys}}}\n'
+            name = chance.choice(["a", "*::a", "a(int)"])
+            text += f'  # note {step}\n  - {{kernel: "{name}", arch: [sm_90, gfx90a, sm_{step + 200}], {keys}}}\n'
         elif kind == "comment":
             text = text.replace(rule, f"{rule[:-1]} # note {step}\n")
         else:

@@ -79,7 +79,7 @@ struct mark mark_read(struct slice line, const struct node *rule)
     struct slice digits = slice_from(words, words.length - tail);
     words.length -= tail;
     if (!slice_take_prefix(&digits, " [") || !lbi_text_digits(digits, 16, &checksum) ||
-        checksum != (uint32_t)(mark_sum_of_rule(rule) + hash_text(HASH_START, words)))
+        checksum != mark_sum_of_rule(rule) + hash_text(HASH_START, words))
         return none;
     return (struct mark){slice_head(words, slice_find(words, 0, ':')), words, true};
 }

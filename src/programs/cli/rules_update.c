@@ -6,6 +6,7 @@
 
 #include "base/limit.h"
 #include "base/stream.h"
+#include "base/text.h"
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
 #include "programs/cli/rules_upgrade.h"
@@ -50,6 +51,17 @@ static void old_file_free(struct old_file *old)
     free(old->made);
 }
 
+/* YAML has four more ways to end a line, and a splice of whole lines could lose a rule there. */
+static bool has_odd_line_end(struct slice text)
+{
+    for (size_t at = slice_find(text, 0, '\r'); at < text.length;
+         at = slice_find(text, at + 1, '\r'))
+        if (slice_at(text, at + 1) != '\n')
+            return true;
+    return lbi_text_contains(text, "\xC2\x85") || lbi_text_contains(text, "\xE2\x80\xA8") ||
+           lbi_text_contains(text, "\xE2\x80\xA9");
+}
+
 static bool parse(const struct rules_update *update, const struct buf *text,
                   struct rules_text *parsed)
 {
@@ -58,6 +70,11 @@ static bool parse(const struct rules_update *update, const struct buf *text,
                report_usage(update->reporter,
                             "'%s' cannot be read as rules, so it is left as it is; mend it, or "
                             "name another file",
+                            update->path);
+    if (has_odd_line_end(buf_slice(text)))
+        return report_usage(update->reporter,
+                            "cannot add to the rules in '%s', where a line ends with neither LF "
+                            "nor CR LF; convert its line ends, or name another file",
                             update->path);
     if (parsed->is_in_brackets)
         return report_usage(update->reporter,
