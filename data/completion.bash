@@ -49,11 +49,11 @@ _launchbounds_keys() {
 }
 
 _launchbounds_warnings() {
-    echo callees cluster-size cluster-target duplicate empty-rule extern-callee hash-mismatch ir-mismatch \
-        kept-tighter launch-bounds loosen max-registers min-blocks misplaced-directive no-kernels no-note \
-        old-directive partial-group read-only redundant-max register-file register-limit setmaxnreg \
-        short-size skipped-member spills stray-bytes unbounded unknown-arch unknown-directive \
-        unknown-value unreachable unreadable-name unused-rule zero-bound
+    echo arch-mismatch callees cluster-size cluster-target duplicate empty-rule extern-callee hash-mismatch \
+        ir-mismatch kept-tighter launch-bounds loosen max-registers min-blocks misplaced-directive \
+        no-kernels no-note old-directive partial-group read-only redundant-max register-file \
+        register-limit setmaxnreg short-size skipped-member spills stray-bytes unbounded unknown-arch \
+        unknown-directive unknown-value unreachable unreadable-name unused-rule waves-per-eu zero-bound
 }
 
 # _launchbounds_offer TYPED PREFIX WORDS: adds each of WORDS that, after PREFIX, continues TYPED.

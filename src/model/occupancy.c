@@ -82,8 +82,8 @@ static struct lb_occupancy amdgpu_occupancy(const struct amdgpu_limits *gpu,
     const uint64_t simds = gpu->simds / divisor;
     const uint64_t slots = gpu->waves * simds;
     const uint64_t group_waves = divide_up(use->threads, gpu->wave_size);
-    struct tightest groups = {slots / group_waves,
-                              slots % group_waves == 0 ? "waves" : "group size"};
+    const uint64_t most = slots / group_waves;
+    struct tightest groups = {most, most * group_waves < slots ? "group size" : "waves"};
 
     if (use->threads > MAX_BLOCK_THREADS)
         limit_to(&groups, 0, "group size");

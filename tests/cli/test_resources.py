@@ -80,7 +80,7 @@ class Listing(Objects):
         self.assertIn("1 spilling", lines[2])
 
     def test_a_kernel_that_cannot_launch_at_its_own_maximum_is_marked(self):
-        for vgprs, flat, reqd, count in (128, 1024, None, 0), (129, 1024, None, 1), (129, 768, None, 0), (129, 1024, [64, 1, 1], 0):
+        for vgprs, flat, reqd, count in (128, 1024, None, 0), (129, 1024, None, 1), (129, 768, None, 0), (129, 1024, [8] * 3, 0):
             table = self.patch("--list", "--resources", self.object(kernel(vgprs=vgprs, flat=flat, reqd=reqd))).out
             self.assertIn(f", {count} unable to launch", table)
 
@@ -279,7 +279,8 @@ class Audit(Objects):
     def test_an_audit_that_held_no_kernel_to_anything_fails(self):
         path = self.object(kernel())
         self.assertIn("needs --rules or --baseline", self.patch("--audit", path, status=1, ids=["unchecked"]).err)
-        for rules in "[]", "[{kernel: k, arch: sm_90, max_threads: 64}]", "[{kernel: other, traced: true, launches: [{threads: 64}]}]":
+        for rules in ("[]", "[{kernel: k, arch: sm_90, max_threads: 64}]",
+                      "[{kernel: other, traced: true, launches: [{threads: 64}]}]"):
             self.write("r.yaml", "rules: " + rules)
             for inputs in [path], [path, path]:
                 self.patch("--audit", "--rules=r.yaml", *inputs, status=1, ids=["unchecked"])

@@ -46,6 +46,21 @@ static void raise_to(uint32_t *most, uint32_t figure)
         *most = figure;
 }
 
+static uint64_t certain(uint32_t figure, uint32_t noted)
+{
+    if (figure != LB_NOT_RECORDED)
+        return figure;
+    return noted != LB_NOT_RECORDED ? noted : 0;
+}
+
+/* A budget counts both kinds together. */
+static uint32_t certain_spills(const struct lb_figures *figures)
+{
+    return (uint32_t)smaller(certain(figures->spills, figures->noted_spills) +
+                                 certain(figures->scalar_spills, figures->noted_scalar_spills),
+                             LB_NOT_RECORDED - 1);
+}
+
 static struct extremes extremes_of(const struct listed *listed)
 {
     struct extremes extremes = {.fewest_threads = MOST_THREADS};
@@ -54,7 +69,7 @@ static struct extremes extremes_of(const struct listed *listed)
         const struct lb_figures *figures = &listed->kernels[i].figures;
         if (!listed->kernels[i].has_figures)
             continue;
-        raise_to(&extremes.most_spills, figures->spills);
+        raise_to(&extremes.most_spills, certain_spills(figures));
         raise_to(&extremes.most_stack_bytes, figures->stack_bytes);
         if (figures->launchable_threads < extremes.fewest_threads)
             extremes.fewest_threads = figures->launchable_threads;

@@ -61,6 +61,11 @@ class StoredCubins(Figures):
             spills = self.figure(file, "spills")
             self.assertEqual(spills, {**dict.fromkeys(spills, 0), "caller": listed}, file)
 
+    def test_recursion_shows_before_sm_70(self):
+        sizes = self.figure("recursion-sm_60.cubin", "stack_bytes")
+        self.assertIsNone(sizes["recurses"])
+        self.assertGreaterEqual(sizes["calls"], 800 + 32)
+
     def test_an_old_ptxas_records_no_spills(self):
         self.assertEqual(set(self.figure("whole-12.4.cubin", "spills").values()), {None})
 
@@ -332,8 +337,10 @@ class DynamicSharedMemory(Figures):
 
     def test_code_objects(self):
         self.write("k.hip", '#define SHARED __attribute__((shared))\n#define KERNEL extern "C" __attribute__((global)) void\n'
-                   "#define ID __builtin_amdgcn_workitem_id_x()\n#define BARRIER __builtin_amdgcn_s_barrier()\n" + self.SOURCE + """
-            KERNEL both(float *p) { SHARED float own[25]; own[ID] = more[__builtin_amdgcn_workgroup_size_x()]; BARRIER; *p = own[7]; }""")
+                   "#define ID __builtin_amdgcn_workitem_id_x()\n#define BARRIER __builtin_amdgcn_s_barrier()\n" +
+                   self.SOURCE + """
+            KERNEL both(float *p) { SHARED float own[25]; own[ID] = more[__builtin_amdgcn_workgroup_size_x()];
+                                    BARRIER; *p = own[7]; }""")
         self.write("k.cl", "kernel void argument(local float *more) { *more = 1; } kernel void plain() {}")
         for form in "-S", "-c":
             for gpu in "gfx700", "gfx90a", "gfx1100":
@@ -351,7 +358,8 @@ class SeparateCompilation(Figures):
         return name + ".cubin"
 
     def hungry(self, values, **target):
-        moves = [f"{kind}.volatile.global.u32 {operands};" for kind, form in (("ld", "%r{0}, [%p+{1}]"), ("st", "[%p+{1}], %r{0}"))
+        moves = [f"{kind}.volatile.global.u32 {operands};"
+                 for kind, form in (("ld", "%r{0}, [%p+{1}]"), ("st", "[%p+{1}], %r{0}"))
                  for operands in (form.format(n, 4 * n) for n in range(values))]
         return self.cubin("hungry", f".visible .func hungry() {{ .reg .b32 %r<{values}>; .reg .b64 %p; mov.u64 %p, %clock64;\n" +
                           "\n".join(moves) + "\nret; }\n", **target)
@@ -361,14 +369,15 @@ class SeparateCompilation(Figures):
         verdicts = set()
         for values in 40, 70, 140:
             hungry = self.hungry(values)
-            for bound, options in (".maxntid 1024", []), (".maxntid 256\n.minnctapersm 2", []), ("", ["-maxrregcount=48"]), ("", []):
+            for bound, *options in [".maxntid 1024"], [".maxntid 256\n.minnctapersm 2"], ["", "-maxrregcount=48"], [""]:
                 top = self.cubin("top", ".extern .func middle();\n" + ptx(bound, header="", body="call middle; ret;"), *options)
                 linked = self.run_program("nvlink", "-arch=sm_90", top, middle, hungry, "-o", "out", status=None)
                 theirs = re.findall(r"max regcount of (\d+) .* regcount of (\d+)", linked.err)[:1]
                 verdicts.add(linked.status == 0)
                 for files in (top, middle, hungry), (hungry, top, middle), (middle, hungry, top):
                     ours = self.fix("--check", "-Wextern-callee", *files).err
-                    self.assertEqual(re.findall(r"'k' is capped at (\d+) .* 'hungry', which uses (\d+)", ours), theirs, (values, bound))
+                    self.assertEqual(re.findall(r"'k' is capped at (\d+) .* 'hungry', which uses (\d+)", ours), theirs,
+                                     (values, bound))
         self.assertEqual(verdicts, {True, False})
 
     def test_code_for_another_gpu_is_not_its_callee(self):

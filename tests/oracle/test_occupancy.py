@@ -14,8 +14,7 @@ UNJUDGED_SM = {107}
 
 
 class Resources(ctypes.Structure):
-    _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32)
-                                             for n in "threads registers shared barriers sgprs wave_size cu_mode".split()]
+    _fields_ = [("size", ctypes.c_size_t)] + [(n, ctypes.c_uint32) for n in "threads registers shared barriers".split()]
 
 
 class Occupancy(ctypes.Structure):

@@ -38,8 +38,8 @@ enum {
     OPERATION_ATOM_CAS = 0x18b,
     OPERATION_ATOMS = 0x18c,
     OPERATION_ATOMS_CAS = 0x18d,
-    OPERATION_SYNCS = 0x1a7,
-    OPERATION_LDGSTS = 0x1ae
+    OPERATION_LDGSTS = 0x1ae,
+    OPERATION_SYNCS_EXCH = 0x1b2 /* sets up the barrier of a bulk copy */
 };
 
 enum { STACK_POINTER = 1, ZERO_REGISTER = 255 };
@@ -122,7 +122,7 @@ bool lbi_cubin_code_may_address_shared(struct slice code)
         case OPERATION_LDSM:
         case OPERATION_STSM:
         case OPERATION_LDGSTS:
-        case OPERATION_SYNCS:
+        case OPERATION_SYNCS_EXCH:
             return true;
         default:
             break;
