@@ -7,7 +7,7 @@
 #include "base/limit.h"
 #include "base/sized.h"
 #include "process/detect.h"
-#include "run/module.h"
+#include "run/unread.h"
 
 struct walk {
     struct run run;
@@ -47,7 +47,7 @@ static void miss_code(const struct container *container, const char *where)
     struct walk *walk = container->user;
 
     walk->missed++;
-    lbi_module_report_missed_code(&walk->run, where);
+    lbi_unread_report_code(&walk->run, where);
 }
 
 static bool walk_container(struct walk *walk, const struct container_kind *kind, struct slice bytes,
@@ -278,7 +278,7 @@ static void process_whole(struct walk *walk, struct kind kind, struct slice byte
     if (process_bytes(walk, kind, &(struct member){.bytes = bytes}, &splice)) {
         if (kind.container)
             check_members(walk, kind);
-        lbi_module_check_all_was_read(&walk->run, walk->modules, walk->unread);
+        lbi_unread_check(&walk->run, walk->modules, walk->unread);
         if (!is_passed_over(walk))
             lbi_run_finish(&walk->run);
         lbi_splice_to_sink(&splice, bytes, sink);
@@ -317,7 +317,7 @@ static void process_input(struct walk *walk, struct stream *stream, struct sink 
     if (!check_arch_fits_vendor(run) || !lbi_detect_stream(stream, run->options.vendor, &kind))
         return;
     if (kind.unreadable && kind.unreadable->gpu_code) {
-        lbi_module_report_missed_code(run, kind.unreadable->gpu_code);
+        lbi_unread_report_code(run, kind.unreadable->gpu_code);
         check_only_missed(run);
         return;
     }

@@ -104,7 +104,7 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
         run->matcher.usage.saw_nvidia = true;
     else
         run->matcher.usage.saw_amd = true;
-    if (!lbi_module_check_arch(run, kernel))
+    if (!lbi_misses_check_arch(run, kernel))
         return false;
     const struct matches matches =
         lbi_rules_match(&run->matcher, kernel->names, arches_of(run, kernel->module));

@@ -1,9 +1,11 @@
 #include "run/misses.h"
 
-/* An audit must not pass a kernel that a rule may have missed. */
+#include "base/text.h"
+
+/* A gate must not pass a kernel that a rule may have missed. */
 static enum diag_level miss_level(const struct run *run)
 {
-    return run_is_audit(run) ? AS_ERROR : AS_WARNING;
+    return run_is_gate(run) ? AS_ERROR : AS_WARNING;
 }
 
 void lbi_misses_check_name(struct run *run, const struct lb_kernel *kernel)
@@ -21,6 +23,41 @@ void lbi_misses_check_name(struct run *run, const struct lb_kernel *kernel)
                     "cannot read the template arguments of '%s', so '%.200s' does not match it; "
                     "use its symbol, '%.500s', or leave the arguments out",
                     kernel_label(kernel), pattern->text, lb_kernel_symbol(kernel));
+}
+
+static bool may_be_for_vendor(const struct rule *rule, enum lb_vendor vendor)
+{
+    struct slice glob;
+
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
+        if (vendor == LB_AMD ? !arch_has_nvidia_prefix(glob) : !slice_starts(glob, "gfx"))
+            return true;
+    return false;
+}
+
+bool lbi_misses_check_arch(struct run *run, const struct lb_kernel *kernel)
+{
+    const struct module *module = kernel->module;
+    struct buf *found = &run->matcher.found;
+
+    if (module->arch[0] != '\0')
+        return true;
+    lbi_index_find(&run->rules->index, kernel->names, found);
+    for (size_t i = 0; i < BUF_COUNT(*found, size_t); i++) {
+        const struct rule *rule = rules_at(run->rules, BUF_ITEMS(*found, size_t)[i]);
+        if (!rule->arches || !may_be_for_vendor(rule, module->vendor) ||
+            !lbi_rule_matches(rule, kernel->names, NULL) ||
+            lbi_rule_matches(rule, kernel->names, module->arch))
+            continue;
+        lbi_diag_begin(run->ctx, AS_FATAL, DIAG_UNKNOWN_ARCH, kernel->place,
+                       "cannot tell whether a rule for %s applies to '%s': the input names no GPU",
+                       rule->arches, kernel_label(kernel));
+        lbi_diag_remedy(run->ctx, REMEDY_NAME_ARCH, module->vendor == LB_AMD ? "gfx90a" : "sm_90");
+        if (rule->place.file)
+            lbi_diag_note(run->ctx, rule->place, "the rule is here");
+        return diag_end_false(run->ctx);
+    }
+    return true;
 }
 
 static void report_missed_rule(struct run *run, const struct lb_kernel *kernel,

@@ -11,13 +11,6 @@ const struct nvidia_arch *
 lbi_module_choose_target(struct run *run, const struct nvidia_arch *target, struct lb_location at);
 /* For a module that names no GPU: gives it the one that the caller named, if there is just one. */
 void lbi_module_assume_arch(const struct lb_rules *rules, struct module *module);
-/* Fails if the kernel's module names no GPU, and the GPU decides whether a rule applies to it. */
-bool lbi_module_check_arch(struct run *run, const struct lb_kernel *kernel);
-/* For a host file whose GPU code cannot be read. `where` continues "its GPU code ". */
-void lbi_module_report_missed_code(struct run *run, const char *where);
-/* Fails an edit or a check that passed over what may hold kernels. `modules` were read, and
- * `unread` members were not. */
-void lbi_module_check_all_was_read(struct run *run, size_t modules, size_t unread);
 /* `what` names bytes that ptxas refuses and that mean nothing. */
 void lbi_module_drop_stray_bytes(struct run *run, struct lb_location at, const char *what);
 /* An AMDGPU kernel that no metadata describes. Returns whether that was reported. */

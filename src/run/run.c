@@ -55,23 +55,6 @@ void lbi_run_skip_member(struct run *run, const char *description)
                 "this member is %s, and is passed over", description);
 }
 
-/* Any rule may name a kernel in such a member, even a rule that has matched elsewhere: a plain name
- * stands for every overload and instantiation. Only the user can know that it does not. */
-static void audit_skipped_members(const struct run *run)
-{
-    const bool asks_anything = run->rules->list.length > 0 || lbi_rules_ask_for_edits(run->rules);
-
-    if (run->skipped_members == 0 || !asks_anything || !run->ctx->enabled[DIAG_SKIPPED_MEMBER])
-        return;
-    lbi_diag_begin(run->ctx, AS_ERROR, DIAG_UNCHECKED, run->file,
-                   "cannot check any kernel in the %" PRIu64 " member%s that could not be read",
-                   run->skipped_members, run->skipped_members == 1 ? "" : "s");
-    lbi_diag_note(run->ctx, run->file,
-                  "audit the output of the device link; or, if no rule is about what is in there, "
-                  "turn off the warning skipped-member");
-    lbi_diag_end(run->ctx);
-}
-
 static void warn_of_unrelated_ir(const struct run *run)
 {
     for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
@@ -91,10 +74,8 @@ void lbi_run_finish(struct run *run)
         return;
     lbi_selection_report_unmatched(&run->selection, run->file);
     warn_if_no_kernels(run);
-    if (run_is_audit(run)) {
+    if (run_is_audit(run))
         lbi_unconfirmed_report(&run->unconfirmed, run->file);
-        audit_skipped_members(run);
-    }
     warn_of_unrelated_ir(run);
     if (run->options.flags & LB_ONLY_INPUT)
         lbi_usage_report_unused(&run->matcher.usage, run->rules);
