@@ -164,7 +164,7 @@ static void add_arguments(const struct job *job, struct arena *strings, struct b
         argv_add(argv, fixed[i]);
 }
 
-/* The count of spills covers only the kernel's own body; a callee's show as scratch. */
+/* A callee's spills are not counted, but they show as scratch. */
 static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *compiled)
 {
     struct lb_figures figures = {.size = sizeof figures};
@@ -176,8 +176,10 @@ static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *com
         return;
     reading->is_done = figures.registers != LB_NOT_RECORDED;
     reading->spilled_vgprs = figures.spills;
-    reading->spill_count = figures.spills;
-    if (figures.spills != LB_NOT_RECORDED && figures.scalar_spills != LB_NOT_RECORDED)
+    /* Where its callees' spills are unknown, its own may still break a budget. */
+    reading->spill_count =
+        figures.spills != LB_NOT_RECORDED ? figures.spills : figures.noted_spills;
+    if (reading->spill_count != LB_NOT_RECORDED && figures.scalar_spills != LB_NOT_RECORDED)
         reading->spill_count += figures.scalar_spills;
     reading->stack_bytes = figures.stack_bytes;
     if (figures.stack_bytes != LB_NOT_RECORDED) {
@@ -185,8 +187,8 @@ static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *com
         return;
     }
     tuned->guesses[GUESS_STACK] = true;
-    if (figures.spills != LB_NOT_RECORDED)
-        reading->spill_cost = (uint64_t)figures.spills * VGPR_BYTES;
+    if (figures.noted_spills != LB_NOT_RECORDED)
+        reading->spill_cost = (uint64_t)figures.noted_spills * VGPR_BYTES;
 }
 
 static bool read_products(struct tuner *tuner, const struct job *job,
