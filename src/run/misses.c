@@ -2,10 +2,11 @@
 
 #include "base/text.h"
 
-/* A gate must not pass a kernel that a rule may have missed. */
-static enum diag_level miss_level(const struct run *run)
+/* A gate must not pass a kernel that a rule may have missed. To turn the warning off is to vouch
+ * that none did. */
+static enum diag_level miss_level(const struct run *run, enum diag_id id)
 {
-    return run_is_gate(run) ? AS_ERROR : AS_WARNING;
+    return run_is_gate(run) && run->ctx->enabled[id] ? AS_ERROR : AS_WARNING;
 }
 
 void lbi_misses_check_name(struct run *run, const struct lb_kernel *kernel)
@@ -15,11 +16,12 @@ void lbi_misses_check_name(struct run *run, const struct lb_kernel *kernel)
 
     if (kernel->name_is_unknown && run->rules->list.length + run->rules->selections.length > 0)
         diag_report(
-            run->ctx, miss_level(run), DIAG_UNKNOWN_VALUE, kernel->place,
+            run->ctx, miss_level(run, DIAG_UNKNOWN_VALUE), DIAG_UNKNOWN_VALUE, kernel->place,
             "the name '%s' is not known until it is assembled, so patterns see it as it is written",
             kernel_label(kernel));
     if (pattern)
-        diag_report(run->ctx, miss_level(run), DIAG_UNREADABLE_NAME, kernel->place,
+        diag_report(run->ctx, miss_level(run, DIAG_UNREADABLE_NAME), DIAG_UNREADABLE_NAME,
+                    kernel->place,
                     "cannot read the template arguments of '%s', so '%.200s' does not match it; "
                     "use its symbol, '%.500s', or leave the arguments out",
                     kernel_label(kernel), pattern->text, lb_kernel_symbol(kernel));
@@ -70,7 +72,7 @@ static void report_missed_rule(struct run *run, const struct lb_kernel *kernel,
         return;
     run->missed_rule = rule;
     lbi_diag_begin(
-        run->ctx, miss_level(run), DIAG_ARCH_MISMATCH, kernel->place,
+        run->ctx, miss_level(run, DIAG_ARCH_MISMATCH), DIAG_ARCH_MISMATCH, kernel->place,
         "the %s code of '%s' is assembled from PTX for %s, so the bounds of a rule for %s "
         "do not reach it",
         matches->missed_gpu, kernel_label(kernel), target, rule->arches);
