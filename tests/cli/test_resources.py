@@ -76,7 +76,7 @@ class Listing(Objects):
 
     def test_scalar_spills_mark_a_row(self):
         lines = self.patch("--list", "--resources", self.object(kernel(scalar_spills=80))).out.splitlines()
-        self.assertEqual(lines[1].split()[:6], ["*", "gfx90a", "32", "16", "0", "80"])
+        self.assertTrue(lines[1].startswith("*  gfx90a    32    16       0      80  "), lines[1])
         self.assertIn("1 spilling", lines[2])
 
     def test_a_kernel_that_cannot_launch_at_its_own_maximum_is_marked(self):

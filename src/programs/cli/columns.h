@@ -4,7 +4,7 @@
 
 #include "programs/cli/report.h"
 
-enum { MOST_COLUMNS = 14, HELD_CELLS = 4096 };
+enum { MOST_COLUMNS = 15, HELD_CELLS = 4096 };
 
 struct cell {
     char *text;         /* escaped; NULL if memory ran out */

@@ -34,6 +34,8 @@ enum column {
     COLUMN_COUNT
 };
 
+_Static_assert((int)COLUMN_COUNT <= (int)MOST_COLUMNS, "struct columns must hold them all");
+
 /* From here on a window has room for the block that the occupancy is for, and for wider gaps. */
 enum { WIDE_WINDOW = 110 };
 /* PTX of any length streams, so past this many rows a module is printed in parts. */
