@@ -16,7 +16,7 @@ _launchbounds_options() {
         ;;
     amdgpu-note-patch)
         echo "$editing --reqd-workgroup-size --reqd --max-flat-workgroup-size
-            --workgroup-size-hint --waves-per-eu --arch"
+            --workgroup-size-hint --waves-per-eu --arch --clamp"
         ;;
     kernel-launches) echo --kernel --output --bounds --json ;;
     ptx-tune) echo "$tuning --ptxas --ptxas-option" ;;

@@ -14,6 +14,8 @@ struct launch {
     uint32_t dynamic_shared, shared;
     bool has_dynamic_shared;
     uint64_t count, ns; /* 0 where they are not stated */
+    bool has_arch;      /* its rule names the GPUs that it is about */
+    bool is_traced;     /* so what it leaves out is not known, where a person would mean none */
     struct lb_location place;
 };
 
@@ -27,6 +29,7 @@ struct budget {
     bool is_set;
     uint32_t limit; /* the most spills or bytes of stack, or the least occupancy in percent */
     struct lb_location place;
+    bool has_arch; /* as in a launch */
 };
 
 static inline const char *budget_name(enum lb_budget_kind kind)

@@ -21,6 +21,8 @@ struct resources {
     /* AMDGPU only: the metadata's own counts. Its spills leave out those of called functions, and
      * the kernel descriptor may allocate more registers. */
     uint32_t noted_registers, noted_scalar_registers, noted_spills, noted_scalar_spills;
+    uint32_t
+        callee_registers; /* cubin only: the most of any callee that has code of its own, or 0 */
     uint32_t register_option; /* cubin only: the -maxrregcount that ptxas 13 says it had, or 0 */
     bool uses_dynamic_shared; /* the file shows that the code addresses memory that a launch adds */
 };

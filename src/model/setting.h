@@ -40,6 +40,7 @@ struct setting {
     enum form form;
     struct bound value; /* none for a strip */
     enum aspect aspect;
+    bool is_of_all;           /* a strip of "all", which passes over what cannot be stripped */
     struct lb_location place; /* an option has no file */
 };
 

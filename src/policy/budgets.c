@@ -87,16 +87,22 @@ static const char *why_occupancy_may_be_lower(const struct lb_kernel *kernel,
 {
     bool states_size = bound_is_set(decision->after[LB_REQUIRED_THREADS]);
     bool states_shared = false;
+    bool is_traced = false;
 
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct launch *launch = &kernel->launches[i];
         states_size = states_size || launch->threads > 0;
         states_shared = states_shared || launch->has_dynamic_shared || launch->shared > 0;
+        is_traced = is_traced || launch->is_traced;
     }
     if (kernel->launch_count > 0 && !states_size)
         return "it is launched with a block of unknown size";
     if (kernel->resources.uses_dynamic_shared && !states_shared)
         return "it uses dynamic shared memory; state how much, with dynamic_shared in a launch";
+    /* Beside static shared memory, compiled code seldom shows a use of dynamic. */
+    if (is_traced && !states_shared && kernel->resources.shared_bytes > 0)
+        return "its trace does not say whether it also gets dynamic shared memory; state how much, "
+               "or 0, with dynamic_shared in a launch";
     return NULL;
 }
 

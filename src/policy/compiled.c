@@ -35,7 +35,14 @@ static void note_cure_for_registers(const struct analysis *analysis, struct lb_l
     const struct nvidia_limits *gpu = kernel->module->target.limits;
     const uint32_t most = lbi_fit_threads(kernel);
 
-    if (lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) < threads)
+    if (gpu && kernel->resources.callee_registers > lbi_nvidia_registers_that_fit(gpu, threads, 1))
+        lbi_diag_note(analysis->ctx, at,
+                      "its registers allow %" PRIu32
+                      " threads, and a function that it calls uses %" PRIu32
+                      "; use a smaller block, or compile both with -maxrregcount=%" PRIu32,
+                      most, kernel->resources.callee_registers,
+                      lbi_nvidia_registers_that_fit(gpu, threads, 1));
+    else if (lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) < threads)
         lbi_diag_note(analysis->ctx, at,
                       "its registers allow %" PRIu32 " threads; use a smaller block, or compile it "
                       "with max_threads %" PRIu64 " so that the compiler uses fewer",

@@ -190,13 +190,28 @@ void lbi_cubin_audit(const struct analysis *analysis, const struct decision *dec
         audit_max_registers(&audit);
 }
 
-const struct setting *lbi_cubin_audit_open_request(const struct lb_kernel *kernel)
+const char *lbi_cubin_audit_doubt_of_min_blocks(const struct lb_kernel *kernel,
+                                                const struct setting *request)
 {
-    const struct setting *request = requests_default(kernel->requests, LB_MIN_BLOCKS);
+    const struct resources *resources = &kernel->resources;
 
-    if (!request || kernel->module->dialect != DIALECT_CUBIN || !kernel->module->target.limits)
+    if (kernel->module->dialect != DIALECT_CUBIN || !kernel->module->target.limits ||
+        lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) == 0 ||
+        kernel->register_cap != cap_under(kernel, 0, 0))
         return NULL;
-    const uint32_t with_none = cap_under(kernel, 0, 0);
-    const bool would_show = cap_under(kernel, request->value.dim[0], 0) < with_none;
-    return would_show && kernel->register_cap == with_none ? request : NULL;
+    if (cap_under(kernel, request->value.dim[0], 0) < kernel->register_cap) {
+        if (request != requests_default(kernel->requests, LB_MIN_BLOCKS))
+            return NULL;
+        return "its cubin has no cap from min_blocks, so either the rule was not applied or the "
+               "source asks for very few blocks; audit a file that also holds the PTX, or drop "
+               "if_unset";
+    }
+    /* Without min_blocks, ptxas spills to reach an occupancy of its own choosing. With it, ptxas
+     * goes up to the cap first, but a called function still saves registers on the stack. */
+    if (recorded_or_zero(resources->spills) == 0 ||
+        round_up(resources->registers, REGISTER_STEP) >= kernel->register_cap)
+        return NULL;
+    return "it spills below its register cap, as code without min_blocks does; rebuild it, or "
+           "audit "
+           "a file that also holds the PTX";
 }

@@ -5,8 +5,9 @@
 #include "policy/analysis.h"
 
 void lbi_cubin_audit(const struct analysis *analysis, const struct decision *decision);
-/* An if_unset min_blocks that the cubin's cap does not show, or NULL. Either it was never applied,
- * or the source asks for so few blocks that they cap nothing. Only the PTX can tell. */
-const struct setting *lbi_cubin_audit_open_request(const struct lb_kernel *kernel);
+/* Why the kernel's cubin may lack the min_blocks that is asked for, though its cap does not say so;
+ * or NULL. The PTX that it was made from settles that. */
+const char *lbi_cubin_audit_doubt_of_min_blocks(const struct lb_kernel *kernel,
+                                                const struct setting *request);
 
 #endif

@@ -187,12 +187,32 @@ static bool yields_to_own(const struct analysis *analysis, enum lb_key key)
            keeps_own_of_kind(analysis, key);
 }
 
+static void report_impossible_strip(const struct analysis *analysis, enum lb_key key)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    const struct spelling *spelling = kernel_spelling(kernel, key);
+    const struct setting *asked = requests_firm(analysis->requests, key);
+
+    if (!asked || asked->verb != VERB_STRIP || asked->is_of_all || spelling->default_value == 0 ||
+        !bounds_anything(spelling, kernel_before(kernel, key)))
+        return;
+    lbi_diag_begin(
+        analysis->ctx, analysis_mismatch_level(analysis), DIAG_READ_ONLY, kernel_place(kernel, key),
+        "%s of '%s' stays at %s: every kernel has one, so it cannot be stripped",
+        kernel_key(kernel, key), kernel_label(kernel), BOUND_TEXT(kernel_before(kernel, key)));
+    lbi_diag_note(analysis->ctx, asked->place,
+                  "to lift it, ask for %s %" PRIu32 " with force, before the code is optimised",
+                  lb_key_name(key), spelling->default_value);
+    lbi_diag_end(analysis->ctx);
+}
+
 void lbi_precedence_apply(struct analysis *analysis)
 {
     const struct requests *requests = analysis->requests;
 
     gather_ir(analysis);
     FOR_EACH_KEY (key) {
+        report_impossible_strip(analysis, key);
         analysis->request[key] = for_format(analysis->kernel, requests->option[key]);
         if (analysis->request[key].verb == VERB_NONE)
             analysis->request[key] = for_format(analysis->kernel, requests->rule[key]);

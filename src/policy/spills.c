@@ -50,14 +50,13 @@ static void note_capped_by_block(const struct analysis *analysis, uint32_t cap)
 {
     const struct lb_kernel *kernel = analysis->kernel;
 
-    lbi_diag_note(
-        analysis->ctx, kernel->place,
-        "it was compiled for blocks of %" PRIu64 " threads, which leave each %" PRIu32
-        " registers; %s",
-        compiled_threads(kernel), cap,
-        may_lower_bound(kernel)
-            ? "if it gets smaller blocks, a lower max_threads helps, set before code generation"
-            : "it needs a smaller block, or has to hold fewer values at once");
+    lbi_diag_note(analysis->ctx, kernel->place,
+                  "it was compiled for blocks of %" PRIu64 " threads, which leave each %" PRIu32
+                  " registers; %s",
+                  compiled_threads(kernel), cap,
+                  may_lower_bound(kernel)
+                      ? "if it gets smaller blocks, compile it with a lower max_threads"
+                      : "it needs a smaller block, or has to hold fewer values at once");
 }
 
 static void advise_nvidia(const struct analysis *analysis, const struct nvidia_limits *gpu)
@@ -101,9 +100,8 @@ static void advise_amd(const struct analysis *analysis, const struct amdgpu_limi
             "a thread bound gives it no more SGPRs; it has to hold fewer uniform values at once");
     else if (allocated < smaller(most, MOST_VGPRS))
         lbi_diag_note(analysis->ctx, kernel->place,
-                      "its blocks would leave it %" PRIu64
-                      " registers; if it has a waves_per_eu, a "
-                      "lower one helps, set before code generation",
+                      "its blocks would leave it %" PRIu64 " registers; if it has a waves_per_eu, "
+                      "compile it with a lower one",
                       smaller(most, MOST_VGPRS));
     else if (waves > 1 && allocated >= most &&
              (most < MOST_VGPRS || recorded_or_zero(kernel->resources.accumulator_registers) > 0))

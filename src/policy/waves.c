@@ -91,16 +91,20 @@ static void check_request_in_ir(const struct analysis *analysis, const struct de
     }
 }
 
-/* Whether the kernel spills though it stopped at the cap for more waves than `waves`. */
+/* Whether the kernel spills though it stopped at a cap for more waves than `waves`. With AGPRs in
+ * use, LLVM may have split the cap between the two kinds, and the total tells nothing. */
 static bool spills_under_lower_cap(const struct lb_kernel *kernel, uint32_t waves)
 {
     const struct resources *resources = &kernel->resources;
-    const uint32_t next_cap = lbi_fit_vgprs_for_waves(kernel, waves + 1);
     const uint64_t cap = smaller(lbi_fit_vgprs_for_waves(kernel, waves), MOST_VGPRS);
 
-    return recorded_or_zero(resources->noted_spills) > 0 && next_cap < cap &&
-           resources->registers <= next_cap &&
-           recorded_or_zero(resources->accumulator_registers) == 0;
+    if (recorded_or_zero(resources->noted_spills) == 0 ||
+        recorded_or_zero(resources->accumulator_registers) > 0)
+        return false;
+    while (++waves <= gpu_of(kernel)->waves)
+        if (lbi_fit_vgprs_for_waves(kernel, waves) < cap)
+            return resources->registers <= lbi_fit_vgprs_for_waves(kernel, waves);
+    return false;
 }
 
 /* Whether the VGPRs let more than `waves` fit, though padding could have prevented that. */
@@ -110,7 +114,9 @@ static bool lacks_padding(const struct lb_kernel *kernel, uint32_t waves, uint32
         return false;
     const uint32_t cap = lbi_fit_vgprs_for_waves(kernel, waves);
     const uint32_t next_cap = lbi_fit_vgprs_for_waves(kernel, waves + 1);
-    return cap <= MOST_VGPRS && next_cap < cap && kernel->resources.registers <= next_cap;
+    /* RDNA's register file is larger than what one wave can be given. */
+    const bool can_pad = next_cap < MOST_VGPRS || !gpu_of(kernel)->has_wgp;
+    return can_pad && next_cap < cap && kernel->resources.registers <= next_cap;
 }
 
 static void report_not_applied(const struct analysis *analysis, const struct setting *request,

@@ -14,10 +14,9 @@ struct walk {
     struct slice input;
     size_t depth;
     size_t modules;
-    size_t foreign;  /* members of the other vendor */
-    size_t unread;   /* members that were passed over, and may be GPU code */
-    size_t missed;   /* host files whose GPU code cannot be read */
-    bool was_linked; /* as in struct member, for the current member and all that it holds */
+    size_t foreign; /* members of the other vendor */
+    size_t unread;  /* members that were passed over, and may be GPU code */
+    size_t missed;  /* host files whose GPU code cannot be read */
 };
 
 static bool is_foreign(const struct run *run, struct kind kind)
@@ -117,7 +116,7 @@ static bool never_runs_on_a_gpu(const struct walk *walk, const struct member *me
 {
     if (member->is_host_entry && kind.unreadable)
         return true;
-    return walk->was_linked && !kind.container && !(kind.format && kind.format->stream);
+    return walk->run.was_linked && !kind.container && !(kind.format && kind.format->stream);
 }
 
 static void process_member(struct walk *walk, const struct container *container,
@@ -169,7 +168,7 @@ static bool visit_member(const struct container *container, const struct member 
     struct walk *walk = container->user;
     struct run *run = &walk->run;
     const struct lb_location outer = run->file;
-    const bool outer_was_linked = walk->was_linked;
+    const bool outer_was_linked = walk->run.was_linked;
     struct buf path = buf_new(run->ctx);
 
     show_progress(walk, member);
@@ -179,9 +178,9 @@ static bool visit_member(const struct container *container, const struct member 
         lbi_buf_printf(&path, "%s/", outer.member);
     if (lbi_buf_printf(&path, "%.*s", SLICE_ARGS(member->name))) {
         run->file.member = lbi_buf_string(&path);
-        walk->was_linked = outer_was_linked || member->was_linked;
+        walk->run.was_linked = outer_was_linked || member->was_linked;
         process_member(walk, container, member);
-        walk->was_linked = outer_was_linked;
+        walk->run.was_linked = outer_was_linked;
         run->file = outer;
     }
     lbi_buf_free(&path);

@@ -84,7 +84,8 @@ static bool add_budget(struct lb_ctx *ctx, struct lb_budget given, struct rule *
         return diag_fail(ctx, DIAG_USAGE, rule->place,
                          "%s is given twice, as %" PRIu32 " and as %" PRIu32, budget_name(kind),
                          rule->budgets[kind].limit, given.limit);
-    rule->budgets[kind] = (struct budget){true, given.limit, rule->place};
+    rule->budgets[kind] =
+        (struct budget){.is_set = true, .limit = given.limit, .place = rule->place};
     return true;
 }
 

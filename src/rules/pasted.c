@@ -169,6 +169,21 @@ uint64_t lbi_pasted_hash(struct slice name, enum detail detail)
 
 /* ---- Parameters ---- */
 
+/* The length of a '>', '>=', '>>' or '<<' that is an operator of an expression, or 0. Demanglers
+ * put its operand right behind it, while a word after a closing bracket has a blank before it. */
+static size_t operator_length(struct slice text, size_t at)
+{
+    const struct slice rest = slice_from(text, at);
+
+    if (slice_starts(rest, "<<") || slice_starts(rest, "<="))
+        return 2;
+    if (!slice_starts(rest, ">"))
+        return 0;
+    const size_t length = slice_starts(rest, ">>") || slice_starts(rest, ">=") ? 2 : 1;
+    const uint8_t next = slice_at(rest, length);
+    return next == '(' || is_word_character(next) ? length : 0;
+}
+
 /* Takes the text before the next comma or '>' that is in no brackets. False after the last item. */
 static bool take_item(struct slice *list, struct slice *item)
 {
@@ -179,6 +194,10 @@ static bool take_item(struct slice *list, struct slice *item)
         return false;
     for (; at < list->length; at++) {
         const uint8_t c = list->data[at];
+        if (operator_length(*list, at) > 0) {
+            at += operator_length(*list, at) - 1;
+            continue;
+        }
         if (depth == 0 && (c == ',' || c == '>'))
             break;
         if (c == '(')

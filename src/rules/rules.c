@@ -124,8 +124,10 @@ bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
     }
     FOR_EACH_KEY (key) {
         const bool is_named = all ? !lbi_key(key)->survives_strip_all : key == named;
-        if (is_named && settings[key].verb != VERB_SET)
-            settings[key] = setting_strip(key, source, at);
+        if (!is_named || settings[key].verb == VERB_SET)
+            continue;
+        settings[key] = setting_strip(key, source, at);
+        settings[key].is_of_all = all;
     }
     return true;
 }
@@ -280,6 +282,14 @@ bool lbi_rules_add(struct lb_rules *rules, struct rule *rule,
 {
     const size_t index = BUF_COUNT(rules->list, struct rule);
 
+    FOR_EACH_BUDGET (kind)
+        rule->budgets[kind].has_arch = rule->arches != NULL;
+    for (size_t i = 0; i < rule->launches.count; i++) {
+        struct launch *launch =
+            &BUF_ITEMS(rules->launches, struct launch)[rule->launches.first + i];
+        launch->has_arch = rule->arches != NULL;
+        launch->is_traced = rule->traced;
+    }
     rule->settings = (struct setting_range){BUF_COUNT(rules->settings, struct setting), 0};
     FOR_EACH_KEY (key) {
         if (settings[key].verb == VERB_NONE)

@@ -228,7 +228,8 @@ static bool read_budgets(struct rules_file *file, const struct entries *entries,
             continue;
         if (!lbi_field_read_number(file, key, budget_range(kind), &limit))
             return false;
-        rule->budgets[kind] = (struct budget){true, (uint32_t)limit, file_place(file, key)};
+        rule->budgets[kind] = (struct budget){
+            .is_set = true, .limit = (uint32_t)limit, .place = file_place(file, key)};
     }
     return true;
 }

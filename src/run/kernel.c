@@ -122,7 +122,7 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     lbi_run_count_edits(run, kernel);
     lbi_misses_check_limits(run, kernel);
     if (run_is_audit(run))
-        lbi_unconfirmed_add(&run->unconfirmed, kernel);
+        lbi_unconfirmed_add(&run->unconfirmed, kernel, run->was_linked);
     if (is_ruled(kernel))
         run->ruled++;
     run->kernels++;

@@ -16,6 +16,7 @@ struct run {
     struct target target;
     struct lb_location file; /* with the current member */
     bool writing;
+    bool was_linked; /* as in struct member, for the current member and all that it holds */
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
     bool has_refused_write, has_noted_unknown_arch, has_warned_of_key_for_ir;

@@ -14,11 +14,14 @@ struct unconfirmed {
     struct table index; /* the place of a budget or launch, and a symbol -> its question */
     struct buf questions;
     struct buf scratch;
+    bool saw_machine_code;
 };
 
 struct unconfirmed lbi_unconfirmed_new(struct lb_ctx *ctx);
 void lbi_unconfirmed_free(struct unconfirmed *unconfirmed);
-void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel);
+/* `was_linked`: the kernel is in an input of the device link, which the file also holds. */
+void lbi_unconfirmed_add(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel,
+                         bool was_linked);
 void lbi_unconfirmed_report(const struct unconfirmed *unconfirmed, struct lb_location file);
 
 #endif

@@ -192,7 +192,7 @@ class Findings(Objects):
         self.patch("--check", "-Werror", path, status=1, ids=["register-limit"])
         result = self.patch("--check", "-Wall", path, ids=["unbounded", "register-limit", "spills"])
         self.assertIn("launches with at most 768 threads, and not the 1024 that its bound allows", result.err)
-        self.assertRegex(result.err, r"'k' has 7 spilled VGPRs, with 129 .*\n.*blocks of 1024 .* before code gen")
+        self.assertRegex(result.err, r"'k' has 7 spilled VGPRs, with 129 .*\n.*blocks of 1024 .* lower max_threads")
         self.assertIn("4 waves per SIMD x 136 = 544 VGPRs", result.err)
         self.patch("--check", "-Werror=spills", path, status=1, ids=["register-limit", "spills"])
         self.patch("--check", "-Wall", self.object(kernel(vgprs=128, stack=32, flat=1024)), ids=["unbounded"])

@@ -112,7 +112,8 @@ class Csv(LaunchCase):
                 self.assertEqual((record["ns"], record["block"]), (ns, [1024, 1, 1]))
 
     def test_rounded_shared_memory_is_not_rounded_over_a_limit(self):
-        for megabytes, size in ("0", 0), ("0.049", 49152), ("0.167", 166912), ("0.232", 232448), ("0.05", 50176):
+        for megabytes, size in (("0", 0), ("0.049", 49152), ("0.05", 50176), ("0.098", 98304), ("0.167", 166500),
+                                ("0.232", 231500)):
             record, = self.records("-", input=f"DymSMem (MB),{NSYS_HEADER}{megabytes},1,1,1,1,k(int)\n")
             self.assertEqual(record["dynamic_shared"], size)
 

@@ -80,6 +80,9 @@ class Edits(Verdicts):
         self.patch(self.rules("kernel: k, waves_per_eu: 8"), self.object(), ids=["read-only"])
         self.patch(self.rules("kernel: k, waves_per_eu: 2"), "-", input=amdgpu_ir(""), ids=["waves-per-eu"])
         self.patch(self.rules("kernel: k, waves_per_eu: 2"), "-", input=amdgpu_ir(), ids=[])
+        self.patch(self.rules("kernel: k, strip: [max_threads]"), "-", input=amdgpu_ir(), ids=["read-only"])
+        self.patch("--audit", self.rules("kernel: k, strip: [max_threads]"), self.object(), status=1, ids=["read-only"])
+        self.patch(self.rules("kernel: k, strip: all"), "-", input=amdgpu_ir(), ids=[])
         text = ptx().replace("sm_90", "sm_80")
         self.fix("--arch=86", self.rules("kernel: k, arch: sm_86, max_threads: 64"), "-", input=text, ids=["arch-mismatch"])
         self.fix("--arch=86", self.rules("kernel: k, arch: sm_86, max_threads: 64", "kernel: k, max_threads: 64"), "-",
@@ -105,6 +108,14 @@ class Gates(Verdicts):
         self.fix("--audit", "--rules", self.write("r.yaml", saved + "  - {kernel: corelate, launches: [{block: 1024}]}\n"),
                  CUBIN, status=1, ids=["unused-rule"])
 
+    def test_an_operator_in_a_traced_type_does_not_hide_the_launch(self):
+        for symbol, name in (("_Z1kILi4EEv3ArrIfXrsT_Li1EEE", "void k<(int)4>(Arr<float, T1>>(int)1>)"),
+                             ("_Z1kILi4EEv3ArrIfXlsT_Li1EEEi", "void k<(int)4>(Arr<float, T1<<(int)1>, int)"),
+                             ("_Z1kIfEvPNSt9enable_ifIXgtstT_Li2EES1_E4typeE",
+                              "void k<float>(std::enable_if<sizeof(T1)>(int)2, T1>::type *)")):
+            self.fix("--check", self.rules(f"kernel: '{name}', traced: true, launches: [{{block: 256}}]"), "-",
+                     input=ptx(".maxntid 128", name=symbol), status=1, ids=["breaks-launch"])
+
     def test_an_audit_of_nothing_fails(self):
         self.fix("--audit", CUBIN, status=1, ids=["unchecked"])
         for text, name in (("version: 1\nrules:\n", "empty-rule"), ("rules:\n  - kernel: smooth\n", "empty-rule"),
@@ -128,6 +139,16 @@ class Gates(Verdicts):
         for shared, ids in (32768, []), (32769, ["over-budget"]), (65537, ["cannot-launch", "over-budget"]):
             rules = self.rules(f"kernel: k, min_occupancy: 25, launches: [{{block: 256, shared: {shared}}}]")
             self.patch("--audit", rules, self.object(group_segment_fixed_size=16384), status=min(len(ids), 1), ids=ids)
+
+    def test_a_trace_without_dynamic_shared_memory_confirms_no_occupancy(self):
+        for more, lds, ids in ("", 1024, ["unchecked"]), (", dynamic_shared: 0", 1024, []), ("", 0, []):
+            rules = self.rules(f"kernel: k, traced: true, launches: [{{block: 256{more}}}]", "kernel: k, min_occupancy: 50")
+            self.patch("--audit", rules, self.object(group_segment_fixed_size=lds), status=len(ids), ids=ids)
+
+    def test_assembly_for_code_object_v2_needs_no_metadata(self):
+        text = ".hsa_code_object_version 2,1\n.text\n.amdgpu_hsa_kernel k\nk:\n s_endpgm\n"
+        self.assertEqual(self.bounds("amdgpu-note-patch", "-", input=text, ids=[]), {"k": {}})
+        self.patch("--reqd=64", "-", input=text, status=1, ids=["read-only"])
 
     def test_a_launch_of_unknown_size_leaves_a_new_bound_in_doubt(self):
         launches = "launches: [{block: 64}, {block: unknown}]"

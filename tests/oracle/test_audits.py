@@ -97,6 +97,45 @@ class Nvidia(Audits):
             result = self.fix("--audit", "--rules=r.yaml", "k.cubin", status=min(len(ids), 1))
             self.assertEqual(result.ids[:1], ids[:1])
 
+    def test_spills_below_the_cap_show_that_min_blocks_is_missing(self):
+        self.write("r.yaml", "rules: [{kernel: '*', min_blocks: 1}]")
+        for options, ids in ([], ["unchecked"]), (["--minnctapersm=1"], []):
+            self.fix("--maxntid=1024", *options, CASES / "examples" / "spills.ptx", "-o", "k.ptx")
+            self.run_program("ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin")
+            self.fix("--audit", "--rules=r.yaml", "k.cubin", status=len(ids), ids=ids)
+
+    def test_each_gpu_that_a_rule_names_needs_its_machine_code(self):
+        self.write("k.cu", "__global__ void k(int *p) { *p = 1; }")
+        self.run_program("nvcc", "-fatbin", "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90",
+                         "k.cu")
+        for arch, ids in ("sm_80", []), ("[sm_80, sm_90]", ["unchecked"]):
+            self.write("r.yaml", f"rules: [{{kernel: k, arch: {arch}, launches: [{{block: 768}}]}}]")
+            self.fix("--audit", "--rules=r.yaml", "k.fatbin", status=len(ids), ids=ids)
+
+    def test_a_linked_program_with_a_dropped_kernel_and_a_hungry_callee(self):
+        self.write("f.cu", '#include "body.h"\n__device__ void f(float *p, int n) { churn<float, 80>(p, n, threadIdx.x); }')
+        self.write("k.cu", "extern __device__ void f(float *, int);\n__global__ void k(float *p, int n) { f(p, n); }\n"
+                   "__global__ void unused(int *p) { *p = 1; }\nint main() { k<<<1, 1024>>>(0, 0); }")
+        build = "nvcc", "-arch=sm_86", "-rdc=true", f"-I{CASES / 'audits'}", "f.cu", "k.cu", "-o", "app"
+        self.write("r.yaml", "rules: [{kernel: '*', launches: [{block: 1024}]}]")
+        self.assertRegex(self.run_program(*build, "-Xptxas=-v").err, r"[1-9]\d* bytes spill stores")
+        self.write("spills.yaml", "rules: [{kernel: k, max_spills: 0}]")
+        self.fix("--audit", "--rules=spills.yaml", "app", status=1, ids=["unchecked"])
+        result = self.fix("--audit", "--rules=r.yaml", "app", status=1, ids=["cannot-launch"])
+        self.run_program(*build, re.search(r"-maxrregcount=\d+", result.err)[0])
+        self.fix("--audit", "--rules=r.yaml", "app", ids=[])
+
+    def test_registers_that_a_callee_saves_are_not_taken_for_no_spills(self):
+        self.write("k.cu", '#include "body.h"\n__device__ void f(float *p, int n) { churn<float, 40>(p, n, threadIdx.x); }\n'
+                   "__device__ void g(float *p, int n) { *p = n; }\n__device__ void (*table[])(float *, int) = {f, g};\n"
+                   "__global__ void pointer(float *p, int n) { table[n & 1](p, n); }\n"
+                   "__global__ void direct(double *p) { *p = sin(*p); }")
+        for arch in "sm_80", "sm_120":
+            log = self.run_program("nvcc", f"-arch={arch}", f"-I{CASES / 'audits'}", "-Xptxas=-v", "-cubin", "k.cu").err
+            self.assertRegex(log, r"[1-9]\d* bytes spill stores")
+            spills = {k["name"]: k["resources"]["spills"] for k in self.kernels("ptx-fix", "--resources", "k.cubin")}
+            self.assertEqual(spills, {"pointer": None, "direct": 0})
+
     def test_a_stripped_cap_leaves_that_of_the_option(self):
         self.write("r.yaml", "rules: [{kernel: k, strip: [max_registers]}]")
         for attribute, ids in ("", []), ("__maxnreg__(44)", ["max-registers"]):
@@ -136,7 +175,7 @@ class Amd(Audits):
         return [{"spills": int(match[1]) > 0, "vgprs": int(match[2]), "waves": int(match[3])} for match in found]
 
     def random_rule(self, rng):
-        least = rng.choice([2, 3, 4, 5, 8])
+        least = rng.choice([1, 2, 3, 4, 5, 8])
         return {"max_threads": rng.choice([128, 256]), "waves_per_eu": rng.choice([[least], [least, least]])}
 
     def test_the_registers_decide(self):
@@ -162,9 +201,9 @@ class Amd(Audits):
         if code == own:
             return True
         least, *most = rule["waves_per_eu"]
-        if code["waves"] < least or (most and code["waves"] > most[0]):
+        if code["waves"] < least or (most and code["waves"] > max(most[0], own["waves"])):
             return False
-        return False if code["spills"] and code["waves"] > least else None
+        return False if code["spills"] and not own["spills"] else None
 
     def test_clamp_lowers_the_waves_that_lds_rules_out(self):
         hip = "-x hip --offload-arch=gfx90a --cuda-device-only -nogpuinc -nogpulib -O3".split()
@@ -173,7 +212,9 @@ class Amd(Audits):
                          CASES / "audits" / "lds.hip", "-o", "k.ll")
         self.assertIn("occupancy target", self.compile("clang-22", "gfx90a", "-c", "k.ll").err)
         self.patch("--waves-per-eu=3", "k.ll", "-o", "out.ll", ids=["waves-per-eu"])
+        self.patch("--clamp", "k.ll", "-o", "out.ll", ids=[])
         self.patch("--rules=r.yaml", "k.ll", ids=[])
+        self.assertEqual((self.dir / "out.ll").read_text(), (self.dir / "k.ll").read_text())
         self.compile("clang-22", "gfx90a", "-Werror", "-c", "k.ll", "-o", "k.o")
         for fields, ids in ("waves_per_eu: 2", ["waves-per-eu"]), ("waves_per_eu: 2, clamp: true", []):
             self.write("r.yaml", f"rules: [{{kernel: tiles, {fields}}}]")

@@ -4,8 +4,8 @@ import re
 import shutil
 
 from support import cubin
-from support.harness import (BIN, BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_root, main, native_only,
-                             plain_build_only, ptx, tool)
+from support.harness import (BIN, BUILD, CASES, EXAMPLES, ROOT, Case, cuda_file, cuda_release, cuda_root, main,
+                             native_only, plain_build_only, ptx, tool)
 
 SOURCE = 'extern "C" __global__ void scale(float *p) { p[threadIdx.x] *= 2; }\n'
 CMAKE = """cmake_minimum_required(VERSION 3.18)
@@ -37,6 +37,9 @@ class Wrapper(Case):
         self.assert_bound("k.o", 2)
         self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "-rdc=true", "-c", "k.cu")
         self.assert_bound("k.o", 1)
+        if cuda_release() >= (12, 8):
+            self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "--fdevice-time-trace=times", "-c", "k.cu")
+            self.assert_bound("k.o", 1)
         self.run_program("nvcc", "-arch=sm_90", "-c", "k.cu")
         self.fix("--check", "--rules", "bounds.yaml", "k.o", status=1)
         ours, theirs = (self.run_program(ptxas, "--version").out for ptxas in (self.kit / "bin/ptxas", "ptxas"))

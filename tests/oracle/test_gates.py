@@ -34,7 +34,7 @@ class Gates(Case):
         self.assertEqual(found["shared"]["resources"]["shared_bytes"], 1024)
         self.assertIsNone(found["arrayed"]["occupancy"])
         occupancy = found["spilly"]["occupancy"]
-        self.assertEqual(list(occupancy), ["threads", "blocks", "waves", "max_waves", "limit"])
+        self.assertEqual(list(occupancy), ["threads", "blocks", "waves", "max_waves", "percent", "limit"])
         self.assertEqual(list(occupancy.values())[:4], [1024, 2, 64, 64])
 
         result = self.fix("--check", "-Wspills", cubin, ids=["spills"])

@@ -109,7 +109,7 @@ class RuleArch(Case):
     def test_a_cubin_takes_the_rules_of_the_ptx_that_it_came_from(self):
         self.write("k.ptx", ptx(".maxntid 64", header=".version 7.5\n.target sm_80\n.address_size 64\n"))
         self.run_program("ptxas", "-arch=sm_86", "k.ptx", "-o", "k.cubin")
-        for arch, threads, ids in ("sm_80", 64, []), ("sm_80", 32, ["edit"]), ("sm_86", 64, ["unused-rule"]):
+        for arch, threads, ids in ("sm_80", 64, []), ("sm_80", 32, ["edit"]), ("sm_86", 64, ["arch-mismatch"]):
             self.write("r.yaml", f"rules: [{{kernel: k, arch: {arch}, max_threads: {threads}}}]")
             result = self.fix("--audit", "--rules", "r.yaml", "k.cubin", status=1 if ids else 0, ids=ids)
             self.assertEqual("assembled from PTX for sm_80" in result.err, arch == "sm_86")

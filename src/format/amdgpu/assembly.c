@@ -33,7 +33,7 @@ struct assembly {
     struct table functions;            /* the names that .type declares as such */
     struct slice function;             /* the last of them whose label was passed */
     struct table callers, lds_readers; /* those with such an instruction */
-    bool has_include;
+    bool has_include, has_v2_kernels;
     struct lb_location first_include;
 };
 
@@ -307,6 +307,8 @@ static bool read_directive(struct assembly *assembly, struct slice word, struct 
     if (slice_is(word, ".amdgcn_target") || slice_is(word, ".amd_amdgpu_isa"))
         return read_target(assembly, word, first_operand(operands));
 
+    if (slice_is(word, ".amdgpu_hsa_kernel"))
+        assembly->has_v2_kernels = true;
     if (slice_is(word, ".hsa_code_object_isa"))
         read_v2_isa(assembly, operands);
     else if (slice_is(word, ".amdhsa_kernel") || slice_is(word, ".amdgpu_hsa_kernel"))
@@ -371,7 +373,7 @@ static void report_metadata_elsewhere(const struct assembly *assembly, const cha
     lbi_diag_end(run->ctx);
 }
 
-/* Reports the first selected kernel that has a descriptor and no metadata. */
+/* Reports the first selected kernel that has a descriptor and lacks metadata which it needs. */
 static void check_descriptors(struct assembly *assembly)
 {
     struct metadata *metadata = &assembly->metadata;
@@ -384,6 +386,11 @@ static void check_descriptors(struct assembly *assembly)
         const struct slice symbol = BUF_ITEMS(assembly->descriptors, struct slice)[i];
         if (lbi_table_get(&metadata->described, symbol) != NO_INDEX)
             continue;
+        if (assembly->has_v2_kernels && !assembly->has_include) {
+            if (!lbi_metadata_show_v2_kernel(metadata, symbol, run->file))
+                return;
+            continue;
+        }
         if (!lbi_names_set(&run->names, symbol))
             return;
         if (!lbi_selection_takes(&run->selection, &run->names))

@@ -345,36 +345,13 @@ static bool read_descriptors(struct code_object *code)
     return search_code(code, is_stripped ? SHT_DYNSYM : SHT_SYMTAB);
 }
 
-/* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
-static bool show_kernel_without_metadata(struct code_object *code, struct slice name)
-{
-    static const struct read_only no_metadata = {
-        "a code object v2 kernel that has no metadata",
-        "bounds are kept in the metadata note, so an edit has nowhere to go; build the kernel with "
-        "metadata, such as an .amd_amdgpu_hsa_metadata block",
-        NULL};
-    struct metadata *metadata = &code->metadata;
-    struct run *run = metadata->run;
-    const struct read_only *of_module = run->read_only;
-    struct lb_kernel kernel;
-
-    metadata->module.dialect = DIALECT_AMDGPU_V2;
-    if (!lbi_metadata_start_kernel(metadata, &kernel, name, name, code->elf.file))
-        return false;
-    if (!of_module)
-        run->read_only = &no_metadata;
-    const bool ok = lbi_run_decide(run, &kernel);
-    run->read_only = of_module;
-    return ok;
-}
-
 static bool handle_kernel_without_metadata(struct code_object *code,
                                            const struct kernel_symbol *kernel)
 {
     if (lbi_table_get(&code->metadata.described, kernel->name) != NO_INDEX)
         return true;
     if (kernel->is_v2)
-        return show_kernel_without_metadata(code, kernel->name);
+        return lbi_metadata_show_v2_kernel(&code->metadata, kernel->name, code->elf.file);
     /* One report is enough: a note goes missing for a whole module at a time. */
     if (!code->has_reported_missing_metadata)
         code->has_reported_missing_metadata =

@@ -152,6 +152,28 @@ bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symb
     return lbi_module_check_missing_note(metadata->run, symbol);
 }
 
+bool lbi_metadata_show_v2_kernel(struct metadata *metadata, struct slice name,
+                                 struct lb_location place)
+{
+    static const struct read_only no_metadata = {
+        "a code object v2 kernel that has no metadata",
+        "bounds are kept in the metadata note, so an edit has nowhere to go; build the kernel with "
+        "metadata, such as an .amd_amdgpu_hsa_metadata block",
+        NULL};
+    struct run *run = metadata->run;
+    const struct read_only *of_module = run->read_only;
+    struct lb_kernel kernel;
+
+    metadata->module.dialect = DIALECT_AMDGPU_V2;
+    if (!lbi_metadata_start_kernel(metadata, &kernel, name, name, place))
+        return false;
+    if (!of_module)
+        run->read_only = &no_metadata;
+    const bool ok = lbi_run_decide(run, &kernel);
+    run->read_only = of_module;
+    return ok;
+}
+
 bool lbi_metadata_refuse_foreign(const struct metadata *metadata, struct lb_location at,
                                  bool is_pal)
 {

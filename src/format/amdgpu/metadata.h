@@ -69,6 +69,9 @@ bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kern
 bool lbi_metadata_decide(struct metadata *metadata, struct lb_kernel *kernel);
 /* Reports the kernel `symbol` if no metadata describes it. Returns whether it did. */
 bool lbi_metadata_report_if_missing(struct metadata *metadata, struct slice symbol);
+/* In v2 the metadata is optional. Without it a kernel has no bounds, and can be given none. */
+bool lbi_metadata_show_v2_kernel(struct metadata *metadata, struct slice name,
+                                 struct lb_location place);
 /* Reports metadata that is not for HSA. Returns false. */
 bool lbi_metadata_refuse_foreign(const struct metadata *metadata, struct lb_location at,
                                  bool is_pal);

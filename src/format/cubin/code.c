@@ -19,7 +19,7 @@ struct instruction {
     uint64_t rest;       /* 8 */
 };
 
-enum { OPERATION_MASK = 0x1ff, FORM_MASK = 0xe00, FORM_IMMEDIATE = 0x800 };
+enum { OPERATION_MASK = 0x1ff, FORM_MASK = 0xe00, FORM_REGISTER = 0x200, FORM_IMMEDIATE = 0x800 };
 
 enum {
     OPERATION_IADD3 = 0x010,
@@ -28,6 +28,7 @@ enum {
     OPERATION_VIADD = 0x036,
     OPERATION_LDSM = 0x03b,
     OPERATION_STSM = 0x044,
+    OPERATION_CALL_REL = 0x144,
     OPERATION_LD = 0x180,
     OPERATION_LDL = 0x183,
     OPERATION_LDS = 0x184,
@@ -104,6 +105,16 @@ bool lbi_cubin_code_stores_to_stack(struct slice code)
     for (size_t i = 0; i < instruction_count(code); i++)
         if (operation_of(instruction_at(code, i)) == OPERATION_STL)
             return true;
+    return false;
+}
+
+bool lbi_cubin_code_calls_by_pointer(struct slice code)
+{
+    for (size_t i = 0; i < instruction_count(code); i++) {
+        const uint64_t opcode = FIELD_READ(instruction_at(code, i), struct instruction, opcode);
+        if ((opcode & (FORM_MASK | OPERATION_MASK)) == (FORM_REGISTER | OPERATION_CALL_REL))
+            return true;
+    }
     return false;
 }
 

@@ -14,6 +14,8 @@ struct stack_use {
 
 struct stack_use lbi_cubin_code_stack_use(struct slice code);
 bool lbi_cubin_code_stores_to_stack(struct slice code);
+/* To an inner function, which the call graph does not show. */
+bool lbi_cubin_code_calls_by_pointer(struct slice code);
 /* Whether any instruction is one for shared memory, or takes a generic address. */
 bool lbi_cubin_code_may_address_shared(struct slice code);
 /* Whether a kernel starts by setting up its stack pointer. */

@@ -69,6 +69,25 @@ static uint32_t spills_with_callees(const struct figures *figures, const struct 
     return (uint32_t)smaller(sum, LB_NOT_RECORDED);
 }
 
+/* A function that is called through the ABI saves registers in its frame. ptxas -v counts those as
+ * spills, but the list leaves them out. An inner function has the ABI if it is called by pointer.
+ */
+static bool may_save_registers(const struct figures *figures, const struct function *kernel,
+                               struct callees callees)
+{
+    if (callees.has_indirect_call && kernel->has_stack && kernel->stack_bytes > kernel->frame_bytes)
+        return true;
+    if (kernel->inner_frame_bytes > 0 &&
+        (figures->sm < FIRST_SM_WITH_KNOWN_CODE || lbi_cubin_code_calls_by_pointer(kernel->code)))
+        return true;
+    for (size_t i = 0; i < callees.count; i++) {
+        const struct function *callee = &figures->functions.by_symbol[callees.symbols[i]];
+        if (is_device_function(callee) && callee->frame_bytes > 0)
+            return true;
+    }
+    return false;
+}
+
 static bool calls_alloca_user(const struct figures *figures, struct callees callees)
 {
     for (size_t i = 0; i < callees.count; i++)
@@ -157,12 +176,20 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
         return resources;
     if (kernel->has_registers)
         resources.registers = kernel->registers;
+    for (size_t i = 0; i < callees.count; i++)
+        resources.callee_registers = (uint32_t)larger(
+            resources.callee_registers, figures->functions.by_symbol[callees.symbols[i]].registers);
     resources.stack_bytes = stack_bytes(figures, kernel, callees);
     /* For the rest, finding nothing means 0, which holds only if we know where to look. */
     if (kernel->code_section == SHN_UNDEF)
         return resources;
     resources.shared_bytes = shared_bytes(figures, kernel);
     resources.spills = spills_with_callees(figures, kernel, callees);
+    /* So does a recursive function, which leaves the stack with no size. */
+    if (resources.spills == 0 &&
+        (may_save_registers(figures, kernel, callees) ||
+         (kernel->inner_frame_bytes > 0 && resources.stack_bytes == LB_NOT_RECORDED)))
+        resources.spills = LB_NOT_RECORDED;
     resources.barriers = kernel->barriers;
     resources.uses_dynamic_shared = uses_dynamic_shared(figures, kernel, callees);
     return resources;

@@ -20,6 +20,7 @@ static const struct option_spec nvidia_options[] = {
 static const struct option_spec amd_options[] = {
     {SETS(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]", "short for --reqd-workgroup-size"},
     {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU of IR that names none"},
+    {OPTION_CLAMP, 0, "clamp", NULL, "in IR: lower a waves_per_eu that does not fit"},
 };
 
 static const struct option_spec common_options[] = {

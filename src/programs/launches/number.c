@@ -214,16 +214,18 @@ uint64_t unit_in_bytes(struct slice unit)
 }
 
 /* Of the sizes that round to `bytes`, the one that the highest power of two divides. That is
- * mostly the true one. And since the limits of GPUs are whole KiB, a launch that fitted is not
- * rounded up into one that does not: 166,912 bytes are printed as 0.167 MB. */
+ * mostly the true one. But a kernel that takes all there is asks for the GPU's limit less its
+ * static memory, and to round that up would make a launch that ran look impossible. So a large size
+ * that is not round in itself becomes the least that it can be. */
 uint64_t roundest_size_near(uint64_t bytes, uint64_t step)
 {
+    enum { LARGE = 64 << 10, ROUND = 4 << 10 };
     const uint64_t least = bytes - smaller(bytes, step / 2);
 
     for (uint64_t power = 1024; power > 1; power /= 2) {
         const uint64_t rounded = round_up(least, power);
         if (rounded >= least && rounded - least <= step / 2 * 2)
-            return rounded;
+            return rounded > LARGE && rounded % ROUND != 0 ? least : rounded;
     }
     return bytes;
 }

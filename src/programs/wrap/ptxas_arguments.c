@@ -26,6 +26,8 @@ static const struct ptxas_option options_with_values[] = {
     {"--device-function-maxrregcount", "-func-maxrregcount", PTXAS_OTHER},
     {"--device-stack-protector", "-device-stack-protector", PTXAS_OTHER},
     {"--entry", "-e", PTXAS_OTHER},
+    /* nvcc passes this and --use-trace-pid, which the help leaves out too. */
+    {"--fdevice-time-trace", NULL, PTXAS_OTHER},
     {"--fmad", "-fmad", PTXAS_OTHER},
     {"--force-load-cache", "-flcm", PTXAS_OTHER},
     {"--force-store-cache", "-fscm", PTXAS_OTHER},
@@ -43,6 +45,7 @@ static const struct ptxas_option options_with_values[] = {
     {"--register-usage-level", "-regUsageLevel", PTXAS_OTHER},
     {"--sanitize", "-sanitize", PTXAS_OTHER},
     {"--split-compile", "-split-compile", PTXAS_OTHER},
+    {"--use-trace-pid", NULL, PTXAS_OTHER},
 };
 
 static const struct ptxas_option *find_option_with_value(struct slice name)

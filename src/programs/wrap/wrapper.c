@@ -18,8 +18,8 @@ static const struct option_spec shared_options[] = {
 static const struct advice wrapper_advice[] = {
     {REMEDY_FORCE_EDIT, " with other bounds in the source, or change the rule", NULL},
     {REMEDY_FORCE_RAISE, "; to raise it, change the bounds in the source", NULL},
-    {REMEDY_CLAMP, "; a rule can set min_blocks to that, or say clamp: true", NULL},
-    {REMEDY_CLAMP_EACH, "; a rule can set min_blocks to that, or say clamp: true", NULL},
+    {REMEDY_CLAMP, "; a rule can ask for that, or say clamp: true", NULL},
+    {REMEDY_CLAMP_EACH, "; a rule can ask for that, or say clamp: true", NULL},
     {REMEDY_NAME_ARCH, "; name the GPU, as in -mcpu=", ""},
     {NULL, NULL, NULL},
 };
