@@ -301,7 +301,7 @@ class Containers(Modelled):
         stored = "-O2 -v --fmad false -maxrregcount=64 --options-file other -dlcm=/x --compile-only"
         result = self.tune(fatbin((HEADER + kernel("k"), stored)), "--threads", "256", "--ptxas-option=-O1")
         self.assertEqual(self.runs()[0].split("/dev/fd/3 ")[1],
-                         "--opt-level 2 --fmad false --maxrregcount 64 --compile-only -O1 --entry=k")
+                         "--opt-level 2 --fmad false --maxrregcount 64 --compile-only -O1")
         self.assertIn("left out: --options-file other -dlcm=/x;", result.err)
 
     def test_no_rule_rests_on_figures_without_a_stored_option(self):

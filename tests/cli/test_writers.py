@@ -104,6 +104,29 @@ class Tuners(Writers):
         self.assertIn("min_blocks", for_goal)
         self.assertEqual(self.tuned(text), for_goal)
 
+    def test_a_static_namesake_in_another_file_does_not_cost_the_rule(self):
+        def static(body):
+            return HEADER + kernel("k", body=body).replace(".visible", "")
+
+        old = "rules:\n" + self.RULE
+        self.assertEqual(self.merged(old, static(LIGHT), ids=["no-rule"]), old)
+        self.assertEqual(self.merged(old, static("// wants 150")), old)
+        self.assertEqual(self.merged(old, static("// wants 100, settles 64"), status=1, ids=["no-rule"]), old)
+        self.assertEqual(self.merged(old, static(LIGHT), threads=1024, status=1, ids=["no-rule"]), old)
+        # The same figures show that it is the same kernel.
+        self.assertIn("max_threads: 1024", self.merged(old, static("// wants 200"), threads=1024, ids=[]))
+        self.assertNotIn("max_threads", self.merged(old, static("// wants 200"), threads=128, ids=[]))
+        self.assertNotIn("max_threads", self.merged(old, HEADER + kernel("k", body=LIGHT), ids=[]))
+
+    def test_a_run_for_another_gpu_does_not_replace_the_rule(self):
+        settles = HEADER + kernel("k", body="// wants 200, settles 64")
+        first = self.tuned(settles)
+        self.assertIn("min_blocks: 1", first)
+        self.assertEqual(self.tuned(HEADER + kernel("k"), "--arch", "100", ids=[]), first)
+        old = "rules:\n" + self.RULE
+        self.assertEqual(self.merged(old, settles, "--arch", "100", status=1, ids=["no-rule"]), old)
+        self.assertIn("measured on another GPU", self.result.err)
+
     def test_the_users_rules_stay_and_win(self):
         for mine, limit in [(self.RULE.replace("max_threads: 512", "max_threads: 1024"), 1024),
                             (self.RULE.replace("on sm_90", "(keep) on sm_90"), 512),

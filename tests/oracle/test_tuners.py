@@ -159,6 +159,20 @@ class Tuner(Case):
         self.assertEqual(re.findall("^  - .*(hungry|caller)", (self.dir / "r.yaml").read_text(), re.M), ["hungry"])
         self.assertIn("no rule is written for 'caller'", result.err)
 
+    @plain_build_only
+    def test_a_linked_callee_with_too_many_registers_gets_advice_that_works(self):
+        self.write("f.cu", (TUNING / "hungry.cu").read_text().replace("__global__", "__device__"))
+        self.write("k.cu", 'extern "C" __device__ void hungry(double *p, int n);\n'
+                           'extern "C" __global__ void k(double *p, int n) { hungry(p, n); }\n'
+                           "int main() { k<<<1, 1024>>>(0, 0); }\n")
+        rules = self.write("r.yaml", "rules: [{kernel: k, launches: [{block: 1024}]}]")
+        build = "nvcc", "-arch=sm_90", "-rdc=true", "f.cu", "k.cu", "-o", "app"
+        self.run_program(*build)
+        result = self.tune("--rules", rules, "app", status=1)
+        self.assertRegex(result.out, "as it stands .* cannot launch")
+        self.run_program(*build, re.search(r"-maxrregcount=\d+", result.err)[0])
+        self.tune("--rules", rules, "app")
+
     def test_a_callees_spills_are_its_callers(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "figures/callee.cu")
         self.fix("--minnctapersm", "8", "callee.ptx")
@@ -272,6 +286,57 @@ class AmdgpuTuner(Case):
         self.assertEqual([row["as_it_stands"] for row in marked(rows)], [True] * 2)
         optimised = self.write("optimised.ll", self.compile(22, HIP / "callee.hip", "-emit-llvm"))
         self.tune(22, "--threads", "256", optimised, ids=["callees"])
+
+    def callers(self, *options):
+        return self.ir(22, TUNING / "callers.hip", *options)
+
+    def built_with(self, rules):
+        """The figures of each kernel, as clang compiles the IR with the rules applied."""
+        edited = self.write("edited.ll", self.patch("--rules", rules, "k.ll", "-o", "-").out)
+        result = self.run_program("clang-22", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O3", "-S",
+                                  "-Werror=pass-failed", "-mllvm", "-amdgpu-internalize-symbols", edited, "-o", "-")
+        return [int(count) for count in re.findall(r"vgpr_count: +(\d+)", result.out)]
+
+    @plain_build_only
+    def test_a_callee_that_is_not_static_has_the_figures_of_the_build(self):
+        bound = "-DFIRST=amdgpu_flat_work_group_size(1,256)", "-DSECOND=amdgpu_flat_work_group_size(1,256)"
+        built = self.figures(self.compile(22, TUNING / "callers.hip", *bound))
+        best, = marked(self.tune(22, "--json", "-k", "first", self.callers(*bound)).records("candidate"))
+        self.assertEqual([best["registers"], best["stack_bytes"]], [built[0], built[2]])
+
+    def test_the_options_that_hipcc_adds_are_passed_on(self):
+        hipcc = self.script("hipcc", f"""case $* in *"-x hip"*) set -- "$@" -mllvm -amdgpu-function-calls=false ;; esac
+            echo "$*" >> runs; exec {tool("clang-22")} "$@" """)
+        path = self.ir(22, self.write("k.hip", "__attribute__((global)) void k() {}"))
+        self.run_program("amdgpu-tune", "--clang", hipcc, "-k", "k", "--threads", "1024", path)
+        self.assertRegex((self.dir / "runs").read_text(), "-x ir .* -mllvm -amdgpu-function-calls=false")
+
+    @plain_build_only
+    def test_no_rule_makes_another_caller_worse_or_misses_its_own_budget(self):
+        options = "--rules", self.write("l.yaml", "rules: [{kernel: '*', launches: [{block: 256}]}]"), "--write-rules"
+        bound = "-DSECOND=amdgpu_flat_work_group_size(1,256)"
+        path = self.callers(bound + ",amdgpu_waves_per_eu(4)")
+        for selection in [], ["-k", "first"]:
+            self.assertIn("makes second worse", self.tune(22, *options, "r.yaml", *selection, path).out)
+            self.assertEqual(self.built_with("r.yaml"), [128, 128])
+        self.tune(22, *options, "cure.yaml", self.callers(bound))
+        self.assertGreater(min(self.built_with("cure.yaml")), 128)
+
+    @plain_build_only
+    def test_a_number_of_registers_is_the_authors_budget(self):
+        for budget in "amdgpu_num_vgpr(48)", "amdgpu_num_sgpr(64)":
+            source = (HIP / "tile.hip").read_text().replace("((global))", f"((global, {budget}))")
+            result = self.tune(22, "-k", "tile", "--threads", "256", self.ir(22, self.write("k.hip", source)))
+            self.assertRegex(result.out, r"(?s)\* +256 +as it stands .*Its author chose")
+
+    @plain_build_only
+    def test_scalar_spills_that_break_a_budget_are_named(self):
+        rules = self.write("r.yaml", "rules: [{kernel: k, max_spills: 0, launches: [{block: 256}]}]")
+        clobbers = ", ".join(f'"s{n}"' for n in range(100))
+        source = self.write("k.hip", f"""__attribute__((global)) void k(int *p, int a, int b) {{
+            asm volatile("" :: "s"(p), "s"(a), "s"(b)); asm volatile("" ::: {clobbers}); asm volatile("" :: "s"(p), "s"(a), "s"(b)); }}""")
+        result = self.tune(22, "--rules", rules, self.ir(22, source), status=1)
+        self.assertRegex(result.out, r"spills \d+ SGPRs, which max_spills counts too")
 
     @plain_build_only
     def test_an_authors_waves_per_eu_stays_unless_the_goal_is_spills(self):

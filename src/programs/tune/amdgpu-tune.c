@@ -43,12 +43,12 @@ static bool take_arch(struct tuner *tuner, struct lb_rules *rules, const char *t
     return tuner->arch && lb_rules_add_arch(rules, name) == LB_OK;
 }
 
-static bool reaches_external_function(struct module *module, const struct tuned_kernel *kernel)
+static bool reaches(struct module *module, const struct tuned_kernel *kernel, enum symbol_kind kind)
 {
     const struct buf *reached = call_graph_reach(&module->graph, slice_of(kernel->symbol));
 
     FOR_EACH_ITEM (const size_t, index, *reached)
-        if (call_graph_symbol(&module->graph, *index)->kind == SYMBOL_EXTERNAL_FUNCTION)
+        if (call_graph_symbol(&module->graph, *index)->kind == kind)
             return true;
     return false;
 }
@@ -103,11 +103,13 @@ static bool open_module(struct tuner *tuner, struct module *module)
         lbi_text_search(buf_slice(&module->text), 0, "\"amdgpu-no-") < module->text.length;
     for (size_t i = 0; i < module->kernel_count; i++) {
         struct tuned_kernel *kernel = &module->kernels[i];
-        kernel->guesses[GUESS_CALLEES] = reaches_external_function(module, kernel);
+        kernel->guesses[GUESS_CALLEES] = reaches(module, kernel, SYMBOL_EXTERNAL_FUNCTION);
         if (has_derived_attributes && !kernel->keeps_budget && has_derived_budget(module, kernel))
             kernel->has_authors_budget = false;
+        if (reaches(module, kernel, SYMBOL_REGISTER_BUDGET))
+            kernel->has_authors_budget = true;
     }
-    return clang_input_check_version(tuner, module);
+    return clang_input_check_version(tuner, module) && clang_input_add_hip_options(tuner, module);
 }
 
 /* ---- Candidates ---- */
@@ -149,6 +151,17 @@ static bool fits(const struct module *module, const struct measurement *measured
     return module_occupancy(module, lds, (struct block){1, block.dynamic_shared}).blocks > 0;
 }
 
+/* Groups of one wave show how many waves the registers allow. */
+static bool meets_budget(const struct module *module, const struct measurement *measured,
+                         uint32_t budget)
+{
+    const struct lb_resources use = {.registers = measured->use.registers,
+                                     .wave_size = measured->use.wave_size,
+                                     .cu_mode = measured->use.cu_mode};
+
+    return module_occupancy(module, use, (struct block){1, 0}).waves >= budget;
+}
+
 /* ---- Running it ---- */
 
 /* The IR holds what it needs of the device libraries. -O3 is the default of hipcc. */
@@ -162,6 +175,7 @@ static void add_arguments(const struct job *job, struct arena *strings, struct b
     argv_add(argv, lbi_arena_copy(strings, slice_of(gpu)));
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         argv_add(argv, fixed[i]);
+    lbi_buf_append_slice(argv, buf_slice(&job->module->options));
 }
 
 /* A callee's spills are not counted, but they show as scratch. */
@@ -194,7 +208,7 @@ static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *com
 static bool read_products(struct tuner *tuner, const struct job *job,
                           const struct products *products)
 {
-    if (object_read(job->module, products->object, take_figures) == LB_ERR_MEMORY)
+    if (object_read(tuner, job->module, products->object, take_figures) == LB_ERR_MEMORY)
         return report_no_memory(tuner->reporter);
     return true;
 }
@@ -283,7 +297,7 @@ static const struct back_end clang = {
                "-save-temps leaves. It is never edited.",
     .closing = "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.bc\n\n"
                "By default only cures are marked and written: bounds that remove spills where\n"
-               "the author set no waves_per_eu.",
+               "the author set no register budget.",
     .options = options,
     .option_count = COUNT_OF(options),
     .advice = advice,
@@ -303,6 +317,7 @@ static const struct back_end clang = {
     .add_arguments = add_arguments,
     .read_products = read_products,
     .fits = fits,
+    .meets_budget = meets_budget,
     .headings = headings,
     .heading_count = COUNT_OF(headings),
     .legend = "  Spills are compared by scratch, in bytes per thread; waves are per SIMD.",

@@ -149,7 +149,7 @@ static void read_ptx_body(struct call_graph *graph, size_t function, struct slic
 
 /* What has been read of one declaration outside any function. */
 struct ptx_declaration {
-    bool is_extern, is_shared, is_function;
+    bool is_extern, is_visible, is_shared, is_function;
     size_t parentheses;
     size_t function;
 };
@@ -175,6 +175,8 @@ void call_graph_read_ptx(struct call_graph *graph, struct slice text)
     for (struct slice token = next_ptx_token(text, &at); token.length > 0;
          token = next_ptx_token(text, &at)) {
         if (slice_is(token, "{")) {
+            if (declaration.function != NO_INDEX)
+                call_graph_symbol(graph, declaration.function)->is_local = !declaration.is_visible;
             read_ptx_body(graph, declaration.function, text, &at);
             declaration = fresh;
         } else if (slice_is(token, ";")) {
@@ -187,6 +189,8 @@ void call_graph_read_ptx(struct call_graph *graph, struct slice text)
             declaration.is_function = true;
         } else if (slice_is(token, ".extern")) {
             declaration.is_extern = true;
+        } else if (slice_is(token, ".visible") || slice_is(token, ".weak")) {
+            declaration.is_visible = true;
         } else if (slice_is(token, ".shared")) {
             declaration.is_shared = true;
         } else if (slice_is(token, "(")) {
@@ -228,6 +232,43 @@ static bool is_dynamic_lds(struct slice line)
            lbi_text_contains(line, "addrspace(3) global [0 x");
 }
 
+/* The next group of attributes in the line, such as #2. Empty if there is none. */
+static struct slice next_ir_group(struct slice line, size_t *at)
+{
+    const size_t start = slice_find(line, *at, '#');
+
+    if (start >= line.length)
+        return slice_of("");
+    *at = start + 1;
+    while (is_digit(slice_at(line, *at)))
+        ++*at;
+    return slice_range(line, start, *at);
+}
+
+static bool states_registers(struct slice line)
+{
+    return lbi_text_contains(line, "\"amdgpu-num-vgpr\"") ||
+           lbi_text_contains(line, "\"amdgpu-num-sgpr\"");
+}
+
+/* A function uses its groups of attributes as it does any other name. */
+static size_t read_ir_header(struct call_graph *graph, struct slice line)
+{
+    size_t at = 0;
+    const size_t function = find_or_add(graph, next_ir_global(line, &at));
+
+    if (function == NO_INDEX)
+        return NO_INDEX;
+    start_body(graph, function);
+    call_graph_symbol(graph, function)->is_local = slice_starts(line, "define internal ");
+    for (struct slice group = next_ir_group(line, &at); group.length > 0;
+         group = next_ir_group(line, &at))
+        add_use(graph, function, find_or_add(graph, group));
+    if (states_registers(line))
+        add_use(graph, function, declare(graph, line, SYMBOL_REGISTER_BUDGET));
+    return function;
+}
+
 void call_graph_read_ir(struct call_graph *graph, struct slice text)
 {
     size_t function = NO_INDEX;
@@ -239,8 +280,10 @@ void call_graph_read_ir(struct call_graph *graph, struct slice text)
         line = lbi_text_trim(line);
         struct slice name = next_ir_global(line, &at);
         if (slice_starts(line, "define ")) {
-            function = find_or_add(graph, name);
-            start_body(graph, function);
+            function = read_ir_header(graph, line);
+        } else if (slice_starts(line, "attributes ") && states_registers(line)) {
+            at = 0;
+            declare(graph, next_ir_group(line, &at), SYMBOL_REGISTER_BUDGET);
         } else if (slice_starts(line, "declare ") && !slice_starts(name, "llvm.")) {
             declare(graph, name, SYMBOL_EXTERNAL_FUNCTION);
         } else if (slice_starts(line, "@") && is_dynamic_lds(line)) {

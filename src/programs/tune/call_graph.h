@@ -10,12 +10,14 @@ enum symbol_kind {
     SYMBOL_OTHER,
     SYMBOL_FUNCTION,
     SYMBOL_EXTERNAL_FUNCTION, /* with no body in this module */
-    SYMBOL_DYNAMIC_SHARED     /* an array whose size the launch gives */
+    SYMBOL_DYNAMIC_SHARED,    /* an array whose size the launch gives */
+    SYMBOL_REGISTER_BUDGET    /* attributes of IR that state a number of registers */
 };
 
 struct symbol {
     enum symbol_kind kind;
     bool has_call; /* direct or not; known only for PTX */
+    bool is_local; /* a function that no other module can name */
     size_t first_use, use_count;
     size_t last_walk;
 };

@@ -1,8 +1,7 @@
 /* Nothing is timed here, so by default only a cure is marked: a row that lets a known launch run,
  * or that removes spills from a kernel whose author set no register budget. Published timings show
  * large gains for those two. Every other change has made some kernel slower, so it is a trial,
- * which only
- * --goal marks. */
+ * which only --goal marks. */
 #include "programs/tune/choice.h"
 
 /* ---- Judging ---- */
@@ -29,21 +28,40 @@ static bool keeps_limits(const struct tuned_kernel *kernel, const struct row *ro
            row->occupancy.percent >= kernel->limits.min_occupancy;
 }
 
+/* A callee that other kernels share may take more registers than this one's budget allows. */
+static bool misses_budget(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                          const struct row *row)
+{
+    const struct back_end *back_end = tuner->back_end;
+    const uint32_t budget = row_budget(kernel, row);
+
+    if (!back_end->meets_budget || back_end->meets_budget(kernel->module, &row->measured, budget))
+        return false;
+    return row->kind == ROW_WITH_BUDGET ||
+           back_end->meets_budget(kernel->module, &kernel->standing.measured, budget);
+}
+
+void choice_judge_row(const struct tuner *tuner, const struct tuned_kernel *kernel, struct row *row)
+{
+    const struct block block = row->search->block;
+
+    row->is_judged = true;
+    row->occupancy = module_occupancy(kernel->module, row->measured.use, block);
+    row->can_launch = can_run(tuner, kernel->module, &row->measured, block);
+    FOR_EACH_ITEM (const struct block, launch, kernel->launches)
+        if (!can_run(tuner, kernel->module, &row->measured, *launch))
+            row->can_launch = false;
+    row->is_over_budget = !keeps_limits(kernel, row);
+    if (misses_budget(tuner, kernel, row))
+        row->state = ROW_REFUSED;
+}
+
 void choice_judge_rows(const struct tuner *tuner, const struct tuned_kernel *kernel,
                        const struct search *search)
 {
-    for (size_t i = 0; i < search->row_count; i++) {
-        struct row *row = &search->rows[i];
-        if (row->state != ROW_MEASURED || row->is_judged)
-            continue;
-        row->is_judged = true;
-        row->occupancy = module_occupancy(kernel->module, row->measured.use, search->block);
-        row->can_launch = can_run(tuner, kernel->module, &row->measured, search->block);
-        FOR_EACH_ITEM (const struct block, launch, kernel->launches)
-            if (!can_run(tuner, kernel->module, &row->measured, *launch))
-                row->can_launch = false;
-        row->is_over_budget = !keeps_limits(kernel, row);
-    }
+    for (struct row *row = search->rows; row < search->rows + search->row_count; row++)
+        if (row->state == ROW_MEASURED && !row->is_judged)
+            choice_judge_row(tuner, kernel, row);
 }
 
 /* ---- Ranking ---- */

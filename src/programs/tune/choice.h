@@ -7,7 +7,10 @@
 /* Spill stores, or scratch, that differ by no more than this many bytes count as equal. */
 enum { SPILL_TOLERANCE = 32 };
 
-/* Works out the occupancy of the rows that are newly measured, and whether they are usable. */
+/* Works out the occupancy of a measured row, and whether it is usable. */
+void choice_judge_row(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                      struct row *row);
+/* Does so for the rows that are newly measured. */
 void choice_judge_rows(const struct tuner *tuner, const struct tuned_kernel *kernel,
                        const struct search *search);
 /* The most spills that a row may have and still be chosen, as far as the rows so far show. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "programs/cli/files.h"
 #include "programs/cli/sources.h"
 #include "programs/cli/spawn.h"
 #include "programs/tune/whole_file.h"
@@ -107,4 +108,57 @@ bool clang_input_check_version(struct tuner *tuner, struct module *module)
                "give other figures; pass --clang clang-%" PRIu64 ", or the build's clang or hipcc",
                writer, tuner->compiler, reader, writer);
     return true;
+}
+
+/* The commands that the driver would run for a HIP source. It prints them on standard error. */
+static bool ask_commands(struct tuner *tuner, const struct module *module, struct buf *commands)
+{
+    char gpu[96];
+    const char *const argv[] = {tuner->compiler,
+                                "-###",
+                                gpu,
+                                "--cuda-device-only",
+                                "-nogpuinc",
+                                "-nogpulib",
+                                "-O3",
+                                "-c",
+                                "-x",
+                                "hip",
+                                "/dev/null",
+                                NULL};
+    const int log = scratch_file(tuner->reporter);
+
+    if (log < 0)
+        return false;
+    (void)snprintf(gpu, sizeof gpu, "--offload-arch=%s", module->gpu);
+    const pid_t id = spawn_start(tuner->reporter, argv, (const int[]){log, log, log, -1});
+    const bool ok = id > 0 &&
+                    (spawn_wait(id, NULL) == id ||
+                     report_errno(tuner->reporter, tuner->compiler, "wait for it")) &&
+                    whole_file_read(tuner->reporter, tuner->compiler, log, commands);
+    close(log);
+    return ok;
+}
+
+/* Each changes which calls are left, or whether a kernel's bounds reach them. clang passes the
+ * first, and some versions of hipcc the others. */
+bool clang_input_add_hip_options(struct tuner *tuner, struct module *module)
+{
+    static const char *const options[] = {"-amdgpu-internalize-symbols",
+                                          "-amdgpu-early-inline-all=true",
+                                          "-amdgpu-function-calls=false"};
+    struct buf commands = buf_new(tuner->memory);
+
+    /* Only the kernels of OpenCL describe their arguments. */
+    if (lbi_text_contains(buf_slice(&module->text), " !kernel_arg_addr_space "))
+        return true;
+    const bool ok = ask_commands(tuner, module, &commands);
+    for (size_t i = 0; ok && i < COUNT_OF(options); i++) {
+        if (lbi_text_contains(buf_slice(&commands), options[i])) {
+            argv_add(&module->options, "-mllvm");
+            argv_add(&module->options, options[i]);
+        }
+    }
+    lbi_buf_free(&commands);
+    return ok;
 }

@@ -10,5 +10,7 @@
 bool clang_input_prepare(struct tuner *tuner);
 /* Warns if another version of clang wrote the module. */
 bool clang_input_check_version(struct tuner *tuner, struct module *module);
+/* Gives the module the options that the driver has for HIP source, but not for IR. */
+bool clang_input_add_hip_options(struct tuner *tuner, struct module *module);
 
 #endif

@@ -65,6 +65,8 @@ static bool add_module(struct collector *collector, const struct lb_kernel *firs
                             .stored_options = "",
                             .target = copy_string(tuner, slice_of(lb_kernel_arch(first))),
                             .by_symbol = {.ctx = tuner->memory},
+                            .neighbours = buf_new(tuner->memory),
+                            .neighbour_by_symbol = {.ctx = tuner->memory},
                             .graph = call_graph_new(tuner->memory),
                             .options = buf_new(tuner->memory)};
 
@@ -211,6 +213,7 @@ static void add_compiled_kernel(struct collector *collector, struct lb_kernel *k
 
     if (lb_kernel_figures(kernel, LB_BEFORE, &figures) != LB_OK)
         return;
+    compiled.registers = figures.registers != LB_NOT_RECORDED ? figures.registers : 0;
     compiled.spills = figures.spills != LB_NOT_RECORDED && figures.spills > 0;
     for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
         if (launch.threads > figures.launchable_threads)

@@ -21,6 +21,8 @@ static const struct {
          true},
     [OBSTACLE_CALLEES] = {"registers and spills are not known until the code is linked", true},
     [OBSTACLE_OPTIONS] = {"the figures leave out some options of the build", true},
+    [OBSTACLE_HARM] = {"it would make another kernel worse, through a function that both call",
+                       true},
     [OBSTACLE_NO_ROW] = {"no row is marked", true},
     [OBSTACLE_DIVIDED] = {"several kernels have this name, and they need different bounds", false},
     [OBSTACLE_NO_NAME] = {"no name that holds in another checkout reaches only this kernel", false},
@@ -53,6 +55,8 @@ enum obstacle obstacle_for(const struct family *family)
         return OBSTACLE_EXPLORED;
     if (kernel->guesses[GUESS_CALLEES])
         return OBSTACLE_CALLEES;
+    if (!kernel_would_change(kernel) && kernel_withdrawn_row(kernel))
+        return OBSTACLE_HARM;
     if (!kernel->best)
         return OBSTACLE_NO_ROW;
     if (family->is_divided)

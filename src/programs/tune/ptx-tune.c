@@ -5,7 +5,6 @@
 #include "programs/tune/run.h"
 
 enum {
-    MOST_REGISTERS = 255,
     REGISTER_STEP = 8, /* the unit of allocation */
     /* Well within what systems allow for a command line. */
     MOST_ENTRY_BYTES = 120000
@@ -77,7 +76,7 @@ static void list_steps(const struct tuned_kernel *kernel, const struct search *s
     const struct block largest = {.threads = search->thread_bound};
     const uint32_t most_blocks = module_occupancy(module, (struct lb_resources){0}, largest).blocks;
     struct lb_resources use = kernel->standing.measured.use;
-    struct lb_resources cap = {.registers = MOST_REGISTERS};
+    struct lb_resources cap = {.registers = MOST_NVIDIA_REGISTERS};
 
     use.registers = 0;
     steps->most_blocks = module_occupancy(module, use, search->block).blocks;
@@ -117,7 +116,8 @@ static void add_arguments(const struct job *job, struct arena *strings, struct b
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         argv_add(argv, fixed[i]);
     lbi_buf_append_slice(argv, buf_slice(&job->module->options));
-    add_entries(job, strings, argv);
+    if (!job->module->shares_callees)
+        add_entries(job, strings, argv);
 }
 
 /* The logs of CUDA 12.0 and 12.4 count no barriers, but their cubins do. */
@@ -133,12 +133,25 @@ static void take_figures(struct tuned_kernel *tuned, const struct lb_kernel *com
     tuned->reading.stack_bytes = figures.stack_bytes;
 }
 
+/* Where linked code has more registers than its kernel has alone, they are those of a callee, which
+ * no bound on the kernel lowers. */
+static void add_linked_callees(const struct trial *trial)
+{
+    struct tuned_kernel *kernel = trial->kernel;
+    uint32_t *registers = &kernel->reading.use.registers;
+
+    if (trial->row == &kernel->standing && kernel->guesses[GUESS_CALLEES] &&
+        kernel->built_registers > *registers)
+        kernel->callee_registers = kernel->built_registers;
+    *registers = (uint32_t)larger(*registers, kernel->callee_registers);
+}
+
 static bool read_products(struct tuner *tuner, const struct job *job,
                           const struct products *products)
 {
     if (!ptxas_log_read(tuner, job, products->log))
         return false;
-    if (object_read(job->module, products->object, take_figures) == LB_ERR_MEMORY)
+    if (object_read(tuner, job->module, products->object, take_figures) == LB_ERR_MEMORY)
         return report_no_memory(tuner->reporter);
     FOR_EACH_ITEM (const struct trial, trial, job->trials) {
         if (trial->kernel->reading.use.barriers == LB_NOT_RECORDED) {
@@ -150,6 +163,7 @@ static bool read_products(struct tuner *tuner, const struct job *job,
         struct measurement *reading = &trial->kernel->reading;
         if (reading->spill_count == LB_NOT_RECORDED && reading->spill_stores > 0)
             reading->spill_count = 1;
+        add_linked_callees(trial);
     }
     return true;
 }

@@ -110,6 +110,8 @@ static const char *mark_of(const struct tuned_kernel *kernel, const struct row *
 {
     if (row == kernel->best)
         return "*";
+    if (row->victim)
+        return "x";
     return row->is_over_budget && row->can_launch ? "!" : "";
 }
 
@@ -201,6 +203,40 @@ static bool has_row_over_budget(const struct tuned_kernel *kernel)
     return false;
 }
 
+/* The table has no column for them. */
+static void print_scalar_spills(const struct tuned_kernel *kernel)
+{
+    const uint32_t limit = kernel->limits.max_spills;
+
+    for (size_t i = 0; i < kernel->search_count; i++) {
+        const struct search *search = &kernel->searches[i];
+        for (const struct row *row = search->rows; row < search->rows + search->row_count; row++) {
+            const struct measurement *use = &row->measured;
+            if (!is_shown(row) || use->spilled_vgprs > limit || use->spill_count <= limit ||
+                use->spill_count == LB_NOT_RECORDED)
+                continue;
+            (void)printf("   The row with %" PRIu32 " VGPRs spills %" PRIu32
+                         " SGPRs, which max_spills counts too.\n",
+                         use->use.registers, use->spill_count - use->spilled_vgprs);
+            return;
+        }
+    }
+}
+
+static void print_side_effect(const struct tuned_kernel *kernel)
+{
+    const struct module *module = kernel->module;
+    const size_t index = lbi_table_get(&module->neighbour_by_symbol, slice_of(kernel->symbol));
+
+    if (index == NO_INDEX || kernel_would_change(kernel))
+        return;
+    const struct neighbour *own = &BUF_ITEMS(module->neighbours, struct neighbour)[index];
+    if (own->now.registers != own->before.registers)
+        (void)printf("   The marked rows of other kernels give it %" PRIu32
+                     " registers, through a function that they share.\n",
+                     own->now.registers);
+}
+
 static void print_why_no_bound(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
     if (kernel->has_unknown_launch)
@@ -219,6 +255,12 @@ static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *
         (void)puts("   No row is marked.");
     if (has_row_over_budget(kernel))
         (void)puts("   A row with ! breaks a budget in the rules.");
+    print_scalar_spills(kernel);
+    print_side_effect(kernel);
+    if (kernel_withdrawn_row(kernel)) {
+        print_escaped(tuner, "   A row with x makes ", kernel_withdrawn_row(kernel)->victim);
+        (void)puts(" worse, through a function that both call.");
+    }
     print_why_no_bound(tuner, kernel);
     if (kernel->given_count > 0 || kernel->keeps_threads || kernel->keeps_budget)
         (void)puts("   Its rules already set bounds, so every row has those.");
@@ -227,7 +269,10 @@ static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *
         (void)puts("   Its author chose its register budget, so its spills are accepted; "
                    "--goal spills tries to remove them.");
     for (size_t i = 0; i < GUESS_COUNT; i++)
-        if (kernel->guesses[i])
+        if (i == GUESS_CALLEES && kernel->callee_registers > 0)
+            (void)puts("   Its registers are those of a function that it calls, as linked. That "
+                       "function's spills are left out.");
+        else if (kernel->guesses[i])
             (void)printf("   %s\n", guesses[i].explanation);
     (void)putchar('\n');
 }
@@ -366,6 +411,14 @@ static bool report_no_mark(const struct tuner *tuner, const struct tuned_kernel 
 
     if (!kernel_must_launch(kernel) && search->block.threads != kernel->own_threads)
         return false;
+    if (kernel_withdrawn_row(kernel)) {
+        report(tuner->reporter, LB_ERROR,
+               search->rows[0].can_launch ? "over-budget" : "cannot-launch", tuner->input.name,
+               "the bounds that '%.200s' needs on %s make '%.200s' worse, through a function that "
+               "both call; to accept that, set them in a rule of your own",
+               kernel->label, kernel->module->gpu, kernel_withdrawn_row(kernel)->victim);
+        return true;
+    }
     if (!has_row_over_budget(kernel)) {
         if (kernel_must_launch(kernel))
             report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
@@ -396,12 +449,33 @@ static bool report_failing_code(const struct tuner *tuner, const struct tuned_ke
     return true;
 }
 
+/* With a bound on the kernel alone, nvlink refuses a callee that has more registers. */
+static bool report_failing_link(const struct tuner *tuner, const struct tuned_kernel *kernel)
+{
+    if (!kernel->failing_arch || !kernel->guesses[GUESS_CALLEES] || kernel->launches.length == 0)
+        return false;
+    const struct block *launches = BUF_ITEMS(kernel->launches, struct block);
+    const struct block largest = {launches[BUF_COUNT(kernel->launches, struct block) - 1].threads,
+                                  0};
+    struct lb_resources use = {.registers = MOST_NVIDIA_REGISTERS};
+
+    while (use.registers > 1 && module_occupancy(kernel->module, use, largest).blocks == 0)
+        use.registers--;
+    report(tuner->reporter, LB_ERROR, "cannot-launch", tuner->input.name,
+           "the %s code of '%.200s' cannot run %" PRIu32 " threads, and no bound on it lowers the "
+           "registers of the functions that it calls; compile their files and its own with "
+           "-maxrregcount=%" PRIu32,
+           kernel->failing_arch, kernel->label, largest.threads, use.registers);
+    return true;
+}
+
 enum exit_status results_check(const struct tuner *tuner)
 {
     enum exit_status status = tuner->has_finding ? EXIT_FINDING : EXIT_CLEAN;
 
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (kernel->best ? report_failing_code(tuner, kernel) : report_no_mark(tuner, kernel))
+        if (report_failing_link(tuner, kernel) ||
+            (kernel->best ? report_failing_code(tuner, kernel) : report_no_mark(tuner, kernel)))
             status = EXIT_FINDING;
     return status;
 }

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "programs/cli/yaml_string.h"
+#include "programs/tune/choice.h"
 #include "programs/tune/obstacles.h"
+#include "programs/tune/origin.h"
 #include "programs/tune/results.h"
 
 #define GOAL_WORDS ", for --goal."
@@ -233,15 +235,67 @@ static bool earlier_breaks_a_launch(const struct merger *merger, const struct tu
     return false;
 }
 
-/* One rule serves all the GPUs of its target, and a goal asks for more than the default does. */
+static struct slice earlier_words(const struct merger *merger)
+{
+    return rules_text_at(merger->file, merger->earlier)->mark.words;
+}
+
+/* A goal asks for more than the default does, and a cure may need the rules of kernels that -k left
+ * out. */
 static bool asks_what_earlier_did(const struct merger *merger, const struct tuned_kernel *kernel)
 {
-    const struct slice words = rules_text_at(merger->file, merger->earlier)->mark.words;
-    char gpu[80];
+    const struct module *module = kernel->module;
 
-    (void)snprintf(gpu, sizeof gpu, ": on %s with ", kernel->module->gpu);
-    return lbi_text_contains(words, gpu) &&
-           (merger->tuner->goal != GOAL_DEFAULT || !lbi_text_contains(words, GOAL_WORDS));
+    if (BUF_COUNT(module->neighbours, struct neighbour) > module->kernel_count &&
+        kernel->standing.measured.spill_cost > SPILL_TOLERANCE)
+        return false;
+    return merger->tuner->goal != GOAL_DEFAULT ||
+           !lbi_text_contains(earlier_words(merger), GOAL_WORDS);
+}
+
+/* Whether a row with the earlier rule's bounds was measured, and is as good as the marked one. */
+static bool earlier_is_as_good(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const enum lb_key key = merger->tuner->back_end->budget_key;
+    const struct row *best = kernel->best;
+    const struct search *search = best->search;
+
+    for (const struct row *row = search->rows; row < search->rows + search->row_count; row++)
+        if (earlier_value(merger, LB_MAX_THREADS) ==
+                (row_sets_thread_bound(row) ? search->thread_bound : 0) &&
+            earlier_value(merger, key) == row->budget &&
+            earlier_strips(merger, key) == row_strips_budget(kernel, row) &&
+            earlier_strips(merger, LB_MAX_REGISTERS) == row_strips_cap(kernel, row))
+            return row_is_usable(row) && row->occupancy.blocks >= best->occupancy.blocks &&
+                   row->measured.spill_cost <= best->measured.spill_cost + SPILL_TOLERANCE;
+    return false;
+}
+
+/* Keeps an earlier rule that may serve other code than this run has measured. Returns whether it
+ * did. */
+static bool keep_for_other_code(struct merger *merger, const struct tuned_kernel *kernel)
+{
+    if (merger->earlier == NO_INDEX)
+        return false;
+    const enum origin origin = origin_of(merger->tuner, kernel, earlier_words(merger));
+    const bool breaks_launch = earlier_breaks_a_launch(merger, kernel);
+    const bool is_in_the_way = breaks_launch || kernel_would_change(kernel);
+
+    if (origin == ORIGIN_THIS_CODE || (origin == ORIGIN_OTHER_GPU && breaks_launch))
+        return false;
+    if (earlier_is_as_good(merger, kernel) || (origin == ORIGIN_OTHER_GPU && !is_in_the_way))
+        return true;
+    report(merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+           "the earlier rule for '%.200s' is kept, though this run would %s it: %s", kernel->label,
+           kernel_would_change(kernel) ? "replace" : "remove",
+           origin == ORIGIN_OTHER_GPU
+               ? "it was measured on another GPU that runs the same code; delete it to tune for "
+                 "this one"
+               : "it has other figures, so it may be for a static kernel of that name in another "
+                 "file; rename one of them, or delete the rule if the kernel has changed");
+    if (is_in_the_way)
+        merger->counts->misses_a_change = true;
+    return true;
 }
 
 static bool should_keep_earlier(const struct merger *merger, const struct tuned_kernel *kernel)
@@ -263,9 +317,11 @@ static void merge_family(struct merger *merger, const struct family *family)
 {
     const struct tuned_kernel *kernel = family->first;
     struct rule_counts *counts = merger->counts;
+    const enum obstacle obstacle = obstacle_for(family);
 
-    if (obstacle_for(family) == NO_OBSTACLE) {
-        if (should_keep_earlier(merger, kernel)) {
+    /* An earlier rule would do the same harm. */
+    if (obstacle == NO_OBSTACLE || (obstacle == OBSTACLE_HARM && kernel->best)) {
+        if (should_keep_earlier(merger, kernel) || keep_for_other_code(merger, kernel)) {
             counts->kept++;
             return;
         }

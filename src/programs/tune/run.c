@@ -55,6 +55,8 @@ static void free_tuner(struct tuner *tuner)
         lbi_buf_free(&module->text);
         lbi_buf_free(&module->options);
         lbi_table_free(&module->by_symbol);
+        lbi_buf_free(&module->neighbours);
+        lbi_table_free(&module->neighbour_by_symbol);
         call_graph_free(&module->graph);
     }
     lbi_buf_free(&tuner->kernels);

@@ -15,6 +15,7 @@
 #include "programs/tune/choice.h"
 #include "programs/tune/jobs.h"
 #include "programs/tune/plan.h"
+#include "programs/tune/together.h"
 
 enum {
     SPILL_NOISE_DIVISOR =
@@ -148,22 +149,6 @@ static void want_next_rows(const struct tuner *tuner, struct round *round,
     }
 }
 
-/* A shared callee gets the registers that suit all its callers, so a row that was measured beside
- * other kernels' candidates may not hold beside their marked rows. */
-static void want_together(const struct tuner *tuner, struct round *round,
-                          struct tuned_kernel *kernel)
-{
-    const struct module *module = kernel->module;
-
-    (void)tuner;
-    if (!module->shares_callees || module->kernel_count == 1)
-        return;
-    if (!kernel_would_change(kernel))
-        return;
-    kernel->together = *kernel->best;
-    want(round, kernel, &kernel->together);
-}
-
 enum round_outcome { ROUND_FAILED, ROUND_WAS_EMPTY, ROUND_RAN };
 
 static enum round_outcome run_round(struct tuner *tuner, want_fn *want_rows)
@@ -190,17 +175,12 @@ static enum round_outcome run_round(struct tuner *tuner, want_fn *want_rows)
 
 /* ---- The end ---- */
 
-static bool have_equal_figures(const struct measurement *a, const struct measurement *b)
-{
-    return a->use.registers == b->use.registers && a->spill_cost == b->spill_cost &&
-           a->spill_stores == b->spill_stores && a->spilled_vgprs == b->spilled_vgprs;
-}
-
 static bool are_equal_rows(const struct row *a, const struct row *b)
 {
     return a->search == b->search && have_equal_figures(&a->measured, &b->measured) &&
            a->occupancy.blocks == b->occupancy.blocks && a->occupancy.waves == b->occupancy.waves &&
-           a->can_launch == b->can_launch && a->is_over_budget == b->is_over_budget;
+           a->can_launch == b->can_launch && a->is_over_budget == b->is_over_budget &&
+           a->victim == b->victim;
 }
 
 /* The row that is shown for all that equal `row`: the marked one, or else the first. */
@@ -248,40 +228,6 @@ static void warn_of_first_failure(const struct tuner *tuner, const struct tuned_
     }
 }
 
-/* Gives the marked row the figures that it has beside the other marked rows, and returns whether
- * they were news. A row whose figures change twice is dropped, so that the choice comes to an end.
- */
-static bool take_figures_together(struct tuned_kernel *kernel)
-{
-    const struct row together = kernel->together;
-    struct row *best = kernel->best;
-
-    kernel->together.state = ROW_UNTRIED;
-    if (together.state == ROW_UNTRIED ||
-        (together.state == ROW_MEASURED && have_equal_figures(&together.measured, &best->measured)))
-        return false;
-    best->state = best->was_remeasured ? ROW_REFUSED : together.state;
-    best->failure = together.failure;
-    best->measured = together.measured;
-    best->is_judged = false;
-    best->was_remeasured = true;
-    return true;
-}
-
-static bool mark_rows(struct tuner *tuner)
-{
-    for (bool has_news = true; has_news;) {
-        FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
-            choice_mark(tuner, kernel);
-        if (run_round(tuner, want_together) == ROUND_FAILED)
-            return false;
-        has_news = false;
-        FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
-            has_news = take_figures_together(kernel) || has_news;
-    }
-    return true;
-}
-
 bool search_run(struct tuner *tuner)
 {
     enum round_outcome outcome = ROUND_RAN;
@@ -293,7 +239,7 @@ bool search_run(struct tuner *tuner)
             return false;
     while (outcome == ROUND_RAN)
         outcome = run_round(tuner, want_next_rows);
-    if (outcome == ROUND_FAILED || !mark_rows(tuner))
+    if (outcome == ROUND_FAILED || !together_mark_rows(tuner))
         return false;
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
         warn_of_first_failure(tuner, kernel);

@@ -6,6 +6,7 @@
  *     search    measures the rows that can still win, round by round; for each round, variant
  *               writes the module with new bounds, and jobs compiles it
  *     choice    marks one row of each kernel: a cure, or else the kernel as it stands
+ *     together  confirms the marked rows in one run, where kernels share the functions they call
  *     results   prints the rows
  *     rules     saves the marked rows: naming finds a name for each kernel, obstacles says which
  *               can get no rule, and rules_merge splices the others into the file
@@ -26,6 +27,7 @@
 enum {
     MOST_BLOCK_SIZES = 32,
     MOST_BLOCK_THREADS = 1024,
+    MOST_NVIDIA_REGISTERS = 255,
     MOST_STEPS = 32, /* no GPU holds more blocks, or more waves per SIMD */
     MOST_GIVEN_SETTINGS = 8,
     VGPR_BYTES = 4,
@@ -85,6 +87,7 @@ struct row {
     bool can_launch;     /* with the search's block, and with every stated launch */
     bool is_over_budget; /* it breaks one of the kernel's `limits` */
     bool was_remeasured; /* beside the marked rows of the module's other kernels */
+    const char *victim;  /* another kernel that it makes worse, through a callee; or NULL */
     bool is_merged;      /* into an equal row, which is shown in its place */
     size_t merged_count;
 };
@@ -125,6 +128,8 @@ struct tuned_kernel {
     bool knows_launches; /* all of them: from the rules, or from --threads and an exact -k */
     const char
         *failing_arch; /* of machine code from this source that cannot run a launch; or NULL */
+    uint32_t built_registers;  /* of the input's machine code for this GPU; 0 if it has none */
+    uint32_t callee_registers; /* 0 unless that code shows that a callee has the most */
     uint64_t ns, launch_count;
     bool uses_dynamic_shared;
     bool guesses[GUESS_COUNT];
@@ -135,6 +140,12 @@ struct tuned_kernel {
     struct row *best;    /* the marked row; NULL if none may be marked */
     struct row together; /* the best, compiled along with the best of the module's other kernels */
     struct measurement reading; /* where a back end leaves what it reads of one run */
+};
+
+/* Any kernel of a module that shares callees, be it tuned or not. */
+struct neighbour {
+    const char *symbol, *name;
+    struct lb_figures before, now; /* from the first run of the compiler, and from the latest */
 };
 
 /* What the compiler is given in one run. */
@@ -149,6 +160,8 @@ struct module {
     size_t kernel_count;
     struct table by_symbol;
     struct call_graph graph;
+    struct buf neighbours;
+    struct table neighbour_by_symbol;
 
     /* The back end sets these. */
     struct buf options;  /* of const char *, for the compiler */
@@ -254,6 +267,9 @@ struct back_end {
                           const struct products *products);
     /* May be NULL. Whether the block fits limits that occupancy does not show. */
     bool (*fits)(const struct module *module, const struct measurement *use, struct block block);
+    /* May be NULL, for a compiler that fails where it cannot keep to a budget. */
+    bool (*meets_budget)(const struct module *module, const struct measurement *use,
+                         uint32_t budget);
 
     const char *const *headings; /* of the columns between BOUNDS and OCCUPANCY */
     size_t heading_count;
@@ -329,10 +345,16 @@ static inline bool row_strips_cap(const struct tuned_kernel *kernel, const struc
     return row->kind == ROW_WITHOUT_BUDGET && kernel->has_register_cap;
 }
 
+static inline bool have_equal_figures(const struct measurement *a, const struct measurement *b)
+{
+    return a->use.registers == b->use.registers && a->spill_cost == b->spill_cost &&
+           a->spill_stores == b->spill_stores && a->spilled_vgprs == b->spilled_vgprs;
+}
+
 /* Only for a row that has been judged. */
 static inline bool row_is_usable(const struct row *row)
 {
-    return row->state == ROW_MEASURED && row->can_launch && !row->is_over_budget;
+    return row->state == ROW_MEASURED && row->can_launch && !row->is_over_budget && !row->victim;
 }
 
 /* False if it has more occupancy than its budget secures, which the next edit of the source may
@@ -340,6 +362,16 @@ static inline bool row_is_usable(const struct row *row)
 static inline bool row_is_secured(const struct row *row)
 {
     return row->kind != ROW_WITH_BUDGET || row->occupancy.blocks <= row->expected_blocks;
+}
+
+/* A row that would be marked, but for what it does to another kernel; or NULL. */
+static inline const struct row *kernel_withdrawn_row(const struct tuned_kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->search_count; i++)
+        for (size_t row = 0; row < kernel->searches[i].row_count; row++)
+            if (kernel->searches[i].rows[row].victim)
+                return &kernel->searches[i].rows[row];
+    return NULL;
 }
 
 /* NULL if it is not among those that are tuned. */

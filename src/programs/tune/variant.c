@@ -51,9 +51,19 @@ static struct settings settings_of(const struct tuner *tuner, const struct trial
     return settings;
 }
 
+/* A kernel that is not tried has the user's own bounds too, since they reach shared callees. */
 static enum lb_status add_rules(const struct writer *writer, struct lb_rules *rules)
 {
-    FOR_EACH_ITEM (const struct trial, trial, writer->job->trials) {
+    const struct job *job = writer->job;
+    const struct trial *trials = BUF_ITEMS(job->trials, struct trial);
+    size_t next = 0;
+
+    for (size_t i = 0; i < job->module->kernel_count; i++) {
+        struct tuned_kernel *kernel = &job->module->kernels[i];
+        const struct trial untried = {kernel, &kernel->standing};
+        const bool is_tried =
+            next < BUF_COUNT(job->trials, struct trial) && trials[next].kernel == kernel;
+        const struct trial *trial = is_tried ? &trials[next++] : &untried;
         const struct settings settings = settings_of(writer->tuner, trial);
         /* A given bound that is a raise has been allowed already. */
         const struct lb_rule rule = {.size = sizeof rule,

@@ -118,6 +118,9 @@ static void mark_reached(const struct chooser *chooser, struct tuned_kernel *ker
         chooser->is_reached[i] = true;
         if (code->breaks_launch && is_for_the_gpu(chooser, code))
             kernel->failing_arch = code->arch;
+        if (chooser->tuner->arch ? is_for_the_gpu(chooser, code)
+                                 : strcmp(code->arch, code->source) == 0)
+            kernel->built_registers = code->registers;
     }
 }
 

@@ -10,6 +10,7 @@ struct compiled_kernel {
     const char *signature;
     const char *arch;   /* of its machine code */
     const char *source; /* the target that it was compiled from */
+    uint32_t registers;
     bool spills, breaks_launch;
 };
 
