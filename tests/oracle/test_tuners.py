@@ -173,6 +173,18 @@ class Tuner(Case):
         self.run_program(*build, re.search(r"-maxrregcount=\d+", result.err)[0])
         self.tune("--rules", rules, "app")
 
+    @plain_build_only
+    def test_a_cure_is_withdrawn_only_where_it_costs_another_caller_its_registers(self):
+        source = (TUNING / "hungry.cu").read_text().replace("__global__", "__device__ __noinline__") + "".join(
+            f'extern "C" __global__ void {name}(double *p, int n) {{ hungry(p, n); }}\n' for name in "ab")
+        self.run_program("nvcc", "-arch=sm_90", "-ptx", self.write("k.cu", source))
+        rules = self.write("r.yaml", "rules: [{kernel: a, launches: [{block: 1024}]}, {kernel: b, launches: [{block: 128}]}]")
+        self.assertIn("make 'b' worse", self.tune("--ptxas-option=-g", "--rules", rules, "-k", "a", "k.ptx", status=1).err)
+        # Here each kernel has its own copy of the callee.
+        rows = self.tune("--ptxas-option=-ewp", "--rules", rules, "--json", "k.ptx").records("candidate")
+        self.assertEqual({row["symbol"]: row["spill_stores"] > 0 for row in rows if row["min_blocks"] is None and
+                          row["can_launch"]}, {"a": True, "b": False})
+
     def test_a_callees_spills_are_its_callers(self):
         self.run_program("nvcc", "-arch=sm_90", "-ptx", CASES / "figures/callee.cu")
         self.fix("--minnctapersm", "8", "callee.ptx")
@@ -334,7 +346,8 @@ class AmdgpuTuner(Case):
         rules = self.write("r.yaml", "rules: [{kernel: k, max_spills: 0, launches: [{block: 256}]}]")
         clobbers = ", ".join(f'"s{n}"' for n in range(100))
         source = self.write("k.hip", f"""__attribute__((global)) void k(int *p, int a, int b) {{
-            asm volatile("" :: "s"(p), "s"(a), "s"(b)); asm volatile("" ::: {clobbers}); asm volatile("" :: "s"(p), "s"(a), "s"(b)); }}""")
+            asm volatile("" :: "s"(p), "s"(a), "s"(b)); asm volatile("" ::: {clobbers});
+            asm volatile("" :: "s"(p), "s"(a), "s"(b)); }}""")
         result = self.tune(22, "--rules", rules, self.ir(22, source), status=1)
         self.assertRegex(result.out, r"spills \d+ SGPRs, which max_spills counts too")
 

@@ -7,22 +7,30 @@
  *
  * and for each function that is called, the middle two lines. Its spills count as its caller's.
  * Normally a kernel gets its own copy of each callee, which follows it. Where callees are shared,
- * each appears once, in any place, and the call graph says whose it is. */
+ * each appears once, in any place, and the call graph says whose it is. Under -ewp there are
+ * both kinds. */
 #include "programs/tune/ptxas_log.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
 
+#define PROPERTIES "Function properties for "
+
 struct spills {
     uint64_t stores, loads;
+};
+
+struct callee {
+    size_t copies;
+    struct spills spills; /* only of one that is shared */
 };
 
 struct log_reader {
     const struct module *module;
     struct measurement *kernel; /* NULL while the lines are about one that is not tuned */
     struct slice kernel_symbol, function;
-    struct spills
+    struct callee
         *of_symbol; /* for each symbol of the call graph; NULL unless callees are shared */
 };
 
@@ -55,24 +63,41 @@ static void add_spills(struct measurement *kernel, struct spills spills)
     kernel->spill_cost += spills.stores;
 }
 
+/* NULL unless callees may be shared. */
+static struct callee *find_callee(const struct log_reader *reader, struct slice name)
+{
+    const size_t index = lbi_table_get(&reader->module->graph.by_name, name);
+
+    return reader->of_symbol && index != NO_INDEX ? &reader->of_symbol[index] : NULL;
+}
+
+static void count_copies(const struct log_reader *reader, struct slice log)
+{
+    struct slice line;
+
+    while (lbi_text_next_item(&log, '\n', &line)) {
+        struct callee *callee = find_callee(reader, lbi_text_trim(text_after(line, PROPERTIES)));
+        if (callee)
+            callee->copies++;
+    }
+}
+
 static void read_spills(struct log_reader *reader, struct slice line)
 {
     const struct spills spills = {figure_before(line, " bytes spill stores", 0),
                                   figure_before(line, " bytes spill loads", 0)};
+    struct callee *callee = find_callee(reader, reader->function);
 
-    if (reader->of_symbol && !slice_equal(reader->function, reader->kernel_symbol)) {
-        const size_t index = lbi_table_get(&reader->module->graph.by_name, reader->function);
-        if (index != NO_INDEX)
-            reader->of_symbol[index] = spills;
-    } else if (reader->kernel) {
+    if (callee && callee->copies == 1 && !slice_equal(reader->function, reader->kernel_symbol))
+        callee->spills = spills;
+    else if (reader->kernel)
         add_spills(reader->kernel, spills);
-    }
 }
 
 static void read_line(struct log_reader *reader, struct slice line)
 {
     const struct slice entry = text_after(line, "Compiling entry function '");
-    const struct slice function = text_after(line, "Function properties for ");
+    const struct slice function = text_after(line, PROPERTIES);
 
     if (entry.length > 0) {
         reader->kernel_symbol = slice_range(entry, 0, slice_find(entry, 0, '\''));
@@ -101,9 +126,10 @@ bool ptxas_log_read(struct tuner *tuner, const struct job *job, struct slice log
 
     if (job->module->shares_callees) {
         reader.of_symbol = lbi_ctx_allocate(
-            tuner->memory, BUF_COUNT(graph->symbols, struct symbol) + 1, sizeof(struct spills));
+            tuner->memory, BUF_COUNT(graph->symbols, struct symbol) + 1, sizeof(struct callee));
         if (!reader.of_symbol)
             return false;
+        count_copies(&reader, log);
     }
     while (lbi_text_next_item(&log, '\n', &line))
         read_line(&reader, line);
@@ -112,7 +138,7 @@ bool ptxas_log_read(struct tuner *tuner, const struct job *job, struct slice log
     FOR_EACH_ITEM (const struct trial, trial, job->trials) {
         const struct buf *reached = call_graph_reach(graph, slice_of(trial->kernel->symbol));
         FOR_EACH_ITEM (const size_t, index, *reached)
-            add_spills(&trial->kernel->reading, reader.of_symbol[*index]);
+            add_spills(&trial->kernel->reading, reader.of_symbol[*index].spills);
     }
     free(reader.of_symbol);
     return tuner_has_memory(tuner);
