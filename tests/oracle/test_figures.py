@@ -59,7 +59,8 @@ class StoredCubins(Figures):
             listed = self.run_program("cuobjdump", "-elf", FIGURES / file).out.count("SpillRefill")
             self.assertGreater(listed, 0)
             spills = self.figure(file, "spills")
-            self.assertEqual(spills, {**dict.fromkeys(spills, 0), "caller": listed}, file)
+            # ptxas -v gives fib 20 bytes of spill stores, which are saved registers and in no list.
+            self.assertEqual(spills, {**dict.fromkeys(spills, 0), "caller": listed, "recursive": None}, file)
 
     def test_recursion_shows_before_sm_70(self):
         sizes = self.figure("recursion-sm_60.cubin", "stack_bytes")
