@@ -186,9 +186,9 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
     resources.shared_bytes = shared_bytes(figures, kernel);
     resources.spills = spills_with_callees(figures, kernel, callees);
     /* So does a recursive function, which leaves the stack with no size. */
-    if (resources.spills == 0 &&
-        (may_save_registers(figures, kernel, callees) ||
-         (kernel->inner_frame_bytes > 0 && resources.stack_bytes == LB_NOT_RECORDED)))
+    if (resources.spills == 0 && (may_save_registers(figures, kernel, callees) ||
+                                  (kernel->own_code_length < kernel->code.length &&
+                                   resources.stack_bytes == LB_NOT_RECORDED)))
         resources.spills = LB_NOT_RECORDED;
     resources.barriers = kernel->barriers;
     resources.uses_dynamic_shared = uses_dynamic_shared(figures, kernel, callees);

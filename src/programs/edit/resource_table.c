@@ -34,7 +34,7 @@ enum column {
     COLUMN_COUNT
 };
 
-_Static_assert((int)COLUMN_COUNT <= (int)MOST_COLUMNS, "struct columns must hold them all");
+_Static_assert((size_t)COLUMN_COUNT <= MOST_COLUMNS, "struct columns must hold them all");
 
 /* From here on a window has room for the block that the occupancy is for, and for wider gaps. */
 enum { WIDE_WINDOW = 110 };

@@ -12,14 +12,14 @@ enum { NAME, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK, DURATION, INSTANCES, DYNAMIC_SHAR
 enum { SIZE_DECIMALS = 3 };
 
 static const struct csv_column columns[COLUMN_COUNT] = {
-    [NAME] = {{"Name", "Kernel Name"}},
-    [BLOCK_X] = {{"BlkX"}, .marks_row = true},
-    [BLOCK_Y] = {{"BlkY"}, .marks_row = true},
-    [BLOCK_Z] = {{"BlkZ"}, .marks_row = true},
-    [BLOCK] = {{"BlockXYZ"}, .marks_row = true},
-    [DURATION] = {{"Duration", "Kernel Dur", "Total Time"}},
-    [INSTANCES] = {{"Instances"}},
-    [DYNAMIC_SHARED] = {{"DymSMem"}},
+    [NAME] = {.spellings = {"Name", "Kernel Name"}},
+    [BLOCK_X] = {.spellings = {"BlkX"}, .marks_row = true},
+    [BLOCK_Y] = {.spellings = {"BlkY"}, .marks_row = true},
+    [BLOCK_Z] = {.spellings = {"BlkZ"}, .marks_row = true},
+    [BLOCK] = {.spellings = {"BlockXYZ"}, .marks_row = true},
+    [DURATION] = {.spellings = {"Duration", "Kernel Dur", "Total Time"}},
+    [INSTANCES] = {.spellings = {"Instances"}},
+    [DYNAMIC_SHARED] = {.spellings = {"DymSMem"}},
 };
 
 static bool is_header(const struct csv_table *table)

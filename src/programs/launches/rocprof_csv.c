@@ -28,18 +28,18 @@ enum {
 _Static_assert((size_t)COLUMN_COUNT <= MOST_CSV_COLUMNS, "a table holds every column");
 
 static const struct csv_column columns[COLUMN_COUNT] = {
-    [NAME] = {{"Kernel_Name", "KernelName"}},
-    [BLOCK_X] = {{"Workgroup_Size_X"}, .marks_row = true},
-    [BLOCK_Y] = {{"Workgroup_Size_Y"}, .marks_row = true},
-    [BLOCK_Z] = {{"Workgroup_Size_Z"}, .marks_row = true},
-    [THREADS] = {{"Workgroup_Size", "wgr"}, .marks_row = true},
-    [START] = {{"Start_Timestamp", "BeginNs"}},
-    [END] = {{"End_Timestamp", "EndNs"}},
-    [DURATION] = {{"DurationNs"}},
-    [LDS] = {{"Group_Segment_Size", "lds"}},
-    [DISPATCH] = {{"Dispatch_Id"}},
-    [PROCESS] = {{"Process_Id"}},
-    [COUNTER] = {{"Counter_Name"}},
+    [NAME] = {.spellings = {"Kernel_Name", "KernelName"}},
+    [BLOCK_X] = {.spellings = {"Workgroup_Size_X"}, .marks_row = true},
+    [BLOCK_Y] = {.spellings = {"Workgroup_Size_Y"}, .marks_row = true},
+    [BLOCK_Z] = {.spellings = {"Workgroup_Size_Z"}, .marks_row = true},
+    [THREADS] = {.spellings = {"Workgroup_Size", "wgr"}, .marks_row = true},
+    [START] = {.spellings = {"Start_Timestamp", "BeginNs"}},
+    [END] = {.spellings = {"End_Timestamp", "EndNs"}},
+    [DURATION] = {.spellings = {"DurationNs"}},
+    [LDS] = {.spellings = {"Group_Segment_Size", "lds"}},
+    [DISPATCH] = {.spellings = {"Dispatch_Id"}},
+    [PROCESS] = {.spellings = {"Process_Id"}},
+    [COUNTER] = {.spellings = {"Counter_Name"}},
 };
 
 static bool has_sides(const struct csv_table *table)
