@@ -225,16 +225,16 @@ class Advice(Case):
     """Only what can work is advised."""
 
     def spill_note(self, source, *options):
-        self.run_program("nvcc", "-cubin", *options, CASES / "audits" / source, "-o", "k.cubin")
+        self.run_program("nvcc", "-cubin", *options, CASES / source, "-o", "k.cubin")
         return self.fix("--check", "-Wspills", "k.cubin").err
 
     def test_a_cap_that_is_not_reached_is_not_blamed(self):
-        note = self.spill_note("tiny.cu", "-arch=sm_90")
+        note = self.spill_note("tuning/tiny.cu", "-arch=sm_90")
         self.assertIn("below its cap of 64 registers", note)
         self.assertNotIn("max_registers", note)
 
     def test_no_more_registers_are_offered_than_a_block_can_have(self):
-        note = self.spill_note("roles.cu", "-arch=sm_90")
+        note = self.spill_note("audits/roles.cu", "-arch=sm_90")
         self.assertIn("blocks of 512 threads, which leave each 128 registers", note)
         self.assertNotIn("max_registers", note)
 
