@@ -419,8 +419,8 @@ struct lb_figures {
     uint32_t scalar_spills;         /* this and the next two: AMDGPU only */
     uint32_t accumulator_registers; /* AGPRs */
     uint32_t wave_size;
-    /* AMDGPU only: the metadata's own counts. Its spills leave out those of called functions, and
-     * the kernel descriptor may allocate more registers. */
+    /* The counts as the file lists them. Those of spills may leave out some in called functions,
+     * and an AMDGPU descriptor may allocate more registers. A cubin has only `noted_spills`. */
     uint32_t noted_registers, noted_scalar_registers, noted_spills, noted_scalar_spills;
 };
 

@@ -18,8 +18,8 @@ struct resources {
     uint32_t barriers;              /* NVIDIA only */
     uint32_t wave_size;             /* AMDGPU only */
     uint32_t cu_mode;               /* AMDGPU only: 1 in CU mode, and otherwise 0 */
-    /* AMDGPU only: the metadata's own counts. Its spills leave out those of called functions, and
-     * the kernel descriptor may allocate more registers. */
+    /* As the file lists them. Those of spills may leave out some in called functions, and
+     * an AMDGPU descriptor may allocate more registers. */
     uint32_t noted_registers, noted_scalar_registers, noted_spills, noted_scalar_spills;
     uint32_t
         callee_registers; /* cubin only: the most of any callee that has code of its own, or 0 */

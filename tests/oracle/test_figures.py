@@ -4,6 +4,7 @@ ALL_LIBRARIES=1 adds rocSPARSE and cuSPARSE, which take minutes. PTXAS names a p
 """
 import collections
 import csv
+import json
 import os
 import re
 import struct
@@ -61,6 +62,14 @@ class StoredCubins(Figures):
             spills = self.figure(file, "spills")
             # ptxas -v gives fib 20 bytes of spill stores, which are saved registers and in no list.
             self.assertEqual(spills, {**dict.fromkeys(spills, 0), "caller": listed, "recursive": None}, file)
+
+    def test_a_count_that_an_earlier_release_saved_still_holds(self):
+        records = self.kernels("ptx-fix", "--resources", FIGURES / "whole.cubin")
+        for record in records:
+            record["resources"]["spills"] = record["resources"]["spills"] or 0
+            del record["resources"]["scalar_spills"]
+        self.write("old.json", "".join(json.dumps(record) + "\n" for record in records))
+        self.fix("--check", "--baseline=old.json", FIGURES / "whole.cubin", ids=[])
 
     def test_recursion_shows_before_sm_70(self):
         sizes = self.figure("recursion-sm_60.cubin", "stack_bytes")

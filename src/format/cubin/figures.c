@@ -185,7 +185,8 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
         return resources;
     resources.shared_bytes = shared_bytes(figures, kernel);
     resources.spills = spills_with_callees(figures, kernel, callees);
-    /* So does a recursive function, which leaves the stack with no size. */
+    resources.noted_spills = resources.spills;
+    /* A recursive function saves registers too, and leaves the stack with no size. */
     if (resources.spills == 0 && (may_save_registers(figures, kernel, callees) ||
                                   (kernel->own_code_length < kernel->code.length &&
                                    resources.stack_bytes == LB_NOT_RECORDED)))

@@ -59,6 +59,7 @@ struct measures measures_of(const struct lb_kernel *kernel)
         measures.threads = occupancy.threads;
         measures.percent = occupancy.percent;
     }
+    measures.noted.spills = figures.noted_spills;
     if (strcmp(lb_kernel_format(kernel), "cubin") != 0)
         measures.noted = noted_of(kernel, &figures, &occupancy);
     return measures;
@@ -256,7 +257,6 @@ static void count_alike(const char *arch, struct measures *saved, struct measure
         saved->launchable_threads = LB_NOT_RECORDED;
     now->registers = noted.registers;
     now->scalar_registers = noted.scalar_registers;
-    now->spills = now->noted.spills;
     if (saved->percent == LB_NOT_RECORDED || now->percent == LB_NOT_RECORDED)
         return;
 
@@ -276,6 +276,9 @@ void snapshots_compare(const struct snapshot *saved, const struct snapshot *now,
     struct measures before = saved->measures;
     struct measures after = now->measures;
 
+    /* 0.2.0 gave the count that the file lists, whatever that leaves out. */
+    if (before.is_from_0_2)
+        after.spills = after.noted.spills;
     if (is_counted_otherwise(&before, &after))
         count_alike(now->arch, &before, &after);
     compare(&before, &after, changes);
