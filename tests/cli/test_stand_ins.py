@@ -222,7 +222,7 @@ class Wrapper(Case):
     def test_messages_offer_no_option_of_the_editors(self):
         for own, bounds, cure in [(".maxntid 128", "required_threads: 256", "change the rule"),
                                   (".maxntid 128", "max_threads: 256", "bounds in the source"),
-                                  (".maxntid 1024", "min_blocks: 8", "set min_blocks")]:
+                                  (".maxntid 1024", "min_blocks: 8", "say clamp: true")]:
             self.write(self.rules.name, f"rules: [{{kernel: k, {bounds}}}]")
             self.write("in put", ptx(own))
             log = self.write("log", "")

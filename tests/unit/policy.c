@@ -71,7 +71,7 @@ static const struct row rows[] = {
     {"strip a cluster bound, forced", SM_90, "maxclusterrank=2", .option = "maxclusterrank=-",
      .flags = LB_FORCE, .result = ""},
     {"the flat limit is never stripped", GFX90A, "max_threads=64", .rule = "max_threads=-",
-     .result = "max_threads=64"},
+     .result = "max_threads=64", .findings = "warning:read-only"},
 
     {"set a maximum that the required size already fits", SM_90, "reqntid=64",
      .option = "maxntid=128", .result = "reqntid=64"},
