@@ -18,8 +18,8 @@ CORRECTIONS = [Correction(*row) for row in [
     (r"^amdgpu-note-patch --check .*containers/samples/hip-(new-)?rdc\.o$", "a check passed though it had read no kernel"),
     (r"^amdgpu-note-patch --rules r\.yaml --check .*handwritten/macro\.s", "a check passed a name that no rule could be held to"),
     (r"^ptx-fix --check .*ptx/gate-maxnctapersm-isa-1-4\.ptx$", "a check passed a register budget for a GPU of unknown limits"),
-    (r"^amdgpu-note-patch .*--resources .*amdgpu/gfx803\.hsaco$", "occupancy counted waves that the GPU cannot hold"),
-    (r"^amdgpu-note-patch .*figures/descriptor\.s$", "the descriptor allocates more registers than the note says"),
+    (r"^amdgpu-note-patch .*(--resources .*amdgpu/gfx803\.hsaco|figures/descriptor\.s)$",
+     "the descriptor allocates more registers than the note says"),
     (r"--resources .*(amdgpu/printf\.hsaco|figures/(linked|whole|recursion-sm_60)\.cubin)$",
      "the spills or the stack of called functions were given as 0"),
 ]]
