@@ -77,7 +77,8 @@ static bool is_cxx_symbol(struct slice name)
 static bool could_be_kernel(struct slice signature)
 {
     return slice_ends(signature, ")") && !slice_ends(signature, "operator()") &&
-           !lbi_text_contains(signature, "operator ") && !slice_ends(signature, "(void)");
+           !lbi_text_contains(signature, "operator ") && !slice_starts(signature, "operator->") &&
+           !slice_starts(signature, "operator>") && !slice_ends(signature, "(void)");
 }
 
 static const char *check_symbol(struct lb_ctx *ctx, const char *symbol)

@@ -18,7 +18,8 @@ struct measures measures_none(void)
                              .launchable_threads = LB_NOT_RECORDED,
                              .threads = LB_NOT_RECORDED,
                              .scalar_spills = LB_NOT_RECORDED,
-                             .percent = LB_NOT_RECORDED};
+                             .percent = LB_NOT_RECORDED,
+                             .noted.spills = LB_NOT_RECORDED};
 }
 
 static struct noted noted_of(const struct lb_kernel *kernel, const struct lb_figures *figures,
@@ -277,7 +278,7 @@ void snapshots_compare(const struct snapshot *saved, const struct snapshot *now,
     struct measures after = now->measures;
 
     /* 0.2.0 gave the count that the file lists, whatever that leaves out. */
-    if (before.is_from_0_2)
+    if (before.is_from_0_2 && after.spills == LB_NOT_RECORDED)
         after.spills = after.noted.spills;
     if (is_counted_otherwise(&before, &after))
         count_alike(now->arch, &before, &after);
