@@ -1,5 +1,6 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
-AM_CPPFLAGS = -I$(srcdir)/src -I$(builddir)/data -D_XOPEN_SOURCE=700 $(DEPS_CFLAGS) $(JANSSON_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/src -I$(builddir)/data -D_XOPEN_SOURCE=700 $(DEPS_CFLAGS) $(JANSSON_CFLAGS) \
+	$(TRACE_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 
@@ -51,13 +52,16 @@ src/model/arch.lo: $(tables)
 
 ## The programs
 
+# Each program takes from this archive only the jobs that it calls.
+noinst_LIBRARIES = libprograms.a
+libprograms_a_SOURCES =
 bin_PROGRAMS =
 if STATIC_DEPS
 # They hold the library's code, so they start sooner and run from anywhere.
-LDADD = libcli.la libcore.la $(PROGRAM_LIBS) -liberty
+LDADD = libprograms.a libcore.la $(PROGRAM_LIBS) -liberty
 else
 # The shared library hides base, so they take what they need of it from the archive.
-LDADD = libcli.la liblaunchbounds.la libbase.la $(JANSSON_LIBS) $(YAML_LIBS) -liberty
+LDADD = libprograms.a liblaunchbounds.la libbase.la $(JANSSON_LIBS) $(YAML_LIBS) -liberty
 endif
 include src/programs/cli/files.am
 include src/programs/edit/files.am

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 
 enum {
     /* A longer cell, such as a template's name, pushes only its own row out of line. */

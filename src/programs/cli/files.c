@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 
 enum { LONGEST_PATH = 4096, MOST_WRITE_PARTS = 256, FIRST_SCRATCH_DESCRIPTOR = 10 };

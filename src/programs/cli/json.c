@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 
 struct record record_new(const char *type)
 {

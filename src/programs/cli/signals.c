@@ -43,9 +43,8 @@ static bool is_fault_in_watched_mapping(int number, const siginfo_t *info)
            (uintptr_t)info->si_addr - watched.start < watched.length;
 }
 
-static void clean_up_and_end(int number, siginfo_t *info, void *context)
+void signals_clean_up(void)
 {
-    (void)context;
     if (doomed_path)
         unlink(doomed_path);
     for (size_t i = 0; i < MOST_CHILDREN; i++) {
@@ -54,6 +53,12 @@ static void clean_up_and_end(int number, siginfo_t *info, void *context)
         kill(children[i], SIGKILL);
         waitpid(children[i], NULL, 0);
     }
+}
+
+static void clean_up_and_end(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    signals_clean_up();
     if (is_fault_in_watched_mapping(number, info))
         watched.on_fault(watched.user);
     (void)signal(number, SIG_DFL);

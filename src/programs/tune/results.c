@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/tune/choice.h"
 
 enum { BAR_WIDTH = 10, MOST_OTHER_LAUNCHES = 4, MOST_LISTED_CHANGES = 10 };

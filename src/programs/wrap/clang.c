@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/spawn.h"
 #include "programs/wrap/cache.h"
 #include "programs/wrap/clang_arguments.h"

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/wrap/entries.h"
 #include "programs/wrap/nvcc.h"
 #include "programs/wrap/nvcc_check.h"

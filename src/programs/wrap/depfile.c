@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 
 /* Both escape a space. clang also escapes # and $, and writes a backslash as a slash. */
 const char *depfile_bad_characters(enum depfile_writer writer)

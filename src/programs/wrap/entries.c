@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/output.h"
 
 static bool is_dot(const struct dirent *entry)

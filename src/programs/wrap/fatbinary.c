@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 
 /* The end of `word`, or NULL if that names no PTX. */
 static const char *ptx_path_in(const char *word)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/wrap/entries.h"
 
 /* On the stack, so that taking a change back cannot fail for lack of memory. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/spawn.h"
 #include "programs/wrap/stamp.h"
 

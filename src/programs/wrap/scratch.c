@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 #include "programs/cli/spawn.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 
 /* The static functions leave the cause of a failure in errno. */
 

@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 #include "base/table.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/wrap/entries.h"
 
 #define STAMP_MACRO "LAUNCHBOUNDS_STAMP"

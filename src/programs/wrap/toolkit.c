@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/new_string.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 #include "programs/cli/sources.h"
 #include "programs/wrap/entries.h"

@@ -1,0 +1,30 @@
+/* Allocation that does not return on failure. A program has no use for half a result, so when
+ * memory runs out it removes its temporary files, stops its children, and exits with status 2. */
+#ifndef LB_PROGRAMS_CLI_MEMORY_H
+#define LB_PROGRAMS_CLI_MEMORY_H
+
+#include "base/buf.h"
+
+/* `program` is the name for the message. */
+void memory_start(const char *program);
+_Noreturn void out_of_memory(void);
+/* For what another library has allocated: returns `pointer`, which is then not NULL. */
+void *must(void *pointer);
+
+/* The context for base's buffers, tables and arenas, whose calls then cannot fail. */
+struct lb_ctx *program_memory(void);
+
+static inline struct buf new_buf(void)
+{
+    return buf_new(program_memory());
+}
+
+/* Free what these return. */
+void *allocate(size_t count, size_t size); /* zeroed */
+char *string_copy(const char *text);
+char *string_of(struct slice text);
+char *string_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+/* `text` with control characters escaped. */
+char *escaped_copy(const char *text);
+
+#endif
