@@ -154,7 +154,7 @@ static const char *write_and_check(struct kernels *kernels)
     trip.renamed = trip.module = trip.owners = buf_new(ctx);
     for (size_t i = 0; i < kernels->count; i++)
         kernels->list[i].is_selected = true;
-    if (rules_text_read(&file, ctx, &reporter, "rules", slice_of("")) &&
+    if (rules_text_read(&file, &reporter, "rules", slice_of("")) &&
         rules_writer_merge(&writer, &file) == EXIT_CLEAN) {
         rules_text_write(&file, "", &text);
         broken = check_file(&trip, &text, writer.rule_count);

@@ -5,11 +5,6 @@
 #include "programs/edit/baseline.h"
 #include "unit/suites.h"
 
-#ifdef WITH_TRACES
-#include "programs/launches/formats.h"
-#include "programs/launches/rules_writer.h"
-#endif
-
 /* In api.c, which wraps the allocator. The allocation after that many fails. */
 extern _Thread_local long allocations_left;
 
@@ -120,34 +115,6 @@ static bool read_baseline(struct lb_ctx *ctx, const char *name, struct buf *resu
     return ok;
 }
 
-#ifdef WITH_TRACES
-static bool trace_to_rules(struct lb_ctx *ctx, const char *path, struct buf *result)
-{
-    struct reporter reporter = {.program = "unit-tests", .stream = stderr, .quiet = true};
-    struct tally tally = tally_new(ctx);
-    struct kernels kernels = {0};
-    struct rules_writer writer = {
-        .reporter = &reporter, .path = "rules", .kernels = &kernels, .with_bounds = true};
-    struct rules_text file = {0};
-    bool ok = formats_read(&tally, &reporter, path, 1);
-
-    if (ok)
-        ok = kernels_gather(&kernels, &tally);
-    for (size_t i = 0; ok && i < kernels.count; i++)
-        kernels.list[i].is_selected = true;
-    if (ok)
-        ok = rules_text_read(&file, ctx, &reporter, "rules", slice_of("")) &&
-             rules_writer_merge(&writer, &file) == EXIT_CLEAN;
-    if (ok)
-        rules_text_write(&file, "", result);
-    ok = ok && ctx_can_go_on(ctx);
-    rules_text_free(&file);
-    kernels_free(&kernels);
-    tally_free(&tally);
-    return ok;
-}
-#endif
-
 static const struct {
     job_fn *job;
     const char *subject;
@@ -158,14 +125,6 @@ static const struct {
     {write_ir, "../fuzz/seeds/ir_writer-annotations"},
     {select_by_pasted_name, "void app::blur<(int)16, (bool)1>(const float *, float *)"},
     {read_baseline, "stored/baseline.json"},
-#ifdef WITH_TRACES
-    /* JSON is left out, since a failure within yajl ends the program. */
-    {trace_to_rules, TESTS_DIRECTORY "/fuzz/seeds/nsys_csv-overloads"},
-    {trace_to_rules, TESTS_DIRECTORY "/fuzz/seeds/ncu_csv-details"},
-    {trace_to_rules, TESTS_DIRECTORY "/fuzz/seeds/rocprof_csv-counters"},
-    {trace_to_rules, TESTS_DIRECTORY "/cases/launches/nsys-2021.sqlite"},
-    {trace_to_rules, TESTS_DIRECTORY "/cases/launches/rocpd.db"},
-#endif
 };
 
 START_TEST(each_allocation_fails_in_turn)

@@ -1,6 +1,6 @@
-#include "programs/cli/rules_mark.h"
-
+/* Writes and reads marks, and gives them to the files of version 0.2. */
 #include "base/text.h"
+#include "programs/cli/rules.h"
 
 /* FNV-1a, of 32 bits. */
 #define HASH_START 2166136261U
@@ -23,7 +23,8 @@ static uint32_t hash_node(uint32_t hash, const struct node *node)
     return hash_text(hash, slice_of(""));
 }
 
-uint32_t mark_sum_of_rule(const struct node *rule)
+/* The sum over the rule's entries. Their order, layout, quotes and comments do not count. */
+static uint32_t sum_of_rule(const struct node *rule)
 {
     uint32_t sum = 0;
 
@@ -32,19 +33,19 @@ uint32_t mark_sum_of_rule(const struct node *rule)
     return sum;
 }
 
-uint32_t mark_sum_of_entry(const char *key, const char *value)
+static void append_with_sum(struct buf *out, const char *words, uint32_t sum)
 {
-    return hash_text(hash_text(HASH_START, slice_of(key)), slice_of(value));
+    lbi_buf_printf(out, "# %s [%08" PRIx32 "]", words,
+                   sum + hash_text(HASH_START, slice_of(words)));
 }
 
-void mark_append(struct buf *out, struct slice words, uint32_t sum_of_rule)
+void mark_append(struct buf *out, const char *words, const struct node *rule)
 {
-    lbi_buf_append_text(out, "# ");
-    lbi_buf_append_slice(out, words);
-    lbi_buf_printf(out, " [%08" PRIx32 "]", sum_of_rule + hash_text(HASH_START, words));
+    append_with_sum(out, words, sum_of_rule(rule));
 }
 
-bool rule_has_only_keys(const struct node *rule, const char *const *keys)
+/* `keys` ends with NULL. */
+static bool rule_has_only_keys(const struct node *rule, const char *const *keys)
 {
     size_t entries = 0;
 
@@ -79,7 +80,89 @@ struct mark mark_read(struct slice line, const struct node *rule)
     struct slice digits = slice_from(words, words.length - tail);
     words.length -= tail;
     if (!slice_take_prefix(&digits, " [") || !lbi_text_digits(digits, 16, &checksum) ||
-        checksum != mark_sum_of_rule(rule) + hash_text(HASH_START, words))
+        checksum != sum_of_rule(rule) + hash_text(HASH_START, words))
         return none;
     return (struct mark){slice_head(words, slice_find(words, 0, ':')), words, true};
+}
+
+/* ---- Files of version 0.2 of kernel-launches ---- */
+
+#define OLD_VERB "# Written"
+#define NEW_VERB "# Saved"
+
+struct upgrade {
+    const struct rules_text *file;
+    struct buf *out;
+    size_t done;
+};
+
+static void copy_to(struct upgrade *upgrade, size_t end)
+{
+    lbi_buf_append_slice(upgrade->out, slice_range(upgrade->file->text, upgrade->done, end));
+    upgrade->done = end;
+}
+
+static bool has_count_on_each_launch(const struct rules_text *file, size_t number)
+{
+    struct lb_launch launch = {.size = sizeof launch};
+    size_t index = 0;
+
+    for (; lb_rules_launch(file->rules, number, index, &launch) == LB_OK; index++)
+        if (launch.count == 0)
+            return false;
+    return index > 0;
+}
+
+static bool looks_unedited(const struct rules_text *file, size_t number)
+{
+    static const char *const keys[] = {"kernel", "symbol", "max_threads", "launches", NULL};
+    const struct stored_rule *rule = rules_text_at(file, number);
+    const struct node *bound = lbi_node_find(rule->node, "max_threads");
+    uint64_t threads = 0;
+
+    if (!rule_has_only_keys(rule->node, keys) ||
+        !slice_is(slice_range(file->text, rule->start, rule->node->start), "  - "))
+        return false;
+    return !bound || (lbi_text_digits(bound->text, 10, &threads) &&
+                      threads == rules_text_largest_launch(file, number));
+}
+
+static void upgrade_rule(struct upgrade *upgrade, size_t number)
+{
+    const struct rules_text *file = upgrade->file;
+    const struct stored_rule *rule = rules_text_at(file, number);
+    const struct node *launches = lbi_node_find_key(rule->node, "launches");
+    const uint32_t sum_of_traced =
+        hash_text(hash_text(HASH_START, slice_of("traced")), slice_of("true"));
+
+    if (!launches || lbi_node_find(rule->node, "traced") || !has_count_on_each_launch(file, number))
+        return;
+    if (looks_unedited(file, number)) {
+        copy_to(upgrade, rule->start);
+        lbi_buf_append_text(upgrade->out, "  ");
+        append_with_sum(upgrade->out, "kernel-launches", sum_of_rule(rule->node) + sum_of_traced);
+        lbi_buf_append_text(upgrade->out, file->line_end);
+    }
+    copy_to(upgrade, launches->start);
+    if (rule->node->flow)
+        lbi_buf_append_text(upgrade->out, "traced: true, ");
+    else
+        lbi_buf_printf(upgrade->out, "traced: true%s%*s", file->line_end, (int)launches->column,
+                       "");
+}
+
+bool rules_text_upgrade(const struct rules_text *file, struct buf *out)
+{
+    struct upgrade upgrade = {file, out, 0};
+
+    if (!slice_starts(lbi_text_without_mark(file->text),
+                      OLD_VERB " by kernel-launches. A trace is a sample"))
+        return false;
+    copy_to(&upgrade, slice_find(file->text, 0, '#'));
+    lbi_buf_append_text(out, NEW_VERB);
+    upgrade.done += strlen(OLD_VERB);
+    for (size_t number = 0; number < rules_text_count(file); number++)
+        upgrade_rule(&upgrade, number);
+    copy_to(&upgrade, file->text.length);
+    return true;
 }

@@ -1,6 +1,7 @@
-#include "programs/cli/rules_text.h"
-
+/* A rules file as text to splice: who wrote each rule, and where new ones go. */
 #include "base/text.h"
+#include "programs/cli/memory.h"
+#include "programs/cli/rules.h"
 
 /* ---- Reading ---- */
 
@@ -116,35 +117,37 @@ static void read_layout(struct rules_text *file, const struct node *root)
 /* Warnings about the file are for the programs that apply it. */
 static void pass_on_error(void *reporter, const struct lb_diag *diag)
 {
-    if (reporter && diag->severity == LB_ERROR && strcmp(diag->id, "out-of-memory") != 0)
+    if (strcmp(diag->id, "out-of-memory") == 0)
+        out_of_memory();
+    if (reporter && diag->severity == LB_ERROR)
         report_diag(reporter, diag);
 }
 
-bool rules_text_read(struct rules_text *file, struct lb_ctx *memory, struct reporter *reporter,
-                     const char *path, struct slice text)
+struct lb_ctx *rules_context_new(struct reporter *reporter)
+{
+    return must(lb_ctx_new(pass_on_error, reporter));
+}
+
+bool rules_text_read(struct rules_text *file, struct reporter *reporter, const char *path,
+                     struct slice text)
 {
     const struct lb_input input = {
         .size = sizeof input, .name = path, .data = text.data, .length = text.length};
 
     *file = (struct rules_text){.text = text,
-                                .library = lb_ctx_new(pass_on_error, reporter),
+                                .library = rules_context_new(reporter),
                                 .line_end = lbi_text_line_end(text, end_of_line(text, 0)),
                                 .indent = 2,
                                 .list_end = text.length};
-    file->stored = file->changes = file->new_text = buf_new(memory);
-    file->rules = lb_rules_new(file->library);
-    const enum lb_status status =
-        file->rules ? lb_rules_read_yaml(file->rules, &input) : LB_ERR_MEMORY;
-    if (status == LB_ERR_MEMORY)
-        return lbi_diag_no_memory(memory);
-    if (status != LB_OK ||
-        !lbi_document_read(&file->document, memory,
-                           (struct lb_location){.file = path, .line = 1, .column = 1}, text))
+    file->stored = file->changes = file->new_text = new_buf();
+    file->rules = must(lb_rules_new(file->library));
+    if (lb_rules_read_yaml(file->rules, &input) != LB_OK)
         return false;
+    lbi_document_read(&file->document, program_memory(), at_line(at_nowhere(), 1, 1), text);
     const struct node *root = lbi_document_root(&file->document);
     if (root)
         read_layout(file, root);
-    return ctx_can_go_on(memory);
+    return true;
 }
 
 void rules_text_free(struct rules_text *file)
@@ -160,11 +163,29 @@ void rules_text_free(struct rules_text *file)
 
 /* ---- What the rules say ---- */
 
+bool rules_text_request(const struct rules_text *file, size_t number, enum lb_key key,
+                        struct lb_request *request)
+{
+    struct lb_request found = {.size = sizeof found};
+    const bool is_asked = lb_rules_request(file->rules, number, key, &found) == LB_OK;
+
+    if (request)
+        *request = found;
+    return is_asked;
+}
+
+bool rules_text_strips(const struct rules_text *file, size_t number, enum lb_key key)
+{
+    struct lb_request request;
+
+    return rules_text_request(file, number, key, &request) && request.setting.strip;
+}
+
 uint32_t rules_text_value(const struct rules_text *file, size_t number, enum lb_key key)
 {
-    struct lb_request request = {.size = sizeof request};
+    struct lb_request request;
 
-    if (lb_rules_request(file->rules, number, key, &request) != LB_OK || request.setting.strip)
+    if (!rules_text_request(file, number, key, &request) || request.setting.strip)
         return 0;
     return request.setting.value[0];
 }
@@ -185,12 +206,55 @@ static void take_number(void *numbers, size_t number, const struct lb_location *
     lbi_buf_append(numbers, &number, sizeof number);
 }
 
-bool rules_find_numbers(struct lb_rules *rules, const char *name, const char *arch,
+void rules_find_numbers(struct lb_rules *rules, const char *name, const char *arch,
                         struct buf *numbers)
 {
-    if (lb_rules_find(rules, name, arch, take_number, numbers) != LB_OK)
-        return lbi_diag_no_memory(numbers->ctx);
-    return ctx_can_go_on(numbers->ctx);
+    if (lb_rules_find(rules, name, arch, take_number, numbers) == LB_ERR_MEMORY)
+        out_of_memory();
+}
+
+/* ---- A new rule ---- */
+
+/* YAML is Unicode, and takes neither control characters nor U+FFFE and U+FFFF. */
+bool rules_can_hold(const char *text)
+{
+    return lb_escape(text, NULL, 0) == strlen(text) && !strstr(text, "\xEF\xBF\xBE") &&
+           !strstr(text, "\xEF\xBF\xBF");
+}
+
+/* Single quotes leave the backslashes of a pattern as they are. */
+static void append_quoted(struct buf *out, const char *text)
+{
+    if (!strpbrk(text, "\"\\")) {
+        lbi_buf_printf(out, "\"%s\"", text);
+        return;
+    }
+    lbi_buf_append_text(out, "'");
+    for (; *text; text++) {
+        if (*text == '\'')
+            lbi_buf_append_text(out, "'");
+        lbi_buf_append(out, text, 1);
+    }
+    lbi_buf_append_text(out, "'");
+}
+
+static void write_lines(const struct new_rule *rule, struct buf *out)
+{
+    size_t strips = 0;
+
+    lbi_buf_append_text(out, rule->is_symbol ? "- symbol: " : "- kernel: ");
+    append_quoted(out, rule->name);
+    if (rule->arch && rule->arch[0] != '\0')
+        lbi_buf_printf(out, "\n  arch: %s", rule->arch);
+    for (size_t i = 0; i < rule->setting_count; i++)
+        if (!rule->settings[i].strip)
+            lbi_buf_printf(out, "\n  %s: %" PRIu32, lb_key_name(rule->settings[i].key),
+                           rule->settings[i].value[0]);
+    for (size_t i = 0; i < rule->setting_count; i++)
+        if (rule->settings[i].strip)
+            lbi_buf_printf(out, "%s%s", strips++ > 0 ? ", " : "\n  strip: [",
+                           lb_key_name(rule->settings[i].key));
+    lbi_buf_printf(out, "%s\n%s", strips > 0 ? "]" : "", rule->more_lines ? rule->more_lines : "");
 }
 
 /* ---- Changing ---- */
@@ -219,25 +283,23 @@ static void append_lines(struct buf *out, struct slice lines, int indent, const 
     }
 }
 
-static uint32_t sum_of_lines(struct lb_ctx *memory, struct slice lines)
+/* Appends the rule with its mark, as it will stand in the file. */
+static void append_rule(const struct rules_text *file, const struct new_rule *rule, struct buf *out)
 {
+    struct buf lines = new_buf();
     struct document document;
-    uint32_t sum = 0;
 
-    if (lbi_document_read(&document, memory, at_nowhere(), lines))
-        sum = mark_sum_of_rule(node_first(lbi_document_root(&document)));
+    write_lines(rule, &lines);
+    lbi_document_read(&document, program_memory(), at_nowhere(), buf_slice(&lines));
+    lbi_buf_printf(out, "%*s", file->indent, "");
+    mark_append(out, rule->mark, node_first(lbi_document_root(&document)));
+    lbi_buf_append_text(out, file->line_end);
+    append_lines(out, buf_slice(&lines), file->indent, file->line_end);
     lbi_document_free(&document);
-    return sum;
+    lbi_buf_free(&lines);
 }
 
-static void append_mark(struct rules_text *file, struct new_rule rule)
-{
-    lbi_buf_printf(&file->new_text, "%*s", file->indent, "");
-    mark_append(&file->new_text, rule.words, sum_of_lines(file->new_text.ctx, rule.lines));
-    lbi_buf_append_text(&file->new_text, file->line_end);
-}
-
-void rules_text_insert(struct rules_text *file, size_t number, struct new_rule rule)
+static void insert(struct rules_text *file, size_t number, struct slice rule)
 {
     const size_t new_start = file->new_text.length;
     size_t at = file->list_start;
@@ -247,8 +309,7 @@ void rules_text_insert(struct rules_text *file, size_t number, struct new_rule r
     else if (number > 0)
         at = (size_t)smaller(skip_inner_comments(file, rules_text_at(file, number - 1)->end),
                              rules_text_at(file, number)->start);
-    append_mark(file, rule);
-    append_lines(&file->new_text, rule.lines, file->indent, file->line_end);
+    lbi_buf_append_slice(&file->new_text, rule);
     add_change(file, at, at, new_start);
     file->inserted++;
 }
@@ -281,42 +342,38 @@ static void copy_comments(struct rules_text *file, const struct stored_rule *rul
     copy_comments_in(file, at, rule->end);
 }
 
-/* If the marks are equal, so are the rules. */
-static bool is_stored_already(struct rules_text *file, const struct stored_rule *old,
-                              struct new_rule rule)
-{
-    const size_t start = file->new_text.length;
-    const struct slice old_mark =
-        slice_range(file->text, old->start, end_of_line(file->text, old->start));
-
-    append_mark(file, rule);
-    const bool is_equal = slice_equal(slice_from(buf_slice(&file->new_text), start), old_mark);
-    file->new_text.length = start;
-    return is_equal;
-}
-
-void rules_text_replace(struct rules_text *file, size_t number, struct new_rule rule)
+static void replace(struct rules_text *file, size_t number, struct slice rule)
 {
     struct stored_rule *old = rules_text_at(file, number);
+    const struct slice old_mark =
+        slice_range(file->text, old->start, end_of_line(file->text, old->start));
     const size_t new_start = file->new_text.length;
 
     old->is_replaced = true;
-    if (is_stored_already(file, old, rule))
+    /* If the marks are equal, so are the rules. */
+    if (slice_equal(old_mark, slice_head(rule, end_of_line(rule, 0))))
         return;
     copy_comments(file, old);
-    append_mark(file, rule);
-    append_lines(&file->new_text, rule.lines, file->indent, file->line_end);
+    lbi_buf_append_slice(&file->new_text, rule);
     add_change(file, old->start, old->end, new_start);
+}
+
+void rules_text_put(struct rules_text *file, size_t earlier, size_t place,
+                    const struct new_rule *rule)
+{
+    struct buf text = new_buf();
+
+    append_rule(file, rule, &text);
+    if (earlier != NO_INDEX)
+        replace(file, earlier, buf_slice(&text));
+    else
+        insert(file, place, buf_slice(&text));
+    lbi_buf_free(&text);
 }
 
 void rules_text_remove(struct rules_text *file, size_t number)
 {
-    struct stored_rule *old = rules_text_at(file, number);
-    const size_t new_start = file->new_text.length;
-
-    old->is_replaced = true;
-    copy_comments(file, old);
-    add_change(file, old->start, old->end, new_start);
+    replace(file, number, slice_of(""));
     file->removed++;
 }
 

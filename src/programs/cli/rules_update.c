@@ -1,15 +1,15 @@
-#include "programs/cli/rules_update.h"
-
+/* Locks a rules file, reads it, lets the program change it, and replaces it. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/limit.h"
-#include "base/stream.h"
 #include "base/text.h"
 #include "programs/cli/files.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/output.h"
-#include "programs/cli/rules_upgrade.h"
+#include "programs/cli/rules.h"
 
 struct old_file {
     struct input input; /* not open if there is no old text */
@@ -27,19 +27,24 @@ bool rules_path_has_text(const char *path)
 
 bool rules_load(struct input *input, struct buf *text)
 {
+    enum { CHUNK_BYTES = 64 << 10 };
     const struct lb_input source = input_for_library(input);
-    struct stream stream;
-    const bool ok = lbi_stream_open(&stream, text->ctx, &source) &&
-                    lbi_stream_load(&stream, LIMIT_DOCUMENT) &&
-                    lbi_buf_append_slice(text, slice_head(stream.window, LIMIT_DOCUMENT + 1));
 
-    lbi_stream_close(&stream);
-    return ok;
+    for (ptrdiff_t count = 1; count > 0 && text->length <= LIMIT_DOCUMENT;) {
+        lbi_buf_reserve(text, CHUNK_BYTES);
+        count = source.read(source.user, text->data + text->length, CHUNK_BYTES);
+        if (count < 0) {
+            errno = (int)-count;
+            return report_errno(input->reporter, input->name, "read");
+        }
+        text->length += (size_t)count;
+    }
+    return true;
 }
 
-static struct old_file old_file_new(struct lb_ctx *memory)
+static struct old_file old_file_new(void)
 {
-    return (struct old_file){.input.fd = -1, .text = buf_new(memory), .upgraded = buf_new(memory)};
+    return (struct old_file){.input.fd = -1, .text = new_buf(), .upgraded = new_buf()};
 }
 
 static void old_file_free(struct old_file *old)
@@ -65,9 +70,8 @@ static bool has_odd_line_end(struct slice text)
 static bool parse(const struct rules_update *update, const struct buf *text,
                   struct rules_text *parsed)
 {
-    if (!rules_text_read(parsed, update->memory, update->reporter, update->path, buf_slice(text)))
-        return ctx_can_go_on(update->memory) &&
-               report_usage(update->reporter,
+    if (!rules_text_read(parsed, update->reporter, update->path, buf_slice(text)))
+        return report_usage(update->reporter,
                             "'%s' cannot be read as rules, so it is left as it is; mend it, or "
                             "name another file",
                             update->path);
@@ -90,20 +94,17 @@ static bool read_old(const struct rules_update *update, struct old_file *old)
         return false;
     if (!parse(update, &old->text, &old->parsed))
         return false;
-    if (!rules_upgrade_is_due(&old->parsed))
+    if (!rules_text_upgrade(&old->parsed, &old->upgraded))
         return true;
-    rules_upgrade(&old->parsed, &old->upgraded);
     rules_text_free(&old->parsed);
-    return ctx_can_go_on(update->memory) && parse(update, &old->upgraded, &old->parsed);
+    return parse(update, &old->upgraded, &old->parsed);
 }
 
 static bool check_directory(const struct rules_update *update)
 {
     if (output_is_descriptor(update->path) || access(update->path, F_OK) == 0)
         return true;
-    char *directory = path_beside(update->path, ".");
-    if (!directory)
-        return report_no_memory(update->reporter);
+    char *directory = must(path_beside(update->path, "."));
     const bool ok = access(directory, W_OK) == 0;
     if (!ok)
         report_io(update->reporter, update->path, "write in its directory");
@@ -115,7 +116,7 @@ bool rules_update_check(const struct rules_update *update)
 {
     if (!rules_path_has_text(update->path))
         return check_directory(update);
-    struct old_file old = old_file_new(update->memory);
+    struct old_file old = old_file_new();
     const bool ok =
         input_open(&old.input, update->reporter, update->path, false) && read_old(update, &old);
 
@@ -147,10 +148,10 @@ static bool lock(const struct rules_update *update, struct old_file *old)
 static bool can_be_read(const struct rules_update *update, struct slice text)
 {
     struct rules_text merged;
-    const bool ok = rules_text_read(&merged, update->memory, update->reporter, update->path, text);
+    const bool ok = rules_text_read(&merged, update->reporter, update->path, text);
 
     rules_text_free(&merged);
-    if (!ok && ctx_can_go_on(update->memory))
+    if (!ok)
         report(update->reporter, LB_ERROR, "no-rule", update->path,
                "the file is left as it is, since with the new rules it would have the errors "
                "above; name another file");
@@ -167,13 +168,13 @@ static enum exit_status save(const struct rules_update *update, const struct old
                             .replaces_source = has_old};
 
     /* A run that is going to fail changes nothing. */
-    if (!ctx_can_go_on(update->memory) || update->reporter->lost_output)
+    if (update->reporter->lost_output)
         return EXIT_TROUBLE;
     /* A file that keeps its time rebuilds nothing. */
     if (slice_equal(text, buf_slice(&old->text)))
         return EXIT_CLEAN;
     if (!can_be_read(update, text))
-        return ctx_can_go_on(update->memory) ? EXIT_FINDING : EXIT_TROUBLE;
+        return EXIT_FINDING;
     return output_save(&output, text) ? EXIT_CLEAN : EXIT_TROUBLE;
 }
 
@@ -186,8 +187,8 @@ static bool is_empty_file(const char *path)
 
 enum exit_status rules_update_run(const struct rules_update *update)
 {
-    struct old_file old = old_file_new(update->memory);
-    struct buf text = buf_new(update->memory);
+    struct old_file old = old_file_new();
+    struct buf text = new_buf();
     enum exit_status status = EXIT_TROUBLE;
 
     if (lock(update, &old) && read_old(update, &old))

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 #include "base/limit.h"
-#include "programs/cli/rules_text.h"
+#include "programs/cli/rules.h"
 #include "programs/launches/name_kind.h"
 
 /* Each name is compared with all that have the same short pattern. */
@@ -164,7 +164,7 @@ static bool find_overlaps(const struct buf *list, struct buf *overlaps)
         ok = add_pattern(rules, spellings[i].short_pattern);
     for (size_t name = 0; ok && name < count; name++) {
         found.length = 0;
-        ok = rules_find_numbers(rules, spellings[name].text, NULL, &found);
+        rules_find_numbers(rules, spellings[name].text, NULL, &found);
         for (size_t i = 0; ok && i < BUF_COUNT(found, size_t); i++) {
             const struct overlap overlap = {BUF_ITEMS(found, size_t)[i], name};
             if (overlap.pattern != name)

@@ -7,9 +7,9 @@
 
 #include <stdlib.h>
 
+#include "programs/cli/memory.h"
 #include "programs/cli/output.h"
-#include "programs/cli/rules_update.h"
-#include "programs/cli/yaml_string.h"
+#include "programs/cli/rules.h"
 #include "programs/launches/launch_list.h"
 #include "programs/launches/name_kind.h"
 #include "programs/launches/overlap.h"
@@ -72,7 +72,7 @@ static bool match_symbols(struct merger *merger)
         if (!patterns)
             patterns = kernels_as_rules(kernels);
         found.length = 0;
-        ok = patterns && rules_find_numbers(patterns, name, NULL, &found);
+        rules_find_numbers(must(patterns), name, NULL, &found);
         for (size_t i = 0; ok && i < BUF_COUNT(found, size_t); i++)
             ok = lbi_buf_append(&merger->matches[BUF_ITEMS(found, size_t)[i]], &number,
                                 sizeof number);
@@ -98,9 +98,8 @@ static bool match_rules(struct merger *merger)
     if (!match_symbols(merger))
         return false;
     for (size_t i = 0; i < kernels->count; i++) {
-        if (!rules_find_numbers(merger->file->rules, kernels->list[i].traced_name, NULL,
-                                &merger->matches[i]))
-            return false;
+        rules_find_numbers(merger->file->rules, kernels->list[i].traced_name, NULL,
+                           &merger->matches[i]);
         lbi_buf_sort(&merger->matches[i], sizeof(size_t), compare_sizes);
     }
     return true;
@@ -275,34 +274,32 @@ static bool has_rival_bound(const struct merger *merger, const struct standing *
     return false;
 }
 
-static void append_name(struct buf *out, const struct kernel *kernel)
-{
-    lbi_buf_printf(out, "- %s: ", kernel->symbol ? "symbol" : "kernel");
-    yaml_append_quoted(out, kernel->symbol ? kernel->symbol : kernel->pattern);
-    lbi_buf_append_text(out, "\n");
-}
-
 /* A trace may have any text for a name, but the reader of rules refuses what looks like a slip of
  * the pen, such as a dot at the end. One such rule would make the whole file useless. */
-static bool can_be_read_back(struct lb_ctx *ctx, const struct kernel *kernel)
+static bool can_be_read_back(const struct kernel *kernel)
 {
-    struct buf text = buf_new(ctx);
+    const struct new_rule rule = {.mark = AUTHOR,
+                                  .name = kernel->symbol ? kernel->symbol : kernel->pattern,
+                                  .is_symbol = kernel->symbol != NULL};
+    struct buf text = new_buf();
     struct rules_text file;
 
-    lbi_buf_append_text(&text, "rules:\n");
-    append_name(&text, kernel);
-    const bool ok = rules_text_read(&file, ctx, NULL, "", buf_slice(&text));
+    rules_text_read(&file, NULL, "", slice_of(""));
+    rules_text_put(&file, NO_INDEX, 0, &rule);
+    rules_text_write(&file, "", &text);
+    rules_text_free(&file);
+    const bool ok = rules_text_read(&file, NULL, "", buf_slice(&text));
     rules_text_free(&file);
     lbi_buf_free(&text);
     return ok;
 }
 
 /* NULL if nothing speaks against a rule. */
-static const char *obstacle_to_rule(struct lb_ctx *ctx, const struct kernel *kernel)
+static const char *obstacle_to_rule(const struct kernel *kernel)
 {
-    if (!yaml_can_hold(kernel->traced_name) || !yaml_can_hold(kernel->pattern))
+    if (!rules_can_hold(kernel->traced_name) || !rules_can_hold(kernel->pattern))
         return "its name holds bytes that are not printable text";
-    if (!can_be_read_back(ctx, kernel))
+    if (!can_be_read_back(kernel))
         return "a rules file would refuse its name";
     return NULL;
 }
@@ -361,20 +358,21 @@ static void write_rule(struct merger *merger, const struct standing *standing)
     lbi_buf_append_text(&merger->words, AUTHOR);
     if (doubt)
         lbi_buf_printf(&merger->words, ": the last block is unknown, since %s.", doubt);
-    append_name(&merger->lines, standing->kernel);
-    if (bound > 0)
-        lbi_buf_printf(&merger->lines, "  max_threads: %" PRIu32 "\n", bound);
     lbi_buf_append_text(&merger->lines, "  traced: true\n");
     launch_list_write(&merger->launches, doubt != NULL, &merger->lines);
 
-    const struct new_rule rule = {buf_slice(&merger->words), buf_slice(&merger->lines)};
+    const struct kernel *kernel = standing->kernel;
+    const struct new_rule rule = {.mark = lbi_buf_string(&merger->words),
+                                  .name = kernel->symbol ? kernel->symbol : kernel->pattern,
+                                  .is_symbol = kernel->symbol != NULL,
+                                  .settings =
+                                      &(struct lb_setting){LB_MAX_THREADS, {bound, 1, 1}, 0},
+                                  .setting_count = bound > 0 ? 1 : 0,
+                                  .more_lines = lbi_buf_string(&merger->lines)};
     /* A pattern over symbols cannot be tried on a demangled name. With --bounds new rules therefore
      * go first, where any such rule overrides them. */
     const size_t place = merger->writer->with_bounds ? 0 : rules_text_count(merger->file);
-    if (standing->earlier != NO_INDEX)
-        rules_text_replace(merger->file, standing->earlier, rule);
-    else
-        rules_text_insert(merger->file, place, rule);
+    rules_text_put(merger->file, standing->earlier, place, &rule);
     merger->writer->rule_count++;
 }
 
@@ -382,7 +380,7 @@ static void merge_kernel(struct merger *merger, const struct kernel *kernel)
 {
     static const enum lb_key keys[] = {LB_MAX_THREADS, LB_REQUIRED_THREADS, LB_MAX_CLUSTER_BLOCKS,
                                        LB_REQUIRED_CLUSTER_BLOCKS};
-    const char *obstacle = obstacle_to_rule(merger->ctx, kernel);
+    const char *obstacle = obstacle_to_rule(kernel);
 
     if (!ctx_can_go_on(merger->ctx))
         return;
@@ -441,7 +439,6 @@ enum exit_status rules_writer_save(struct rules_writer *writer)
 {
     const struct rules_update update = {
         .reporter = writer->reporter,
-        .memory = writer->kernels->text.ctx,
         .path = writer->path,
         .heading = "# Saved by kernel-launches. A trace is a sample: other inputs, settings or "
                    "GPUs may launch\n# these kernels with other sizes. Add those launches before "

@@ -3,7 +3,7 @@
 #ifndef LB_PROGRAMS_LAUNCHES_RULES_WRITER_H
 #define LB_PROGRAMS_LAUNCHES_RULES_WRITER_H
 
-#include "programs/cli/rules_text.h"
+#include "programs/cli/rules.h"
 #include "programs/launches/kernels.h"
 
 /* The caller sets all but the count. */

@@ -3,8 +3,7 @@
 #include "programs/tune/naming.h"
 
 #include "base/text.h"
-#include "programs/cli/rules_text.h"
-#include "programs/cli/yaml_string.h"
+#include "programs/cli/rules.h"
 
 /* What one name reaches. */
 struct matches {
@@ -117,7 +116,7 @@ static bool can_be_written(const struct family *family, enum name_form form)
     const struct tuned_kernel *kernel = family->first;
     const char *name = family->names[form];
 
-    if (name[0] == '\0' || !yaml_can_hold(name))
+    if (name[0] == '\0' || !rules_can_hold(name))
         return false;
     /* A C kernel's signature is its bare name, which as a pattern also selects C++ kernels. */
     if (form == FORM_SIGNATURE)

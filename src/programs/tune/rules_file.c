@@ -1,7 +1,7 @@
 #include "programs/tune/rules_file.h"
 
 #include "programs/cli/files.h"
-#include "programs/cli/rules_update.h"
+#include "programs/cli/rules.h"
 #include "programs/tune/obstacles.h"
 #include "programs/tune/rules_merge.h"
 
@@ -19,7 +19,7 @@ static void blank_lines(struct buf *text, size_t start, size_t end)
 static bool blank_tuners_rules(struct buf *text, bool may_be_empty)
 {
     struct rules_text file;
-    const bool is_valid = rules_text_read(&file, text->ctx, NULL, "", buf_slice(text));
+    const bool is_valid = rules_text_read(&file, NULL, "", buf_slice(text));
     const size_t count = rules_text_count(&file);
     size_t blanked = 0;
 
@@ -80,8 +80,7 @@ struct writer {
 
 static struct rules_update update_for(const struct tuner *tuner)
 {
-    return (struct rules_update){
-        .reporter = tuner->reporter, .memory = tuner->memory, .path = tuner->rules_path};
+    return (struct rules_update){.reporter = tuner->reporter, .path = tuner->rules_path};
 }
 
 bool rules_file_check(struct tuner *tuner)

@@ -3,7 +3,6 @@
 #include "programs/tune/rules_merge.h"
 
 #include "base/text.h"
-#include "programs/cli/yaml_string.h"
 #include "programs/tune/choice.h"
 #include "programs/tune/obstacles.h"
 #include "programs/tune/origin.h"
@@ -17,7 +16,7 @@ struct merger {
     struct tuner *tuner;
     struct rules_text *file;
     struct rule_counts *counts;
-    struct buf words, lines;
+    struct buf words;
 
     /* These are about one family. Each has numbers of rules that select it. */
     struct buf on_target, on_any_target;
@@ -52,9 +51,8 @@ static bool find_rules(struct merger *merger, const struct family *family)
 
     merger->on_target.length = merger->on_any_target.length = 0;
     merger->earlier = NO_INDEX;
-    if (!rules_find_numbers(rules, kernel->symbol, target[0] ? target : NULL, &merger->on_target) ||
-        !rules_find_numbers(rules, kernel->symbol, NULL, &merger->on_any_target))
-        return false;
+    rules_find_numbers(rules, kernel->symbol, target[0] ? target : NULL, &merger->on_target);
+    rules_find_numbers(rules, kernel->symbol, NULL, &merger->on_any_target);
     FOR_EACH_ITEM (const size_t, number, merger->on_target)
         if (is_earlier_rule(merger, family, rules_text_at(merger->file, *number)))
             merger->earlier = *number;
@@ -133,29 +131,6 @@ static void write_words(const struct tuner *tuner, const struct tuned_kernel *ke
             lbi_buf_printf(out, " %s", results_explain_guess(guess));
 }
 
-static void write_lines(const struct family *family, const struct settings *settings,
-                        struct buf *out)
-{
-    const char *target = family->first->module->target;
-    bool has_strip = false;
-
-    lbi_buf_append_text(out, family->form == FORM_SYMBOL ? "- symbol: " : "- kernel: ");
-    yaml_append_quoted(out, family->names[family->form]);
-    if (target[0] != '\0')
-        lbi_buf_printf(out, "\n  arch: %s", target);
-    /* Strips come last. */
-    for (size_t i = 0; i < settings->count; i++) {
-        const struct lb_setting *setting = &settings->list[i];
-        if (setting->strip)
-            lbi_buf_printf(out, "%s%s", has_strip ? ", " : "\n  strip: [",
-                           lb_key_name(setting->key));
-        else
-            lbi_buf_printf(out, "\n  %s: %" PRIu32, lb_key_name(setting->key), setting->value[0]);
-        has_strip = setting->strip;
-    }
-    lbi_buf_append_text(out, has_strip ? "]\n" : "\n");
-}
-
 /* ---- The other rules ---- */
 
 static bool contradicts(const struct rules_text *file, size_t number, struct lb_setting setting)
@@ -214,14 +189,15 @@ static bool write_rule(struct merger *merger, const struct family *family)
 
     if (is_contradicted(merger, kernel, &settings))
         return false;
-    merger->words.length = merger->lines.length = 0;
+    merger->words.length = 0;
     write_words(merger->tuner, kernel, &merger->words);
-    write_lines(family, &settings, &merger->lines);
-    const struct new_rule rule = {buf_slice(&merger->words), buf_slice(&merger->lines)};
-    if (merger->earlier != NO_INDEX)
-        rules_text_replace(merger->file, merger->earlier, rule);
-    else
-        rules_text_insert(merger->file, place_for(merger, kernel->module->target), rule);
+    const struct new_rule rule = {.mark = lbi_buf_string(&merger->words),
+                                  .name = family->names[family->form],
+                                  .is_symbol = family->form == FORM_SYMBOL,
+                                  .arch = kernel->module->target,
+                                  .settings = settings.list,
+                                  .setting_count = settings.count};
+    rules_text_put(merger->file, merger->earlier, place_for(merger, kernel->module->target), &rule);
     return true;
 }
 
@@ -348,13 +324,12 @@ bool rules_merge(struct tuner *tuner, const struct buf *families, struct rules_t
                  struct rule_counts *counts)
 {
     const struct buf empty = buf_new(tuner->memory);
-    struct merger merger = {tuner, file, counts, empty, empty, empty, empty, NO_INDEX};
+    struct merger merger = {tuner, file, counts, empty, empty, empty, NO_INDEX};
 
     FOR_EACH_ITEM (const struct family, family, *families)
         if (find_rules(&merger, family))
             merge_family(&merger, family);
     lbi_buf_free(&merger.words);
-    lbi_buf_free(&merger.lines);
     lbi_buf_free(&merger.on_target);
     lbi_buf_free(&merger.on_any_target);
     return tuner_has_memory(tuner);

@@ -2,7 +2,7 @@
 #ifndef LB_PROGRAMS_TUNE_RULES_MERGE_H
 #define LB_PROGRAMS_TUNE_RULES_MERGE_H
 
-#include "programs/cli/rules_text.h"
+#include "programs/cli/rules.h"
 #include "programs/tune/naming.h"
 
 /* What became of the rules for this run's kernels. */
