@@ -68,6 +68,7 @@ include src/programs/edit/files.am
 include src/programs/tune/files.am
 include src/programs/wrap/files.am
 include src/programs/launches/files.am
+include src/programs/main/files.am
 
 ## Other installed files
 

@@ -7,6 +7,7 @@
 
 #include "programs/cli/edit_file.h"
 #include "programs/cli/files.h"
+#include "programs/edit/edit.h"
 #include "programs/edit/gate.h"
 #include "programs/edit/listing.h"
 
@@ -262,15 +263,13 @@ static enum exit_status run(struct editor *editor)
     return status;
 }
 
-int editor_main(enum lb_vendor vendor, int argc, char **argv)
+int editor_main(const struct entry *entry, int argc, char **argv)
 {
     /* Static, so that the pages of the listing are only touched if it is used. */
     static struct editor editor;
 
-    if (!reserve_standard_descriptors())
-        return EXIT_TROUBLE;
-    editor.vendor = vendor;
-    editor_describe(vendor, &editor.command);
+    editor.vendor = entry->vendor;
+    editor_describe(entry->vendor, &editor.command);
     editor.reporter = reporter_new(editor.command.program, editor_advice);
     const enum arguments_outcome outcome =
         arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);

@@ -30,8 +30,6 @@ enum editor_option {
     OPTION_SET /* plus an enum lb_key, so it stays the last */
 };
 
-int editor_main(enum lb_vendor vendor, int argc, char **argv);
-
 /* In editor_options.c. */
 void editor_describe(enum lb_vendor vendor, struct command *command);
 bool editor_asks_for_edits(const struct arguments *arguments);

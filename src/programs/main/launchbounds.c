@@ -1,0 +1,106 @@
+/* launchbounds: finds the job that the first argument names, and hands it the rest. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/typo.h"
+#include "programs/cli/memory.h"
+#include "programs/cli/report.h"
+#include "programs/edit/edit.h"
+
+struct subcommand {
+    const char *name;
+    int (*job)(const struct entry *entry, int argc, char **argv);
+    const char *summary;
+};
+
+#ifndef HAVE_LAUNCHES
+static int launches_main(const struct entry *entry, int argc, char **argv)
+{
+    struct reporter reporter = reporter_new(entry->name, NULL);
+
+    (void)argc, (void)argv;
+    report(&reporter, LB_ERROR, "usage", NULL,
+           "this build cannot read traces; configure it without --disable-kernel-launches");
+    return EXIT_TROUBLE;
+}
+#endif
+
+/* In the order in which a newcomer needs them. */
+static const struct subcommand subcommands[] = {
+    {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
+    {"edit", editor_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
+};
+
+static void print_overview(void)
+{
+    (void)puts("Usage: launchbounds COMMAND [OPTION]... [FILE]...\n"
+               "See, check and change the launch bounds of NVIDIA and AMD GPU kernels,\n"
+               "with no change to their source.\n");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        (void)printf("  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
+    (void)puts("\nStart with a program, a library or a build directory. These only read:\n"
+               "  launchbounds list --sort spills build/\n"
+               "  launchbounds check -Wall build/\n\n"
+               "'launchbounds help COMMAND' gives a command's options, and 'man launchbounds'\n"
+               "shows how the commands fit together. --version prints the version.");
+}
+
+static const struct subcommand *find_subcommand(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (strcmp(subcommands[i].name, name) == 0)
+            return &subcommands[i];
+    return NULL;
+}
+
+static void report_unknown(struct reporter *reporter, const char *word)
+{
+    const char *names[COUNT_OF(subcommands)];
+
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        names[i] = subcommands[i].name;
+    const struct suggestion nearest = lbi_suggest(slice_of(word), names, COUNT_OF(names));
+    report(reporter, LB_ERROR, "usage", NULL, "unknown command '%s'%s", word,
+           nearest.text[0] ? nearest.text : "; see --help");
+}
+
+static int run_subcommand(const struct subcommand *subcommand, int argc, char **argv)
+{
+    char name[32];
+
+    (void)snprintf(name, sizeof name, "launchbounds %s", subcommand->name);
+    return entry_run(&(struct entry){name, LB_ANY_VENDOR, subcommand->job}, argc, argv);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int dispatch(const struct entry *entry, int argc, char **argv)
+{
+    struct reporter reporter = reporter_new(entry->name, NULL);
+    const bool is_about_one = argc > 2 && asks_for_help(argv[1]);
+    const char *word = is_about_one ? argv[2] : argc > 1 ? argv[1] : "help";
+    const struct subcommand *subcommand = find_subcommand(word);
+
+    if (subcommand && is_about_one)
+        return run_subcommand(subcommand, 2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+    if (subcommand)
+        return run_subcommand(subcommand, argc - 1, argv + 1);
+    if (asks_for_help(word)) {
+        print_overview();
+    } else if (strcmp(word, "--version") == 0) {
+        (void)printf("launchbounds %s\n", lb_version());
+    } else {
+        report_unknown(&reporter, word);
+        return EXIT_TROUBLE;
+    }
+    return report_finish(&reporter, EXIT_CLEAN);
+}
+
+int main(int argc, char **argv)
+{
+    return entry_run(&(struct entry){"launchbounds", LB_ANY_VENDOR, dispatch}, argc, argv);
+}
