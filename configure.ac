@@ -10,7 +10,10 @@ AC_PROG_CC
 AC_PROG_AWK
 AC_SYS_LARGEFILE
 AM_PROG_AR
+AC_SUBST([ARFLAGS], [${ARFLAGS-cr}])
 LT_INIT
+dnl One object serves both libraries and the programs; Makefile.am says how.
+AS_IF([test "x$enable_shared" = xyes], [AC_SUBST([PIC_CFLAGS], [$lt_prog_compiler_pic])])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
