@@ -440,6 +440,90 @@ LB_API enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum l
 LB_API enum lb_status lb_occupancy_compute(const char *arch, const struct lb_resources *resources,
                                            struct lb_occupancy *occupancy);
 
+/* ---- Records ---- */
+
+/* A kernel's figures. Those up to LB_FIELD_WAVE_SIZE are as in struct lb_figures. */
+enum lb_field {
+    LB_FIELD_REGISTERS,
+    LB_FIELD_SCALAR_REGISTERS,
+    LB_FIELD_SHARED_BYTES,
+    LB_FIELD_STACK_BYTES,
+    LB_FIELD_SPILLS,
+    LB_FIELD_LAUNCHABLE_THREADS,
+    LB_FIELD_SCALAR_SPILLS,
+    LB_FIELD_ACCUMULATOR_REGISTERS,
+    LB_FIELD_WAVE_SIZE,
+    /* As in struct lb_occupancy. */
+    LB_FIELD_THREADS,
+    LB_FIELD_BLOCKS,
+    LB_FIELD_WAVES,
+    LB_FIELD_MAX_WAVES,
+    LB_FIELD_PERCENT,
+    /* What the others are worked out from. A listing leaves these out. */
+    LB_FIELD_DYNAMIC_SHARED, /* of the launch that the occupancy is for */
+    LB_FIELD_BARRIERS,
+    LB_FIELD_CU_MODE,
+    LB_FIELD_NOTED_REGISTERS,
+    LB_FIELD_NOTED_SCALAR_REGISTERS,
+    LB_FIELD_NOTED_SPILLS,
+    LB_FIELD_NOTED_SCALAR_SPILLS
+};
+
+enum lb_field_group { LB_UNLISTED, LB_IN_RESOURCES, LB_IN_OCCUPANCY };
+
+struct lb_field_info {
+    const char *name; /* as in JSON, such as "stack_bytes" */
+    enum lb_field_group group;
+    const char *nvidia_heading, *amd_heading; /* NULL where that vendor's table has no column */
+    const char *unit;                         /* what follows the number: "%" or "" */
+    int worse; /* 1 if more is worse, -1 if less is, and 0 if neither is */
+};
+
+/* NULL past the last field. */
+LB_API const struct lb_field_info *lb_field_describe(enum lb_field field);
+
+struct lb_bound {
+    enum lb_presence presence;
+    uint32_t value[3]; /* 0 unless it is present */
+};
+
+enum lb_record_flag {
+    LB_COMPILED = 1,      /* otherwise it has no figures */
+    LB_CANNOT_LAUNCH = 2, /* as in struct lb_figures */
+    LB_SAVED_BY_0_2 = 4   /* that release counted some figures in other ways */
+};
+
+/* The arrays have room for the keys and fields of later releases. */
+enum { LB_KEY_ROOM = 12, LB_FIELD_ROOM = 28 };
+
+/* One kernel, as a listing shows it. It is a plain value, which only borrows what it points to. */
+struct lb_record {
+    size_t size;
+    const char *symbol, *format, *arch; /* as the lb_kernel_ functions give them */
+    const struct lb_location *location; /* may be NULL */
+    const char *limit;                  /* of the occupancy, a constant; may be NULL */
+    enum lb_vendor vendor;
+    unsigned flags;                      /* enum lb_record_flag */
+    struct lb_bound bounds[LB_KEY_ROOM]; /* by enum lb_key */
+    uint32_t figures[LB_FIELD_ROOM];     /* by enum lb_field; any may be LB_NOT_RECORDED */
+};
+
+/* What it points to is valid during the callback. */
+LB_API enum lb_status lb_kernel_record(const struct lb_kernel *kernel, enum lb_stage stage,
+                                       struct lb_record *record);
+/* For the caller to fill: a record with empty texts, no bounds and no figures. */
+LB_API enum lb_status lb_record_clear(struct lb_record *record);
+/* A copy that holds its texts and its location too. Free it with lb_free. NULL when out of memory.
+ */
+LB_API struct lb_record *lb_record_copy(const struct lb_record *record);
+/* Works out the occupancy for another launch. Returns LB_ERR_USAGE, and leaves the record with no
+ * occupancy, where its registers, its shared memory or its GPU's limits are not known. */
+LB_API enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
+                                           uint32_t dynamic_shared);
+/* Writes, as snprintf does, what lb_kernel_name gives for this symbol; or, `with_parameters`, what
+ * lb_kernel_signature does. Returns 0 for an empty or NULL symbol, and when out of memory. */
+LB_API size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

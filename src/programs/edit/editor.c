@@ -16,7 +16,7 @@ struct editor {
     struct command command;
     struct arguments arguments;
     struct reporter reporter;
-    struct listing listing;
+    struct listing *listing;
     struct gate gate;
     const char *current_file;
     bool check, audit, list, has_baseline, asks_for_edits; /* an audit is also a check */
@@ -31,8 +31,6 @@ static bool has(const struct editor *editor, int option)
 
 static void choose_mode(struct editor *editor)
 {
-    struct listing *listing = &editor->listing;
-
     editor->audit = has(editor, OPTION_AUDIT);
     editor->check = editor->audit || has(editor, OPTION_CHECK);
     editor->list = has(editor, OPTION_LIST);
@@ -40,12 +38,6 @@ static void choose_mode(struct editor *editor)
     editor->asks_for_edits = editor_asks_for_edits(&editor->arguments);
     if (editor->list && !isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
-    listing->columns.reporter = &editor->reporter;
-    listing->stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE;
-    listing->with_resources = has(editor, OPTION_RESOURCES);
-    listing->table.columns = &listing->columns;
-    listing->table.vendor = editor->vendor;
-    listing->table.stage = listing->stage;
 }
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
@@ -54,7 +46,7 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
     struct lb_figures figures = {.size = sizeof figures};
 
     if (editor->list)
-        listing_add(&editor->listing, kernel);
+        listing_add(editor->listing, kernel);
     if (editor->has_baseline)
         gate_add(&editor->gate, kernel);
     if (editor->audit && lb_kernel_figures(kernel, LB_BEFORE, &figures) == LB_OK)
@@ -172,7 +164,7 @@ static enum exit_status process_files(struct editor *editor, struct lb_rules *ru
     }
     report_progress_clear(&editor->reporter);
     if (editor->list)
-        listing_finish(&editor->listing);
+        status = exit_worse(status, listing_finish(editor->listing));
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
@@ -227,11 +219,10 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
     return status;
 }
 
-static enum exit_status open_baseline(struct editor *editor, struct lb_ctx *ctx)
+static enum exit_status open_baseline(struct editor *editor)
 {
     editor->gate =
-        (struct gate){.ctx = ctx,
-                      .reporter = &editor->reporter,
+        (struct gate){.reporter = &editor->reporter,
                       .sees_all_kernels = !has(editor, OPTION_KERNEL),
                       .prints_all_notes = has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
     return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE));
@@ -249,9 +240,14 @@ static enum exit_status run(struct editor *editor)
     else
         report_no_memory(&editor->reporter);
     if (status == EXIT_CLEAN && editor->has_baseline)
-        status = open_baseline(editor, ctx);
+        status = open_baseline(editor);
     if (status == EXIT_CLEAN) {
-        editor->listing.table.ctx = ctx;
+        if (editor->list)
+            editor->listing = listing_new(
+                &(struct listing_options){.reporter = &editor->reporter,
+                                          .vendor = editor->vendor,
+                                          .stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE,
+                                          .with_resources = has(editor, OPTION_RESOURCES)});
         status = process_files(editor, rules);
         if (status != EXIT_TROUBLE)
             status = exit_worse(status, judge_gates(editor, status));

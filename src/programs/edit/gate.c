@@ -8,6 +8,7 @@
 #include "base/stream.h"
 #include "programs/cli/input.h"
 #include "programs/cli/json.h"
+#include "programs/cli/memory.h"
 #include "programs/edit/pairing.h"
 #include "programs/edit/signature.h"
 
@@ -58,6 +59,7 @@ enum exit_status gate_open(struct gate *gate, const char *path)
     enum exit_status status = EXIT_TROUBLE;
     struct input input;
 
+    gate->ctx = must(lb_ctx_new(report_diag, gate->reporter));
     gate->by_symbol.ctx = gate->ctx;
     gate->strings.ctx = gate->ctx;
     gate->changed = buf_new(gate->ctx);
@@ -76,6 +78,7 @@ void gate_close(struct gate *gate)
     free(gate->next_of_symbol);
     lbi_buf_free(&gate->changed);
     lbi_arena_free(&gate->strings);
+    lb_ctx_free(gate->ctx);
 }
 
 /* `earlier` is the same field of the kernel before, which mostly serves. */

@@ -1,7 +1,33 @@
 #include "programs/edit/listing.h"
 
+#include <stdlib.h>
+
 #include "programs/cli/json.h"
+#include "programs/cli/memory.h"
 #include "programs/edit/bound_text.h"
+#include "programs/edit/name_cache.h"
+#include "programs/edit/resource_table.h"
+
+struct listing {
+    struct columns columns;
+    struct resource_table table;
+    struct name_cache names;
+    enum lb_stage stage;
+    bool with_resources;
+};
+
+struct listing *listing_new(const struct listing_options *options)
+{
+    struct listing *listing = allocate(1, sizeof *listing);
+
+    listing->columns.reporter = options->reporter;
+    listing->stage = listing->table.stage = options->stage;
+    listing->with_resources = options->with_resources;
+    listing->table.ctx = program_memory();
+    listing->table.columns = &listing->columns;
+    listing->table.vendor = options->vendor;
+    return listing;
+}
 
 static void add_bounds_json(const struct listing *listing, const struct lb_kernel *kernel,
                             struct record *record)
@@ -142,10 +168,12 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
     columns_add(columns, bounds_text(kernel, listing->stage).text);
 }
 
-void listing_finish(struct listing *listing)
+enum exit_status listing_finish(struct listing *listing)
 {
     if (listing->with_resources)
         resource_table_finish(&listing->table);
     columns_flush(&listing->columns);
     name_cache_free(&listing->names);
+    free(listing);
+    return EXIT_CLEAN;
 }

@@ -1,19 +1,25 @@
-/* --list: one row or one JSON line for each kernel. */
+/* A listing: a table of the kernels of a run, or one JSON line for each. */
 #ifndef LB_PROGRAMS_EDIT_LISTING_H
 #define LB_PROGRAMS_EDIT_LISTING_H
 
-#include "programs/edit/name_cache.h"
-#include "programs/edit/resource_table.h"
+#include "programs/cli/report.h"
 
-struct listing {
-    struct columns columns;
-    struct resource_table table;
-    struct name_cache names;
+struct listing_options {
+    struct reporter *reporter; /* it also says whether to print JSON */
+    enum lb_vendor vendor;     /* of the way in */
     enum lb_stage stage;
     bool with_resources;
+    /* These two are as typed, or NULL. */
+    const char *sort;
+    const char *archs; /* with commas between them; kernels for other GPUs are left out */
 };
 
+struct listing;
+
+/* NULL after a usage error, which it reports. */
+struct listing *listing_new(const struct listing_options *options);
 void listing_add(struct listing *listing, struct lb_kernel *kernel);
-void listing_finish(struct listing *listing);
+/* Prints the rest, and frees the listing. It is an error if one of `archs` had no kernel. */
+enum exit_status listing_finish(struct listing *listing);
 
 #endif

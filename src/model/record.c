@@ -1,0 +1,221 @@
+#include "model/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/sized.h"
+#include "model/kernel.h"
+
+_Static_assert((int)KEY_COUNT <= LB_KEY_ROOM, "struct lb_record must hold every key");
+_Static_assert((int)FIELD_COUNT <= LB_FIELD_ROOM, "struct lb_record must hold every field");
+
+enum { NEITHER = 0, MORE = 1, LESS = -1 };
+
+/* JSON has the fields of a group in this order. */
+static const struct lb_field_info fields[FIELD_COUNT] = {
+    [LB_FIELD_REGISTERS] = {"registers", LB_IN_RESOURCES, "REGS", "VGPR", "", MORE},
+    [LB_FIELD_SCALAR_REGISTERS] = {"scalar_registers", LB_IN_RESOURCES, NULL, "SGPR", "", MORE},
+    [LB_FIELD_SHARED_BYTES] = {"shared_bytes", LB_IN_RESOURCES, "SHARED", "LDS", "", MORE},
+    [LB_FIELD_STACK_BYTES] = {"stack_bytes", LB_IN_RESOURCES, "STACK", "STACK", "", MORE},
+    [LB_FIELD_SPILLS] = {"spills", LB_IN_RESOURCES, "SPILLS", "SPILLS", "", MORE},
+    [LB_FIELD_LAUNCHABLE_THREADS] = {"launchable_threads", LB_IN_RESOURCES, "MAX", "MAX", "", LESS},
+    [LB_FIELD_SCALAR_SPILLS] = {"scalar_spills", LB_IN_RESOURCES, NULL, "SSPILL", "", MORE},
+    [LB_FIELD_ACCUMULATOR_REGISTERS] = {"accumulator_registers", LB_IN_RESOURCES, NULL, "AGPR", "",
+                                        MORE},
+    [LB_FIELD_WAVE_SIZE] = {"wave_size", LB_IN_RESOURCES, NULL, NULL, "", NEITHER},
+    [LB_FIELD_THREADS] = {"threads", LB_IN_OCCUPANCY, "BLOCK", "BLOCK", "", NEITHER},
+    [LB_FIELD_BLOCKS] = {"blocks", LB_IN_OCCUPANCY, NULL, NULL, "", NEITHER},
+    [LB_FIELD_WAVES] = {"waves", LB_IN_OCCUPANCY, NULL, NULL, "", LESS},
+    [LB_FIELD_MAX_WAVES] = {"max_waves", LB_IN_OCCUPANCY, NULL, NULL, "", NEITHER},
+    [LB_FIELD_PERCENT] = {"percent", LB_IN_OCCUPANCY, "OCC", "OCC", "%", LESS},
+    [LB_FIELD_DYNAMIC_SHARED] = {"dynamic_shared", LB_UNLISTED, NULL, NULL, "", NEITHER},
+    [LB_FIELD_BARRIERS] = {"barriers", LB_UNLISTED, NULL, NULL, "", NEITHER},
+    [LB_FIELD_CU_MODE] = {"cu_mode", LB_UNLISTED, NULL, NULL, "", NEITHER},
+    [LB_FIELD_NOTED_REGISTERS] = {"noted_registers", LB_UNLISTED, NULL, NULL, "", MORE},
+    [LB_FIELD_NOTED_SCALAR_REGISTERS] = {"noted_scalar_registers", LB_UNLISTED, NULL, NULL, "",
+                                         MORE},
+    [LB_FIELD_NOTED_SPILLS] = {"noted_spills", LB_UNLISTED, NULL, NULL, "", MORE},
+    [LB_FIELD_NOTED_SCALAR_SPILLS] = {"noted_scalar_spills", LB_UNLISTED, NULL, NULL, "", MORE},
+};
+
+const struct lb_field_info *lb_field_describe(enum lb_field field)
+{
+    return (unsigned)field < FIELD_COUNT ? &fields[field] : NULL;
+}
+
+/* No release has had a shorter record, and a figure that was cut off would read as 0. */
+static bool is_whole(const struct lb_record *record)
+{
+    return record && record->size >= sizeof *record;
+}
+
+bool lbi_record_read(struct lb_record *ours, const struct lb_record *theirs)
+{
+    if (!is_whole(theirs) || !sized_read(ours, sizeof *ours, theirs))
+        return false;
+    ours->size = sizeof *ours;
+    return ours->symbol && ours->format && ours->arch;
+}
+
+enum lb_status lb_record_clear(struct lb_record *record)
+{
+    if (!is_whole(record))
+        return LB_ERR_USAGE;
+    *record = (struct lb_record){.size = record->size, .symbol = "", .format = "", .arch = ""};
+    for (size_t i = 0; i < LB_FIELD_ROOM; i++)
+        record->figures[i] = LB_NOT_RECORDED;
+    return LB_OK;
+}
+
+static void set_figures(struct lb_record *record, const struct lb_figures *found)
+{
+    uint32_t *figures = record->figures;
+
+    record->flags = LB_COMPILED | (found->cannot_launch ? LB_CANNOT_LAUNCH : 0);
+    figures[LB_FIELD_REGISTERS] = found->registers;
+    figures[LB_FIELD_SCALAR_REGISTERS] = found->scalar_registers;
+    figures[LB_FIELD_SHARED_BYTES] = found->shared_bytes;
+    figures[LB_FIELD_STACK_BYTES] = found->stack_bytes;
+    figures[LB_FIELD_SPILLS] = found->spills;
+    figures[LB_FIELD_LAUNCHABLE_THREADS] = found->launchable_threads;
+    figures[LB_FIELD_SCALAR_SPILLS] = found->scalar_spills;
+    figures[LB_FIELD_ACCUMULATOR_REGISTERS] = found->accumulator_registers;
+    figures[LB_FIELD_WAVE_SIZE] = found->wave_size;
+    figures[LB_FIELD_BARRIERS] = found->barriers;
+    figures[LB_FIELD_NOTED_REGISTERS] = found->noted_registers;
+    figures[LB_FIELD_NOTED_SCALAR_REGISTERS] = found->noted_scalar_registers;
+    figures[LB_FIELD_NOTED_SPILLS] = found->noted_spills;
+    figures[LB_FIELD_NOTED_SCALAR_SPILLS] = found->noted_scalar_spills;
+}
+
+static void set_occupancy(struct lb_record *record, const struct lb_occupancy *found)
+{
+    uint32_t *figures = record->figures;
+
+    record->limit = found->limit;
+    figures[LB_FIELD_THREADS] = found->threads;
+    figures[LB_FIELD_BLOCKS] = found->blocks;
+    figures[LB_FIELD_WAVES] = found->waves;
+    figures[LB_FIELD_MAX_WAVES] = found->max_waves;
+    figures[LB_FIELD_PERCENT] = found->percent;
+    figures[LB_FIELD_DYNAMIC_SHARED] = found->shared_bytes - figures[LB_FIELD_SHARED_BYTES];
+}
+
+static void clear_occupancy(struct lb_record *record)
+{
+    for (size_t field = 0; field < FIELD_COUNT; field++)
+        if (fields[field].group == LB_IN_OCCUPANCY)
+            record->figures[field] = LB_NOT_RECORDED;
+    record->figures[LB_FIELD_DYNAMIC_SHARED] = LB_NOT_RECORDED;
+    record->limit = NULL;
+}
+
+enum lb_status lb_kernel_record(const struct lb_kernel *kernel, enum lb_stage stage,
+                                struct lb_record *record)
+{
+    struct lb_figures figures = {.size = sizeof figures};
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    if (!kernel || lb_record_clear(record) != LB_OK)
+        return LB_ERR_USAGE;
+    record->symbol = lb_kernel_symbol(kernel);
+    record->format = kernel->module->format;
+    record->arch = kernel->module->arch;
+    record->vendor = kernel->module->vendor;
+    record->location = &kernel->place;
+    FOR_EACH_KEY (key) {
+        struct lb_bound *bound = &record->bounds[key];
+        if (stage != LB_BEFORE || kernel->declared[key].count > 0)
+            bound->presence = lb_kernel_bound(kernel, stage, key, bound->value);
+    }
+    if (lb_kernel_figures(kernel, stage, &figures) != LB_OK)
+        return LB_OK;
+    set_figures(record, &figures);
+    if (record->vendor == LB_AMD)
+        record->figures[LB_FIELD_CU_MODE] = kernel->resources.cu_mode;
+    if (lb_kernel_occupancy(kernel, stage, &occupancy) == LB_OK)
+        set_occupancy(record, &occupancy);
+    return LB_OK;
+}
+
+enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
+                                    uint32_t dynamic_shared)
+{
+    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+
+    if (!is_whole(record))
+        return LB_ERR_USAGE;
+    const uint32_t *figures = record->figures;
+    const uint64_t shared = (uint64_t)figures[LB_FIELD_SHARED_BYTES] + dynamic_shared;
+    const struct lb_resources use = {.size = sizeof use,
+                                     .threads = threads,
+                                     .registers = figures[LB_FIELD_REGISTERS],
+                                     .shared_bytes = (uint32_t)smaller(shared, UINT32_MAX),
+                                     .barriers = recorded_or_zero(figures[LB_FIELD_BARRIERS]),
+                                     .scalar_registers =
+                                         recorded_or_zero(figures[LB_FIELD_SCALAR_REGISTERS]),
+                                     .wave_size = recorded_or_zero(figures[LB_FIELD_WAVE_SIZE]),
+                                     .cu_mode = recorded_or_zero(figures[LB_FIELD_CU_MODE])};
+
+    if (use.registers == LB_NOT_RECORDED || figures[LB_FIELD_SHARED_BYTES] == LB_NOT_RECORDED ||
+        lb_occupancy_compute(record->arch, &use, &occupancy) != LB_OK) {
+        clear_occupancy(record);
+        return LB_ERR_USAGE;
+    }
+    set_occupancy(record, &occupancy);
+    return LB_OK;
+}
+
+/* One allocation, so that lb_free frees it all. */
+struct owning_record {
+    struct lb_record record;
+    struct lb_location location;
+    char texts[];
+};
+
+struct lb_record *lb_record_copy(const struct lb_record *record)
+{
+    struct lb_record read;
+    size_t bytes = sizeof(struct owning_record);
+
+    if (!lbi_record_read(&read, record))
+        return NULL;
+    struct lb_location location = read.location ? *read.location : at_nowhere();
+    const char **texts[] = {&read.symbol, &read.format,   &read.arch,
+                            &read.limit,  &location.file, &location.member};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        bytes += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+    struct owning_record *copy = malloc(bytes);
+    if (!copy)
+        return NULL;
+    char *next = copy->texts;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (!*texts[i])
+            continue;
+        const size_t size = strlen(*texts[i]) + 1;
+        *texts[i] = memcpy(next, *texts[i], size);
+        next += size;
+    }
+    copy->location = location;
+    copy->record = read;
+    copy->record.location = read.location ? &copy->location : NULL;
+    return &copy->record;
+}
+
+size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity)
+{
+    struct lb_ctx ctx = {0};
+    struct names names = lbi_names_new(&ctx);
+    struct lb_kernel kernel = {.names = &names};
+    const char *name = "";
+
+    if (symbol && lbi_names_set(&names, slice_of(symbol)))
+        name = with_parameters ? lb_kernel_signature(&kernel) : lb_kernel_name(&kernel);
+    if (ctx.status != LB_OK)
+        name = "";
+    if (out)
+        (void)snprintf(out, capacity, "%s", name);
+    const size_t length = strlen(name);
+    lbi_names_free(&names);
+    return length;
+}
