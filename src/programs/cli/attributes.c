@@ -8,7 +8,7 @@
 #include <sys/xattr.h>
 #endif
 
-#include "base/slice.h"
+#include "programs/cli/memory.h"
 
 /* The functions here return 0 or an errno value. */
 
@@ -65,9 +65,7 @@ static int copy_extended_attributes(const char *old_path, int fd)
     fremovexattr(fd, ACL_NAME);
     if (listxattr(old_path, NULL, 0) <= 0)
         return 0;
-    struct attribute_buffers *buffers = malloc(sizeof *buffers);
-    if (!buffers)
-        return ENOMEM;
+    struct attribute_buffers *buffers = must(malloc(sizeof *buffers));
     const int error = copy_listed(old_path, fd, buffers);
     free(buffers);
     return error;

@@ -7,7 +7,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 
 enum { LONGEST_PATH = 4096, MOST_WRITE_PARTS = 256, FIRST_SCRATCH_DESCRIPTOR = 10 };
@@ -109,7 +108,7 @@ int scratch_file(struct reporter *reporter)
     sigset_t saved;
 
     signals_hold(&saved);
-    const int fd = template ? open_nameless(template) : -1;
+    const int fd = open_nameless(template);
     if (fd < 0)
         report_io(reporter, directory, "create a temporary file");
     signals_release(&saved);
@@ -117,17 +116,33 @@ int scratch_file(struct reporter *reporter)
     return fd;
 }
 
-FILE *reread(int fd)
+bool read_fully(int fd, struct buf *out)
 {
-    if (lseek(fd, 0, SEEK_SET) != 0)
-        return NULL;
-    const int copy = dup(fd);
-    if (copy < 0)
-        return NULL;
-    FILE *stream = fdopen(copy, "r");
-    if (!stream)
-        close(copy);
-    return stream;
+    enum { CHUNK_BYTES = 64 << 10 };
+
+    for (off_t offset = 0;;) {
+        lbi_buf_reserve(out, CHUNK_BYTES);
+        const ssize_t count = pread(fd, out->data + out->length, CHUNK_BYTES, offset);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count <= 0)
+            return count == 0;
+        out->length += (size_t)count;
+        offset += count;
+    }
+}
+
+bool read_regular_file(const char *path, struct buf *out)
+{
+    struct stat status;
+
+    errno = EINVAL;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok = fd >= 0 && read_fully(fd, out);
+    close_if_open(fd);
+    return ok;
 }
 
 bool path_names_descriptor(const char *path)
@@ -135,6 +150,20 @@ bool path_names_descriptor(const char *path)
     const struct slice text = slice_of(path);
     return slice_starts(text, "/dev/std") || slice_starts(text, "/dev/fd/") ||
            slice_starts(text, "/proc/self/fd/");
+}
+
+bool path_is_regular_file(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") != 0 && !path_names_descriptor(path) && stat(path, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
+bool path_is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 bool paths_reach_same_file(const char *a, const char *b)
@@ -150,11 +179,35 @@ const char *path_last_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *path_join(const char *directory, const char *name)
+{
+    return string_printf("%s/%s", strcmp(directory, "/") == 0 ? "" : directory, name);
+}
+
 char *path_beside(const char *path, const char *name)
 {
     if (name[0] == '/')
-        return strdup(name);
+        return string_copy(name);
     return string_printf("%.*s%s", (int)(path_last_name(path) - path), path, name);
+}
+
+char *path_resolve(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+
+    if (!resolved && errno == ENOMEM)
+        out_of_memory();
+    return resolved;
+}
+
+char *path_absolute(const char *path)
+{
+    if (path[0] == '/')
+        return string_copy(path);
+    char *here = path_resolve(".");
+    char *whole = here ? path_join(here, path) : NULL;
+    free(here);
+    return whole;
 }
 
 char *path_read_link(const char *path)
@@ -170,17 +223,11 @@ char *path_read_link(const char *path)
     return path_beside(path, target);
 }
 
-static bool is_link(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
-}
-
 char *path_follow_links(const char *path)
 {
-    char *current = strdup(path);
+    char *current = string_copy(path);
 
-    for (size_t links = 0; current && is_link(current); links++) {
+    for (size_t links = 0; current && path_is_link(current); links++) {
         char *next = NULL;
         int error = ELOOP;
         if (links < MOST_LINKS) {
@@ -205,7 +252,7 @@ static bool are_in_same_directory(const char *a, const char *b)
 {
     char *first = path_beside(a, ".");
     char *second = path_beside(b, ".");
-    const bool same = first && second && paths_reach_same_file(first, second);
+    const bool same = paths_reach_same_file(first, second);
 
     free(first);
     free(second);

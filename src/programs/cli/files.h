@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "programs/cli/memory.h"
 #include "programs/cli/report.h"
 
 enum { MOST_LINKS = 40 };
@@ -22,11 +23,17 @@ const char *temporary_directory(void);
 /* A file in TMPDIR that has no name, so nothing can leave it behind. -1 on failure, which is
  * reported. */
 int scratch_file(struct reporter *reporter);
-/* A second handle on `fd`, from its start; NULL with errno set on failure. */
-FILE *reread(int fd);
+/* These two append to `out`, and leave the cause of a failure in errno. */
+/* All of `fd`, from its start. */
+bool read_fully(int fd, struct buf *out);
+/* Only a regular file: what is read from a pipe is gone for the program that it was meant for. */
+bool read_regular_file(const char *path, struct buf *out);
 
 /* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
 bool path_names_descriptor(const char *path);
+/* Whether `path` is a regular file by its own name, and so can be read twice, or removed. */
+bool path_is_regular_file(const char *path);
+bool path_is_link(const char *path);
 /* Whether both paths lead to one file that exists. */
 bool paths_reach_same_file(const char *a, const char *b);
 /* Whether writing the file `output` would change or replace the file `input`, which is "-" for
@@ -36,9 +43,16 @@ bool output_path_hits(const char *output, const char *input);
 /* What follows the last slash. */
 const char *path_last_name(const char *path);
 
-/* These return a new string, or NULL with errno set. */
+/* These return a new string. */
+char *path_join(const char *directory, const char *name);
 /* `name` in the directory that holds `path`. */
 char *path_beside(const char *path, const char *name);
+
+/* So do these, or else NULL with errno set. */
+/* As realpath. */
+char *path_resolve(const char *path);
+/* Leaves the links in it as they are. */
+char *path_absolute(const char *path);
 /* What the symbolic link `path` names, as a path that works from here. */
 char *path_read_link(const char *path);
 /* The end of any chain of links; it need not exist. */

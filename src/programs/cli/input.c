@@ -74,12 +74,27 @@ bool input_open(struct input *input, struct reporter *reporter, const char *path
     return describe(input);
 }
 
-bool input_adopt(struct input *input, int fd)
+/* Takes over `fd` in place of its own, and reads it from its start. */
+static bool adopt(struct input *input, int fd)
 {
     input_close(input);
     *input = (struct input){.name = input->name, .reporter = input->reporter, .fd = fd};
     lseek(fd, 0, SEEK_SET);
     return describe(input);
+}
+
+bool input_replace(struct input *input, struct slice text)
+{
+    const int fd = scratch_file(input->reporter);
+
+    if (fd < 0)
+        return false;
+    errno = write_fully(fd, &(struct lb_span){text.data, text.length}, 1);
+    if (errno == 0)
+        return adopt(input, fd);
+    report_io(input->reporter, input->name, "copy to a temporary file");
+    close(fd);
+    return false;
 }
 
 void input_close(struct input *input)
@@ -236,5 +251,5 @@ bool input_make_seekable(struct input *input)
         close(fd);
         return false;
     }
-    return input_adopt(input, fd);
+    return adopt(input, fd);
 }

@@ -37,15 +37,16 @@ bool output_is_stdout(const char *path)
 /* The static functions that return an int give 0 or an errno value. */
 
 /* As any new file, but executable if its source is. */
-static int set_new_mode(int fd, const struct input *source)
+static int set_new_mode(const struct output *output)
 {
+    const struct input *source = output->source;
     const mode_t mask = umask(0);
-    mode_t mode = 0666;
+    mode_t mode = output->is_executable ? 0777 : 0666;
 
     umask(mask);
     if (source && source->is_whole_file)
         mode |= source->status.st_mode & 0111;
-    return fchmod(fd, mode & ~mask) == 0 ? 0 : errno;
+    return fchmod(output->writer.fd, mode & ~mask) == 0 ? 0 : errno;
 }
 
 static const char *name_of(const struct output *output)
@@ -74,8 +75,6 @@ static int open_temporary(struct output *output)
     if (!output->target)
         return errno;
     char *path = path_beside(output->target, ".launchbounds-XXXXXX");
-    if (!path)
-        return errno;
     signals_hold(&saved);
     output->writer.fd = mkstemp(path);
     if (output->writer.fd >= 0) {
@@ -94,14 +93,13 @@ static int open_temporary(struct output *output)
 /* `old` is NULL if there is no such file yet. */
 static int open_replacement(struct output *output, const struct stat *old)
 {
-    int error = open_temporary(output);
+    const int error = open_temporary(output);
 
-    if (error == 0)
-        error = unit_writer_start(&output->writer);
     if (error != 0)
         return error;
+    unit_writer_start(&output->writer);
     if (!old)
-        return set_new_mode(output->writer.fd, output->source);
+        return set_new_mode(output);
     return attributes_copy(output->target, old, output->writer.fd);
 }
 
@@ -120,7 +118,7 @@ static int open_stream(struct output *output)
     signals_survive_closed_pipe();
     /* A pipe's reader gets each piece as soon as it is ready. */
     if (fstat(output->writer.fd, &status) == 0 && S_ISREG(status.st_mode))
-        return unit_writer_start(&output->writer);
+        unit_writer_start(&output->writer);
     return 0;
 }
 

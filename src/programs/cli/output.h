@@ -13,6 +13,7 @@ struct output {
     const struct input *source; /* may be NULL */
     bool replaces_source;       /* `path` is the source's file, and must still be in the end */
     bool only_if_changed;       /* in place: nothing is opened until a byte differs from `source` */
+    bool is_executable;         /* if it is a new file */
 
     size_t unchanged; /* bytes passed over so far */
     bool is_open;

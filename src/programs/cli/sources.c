@@ -53,49 +53,44 @@ static char *find_disassembler(void)
         char name[32];
         (void)snprintf(name, sizeof name, "llvm-dis-%d", version);
         char *path = spawn_find(name, NULL);
-        if (path || errno != ENOENT)
+        if (path)
             return path;
     }
     return spawn_find("llvm-dis", NULL);
 }
 
-bool sources_disassemble(struct input *input, const char *const *argv)
+/* Replaces the input with what the command makes of it. */
+static bool convert(struct input *input, const char *const *argv)
 {
-    const int text = spawn_capture(input->reporter, input->name, argv, input->fd);
+    struct captured run;
+    bool ok = spawn_capture(input->reporter, argv, input->fd, &run);
 
-    if (text < 0)
-        return false;
-    if (input_confirm(input, LB_OK) != LB_OK) {
-        close(text);
-        return false;
-    }
-    return input_adopt(input, text);
-}
-
-static bool run_llvm_dis(struct input *input)
-{
-    char *program = find_disassembler();
-
-    if (!program) {
-        report(input->reporter, LB_ERROR, "tool", input->name,
-               "reading bitcode needs llvm-dis, on PATH or named by LLVM_DIS: %s", strerror(errno));
-        return false;
-    }
-    const char *const argv[] = {program, "-", "-o", "-", NULL};
-    const bool ok = sources_disassemble(input, argv);
-    free(program);
+    if (ok && run.status != 0)
+        spawn_report_failure(input->reporter, LB_ERROR, input->name, argv[0], run.status,
+                             buf_slice(&run.errors));
+    ok = ok && run.status == 0 && input_confirm(input, LB_OK) == LB_OK &&
+         input_replace(input, buf_slice(&run.output));
+    captured_free(&run);
     return ok;
 }
 
-static bool open_ir_as_text(struct input *input, struct reporter *reporter, const char *path)
+bool sources_bitcode_to_text(struct input *input, const char *clang)
 {
-    if (!input_open(input, reporter, path, false))
-        return false;
-    if (!input_make_seekable(input))
-        return false;
-    if (sources_is_bitcode(input))
-        return run_llvm_dis(input);
-    return true;
+    if (!sources_is_bitcode(input))
+        return true;
+    /* clang could not read the text of a later llvm-dis. It would only warn of bitcode for another
+     * target, such as the host's, which -save-temps leaves too. */
+    if (clang)
+        return convert(input, WORDS(clang, "--target=amdgcn-amd-amdhsa", "-Werror=override-module",
+                                    "-nogpulib", "-S", "-emit-llvm", "-Xclang",
+                                    "-disable-llvm-passes", "-x", "ir", "-", "-o", "-"));
+    char *program = find_disassembler();
+    if (!program)
+        report(input->reporter, LB_ERROR, "tool", input->name,
+               "reading bitcode needs llvm-dis, on PATH or named by LLVM_DIS: %s", strerror(errno));
+    const bool ok = program && convert(input, WORDS(program, "-", "-o", "-"));
+    free(program);
+    return ok;
 }
 
 enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *reporter,
@@ -104,7 +99,8 @@ enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *report
     enum exit_status status = EXIT_TROUBLE;
     struct input input;
 
-    if (open_ir_as_text(&input, reporter, path)) {
+    if (input_open(&input, reporter, path, false) && input_make_seekable(&input) &&
+        sources_bitcode_to_text(&input, NULL)) {
         const struct lb_input text = input_for_library(&input);
         status = exit_status_of(input_confirm(&input, lb_rules_read_ir(rules, &text)));
     }

@@ -15,7 +15,8 @@ enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *report
 
 /* These two take an input that is seekable. */
 bool sources_is_bitcode(const struct input *input);
-/* Replaces the input with the text that the command `argv` makes of it. */
-bool sources_disassemble(struct input *input, const char *const *argv);
+/* If the input is bitcode, replaces it with its text. llvm-dis writes that, unless `clang` names a
+ * compiler that is to read it as AMDGPU code. */
+bool sources_bitcode_to_text(struct input *input, const char *clang);
 
 #endif

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "programs/cli/files.h"
-#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 
 extern char **environ;
@@ -27,7 +27,7 @@ char *spawn_find_in(const char *directories, const char *name, const struct stat
         /* An empty entry is the current directory. */
         char *path = length > 0 ? string_printf("%.*s/%s", (int)length, directories, name)
                                 : string_printf("./%s", name);
-        if (!path || is_usable(path, unwanted))
+        if (is_usable(path, unwanted))
             return path;
         free(path);
         directories = directories[length] ? directories + length + 1 : NULL;
@@ -43,7 +43,7 @@ char *spawn_find(const char *name, const struct stat *unwanted)
     if (!strchr(name, '/'))
         return spawn_find_in(directories ? directories : "/usr/bin:/bin", name, unwanted);
     if (is_usable(name, unwanted))
-        return strdup(name);
+        return string_copy(name);
     errno = ENOENT;
     return NULL;
 }
@@ -78,7 +78,7 @@ static int start_with_descriptors(const int fds[CHILD_DESCRIPTORS], const char *
 
     if (error != 0)
         return error;
-    for (int i = 0; i < CHILD_DESCRIPTORS && error == 0; i++)
+    for (int i = 0; fds && i < CHILD_DESCRIPTORS && error == 0; i++)
         if (fds[i] >= 0)
             error = posix_spawn_file_actions_adddup2(&actions, fds[i], i);
     if (error == 0)
@@ -112,79 +112,88 @@ pid_t spawn_wait(pid_t child, int *status)
     return ended;
 }
 
-/* ptxas's statistics start with "ptxas info", and go on in indented lines. */
-static bool is_complaint(const char *line)
-{
-    return line[0] != '\0' && line[0] != ' ' && !slice_starts(slice_of(line), "ptxas info");
-}
-
-/* Appends the first few complaints in `log` to `out`, as one line. */
-static void read_complaints(int log, char *out, size_t capacity)
-{
-    enum { MOST_COMPLAINTS = 3 };
-    FILE *stream = reread(log);
-    char *line = NULL;
-    size_t size = 0;
-    size_t taken = 0;
-
-    if (!stream)
-        return;
-    while (taken < MOST_COMPLAINTS && getline(&line, &size, stream) > 0) {
-        line[strcspn(line, "\r\n")] = '\0';
-        if (!is_complaint(line))
-            continue;
-        const size_t used = strlen(out);
-        (void)snprintf(out + used, capacity - used, "%s%s", taken > 0 ? " | " : ": ", line);
-        taken++;
-    }
-    free(line);
-    (void)fclose(stream);
-}
-
-void spawn_describe_failure(int status, int log, char out[FAILURE_TEXT_BYTES])
-{
-    if (WIFEXITED(status))
-        (void)snprintf(out, FAILURE_TEXT_BYTES, "failed with status %d", WEXITSTATUS(status));
-    else
-        (void)snprintf(out, FAILURE_TEXT_BYTES, "was killed by signal %d", WTERMSIG(status));
-    read_complaints(log, out, FAILURE_TEXT_BYTES);
-}
-
-void spawn_report_failure(struct reporter *reporter, enum lb_severity severity, const char *file,
-                          const char *program, int status, int log)
-{
-    char failure[FAILURE_TEXT_BYTES];
-
-    spawn_describe_failure(status, log, failure);
-    report(reporter, severity, "tool", file, "%s %s", program, failure);
-}
-
-static bool run_to_end(struct reporter *reporter, const char *file, const char *const *argv,
-                       const int fds[CHILD_DESCRIPTORS])
+static bool run_to_end(struct reporter *reporter, const char *const *argv,
+                       const int fds[CHILD_DESCRIPTORS], int *status)
 {
     const pid_t child = spawn_start(reporter, argv, fds);
-    int status = 0;
 
     if (child < 0)
         return false;
-    if (spawn_wait(child, &status) < 0)
-        return report_errno(reporter, argv[0], "wait for it");
-    if (status != 0)
-        spawn_report_failure(reporter, LB_ERROR, file, argv[0], status, fds[STDERR_FILENO]);
-    return status == 0;
+    return spawn_wait(child, status) > 0 || report_errno(reporter, argv[0], "wait for it");
 }
 
-int spawn_capture(struct reporter *reporter, const char *file, const char *const *argv, int input)
+int spawn_run(struct reporter *reporter, const char *const *argv, const int fds[CHILD_DESCRIPTORS])
 {
-    const int output = scratch_file(reporter);
-    const int log = output >= 0 ? scratch_file(reporter) : -1;
-    bool ok = false;
+    int status = 0;
 
-    if (log >= 0)
-        ok = run_to_end(reporter, file, argv, (int[]){input, output, log, -1});
-    close_if_open(log);
-    if (ok)
-        return output;
+    if (!run_to_end(reporter, argv, fds, &status))
+        return EXIT_TROUBLE;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : FIRST_SIGNAL_STATUS + WTERMSIG(status);
+}
+
+int spawn_become(struct reporter *reporter, const char *path, const char *const *argv)
+{
+    execv(path, (char *const *)argv);
+    report_io(reporter, path, "run it");
+    return EXIT_TROUBLE;
+}
+
+/* Into files, since a child that fills one pipe while we read the other would never end. */
+bool spawn_capture(struct reporter *reporter, const char *const *argv, int input,
+                   struct captured *result)
+{
+    *result = (struct captured){.output = new_buf(), .errors = new_buf()};
+    const int output = scratch_file(reporter);
+    const int errors = output >= 0 ? scratch_file(reporter) : -1;
+    bool ok = errors >= 0 &&
+              run_to_end(reporter, argv, (int[]){input, output, errors, -1}, &result->status);
+
+    if (ok && !(read_fully(output, &result->output) && read_fully(errors, &result->errors)))
+        ok = report_errno(reporter, argv[0], "read what it printed");
     close_if_open(output);
-    return -1;
+    close_if_open(errors);
+    return ok;
+}
+
+void captured_free(struct captured *result)
+{
+    lbi_buf_free(&result->output);
+    lbi_buf_free(&result->errors);
+}
+
+/* ptxas's statistics start with "ptxas info", and go on in indented lines. */
+static bool is_complaint(struct slice line)
+{
+    return line.length > 0 && line.data[0] != ' ' && !slice_starts(line, "ptxas info");
+}
+
+char *spawn_describe_failure(int status, struct slice errors)
+{
+    enum { MOST_COMPLAINTS = 3, LONGEST_TEXT = 2047 };
+    struct buf text = new_buf();
+    struct slice line;
+
+    if (WIFEXITED(status))
+        lbi_buf_printf(&text, "failed with status %d", WEXITSTATUS(status));
+    else
+        lbi_buf_printf(&text, "was killed by signal %d", WTERMSIG(status));
+    for (size_t taken = 0; taken < MOST_COMPLAINTS && lbi_text_next_item(&errors, '\n', &line);) {
+        line.length = slice_find(line, 0, '\r');
+        if (!is_complaint(line))
+            continue;
+        lbi_buf_append_text(&text, taken++ > 0 ? " | " : ": ");
+        lbi_buf_append_slice(&text, line);
+    }
+    char *result = string_of(slice_head(buf_slice(&text), LONGEST_TEXT));
+    lbi_buf_free(&text);
+    return result;
+}
+
+void spawn_report_failure(struct reporter *reporter, enum lb_severity severity, const char *file,
+                          const char *program, int status, struct slice errors)
+{
+    char *failure = spawn_describe_failure(status, errors);
+
+    report(reporter, severity, "tool", file, "%s %s", program, failure);
+    free(failure);
 }

@@ -13,10 +13,9 @@
 /* With the waiting bytes, a batch fills one system call. */
 enum { BATCH_SPANS = 255 };
 
-int unit_writer_start(struct unit_writer *writer)
+void unit_writer_start(struct unit_writer *writer)
 {
-    writer->waiting = malloc(WRITE_UNIT);
-    return writer->waiting ? 0 : ENOMEM;
+    writer->waiting = must(malloc(WRITE_UNIT));
 }
 
 void unit_writer_free(struct unit_writer *writer)

@@ -15,11 +15,11 @@ struct unit_writer {
     size_t waiting_length;
 };
 
+/* A writer that has not been started writes everything at once. */
+void unit_writer_start(struct unit_writer *writer);
 void unit_writer_free(struct unit_writer *writer);
 
 /* These return 0 or an errno value. */
-/* A writer that has not been started writes everything at once. */
-int unit_writer_start(struct unit_writer *writer);
 int unit_writer_write(struct unit_writer *writer, const struct lb_span *spans, size_t count);
 /* Writes a part of the file `source`. */
 int unit_writer_copy(struct unit_writer *writer, int source, off_t offset, size_t length);

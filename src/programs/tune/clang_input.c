@@ -14,32 +14,13 @@
 static const char if_too_old[] = "clang cannot read the IR of a later version; if that is the "
                                  "cause, give --clang the clang or hipcc that wrote it";
 
-/* clang itself writes the text, since it could not read that of a later llvm-dis. It would only
- * warn of bitcode for another target, such as the host's, which -save-temps leaves too. */
 bool clang_input_prepare(struct tuner *tuner)
 {
-    const char *const argv[] = {tuner->compiler,
-                                CLANG_TARGET_OPTION,
-                                "-Werror=override-module",
-                                "-nogpulib",
-                                "-S",
-                                "-emit-llvm",
-                                "-Xclang",
-                                "-disable-llvm-passes",
-                                "-x",
-                                "ir",
-                                "-",
-                                "-o",
-                                "-",
-                                NULL};
-
     /* A stand-in from hip-wrap, which may well be first on PATH, would apply its rules to every
      * candidate. This overrides them. */
     if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
         return report_no_memory(tuner->reporter);
-    if (!sources_is_bitcode(&tuner->input))
-        return true;
-    if (sources_disassemble(&tuner->input, argv))
+    if (sources_bitcode_to_text(&tuner->input, tuner->compiler))
         return true;
     report(tuner->reporter, LB_NOTE, "tool", tuner->input.name,
            "bitcode must be that of the device, and --clang the clang or hipcc that wrote it");
@@ -81,15 +62,16 @@ static uint64_t version_of_writer(struct slice text)
 static bool ask_version(struct tuner *tuner, uint64_t *version)
 {
     const char *const argv[] = {tuner->compiler, "-dumpversion", NULL};
-    const int output = spawn_capture(tuner->reporter, tuner->input.name, argv, -1);
-    struct buf answer = buf_new(tuner->memory);
+    struct captured run;
+    bool ok = spawn_capture(tuner->reporter, argv, -1, &run);
 
-    if (output < 0)
-        return false;
-    const bool ok = whole_file_read(tuner->reporter, tuner->compiler, output, &answer);
-    *version = major_version(buf_slice(&answer));
-    lbi_buf_free(&answer);
-    close(output);
+    if (ok && run.status != 0) {
+        spawn_report_failure(tuner->reporter, LB_ERROR, tuner->input.name, argv[0], run.status,
+                             buf_slice(&run.errors));
+        ok = false;
+    }
+    *version = major_version(buf_slice(&run.output));
+    captured_free(&run);
     return ok;
 }
 

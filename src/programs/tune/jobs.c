@@ -4,6 +4,7 @@
  * until the candidate stands alone. */
 #include "programs/tune/jobs.h"
 
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -227,11 +228,14 @@ static bool measure(struct tuner *tuner, const struct job *job, const struct chi
 
 static bool refuse_row(struct tuner *tuner, struct row *row, int status, int log)
 {
-    char failure[FAILURE_TEXT_BYTES];
+    struct buf errors = new_buf();
 
-    spawn_describe_failure(status, log, failure);
+    read_fully(log, &errors);
+    char *failure = spawn_describe_failure(status, buf_slice(&errors));
     row->state = ROW_REFUSED;
     row->failure = lbi_arena_copy(&tuner->strings, slice_of(failure));
+    free(failure);
+    lbi_buf_free(&errors);
     return row->failure != NULL;
 }
 
@@ -244,8 +248,11 @@ static bool finish_job(struct runner *runner, const struct child *child, int sta
         return measure(tuner, job, child);
     /* If the module compiles as it stands, an ordinary failure is a candidate's fault. */
     if (first_trial(job)->row->kind == ROW_AS_IT_STANDS || !WIFEXITED(status)) {
+        struct buf errors = new_buf();
+        read_fully(child->log, &errors);
         spawn_report_failure(tuner->reporter, LB_ERROR, tuner->input.name, tuner->compiler, status,
-                             child->log);
+                             buf_slice(&errors));
+        lbi_buf_free(&errors);
         if (job->module->if_compiler_fails && WIFEXITED(status))
             report(tuner->reporter, LB_NOTE, "tool", tuner->input.name, "%s",
                    job->module->if_compiler_fails);

@@ -22,7 +22,7 @@ static bool must_be_shown(const struct applier *applier, const struct lb_diag *w
     if (applier->listening->is_repeat)
         return false;
     for (const struct lb_diag *part = warning; part; part = part->next_note)
-        if (part->location->file && has_word(applier->settings->rules.list, part->location->file))
+        if (part->location->file && has_string(applier->settings->rules.list, part->location->file))
             return true;
     return is_among(warning->id, without_place);
 }

@@ -36,7 +36,7 @@ struct cicc_run {
     const char *cicc;
     const char *output;
     const char *source; /* may be NULL */
-    char *raw;          /* a file of ours, for the PTX as cicc writes it */
+    const char *raw;    /* a file of ours, for the PTX as cicc writes it */
 };
 
 /* Of `raw`. */
@@ -45,7 +45,7 @@ static struct pass new_pass(const struct cicc_run *run)
     return (struct pass){.path = run->raw,
                          .vendor = LB_NVIDIA,
                          .source = run->source,
-                         .member = value_after(run->stand_in->argv, "-arch")};
+                         .member = string_after(run->stand_in->argv, "-arch")};
 }
 
 static bool append_hash(const char *path, uint64_t hash, struct reporter *reporter)
@@ -79,23 +79,23 @@ static bool mark_for_cache(struct stand_in *stand_in, const char *output)
  * `left_out` is an option that it does not get; it may be NULL. */
 static int compile_to_raw(const struct cicc_run *run, const char *left_out, struct streams streams)
 {
-    struct words command = {0};
+    struct strings command = {0};
 
-    words_add(&command, run->cicc);
+    strings_add(&command, run->cicc);
     for (char *const *word = run->stand_in->argv + 1; *word; word++) {
         if (left_out && strcmp(*word, left_out) == 0)
             continue;
-        words_add(&command, *word == run->output ? run->raw : *word);
+        strings_add(&command, *word == run->output ? run->raw : *word);
     }
-    const int status = words_run(&command, streams, run->stand_in->reporter);
-    words_free(&command);
+    const int status = strings_run(&command, streams, run->stand_in->reporter);
+    strings_free(&command);
     return status;
 }
 
 static int compile_and_edit(const struct cicc_run *run)
 {
     struct stand_in *stand_in = run->stand_in;
-    const char *lto_output = value_after(stand_in->argv, "-olto");
+    const char *lto_output = string_after(stand_in->argv, "-olto");
     struct pass pass = new_pass(run);
     int status = compile_to_raw(run, NULL, OUR_STREAMS);
 
@@ -145,9 +145,9 @@ static int compile(const struct cicc_run *run)
     static const char lto[] = "-lto";
     static const char optix[] = "--emit-optix-ir";
 
-    if (has_word(run->stand_in->argv, lto))
+    if (has_string(run->stand_in->argv, lto))
         return check_and_compile_to_ir(run, lto, lto_is_unreachable);
-    if (has_word(run->stand_in->argv, optix))
+    if (has_string(run->stand_in->argv, optix))
         return check_and_compile_to_ir(run, optix, optix_is_unreachable);
     return compile_and_edit(run);
 }
@@ -156,15 +156,14 @@ int wrap_cicc(struct stand_in *stand_in, const char *cicc)
 {
     struct cicc_run run = {.stand_in = stand_in,
                            .cicc = cicc,
-                           .output = value_after(stand_in->argv, "-o"),
-                           .source = value_after(stand_in->argv, "--orig_src_file_name")};
+                           .output = string_after(stand_in->argv, "-o"),
+                           .source = string_after(stand_in->argv, "--orig_src_file_name")};
 
     if (!run.output)
         return become_with_arguments(cicc, stand_in->argv, stand_in->reporter);
-    run.raw = scratch_name(&stand_in->scratch, "cicc.ptx", stand_in->reporter);
+    run.raw = scratch_name(stand_in->reporter, "cicc.ptx");
     if (!run.raw)
         return EXIT_TROUBLE;
     const int status = compile(&run);
-    free(run.raw);
     return status;
 }

@@ -31,10 +31,10 @@ static bool makes_device_code(const struct plan *plan)
 }
 
 /* The first -cc1 job that has this word, or NULL. */
-static const struct words *find_compiler_job(const struct plan *plan, const char *word)
+static const struct strings *find_compiler_job(const struct plan *plan, const char *word)
 {
     for (size_t i = 0; i < plan->job_count; i++)
-        if (job_is_compiler(&plan->jobs[i]) && has_word(plan->jobs[i].list, word))
+        if (job_is_compiler(&plan->jobs[i]) && has_string(plan->jobs[i].list, word))
             return &plan->jobs[i];
     return NULL;
 }
@@ -49,10 +49,10 @@ static bool read_stamp(struct replay *replay, bool has_depfile)
 
 /* Through -Xclang, a header comes after the user's own, of which a precompiled one must be first.
  */
-static void add_job_option(struct words *command, const char *option, const char *value)
+static void add_job_option(struct strings *command, const char *option, const char *value)
 {
-    words_add(command, "-Xclang");
-    words_take(command, string_printf("%s%s", option, value));
+    strings_add(command, "-Xclang");
+    strings_take(command, string_printf("%s%s", option, value));
 }
 
 /* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
@@ -60,24 +60,24 @@ static int become_compiler(struct replay *replay)
 {
     struct stand_in *stand_in = replay->stand_in;
     const struct plan *plan = &replay->plan;
-    const struct words *key_job = cache_is_caller() ? find_compiler_job(plan, "-E") : NULL;
+    const struct strings *key_job = cache_is_caller() ? find_compiler_job(plan, "-E") : NULL;
     const bool has_depfile =
         plan_has_job(plan, JOB_DEVICE_TEXT) && find_compiler_job(plan, "-dependency-file");
-    struct words command = {0};
+    struct strings command = {0};
 
     if ((key_job || has_depfile) && !read_stamp(replay, has_depfile))
         return EXIT_TROUBLE;
-    words_add(&command, stand_in->settings.real);
+    strings_add(&command, stand_in->settings.real);
     if (key_job) {
         add_job_option(&command, "-include", replay->stamp.header);
-        words_add(&command, replay->stamp.definition);
-        words_take(&command, stamp_define_compiler(&stand_in->settings, key_job->list[0]));
+        strings_add(&command, replay->stamp.definition);
+        strings_take(&command, stamp_define_compiler(&stand_in->settings, key_job->list[0]));
     }
     for (size_t i = 0; has_depfile && i < replay->stamp.files.count; i++)
         add_job_option(&command, "-fdepfile-entry=", replay->stamp.files.list[i]);
-    words_add_all(&command, stand_in->argv + 1);
-    const int status = words_become(&command, stand_in->settings.real, stand_in->reporter);
-    words_free(&command);
+    strings_add_all(&command, stand_in->argv + 1);
+    const int status = strings_become(&command, stand_in->settings.real, stand_in->reporter);
+    strings_free(&command);
     return status;
 }
 
@@ -96,7 +96,7 @@ static int check_can_ask_again(struct stand_in *stand_in)
 
 static int hand_over(struct replay *replay)
 {
-    scratch_close(&replay->stand_in->scratch);
+    scratch_remove();
     const int status = check_can_ask_again(replay->stand_in);
     return status != 0 ? status : become_compiler(replay);
 }
@@ -108,23 +108,24 @@ static bool should_add_colour(const struct replay *replay)
 }
 
 /* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
-static void complete_job(const struct replay *replay, const struct words *job, struct words *whole)
+static void complete_job(const struct replay *replay, const struct strings *job,
+                         struct strings *whole)
 {
     char *program = spawn_find(job->list[0], NULL);
 
-    words_add(whole, program ? program : job->list[0]);
+    strings_add(whole, program ? program : job->list[0]);
     free(program);
     if (!job_is_compiler(job)) {
-        words_add_all(whole, job->list + 1);
+        strings_add_all(whole, job->list + 1);
         return;
     }
-    words_add(whole, job->list[1]);
+    strings_add(whole, job->list[1]);
     if (should_add_colour(replay))
-        words_add(whole, "-fcolor-diagnostics");
-    if (has_word(job->list, "-dependency-file"))
+        strings_add(whole, "-fcolor-diagnostics");
+    if (has_string(job->list, "-dependency-file"))
         for (char *const *file = replay->stamp.files.list; *file; file++)
-            words_take(whole, string_printf("-fdepfile-entry=%s", *file));
-    words_add_all(whole, job->list + 2);
+            strings_take(whole, string_printf("-fdepfile-entry=%s", *file));
+    strings_add_all(whole, job->list + 2);
 }
 
 /* Whether the job carries on from one that has applied the rules, as under -save-temps. */
@@ -140,7 +141,7 @@ static bool follows_edit(const struct plan *plan, size_t index)
     return false;
 }
 
-static int run_whole_job(struct replay *replay, size_t index, const struct words *job)
+static int run_whole_job(struct replay *replay, size_t index, const struct strings *job)
 {
     struct stand_in *stand_in = replay->stand_in;
     const enum job_kind kind = job_kind_of(job);
@@ -156,7 +157,7 @@ static int run_whole_job(struct replay *replay, size_t index, const struct words
 
 static int run_job(struct replay *replay, size_t index)
 {
-    struct words job = {0};
+    struct strings job = {0};
     int status = EXIT_TROUBLE;
 
     complete_job(replay, &replay->plan.jobs[index], &job);
@@ -166,7 +167,7 @@ static int run_job(struct replay *replay, size_t index)
         status = run_whole_job(replay, index, &job);
     if (status != 0)
         remove_failed_output(job_output(&replay->plan.jobs[index]));
-    words_free(&job);
+    strings_free(&job);
     return status;
 }
 
@@ -188,7 +189,7 @@ static int check_jobs(struct replay *replay)
     const char *log = stand_in->settings.log;
 
     for (size_t i = 0; log && i < replay->plan.job_count; i++) {
-        const struct words *job = &replay->plan.jobs[i];
+        const struct strings *job = &replay->plan.jobs[i];
         const char *output = job_output(job);
         if (output_path_hits(log, job_input(job)) || (output && output_path_hits(log, output))) {
             report(stand_in->reporter, LB_ERROR, "usage", NULL,
@@ -197,7 +198,7 @@ static int check_jobs(struct replay *replay)
         }
     }
     for (size_t i = 0; i < replay->plan.job_count; i++) {
-        const struct words *job = &replay->plan.jobs[i];
+        const struct strings *job = &replay->plan.jobs[i];
         if (job_kind_of(job) == JOB_FOREIGN_CODE)
             return apply_refuse(
                 &stand_in->applier, job_input(job),
@@ -229,19 +230,19 @@ static int run_jobs(struct replay *replay)
 static bool ask_for_plan(struct replay *replay, const char *option)
 {
     struct stand_in *stand_in = replay->stand_in;
-    struct words arguments = {0};
+    struct strings arguments = {0};
     bool ok = false;
 
     if (option)
-        words_add(&arguments, option);
-    words_add_all(&arguments, stand_in->argv + 1);
+        strings_add(&arguments, option);
+    strings_add_all(&arguments, stand_in->argv + 1);
     plan_free(&replay->plan);
     if (arguments.is_out_of_memory)
         report_no_memory(stand_in->reporter);
     else
         ok = plan_read(&replay->plan, stand_in->settings.real, arguments.list,
-                       stand_in->scratch.path, stand_in->reporter);
-    words_free(&arguments);
+                       scratch_directory(stand_in->reporter), stand_in->reporter);
+    strings_free(&arguments);
     return ok;
 }
 
@@ -252,7 +253,7 @@ static int follow_plan(struct replay *replay)
     struct stand_in *stand_in = replay->stand_in;
     struct plan *plan = &replay->plan;
 
-    if (!scratch_open(&stand_in->scratch, stand_in->reporter) || !ask_for_plan(replay, NULL))
+    if (!scratch_directory(stand_in->reporter) || !ask_for_plan(replay, NULL))
         return EXIT_TROUBLE;
     if (plan->status == 0 && !plan_is_understood(plan)) {
         report(stand_in->reporter, LB_ERROR, "tool", stand_in->settings.real,
@@ -275,15 +276,15 @@ static int follow_plan(struct replay *replay)
 /* A job that someone runs by hand has no driver to ask, and its words may stand in any order. */
 static int pass_on_lone_job(struct stand_in *stand_in)
 {
-    struct words job = {0};
+    struct strings job = {0};
 
-    words_add_all(&job, stand_in->argv);
+    strings_add_all(&job, stand_in->argv);
     bool may_make_code = job.is_out_of_memory;
     if (!may_make_code) {
         const enum job_kind kind = job_kind_of(&job);
         may_make_code = kind != JOB_OTHER && kind != JOB_DEVICE_TEXT;
     }
-    words_free(&job);
+    strings_free(&job);
     for (char *const *word = stand_in->argv + 1; *word; word++)
         if ((*word)[0] == '@' || slice_starts(slice_of(*word), "-triple="))
             may_make_code = true;

@@ -19,24 +19,24 @@
 #include "programs/wrap/entries.h"
 #include "programs/wrap/unreachable.h"
 
-static void build_front_end(struct words *command, const struct words *job, const char *ir)
+static void build_front_end(struct strings *command, const struct strings *job, const char *ir)
 {
     const char *output = job_output(job);
 
     for (size_t i = 0; i < job->count; i++) {
         const char *word = job->list[i];
         if (is_code_action(word))
-            words_add(command, "-emit-llvm");
+            strings_add(command, "-emit-llvm");
         else
-            words_add(command, word == output ? ir : word);
+            strings_add(command, word == output ? ir : word);
     }
-    words_add(command, "-disable-llvm-passes");
+    strings_add(command, "-disable-llvm-passes");
     /* The order of a value's uses steers the optimiser, and text keeps it only when asked to. */
-    words_add(command, "-emit-llvm-uselists");
+    strings_add(command, "-emit-llvm-uselists");
 }
 
 /* How many words to leave out of the second job, from this one on. */
-static size_t words_only_for_front_end(const struct words *job, const char *word)
+static size_t words_only_for_front_end(const struct strings *job, const char *word)
 {
     static const char *const with_values[] = {"-dependency-file", "-serialize-diagnostic-file",
                                               "-mlink-bitcode-file", NULL};
@@ -47,12 +47,12 @@ static size_t words_only_for_front_end(const struct words *job, const char *word
         return 2;
     /* The device libraries are in the IR, unless they are to be linked after the optimiser too. */
     if (strcmp(word, "-mlink-builtin-bitcode") == 0)
-        return has_word(job->list, "-mlink-builtin-bitcode-postopt") ? 0 : 2;
+        return has_string(job->list, "-mlink-builtin-bitcode-postopt") ? 0 : 2;
     return 0;
 }
 
 /* It reads standard input, so that the name of a temporary file cannot get into the output. */
-static void build_back_end(struct words *command, const struct words *job)
+static void build_back_end(struct strings *command, const struct strings *job)
 {
     const char *input = job_input(job);
 
@@ -63,11 +63,11 @@ static void build_back_end(struct words *command, const struct words *job)
             continue;
         }
         if (job->list[i] == input)
-            words_add(command, "-");
+            strings_add(command, "-");
         else if (job->list[i + 1] == input)
-            words_add(command, "ir");
+            strings_add(command, "ir");
         else
-            words_add(command, job->list[i]);
+            strings_add(command, job->list[i]);
         i++;
     }
 }
@@ -75,20 +75,20 @@ static void build_back_end(struct words *command, const struct words *job)
 /* One job on its way through both halves. */
 struct split {
     struct stand_in *stand_in;
-    const struct words *job;
-    char *ir;
+    const struct strings *job;
+    const char *ir;
     int messages; /* a file that holds what the halves print */
     bool is_edited;
 };
 
 static int run_front_end(const struct split *split)
 {
-    struct words command = {0};
+    struct strings command = {0};
 
     build_front_end(&command, split->job, split->ir);
     const int status =
         job_run(&command, (struct streams){-1, split->messages}, split->stand_in->reporter);
-    words_free(&command);
+    strings_free(&command);
     return status;
 }
 
@@ -97,16 +97,16 @@ static int run_back_end(const struct split *split, const char *option, int error
 {
     struct reporter *reporter = split->stand_in->reporter;
     const int input = open(split->ir, O_RDONLY | O_CLOEXEC);
-    struct words command = {0};
+    struct strings command = {0};
 
     if (input < 0) {
         report_io(reporter, split->ir, "open it");
         return EXIT_TROUBLE;
     }
     build_back_end(&command, split->job);
-    words_add(&command, option);
+    strings_add(&command, option);
     const int status = job_run(&command, (struct streams){input, errors}, reporter);
-    words_free(&command);
+    strings_free(&command);
     close(input);
     return status;
 }
@@ -131,21 +131,20 @@ static int retry_after_whole_job(const struct split *split)
 {
     struct reporter *reporter = split->stand_in->reporter;
     const char *output = job_output(split->job);
-    char *unused = scratch_name(&split->stand_in->scratch, "unused", reporter);
-    struct words command = {0};
+    const char *unused = scratch_name(reporter, "unused");
+    struct strings command = {0};
 
     if (!unused)
         return EXIT_TROUBLE;
     for (char *const *word = split->job->list; *word; word++)
-        words_add(&command, *word == output ? unused : *word);
+        strings_add(&command, *word == output ? unused : *word);
     const int status = job_run(&command, OUR_STREAMS, reporter);
-    words_free(&command);
-    free(unused);
+    strings_free(&command);
     return status != 0 ? status : run_back_end(split, "-w", -1);
 }
 
 /* A pipe gives its source only once, and would get the output twice. */
-static bool can_run_again(const struct words *job)
+static bool can_run_again(const struct strings *job)
 {
     const char *output = job_output(job);
 
@@ -156,7 +155,7 @@ static bool can_run_again(const struct words *job)
  * off are gone. So where it says anything, the whole job is run to say it as clang does. */
 static int generate_code(const struct split *split)
 {
-    const struct words *job = split->job;
+    const struct strings *job = split->job;
     const off_t before = lseek(split->messages, 0, SEEK_CUR);
     /* The front end has named any warning option that it does not know. */
     const int status = run_back_end(split, "-Wno-unknown-warning-option", split->messages);
@@ -175,14 +174,14 @@ static int generate_code(const struct split *split)
 static int edit_ir(struct split *split)
 {
     struct stand_in *stand_in = split->stand_in;
-    const struct words *job = split->job;
+    const struct strings *job = split->job;
     /* Under -save-temps the input is a preprocessed file. */
     const char *input = job_input(job);
-    const char *main_file = value_after(job->list, "-main-file-name");
+    const char *main_file = string_after(job->list, "-main-file-name");
     const bool is_named = main_file && !slice_ends(slice_of(input), main_file);
     struct pass pass = {.path = split->ir,
                         .source = is_named ? main_file : input,
-                        .member = value_after(job->list, "-target-cpu")};
+                        .member = string_after(job->list, "-target-cpu")};
 
     const int status = apply_pass(&stand_in->applier, &pass);
     split->is_edited = pass.edits > 0;
@@ -201,22 +200,21 @@ static int run_halves(struct split *split)
     return status == 0 ? generate_code(split) : show_messages(split, status);
 }
 
-int device_compile(struct stand_in *stand_in, const struct words *job)
+int device_compile(struct stand_in *stand_in, const struct strings *job)
 {
     struct split split = {.stand_in = stand_in, .job = job, .messages = -1};
     int status = EXIT_TROUBLE;
 
-    split.ir = scratch_name(&stand_in->scratch, "device.ll", stand_in->reporter);
+    split.ir = scratch_name(stand_in->reporter, "device.ll");
     if (split.ir)
         split.messages = scratch_file(stand_in->reporter);
     if (split.messages >= 0)
         status = run_halves(&split);
     close_if_open(split.messages);
-    free(split.ir);
     return status;
 }
 
-static int check_ptx_source(struct stand_in *stand_in, const struct words *job)
+static int check_ptx_source(struct stand_in *stand_in, const struct strings *job)
 {
     struct pass pass = {.path = job_input(job), .vendor = LB_NVIDIA};
 
@@ -231,13 +229,13 @@ static int check_ptx_source(struct stand_in *stand_in, const struct words *job)
 
 /* For AMDGPU the object is checked, since the assembler has expanded the macros and found any
  * mistake. */
-int device_assemble(struct stand_in *stand_in, const struct words *job)
+int device_assemble(struct stand_in *stand_in, const struct strings *job)
 {
     const char *output = job_output(job);
-    const char *main_file = value_after(job->list, "-main-file-name");
+    const char *main_file = string_after(job->list, "-main-file-name");
     struct pass pass = {.path = output,
                         .source = main_file ? main_file : job_input(job),
-                        .member = value_after(job->list, "-target-cpu")};
+                        .member = string_after(job->list, "-target-cpu")};
     const int status = job_run(job, OUR_STREAMS, stand_in->reporter);
 
     if (status != 0)

@@ -4,20 +4,20 @@
 
 #include "programs/cli/files.h"
 
-bool job_is_compiler(const struct words *job)
+bool job_is_compiler(const struct strings *job)
 {
     return job->count > 1 && strcmp(job->list[1], "-cc1") == 0;
 }
 
-static bool is_assembler(const struct words *job)
+static bool is_assembler(const struct strings *job)
 {
     return job->count > 1 && strcmp(job->list[1], "-cc1as") == 0;
 }
 
 /* Told by its options, since --ptxas-path may give it any name. */
-bool job_is_ptxas(const struct words *job)
+bool job_is_ptxas(const struct strings *job)
 {
-    return has_word(job->list, "--gpu-name") && value_after(job->list, "--output-file");
+    return has_string(job->list, "--gpu-name") && string_after(job->list, "--output-file");
 }
 
 bool is_code_action(const char *word)
@@ -26,7 +26,7 @@ bool is_code_action(const char *word)
     return is_among(word, actions);
 }
 
-static bool generates_code(const struct words *job)
+static bool generates_code(const struct strings *job)
 {
     for (size_t i = 0; i < job->count; i++)
         if (is_code_action(job->list[i]))
@@ -35,7 +35,7 @@ static bool generates_code(const struct words *job)
 }
 
 /* Such as -emit-cir. A later version may add more, which must not pass for text. */
-static bool emits_other_code(const struct words *job)
+static bool emits_other_code(const struct strings *job)
 {
     static const char *const without_code[] = {"-emit-pch",
                                                "-emit-module",
@@ -56,9 +56,9 @@ static bool emits_other_code(const struct words *job)
     return false;
 }
 
-enum job_kind job_kind_of(const struct words *job)
+enum job_kind job_kind_of(const struct strings *job)
 {
-    const char *triple = value_after(job->list, "-triple");
+    const char *triple = string_after(job->list, "-triple");
     const struct slice target = slice_of(triple ? triple : "");
     const bool is_amdgpu = slice_starts(target, "amdgcn") || slice_starts(target, "amdgpu");
     const bool is_known = is_amdgpu || slice_starts(target, "nvptx");
@@ -68,7 +68,8 @@ enum job_kind job_kind_of(const struct words *job)
     if (!job_is_compiler(job))
         return job_is_ptxas(job) ? JOB_DEVICE_ASSEMBLY : JOB_OTHER;
     const bool is_device = is_known || slice_starts(target, "spir") ||
-                           slice_starts(target, "r600") || has_word(job->list, "-fcuda-is-device");
+                           slice_starts(target, "r600") ||
+                           has_string(job->list, "-fcuda-is-device");
     if (!is_device)
         return JOB_OTHER;
     if (!generates_code(job))
@@ -78,7 +79,7 @@ enum job_kind job_kind_of(const struct words *job)
 
 /* The driver puts it after "-x LANGUAGE" for -cc1, after the output for ptxas, and last for
  * -cc1as. */
-const char *job_input(const struct words *job)
+const char *job_input(const struct strings *job)
 {
     const char *before = job_is_ptxas(job) ? "--output-file" : "-x";
     const char *input = job->list[job->count - 1];
@@ -89,13 +90,13 @@ const char *job_input(const struct words *job)
     return input;
 }
 
-const char *job_output(const struct words *job)
+const char *job_output(const struct strings *job)
 {
-    return value_after(job->list, job_is_ptxas(job) ? "--output-file" : "-o");
+    return string_after(job->list, job_is_ptxas(job) ? "--output-file" : "-o");
 }
 
 /* CMake reads these lines, for the libraries that a link adds. */
-void job_print(const struct words *job)
+void job_print(const struct strings *job)
 {
     for (size_t i = 0; i < job->count; i++) {
         const char *word = job->list[i];
@@ -111,9 +112,9 @@ void job_print(const struct words *job)
     (void)fputc('\n', stderr);
 }
 
-int job_run(const struct words *job, struct streams streams, struct reporter *reporter)
+int job_run(const struct strings *job, struct streams streams, struct reporter *reporter)
 {
-    const int status = words_run(job, streams, reporter);
+    const int status = strings_run(job, streams, reporter);
 
     if (status == 0 || job->is_out_of_memory)
         return status;

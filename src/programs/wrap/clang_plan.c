@@ -82,19 +82,19 @@ static bool starts_word(const char *at)
 /* Moves *at to the next line. */
 static bool read_job(struct plan *plan, char **at, const char *compiler, struct reporter *reporter)
 {
-    struct words *jobs = realloc(plan->jobs, (plan->job_count + 1) * sizeof *jobs);
+    struct strings *jobs = realloc(plan->jobs, (plan->job_count + 1) * sizeof *jobs);
     const char *word = "";
 
     if (!jobs)
         return report_no_memory(reporter);
     plan->jobs = jobs;
-    struct words *job = &jobs[plan->job_count++];
-    *job = (struct words){0};
+    struct strings *job = &jobs[plan->job_count++];
+    *job = (struct strings){0};
     while (word && starts_word(*at)) {
         *at += strlen(word_start);
         word = read_word(at);
         if (word)
-            words_add(job, word);
+            strings_add(job, word);
     }
     if (job->is_out_of_memory)
         return report_no_memory(reporter);
@@ -150,7 +150,7 @@ static bool set_variable(const char *name, const char *value)
     return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
 }
 
-static pid_t start_driver(const struct words *command, const char *directory, int output,
+static pid_t start_driver(const struct strings *command, const char *directory, int output,
                           int listing, struct reporter *reporter)
 {
     const char *chosen = getenv("TMPDIR");
@@ -173,7 +173,7 @@ static pid_t start_driver(const struct words *command, const char *directory, in
     return child;
 }
 
-static bool ask_driver(struct plan *plan, const struct words *command, const char *directory,
+static bool ask_driver(struct plan *plan, const struct strings *command, const char *directory,
                        const int files[2], struct reporter *reporter)
 {
     const pid_t child = start_driver(command, directory, files[0], files[1], reporter);
@@ -186,7 +186,11 @@ static bool ask_driver(struct plan *plan, const struct words *command, const cha
     if (spawn_wait(child, &status) < 0)
         return report_errno(reporter, compiler, "wait for it");
     if (!WIFEXITED(status)) {
-        spawn_report_failure(reporter, LB_ERROR, compiler, "the compiler", status, files[1]);
+        struct buf errors = new_buf();
+        read_fully(files[1], &errors);
+        spawn_report_failure(reporter, LB_ERROR, compiler, "the compiler", status,
+                             buf_slice(&errors));
+        lbi_buf_free(&errors);
         return false;
     }
     plan->status = WEXITSTATUS(status);
@@ -204,7 +208,7 @@ static bool ask_driver(struct plan *plan, const struct words *command, const cha
 bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
                const char *directory, struct reporter *reporter)
 {
-    struct words command = {0};
+    struct strings command = {0};
     int files[2] = {-1, -1};
     bool ok = false;
 
@@ -212,9 +216,9 @@ bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
     if (!gathered_open(&plan->messages) || !gathered_open(&plan->banner) ||
         !gathered_open(&plan->fatbin_wrapper))
         return report_no_memory(reporter);
-    words_add(&command, compiler);
-    words_add(&command, "-###");
-    words_add_all(&command, arguments);
+    strings_add(&command, compiler);
+    strings_add(&command, "-###");
+    strings_add_all(&command, arguments);
     files[0] = scratch_file(reporter);
     if (files[0] >= 0)
         files[1] = scratch_file(reporter);
@@ -222,7 +226,7 @@ bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
         ok = ask_driver(plan, &command, directory, files, reporter);
     close_if_open(files[0]);
     close_if_open(files[1]);
-    words_free(&command);
+    strings_free(&command);
     return ok;
 }
 
@@ -296,7 +300,7 @@ bool plan_write_driver_files(struct plan *plan, struct reporter *reporter)
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->job_count; i++)
-        words_free(&plan->jobs[i]);
+        strings_free(&plan->jobs[i]);
     free(plan->jobs);
     gathered_free(&plan->output);
     gathered_free(&plan->messages);

@@ -8,7 +8,7 @@
 
 /* It must not move between read and free. */
 struct plan {
-    struct words *jobs; /* each has at least one word */
+    struct strings *jobs; /* each has at least one word */
     size_t job_count;
     int status;             /* as the driver would exit before its first job; 0 if it would go on */
     bool has_banner;        /* so it was clang's driver that answered */

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/cli/scratch.h"
 #include "programs/cli/spawn.h"
 #include "programs/wrap/clang_plan.h"
 #include "programs/wrap/entries.h"
-#include "programs/wrap/scratch.h"
 
 /* Any other program would compile without the bounds, and without a word. */
 static bool check_lists_its_jobs(const struct maker *maker)
@@ -18,12 +18,11 @@ static bool check_lists_its_jobs(const struct maker *maker)
         "-x", "hip",       "-nogpuinc", "-nogpulib", "--offload-arch=gfx900",
         "-c", "/dev/null", "-o",        "/dev/null", NULL};
     const char *compiler = maker->settings.real;
-    struct scratch scratch = {0};
     struct plan plan = {0};
-    bool ok = scratch_open(&scratch, maker->reporter);
+    bool ok = scratch_directory(maker->reporter);
 
     if (ok)
-        ok = plan_read(&plan, compiler, trial, scratch.path, maker->reporter);
+        ok = plan_read(&plan, compiler, trial, scratch_directory(maker->reporter), maker->reporter);
     if (ok && (plan.status != 0 || !plan_has_job(&plan, JOB_DEVICE_CODE))) {
         plan_show_messages(&plan, false);
         report(maker->reporter, LB_ERROR, "tool", compiler,
@@ -32,7 +31,7 @@ static bool check_lists_its_jobs(const struct maker *maker)
         ok = false;
     }
     plan_free(&plan);
-    scratch_close(&scratch);
+    scratch_remove();
     return ok;
 }
 

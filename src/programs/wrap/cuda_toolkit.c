@@ -91,7 +91,7 @@ static struct special_entry how_to_mirror(const struct maker *maker, const char 
 }
 
 /* All the names are read first, since the caller goes on to change the directory. */
-static bool list_directory(const struct maker *maker, const char *path, struct words *names)
+static bool list_directory(const struct maker *maker, const char *path, struct strings *names)
 {
     DIR *listing = opendir(path);
 
@@ -99,7 +99,7 @@ static bool list_directory(const struct maker *maker, const char *path, struct w
         return report_errno(maker->reporter, path, "list the toolkit");
     for (const char *name = entry_next(listing); name; name = entry_next(listing))
         if (strcmp(name, SETTINGS_DIRECTORY) != 0)
-            words_add(names, name);
+            strings_add(names, name);
     closedir(listing);
     return !names->is_out_of_memory || report_no_memory(maker->reporter);
 }
@@ -107,7 +107,7 @@ static bool list_directory(const struct maker *maker, const char *path, struct w
 /* Removes a link, or a directory of links. A file is not ours, and stays. */
 static bool remove_mirrored(struct maker *maker, const char *path)
 {
-    struct words names = {0};
+    struct strings names = {0};
     struct stat status;
 
     if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
@@ -118,7 +118,7 @@ static bool remove_mirrored(struct maker *maker, const char *path)
         ok = inner && remove_mirrored(maker, inner);
         free(inner);
     }
-    words_free(&names);
+    strings_free(&names);
     return ok && (!directory_is_empty(path) || journal_remove(&maker->journal, path));
 }
 
@@ -147,7 +147,7 @@ static bool mirror_entry(struct maker *maker, const char *path, const char *real
     case AS_LINK:
         break;
     }
-    if (!entry_is_link(path) && !remove_mirrored(maker, path))
+    if (!path_is_link(path) && !remove_mirrored(maker, path))
         return false;
     return journal_set_link(journal, path, real);
 }
@@ -174,14 +174,14 @@ static bool remove_stale_entry(struct maker *maker, const char *directory, const
 
 static bool mirror(struct maker *maker, const char *to, const char *from)
 {
-    struct words wanted = {0};
-    struct words present = {0};
+    struct strings wanted = {0};
+    struct strings present = {0};
     bool ok = list_directory(maker, from, &wanted) && list_directory(maker, to, &present);
 
     for (size_t i = 0; ok && i < present.count; i++) {
         const char *name = present.list[i];
         if (wanted.count == 0 ||
-            !has_word(wanted.list, strcmp(name, REAL_NVCC) == 0 ? "nvcc" : name))
+            !has_string(wanted.list, strcmp(name, REAL_NVCC) == 0 ? "nvcc" : name))
             ok = remove_stale_entry(maker, to, name);
     }
     for (size_t i = 0; ok && i < wanted.count; i++) {
@@ -191,8 +191,8 @@ static bool mirror(struct maker *maker, const char *to, const char *from)
         free(real);
         free(path);
     }
-    words_free(&present);
-    words_free(&wanted);
+    strings_free(&present);
+    strings_free(&wanted);
     return ok;
 }
 

@@ -35,21 +35,6 @@ bool directory_is_empty(const char *path)
     return is_empty;
 }
 
-bool entry_is_link(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
-}
-
-bool path_is_regular_file(const char *path)
-{
-    struct stat status;
-
-    if (output_is_descriptor(path))
-        return false;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 void remove_failed_output(const char *path)
 {
     if (path && path_is_regular_file(path) && access(path, W_OK) == 0)
@@ -81,7 +66,7 @@ bool entry_is_file_with(const char *path, struct slice contents)
     struct gathered old;
     bool is_same = false;
 
-    if (entry_is_link(path))
+    if (path_is_link(path))
         return false;
     if (entry_read(path, &old))
         is_same = slice_equal(gathered_slice(&old), contents);
@@ -117,16 +102,4 @@ bool entry_write(const char *path, struct slice contents, mode_t mode)
     free(temporary);
     errno = error;
     return error == 0;
-}
-
-char *path_absolute(const char *path)
-{
-    if (path[0] == '/')
-        return strdup(path);
-    char *here = realpath(".", NULL);
-    if (!here)
-        return NULL;
-    char *result = string_printf("%s/%s", here, path);
-    free(here);
-    return result;
 }

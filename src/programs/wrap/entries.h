@@ -6,16 +6,14 @@
 #include <dirent.h>
 #include <sys/types.h>
 
+#include "programs/cli/files.h"
 #include "programs/wrap/gathered.h"
 
 /* The next entry other than "." and "..", or NULL. */
 const char *entry_next(DIR *listing);
 /* False if it cannot be listed. */
 bool directory_is_empty(const char *path);
-bool entry_is_link(const char *path);
 bool entry_is_file_with(const char *path, struct slice contents);
-/* Whether `path` is a regular file by its own name, and so can be read twice, or removed. */
-bool path_is_regular_file(const char *path);
 /* So that an old or unbounded file cannot pass for the result of a step that failed. `path` may be
  * NULL. */
 void remove_failed_output(const char *path);
@@ -27,7 +25,5 @@ bool entry_read(const char *path, struct gathered *contents);
 /* Replaces a file or link in one step. A file that has these contents already keeps its time, so
  * that nothing is rebuilt for it. */
 bool entry_write(const char *path, struct slice contents, mode_t mode);
-/* A new string. Links are not resolved: a rules file that is one may be pointed elsewhere later. */
-char *path_absolute(const char *path);
 
 #endif

@@ -24,36 +24,35 @@ static const char *ptx_path_in(const char *word)
 }
 
 /* Returns 0 to go on, or else the status to exit with. */
-static int add_image(struct stand_in *stand_in, struct words *command, const char *word,
+static int add_image(struct stand_in *stand_in, struct strings *command, const char *word,
                      const char *path)
 {
-    char *copy = scratch_name(&stand_in->scratch, path, stand_in->reporter);
+    const char *copy = scratch_name(stand_in->reporter, path);
     struct pass pass = {.path = path, .output_path = copy, .vendor = LB_NVIDIA, .is_repeat = true};
 
     if (!copy)
         return EXIT_TROUBLE;
     const int status = apply_pass(&stand_in->applier, &pass);
-    words_take(command,
-               string_printf("%.*s%s", (int)(path - word), word, pass.edits > 0 ? copy : path));
-    free(copy);
+    strings_take(command,
+                 string_printf("%.*s%s", (int)(path - word), word, pass.edits > 0 ? copy : path));
     return status;
 }
 
 int wrap_fatbinary(struct stand_in *stand_in, const char *fatbinary)
 {
-    struct words command = {0};
+    struct strings command = {0};
     int status = 0;
 
-    words_add(&command, fatbinary);
+    strings_add(&command, fatbinary);
     for (char *const *word = stand_in->argv + 1; status == 0 && *word; word++) {
         const char *path = ptx_path_in(*word);
         if (path && access(path, F_OK) == 0)
             status = add_image(stand_in, &command, *word, path);
         else
-            words_add(&command, *word);
+            strings_add(&command, *word);
     }
     if (status == 0)
-        status = words_run(&command, OUR_STREAMS, stand_in->reporter);
-    words_free(&command);
+        status = strings_run(&command, OUR_STREAMS, stand_in->reporter);
+    strings_free(&command);
     return status;
 }

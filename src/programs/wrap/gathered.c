@@ -29,30 +29,15 @@ void gathered_free(struct gathered *gathered)
     *gathered = (struct gathered){0};
 }
 
-static bool append_stream(struct gathered *gathered, FILE *from)
-{
-    char block[16384];
-
-    while (!feof(from) && !ferror(from)) {
-        const size_t length = fread(block, 1, sizeof block, from);
-        if (fwrite(block, 1, length, gathered->stream) != length)
-            return false;
-    }
-    return !ferror(from);
-}
-
 bool gathered_from_file(struct gathered *gathered, int fd)
 {
-    if (!gathered_open(gathered))
-        return false;
-    FILE *from = reread(fd);
-    if (!from)
-        return false;
-    const bool is_copied = append_stream(gathered, from);
-    (void)fclose(from);
-    if (!is_copied)
-        return false;
-    return gathered_flush(gathered);
+    struct buf bytes = new_buf();
+    const bool ok = gathered_open(gathered) && read_fully(fd, &bytes);
+
+    if (ok)
+        (void)fwrite(bytes.data, 1, bytes.length, gathered->stream);
+    lbi_buf_free(&bytes);
+    return ok && gathered_flush(gathered);
 }
 
 struct slice gathered_slice(const struct gathered *gathered)

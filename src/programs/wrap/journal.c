@@ -38,7 +38,7 @@ static bool open_attic(struct journal *journal)
 /* For a change that was not made after all: what is at its path is not ours to remove. */
 static void forget_last(struct journal *journal)
 {
-    struct words *paths = &journal->paths;
+    struct strings *paths = &journal->paths;
 
     paths->count--;
     free(paths->list[paths->count]);
@@ -50,7 +50,7 @@ bool journal_remove(struct journal *journal, const char *path)
     const size_t index = journal->paths.count;
     struct stat status;
 
-    words_add(&journal->paths, path);
+    strings_add(&journal->paths, path);
     if (journal->paths.is_out_of_memory)
         return report_no_memory(journal->reporter);
     if (lstat(path, &status) != 0 && errno == ENOENT)
@@ -94,10 +94,10 @@ static bool is_link_to(const char *path, const char *target)
 bool journal_set_link(struct journal *journal, const char *path, const char *target)
 {
     if (!target)
-        return !entry_is_link(path) || journal_remove(journal, path);
+        return !path_is_link(path) || journal_remove(journal, path);
     if (is_link_to(path, target))
         return true;
-    if (!entry_is_link(path) && access(path, F_OK) == 0)
+    if (!path_is_link(path) && access(path, F_OK) == 0)
         return refuse_other_kind(journal, path, "link");
     if (!journal_remove(journal, path))
         return false;
@@ -143,5 +143,5 @@ void journal_close(struct journal *journal, bool keep)
     if (journal->attic)
         rmdir(journal->attic);
     free(journal->attic);
-    words_free(&journal->paths);
+    strings_free(&journal->paths);
 }

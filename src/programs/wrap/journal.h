@@ -12,8 +12,8 @@ struct journal {
     const char *top; /* the directory that holds all the entries; it may be the first of them */
     struct reporter *reporter;
 
-    struct words paths; /* in the order of the changes */
-    char *attic;        /* a directory, where what paths[N] held has the name N */
+    struct strings paths; /* in the order of the changes */
+    char *attic;          /* a directory, where what paths[N] held has the name N */
 };
 
 /* Each reports its own failure. Whatever is already as it should be is left alone. */

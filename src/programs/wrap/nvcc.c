@@ -51,15 +51,15 @@ static bool would_shell_expand(const char *path)
 
 /* The value of either option is a list, in which quotes keep a comma. In that of -include, nvcc
  * puts a backslash before an apostrophe, and the host compiler then cannot find the file. */
-static void add_include(struct words *command, const char *header)
+static void add_include(struct strings *command, const char *header)
 {
     if (strchr(header, '\'')) {
-        words_add(command, "-Xcompiler");
-        words_take(command, string_printf("-include,\"%s\"", header));
+        strings_add(command, "-Xcompiler");
+        strings_take(command, string_printf("-include,\"%s\"", header));
         return;
     }
-    words_add(command, "-include");
-    words_take(command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
+    strings_add(command, "-include");
+    strings_take(command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
 }
 
 static bool writes_depfile(char *const *argv)
@@ -75,7 +75,7 @@ static bool writes_depfile(char *const *argv)
                                           NULL};
 
     /* sccache runs the steps of a dry run in another directory, and asks for the file apart. */
-    if (has_word(argv, "--dryrun"))
+    if (has_string(argv, "--dryrun"))
         return false;
     for (char *const *word = argv + 1; *word; word++)
         if (is_among(*word, options))
@@ -85,15 +85,15 @@ static bool writes_depfile(char *const *argv)
 
 static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, const char *real)
 {
-    struct words command = {0};
+    struct strings command = {0};
 
     /* nvcc finds its toolkit from this word, and names CUDA's headers by it. */
-    words_take(&command, string_printf("%s/bin/nvcc", stamp->toolkit));
+    strings_take(&command, string_printf("%s/bin/nvcc", stamp->toolkit));
     add_include(&command, stamp->header);
-    words_add(&command, stamp->definition);
-    words_add_all(&command, stand_in->argv + 1);
-    const int status = words_become(&command, real, stand_in->reporter);
-    words_free(&command);
+    strings_add(&command, stamp->definition);
+    strings_add_all(&command, stand_in->argv + 1);
+    const int status = strings_become(&command, real, stand_in->reporter);
+    strings_free(&command);
     return status;
 }
 
@@ -110,7 +110,7 @@ int wrap_nvcc(struct stand_in *stand_in)
     else if (would_shell_expand(stand_in->settings.toolkit))
         report(stand_in->reporter, LB_ERROR, "usage", stand_in->settings.toolkit,
                "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");
-    else if (has_word(argv, "--dont-use-profile") || has_word(argv, "-noprof"))
+    else if (has_string(argv, "--dont-use-profile") || has_string(argv, "-noprof"))
         status = apply_refuse(&stand_in->applier, NULL,
                               "under --dont-use-profile nvcc does not look for its steps in the "
                               "toolkit, so the rules would be lost; drop that option");

@@ -91,8 +91,12 @@ bool wrap_check_nvcc(struct reporter *reporter, const char *nvcc, const char *se
         ok = check_steps(reporter, nvcc, self, log);
     } else if (status > 0) {
         /* It fails without a gcc on PATH, but the build may name another host compiler. */
+        struct buf errors = new_buf();
+        read_fully(log, &errors);
         spawn_report_failure(reporter, LB_WARNING, nvcc,
-                             "cannot check that this nvcc runs the wrapper: it", status, log);
+                             "cannot check that this nvcc runs the wrapper: it", status,
+                             buf_slice(&errors));
+        lbi_buf_free(&errors);
         ok = true;
     }
     close(log);

@@ -43,7 +43,7 @@ static uint32_t register_count(const char *text)
 struct overrides overrides_read(char *const *words)
 {
     struct ptxas_arguments arguments = {words};
-    struct ptxas_argument argument;
+    struct ptxas_word argument;
     struct overrides given = {.maxntid = {0, 1, 1}};
     size_t dimensions = 0;
     bool is_on = false;

@@ -23,7 +23,7 @@
 #include "programs/wrap/unreachable.h"
 
 /* An input that does not exist is left for ptxas to report. */
-static bool is_input_file(const struct ptxas_argument *argument)
+static bool is_input_file(const struct ptxas_word *argument)
 {
     return argument->role == PTXAS_INPUT && access(argument->word, F_OK) == 0;
 }
@@ -33,7 +33,7 @@ static bool check_arguments(const struct stand_in *stand_in)
 {
     const char *log = stand_in->settings.log;
     struct ptxas_arguments arguments = {stand_in->argv + 1};
-    struct ptxas_argument argument;
+    struct ptxas_word argument;
 
     while (ptxas_arguments_next(&arguments, &argument)) {
         if (argument.role == PTXAS_HIDDEN_INPUT ||
@@ -59,7 +59,7 @@ static bool check_arguments(const struct stand_in *stand_in)
 static const char *value_of(char *const *argv, enum ptxas_role option)
 {
     struct ptxas_arguments arguments = {argv + 1};
-    struct ptxas_argument argument;
+    struct ptxas_word argument;
     const char *value = NULL;
 
     while (ptxas_arguments_next(&arguments, &argument))
@@ -102,7 +102,7 @@ struct ptxas_run {
     const char *ptxas;
     const char *arch; /* may be NULL */
     struct overrides overrides;
-    struct words command;
+    struct strings command;
 };
 
 /* The functions below return 0 to go on, or else the status to exit with. */
@@ -129,7 +129,7 @@ static int take_pass(struct ptxas_run *run, struct pass *pass)
 /* Adds an edited copy to the command, or the input itself if nothing changes. */
 static int add_copy(struct ptxas_run *run, const char *path, bool is_repeat)
 {
-    char *copy = scratch_name(&run->stand_in->scratch, path, run->stand_in->reporter);
+    const char *copy = scratch_name(run->stand_in->reporter, path);
     struct pass pass = {.path = path,
                         .output_path = copy,
                         .arch = run->arch,
@@ -139,8 +139,7 @@ static int add_copy(struct ptxas_run *run, const char *path, bool is_repeat)
     if (!copy)
         return EXIT_TROUBLE;
     const int status = take_pass(run, &pass);
-    words_add(&run->command, pass.edits > 0 ? copy : path);
-    free(copy);
+    strings_add(&run->command, pass.edits > 0 ? copy : path);
     return status;
 }
 
@@ -153,7 +152,7 @@ static int add_intermediate(struct ptxas_run *run, const char *path)
         return status;
     if (run->arch && pass.target[0] && strcmp(pass.target, run->arch) != 0)
         return add_copy(run, path, true);
-    words_add(&run->command, path);
+    strings_add(&run->command, path);
     return 0;
 }
 
@@ -190,10 +189,10 @@ static int add_input(struct ptxas_run *run, const char *path)
 static int build_command(struct ptxas_run *run)
 {
     struct ptxas_arguments arguments = {run->stand_in->argv + 1};
-    struct ptxas_argument argument;
+    struct ptxas_word argument;
     char *const *next = arguments.rest;
 
-    words_add(&run->command, run->ptxas);
+    strings_add(&run->command, run->ptxas);
     for (; ptxas_arguments_next(&arguments, &argument); next = arguments.rest) {
         if (is_input_file(&argument)) {
             const int status = add_input(run, argument.word);
@@ -202,7 +201,7 @@ static int build_command(struct ptxas_run *run)
             continue;
         }
         for (; next != arguments.rest; next++)
-            words_add(&run->command, *next);
+            strings_add(&run->command, *next);
     }
     return 0;
 }
@@ -231,13 +230,13 @@ int wrap_ptxas(struct stand_in *stand_in, const char *ptxas)
                             .overrides = overrides_read(argv + 1)};
 
     if (stand_in->settings.rules.count > 0 && argv[1] && !argv[2] &&
-        (has_word(argv, "--version") || has_word(argv, "-V")))
+        (has_string(argv, "--version") || has_string(argv, "-V")))
         return print_version(stand_in, ptxas);
     if (!check_arguments(stand_in))
         return EXIT_TROUBLE;
     int status = build_command(&run);
     if (status == 0)
-        status = words_run(&run.command, OUR_STREAMS, stand_in->reporter);
-    words_free(&run.command);
+        status = strings_run(&run.command, OUR_STREAMS, stand_in->reporter);
+    strings_free(&run.command);
     return status;
 }

@@ -69,7 +69,7 @@ static enum ptxas_role role_of_lone_word(const char *word)
     return word[0] == '-' ? PTXAS_OTHER : PTXAS_INPUT;
 }
 
-bool ptxas_arguments_next(struct ptxas_arguments *arguments, struct ptxas_argument *argument)
+bool ptxas_arguments_next(struct ptxas_arguments *arguments, struct ptxas_word *argument)
 {
     const char *word = arguments->rest[0];
 
@@ -79,10 +79,10 @@ bool ptxas_arguments_next(struct ptxas_arguments *arguments, struct ptxas_argume
     const struct slice name = slice_make(word, strcspn(word, "="));
     const struct ptxas_option *option = find_option_with_value(name);
     if (!option) {
-        *argument = (struct ptxas_argument){role_of_lone_word(word), word, ""};
+        *argument = (struct ptxas_word){role_of_lone_word(word), word, ""};
         return true;
     }
-    *argument = (struct ptxas_argument){option->role, word, ""};
+    *argument = (struct ptxas_word){option->role, word, ""};
     if (word[name.length] == '=') {
         argument->value = word + name.length + 1;
     } else if (arguments->rest[0]) {

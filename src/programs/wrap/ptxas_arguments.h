@@ -16,7 +16,7 @@ enum ptxas_role {
     PTXAS_OTHER
 };
 
-struct ptxas_argument {
+struct ptxas_word {
     enum ptxas_role role;
     const char *word;
     const char *value; /* of an option; empty if it has none */
@@ -28,6 +28,6 @@ struct ptxas_arguments {
 };
 
 /* Whether there was another argument. */
-bool ptxas_arguments_next(struct ptxas_arguments *arguments, struct ptxas_argument *argument);
+bool ptxas_arguments_next(struct ptxas_arguments *arguments, struct ptxas_word *argument);
 
 #endif

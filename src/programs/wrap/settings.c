@@ -40,7 +40,7 @@ static bool read_rules_links(struct wrap_settings *settings)
             return false;
         if (!path)
             return true;
-        words_take(&settings->rules, path);
+        strings_take(&settings->rules, path);
     }
     return false;
 }
@@ -110,11 +110,11 @@ static bool override_rules(struct wrap_settings *settings)
 
     if (!list || !list[0])
         return true;
-    words_free(&settings->rules);
+    strings_free(&settings->rules);
     settings->has_rules_from_environment = true;
     for (list += strspn(list, ":"); *list; list += strspn(list, ":")) {
         const size_t length = strcspn(list, ":");
-        words_take(&settings->rules, strndup(list, length));
+        strings_take(&settings->rules, strndup(list, length));
         list += length;
     }
     return !settings->rules.is_out_of_memory;
@@ -160,7 +160,7 @@ bool wrap_settings_check_log(const struct wrap_settings *settings, struct report
 
 void wrap_settings_free(struct wrap_settings *settings)
 {
-    words_free(&settings->rules);
+    strings_free(&settings->rules);
     free(settings->toolkit);
     free(settings->real);
     free(settings->log);

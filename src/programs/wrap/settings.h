@@ -28,7 +28,7 @@ struct wrap_settings {
     char *toolkit; /* absolute; NULL outside one */
     char *real;    /* may be NULL */
     char *log;     /* may be NULL */
-    struct words rules;
+    struct strings rules;
     bool has_rules_from_environment;
 };
 

@@ -45,7 +45,7 @@ static void print_quoted(FILE *stream, const char *text)
 
 /* The direct mode of ccache and sccache answers without running the stand-in, so it cannot see the
  * environment, or the compiler behind a script. It stores nothing that mentions the time. */
-static bool make_header(struct gathered *header, const char *real, const struct words *files)
+static bool make_header(struct gathered *header, const char *real, const struct strings *files)
 {
     if (!gathered_open(header))
         return false;
@@ -78,18 +78,18 @@ static char *setting_path(const struct wrap_settings *settings, const char *name
 
 /* Leaves out a program that a toolkit lacks, or that Make could not read: the real compiler does
  * not list itself either. Takes over `path`. */
-static void list_program(struct words *files, char *path, enum depfile_writer writer)
+static void list_program(struct strings *files, char *path, enum depfile_writer writer)
 {
     if (!path || path_is_regular_file(path)) {
         char *name = path ? depfile_name(path, writer) : NULL;
         if (name || errno != EILSEQ)
-            words_take(files, name);
+            strings_take(files, name);
     }
     free(path);
 }
 
 static void list_programs(const struct wrap_settings *settings, enum depfile_writer writer,
-                          struct words *files)
+                          struct strings *files)
 {
     /* A toolkit of hip-wrap has only the first two. */
     const char *const links[] = {settings->tool->setting, SETTINGS_WRAPPER, "../bin/" REAL_NVCC,
@@ -112,7 +112,7 @@ static bool report_unreadable_name(const char *path, enum depfile_writer writer,
 }
 
 static bool list_rules_file(const struct wrap_settings *settings, size_t index,
-                            enum depfile_writer writer, struct words *files,
+                            enum depfile_writer writer, struct strings *files,
                             struct reporter *reporter)
 {
     char *path = path_absolute(settings->rules.list[index]);
@@ -127,20 +127,20 @@ static bool list_rules_file(const struct wrap_settings *settings, size_t index,
         free(link);
     }
     const bool ok = name || report_unreadable_name(path, writer, reporter);
-    words_take(files, name);
+    strings_take(files, name);
     free(path);
     return ok;
 }
 
 /* A device, such as /dev/null, is nothing to depend on. */
 static bool list_files(const struct wrap_settings *settings, enum depfile_writer writer,
-                       struct words *files, struct reporter *reporter)
+                       struct strings *files, struct reporter *reporter)
 {
     struct stat status;
 
     /* The time of this one is that of the last change to the settings. */
     char *header = setting_path(settings, toolkit_header);
-    words_take(files, header ? depfile_name(header, writer) : NULL);
+    strings_take(files, header ? depfile_name(header, writer) : NULL);
     free(header);
     list_programs(settings, writer, files);
     for (size_t i = 0; i < settings->rules.count; i++) {
@@ -156,7 +156,7 @@ bool stamp_write_headers(const struct wrap_settings *settings, struct reporter *
                          bool (*write)(void *user, const char *path, struct slice text), void *user)
 {
     const char *const names[] = {toolkit_header, header_without_files};
-    struct words files = {0};
+    struct strings files = {0};
     bool ok = list_files(settings, NO_DEPFILE, &files, reporter);
 
     for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
@@ -168,9 +168,9 @@ bool stamp_write_headers(const struct wrap_settings *settings, struct reporter *
             ok = report_no_memory(reporter);
         gathered_free(&header);
         free(path);
-        words_free(&files);
+        strings_free(&files);
     }
-    words_free(&files);
+    strings_free(&files);
     return ok;
 }
 
@@ -215,7 +215,7 @@ static bool hash_rules_file(uint64_t *hash, const char *path)
 
 bool stamp_hash(const struct wrap_settings *settings, uint64_t *hash, struct reporter *reporter)
 {
-    struct words programs = {0};
+    struct strings programs = {0};
 
     if (settings->toolkit)
         list_programs(settings, NO_DEPFILE, &programs);
@@ -225,7 +225,7 @@ bool stamp_hash(const struct wrap_settings *settings, uint64_t *hash, struct rep
         *hash = hash_program(*hash, programs.list[i]);
     for (size_t i = 0; ok && i < settings->rules.count; i++)
         ok = hash_rules_file(hash, settings->rules.list[i]);
-    words_free(&programs);
+    strings_free(&programs);
     return ok || report_no_memory(reporter);
 }
 
@@ -303,7 +303,7 @@ bool stamp_read(struct stamp *stamp, const struct wrap_settings *settings,
 
 void stamp_free(struct stamp *stamp)
 {
-    words_free(&stamp->files);
+    strings_free(&stamp->files);
     free(stamp->header);
     free(stamp->toolkit);
 }

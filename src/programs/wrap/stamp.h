@@ -11,8 +11,8 @@
 struct stamp {
     char *toolkit;
     char *header;
-    struct words files;  /* all that an object depends on */
-    char definition[64]; /* a -D option that holds the hash */
+    struct strings files; /* all that an object depends on */
+    char definition[64];  /* a -D option that holds the hash */
 };
 
 /* For --make-toolkit: has `write` put each of the toolkit's own headers at its path. */

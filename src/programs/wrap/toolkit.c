@@ -67,7 +67,7 @@ static bool resolve_settings(struct maker *maker)
     struct wrap_settings *settings = &maker->settings;
 
     for (size_t i = 0; i < request->rules.count; i++) {
-        words_take(&settings->rules, path_absolute(request->rules.list[i]));
+        strings_take(&settings->rules, path_absolute(request->rules.list[i]));
         if (settings->rules.is_out_of_memory)
             return report_errno(maker->reporter, request->rules.list[i], "find its full path");
     }
@@ -158,7 +158,7 @@ bool toolkit_write_stand_in(struct maker *maker, const char *path, const char *r
 /* An earlier run may have had more rules files, whose links are removed. */
 static bool write_rules_links(struct maker *maker)
 {
-    const struct words *rules = &maker->settings.rules;
+    const struct strings *rules = &maker->settings.rules;
 
     for (size_t i = 0;; i++) {
         const struct link_name name = wrap_settings_rules_name(i);

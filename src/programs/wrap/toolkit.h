@@ -17,7 +17,7 @@ struct toolkit_request {
     const char *source; /* the value of the back end's own option */
     const char *log;    /* may be NULL */
     const char *self;   /* the wrapper */
-    struct words rules;
+    struct strings rules;
 };
 
 /* All paths are absolute. */

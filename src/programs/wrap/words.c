@@ -8,7 +8,7 @@
 #include "programs/cli/spawn.h"
 
 /* For one more word, and the NULL. */
-static bool make_room(struct words *words)
+static bool make_room(struct strings *words)
 {
     if (words->count + 2 <= words->capacity)
         return true;
@@ -21,7 +21,7 @@ static bool make_room(struct words *words)
     return true;
 }
 
-void words_take(struct words *words, char *word)
+void strings_take(struct strings *words, char *word)
 {
     if (!word || !make_room(words)) {
         free(word);
@@ -32,23 +32,23 @@ void words_take(struct words *words, char *word)
     words->list[words->count] = NULL;
 }
 
-void words_add(struct words *words, const char *word)
+void strings_add(struct strings *words, const char *word)
 {
-    words_take(words, strdup(word));
+    strings_take(words, strdup(word));
 }
 
-void words_add_all(struct words *words, char *const *list)
+void strings_add_all(struct strings *words, char *const *list)
 {
     for (; *list; list++)
-        words_add(words, *list);
+        strings_add(words, *list);
 }
 
-void words_free(struct words *words)
+void strings_free(struct strings *words)
 {
     for (size_t i = 0; i < words->count; i++)
         free(words->list[i]);
     free((void *)words->list);
-    *words = (struct words){0};
+    *words = (struct strings){0};
 }
 
 bool is_among(const char *word, const char *const *list)
@@ -59,12 +59,12 @@ bool is_among(const char *word, const char *const *list)
     return false;
 }
 
-bool has_word(char *const *list, const char *word)
+bool has_string(char *const *list, const char *word)
 {
     return is_among(word, (const char *const *)list);
 }
 
-const char *value_after(char *const *list, const char *option)
+const char *string_after(char *const *list, const char *option)
 {
     const char *value = NULL;
 
@@ -74,7 +74,7 @@ const char *value_after(char *const *list, const char *option)
     return value;
 }
 
-int words_run(const struct words *words, struct streams streams, struct reporter *reporter)
+int strings_run(const struct strings *words, struct streams streams, struct reporter *reporter)
 {
     int status = 0;
 
@@ -93,7 +93,7 @@ int words_run(const struct words *words, struct streams streams, struct reporter
     return WIFEXITED(status) ? WEXITSTATUS(status) : FIRST_SIGNAL_STATUS + WTERMSIG(status);
 }
 
-int words_become(const struct words *words, const char *path, struct reporter *reporter)
+int strings_become(const struct strings *words, const char *path, struct reporter *reporter)
 {
     if (words->is_out_of_memory) {
         report_no_memory(reporter);
@@ -104,29 +104,29 @@ int words_become(const struct words *words, const char *path, struct reporter *r
     return EXIT_TROUBLE;
 }
 
-static struct words with_arguments(const char *path, char *const *argv)
+static struct strings with_arguments(const char *path, char *const *argv)
 {
-    struct words command = {0};
+    struct strings command = {0};
 
-    words_add(&command, path);
-    words_add_all(&command, argv + 1);
+    strings_add(&command, path);
+    strings_add_all(&command, argv + 1);
     return command;
 }
 
 int run_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
 {
-    struct words command = with_arguments(path, argv);
-    const int status = words_run(&command, OUR_STREAMS, reporter);
+    struct strings command = with_arguments(path, argv);
+    const int status = strings_run(&command, OUR_STREAMS, reporter);
 
-    words_free(&command);
+    strings_free(&command);
     return status;
 }
 
 int become_with_arguments(const char *path, char *const *argv, struct reporter *reporter)
 {
-    struct words command = with_arguments(path, argv);
-    const int status = words_become(&command, path, reporter);
+    struct strings command = with_arguments(path, argv);
+    const int status = strings_become(&command, path, reporter);
 
-    words_free(&command);
+    strings_free(&command);
     return status;
 }

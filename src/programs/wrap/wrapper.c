@@ -46,7 +46,7 @@ static bool read_request(struct toolkit_request *request, const struct arguments
             return report_usage(
                 reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
                 path);
-        words_add(&request->rules, path);
+        strings_add(&request->rules, path);
     }
     if (request->rules.is_out_of_memory)
         return report_no_memory(reporter);
@@ -65,7 +65,7 @@ static enum exit_status make_toolkit(const struct back_end *back_end, const stru
     if (outcome == ARGUMENTS_READ &&
         read_request(&request, &arguments, command, back_end->toolkit_usage, call->reporter))
         status = toolkit_make(&request, &back_end->tool, back_end->toolkit_steps, call->reporter);
-    words_free(&request.rules);
+    strings_free(&request.rules);
     free(arguments.list);
     return status;
 }
@@ -86,7 +86,7 @@ static int serve_build(const struct back_end *back_end, struct stand_in *call)
     call->applier = (struct applier){.settings = &call->settings, .reporter = call->reporter};
     const int status = back_end->stand_in(call);
     applier_free(&call->applier);
-    scratch_close(&call->scratch);
+    scratch_remove();
     return status;
 }
 

@@ -4,8 +4,8 @@
 #define LB_PROGRAMS_WRAP_WRAPPER_H
 
 #include "programs/cli/arguments.h"
+#include "programs/cli/scratch.h"
 #include "programs/wrap/apply.h"
-#include "programs/wrap/scratch.h"
 #include "programs/wrap/toolkit.h"
 #include "programs/wrap/words.h"
 
@@ -20,7 +20,6 @@ struct stand_in {
     struct reporter *reporter;
     struct wrap_settings settings;
     struct applier applier;
-    struct scratch scratch;
 };
 
 enum { OPTION_MAKE_TOOLKIT = 1, OPTION_SOURCE, OPTION_RULES, OPTION_LOG };
