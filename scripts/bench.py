@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Callable, Optional
 
@@ -60,11 +61,16 @@ def library(pattern: str) -> Optional[Path]:
     return found[0] if found else None
 
 
-def released(program: str) -> str:
-    """The program as the first release built it."""
-    script = '. "$0"; build_release "${releases[0]}" >&2; printf %s "$root/build/released/${releases[0]}"'
-    folder = subprocess.check_output(["bash", "-ec", script, ROOT / "scripts/common.sh"], text=True)
-    return f"{folder}/{program}"
+def ask_common(script: str) -> str:
+    return subprocess.check_output(["bash", "-ec", '. "$0"; ' + script, ROOT / "scripts/common.sh"], text=True)
+
+
+RELEASES = ask_common('echo "${releases[@]}"').split()
+
+
+def released(program: str, commit: str = RELEASES[0]) -> str:
+    ask_common(f"build_release {commit} >&2")
+    return str(ROOT / "build/released" / commit / program)
 
 
 def repeated_kernels(size: int) -> bytes:
@@ -86,19 +92,43 @@ def large_module() -> bytes:
     return repeated_kernels(40_000_000)
 
 
-def bench_ptx() -> None:
+def nvcc_module() -> bytes:
+    """40 MB of nvcc's own output: the kernels of one source, again and again in other namespaces."""
+    text = subprocess.check_output(["nvcc", "-ptx", "-arch=sm_90", ROOT / "scripts/bench_kernels.cu", "-o", "/dev/stdout"])
+    start = text.index(b"\t// .globl")
+    copies = (text[start:].replace(b"5bench", b"5b%04d" % n) for n in range(40_000_000 // len(text)))
+    return text[:start] + b"".join(copies)
+
+
+def compare_with_copy(path: str, rounds: int, most: float) -> None:
     python = (r"import re, sys; text = open(sys.argv[1], 'rb').read(); "
               r"sys.stdout.buffer.write(re.sub(rb'(\.entry[^{;]*)\{', rb'\1.maxnreg 64\n{', text))")
-    for path, rounds, most in [(made("large.ptx", large_module), 21, 1.5),
-                               (made("small.ptx", lambda: repeated_kernels(20_000)), 301, 2.0)]:
-        text = Path(path).read_bytes()
-        compare(f"PTX of {len(text):,} bytes: add .maxnreg to all {text.count(b'.entry'):,} kernels", {
-            "read and write": ["copy", path, "out/k"],
-            "ptx-fix": ["ptx-fix", "-q", "--maxnreg", "64", path, "-o", "out/k"],
-            "cp": ["cp", path, "out/k"],
-            "sed": ["sed", r"/\.entry/,/^{/s/^{/.maxnreg 64\n{/", path],
-            "perl": ["perl", "-0777", "-pe", r"s/(\.entry[^{;]*)\{/$1.maxnreg 64\n{/g", path],
-            "Python": [sys.executable, "-c", python, path]}, rounds, most=most)
+    text = Path(path).read_bytes()
+    compare(f"{path}, of {len(text):,} bytes: add .maxnreg to all {text.count(b'.entry'):,} kernels", {
+        "read and write": ["copy", path, "out/k"],
+        "ptx-fix": ["ptx-fix", "-q", "--maxnreg", "64", path, "-o", "out/k"],
+        "cp": ["cp", path, "out/k"],
+        "sed": ["sed", r"/\.entry/,/^{/s/^{/.maxnreg 64\n{/", path],
+        "perl": ["perl", "-0777", "-pe", r"s/(\.entry[^{;]*)\{/$1.maxnreg 64\n{/g", path],
+        "Python": [sys.executable, "-c", python, path]}, rounds, most=most)
+
+
+def bench_nvcc() -> None:
+    compare_with_copy(made("nvcc.ptx", nvcc_module), 21, most=1.35)
+
+
+def bench_small() -> None:
+    path = made("small.ptx", lambda: repeated_kernels(20_000))
+    compare_with_copy(path, 301, most=2.0)
+    edit = ["-q", "--maxnreg", "64", path, "-o", "out/k"]
+    # A copy of the release beside itself differs by up to 2%.
+    compare("The small module, beside the newest release", {
+        "ptx-fix of the release": [released("ptx-fix", RELEASES[-1]), *edit],
+        "ptx-fix": ["ptx-fix", *edit]}, 1001, most=1.02)
+
+
+def bench_ptx() -> None:
+    compare_with_copy(made("large.ptx", large_module), 21, most=1.5)
     edit = ["-q", "--maxnreg", "64"]
     compare("The large module, to standard output", {
         "read and write": ["copy", "large.ptx", "out/k"],
@@ -290,9 +320,24 @@ def bench_wrappers() -> None:
         compare(title, commands, 5, most=1.2)
 
 
-GROUPS = {"ptx": bench_ptx, "pipe": bench_pipe, "object": bench_object, "scaling": bench_scaling,
-          "names": bench_names, "audit": bench_audit, "traces": bench_traces, "tuner": bench_tuner,
-          "wrappers": bench_wrappers}
+def bench_build() -> None:
+    """Both trees start from a copy of their sources, configured with no options. Only make is timed."""
+    listers = {"the newest release": f"git archive {RELEASES[-1]}",
+               "this tree": "git ls-files -zco --exclude-standard | tar -c --null --ignore-failed-read -T -"}
+    with tempfile.TemporaryDirectory(dir=".") as work:
+        builds = {}
+        for number, (name, lister) in enumerate(listers.items()):
+            folder = Path(work, str(number)).resolve()
+            (folder / "build-aux/m4").mkdir(parents=True)
+            script = f'(cd "$0" && {lister}) | tar -x && autoreconf --install && ./configure'
+            subprocess.run(["sh", "-c", script, ROOT], cwd=folder, check=True, capture_output=True)
+            builds[name] = ["make", "-C", str(folder), f"-j{os.cpu_count()}"]
+        compare("A clean build", builds, 1, most=0.6)
+
+
+GROUPS = {"ptx": bench_ptx, "nvcc": bench_nvcc, "small": bench_small, "pipe": bench_pipe, "object": bench_object,
+          "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "traces": bench_traces,
+          "tuner": bench_tuner, "wrappers": bench_wrappers, "build": bench_build}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
 shutil.rmtree(OUT, ignore_errors=True)
