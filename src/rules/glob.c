@@ -3,16 +3,16 @@
  * that it fits one place on, and a star lets the bit before it stay. Nothing is ever tried again,
  * so no glob is slow.
  *
- * A word holds 63 elements. A longer glob is cut into blocks, and each block starts at the places
- * in the text where the one before it can end. */
+ * A word holds 63 elements. A longer glob is cut into segments, and each segment starts at the
+ * places in the text where the one before it can end. */
 #include "rules/glob.h"
 
 #include "base/text.h"
 #include "model/demangle.h"
 
-enum { BLOCK_ELEMENTS = 63, LONGEST_TEXT = 2 * LONGEST_NAME };
+enum { SEGMENT_ELEMENTS = 63, LONGEST_TEXT = 2 * LONGEST_NAME };
 
-struct block {
+struct segment {
     uint64_t fits[256]; /* for each byte, the elements that are it; bit 0 is the start */
     uint64_t any;       /* the elements that are '?' */
     uint64_t starred;   /* the elements that a star follows */
@@ -22,7 +22,7 @@ struct block {
 /* Offsets into the text. Only the bits from `first` to `last` mean anything. */
 struct places {
     size_t first, last;
-    uint8_t bits[LONGEST_TEXT / 8 + 1];
+    uint8_t *bits;
 };
 
 static bool has_place(const struct places *places, size_t at)
@@ -38,46 +38,46 @@ static void set_place(struct places *places, size_t at, bool is_set)
     places->bits[at / 8] = (uint8_t)(is_set ? old | bit : old & ~bit);
 }
 
-/* Takes the next block from the glob. */
-static void read_block(struct slice *glob, struct block *block)
+/* Takes the next segment from the glob. */
+static void read_segment(struct slice *glob, struct segment *segment)
 {
     size_t at = 0;
 
-    memset(block, 0, sizeof *block);
-    block->last = 1;
+    memset(segment, 0, sizeof *segment);
+    segment->last = 1;
     for (size_t count = 0; at < glob->length; at++) {
         if (glob->data[at] == '*') {
-            block->starred |= block->last;
+            segment->starred |= segment->last;
             continue;
         }
-        if (count == BLOCK_ELEMENTS)
+        if (count == SEGMENT_ELEMENTS)
             break;
         count++;
-        block->last <<= 1;
+        segment->last <<= 1;
         if (glob->data[at] == '?') {
-            block->any |= block->last;
+            segment->any |= segment->last;
             continue;
         }
         if (glob->data[at] == '\\' && at + 1 < glob->length)
             at++;
-        block->fits[glob->data[at]] |= block->last;
+        segment->fits[glob->data[at]] |= segment->last;
     }
     *glob = slice_from(*glob, at);
 }
 
-static uint64_t step(const struct block *block, uint64_t state, uint8_t c)
+static uint64_t step(const struct segment *segment, uint64_t state, uint8_t c)
 {
     if (is_blank(c))
         return state;
     /* A '?' takes the first byte of a character, and then stays for the others. */
     if (is_utf8_tail(c))
-        return (state << 1 & block->fits[c]) | (state & (block->starred | block->any));
-    return (state << 1 & (block->fits[c] | block->any)) | (state & block->starred);
+        return (state << 1 & segment->fits[c]) | (state & (segment->starred | segment->any));
+    return (state << 1 & (segment->fits[c] | segment->any)) | (state & segment->starred);
 }
 
-/* Turns the places where the block may start into those where it can end. False if there is none.
+/* Turns the places where the segment may start into those where it can end. False if there is none.
  */
-static bool run_block(const struct block *block, struct slice text, struct places *places)
+static bool run_segment(const struct segment *segment, struct slice text, struct places *places)
 {
     const size_t first_start = places->first;
     const size_t last_start = places->last;
@@ -87,7 +87,7 @@ static bool run_block(const struct block *block, struct slice text, struct place
     for (size_t at = first_start; at <= last_start || state != 0; at++) {
         if (at <= last_start && has_place(places, at))
             state |= 1;
-        const bool ends = (state & block->last) != 0;
+        const bool ends = (state & segment->last) != 0;
         if (ends && !has_ended) {
             has_ended = true;
             places->first = at;
@@ -98,9 +98,26 @@ static bool run_block(const struct block *block, struct slice text, struct place
             set_place(places, at, ends);
         if (at == text.length)
             break;
-        state = step(block, state, text.data[at]);
+        state = step(segment, state, text.data[at]);
     }
     return has_ended;
+}
+
+/* The stack that this takes follows the text: a bit for each byte, so 64 KiB at the very most. */
+static bool run_segments(struct slice glob, struct slice text)
+{
+    uint8_t bits[text.length / 8 + 1];
+    struct places places = {.bits = bits};
+    struct segment segment;
+
+    memset(bits, 0, sizeof bits);
+    set_place(&places, 0, true);
+    while (glob.length > 0) {
+        read_segment(&glob, &segment);
+        if (!run_segment(&segment, text, &places))
+            return false;
+    }
+    return places.last == text.length;
 }
 
 static bool is_special(uint8_t c)
@@ -110,8 +127,6 @@ static bool is_special(uint8_t c)
 
 bool lbi_glob_matches(struct slice glob, struct slice text)
 {
-    struct places places;
-    struct block block;
     size_t at = lbi_text_skip_blanks(text, 0);
 
     /* Most globs are decided by their literal start. */
@@ -126,17 +141,7 @@ bool lbi_glob_matches(struct slice glob, struct slice text)
     if (glob.length == 0)
         return text.length == 0;
     /* No name that a kernel can have is this long. */
-    if (text.length > LONGEST_TEXT)
-        return false;
-    memset(places.bits, 0, text.length / 8 + 1);
-    places.first = places.last = 0;
-    set_place(&places, 0, true);
-    while (glob.length > 0) {
-        read_block(&glob, &block);
-        if (!run_block(&block, text, &places))
-            return false;
-    }
-    return places.last == text.length;
+    return text.length <= LONGEST_TEXT && run_segments(glob, text);
 }
 
 size_t lbi_glob_find_wildcard(struct slice glob, size_t start)

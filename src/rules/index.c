@@ -14,7 +14,6 @@
 #include "rules/index.h"
 
 #include "base/text.h"
-#include "model/printed.h"
 #include "rules/glob.h"
 #include "rules/pasted.h"
 
@@ -36,13 +35,6 @@ struct index_entry {
     uint32_t count; /* of the list from here on */
 };
 
-/* It has no padding, since its bytes are a key. */
-struct hashed_name {
-    uint64_t hash;
-    uint32_t detail;
-    uint32_t is_all; /* the pattern has no more detail than this */
-};
-
 static struct index_node *node_at(const struct pattern_index *index, uint32_t node)
 {
     return &BUF_ITEMS(index->nodes, struct index_node)[node];
@@ -56,15 +48,14 @@ static const struct index_entry *entry_at(const struct pattern_index *index, uin
 struct pattern_index lbi_index_new(struct lb_ctx *ctx)
 {
     return (struct pattern_index){
-        .nodes = buf_new(ctx), .entries = buf_new(ctx), .by_hash.ctx = ctx, .keys.ctx = ctx};
+        .nodes = buf_new(ctx), .entries = buf_new(ctx), .by_hash = lbi_pasted_index_new(ctx)};
 }
 
 void lbi_index_free(struct pattern_index *index)
 {
     lbi_buf_free(&index->nodes);
     lbi_buf_free(&index->entries);
-    lbi_table_free(&index->by_hash);
-    lbi_arena_free(&index->keys);
+    lbi_pasted_index_free(&index->by_hash);
 }
 
 static uint32_t find_child(const struct pattern_index *index, uint32_t parent, uint8_t byte)
@@ -131,7 +122,7 @@ static uint32_t find_or_make_node(struct pattern_index *index, uint32_t node, st
 static bool make_room(struct pattern_index *index)
 {
     if (!lbi_buf_reserve(&index->nodes, 6 * sizeof(struct index_node)) ||
-        !lbi_buf_reserve(&index->entries, (2 + DETAILS) * sizeof(struct index_entry)))
+        !lbi_buf_reserve(&index->entries, 3 * sizeof(struct index_entry)))
         return false;
     if (index->nodes.length == 0) {
         lbi_buf_append_zeros(&index->nodes, 2 * sizeof(struct index_node));
@@ -224,37 +215,6 @@ static bool add_text(struct pattern_index *index, struct slice text, bool is_glo
     return true;
 }
 
-static uint32_t list_for(const struct pattern_index *index, struct hashed_name name)
-{
-    const size_t list = lbi_table_get(&index->by_hash, slice_make(&name, sizeof name));
-
-    return list == NO_INDEX ? NONE : (uint32_t)list;
-}
-
-/* At each detail that it has, since a kernel's name may have less. */
-static bool add_by_hash(struct pattern_index *index, const struct pasted_name *pasted,
-                        size_t number)
-{
-    const struct overload overload = {pasted->name, pasted->parameters};
-    enum detail most = lbi_pasted_detail(pasted->name);
-
-    if (most == ALL_PARENTHESES && pasted->has_parameters &&
-        lbi_pasted_has_firm_parameters(overload))
-        most = PARAMETERS_TOO;
-    for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
-        const struct hashed_name name = {detail == PARAMETERS_TOO
-                                             ? lbi_pasted_hash_overload(overload)
-                                             : lbi_pasted_hash(pasted->name, detail),
-                                         detail, detail == most};
-        const char *key = lbi_arena_copy(&index->keys, slice_make(&name, sizeof name));
-        uint32_t list = list_for(index, name);
-        push(index, &list, number);
-        if (!key || !lbi_table_put(&index->by_hash, slice_make(key, sizeof name), list))
-            return false;
-    }
-    return true;
-}
-
 /* Any other pasted name may also mean a kernel's bare name, which has no hash. */
 static bool means_a_whole_name(const struct pasted_name *pasted)
 {
@@ -274,7 +234,7 @@ static bool add_pasted_name(struct pattern_index *index, const struct pasted_nam
 
     index->needs_keys = true;
     push(index, stays ? &node->exact : &node->elsewhere, number);
-    return stays || add_by_hash(index, pasted, number);
+    return stays || lbi_pasted_index_add(&index->by_hash, pasted, number);
 }
 
 bool lbi_index_add(struct pattern_index *index, const struct pattern *pattern, size_t number)
@@ -379,42 +339,6 @@ static void look_within(const struct pattern_index *index, struct slice name, st
     }
 }
 
-/* False if the kernel's parameters are not known, or could be spelled in other ways. */
-static bool look_up_overload(const struct pattern_index *index, struct names *names,
-                             struct buf *found)
-{
-    const struct slice known = lbi_names_get(names, NAME_PARAMETERS);
-    struct buf respelled = buf_new(found->ctx);
-
-    if (known.length == 0)
-        return false;
-    lbi_printed_respell(slice_range(known, 1, known.length - 1), &respelled);
-    const struct overload overload = {lbi_names_get(names, NAME_RESPELLED), buf_slice(&respelled)};
-    const struct hashed_name name = {lbi_pasted_hash_overload(overload), PARAMETERS_TOO, true};
-    const bool is_firm = lbi_pasted_has_firm_parameters(overload);
-    if (is_firm)
-        collect(index, list_for(index, name), found);
-    lbi_buf_free(&respelled);
-    return is_firm;
-}
-
-/* A pattern and a name are compared at the lesser of their details. */
-static void look_up_hashes(const struct pattern_index *index, struct names *names,
-                           struct buf *found)
-{
-    const struct slice name = lbi_names_get(names, NAME_RESPELLED);
-    const enum detail most = lbi_pasted_detail(name);
-    uint32_t finer = NONE;
-
-    for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
-        const uint64_t hash = lbi_pasted_hash(name, detail);
-        collect(index, list_for(index, (struct hashed_name){hash, detail, true}), found);
-        finer = list_for(index, (struct hashed_name){hash, detail, false});
-    }
-    if (finer != NONE && (most != ALL_PARENTHESES || !look_up_overload(index, names, found)))
-        collect(index, finer, found);
-}
-
 /* Passes over the globs at the root, which are the same for every name. */
 static void look_up(const struct pattern_index *index, struct slice name, struct buf *found)
 {
@@ -449,8 +373,8 @@ static void look_up_names(const struct pattern_index *index, struct names *names
         return;
     look_up(index, lbi_names_get(names, NAME_KEY), found);
     look_up(index, lbi_names_get(names, NAME_BARE_KEY), found);
-    if (index->by_hash.count > 0)
-        look_up_hashes(index, names, found);
+    if (index->by_hash.lists.count > 0)
+        lbi_pasted_index_find(&index->by_hash, names, found);
 }
 
 void lbi_index_find(const struct pattern_index *index, struct names *names, struct buf *found)

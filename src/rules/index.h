@@ -2,13 +2,11 @@
 #ifndef LB_RULES_INDEX_H
 #define LB_RULES_INDEX_H
 
-#include "base/table.h"
-#include "rules/pattern.h"
+#include "rules/pasted_index.h"
 
 struct pattern_index {
     struct buf nodes, entries;
-    struct table by_hash; /* from a struct hashed_name to a list of entries */
-    struct arena keys;
+    struct pasted_index by_hash;
     bool needs_names, needs_keys;
 };
 

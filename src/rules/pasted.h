@@ -10,13 +10,7 @@ bool lbi_pasted_is_same_name(struct slice pasted, struct slice name);
 bool lbi_pasted_may_mislead_llvm(struct slice name);
 
 /* How much of what a name has in parentheses is the same in its other spellings. */
-enum detail {
-    NO_PARENTHESES,
-    ALL_BUT_LAMBDAS_PARAMETERS,
-    ALL_PARENTHESES,
-    PARAMETERS_TOO,
-    DETAILS
-};
+enum detail { NO_PARENTHESES, ALL_BUT_LAMBDAS_PARAMETERS, ALL_PARENTHESES, PARAMETERS_TOO };
 
 /* At most ALL_PARENTHESES. */
 enum detail lbi_pasted_detail(struct slice name);
