@@ -195,6 +195,25 @@ LB_API int lb_rules_selects(struct lb_rules *rules, const char *name);
 LB_API size_t lb_pattern_from_name(const char *name, int with_parameters, char *out,
                                    size_t capacity);
 
+enum lb_name_kind {
+    LB_NAME_PLAIN,   /* "fill" or "fill.kd": a C kernel's symbol, or a C++ name that was cut down */
+    LB_NAME_MANGLED, /* "_ZN3app4fillEPf" */
+    LB_NAME_DEMANGLED /* "app::fill(float *)" */
+};
+
+/* A kernel's name in the forms that people and rules use. None depends on the checkout path. */
+struct lb_name {
+    enum lb_name_kind kind;
+    const char *name, *signature;       /* without and with its parameters */
+    const char *name_pattern, *pattern; /* the same two, as lb_pattern_from_name gives them */
+    int is_whole; /* 0 if the text lacks a part, so that `pattern` may select other kernels too */
+};
+
+/* These two take a symbol or a printed name. */
+LB_API enum lb_name_kind lb_name_classify(const char *text);
+/* Free the result with lb_free. NULL when out of memory. */
+LB_API struct lb_name *lb_name_read(const char *text);
+
 struct lb_setting {
     enum lb_key key;
     uint32_t value[3];

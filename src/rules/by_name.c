@@ -8,6 +8,7 @@
 #include "model/kernel.h"
 #include "model/printed.h"
 #include "model/symbol.h"
+#include "rules/glob.h"
 #include "rules/match.h"
 #include "rules/pasted.h"
 
@@ -26,10 +27,20 @@ int lb_rules_selects(struct lb_rules *rules, const char *name)
     return is_selected ? 1 : 0;
 }
 
+enum lb_name_kind lb_name_classify(const char *text)
+{
+    const struct slice name = slice_of(text ? text : "");
+
+    if (strpbrk((const char *)name.data, ":<("))
+        return LB_NAME_DEMANGLED;
+    return lbi_symbol_is_mangled(name) || slice_starts(name, "__nv_static_") ? LB_NAME_MANGLED
+                                                                             : LB_NAME_PLAIN;
+}
+
 /* A demangler prints more than a bare word, so that can only be a C kernel's symbol. */
 static bool set_symbol_or_printed(struct names *names, const char *name)
 {
-    if (strpbrk(name, ":<("))
+    if (lb_name_classify(name) == LB_NAME_DEMANGLED)
         return lbi_names_set_printed(names, slice_of(name));
     const struct slice symbol = lbi_printed_split(slice_of(name)).name;
     return lbi_names_set(names, symbol.length > 0 ? symbol : slice_of(name));
@@ -198,4 +209,56 @@ size_t lb_pattern_from_name(const char *name, int with_parameters, char *out, si
     lbi_buf_free(&pattern);
     lbi_names_free(&names);
     return length;
+}
+
+/* A demangler gives parameters to all but a SYCL kernel, which is named after a type, and one in
+ * Rust, which has no overloads. */
+static bool is_whole(const char *text, enum lb_name_kind kind, const char *pattern)
+{
+    const char *close = strrchr(text, ')');
+
+    if (kind == LB_NAME_PLAIN)
+        return !lb_symbol_depends_on_checkout(text);
+    if (kind == LB_NAME_MANGLED || (close && !strpbrk(close, ":>")))
+        return true;
+    /* The pattern lacks the words before a SYCL name, and the hash behind a Rust name. */
+    return strstr(text, TYPE_NAME_PREFIX) || (strstr(text, "::h") && !strstr(pattern, "::h"));
+}
+
+/* Appends the pattern and then the text that it stands for, each with a NUL. */
+static void append_forms(struct names *names, bool with_parameters, struct buf *block)
+{
+    struct buf form = buf_new(block->ctx);
+
+    write_pattern(names, with_parameters, &form);
+    lbi_buf_append(block, lbi_buf_string(&form), form.length + 1);
+    lbi_glob_remove_backslashes(&form);
+    lbi_buf_append(block, lbi_buf_string(&form), form.length + 1);
+    lbi_buf_free(&form);
+}
+
+struct lb_name *lb_name_read(const char *text)
+{
+    struct lb_ctx ctx = {0};
+    struct names names = lbi_names_new(&ctx);
+    struct buf block = buf_new(&ctx);
+
+    if (text && lbi_names_set_printed(&names, slice_of(text))) {
+        lbi_buf_append_zeros(&block, sizeof(struct lb_name));
+        append_forms(&names, false, &block);
+        append_forms(&names, true, &block);
+    }
+    lbi_names_free(&names);
+    if (!text || ctx.status != LB_OK) {
+        lbi_buf_free(&block);
+        return NULL;
+    }
+    struct lb_name *name = BUF_ITEMS(block, struct lb_name);
+    name->kind = lb_name_classify(text);
+    name->name_pattern = (const char *)(name + 1);
+    name->name = strchr(name->name_pattern, '\0') + 1;
+    name->pattern = strchr(name->name, '\0') + 1;
+    name->signature = strchr(name->pattern, '\0') + 1;
+    name->is_whole = is_whole(text, name->kind, name->pattern);
+    return name;
 }

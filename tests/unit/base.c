@@ -151,6 +151,36 @@ START_TEST(a_pattern_from_a_name_selects_that_name)
 }
 END_TEST
 
+START_TEST(a_name_is_read_in_all_its_forms)
+{
+    static const struct {
+        const char *text;
+        struct lb_name name;
+    } cases[] = {
+        {"_Z1kIPfEvT_",
+         {LB_NAME_MANGLED, "k<float*>", "k<float*>(float*)", "k<float\\*>", "k<float\\*>(float\\*)",
+          1}},
+        {"void k<(int)4>(const int *)",
+         {LB_NAME_DEMANGLED, "k<4>", "k<4>(int const*)", "k<4>", "k<4>(int const\\*)", 1}},
+        {"app::k", {LB_NAME_DEMANGLED, "app::k", "app::k", "app::k", "app::k", 0}},
+        {"fill.kd", {LB_NAME_PLAIN, "fill", "fill", "fill", "fill", 1}},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct lb_name *wanted = &cases[i].name;
+        struct lb_name *name = lb_name_read(cases[i].text);
+        ck_assert_int_eq(name->kind, wanted->kind);
+        ck_assert_str_eq(name->name, wanted->name);
+        ck_assert_str_eq(name->signature, wanted->signature);
+        ck_assert_str_eq(name->name_pattern, wanted->name_pattern);
+        ck_assert_str_eq(name->pattern, wanted->pattern);
+        ck_assert_int_eq(name->is_whole, wanted->is_whole);
+        lb_free(name);
+    }
+    ck_assert_ptr_null(lb_name_read(NULL));
+}
+END_TEST
+
 START_TEST(patterns_select_printed_names)
 {
     const char *name = "void app::blur<float, (int)16>(const T1 *, int) [clone .kd]";
@@ -273,6 +303,7 @@ void add_base_tests(TCase *tests)
     tcase_add_loop_test(tests, glob, 0, COUNT_OF(globs));
     tcase_add_test(tests, globs_agree_with_fnmatch);
     tcase_add_loop_test(tests, a_pattern_from_a_name_selects_that_name, 0, COUNT_OF(patterns));
+    tcase_add_test(tests, a_name_is_read_in_all_its_forms);
     tcase_add_test(tests, patterns_select_printed_names);
     tcase_add_test(tests, a_name_that_is_all_decoration_is_its_own_pattern);
     tcase_add_test(tests, a_symbol_that_cannot_be_read_is_escaped_too);
