@@ -19,6 +19,11 @@ static inline struct buf new_buf(void)
     return buf_new(program_memory());
 }
 
+/* `item` points to each item of the buffer in turn. The buffer must not grow meanwhile. */
+#define FOR_EACH_ITEM(type, item, buf)                                                       \
+    for (type *item = BUF_ITEMS(buf, type); /* NOLINT(bugprone-macro-parentheses): a type */ \
+         (item) && (item) < BUF_ITEMS(buf, type) + BUF_COUNT(buf, type); (item)++)
+
 /* Free what these return. */
 void *allocate(size_t count, size_t size); /* zeroed */
 char *string_copy(const char *text);
