@@ -172,7 +172,12 @@ enum lb_rules_flag {
      * error about any other kernel, or about the module's target, is only a warning, and that
      * kernel stays as it is. Clamping is for the module's own target as well as for
      * lb_rules_add_arch. */
-    LB_IN_BUILD = 32
+    LB_IN_BUILD = 32,
+    /* The architectures that are added after this flag is set select kernels, and each must select
+     * one. PTX or IR that is the whole input of a check or an edit is still checked for them. */
+    LB_ARCH_SELECTS = 64,
+    /* An option that a selected kernel cannot take, as its vendor lacks the key, is an error. */
+    LB_STRICT_OPTIONS = 128
 };
 
 /* One request, applied to any number of inputs. After a failed call that builds
@@ -299,7 +304,7 @@ LB_API enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, co
                                     lb_rule_fn *on_rule, void *user);
 /* Whether a compiler made a part of this symbol from the path or the options of its source file. */
 LB_API int lb_symbol_depends_on_checkout(const char *symbol);
-/* After the last input: the `unused-rule` warning, if it is on. */
+/* After the last input: what has matched nothing, such as the `unused-rule` warning. */
 LB_API enum lb_status lb_rules_report_unused(struct lb_rules *rules);
 
 /* ---- Kernels ---- */
@@ -358,8 +363,14 @@ enum lb_option_flag {
     LB_REPORT_EDITS = 1,   /* an `edit` note for each change */
     LB_ONLY_INPUT = 2,     /* report unused rules in this call, so that as errors they fail it */
     LB_SKIP_HOST_ONLY = 4, /* a host file with no GPU code gets a note, and not an error */
-    LB_CHECK =
-        8 /* the status is a verdict, so what cannot be checked is an error, as in an audit */
+    /* The status is a verdict, so what cannot be checked is an error, as in an audit. */
+    LB_CHECK = 8,
+    /* A search found this file. Unless it is surely GPU code, it is passed over in
+     * silence and has no modules. GPU code that cannot be read is a `skipped-member`. */
+    LB_SKIP_OTHER_FILES = 16,
+    /* It is one of several files that count as one input, so a selected pattern need only match in
+     * one of them. lb_rules_report_unused reports those that never did. */
+    LB_PART_OF_INPUT = 32
 };
 
 /* GPU code inside a container. Valid until the last of its kernels has been reported. */

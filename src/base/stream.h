@@ -13,6 +13,9 @@ struct stream {
     struct buf store;
 };
 
+/* Whether a stream is of some format, as far as its start shows. */
+enum guess { GUESS_NO, GUESS_YES, GUESS_ONLY_COMMENTS };
+
 /* Close the stream whether or not this succeeds. */
 bool lbi_stream_open(struct stream *stream, struct lb_ctx *ctx, const struct lb_input *input);
 void lbi_stream_open_memory(struct stream *stream, struct lb_ctx *ctx, struct lb_location file,

@@ -13,6 +13,8 @@ static const struct format formats[] = {
         .module = {.format = "ptx", .vendor = LB_NVIDIA, .dialect = DIALECT_PTX},
         .is_text = true,
         .recognise = lbi_ptx_recognise,
+        .confirm = lbi_ptx_confirm,
+        .guess = lbi_ptx_guess,
         .stream = lbi_ptx_rewrite,
         /* It has no quote and no comment mark, so it cannot close a string or comment. */
         .failure_mark = "\n#error launchbounds failed, so this PTX is incomplete\n",
@@ -44,6 +46,7 @@ static const struct format formats[] = {
         .module = {.format = "llvm-ir", .vendor = LB_ANY_VENDOR},
         .is_text = true,
         .recognise = lbi_ir_recognise,
+        .confirm = lbi_ir_confirm,
         .rewrite = lbi_ir_rewrite,
         .is_compiler_input = true,
     },
@@ -56,6 +59,7 @@ static const struct format formats[] = {
                    .has_machine_code = true},
         .is_text = true,
         .recognise = lbi_amdgpu_recognise_assembly,
+        .confirm = lbi_amdgpu_confirm_assembly,
         .rewrite = lbi_amdgpu_rewrite_assembly,
     },
 };

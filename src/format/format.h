@@ -13,6 +13,10 @@ struct format {
     /* Text has no magic number, so it is tried last, in the order of the table. */
     bool is_text;
     bool (*recognise)(struct slice bytes);
+    /* For text that was recognised, and that nobody named: whether it is surely GPU code. */
+    bool (*confirm)(struct slice head);
+    /* For a format that streams. `complete` says that the start of the input is also the whole. */
+    enum guess (*guess)(struct slice head, bool complete);
 
     /* A format has one of these two. `rewrite` reads the whole module, and adds its edits to
      * `splice`. `stream` copies it to `sink` as it goes, so it cannot edit a container's member. */

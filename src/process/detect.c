@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "format/container/signs.h"
 #include "format/ir/tokens.h"
-#include "format/ptx/ptx.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
 
@@ -39,6 +38,23 @@ static bool is_windows_program(struct slice bytes)
     enum { PE_OFFSET_FIELD = 0x3C };
     return slice_starts(bytes, "MZ") &&
            slice_le(bytes, slice_le(bytes, PE_OFFSET_FIELD, 4), 4) == 0x4550;
+}
+
+/* The names of the sections that nvcc and clang put GPU code in, cut to the 8 bytes of PE. */
+static bool has_fatbin_section(struct slice head)
+{
+    return lbi_text_contains(head, ".nv_fatb") || lbi_text_contains(head, ".hip_fat");
+}
+
+/* Shaders have no launch bounds. The module's OpCapability instructions follow its header. */
+static bool has_kernel_capability(struct slice spirv)
+{
+    enum { HEADER_BYTES = 20, OP_CAPABILITY = 0x20011, KERNEL = 6 };
+
+    for (size_t at = HEADER_BYTES; slice_le(spirv, at, 4) == OP_CAPABILITY; at += 8)
+        if (slice_le(spirv, at + 4, 4) == KERNEL)
+            return true;
+    return false;
 }
 
 static bool is_binary(struct slice bytes)
@@ -93,7 +109,7 @@ static const struct unreadable unreadables[] = {
      .vendor = LB_NVIDIA, .recognise = is_nvptx_bitcode},
     {"LLVM bitcode", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE, .recognise = is_llvm_bitcode},
     {"SPIR-V", "it has no GPU's code yet, so use what its compiler makes of it",
-     .magic = "\x03\x02\x23\x07"},
+     .magic = "\x03\x02\x23\x07", .has_kernels = has_kernel_capability},
     {"a thin archive", "it only names its members, so pass those", .magic = "!<thin>\n"},
     {"a zip file, such as a Python wheel", "unpack it with unzip, and pass the files in it",
      .magic = "PK\x03\x04"},
@@ -105,7 +121,7 @@ static const struct unreadable unreadables[] = {
     {"compressed with zstd", "unpack it with zstd -d", .magic = "\x28\xB5\x2F\xFD"},
     {"a Windows program or library",
      "only ELF host files are read; extract its device code with cuobjdump -xelf all or -xptx all",
-     .recognise = is_windows_program},
+     .recognise = is_windows_program, .has_kernels = has_fatbin_section},
     {"UTF-16 or UTF-32 text", "no assembler reads that; save it as UTF-8",
      .recognise = is_wide_text},
     {"MLIR",
@@ -192,15 +208,43 @@ static struct slice head_of(const struct stream *stream, size_t look)
 }
 
 /* Reads until the first token shows, or for LONGEST_LOOK bytes. */
-static bool guess_ptx(struct stream *stream, enum ptx_guess *guess)
+static bool guess_format(struct stream *stream, const struct format *format, enum guess *guess)
 {
-    *guess = PTX_ONLY_COMMENTS;
-    for (size_t look = FIRST_LOOK; *guess == PTX_ONLY_COMMENTS && look <= LONGEST_LOOK; look *= 2) {
+    *guess = GUESS_ONLY_COMMENTS;
+    for (size_t look = FIRST_LOOK; *guess == GUESS_ONLY_COMMENTS && look <= LONGEST_LOOK;
+         look *= 2) {
         if (!lbi_stream_slide(stream, 0, look))
             return false;
-        *guess = lbi_ptx_guess(head_of(stream, look), stream->window.length < look);
+        *guess = format->guess(head_of(stream, look), stream->window.length < look);
     }
     return true;
+}
+
+static bool is_read_by(const struct format *format, enum lb_vendor vendor)
+{
+    return vendor == LB_ANY_VENDOR || vendor == format->module.vendor;
+}
+
+/* Leaves *found NULL if the input is of no format that streams. */
+static bool find_streamed_format(struct stream *stream, enum lb_vendor vendor,
+                                 const struct format **found)
+{
+    for (size_t i = 0; (*found = lbi_format_at(i)); i++) {
+        enum guess guess = GUESS_NO;
+        if ((*found)->guess && !guess_format(stream, *found, &guess))
+            return false;
+        /* A very long opening comment is taken for the format, as it must not be held in memory. */
+        const bool is_long_comment =
+            guess == GUESS_ONLY_COMMENTS && stream->window.length >= LONGEST_LOOK;
+        if (guess == GUESS_YES || (is_long_comment && is_read_by(*found, vendor)))
+            break;
+    }
+    return true;
+}
+
+static bool has_known_magic(struct slice head)
+{
+    return find_format(head, false) || lbi_container_kind_of(head);
 }
 
 static bool needs_whole_input(const struct stream *stream, enum lb_vendor vendor)
@@ -210,27 +254,22 @@ static bool needs_whole_input(const struct stream *stream, enum lb_vendor vendor
         return false;
     /* What NVIDIA's side does not read is only named. Its start is enough, except for bitcode. */
     return vendor != LB_NVIDIA || is_llvm_bitcode(stream->window) ||
-           find_format(stream->window, false) || lbi_ir_recognise(stream->window) ||
-           lbi_container_kind_of(stream->window);
+           has_known_magic(stream->window) || lbi_ir_recognise(stream->window);
 }
 
 bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind)
 {
-    enum ptx_guess guess = PTX_NO;
+    const struct format *streamed = NULL;
 
-    if (!guess_ptx(stream, &guess))
+    if (!find_streamed_format(stream, vendor, &streamed))
         return false;
-    /* A very long opening comment is taken for PTX, which must not be held in memory. */
-    const bool is_long_comment =
-        guess == PTX_ONLY_COMMENTS && stream->window.length >= LONGEST_LOOK;
-    if (guess == PTX_YES || (is_long_comment && vendor != LB_AMD)) {
-        *kind = lbi_detect_bytes(slice_of(".version"));
+    if (streamed) {
+        *kind = kind_of_format(streamed);
         return true;
     }
     /* IR may open with a long comment too. */
-    const bool is_text =
-        !find_format(stream->window, false) && !lbi_container_kind_of(stream->window);
-    if (vendor == LB_NVIDIA && is_text && !lbi_stream_slide(stream, 0, LONGEST_LOOK))
+    if (vendor == LB_NVIDIA && !has_known_magic(stream->window) &&
+        !lbi_stream_slide(stream, 0, LONGEST_LOOK))
         return false;
     if (!needs_whole_input(stream, vendor)) {
         *kind = lbi_detect_bytes(head_of(stream, LONGEST_LOOK));
@@ -240,8 +279,26 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind
         return false;
     *kind = lbi_detect_bytes(stream->window);
     /* Comments alone are no reason to send someone to the other vendor's tool. */
-    if (vendor == LB_AMD && kind->format && kind->format->stream &&
-        lbi_ptx_guess(stream->window, true) != PTX_YES)
+    if (kind->format && kind->format->guess && !is_read_by(kind->format, vendor) &&
+        kind->format->guess(stream->window, true) != GUESS_YES)
         *kind = kind_of_unreadable(&unknown_text);
+    return true;
+}
+
+bool lbi_detect_other_file(struct stream *stream, bool *is_other)
+{
+    *is_other = false;
+    if (!lbi_stream_slide(stream, 0, FIRST_LOOK))
+        return false;
+    if (has_known_magic(stream->window) || is_llvm_bitcode(stream->window))
+        return true;
+    if (!is_binary(stream->window) && !lbi_stream_slide(stream, 0, LONGEST_LOOK))
+        return false;
+    const struct slice head = head_of(stream, LONGEST_LOOK);
+    const struct kind kind = lbi_detect_bytes(head);
+    if (kind.format)
+        *is_other = !kind.format->confirm(head);
+    else
+        *is_other = !kind.unreadable->has_kernels || !kind.unreadable->has_kernels(head);
     return true;
 }

@@ -17,6 +17,8 @@ struct unreadable {
     /* One of these two tells it. */
     const char *magic;
     bool (*recognise)(struct slice bytes);
+    /* For a kind that is only sometimes GPU code, where `vendor` does not say that it is. */
+    bool (*has_kernels)(struct slice head);
 };
 
 /* Exactly one of the three pointers is set. */
@@ -33,5 +35,8 @@ struct kind lbi_detect_bytes(struct slice bytes);
 /* Unless the format streams, or `vendor` does not read it, the stream then holds the whole input.
  */
 bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind);
+/* For a file that a search found: whether its start shows that it is no GPU code. Data files are
+ * huge, so the rest is not read. */
+bool lbi_detect_other_file(struct stream *stream, bool *is_other);
 
 #endif

@@ -4,6 +4,8 @@
  * and containers. A request for edits is refused at once if nothing in the input can be written.
  * Otherwise the run refuses the first edit that falls in a read-only module, so a file that needs
  * no change passes, whatever its kind. */
+#include <stdio.h>
+
 #include "base/limit.h"
 #include "base/sized.h"
 #include "process/detect.h"
@@ -225,15 +227,25 @@ static bool found_no_member(const struct walk *walk)
            walk->run.skipped_members == 0;
 }
 
+static bool was_found(const struct run *run)
+{
+    return (run->options.flags & LB_SKIP_OTHER_FILES) != 0;
+}
+
+static bool may_lack_gpu_code(const struct run *run)
+{
+    return was_found(run) || (run->options.flags & LB_SKIP_HOST_ONLY) != 0;
+}
+
 static bool is_passed_over(const struct walk *walk)
 {
-    return (walk->run.options.flags & LB_SKIP_HOST_ONLY) && found_no_member(walk);
+    return may_lack_gpu_code(&walk->run) && found_no_member(walk);
 }
 
 /* For an input whose GPU code is all out of reach, and has been reported. */
 static void check_only_missed(const struct run *run)
 {
-    if (run->ctx->status == LB_OK && !(run->options.flags & LB_SKIP_HOST_ONLY))
+    if (run->ctx->status == LB_OK && !may_lack_gpu_code(run))
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                     "the input has no GPU code that can be read");
 }
@@ -245,6 +257,8 @@ static void check_members(const struct walk *walk, struct kind kind)
     const bool others_are_amd = run->options.vendor == LB_NVIDIA;
     const char *other_vendor = others_are_amd ? "AMD" : "NVIDIA";
 
+    if (was_found(run) && found_no_member(walk))
+        return;
     if (walk->modules == 0 && walk->missed > 0 && run->skipped_members == 0) {
         check_only_missed(run);
     } else if (walk->modules == 0 && walk->foreign > 0 && run->skipped_members == 0) {
@@ -308,12 +322,32 @@ static bool check_arch_fits_vendor(const struct run *run)
                      rules->amdgpu_arch);
 }
 
+/* Returns whether that is all there is to do with a file that a search found. */
+static bool pass_over_found_file(struct run *run, struct kind kind)
+{
+    char where[256];
+
+    if (!kind.unreadable || kind.unreadable->gpu_code)
+        return false;
+    if (kind.vendor != LB_ANY_VENDOR || kind.unreadable->has_kernels) {
+        (void)snprintf(where, sizeof where, "is out of reach, as it is %s; %s", kind.description,
+                       kind.unreadable->advice);
+        lbi_unread_report_code(run, where);
+    }
+    return true;
+}
+
 static void process_input(struct walk *walk, struct stream *stream, struct sink *sink)
 {
     struct run *run = &walk->run;
+    bool is_other = false;
     struct kind kind;
 
+    if (was_found(run) && (!lbi_detect_other_file(stream, &is_other) || is_other))
+        return;
     if (!check_arch_fits_vendor(run) || !lbi_detect_stream(stream, run->options.vendor, &kind))
+        return;
+    if (was_found(run) && pass_over_found_file(run, kind))
         return;
     if (kind.unreadable && kind.unreadable->gpu_code) {
         lbi_unread_report_code(run, kind.unreadable->gpu_code);
@@ -326,6 +360,7 @@ static void process_input(struct walk *walk, struct stream *stream, struct sink 
         return;
     if (kind.format)
         walk->modules++;
+    lbi_run_choose_arches(run, kind.format && !kind.format->module.has_machine_code);
     if (kind.format && kind.format->stream)
         process_stream(run, kind.format, stream, sink);
     else

@@ -7,6 +7,8 @@
  * places in the text where the one before it can end. */
 #include "rules/glob.h"
 
+#include "model/arch.h"
+
 #include "base/text.h"
 #include "model/demangle.h"
 
@@ -165,4 +167,22 @@ void lbi_glob_remove_backslashes(struct buf *glob)
         glob->data[length++] = glob->data[at];
     }
     glob->length = length;
+}
+
+static struct slice after_prefix(struct slice name)
+{
+    return slice_from(name, slice_find(name, 0, '_') + 1);
+}
+
+/* nvcc -arch=compute_90 writes ".target sm_90", so the two prefixes mean the same. */
+static bool glob_matches_arch(struct slice glob, struct slice arch)
+{
+    if (!arch_has_nvidia_prefix(glob))
+        return lbi_glob_matches(glob, arch);
+    return arch_has_nvidia_prefix(arch) && lbi_glob_matches(after_prefix(glob), after_prefix(arch));
+}
+
+bool lbi_glob_takes_arch(struct slice glob, struct slice arch)
+{
+    return glob_matches_arch(glob, arch) || glob_matches_arch(glob, lbi_arch_without_suffix(arch));
 }

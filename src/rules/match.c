@@ -19,19 +19,6 @@ void lbi_matcher_close(struct matcher *matcher)
     lbi_buf_free(&matcher->launches);
 }
 
-static struct slice after_prefix(struct slice name)
-{
-    return slice_from(name, slice_find(name, 0, '_') + 1);
-}
-
-/* nvcc -arch=compute_90 writes ".target sm_90", so the two prefixes mean the same. */
-static bool glob_matches_arch(struct slice glob, struct slice arch)
-{
-    if (!arch_has_nvidia_prefix(glob))
-        return lbi_glob_matches(glob, arch);
-    return arch_has_nvidia_prefix(arch) && lbi_glob_matches(after_prefix(glob), after_prefix(arch));
-}
-
 /* Whether the rule is for a file or member with this target. */
 static bool rule_matches_arch(const struct rule *rule, const char *arch)
 {
@@ -40,8 +27,7 @@ static bool rule_matches_arch(const struct rule *rule, const char *arch)
     if (!rule->arches)
         return true;
     for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
-        if (glob_matches_arch(glob, slice_of(arch)) ||
-            glob_matches_arch(glob, lbi_arch_without_suffix(slice_of(arch))))
+        if (lbi_glob_takes_arch(glob, slice_of(arch)))
             return true;
     return false;
 }

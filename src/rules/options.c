@@ -5,8 +5,8 @@
 
 void lb_rules_set_flags(struct lb_rules *rules, unsigned flags)
 {
-    const unsigned known =
-        LB_FORCE | LB_IF_UNSET | LB_CLAMP | LB_SYCL_ORDER | LB_AUDIT | LB_IN_BUILD;
+    const unsigned known = LB_FORCE | LB_IF_UNSET | LB_CLAMP | LB_SYCL_ORDER | LB_AUDIT |
+                           LB_IN_BUILD | LB_ARCH_SELECTS | LB_STRICT_OPTIONS;
 
     if (!lbi_rules_start_call(rules))
         return;
@@ -196,12 +196,22 @@ static void take_target(struct lb_rules *rules, const struct nvidia_arch *arch)
 
 static void take_amdgpu_arch(struct lb_rules *rules, struct slice name)
 {
-    if (rules->amdgpu_arch && !slice_is(name, rules->amdgpu_arch))
+    if (!rules->amdgpu_arch || slice_is(name, rules->amdgpu_arch))
+        rules->amdgpu_arch = lbi_arena_copy(&rules->strings, name);
+    else if (rules->flags & LB_ARCH_SELECTS)
+        rules->has_several_amdgpu_arches = true;
+    else
         diag_report(rules->ctx, AS_FATAL, DIAG_USAGE, at_nowhere(),
                     "a module is for one AMD GPU, but both %s and %.*s are named",
                     rules->amdgpu_arch, SLICE_ARGS(name));
-    else
-        rules->amdgpu_arch = lbi_arena_copy(&rules->strings, name);
+}
+
+static void select_arch(struct lb_rules *rules, struct slice name)
+{
+    const char *copy = lbi_arena_copy(&rules->strings, name);
+
+    if (copy)
+        lbi_buf_append(&rules->selected_arches, (const void *)&copy, sizeof copy);
 }
 
 /* A whole public call, which hands each of NVIDIA's architectures in `list` to `take`. */
@@ -221,6 +231,8 @@ static enum lb_status read_arches(struct lb_rules *rules, const char *list,
                 take(rules, &arch);
             else
                 take_amdgpu_arch(rules, name);
+            if (kind == ARCHES_OF_GPUS && (rules->flags & LB_ARCH_SELECTS))
+                select_arch(rules, name);
         }
     }
     lbi_buf_free(&clean);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/typo.h"
 #include "model/arch_list.h"
+#include "rules/selection.h"
 
 struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
 {
@@ -12,13 +13,16 @@ struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
     if (!rules)
         return NULL;
     rules->linkage = malloc(sizeof *rules->linkage);
-    if (!rules->linkage) {
+    rules->parts = calloc(1, sizeof *rules->parts);
+    if (!rules->linkage || !rules->parts) {
+        free(rules->linkage);
+        free(rules->parts);
         free(rules);
         return NULL;
     }
     *rules->linkage = linkage_new(ctx);
     rules->ctx = rules->strings.ctx = rules->signatures.ctx = ctx;
-    rules->selections = rules->arches = rules->ir_sources = buf_new(ctx);
+    rules->selections = rules->arches = rules->selected_arches = rules->ir_sources = buf_new(ctx);
     rules->list = rules->settings = rules->launches = buf_new(ctx);
     rules->index = rules->selection_index = lbi_index_new(ctx);
     return rules;
@@ -40,8 +44,12 @@ void lb_rules_free(struct lb_rules *rules)
     lbi_buf_free(&rules->list);
     lbi_buf_free(&rules->settings);
     lbi_buf_free(&rules->launches);
+    lbi_buf_free(&rules->selected_arches);
     lbi_buf_free(&rules->finished_runs.matched);
+    lbi_buf_free(&rules->finished_runs.arches_found);
     lbi_hints_free(&rules->finished_runs.hints);
+    lbi_selection_close(rules->parts);
+    free(rules->parts);
     lbi_index_free(&rules->index);
     lbi_index_free(&rules->selection_index);
     lbi_table_free(&rules->signatures);

@@ -63,6 +63,8 @@ struct ir_source {
 struct rule_usage {
     struct buf matched;       /* a bool for each rule; those past its end have matched nothing */
     bool saw_nvidia, saw_amd; /* among the selected kernels */
+    struct buf arches_found;  /* a bool for each of lb_rules.selected_arches */
+    char other_arches[160];   /* some that were not selected, each after ", " */
     struct hints hints;       /* for the rules that have matched nothing */
 };
 
@@ -77,6 +79,8 @@ struct lb_rules {
     struct pattern_index selection_index;
     struct buf arches;       /* struct nvidia_arch */
     const char *amdgpu_arch; /* for AMDGPU input that names no GPU, or NULL */
+    bool has_several_amdgpu_arches;
+    struct buf selected_arches; /* under LB_ARCH_SELECTS: both vendors' names, as const char * */
     struct nvidia_arch target;
 
     struct buf list;     /* struct rule, in order */
@@ -89,7 +93,9 @@ struct lb_rules {
     struct buf ir_sources; /* struct ir_source */
 
     struct rule_usage finished_runs; /* for lb_rules_report_unused */
-    struct linkage *linkage;         /* the one thing that a run adds to as it goes */
+    /* The two things that a run adds to as it goes. */
+    struct linkage *linkage;
+    struct selection *parts; /* of the runs with LB_PART_OF_INPUT */
 };
 
 static inline const struct setting *settings_in(const struct buf *settings,

@@ -1,7 +1,5 @@
 #include "rules/selection.h"
 
-#include <stdlib.h>
-
 static size_t pattern_count(const struct selection *selection)
 {
     return BUF_COUNT(selection->rules->selections, struct pattern);
@@ -9,16 +7,27 @@ static size_t pattern_count(const struct selection *selection)
 
 bool lbi_selection_open(struct selection *selection, const struct lb_rules *rules)
 {
-    *selection = (struct selection){
-        .rules = rules, .found = buf_new(rules->ctx), .hints = lbi_hints_new(rules->ctx)};
-    selection->unmatched = pattern_count(selection);
-    selection->matched = lbi_ctx_allocate(rules->ctx, selection->unmatched, sizeof(bool));
-    return selection->matched != NULL;
+    if (!selection->rules)
+        *selection = (struct selection){.rules = rules,
+                                        .matched = buf_new(rules->ctx),
+                                        .found = buf_new(rules->ctx),
+                                        .hints = lbi_hints_new(rules->ctx)};
+    const size_t added = pattern_count(selection) - BUF_COUNT(selection->matched, bool);
+    if (added > 0 && !lbi_buf_append_zeros(&selection->matched, added * sizeof(bool)))
+        return false;
+    selection->unmatched += added;
+    return true;
+}
+
+static bool has_matched(const struct selection *selection, size_t number)
+{
+    return number < BUF_COUNT(selection->matched, bool) &&
+           BUF_ITEMS(selection->matched, bool)[number];
 }
 
 void lbi_selection_close(struct selection *selection)
 {
-    free(selection->matched);
+    lbi_buf_free(&selection->matched);
     lbi_buf_free(&selection->found);
     lbi_hints_free(&selection->hints);
 }
@@ -26,7 +35,7 @@ void lbi_selection_close(struct selection *selection)
 static const struct pattern *unmatched_pattern(const void *user, size_t number)
 {
     const struct selection *selection = user;
-    return selection->matched[number] ? NULL : selection_at(selection->rules, number);
+    return has_matched(selection, number) ? NULL : selection_at(selection->rules, number);
 }
 
 static struct misses misses_of(const struct selection *selection)
@@ -44,14 +53,14 @@ bool lbi_selection_takes(struct selection *selection, struct names *names)
     lbi_index_find(&selection->rules->selection_index, names, &selection->found);
     for (size_t i = 0; i < BUF_COUNT(selection->found, size_t); i++) {
         const size_t number = BUF_ITEMS(selection->found, size_t)[i];
-        const bool is_new = !selection->matched[number];
+        const bool is_new = !has_matched(selection, number);
         if (taken && !is_new)
             continue;
         if (!lbi_pattern_matches(selection_at(selection->rules, number), names))
             continue;
         if (is_new)
             selection->unmatched--;
-        selection->matched[number] = true;
+        BUF_ITEMS(selection->matched, bool)[number] = true;
         taken = true;
     }
     if (selection->unmatched > 0) {
@@ -69,7 +78,7 @@ void lbi_selection_report_unmatched(struct selection *selection, struct lb_locat
     lbi_hints_compare(&selection->hints, &misses);
     for (size_t number = 0; number < pattern_count(selection); number++) {
         const char *text = selection_at(selection->rules, number)->text;
-        if (selection->matched[number])
+        if (has_matched(selection, number))
             continue;
         const struct hint hint = lbi_hints_get(&selection->hints, number);
         if (hint.name)

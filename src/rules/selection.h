@@ -7,14 +7,15 @@
 
 struct selection {
     const struct lb_rules *rules;
-    bool *matched; /* for each pattern */
+    struct buf matched; /* a bool for each pattern */
     size_t unmatched;
     bool saw_kernel;
     struct buf found; /* size_t */
     struct hints hints;
 };
 
-/* Close the selection whether or not this succeeds. */
+/* Takes a zeroed selection, or one that earlier files of the input have used. Close it whether or
+ * not this succeeds. */
 bool lbi_selection_open(struct selection *selection, const struct lb_rules *rules);
 void lbi_selection_close(struct selection *selection);
 bool lbi_selection_takes(struct selection *selection, struct names *names);

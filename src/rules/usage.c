@@ -1,26 +1,98 @@
 #include "rules/usage.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
+#include "rules/glob.h"
+#include "rules/selection.h"
+
+static size_t arch_count(const struct lb_rules *rules)
+{
+    return BUF_COUNT(rules->selected_arches, const char *);
+}
+
+static struct slice arch_at(const struct lb_rules *rules, size_t index)
+{
+    return slice_of(BUF_ITEMS(rules->selected_arches, const char *)[index]);
+}
+
+static bool copy_flags(struct buf *to, const struct buf *earlier, size_t count)
+{
+    return count == 0 || (lbi_buf_append_slice(to, buf_slice(earlier)) &&
+                          lbi_buf_append_zeros(to, count * sizeof(bool) - earlier->length));
+}
 
 bool lbi_usage_open(struct rule_usage *usage, const struct lb_rules *rules)
 {
-    const struct slice earlier = buf_slice(&rules->finished_runs.matched);
-    const size_t size = BUF_COUNT(rules->list, struct rule) * sizeof(bool);
+    const struct rule_usage *earlier = &rules->finished_runs;
 
-    *usage = rules->finished_runs;
-    usage->matched = buf_new(rules->ctx);
+    *usage = *earlier;
+    usage->matched = usage->arches_found = buf_new(rules->ctx);
     usage->hints = lbi_hints_new(rules->ctx);
-    if (!lbi_hints_copy(&usage->hints, &rules->finished_runs.hints))
-        return false;
-    if (!lbi_buf_append_slice(&usage->matched, earlier))
-        return false;
-    return lbi_buf_append_zeros(&usage->matched, size - earlier.length);
+    return lbi_hints_copy(&usage->hints, &earlier->hints) &&
+           copy_flags(&usage->matched, &earlier->matched, BUF_COUNT(rules->list, struct rule)) &&
+           copy_flags(&usage->arches_found, &earlier->arches_found, arch_count(rules));
 }
 
 void lbi_usage_close(struct rule_usage *usage)
 {
     lbi_buf_free(&usage->matched);
+    lbi_buf_free(&usage->arches_found);
     lbi_hints_free(&usage->hints);
+}
+
+static void note_other_arch(struct rule_usage *usage, const char *arch)
+{
+    const size_t used = strlen(usage->other_arches);
+    struct slice noted;
+
+    for (struct slice rest = slice_of(usage->other_arches); lbi_text_next_item(&rest, ',', &noted);)
+        if (slice_is(lbi_text_trim_start(noted), arch))
+            return;
+    if (arch[0] != '\0' && used + strlen(", ") + strlen(arch) < sizeof usage->other_arches)
+        (void)snprintf(usage->other_arches + used, sizeof usage->other_arches - used, ", %s", arch);
+}
+
+bool lbi_usage_select_arch(struct rule_usage *usage, const struct lb_rules *rules,
+                           enum lb_vendor vendor, const char *arch, bool goes_by_name)
+{
+    bool is_selected = false;
+
+    for (size_t i = 0; i < arch_count(rules); i++) {
+        const struct slice wanted = arch_at(rules, i);
+        if (goes_by_name ? lbi_glob_takes_arch(wanted, slice_of(arch))
+                         : arch_has_nvidia_prefix(wanted) == (vendor == LB_NVIDIA))
+            BUF_ITEMS(usage->arches_found, bool)[i] = is_selected = true;
+    }
+    if (!is_selected)
+        note_other_arch(usage, arch);
+    return is_selected;
+}
+
+static void report_missing_arches(const struct rule_usage *usage, const struct lb_rules *rules)
+{
+    const char *others = usage->other_arches;
+
+    for (size_t i = 0; i < arch_count(rules); i++)
+        if (!slice_at(buf_slice(&usage->arches_found), i))
+            diag_report(rules->ctx, AS_ERROR, DIAG_NO_MATCH, at_nowhere(),
+                        "no %skernel is for %.*s%s%s", rules->selections.length ? "selected " : "",
+                        SLICE_ARGS(arch_at(rules, i)), others[0] ? "; there is code for" : "",
+                        others[0] ? others + 1 : "");
+}
+
+static bool is_for_unselected_arch(const struct lb_rules *rules, const struct rule *rule)
+{
+    struct slice glob;
+
+    if (!rule->arches || arch_count(rules) == 0)
+        return false;
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
+        for (size_t i = 0; i < arch_count(rules); i++)
+            if (lbi_glob_takes_arch(glob, arch_at(rules, i)) ||
+                lbi_glob_takes_arch(arch_at(rules, i), glob))
+                return false;
+    return true;
 }
 
 /* A file that both vendors share has rules that a run over one vendor's code cannot use. */
@@ -55,7 +127,7 @@ static const struct pattern *unused_pattern(const void *user, size_t number)
     const struct rule *rule = rules_at(in_use->rules, number);
 
     if (has_matched(in_use->usage, number) || rule_need_not_match(rule) ||
-        is_for_unseen_vendor(in_use->usage, rule))
+        is_for_unseen_vendor(in_use->usage, rule) || is_for_unselected_arch(in_use->rules, rule))
         return NULL;
     return &rule->pattern;
 }
@@ -123,6 +195,7 @@ void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *ru
     const struct rules_in_use in_use = {usage, rules};
     const struct misses misses = misses_of(&in_use);
 
+    report_missing_arches(usage, rules);
     lbi_hints_compare(&usage->hints, &misses);
     for (size_t number = 0; number < misses.pattern_count; number++)
         if (unused_pattern(&in_use, number))
@@ -134,6 +207,8 @@ enum lb_status lb_rules_report_unused(struct lb_rules *rules)
 {
     if (!lbi_rules_start_call(rules))
         return LB_ERR_USAGE;
+    if (rules->parts->rules)
+        lbi_selection_report_unmatched(rules->parts, at_nowhere());
     lbi_usage_report_unused(&rules->finished_runs, rules);
     return rules->ctx->status;
 }

@@ -11,5 +11,9 @@ void lbi_usage_close(struct rule_usage *usage);
 void lbi_usage_add_kernel(struct rule_usage *usage, const struct lb_rules *rules,
                           struct names *names);
 void lbi_usage_report_unused(struct rule_usage *usage, const struct lb_rules *rules);
+/* Whether one of the selected architectures takes code of this vendor for `arch`. Unless the code
+ * `goes_by_name`, each of the vendor's does. */
+bool lbi_usage_select_arch(struct rule_usage *usage, const struct lb_rules *rules,
+                           enum lb_vendor vendor, const char *arch, bool goes_by_name);
 
 #endif

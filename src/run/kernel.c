@@ -1,6 +1,7 @@
 /* Takes one kernel through the run: finds what is asked of it, and has the policy decide. */
 #include "base/limit.h"
 #include "policy/decide.h"
+#include "rules/usage.h"
 #include "run/misses.h"
 #include "run/module.h"
 
@@ -92,14 +93,28 @@ static bool is_ruled(const struct lb_kernel *kernel)
     return requests->ir_count > 0 || (requests->flags & LB_CLAMP) != 0;
 }
 
+/* Code that names no GPU, or that is checked for the given ones, counts as code for each of them
+ * that is its vendor's. */
+static bool is_for_selected_arch(struct run *run, const struct module *module)
+{
+    const bool goes_by_name = run->selects_by_arch && module->arch[0] != '\0';
+
+    return run->rules->selected_arches.length == 0 ||
+           lbi_usage_select_arch(&run->matcher.usage, run->rules, module->vendor, module->arch,
+                                 goes_by_name);
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
-    kernel->selected = lbi_selection_takes(&run->selection, kernel->names);
+    kernel->selected = lbi_selection_takes(run->selection, kernel->names);
     look_up_in_ir(run, kernel);
     if (!kernel->selected) {
         lbi_misses_check_name(run, kernel);
         return ctx_can_go_on(run->ctx);
     }
+    kernel->selected = is_for_selected_arch(run, kernel->module);
+    if (!kernel->selected)
+        return ctx_can_go_on(run->ctx);
     if (kernel->module->vendor == LB_NVIDIA)
         run->matcher.usage.saw_nvidia = true;
     else

@@ -111,10 +111,58 @@ static void warn_of_keys_for_ir(struct run *run, const struct lb_kernel *kernel)
     }
 }
 
+/* Why the kernel cannot take this option, or NULL. */
+static const char *why_not_for(const struct run *run, const struct lb_kernel *kernel,
+                               const struct setting *option)
+{
+    const enum lb_vendor vendor = kernel->module->vendor;
+    const unsigned conditions = kernel_spelling(kernel, option->key)->conditions;
+    const bool sets = option->verb == VERB_SET;
+
+    if (option->verb == VERB_NONE || option->is_of_all)
+        return NULL;
+    if (!lbi_key_for_vendor(option->key, vendor)->name)
+        return vendor == LB_AMD ? "only NVIDIA's kernels have it" : "only AMD's kernels have it";
+    if (!sets && (conditions & MANDATORY))
+        return "AMDGPU metadata must have it";
+    if (run_is_audit(run))
+        return NULL;
+    if (conditions & READ_ONLY)
+        return "on AMDGPU it is only read and checked";
+    if (sets && is_too_late_for(kernel, option->key))
+        return "it acts before code generation, so only AMDGPU IR has it";
+    return NULL;
+}
+
+/* A rule passes over what a vendor lacks, since it serves both. An option is for this input. */
+static void check_options(struct run *run, const struct lb_kernel *kernel)
+{
+    if (!(run->rules->flags & LB_STRICT_OPTIONS) || run->has_refused_option)
+        return;
+    FOR_EACH_KEY (key) {
+        const struct setting *option = &run->rules->options[key];
+        const char *why = why_not_for(run, kernel, option);
+        if (!why)
+            continue;
+        run->has_refused_option = run->has_warned_of_key_for_ir = true;
+        diag_report(run->ctx, AS_FATAL, DIAG_USAGE, run->file, "cannot %s %s of '%s': %s",
+                    option->verb != VERB_SET ? "strip"
+                    : run_is_audit(run)      ? "check"
+                                             : "set",
+                    lb_key_name(key), kernel_label(kernel), why);
+    }
+    if (run->rules->target.sm > 0 && kernel->module->vendor == LB_AMD) {
+        run->has_refused_option = true;
+        diag_report(run->ctx, AS_FATAL, DIAG_USAGE, run->file,
+                    "cannot change the target of '%s': only PTX has one", kernel_label(kernel));
+    }
+}
+
 void lbi_misses_check_rules(struct run *run, const struct lb_kernel *kernel,
                             const struct matches *matches)
 {
     report_missed_rule(run, kernel, matches);
+    check_options(run, kernel);
     warn_of_keys_for_ir(run, kernel);
 }
 

@@ -35,7 +35,7 @@ lbi_module_choose_target(struct run *run, const struct nvidia_arch *target, stru
 
 void lbi_module_assume_arch(const struct lb_rules *rules, struct module *module)
 {
-    if (module->vendor == LB_AMD && rules->amdgpu_arch)
+    if (module->vendor == LB_AMD && rules->amdgpu_arch && !rules->has_several_amdgpu_arches)
         (void)snprintf(module->arch, sizeof module->arch, "%s", rules->amdgpu_arch);
     if (module->vendor == LB_NVIDIA && BUF_COUNT(rules->arches, struct nvidia_arch) == 1) {
         module->target = BUF_ITEMS(rules->arches, struct nvidia_arch)[0];
@@ -54,7 +54,7 @@ void lbi_module_drop_stray_bytes(struct run *run, struct lb_location at, const c
 
 bool lbi_module_check_missing_note(struct run *run, struct slice symbol)
 {
-    if (!lbi_names_set(&run->names, symbol) || !lbi_selection_takes(&run->selection, &run->names))
+    if (!lbi_names_set(&run->names, symbol) || !lbi_selection_takes(run->selection, &run->names))
         return false;
     lbi_diag_begin(run->ctx, AS_ERROR, DIAG_NO_NOTE, run->file,
                    "kernel '%s' has a descriptor but no metadata, so no runtime can launch it",

@@ -5,10 +5,16 @@
 #include "base/sized.h"
 #include "rules/usage.h"
 
+static bool is_part(const struct run *run)
+{
+    return (run->options.flags & LB_PART_OF_INPUT) != 0;
+}
+
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing)
 {
-    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY | LB_CHECK;
+    const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY | LB_CHECK |
+                                 LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -33,7 +39,18 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                                       sizeof *run->ir_shared);
     if (!run->ir_shared || !lbi_matcher_open(&run->matcher, rules))
         return false;
-    return lbi_selection_open(&run->selection, rules);
+    run->selection = is_part(run) ? rules->parts : &run->own_selection;
+    return lbi_selection_open(run->selection, rules);
+}
+
+void lbi_run_choose_arches(struct run *run, bool is_source)
+{
+    const bool is_checked_for_them =
+        is_source && !is_part(run) && (run->writing || run_is_gate(run));
+
+    run->selects_by_arch = run->rules->selected_arches.length > 0 && !is_checked_for_them;
+    if (run->selects_by_arch)
+        run->target.arch_count = 0;
 }
 
 /* A rules file serves many inputs, and a pattern that misses has its own error. */
@@ -72,11 +89,14 @@ void lbi_run_finish(struct run *run)
     run->ctx->errors_are_warnings = false;
     if (!ctx_can_go_on(run->ctx))
         return;
-    lbi_selection_report_unmatched(&run->selection, run->file);
-    warn_if_no_kernels(run);
+    if (!is_part(run)) {
+        lbi_selection_report_unmatched(run->selection, run->file);
+        warn_if_no_kernels(run);
+    }
     if (run_is_audit(run))
         lbi_unconfirmed_report(&run->unconfirmed, run->file);
-    warn_of_unrelated_ir(run);
+    if (!is_part(run))
+        warn_of_unrelated_ir(run);
     if (run->options.flags & LB_ONLY_INPUT)
         lbi_usage_report_unused(&run->matcher.usage, run->rules);
 }
@@ -84,7 +104,7 @@ void lbi_run_finish(struct run *run)
 void lbi_run_close(struct run *run)
 {
     lbi_names_free(&run->names);
-    lbi_selection_close(&run->selection);
+    lbi_selection_close(&run->own_selection);
     lbi_unconfirmed_free(&run->unconfirmed);
     lbi_matcher_close(&run->matcher);
     lbi_buf_free(&run->ir_settings);

@@ -20,6 +20,8 @@ struct run {
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
     bool has_refused_write, has_noted_unknown_arch, has_warned_of_key_for_ir;
+    bool has_refused_option;
+    bool selects_by_arch;
     const struct rule *missed_rule; /* the last that was reported to miss the code by its arch */
     uint64_t kernels, edits, ruled;
     uint64_t skipped_members;
@@ -28,7 +30,8 @@ struct run {
 
     struct module assumed; /* the current module with the caller's GPU, if it names none */
     struct names names;    /* of the current kernel */
-    struct selection selection;
+    struct selection own_selection;
+    struct selection *selection; /* that one, or the one that the parts of an input share */
     struct matcher matcher;
     struct unconfirmed unconfirmed;
     struct buf ir_settings; /* struct setting: what IR states about the current kernel */
@@ -54,6 +57,8 @@ static inline bool run_is_gate(const struct run *run)
 /* Close the run whether or not this succeeds. */
 bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb_options *options,
                   struct lb_location file, bool writing);
+/* Settles what LB_ARCH_SELECTS means for this input. `is_source` says that it is PTX or IR. */
+void lbi_run_choose_arches(struct run *run, bool is_source);
 /* Reports what only the whole input can tell. */
 void lbi_run_finish(struct run *run);
 void lbi_run_close(struct run *run);

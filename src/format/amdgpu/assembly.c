@@ -103,6 +103,31 @@ bool lbi_amdgpu_recognise_assembly(struct slice text)
     return has_amdgpu_directive(text) || has_include_line(lbi_text_without_mark(text));
 }
 
+static struct slice after_comments(struct slice text)
+{
+    for (;;) {
+        text = lbi_text_trim_start(text);
+        if (slice_starts(text, "/*"))
+            text = slice_from(text, lbi_text_search(text, 2, "*/") + 2);
+        else if (asm_starts_comment(text) || slice_starts(text, "#"))
+            text = slice_from(text, slice_find(text, 0, '\n'));
+        else
+            return text;
+    }
+}
+
+/* A manual or a script may quote assembly, but does not start with a directive or a label. */
+bool lbi_amdgpu_confirm_assembly(struct slice head)
+{
+    const struct slice text = after_comments(lbi_text_without_mark(head));
+    struct slice rest;
+    const struct slice first =
+        lbi_asm_first_word(slice_head(text, slice_find(text, 0, '\n')), &rest);
+    const bool is_directive = slice_starts(first, ".") && is_letter(slice_at(first, 1));
+
+    return (is_directive || slice_ends(first, ":")) && has_amdgpu_directive(head);
+}
+
 static bool line_starts_with(const struct asm_cursor *cursor, const char *directive)
 {
     struct slice rest;
@@ -393,7 +418,7 @@ static void check_descriptors(struct assembly *assembly)
         }
         if (!lbi_names_set(&run->names, symbol))
             return;
-        if (!lbi_selection_takes(&run->selection, &run->names))
+        if (!lbi_selection_takes(run->selection, &run->names))
             continue;
         if (assembly->has_include)
             report_metadata_elsewhere(assembly, lbi_names_label(&run->names));

@@ -6,6 +6,7 @@
 #include "run/run.h"
 
 bool lbi_amdgpu_recognise_assembly(struct slice text);
+bool lbi_amdgpu_confirm_assembly(struct slice head);
 bool lbi_amdgpu_rewrite_assembly(struct run *run, struct module module, struct slice text,
                                  struct splice *splice);
 

@@ -2,6 +2,7 @@
  * back. */
 #include "format/ir/ir.h"
 
+#include "base/text.h"
 #include "format/ir/declare.h"
 #include "format/ir/read.h"
 #include "format/ir/target.h"
@@ -21,6 +22,18 @@ struct ir_edit {
     struct ir_writer writer;
     struct buf intents;
 };
+
+/* Host IR names the GPU too, in the code that it embeds, so only its triple counts. */
+bool lbi_ir_confirm(struct slice head)
+{
+    struct slice triple = slice_from(head, lbi_text_search(head, 0, "target triple"));
+
+    if (triple.length == 0)
+        return lbi_text_contains(head, "amdgpu_kernel") || lbi_text_contains(head, "ptx_kernel") ||
+               lbi_text_contains(head, "!nvvm.annotations");
+    triple = slice_from(triple, slice_find(triple, 0, '"') + 1);
+    return slice_starts(triple, "nvptx") || slice_starts(triple, "amdg");
+}
 
 /* Without a triple, llc's -mtriple decides, and the kernels show which one is meant. SPIR is no
  * GPU's yet; it is read as AMDGPU's, since its short sizes would cost that target its note. */

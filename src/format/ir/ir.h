@@ -5,6 +5,7 @@
 #include "base/splice.h"
 #include "run/run.h"
 
+bool lbi_ir_confirm(struct slice head);
 /* The IR itself says which vendor it is for. */
 bool lbi_ir_rewrite(struct run *run, struct module module, struct slice text,
                     struct splice *splice);

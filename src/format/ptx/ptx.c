@@ -43,19 +43,29 @@ struct walker {
     uint64_t source_depth;
 };
 
-enum ptx_guess lbi_ptx_guess(struct slice head, bool complete)
+enum guess lbi_ptx_guess(struct slice head, bool complete)
 {
     struct lexer lexer = {.text = lbi_text_without_mark(head), .complete = complete};
     const struct token first = lbi_lexer_next(&lexer);
 
     if (first.kind == TOKEN_END)
-        return PTX_ONLY_COMMENTS;
-    return slice_is(token_text(&lexer, first), ".version") ? PTX_YES : PTX_NO;
+        return GUESS_ONLY_COMMENTS;
+    return slice_is(token_text(&lexer, first), ".version") ? GUESS_YES : GUESS_NO;
 }
 
 bool lbi_ptx_recognise(struct slice text)
 {
-    return lbi_ptx_guess(text, true) != PTX_NO;
+    return lbi_ptx_guess(text, true) != GUESS_NO;
+}
+
+/* Host assembly and style sheets can start with .version too. */
+bool lbi_ptx_confirm(struct slice head)
+{
+    for (size_t at = lbi_text_search(head, 0, ".target"); at < head.length;
+         at = lbi_text_search(head, at + 1, ".target"))
+        if (arch_has_nvidia_prefix(lbi_text_trim_start(slice_from(head, at + strlen(".target")))))
+            return lbi_ptx_guess(head, false) == GUESS_YES;
+    return false;
 }
 
 static struct slice visible_rest(const struct walker *walker)

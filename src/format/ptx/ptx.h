@@ -6,11 +6,9 @@
 #include "base/stream.h"
 #include "run/run.h"
 
-enum ptx_guess { PTX_NO, PTX_YES, PTX_ONLY_COMMENTS };
-
-/* Judges the start of an input; `complete` says that it is also the whole. */
-enum ptx_guess lbi_ptx_guess(struct slice head, bool complete);
+enum guess lbi_ptx_guess(struct slice head, bool complete);
 bool lbi_ptx_recognise(struct slice text);
+bool lbi_ptx_confirm(struct slice head);
 bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *stream,
                      struct sink *sink);
 

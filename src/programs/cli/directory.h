@@ -1,0 +1,25 @@
+/* The files that a directory on the command line stands for. */
+#ifndef LB_PROGRAMS_CLI_DIRECTORY_H
+#define LB_PROGRAMS_CLI_DIRECTORY_H
+
+#include "base/arena.h"
+#include "programs/cli/report.h"
+
+struct directory {
+    const char **paths; /* of the regular files, sorted by their bytes, and one for each file */
+    size_t count;
+    size_t others; /* pipes, sockets and devices */
+    struct arena strings;
+};
+
+/* Also for a link to one. "-" is none. */
+bool is_directory(const char *path);
+
+/* Returns false if some part could not be reached, which is reported. The rest is still listed. */
+bool directory_read(struct directory *directory, const char *root, struct reporter *reporter);
+void directory_free(struct directory *directory);
+
+/* The flags for lb_process on one of the paths. A file that it passes over has no modules. */
+unsigned directory_flags(const char *path);
+
+#endif
