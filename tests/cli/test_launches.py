@@ -1,5 +1,6 @@
-"""What kernel-launches gives: its table and the rules that it writes, under each option."""
+"""What `launchbounds launches` gives, also as kernel-launches: its table and rules, under each option."""
 import fcntl
+import gzip
 import itertools
 import os
 import pty
@@ -222,6 +223,101 @@ class Options(LaunchCase):
         row = shown.decode().splitlines()[1]
         self.assertRegex(row, r"startx+\.\.\.x+end$")
         self.assertEqual(len(row), 72)
+
+
+class Directories(LaunchCase):
+    OTHERS = {"7_agent_info.csv": '"Node_Id","Name","Wave_Front_Size"\n1,"gfx942",64\n',
+              "7_kernel_stats.csv": '"Name","Calls","TotalDurationNs"\n"scale",2,100\n',
+              "report_cuda_gpu_mem_time_sum.csv": "", "7_results.pftrace": b"\n\0\1", "model.pt": b"PK\3\4\0",
+              "7_results.json": '{"rocprofiler-sdk-tool": []}', "listing.json": '{"a": 1}\n{"a": 2}\n',
+              "compile_commands.json": '[{"file": "k.cu"}]', "run.log": "{step 1} done\n",
+              "plot.py": 'events = trace["traceEvents"]\n', "long.txt": "x" * (5 << 20)}
+
+    def subcommand(self, *arguments, **options):
+        return self.run_program("launchbounds", "launches", *arguments, **options)
+
+    def folder(self, files):
+        """A new directory, whose name is returned."""
+        name = f"d{len(list(self.dir.iterdir()))}"
+        (self.dir / name).mkdir()
+        for path, content in files.items():
+            (self.dir / name / path).parent.mkdir(parents=True, exist_ok=True)
+            self.write(f"{name}/{path}", content)
+        return name
+
+    def assert_reads_as(self, files, counted, notes):
+        folder = self.folder(files)
+        result = self.subcommand("--json", folder)
+        named = self.launches("--json", *(f"{folder}/{name}" for name in counted))
+        self.assertEqual(result.records("launch"), named.records("launch"))
+        self.assertEqual([record["message"] for record in result.records("diagnostic")], notes)
+
+    def test_both_names_are_one_job(self):
+        for options in [], ["--json"], ["--bounds", "-o", "-"]:
+            self.assertEqual(self.subcommand(TRACES / "rocpd.db", *options, ids=[]).out,
+                             self.launches(TRACES / "rocpd.db", *options).out)
+        self.assertNotIn("kernel-launches", self.subcommand("--help").out)
+        self.assertRegex(self.subcommand(status=2, ids=["usage"]).err, "^launchbounds launches: error")
+
+    def test_other_files_are_counted(self):
+        traces = {"node/7_kernel_trace.csv": TRACES / "rocprofv3.csv", "no-ending": launched_with({"k(int)": 64}),
+                  "list": '[{"ph": "X", "cat": "kernel", "name": "j(int)", "dur": 2, "args": {"block": [8, 1, 1]}}]'}
+        other_database = self.edited_database("rocpd.db", "DROP VIEW rocpd_kernel_dispatch")
+        self.assert_reads_as({**traces, **self.OTHERS, "results.db": other_database}, traces,
+                             [f"passed over {len(self.OTHERS) + 1} files with no trace"])
+
+    def test_a_run_counts_once(self):
+        report = b"NVIDIA Tegra Profiler Report"
+        trace = launched_with({"k(int)": 64})
+        for files in ({"r.sqlite": TRACES / "nsys-2025.sqlite", "r.nsys-rep": report,
+                       "r_cuda_gpu_trace_base.csv": TRACES / "nsys-gpu-trace-base.csv",
+                       "r_cuda_gpu_kern_gb_sum.csv": TRACES / "nsys-kern-gb-sum.csv"},
+                      {"r_cuda_gpu_trace.csv": TRACES / "nsys-gpu-trace-usec.csv",
+                       "r_cuda_gpu_kern_gb_sum.csv": TRACES / "nsys-kern-gb-sum.csv"},
+                      {"7_results.db": TRACES / "rocpd.db", "converted/out_kernel_trace.csv": TRACES / "rocpd-convert.csv"},
+                      {"r.csv": TRACES / "ncu-details-mangled-de.csv", "r.ncu-rep": b"NVR\0"},
+                      {"a.json": trace, "a.json.gz": gzip.compress(trace.encode())}):
+            first, *copies = files
+            with self.subTest(first):
+                self.assert_reads_as(files, [first], [f"passed over {len(copies)} file{'s' * (len(copies) > 1)} "
+                                                      "whose run another file has too"])
+
+    def test_other_runs_all_count(self):
+        for files in ({"1/7_kernel_trace.csv": TRACES / "rocprofv3.csv", "2/7_kernel_trace.csv": TRACES / "rocprofv3.csv"},
+                      {"r.sqlite": TRACES / "nsys-2025.sqlite", "r_cuda_gpu_trace.csv": NSYS_HEADER + "5,1024,1,1,k(int)\n"},
+                      {"r.csv": NSYS_HEADER + "1000,64,1,1,k(int)\n", "r.json": launched_with({"k(int)": 128})}):
+            with self.subTest(list(files)):
+                self.assert_reads_as(files, files, [])
+
+    def test_a_damaged_trace_is_no_other_file(self):
+        whole = (TRACES / "kineto-cuda.json").read_bytes()
+        for name, content, id in (("a", whole[:len(whole) // 2], "syntax"), ("a", whole[:10], "syntax"),
+                                  ("a", '{"deviceProperties": [\\', "syntax"),
+                                  ("a", TRACES / "kineto-cuda-invalid.json", "syntax"),
+                                  ("a", gzip.compress(whole)[:-20], "malformed"),
+                                  ("a", NSYS_HEADER + "5,x,1,1,k\n", "invalid-value"),
+                                  ("a", (NSYS_HEADER + "5,8,1,1,k\n").encode("utf-16"), "wrong-format"),
+                                  ("a", (TRACES / "rocpd.db").read_bytes()[:-9], "malformed"),
+                                  ("a.sqlite", b"\0" * 4096, "wrong-format"), ("8_kernel_trace.csv", "", "empty-input"),
+                                  ("a.nsys-rep", "NVIDIA Tegra Profiler Report", "wrong-format")):
+            with self.subTest(name=name, content=str(content)[:40]):
+                folder = self.folder({"good.csv": TRACES / "rocprofv3.csv", name: content})
+                result = self.subcommand(folder, "-o", "r.yaml", status=2, ids=[id])
+                self.assertRegex(result.err, f"^{folder}/{name}")
+                self.assertEqual(result.out, "")
+                self.assertFalse((self.dir / "r.yaml").exists())
+
+    def test_what_cannot_be_reached_fails(self):
+        for target in "nowhere", ".":
+            folder = self.folder({"good.csv": TRACES / "rocprofv3.csv"})
+            (self.dir / folder / "link").symlink_to(target)
+            self.assertEqual(self.subcommand(folder, status=2, ids=["io"]).out, "")
+
+    def test_a_directory_with_no_trace_fails(self):
+        self.subcommand(self.folder({}), status=2, ids=["empty-input"])
+        self.subcommand(TRACES / "rocpd.db", self.folder(self.OTHERS), status=2, ids=["empty-input"])
+        for name, content in self.OTHERS.items():
+            self.subcommand(self.write(name, content), status=2)
 
 
 main()

@@ -9,48 +9,49 @@
 #include "fuzz/targets.h"
 #include "fuzz/written_rules.h"
 #include "programs/cli/files.h"
-#include "programs/launches/formats.h"
 #include "programs/launches/trace.h"
 
 enum packing { PLAIN, GZIP };
 
 struct reading {
-    struct lb_ctx *ctx;
     struct tally tally;
-    size_t traces;
     bool ok;
     size_t errors;
-    bool has_raw_message;
+    bool has_raw_message, blames_io;
 };
-
-static void count_error(void *user, const struct lb_diag *diag)
-{
-    struct reading *reading = user;
-
-    reading->errors++;
-    if (lb_escape(diag->message, NULL, 0) != strlen(diag->message))
-        reading->has_raw_message = true;
-}
 
 static void reading_open(struct reading *reading)
 {
-    *reading = (struct reading){.ctx = lb_ctx_new(count_error, reading)};
-    if (!reading->ctx)
-        abort();
-    reading->tally = tally_new(reading->ctx);
+    *reading = (struct reading){.tally = tally_new()};
 }
 
 static void reading_close(struct reading *reading)
 {
     tally_free(&reading->tally);
-    lb_ctx_free(reading->ctx);
+}
+
+/* An error's line comes first, and each further one is a note about the same file. */
+static void judge_messages(struct reading *reading, char *text, const char *path)
+{
+    reading->blames_io = strstr(text, "[io]\n") != NULL;
+    for (const char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
+        if (!slice_starts(slice_of(line), path) || lb_escape(line, NULL, 0) != strlen(line))
+            reading->has_raw_message = true;
+}
+
+static bool take_trace(void *tally, struct trace *trace)
+{
+    return trace_merge(trace, tally);
 }
 
 /* Through a file with a name, since SQLite needs one. zlib's mode T copies the bytes as they are.
  */
 static void read_trace(struct reading *reading, struct slice bytes, enum packing packing)
 {
-    struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
+    char *messages = NULL;
+    size_t length = 0;
+    struct reporter reporter = {
+        .program = "fuzzer", .stream = must(open_memstream(&messages, &length)), .quiet = true};
     char path[4096];
 
     (void)snprintf(path, sizeof path, "%s/trace-XXXXXX", temporary_directory());
@@ -59,8 +60,12 @@ static void read_trace(struct reading *reading, struct slice bytes, enum packing
         abort();
     if (gzclose(file) != Z_OK)
         abort();
-    reading->traces++;
-    reading->ok = formats_read(&reading->tally, &reporter, path, reading->traces);
+    reading->ok = traces_read(path, &reporter, take_trace, &reading->tally);
+    reading->errors = reporter.printed;
+    if (fclose(reporter.stream) != 0)
+        abort();
+    judge_messages(reading, messages, path);
+    free(messages);
     unlink(path);
 }
 
@@ -122,7 +127,7 @@ static bool reads_same_when_split(const struct reading *first, struct slice inpu
 {
     const size_t at = slice_starts(input, "{") ? 1 : 0;
     const size_t filler = TRACE_CHUNK_BYTES - split;
-    struct buf padded = buf_new(first->ctx);
+    struct buf padded = new_buf();
 
     lbi_buf_append_slice(&padded, slice_range(input, 0, at));
     lbi_buf_printf(&padded, "%*s\n", (int)filler - 1, "");
@@ -163,7 +168,7 @@ static const char *check_reading(struct reading *reading, struct slice input)
 {
     if (reading->errors != (reading->ok ? 0 : 1))
         return "a failure has no error or several, or a success has one";
-    if (reading->ctx->status == LB_ERR_MEMORY || reading->ctx->status == LB_ERR_IO)
+    if (reading->blames_io)
         return "bad input is blamed on something else";
     if (reading->has_raw_message)
         return "a message holds a control character or invalid UTF-8";

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 #include "base/document.h"
-#include "programs/launches/launch_list.h"
-#include "programs/launches/name_kind.h"
 #include "programs/launches/rules_writer.h"
 #include "support/outcome.h"
 
@@ -36,7 +34,7 @@ static bool breaks_a_launch(const struct round_trip *trip, const char *pattern, 
         const struct traced_launch *launch = tally_launch(tally, i);
         const char *name = tally_name(tally, launch->name)->text;
         /* A plain name is a C kernel's symbol, which no pattern with parameters reaches. */
-        if (name_kind_of(name) == PLAIN_NAME && slice_ends(slice_of(pattern), ")"))
+        if (lb_name_classify(name) == LB_NAME_PLAIN && slice_ends(slice_of(pattern), ")"))
             continue;
         if (launch->shape.threads == 0 || launch->shape.threads > bound)
             breaks = lb_rules_selects(selection, name);
@@ -49,9 +47,9 @@ static size_t find_owner(const struct kernels *kernels, struct slice name, bool 
 {
     for (size_t i = 0; i < kernels->count; i++) {
         const struct kernel *kernel = &kernels->list[i];
-        if (is_symbol != (kernel->symbol != NULL))
+        if (is_symbol != kernel->is_by_symbol)
             continue;
-        if (slice_is(name, is_symbol ? kernel->symbol : kernel->pattern))
+        if (slice_is(name, kernel_rule_name(kernel)))
             return i;
     }
     return NO_INDEX;
@@ -142,7 +140,7 @@ static const char *check_file(struct round_trip *trip, struct buf *text, size_t 
 
 static const char *write_and_check(struct kernels *kernels)
 {
-    struct lb_ctx *ctx = kernels->text.ctx;
+    struct lb_ctx *ctx = must(lb_ctx_new(NULL, NULL));
     struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
     struct rules_writer writer = {
         .reporter = &reporter, .path = "rules", .kernels = kernels, .with_bounds = true};
@@ -164,6 +162,7 @@ static const char *write_and_check(struct kernels *kernels)
     lbi_buf_free(&trip.renamed);
     lbi_buf_free(&trip.module);
     lbi_buf_free(&trip.owners);
+    lb_ctx_free(ctx);
     return broken;
 }
 
@@ -183,10 +182,11 @@ static bool has_every_launch(const struct kernels *kernels)
 
 const char *check_written_rules(const struct tally *tally)
 {
+    struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
     struct kernels kernels;
     const char *broken = NULL;
 
-    if (!kernels_gather(&kernels, tally))
+    if (!kernels_gather(&kernels, tally, &reporter))
         broken = "the names of a trace that was read give no kernels";
     else if (!has_every_launch(&kernels))
         broken = "launches are lost or doubled when names are merged";

@@ -27,7 +27,7 @@ if (BUILD / ".libs/ptx-fix").exists():
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [str(BIN), os.environ.get("LD_LIBRARY_PATH")]))
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
 INSTRUMENTED = re.search("-fsanitize|--coverage", os.environ.get("BUILD_CFLAGS", ""))
-PROGRAMS = "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap"
+PROGRAMS = "launchbounds", "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap"
 if (BIN / "kernel-launches").exists():  # configure can leave it out
     PROGRAMS += ("kernel-launches",)
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"

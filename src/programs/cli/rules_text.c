@@ -287,15 +287,18 @@ static void append_lines(struct buf *out, struct slice lines, int indent, const 
 static void append_rule(const struct rules_text *file, const struct new_rule *rule, struct buf *out)
 {
     struct buf lines = new_buf();
+    struct lb_ctx *silent = rules_context_new(NULL);
     struct document document;
 
     write_lines(rule, &lines);
-    lbi_document_read(&document, program_memory(), at_nowhere(), buf_slice(&lines));
+    /* A name that spoils the YAML is found when the whole text is read again. */
+    const bool is_yaml = lbi_document_read(&document, silent, at_nowhere(), buf_slice(&lines));
     lbi_buf_printf(out, "%*s", file->indent, "");
-    mark_append(out, rule->mark, node_first(lbi_document_root(&document)));
+    mark_append(out, rule->mark, is_yaml ? node_first(lbi_document_root(&document)) : NULL);
     lbi_buf_append_text(out, file->line_end);
     append_lines(out, buf_slice(&lines), file->indent, file->line_end);
     lbi_document_free(&document);
+    lb_ctx_free(silent);
     lbi_buf_free(&lines);
 }
 

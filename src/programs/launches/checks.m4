@@ -1,4 +1,4 @@
-dnl The libraries that only kernel-launches links. They stay shared, since a trace takes longer to
+dnl The libraries that only the reader of traces links. They stay shared, since a trace takes longer to
 dnl read than they take to load. libcsv has no pkg-config file. --without-zlib leaves it out too.
 AC_ARG_ENABLE([kernel-launches],
   [AS_HELP_STRING([--disable-kernel-launches],
@@ -13,5 +13,6 @@ AS_IF([test "x$enable_kernel_launches" != xno], [
   AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv is missing: $trace_cure])])
   AC_CHECK_LIB([csv], [csv_parse], [TRACE_LIBS="$TRACE_LIBS -lcsv"],
     [AC_MSG_ERROR([libcsv is missing: $trace_cure])])
+  AC_DEFINE([HAVE_LAUNCHES], [1], [Define if the reader of traces is built.])
 ])
 AM_CONDITIONAL([BUILD_KERNEL_LAUNCHES], [test "x$enable_kernel_launches" != xno])

@@ -1,6 +1,7 @@
-#include "programs/launches/correlation.h"
-
+/* Joins kernels with the calls that launched them. */
 #include <stdlib.h>
+
+#include "programs/launches/kineto.h"
 
 #define NO_TIME UINT64_MAX
 
@@ -15,8 +16,7 @@ struct waiting_kernel {
 
 struct correlation correlation_new(struct trace *trace)
 {
-    return (struct correlation){trace, tally_new(trace->ctx), buf_new(trace->ctx),
-                                buf_new(trace->ctx)};
+    return (struct correlation){trace, tally_new(), new_buf(), new_buf()};
 }
 
 void correlation_free(struct correlation *correlation)
@@ -26,26 +26,22 @@ void correlation_free(struct correlation *correlation)
     lbi_buf_free(&correlation->kernels);
 }
 
-bool correlation_add_call(struct correlation *correlation, uint32_t id, const struct shape *shape)
+void correlation_add_call(struct correlation *correlation, uint32_t id, const struct shape *shape)
 {
     const size_t index = tally_find_launch(&correlation->shapes, NO_INDEX, shape);
     const struct call call = {id, (uint32_t)index};
 
-    if (index == NO_INDEX)
-        return false;
-    return lbi_buf_append(&correlation->calls, &call, sizeof call);
+    lbi_buf_append(&correlation->calls, &call, sizeof call);
 }
 
-bool correlation_add_kernel(struct correlation *correlation, uint32_t id,
+void correlation_add_kernel(struct correlation *correlation, uint32_t id,
                             const struct traced_launch *launch)
 {
     const size_t index = tally_find_launch(&correlation->shapes, launch->name, &launch->shape);
     const struct waiting_kernel kernel = {id, (uint32_t)index,
                                           launch->totals.has_time ? launch->totals.ns : NO_TIME};
 
-    if (index == NO_INDEX)
-        return false;
-    return lbi_buf_append(&correlation->kernels, &kernel, sizeof kernel);
+    lbi_buf_append(&correlation->kernels, &kernel, sizeof kernel);
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -110,14 +106,12 @@ static void complete_shape(struct shape *shape, const struct shape *called)
     }
 }
 
-bool correlation_finish(struct correlation *correlation)
+void correlation_finish(struct correlation *correlation)
 {
     size_t next_call = 0;
 
     sort_calls(correlation);
-    for (size_t i = 0; i < BUF_COUNT(correlation->kernels, struct waiting_kernel); i++) {
-        const struct waiting_kernel *kernel =
-            &BUF_ITEMS(correlation->kernels, struct waiting_kernel)[i];
+    FOR_EACH_ITEM (const struct waiting_kernel, kernel, correlation->kernels) {
         const struct shape *called = shape_of_call(correlation, kernel->id, &next_call);
         struct traced_launch launch = *tally_launch(&correlation->shapes, kernel->shape);
 
@@ -126,8 +120,6 @@ bool correlation_finish(struct correlation *correlation)
         launch.totals.count = 1;
         if (kernel->ns != NO_TIME)
             launch_set_time(&launch, kernel->ns);
-        if (!trace_add(correlation->trace, &launch))
-            return false;
+        trace_add(correlation->trace, &launch);
     }
-    return true;
 }

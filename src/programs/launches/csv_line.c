@@ -1,6 +1,6 @@
-#include "programs/launches/csv_line.h"
-
+/* Tells what one line of a CSV file is, before libcsv gets it. Any text may be asked about. */
 #include "base/text.h"
+#include "programs/launches/csv_table.h"
 
 static struct slice without_quotes(struct slice cell)
 {
@@ -31,18 +31,18 @@ static bool may_be_header(struct slice line)
     return lbi_text_contains(line, "ame") || lbi_text_contains(line, "AME");
 }
 
-struct header csv_header_in(struct trace *trace, struct slice line,
-                            const struct csv_layout *const *layouts)
+struct header csv_header_in(struct trace *trace, struct slice line)
 {
     struct header header = {NO_HEADER, NULL, 0};
 
     if (!may_be_header(line))
         return header;
     for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
-        for (size_t i = 0; layouts[i]; i++) {
-            const enum header_kind kind = classify(trace, line, layouts[i], (uint8_t)*delimiter);
+        for (size_t i = 0; i < CSV_LAYOUT_COUNT; i++) {
+            const enum header_kind kind =
+                classify(trace, line, csv_layouts[i], (uint8_t)*delimiter);
             if (kind == HEADER)
-                return (struct header){HEADER, layouts[i], (uint8_t)*delimiter};
+                return (struct header){HEADER, csv_layouts[i], (uint8_t)*delimiter};
             if (kind == NAMES_WITHOUT_SIZES)
                 header.kind = kind;
         }
@@ -50,13 +50,13 @@ struct header csv_header_in(struct trace *trace, struct slice line,
     return header;
 }
 
-bool csv_holds_header(struct trace *trace, const struct csv_layout *const *layouts)
+bool csv_holds_header(struct trace *trace)
 {
     struct slice rest = lbi_text_without_mark(trace->chunk);
     struct slice line;
 
     while (lbi_text_next_item(&rest, '\n', &line))
-        if (csv_header_in(trace, line, layouts).kind == HEADER)
+        if (csv_header_in(trace, line).kind == HEADER)
             return true;
     return false;
 }

@@ -3,15 +3,11 @@
  * cut into lines first. Lines are passed over until one is a header, and only what follows goes to
  * libcsv. From there on nothing is passed over but blank rows and the profiler's own messages: a
  * row that cannot be read may be the launch with the largest block. */
-#include "programs/launches/csv_reader.h"
-
 #include <csv.h>
 
 #include "base/limit.h"
 #include "base/text.h"
-#include "programs/launches/csv_line.h"
-#include "programs/launches/gaps.h"
-#include "programs/launches/name_text.h"
+#include "programs/launches/csv_table.h"
 
 /* Rows that were sorted above their header stand right before it, so the last lines are enough. */
 enum { SKIPPED_BYTES_KEPT = 256 << 10 };
@@ -26,7 +22,6 @@ enum expected {
 
 struct csv_reader {
     struct trace *trace;
-    const struct csv_layout *const *layouts;
     struct csv_parser parser;
     struct buf line;
     uint64_t line_number;
@@ -81,12 +76,13 @@ static bool check_skipped_lines(struct csv_reader *reader)
     struct slice line;
 
     for (uint64_t number = reader->first_skipped; lbi_text_next_item(&rest, '\n', &line); number++)
-        if (csv_is_launch(&reader->table, line, reader->delimiter))
-            return diag_fail(reader->trace->ctx, DIAG_MALFORMED,
-                             at_line(reader->trace->place, number, 1),
-                             "this launch stands above its header, which is in line %" PRIu64
-                             "; was the file sorted? Move the header to the top",
-                             reader->line_number);
+        if (csv_is_launch(&reader->table, line, reader->delimiter)) {
+            reader->trace->place.line = number;
+            return trace_fail(reader->trace, "malformed",
+                              "this launch stands above its header, which is in line %" PRIu64
+                              "; was the file sorted? Move the header to the top",
+                              reader->line_number);
+        }
     reader->skipped.length = 0;
     return true;
 }
@@ -96,12 +92,12 @@ static bool take_heading(struct csv_reader *reader, size_t position)
     const struct slice heading = cell_at(reader, position);
 
     if (csv_is_numeric(heading))
-        return trace_fail(reader->trace, DIAG_MALFORMED,
+        return trace_fail(reader->trace, "malformed",
                           "this header has the value '%.*s' for a heading; was it joined to a file "
                           "that lacks its last line end?",
                           SLICE_ARGS(heading));
     if (csv_add_heading(&reader->table, heading, position) == HEADING_REPEATED)
-        return trace_fail(reader->trace, DIAG_MALFORMED,
+        return trace_fail(reader->trace, "malformed",
                           "the column '%.*s' repeats an earlier one; remove one of them",
                           SLICE_ARGS(heading));
     return true;
@@ -149,23 +145,24 @@ static bool take_row(struct csv_reader *reader)
     if (filled == 0)
         return true;
     if (filled > reader->heading_count)
-        return trace_fail(reader->trace, DIAG_MALFORMED,
+        return trace_fail(reader->trace, "malformed",
                           "this row has %zu cells, but the header has only %zu", filled,
                           reader->heading_count);
     if (cell_count(reader) < reader->least_cells)
-        return trace_fail(reader->trace, DIAG_MALFORMED,
+        return trace_fail(reader->trace, "malformed",
                           "this line has only %zu of the header's %zu cells: it is cut short, or "
                           "is no row of the table",
                           cell_count(reader), reader->heading_count);
     if (may_be_cut(reader))
-        return trace_fail(reader->trace, DIAG_MALFORMED,
+        return trace_fail(reader->trace, "malformed",
                           "the file ends at '%.*s' without a line end, and may be cut short; if "
                           "this row is whole, end the line",
                           SLICE_ARGS(cell_at(reader, cell_count(reader) - 1)));
     for (size_t column = 0; column < table->layout->column_count; column++)
         if (csv_has(table, column))
             table->columns[column].text = cell_at(reader, table->columns[column].position);
-    return table->layout->read_row(table);
+    table->layout->read_row(table);
+    return !reader->trace->has_failed;
 }
 
 static void on_cell(void *text, size_t length, void *user)
@@ -190,13 +187,13 @@ static bool parse(struct csv_reader *reader, struct slice text)
         csv_parse(&reader->parser, text.data, text.length, on_cell, on_row_end, reader);
 
     if (parsed == text.length)
-        return ctx_can_go_on(reader->trace->ctx);
+        return true;
     if (csv_error(&reader->parser) != CSV_EPARSE)
-        return lbi_diag_no_memory(reader->trace->ctx);
+        out_of_memory();
     if (reader->trace->place.line < reader->line_number)
-        return trace_fail(reader->trace, DIAG_SYNTAX, "a quote in this row is not closed");
+        return trace_fail(reader->trace, "syntax", "a quote in this row is not closed");
     reader->trace->place.column = parsed + 1;
-    return trace_fail(reader->trace, DIAG_SYNTAX, "a quote stands in the middle of a cell");
+    return trace_fail(reader->trace, "syntax", "a quote stands in the middle of a cell");
 }
 
 static bool parse_line(struct csv_reader *reader, struct slice line)
@@ -208,7 +205,7 @@ static bool parse_line(struct csv_reader *reader, struct slice line)
         reader->cell_ends.length = 0;
     }
     if (reader->row_bytes + line.length > LIMIT_HEADER)
-        return trace_fail(reader->trace, DIAG_LIMIT, "a row is longer than the limit of 4 MiB");
+        return trace_fail(reader->trace, "limit", "a row is longer than the limit of 4 MiB");
     reader->row_bytes += line.length + strlen("\n");
     if (!parse(reader, line) || !parse(reader, slice_of("\n")))
         return false;
@@ -219,12 +216,11 @@ static bool parse_line(struct csv_reader *reader, struct slice line)
 
 static bool end_table(struct csv_reader *reader)
 {
-    if (!csv_add_gathered(&reader->table))
-        return false;
-    gaps_end_table(reader->trace);
+    csv_add_gathered(&reader->table);
+    trace_end_table(reader->trace);
     csv_table_free(&reader->table);
     reader->table = csv_table_new(reader->trace, NULL);
-    return true;
+    return !reader->trace->has_failed;
 }
 
 static bool start_table(struct csv_reader *reader, struct header header, struct slice line)
@@ -245,12 +241,12 @@ static bool pass_over(struct csv_reader *reader, struct slice line)
 {
     reader->bytes_passed_over += line.length + 1;
     if (reader->bytes_passed_over > LIMIT_DOCUMENT)
-        return trace_fail(reader->trace, DIAG_LIMIT,
-                          "no table of launches starts within the limit of 256 MiB");
+        return trace_reject(reader->trace, "limit",
+                            "no table of launches starts within the limit of 256 MiB");
     if (lbi_text_contains(line, "\"traceEvents\""))
-        return trace_fail(reader->trace, DIAG_WRONG_FORMAT,
-                          "this line is from a PyTorch trace, but the file is read as CSV; give "
-                          "each trace as a file of its own, with nothing before it");
+        return trace_reject(reader->trace, "wrong-format",
+                            "this line is from a PyTorch trace, but the file is read as CSV; give "
+                            "each trace as a file of its own, with nothing before it");
     return true;
 }
 
@@ -267,9 +263,9 @@ static bool skip_outside_table(struct csv_reader *reader, struct slice line)
     }
     if (skipped->length == 0)
         reader->first_skipped = reader->line_number;
-    if (!lbi_buf_append(skipped, line.data, smaller(line.length, SKIPPED_BYTES_KEPT / 2)))
-        return false;
-    return lbi_buf_append_text(skipped, "\n") && pass_over(reader, line);
+    lbi_buf_append(skipped, line.data, smaller(line.length, SKIPPED_BYTES_KEPT / 2));
+    lbi_buf_append_text(skipped, "\n");
+    return pass_over(reader, line);
 }
 
 /* What follows may be a table of something else. */
@@ -329,7 +325,7 @@ static bool take_line(struct csv_reader *reader)
         return parse_line(reader, line);
     reader->trace->place = at_line(reader->trace->place, reader->line_number, 1);
 
-    const struct header header = csv_header_in(reader->trace, line, reader->layouts);
+    const struct header header = csv_header_in(reader->trace, line);
     if (header.kind == HEADER)
         return start_table(reader, header, line);
     if (reader->table.layout)
@@ -353,12 +349,10 @@ static bool take_chunk(struct csv_reader *reader, struct slice rest)
 {
     while (rest.length > 0) {
         const size_t end = find_line_end(rest);
-        if (!lbi_buf_append(&reader->line, rest.data, end))
-            return false;
+        lbi_buf_append(&reader->line, rest.data, end);
         if (reader->line.length > LIMIT_HEADER) {
             reader->trace->place = at_line(reader->trace->place, reader->line_number, 1);
-            return trace_fail(reader->trace, DIAG_LIMIT,
-                              "a line is longer than the limit of 4 MiB");
+            return trace_reject(reader->trace, "limit", "a line is longer than the limit of 4 MiB");
         }
         if (end == rest.length)
             return true;
@@ -378,49 +372,50 @@ static bool take_chunk(struct csv_reader *reader, struct slice rest)
 
 static bool fail_for_no_table(struct csv_reader *reader)
 {
-    const struct lb_location file = {.file = reader->trace->place.file};
-    struct lb_ctx *ctx = reader->trace->ctx;
+    struct trace *trace = reader->trace;
+    struct lb_diag notes[CSV_LAYOUT_COUNT];
 
-    lbi_diag_begin(ctx, AS_FATAL, DIAG_WRONG_FORMAT, file, "%s",
-                   reader->saw_names_without_sizes
-                       ? "this table has names, but lacks a column that launches are read from, "
-                         "such as the block size"
-                       : "this is no trace: no line is the header of a profiler's CSV");
-    for (size_t i = 0; reader->layouts[i]; i++)
-        lbi_diag_note(ctx, file, "%s", reader->layouts[i]->origin);
-    return diag_end_false(ctx);
+    trace->place = (struct lb_location){.file = trace->place.file};
+    for (size_t i = CSV_LAYOUT_COUNT; i-- > 0; trace->notes = &notes[i])
+        notes[i] = (struct lb_diag){.severity = LB_NOTE,
+                                    .message = csv_layouts[i]->origin,
+                                    .location = &trace->place,
+                                    .next_note = trace->notes};
+    trace_reject(trace, "wrong-format", "%s",
+                 reader->saw_names_without_sizes
+                     ? "this table has names, but lacks a column that launches are read from, "
+                       "such as the block size"
+                     : "this is no trace: no line is the header of a profiler's CSV");
+    trace->notes = NULL;
+    return false;
 }
 
 static bool read_all(struct csv_reader *reader)
 {
     struct trace *trace = reader->trace;
 
-    while (trace->chunk.length > 0) {
-        if (!take_chunk(reader, trace->chunk))
+    while (trace->chunk.length > 0)
+        if (!take_chunk(reader, trace->chunk) || !trace_read_chunk(trace))
             return false;
-        if (!trace_read_chunk(trace))
-            return false;
-    }
     reader->lacks_line_end = reader->line.length > 0;
     if (!take_line(reader))
         return false;
     if (reader->is_row_open)
-        return trace_fail(trace, DIAG_SYNTAX, "the file ends inside a quote that this row opens");
+        return trace_fail(trace, "syntax", "the file ends inside a quote that this row opens");
     if (!reader->saw_table)
         return fail_for_no_table(reader);
     return end_table(reader);
 }
 
-bool csv_read(struct trace *trace, const struct csv_layout *const *layouts)
+bool csv_read(struct trace *trace)
 {
     struct csv_reader reader = {.trace = trace,
-                                .layouts = layouts,
-                                .line = buf_new(trace->ctx),
+                                .line = new_buf(),
                                 .line_number = 1,
-                                .skipped = buf_new(trace->ctx),
+                                .skipped = new_buf(),
                                 .table = csv_table_new(trace, NULL),
-                                .cell_text = buf_new(trace->ctx),
-                                .cell_ends = buf_new(trace->ctx)};
+                                .cell_text = new_buf(),
+                                .cell_ends = new_buf()};
 
     csv_init(&reader.parser, CSV_STRICT);
     /* libcsv grows a cell's buffer by this much at a time. */

@@ -1,17 +1,16 @@
 #include "programs/launches/csv_table.h"
 
 #include "base/text.h"
-#include "programs/launches/name_text.h"
 #include "programs/launches/number.h"
 
 struct csv_table csv_table_new(struct trace *trace, const struct csv_layout *layout)
 {
     return (struct csv_table){.trace = trace,
                               .layout = layout,
-                              .gathered = buf_new(trace->ctx),
-                              .key = buf_new(trace->ctx),
-                              .gathered_index.ctx = trace->ctx,
-                              .gathered_keys.ctx = trace->ctx};
+                              .gathered = new_buf(),
+                              .key = new_buf(),
+                              .gathered_index.ctx = program_memory(),
+                              .gathered_keys.ctx = program_memory()};
 }
 
 void csv_table_free(struct csv_table *table)
@@ -73,6 +72,11 @@ bool csv_has(const struct csv_table *table, size_t column)
     return table->columns[column].spelling != NULL;
 }
 
+bool csv_has_sides(const struct csv_table *table, size_t x_column)
+{
+    return csv_has(table, x_column) && csv_has(table, x_column + 1) && csv_has(table, x_column + 2);
+}
+
 struct csv_cell csv_cell(const struct csv_table *table, size_t column)
 {
     struct slice text = table->columns[column].text;
@@ -84,31 +88,30 @@ struct csv_cell csv_cell(const struct csv_table *table, size_t column)
                              table->columns[column].spelling};
 }
 
-bool csv_read_name(struct csv_table *table, struct traced_launch *launch)
+void csv_read_name(struct csv_table *table, struct traced_launch *launch)
 {
+    struct trace *trace = table->trace;
     struct slice name = csv_cell(table, NAME_COLUMN).text;
 
     if (table->layout->has_ranges)
         name = name_without_range(name);
-    if (!trace_set_name(table->trace, launch, name))
-        return false;
+    trace_set_name(trace, launch, name);
     /* Most rows repeat a name, which need not be looked at again. */
-    if (tally_name(table->trace->tally, launch->name)->last_trace == table->trace->number)
-        return true;
+    if (trace->has_failed || tally_name(&trace->tally, launch->name)->last_table > 0)
+        return;
     if (name_is_cut(name) && !name_may_be_altered(name))
-        return trace_fail(table->trace, DIAG_MALFORMED, "the name '%.*s' is cut short",
-                          SLICE_ARGS(name));
-    return true;
+        trace_fail(trace, "malformed", "the name '%.*s' is cut short", SLICE_ARGS(name));
 }
 
-static bool fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
+static void fail_on_value(struct trace *trace, struct csv_cell cell, const char *expected)
 {
-    return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s '%.*s': expected %s", cell.column,
-                      SLICE_ARGS(cell.text), expected);
+    trace_fail(trace, "invalid-value", "invalid %s '%.*s': expected %s", cell.column,
+               SLICE_ARGS(cell.text), expected);
 }
 
 /* The cells are ids and sizes. They are kept for each launch, so they must be short. */
-static bool make_key(struct csv_table *table, size_t name, const size_t *columns, size_t count)
+static struct slice make_key(struct csv_table *table, size_t name, const size_t *columns,
+                             size_t count)
 {
     struct buf *key = &table->key;
 
@@ -117,122 +120,109 @@ static bool make_key(struct csv_table *table, size_t name, const size_t *columns
     for (size_t i = 0; i < count; i++) {
         const struct csv_cell cell = csv_cell(table, columns[i]);
         if (cell.text.length > LONGEST_NUMBER)
-            return fail_on_value(table->trace, cell, "a shorter number");
+            fail_on_value(table->trace, cell, "a shorter number");
         lbi_buf_append_slice(key, cell.text);
         lbi_buf_append_zeros(key, 1);
     }
-    return ctx_can_go_on(key->ctx);
+    return buf_slice(key);
 }
 
 struct traced_launch *csv_gather(struct csv_table *table, const size_t *key_columns, size_t count)
 {
     struct traced_launch launch = launch_of_unknown_shape();
-    const struct buf *key = &table->key;
 
-    if (!csv_read_name(table, &launch))
-        return NULL;
-    if (!make_key(table, launch.name, key_columns, count))
-        return NULL;
-
-    size_t index = lbi_table_get(&table->gathered_index, buf_slice(key));
+    csv_read_name(table, &launch);
+    const struct slice key = make_key(table, launch.name, key_columns, count);
+    size_t index = lbi_table_get(&table->gathered_index, key);
     if (index == NO_INDEX) {
-        const char *kept_key = lbi_arena_copy(&table->gathered_keys, buf_slice(key));
+        const char *kept_key = lbi_arena_copy(&table->gathered_keys, key);
         index = BUF_COUNT(table->gathered, struct traced_launch);
-        if (!kept_key || !lbi_buf_append(&table->gathered, &launch, sizeof launch))
-            return NULL;
-        if (!lbi_table_put(&table->gathered_index, slice_make(kept_key, key->length), index))
-            return NULL;
+        lbi_buf_append(&table->gathered, &launch, sizeof launch);
+        lbi_table_put(&table->gathered_index, slice_make(kept_key, key.length), index);
     }
     return &BUF_ITEMS(table->gathered, struct traced_launch)[index];
 }
 
-bool csv_add_gathered(struct csv_table *table)
+void csv_add_gathered(struct csv_table *table)
 {
-    for (size_t i = 0; i < BUF_COUNT(table->gathered, struct traced_launch); i++) {
-        struct traced_launch *launch = &BUF_ITEMS(table->gathered, struct traced_launch)[i];
+    FOR_EACH_ITEM (struct traced_launch, launch, table->gathered) {
         uint32_t *cluster = launch->shape.cluster;
         /* Each side came in a row of its own, and some may be missing. */
         const uint64_t sides[3] = {cluster[0], cluster[1], cluster[2]};
 
         memset(cluster, 0, sizeof launch->shape.cluster);
-        if (!trace_set_cluster(table->trace, launch, sides) || !trace_add(table->trace, launch))
-            return false;
+        trace_set_cluster(table->trace, launch, sides);
+        trace_add(table->trace, launch);
     }
-    return true;
 }
 
-bool csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value)
+void csv_read_whole(struct trace *trace, struct csv_cell cell, uint64_t *value)
 {
     struct number number;
 
     if (cell.text.length == 0)
-        return true;
+        return;
     if (!number_parse(cell.text, INDIVISIBLE, &number) || !number_to_whole(number, value))
-        return fail_on_value(trace, cell, "a whole number");
-    return true;
+        fail_on_value(trace, cell, "a whole number");
 }
 
-bool csv_read_timestamp(struct trace *trace, struct csv_cell cell, uint64_t *ns)
+void csv_read_timestamp(struct trace *trace, struct csv_cell cell, uint64_t *ns)
 {
     struct number number;
 
     if (cell.text.length == 0)
-        return true;
+        return;
     /* It need not be whole: rocprof-compute writes the mean of several runs. */
     if (!number_parse(cell.text, INDIVISIBLE, &number) || !number_scale(number, 1, ns))
-        return fail_on_value(trace, cell, "nanoseconds");
-    if (number.exponent > 0)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "%s '%.*s' is rounded, as a spreadsheet saves a long number, so the "
-                          "durations are lost; use the file that the profiler wrote",
-                          cell.column, SLICE_ARGS(cell.text));
-    return true;
+        fail_on_value(trace, cell, "nanoseconds");
+    else if (number.exponent > 0)
+        trace_fail(trace, "invalid-value",
+                   "%s '%.*s' is rounded, as a spreadsheet saves a long number, so the "
+                   "durations are lost; use the file that the profiler wrote",
+                   cell.column, SLICE_ARGS(cell.text));
 }
 
 /* `unit` is the size of the cell's unit, or 0 if that is not known. */
-static bool read_measure(struct trace *trace, struct csv_cell cell, uint64_t unit,
-                         struct number *number, uint64_t *value)
+static uint64_t read_measure(struct trace *trace, struct csv_cell cell, uint64_t unit,
+                             struct number *number)
 {
+    uint64_t value = 0;
+
     if (unit == 0 && cell.unit.length == 0)
-        return trace_fail(trace, DIAG_INVALID_VALUE, "%s has no unit", cell.column);
-    if (unit == 0)
-        return trace_fail(trace, DIAG_INVALID_VALUE, "%s has the unknown unit '%.*s'", cell.column,
-                          SLICE_ARGS(cell.unit));
-    if (!number_parse(cell.text, unit == 1 ? INDIVISIBLE : DIVISIBLE, number))
-        return fail_on_value(trace, cell, "a number from 0 up");
-    if (!number_scale(*number, unit, value))
-        return fail_on_value(trace, cell, "a smaller number");
-    return true;
+        trace_fail(trace, "invalid-value", "%s has no unit", cell.column);
+    else if (unit == 0)
+        trace_fail(trace, "invalid-value", "%s has the unknown unit '%.*s'", cell.column,
+                   SLICE_ARGS(cell.unit));
+    else if (!number_parse(cell.text, unit == 1 ? INDIVISIBLE : DIVISIBLE, number))
+        fail_on_value(trace, cell, "a number from 0 up");
+    else if (!number_scale(*number, unit, &value))
+        fail_on_value(trace, cell, "a smaller number");
+    return value;
 }
 
-bool csv_read_duration(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
+void csv_read_duration(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     struct number number;
-    uint64_t ns = 0;
 
-    if (cell.text.length == 0)
-        return true;
-    if (!read_measure(trace, cell, unit_in_ns(cell.unit), &number, &ns))
-        return false;
-    launch_set_time(launch, ns);
-    return true;
+    if (cell.text.length > 0)
+        launch_set_time(launch, read_measure(trace, cell, unit_in_ns(cell.unit), &number));
 }
 
-bool csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
+void csv_read_dynamic_shared(struct trace *trace, struct csv_cell cell, int decimals,
                              struct traced_launch *launch)
 {
     const uint64_t unit = unit_in_bytes(cell.unit);
-    struct number number;
-    uint64_t bytes = 0;
+    struct number number = {0};
     uint64_t step = 0;
 
     if (cell.text.length == 0)
-        return true;
-    if (!read_measure(trace, cell, unit, &number, &bytes))
-        return false;
+        return;
+    const uint64_t bytes = read_measure(trace, cell, unit, &number);
+    if (trace->has_failed)
+        return;
     const int last_place = number.exponent < -decimals ? number.exponent : -decimals;
     number_scale((struct number){.digits = 1, .exponent = last_place}, unit, &step);
-    return trace_set_dynamic_shared(trace, launch, roundest_size_near(bytes, step));
+    trace_set_dynamic_shared(trace, launch, roundest_size_near(bytes, step));
 }
 
 /* Takes the next run of digits from *rest, and the commas and blanks before it. */
@@ -250,38 +240,35 @@ static struct slice next_side(struct slice *rest)
     return side;
 }
 
-bool csv_read_block(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
+void csv_read_block(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     struct slice rest = cell.text;
-    uint64_t sides[3];
+    uint64_t sides[3] = {0};
 
     if (rest.length == 0)
-        return true;
+        return;
     if (slice_starts(rest, "(") && slice_ends(rest, ")"))
         rest = slice_range(rest, 1, rest.length - 1);
     for (size_t i = 0; i < 3; i++)
         if (!lbi_text_digits(next_side(&rest), 10, &sides[i]))
-            return fail_on_value(trace, cell, "three whole numbers");
+            fail_on_value(trace, cell, "three whole numbers");
     if (lbi_text_trim(rest).length > 0)
-        return fail_on_value(trace, cell, "three whole numbers");
-    return trace_set_block(trace, launch, sides);
+        fail_on_value(trace, cell, "three whole numbers");
+    trace_set_block(trace, launch, sides);
 }
 
-bool csv_read_threads(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
+void csv_read_threads(struct trace *trace, struct csv_cell cell, struct traced_launch *launch)
 {
     uint64_t threads = launch->shape.threads;
 
-    if (!csv_read_whole(trace, cell, &threads))
-        return false;
-    return trace_set_threads(trace, launch, threads);
+    csv_read_whole(trace, cell, &threads);
+    trace_set_threads(trace, launch, threads);
 }
 
-bool csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sides[3])
+void csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sides[3])
 {
     for (size_t i = 0; i < 3; i++) {
         sides[i] = 0;
-        if (!csv_read_whole(table->trace, csv_cell(table, x_column + i), &sides[i]))
-            return false;
+        csv_read_whole(table->trace, csv_cell(table, x_column + i), &sides[i]);
     }
-    return true;
 }

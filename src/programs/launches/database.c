@@ -22,19 +22,19 @@ static bool fail_in_sqlite(struct database *database)
     /* SQLite gives one code whether malloc failed, or it refused the request itself: for our limit,
      * or for the 2 GiB that a damaged row can claim. Only malloc sets errno. */
     if (lacks_memory && errno != ENOMEM)
-        return trace_fail(trace, DIAG_LIMIT,
+        return trace_fail(trace, "limit",
                           "the database takes more than the limit of 64 MiB of memory, and %d "
                           "bytes for each of its own; is it damaged?",
                           MOST_MEMORY_PER_BYTE);
     if (lacks_memory)
-        return lbi_diag_no_memory(trace->ctx);
+        out_of_memory();
     if (code == SQLITE_INTERRUPT)
-        return trace_fail(trace, DIAG_LIMIT,
+        return trace_fail(trace, "limit",
                           "the database's views take more than the limit of %d steps for each of "
                           "its bytes",
                           MOST_STEPS_PER_BYTE);
     const bool is_io = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
-    return trace_fail(trace, is_io ? DIAG_IO : DIAG_MALFORMED, "cannot read the database: %s",
+    return trace_fail(trace, is_io ? "io" : "malformed", "cannot read the database: %s",
                       sqlite3_errmsg(database->handle));
 }
 
@@ -77,7 +77,7 @@ static bool limit_work(struct database *database)
 }
 
 /* Read-only alone would still take locks, and make -shm and -wal files beside the database. */
-static bool make_uri(struct buf *uri, const char *path)
+static void make_uri(struct buf *uri, const char *path)
 {
     lbi_buf_append_text(uri, "file:");
     /* Or a file called ":memory:" would be taken for no file. */
@@ -85,7 +85,6 @@ static bool make_uri(struct buf *uri, const char *path)
     for (const uint8_t *at = (const uint8_t *)path; *at; at++)
         lbi_buf_printf(uri, is_word_character(*at) || *at == '/' ? "%c" : "%%%02X", *at);
     lbi_buf_append_text(uri, "?immutable=1");
-    return ctx_can_go_on(uri->ctx);
 }
 
 static bool check_no_log(struct database *database, const char *log_path)
@@ -94,7 +93,7 @@ static bool check_no_log(struct database *database, const char *log_path)
 
     if (stat(log_path, &status) != 0 || status.st_size == 0)
         return true;
-    return trace_fail(database->trace, DIAG_MALFORMED,
+    return trace_fail(database->trace, "malformed",
                       "the database is unfinished: part of it is in '%s'; if the profiler has "
                       "ended, complete it with: sqlite3 FILE vacuum",
                       log_path);
@@ -103,12 +102,9 @@ static bool check_no_log(struct database *database, const char *log_path)
 static bool open_database(struct database *database)
 {
     struct trace *trace = database->trace;
-    struct buf uri = buf_new(trace->ctx);
+    struct buf uri = new_buf();
 
-    if (!make_uri(&uri, trace->input.name)) {
-        lbi_buf_free(&uri);
-        return false;
-    }
+    make_uri(&uri, trace->input.name);
     errno = 0;
     const int code =
         sqlite3_open_v2(lbi_buf_string(&uri), &database->handle,
@@ -126,52 +122,63 @@ static bool open_database(struct database *database)
     return check_no_log(database, sqlite3_filename_journal(path));
 }
 
-bool database_look_for(struct database *database, const char *table, const char *column,
-                       bool *found)
+/* NULL once the trace has failed. */
+static sqlite3_stmt *prepare(struct database *database, const char *query)
 {
-    static const char query[] = "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IS NULL OR name = ?2";
     sqlite3_stmt *statement = NULL;
 
-    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
-        return fail_in_sqlite(database);
-    sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
-    sqlite3_bind_text(statement, 2, column, -1, SQLITE_STATIC);
-    const int code = sqlite3_step(statement);
-    const bool ok = code == SQLITE_ROW || code == SQLITE_DONE;
-    if (!ok)
+    if (!database->trace->has_failed &&
+        sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
         fail_in_sqlite(database);
-    *found = code == SQLITE_ROW;
-    sqlite3_finalize(statement);
-    return ok;
+    return statement;
 }
 
-bool database_count_rows(struct database *database, const char *query, uint64_t *count)
+static bool next_row(struct database *database, sqlite3_stmt *statement)
 {
-    sqlite3_stmt *statement = NULL;
-    int code = sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL);
+    const int code = database->trace->has_failed ? SQLITE_DONE : sqlite3_step(statement);
 
-    if (code != SQLITE_OK)
-        return fail_in_sqlite(database);
-    for (*count = 0; (code = sqlite3_step(statement)) == SQLITE_ROW;)
-        (*count)++;
-    const bool ok = code == SQLITE_DONE || fail_in_sqlite(database);
+    if (code != SQLITE_ROW && code != SQLITE_DONE)
+        fail_in_sqlite(database);
+    return code == SQLITE_ROW;
+}
+
+bool database_has(struct database *database, const char *table, const char *column)
+{
+    sqlite3_stmt *statement =
+        prepare(database, "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IS NULL OR name = ?2");
+
+    if (!statement)
+        return false;
+    sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 2, column, -1, SQLITE_STATIC);
+    const bool is_there = next_row(database, statement);
     sqlite3_finalize(statement);
-    return ok;
+    return is_there;
+}
+
+uint64_t database_count_rows(struct database *database, const char *query)
+{
+    sqlite3_stmt *statement = prepare(database, query);
+    uint64_t count = 0;
+
+    while (next_row(database, statement))
+        count++;
+    sqlite3_finalize(statement);
+    return count;
 }
 
 /* NULL reads as 0. */
-static bool read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values[SQL_COLUMN_COUNT])
+static void read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values[SQL_COLUMN_COUNT])
 {
     for (int column = SQL_BLOCK_X; column < SQL_COLUMN_COUNT; column++) {
         const int type = sqlite3_column_type(row, column);
         const sqlite3_int64 value = sqlite3_column_int64(row, column);
         const bool is_time = column == SQL_START_NS || column == SQL_END_NS;
         if ((type != SQLITE_INTEGER && type != SQLITE_NULL) || (value < 0 && !is_time))
-            return trace_fail(trace, DIAG_INVALID_VALUE, "invalid %s: expected a whole number",
-                              sqlite3_column_name(row, column));
+            trace_fail(trace, "invalid-value", "invalid %s: expected a whole number",
+                       sqlite3_column_name(row, column));
         values[column] = (uint64_t)value;
     }
-    return true;
 }
 
 /* A time counts from a moment that the profiler chose, and so may be negative. */
@@ -186,7 +193,7 @@ static void read_time(sqlite3_stmt *row, struct traced_launch *launch)
         launch_set_time(launch, (uint64_t)end - (uint64_t)start);
 }
 
-static bool add_row(struct database *database, sqlite3_stmt *row)
+static void add_row(struct database *database, sqlite3_stmt *row)
 {
     struct trace *trace = database->trace;
     struct traced_launch launch = launch_of_unknown_shape();
@@ -195,48 +202,31 @@ static bool add_row(struct database *database, sqlite3_stmt *row)
     const unsigned char *name = sqlite3_column_text(row, SQL_NAME);
 
     if (!name && sqlite3_errcode(database->handle) == SQLITE_NOMEM)
-        return fail_in_sqlite(database);
-    if (!trace_set_name(trace, &launch,
-                        slice_make(name, (size_t)sqlite3_column_bytes(row, SQL_NAME))))
-        return false;
-    if (!read_numbers(trace, row, values))
-        return false;
-    if (!trace_set_block(trace, &launch, &values[SQL_BLOCK_X]))
-        return false;
-    if (!trace_set_cluster(trace, &launch, &values[SQL_CLUSTER_X]))
-        return false;
-    if (has_shared && !trace_set_dynamic_shared(trace, &launch, values[SQL_DYNAMIC_SHARED]))
-        return false;
+        fail_in_sqlite(database);
+    trace_set_name(trace, &launch, slice_make(name, (size_t)sqlite3_column_bytes(row, SQL_NAME)));
+    read_numbers(trace, row, values);
+    trace_set_block(trace, &launch, &values[SQL_BLOCK_X]);
+    trace_set_cluster(trace, &launch, &values[SQL_CLUSTER_X]);
+    if (has_shared)
+        trace_set_dynamic_shared(trace, &launch, values[SQL_DYNAMIC_SHARED]);
     read_time(row, &launch);
-    return trace_add(trace, &launch);
+    trace_add(trace, &launch);
 }
 
-static bool add_rows(struct database *database, const char *table, sqlite3_stmt *statement)
+void database_add_launches(struct database *database, const char *table, const char *query)
 {
+    sqlite3_stmt *statement = prepare(database, query);
     char member[96];
-    bool ok = true;
 
     database->trace->place.member = member;
-    for (uint64_t row = 1; ok; row++) {
+    for (uint64_t row = 1;; row++) {
         (void)snprintf(member, sizeof member, "%s, row %" PRIu64, table, row);
-        const int code = sqlite3_step(statement);
-        if (code == SQLITE_DONE)
+        if (!next_row(database, statement))
             break;
-        ok = code == SQLITE_ROW ? add_row(database, statement) : fail_in_sqlite(database);
+        add_row(database, statement);
     }
     database->trace->place.member = NULL;
-    return ok;
-}
-
-bool database_add_launches(struct database *database, const char *table, const char *query)
-{
-    sqlite3_stmt *statement = NULL;
-
-    if (sqlite3_prepare_v2(database->handle, query, -1, &statement, NULL) != SQLITE_OK)
-        return fail_in_sqlite(database);
-    const bool ok = add_rows(database, table, statement);
     sqlite3_finalize(statement);
-    return ok;
 }
 
 static uint64_t header_field(const struct trace *trace, size_t offset, size_t bytes)
@@ -266,48 +256,45 @@ static bool check_whole_pages(struct trace *trace)
     const uint64_t end = page_bytes * header_field(trace, 28, 4);
     const uint64_t file_bytes = (uint64_t)trace->input.status.st_size;
 
-    if (end > 0 && end < file_bytes && starts_database(trace, end))
-        return diag_fail(trace->ctx, DIAG_MALFORMED, at_offset(trace->place, end),
-                         "a second database starts here; give each as a file of its own");
+    if (end > 0 && end < file_bytes && starts_database(trace, end)) {
+        trace->place = at_offset(trace->place, end);
+        return trace_fail(trace, "malformed",
+                          "a second database starts here; give each as a file of its own");
+    }
     if (page_bytes > 0 && file_bytes % page_bytes == 0)
         return true;
-    return diag_fail(trace->ctx, DIAG_MALFORMED, at_offset(trace->place, file_bytes),
-                     "the database ends in the middle of a page");
+    trace->place = at_offset(trace->place, file_bytes);
+    return trace_fail(trace, "malformed", "the database ends in the middle of a page");
 }
 
-static bool read_by_schema(struct database *database, const struct schema *const *schemas)
+static void read_by_schema(struct database *database, const struct schema *const *schemas)
 {
-    for (size_t i = 0; schemas[i]; i++) {
-        bool found = false;
-        if (!database_look_for(database, schemas[i]->telling_table, NULL, &found))
-            return false;
-        if (found) {
-            database->trace->profiler = schemas[i]->profiler;
-            return schemas[i]->read(database);
-        }
+    while (*schemas && !database_has(database, (*schemas)->telling_table, NULL))
+        schemas++;
+    if (*schemas) {
+        database->trace->profiler = (*schemas)->profiler;
+        (*schemas)->read(database);
+    } else if (!database->trace->has_failed) {
+        trace_reject(
+            database->trace, "wrong-format",
+            "this database is not from Nsight Systems or rocprofv3; if it is from rocprof, "
+            "give the CSV file beside it");
     }
-    return trace_fail(
-        database->trace, DIAG_WRONG_FORMAT,
-        "this database is not from Nsight Systems or rocprofv3; if it is from rocprof, "
-        "give the CSV file beside it");
 }
 
 bool database_read(struct trace *trace, const struct schema *const *schemas)
 {
     struct database database = {.trace = trace};
 
-    if (trace_is_compressed(trace))
-        return trace_fail(trace, DIAG_UNSUPPORTED,
+    if (trace->is_gzip)
+        return trace_fail(trace, "unsupported",
                           "a database cannot be read while it is compressed; run gunzip on it");
     if (!trace->input.is_whole_file || trace->is_standard_input)
-        return trace_fail(trace, DIAG_UNSUPPORTED,
+        return trace_fail(trace, "unsupported",
                           "a database cannot be read from a pipe or from standard input; give the "
                           "name of its file");
-    if (!check_whole_pages(trace))
-        return false;
-    bool ok = open_database(&database);
-    if (ok)
-        ok = read_by_schema(&database, schemas);
+    if (check_whole_pages(trace) && open_database(&database))
+        read_by_schema(&database, schemas);
     sqlite3_close(database.handle);
-    return ok;
+    return !trace->has_failed;
 }

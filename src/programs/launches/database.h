@@ -15,7 +15,7 @@ struct database {
 struct schema {
     const struct profiler *profiler;
     const char *telling_table; /* every database of this profiler has it */
-    bool (*read)(struct database *database);
+    void (*read)(struct database *database);
 };
 
 /* The columns of a query for launches, in order. All but the name may be NULL. */
@@ -36,11 +36,10 @@ enum launch_column {
 /* `schemas` ends with NULL. */
 bool database_read(struct trace *trace, const struct schema *const *schemas);
 
-/* Sets *found to whether the table or view is there, with `column` unless that is NULL. */
-bool database_look_for(struct database *database, const char *table, const char *column,
-                       bool *found);
-bool database_count_rows(struct database *database, const char *query, uint64_t *count);
+/* Whether the table or view is there, with `column` unless that is NULL. */
+bool database_has(struct database *database, const char *table, const char *column);
+uint64_t database_count_rows(struct database *database, const char *query);
 /* Adds a launch for each row. `table` is named in messages. */
-bool database_add_launches(struct database *database, const char *table, const char *query);
+void database_add_launches(struct database *database, const char *table, const char *query);
 
 #endif

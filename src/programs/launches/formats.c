@@ -1,21 +1,12 @@
-#include "programs/launches/formats.h"
-
+/* Tells a trace's format by its content, and reads it. */
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "programs/launches/csv_line.h"
-#include "programs/launches/csv_reader.h"
-#include "programs/launches/gaps.h"
 #include "programs/launches/profilers.h"
 
-static const struct csv_layout *const csv_layouts[] = {&nsys_csv_layout, &ncu_csv_layout,
-                                                       &rocprof_csv_layout, NULL};
+const struct csv_layout *const csv_layouts[] = {&nsys_csv_layout, &ncu_csv_layout,
+                                                &rocprof_csv_layout};
 static const struct schema *const schemas[] = {&rocpd_schema, &nsys_schema, NULL};
-
-static bool read_csv(struct trace *trace)
-{
-    return csv_read(trace, csv_layouts);
-}
 
 static bool read_database(struct trace *trace)
 {
@@ -30,7 +21,7 @@ static bool is_json(struct trace *trace)
     const bool opens_list = slice_starts(inside, "{") || slice_starts(inside, "]");
 
     if (slice_starts(text, "{") || (slice_starts(text, "[") && opens_list))
-        return !csv_holds_header(trace, csv_layouts);
+        return !csv_holds_header(trace);
     return false;
 }
 
@@ -38,7 +29,7 @@ static bool is_binary(struct trace *trace)
 {
     if (slice_find(trace->chunk, 0, '\0') == trace->chunk.length)
         return false;
-    return !csv_holds_header(trace, csv_layouts);
+    return !csv_holds_header(trace);
 }
 
 #define MAGIC(text) {(const uint8_t *)(text), sizeof(text) - 1}
@@ -50,6 +41,7 @@ static const struct format {
     bool (*is_it)(struct trace *trace);
     bool (*read)(struct trace *trace);
     const char *refusal; /* in place of `read` */
+    bool may_be_trace;   /* in spite of that */
 } formats[] = {
     {MAGIC(SQLITE_MAGIC "\0"), .read = read_database},
     {MAGIC("NVIDIA Tegra Profiler Report"),
@@ -57,14 +49,14 @@ static const struct format {
                 "nsys export --type sqlite REPORT"},
     {MAGIC("NVR\0"),
      .refusal = "only Nsight Compute can read its own report; export it with: " NCU_CSV_COMMAND},
-    {MAGIC("\xFF\xFE"), .refusal = UTF16_REFUSAL},
-    {MAGIC("\xFE\xFF"), .refusal = UTF16_REFUSAL},
+    {MAGIC("\xFF\xFE"), .refusal = UTF16_REFUSAL, .may_be_trace = true},
+    {MAGIC("\xFE\xFF"), .refusal = UTF16_REFUSAL, .may_be_trace = true},
     {MAGIC("PK\3\4"),
      .refusal = "this is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
     {.is_it = is_json, .read = kineto_read},
     {.is_it = is_binary,
      .refusal = "this is no trace: it is not CSV, JSON or SQLite, plain or in gzip"},
-    {.read = read_csv},
+    {.read = csv_read},
 };
 
 static bool fits(const struct format *format, struct trace *trace)
@@ -83,36 +75,41 @@ static bool read_by_format(struct trace *trace)
     const struct format *format = formats;
 
     if (trace->chunk.length == 0)
-        return trace_fail(trace, DIAG_EMPTY_INPUT, "the input is empty");
+        return trace_reject(trace, "empty-input", "the input is empty");
     while (!fits(format, trace))
         format++;
+    if (format->may_be_trace)
+        trace->may_be_other = false;
     if (format->refusal)
-        return trace_fail(trace, DIAG_WRONG_FORMAT, "%s", format->refusal);
+        return trace_reject(trace, "wrong-format", "%s", format->refusal);
     return format->read(trace);
 }
 
-bool formats_read(struct tally *tally, struct reporter *reporter, const char *path, size_t number)
+struct trace *trace_read(struct reporter *reporter, const char *path, bool may_be_other)
 {
-    struct lb_ctx *ctx = tally->names.ctx;
+    struct trace *trace = allocate(1, sizeof *trace);
 
-    ctx_start_call(ctx);
-    struct trace *trace = lbi_ctx_allocate(ctx, 1, sizeof *trace);
-    if (!trace)
-        return false;
-    trace->ctx = ctx;
-    trace->tally = tally;
-    trace->number = number;
-
-    bool ok = trace_open(trace, reporter, path);
-    if (ok)
-        ok = read_by_format(trace);
+    trace->tally = tally_new();
+    trace->table_names = new_buf();
+    trace->may_be_other = may_be_other;
+    trace->is_standard_input = strcmp(path, "-") == 0;
+    trace->has_failed = !input_open(&trace->input, reporter, path, false);
+    trace->place.file = trace->input.name;
+    if (trace->has_failed)
+        return trace;
+    if (trace_start_reading(trace) && read_by_format(trace))
+        trace_end_table(trace);
     /* A profiler that is still writing is also the likely cause of a file that was cut short. */
-    if (trace->unpacker && input_confirm(&trace->input, ctx->status) != LB_OK)
-        ok = false;
-    gaps_end_table(trace);
-    if (ok)
-        gaps_report(trace);
-    trace_close(trace);
+    if (!trace->is_other && input_confirm(&trace->input, LB_OK) != LB_OK)
+        trace->has_failed = true;
+    return trace;
+}
+
+void trace_free(struct trace *trace)
+{
+    trace_end_reading(trace);
+    input_close(&trace->input);
+    lbi_buf_free(&trace->table_names);
+    tally_free(&trace->tally);
     free(trace);
-    return ok;
 }

@@ -1,23 +1,16 @@
-#include "programs/launches/json_stream.h"
-
+/* Runs yajl over a trace: within limits, and with a line and column for each fault. */
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "programs/launches/kineto.h"
 
 enum { LONGEST_TOKEN = 8 << 20 };
 
-/* yajl does not check what its allocator returns. Nothing has been written at this point, so the
- * program can end here. */
+/* yajl does not check what its allocator returns. */
 static void *reallocate_or_exit(void *user, void *old, size_t size)
 {
-    const struct json_stream *stream = user;
-    void *memory = realloc(old, size);
-
-    if (!memory) {
-        report_no_memory(stream->trace->input.reporter);
-        exit(report_finish(stream->trace->input.reporter, EXIT_TROUBLE));
-    }
-    return memory;
+    (void)user;
+    return must(realloc(old, size));
 }
 
 static void *allocate_or_exit(void *user, size_t size)
@@ -85,7 +78,7 @@ static bool fail_on_syntax(struct json_stream *stream)
     if (slice_ends(cause, "."))
         cause.length--;
     json_stream_locate(stream);
-    trace_fail(stream->trace, DIAG_SYNTAX, "invalid JSON: %.*s", SLICE_ARGS(cause));
+    trace_reject(stream->trace, "syntax", "invalid JSON: %.*s", SLICE_ARGS(cause));
     yajl_free_error(stream->parser, message);
     return false;
 }
@@ -109,18 +102,19 @@ static bool parse_chunks(struct json_stream *stream)
         stream->placed = 0;
         bytes_without_token = stream->saw_token ? 0 : bytes_without_token + stream->chunk.length;
         if (bytes_without_token > LONGEST_TOKEN)
-            return trace_fail(trace, DIAG_LIMIT, "a JSON value is longer than the limit of 8 MiB");
+            return trace_reject(trace, "limit", "a JSON value is longer than the limit of 8 MiB");
         if (!trace_read_chunk(trace))
             return false;
     }
+    /* A trace may have been cut before its events, so this is a fault of any file. */
     if (yajl_complete_parse(stream->parser) != yajl_status_ok)
-        return trace_fail(trace, DIAG_SYNTAX, "the JSON is cut short");
+        return trace_fail(trace, "syntax", "the JSON is cut short");
     return true;
 }
 
 bool json_stream_parse(struct json_stream *stream, const yajl_callbacks *callbacks, void *user)
 {
-    yajl_alloc_funcs allocator = {allocate_or_exit, reallocate_or_exit, release, stream};
+    yajl_alloc_funcs allocator = {allocate_or_exit, reallocate_or_exit, release, NULL};
 
     stream->trace->place = at_line(stream->trace->place, 1, 1);
     stream->parser = yajl_alloc(callbacks, &allocator, user);

@@ -1,16 +1,18 @@
-/* Turns the names in the traces into kernels: one for all the spellings that profilers have for it,
- * with a pattern that selects it and none of the others. */
+/* The kernels that the traces launch. */
 #ifndef LB_PROGRAMS_LAUNCHES_KERNELS_H
 #define LB_PROGRAMS_LAUNCHES_KERNELS_H
 
+#include "programs/cli/labels.h"
+#include "programs/cli/rules.h"
 #include "programs/launches/tally.h"
 
+/* One for all the spellings that profilers have for it. */
 struct kernel {
     const char *traced_name; /* its best spelling, as a trace has it */
-    const char *label;       /* for people */
-    const char *pattern;
-    const char *symbol; /* a C kernel's rule gives this, since the pattern selects too much */
-    const char *pattern_of_0_2; /* where that version wrote another; or NULL */
+    struct lb_name *name;    /* its `pattern` selects this kernel and none of the others */
+    struct label label;
+    bool is_by_symbol;       /* a C kernel's rule gives that, since the pattern selects too much */
+    bool was_by_name_in_0_2; /* that version wrote its `name_pattern` */
     bool may_be_short, may_lack_launches;
     bool is_confused; /* its pattern selects another kernel, or another's selects it */
     bool is_selected;
@@ -22,29 +24,36 @@ struct kernel {
 
 struct kernels {
     const struct tally *tally;
+    struct lb_ctx *library;
     struct kernel *list;
     size_t count;
-    size_t *kernel_of_name; /* NO_INDEX for a name that was not launched */
-    struct buf launches;    /* of struct traced_launch, where `name` is an index into `list` */
-    struct arena text;
+    size_t *kernel_of_name;
+    struct buf launches; /* of struct traced_launch, where `name` is an index into `list` */
     struct totals totals;
 };
 
+static inline const char *kernel_label(const struct kernel *kernel)
+{
+    return kernel->label.is_overload ? kernel->name->signature : kernel->name->name;
+}
+
+/* The symbol or pattern that its rule has. */
+static inline const char *kernel_rule_name(const struct kernel *kernel)
+{
+    return kernel->is_by_symbol ? kernel->name->name : kernel->name->pattern;
+}
+
 /* Free the kernels either way, and before the tally. None is selected at first. */
-bool kernels_gather(struct kernels *kernels, const struct tally *tally);
+bool kernels_gather(struct kernels *kernels, const struct tally *tally, struct reporter *reporter);
 void kernels_free(struct kernels *kernels);
 /* Selects the kernels of which `pattern` matches some spelling. Sets *matched if there are any. */
 bool kernels_select(struct kernels *kernels, const char *pattern, bool *matched);
 
-/* A rule for each kernel's pattern, that asks for nothing. NULL on failure, which is reported. */
-struct lb_rules *kernels_as_rules(const struct kernels *kernels);
-
-/* From small blocks to large. Among equal sizes, one that states no shared memory is the last. */
-int shapes_compare(const struct shape *a, const struct shape *b);
-
 enum kernel_order { HOTTEST_FIRST, BY_LABEL };
 
-/* Fills `sorted` with pointers to the selected kernels. */
-bool kernels_sort(const struct kernels *kernels, enum kernel_order order, struct buf *sorted);
+/* Pointers to the selected kernels. Free the result. */
+struct buf kernels_sorted(const struct kernels *kernels, enum kernel_order order);
+/* Prints them, hottest first: as a table, or as JSON Lines if that is what the reporter prints. */
+void kernels_print(const struct kernels *kernels, struct reporter *reporter);
 
 #endif

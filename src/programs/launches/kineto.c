@@ -10,8 +10,7 @@
  *
  * Tools reformat these files, so keys may come in any order: an event is judged when it ends. Most
  * events are of other categories, and once that is known their tokens cost one comparison each. */
-#include "programs/launches/correlation.h"
-#include "programs/launches/json_stream.h"
+#include "programs/launches/kineto.h"
 #include "programs/launches/number.h"
 #include "programs/launches/profilers.h"
 
@@ -43,11 +42,14 @@ struct kineto {
     struct correlation correlation;
     size_t depth;       /* open objects and arrays */
     size_t event_depth; /* the depth inside an event, or NO_DEPTH outside the list of events */
-    bool saw_events;
     enum key key;
     struct event event;
     struct buf name;
 };
+
+static const struct profiler profiler = {
+    .for_launches = "PyTorch records them if its activities include ProfilerActivity.CUDA",
+    .for_sizes = "on ROCm, they are recorded by: " ROCPROF_CSV_COMMAND};
 
 static bool parse_whole(const struct held_number *held, uint64_t *value)
 {
@@ -58,33 +60,30 @@ static bool parse_whole(const struct held_number *held, uint64_t *value)
     return number_to_whole(number, value);
 }
 
-static bool read_held(struct trace *trace, const struct held_number *held, const char *key,
-                      uint64_t *value)
+static uint64_t read_held(struct trace *trace, const struct held_number *held, const char *key)
 {
-    if (!parse_whole(held, value))
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "invalid \"%s\" in the event that ends here: expected whole numbers",
-                          key);
-    return true;
+    uint64_t value = 0;
+
+    if (!parse_whole(held, &value))
+        trace_fail(trace, "invalid-value",
+                   "invalid \"%s\" in the event that ends here: expected whole numbers", key);
+    return value;
 }
 
-static bool read_block(struct kineto *kineto, struct traced_launch *launch)
+static void read_block(struct kineto *kineto, struct traced_launch *launch)
 {
     const struct event *event = &kineto->event;
-    uint64_t sides[3];
+    uint64_t sides[3] = {0};
 
-    if (event->side_count == 0)
-        return true;
-    if (event->side_count != 3)
-        return trace_fail(kineto->trace, DIAG_INVALID_VALUE,
-                          "invalid \"block\" in the event that ends here: expected three numbers");
-    for (size_t i = 0; i < 3; i++)
-        if (!read_held(kineto->trace, &event->sides[i], "block", &sides[i]))
-            return false;
-    return trace_set_block(kineto->trace, launch, sides);
+    if (event->side_count != 0 && event->side_count != 3)
+        trace_fail(kineto->trace, "invalid-value",
+                   "invalid \"block\" in the event that ends here: expected three numbers");
+    for (size_t i = 0; i < 3 && event->side_count == 3; i++)
+        sides[i] = read_held(kineto->trace, &event->sides[i], "block");
+    trace_set_block(kineto->trace, launch, sides);
 }
 
-static bool read_duration(struct kineto *kineto, struct traced_launch *launch)
+static void read_duration(struct kineto *kineto, struct traced_launch *launch)
 {
     const struct held_number *held = &kineto->event.duration;
     const struct slice text = slice_make(held->text, held->length);
@@ -93,12 +92,11 @@ static bool read_duration(struct kineto *kineto, struct traced_launch *launch)
 
     /* A time that makes no sense is no reason to lose the size. */
     if (!held->is_present || slice_starts(text, "-"))
-        return true;
+        return;
     if (!number_parse(text, DIVISIBLE, &number) || !number_scale(number, NS_PER_US, &ns))
-        return trace_fail(kineto->trace, DIAG_INVALID_VALUE,
-                          "invalid \"dur\" in the event that ends here: expected microseconds");
+        trace_fail(kineto->trace, "invalid-value",
+                   "invalid \"dur\" in the event that ends here: expected microseconds");
     launch_set_time(launch, ns);
-    return true;
 }
 
 /* Ids count up from 1, so 0 stands for an event that cannot be joined. */
@@ -111,62 +109,50 @@ static uint32_t correlation_id(const struct event *event)
     return (uint32_t)id;
 }
 
-static bool add_kernel(struct kineto *kineto)
+static void add_kernel(struct kineto *kineto)
 {
     const struct event *event = &kineto->event;
     struct trace *trace = kineto->trace;
     struct traced_launch launch = launch_of_unknown_shape();
-    uint64_t shared = 0;
 
     json_stream_locate(&kineto->stream);
-    if (!trace_set_name(trace, &launch, buf_slice(&kineto->name)))
-        return false;
-    if (!read_block(kineto, &launch) || !read_duration(kineto, &launch))
-        return false;
-    if (event->shared.is_present) {
-        if (!read_held(trace, &event->shared, "shared memory", &shared))
-            return false;
-        if (!trace_set_total_shared(trace, &launch, shared))
-            return false;
-    }
+    trace_set_name(trace, &launch, buf_slice(&kineto->name));
+    read_block(kineto, &launch);
+    read_duration(kineto, &launch);
+    if (event->shared.is_present)
+        trace_set_total_shared(trace, &launch, read_held(trace, &event->shared, "shared memory"));
 
     const bool is_complete = launch.shape.threads > 0 && event->shared.is_present;
     const uint32_t id = is_complete ? 0 : correlation_id(event);
     if (id == 0)
-        return trace_add(trace, &launch);
-    return correlation_add_kernel(&kineto->correlation, id, &launch);
+        trace_add(trace, &launch);
+    else
+        correlation_add_kernel(&kineto->correlation, id, &launch);
 }
 
-static bool add_call(struct kineto *kineto)
+static void add_call(struct kineto *kineto)
 {
     const struct event *event = &kineto->event;
+    struct trace *trace = kineto->trace;
     struct traced_launch launch = launch_of_unknown_shape();
-    uint64_t shared = 0;
 
     json_stream_locate(&kineto->stream);
-    if (!read_block(kineto, &launch))
-        return false;
+    read_block(kineto, &launch);
     if (launch.shape.threads == 0)
-        return true;
-    if (event->shared.is_present) {
-        if (!read_held(kineto->trace, &event->shared, "shared memory", &shared))
-            return false;
-        if (!trace_set_dynamic_shared(kineto->trace, &launch, shared))
-            return false;
-    }
-    return correlation_add_call(&kineto->correlation, correlation_id(event), &launch.shape);
+        return;
+    if (event->shared.is_present)
+        trace_set_dynamic_shared(trace, &launch, read_held(trace, &event->shared, "shared memory"));
+    correlation_add_call(&kineto->correlation, correlation_id(event), &launch.shape);
 }
 
 static bool end_event(struct kineto *kineto)
 {
-    const enum category category = kineto->event.category;
-
+    if (kineto->event.category == KERNEL)
+        add_kernel(kineto);
+    else if (kineto->event.category == RUNTIME_CALL && kineto->event.side_count > 0)
+        add_call(kineto);
     kineto->event.category = UNSEEN;
-    if (category == KERNEL)
-        return add_kernel(kineto);
-    if (category == RUNTIME_CALL && kineto->event.side_count > 0)
-        return add_call(kineto);
-    return true;
+    return !kineto->trace->has_failed;
 }
 
 /* The capitals are from 2021. */
@@ -216,6 +202,8 @@ static int on_key(void *user, const unsigned char *text, size_t length)
         kineto->key = key_of_args(name);
     else if (kineto->depth == 1 && slice_is(name, "traceEvents"))
         kineto->key = EVENTS;
+    else if (kineto->depth == 1 && slice_is(name, "deviceProperties"))
+        kineto->trace->may_be_other = false; /* PyTorch writes this before the events */
     return 1;
 }
 
@@ -268,6 +256,8 @@ static int on_string(void *user, const unsigned char *text, size_t length)
         return 1;
     case CATEGORY:
         kineto->event.category = category_named(value);
+        if (kineto->event.category != IRRELEVANT)
+            kineto->trace->profiler = &profiler;
         return 1;
     case NAME:
         kineto->name.length = 0;
@@ -299,8 +289,8 @@ static bool descend(struct kineto *kineto)
     if (kineto->depth <= MOST_DEPTH)
         return true;
     json_stream_locate(&kineto->stream);
-    return trace_fail(kineto->trace, DIAG_LIMIT, "the JSON nests deeper than the limit of %d",
-                      MOST_DEPTH);
+    return trace_reject(kineto->trace, "limit", "the JSON nests deeper than the limit of %d",
+                        MOST_DEPTH);
 }
 
 static void ascend(struct kineto *kineto)
@@ -350,7 +340,9 @@ static int on_array_start(void *user)
 
     if (kineto->depth == 0 || kineto->key == EVENTS) {
         kineto->event_depth = kineto->depth + 2;
-        kineto->saw_events = true;
+        /* Among other files, a bare list is a trace only once it shows a GPU's event. */
+        if (kineto->key == EVENTS || !kineto->trace->may_be_other)
+            kineto->trace->profiler = &profiler;
     }
     if (kineto->key == BLOCK) {
         kineto->event.in_block = true;
@@ -385,24 +377,23 @@ static bool read_events(struct kineto *kineto)
 
     if (!json_stream_parse(&kineto->stream, &callbacks, kineto))
         return false;
-    if (!kineto->saw_events)
-        return diag_fail(kineto->trace->ctx, DIAG_WRONG_FORMAT, file,
-                         "this JSON is no PyTorch trace: it has no list \"traceEvents\"");
-    return correlation_finish(&kineto->correlation);
+    if (!kineto->trace->profiler) {
+        kineto->trace->place = file;
+        return trace_reject(kineto->trace, "wrong-format",
+                            "this JSON is no PyTorch trace: it has no list \"traceEvents\"");
+    }
+    correlation_finish(&kineto->correlation);
+    return true;
 }
 
 bool kineto_read(struct trace *trace)
 {
-    static const struct profiler profiler = {
-        .for_launches = "PyTorch records them if its activities include ProfilerActivity.CUDA",
-        .for_sizes = "on ROCm, they are recorded by: " ROCPROF_CSV_COMMAND};
     struct kineto kineto = {.trace = trace,
                             .stream.trace = trace,
                             .correlation = correlation_new(trace),
                             .event_depth = NO_DEPTH,
-                            .name = buf_new(trace->ctx)};
+                            .name = new_buf()};
 
-    trace->profiler = &profiler;
     const bool ok = read_events(&kineto);
     correlation_free(&kineto.correlation);
     lbi_buf_free(&kineto.name);

@@ -1,4 +1,5 @@
-#include "programs/launches/launch_list.h"
+/* The launches of one kernel, from the traces and from a rules file, as its rule will list them. */
+#include "programs/launches/rules_writer.h"
 
 struct entry {
     struct shape shape;
@@ -123,8 +124,8 @@ void launch_list_write(const struct buf *list, bool adds_unknown, struct buf *ou
 {
     if (list->length > 0 || adds_unknown)
         lbi_buf_append_text(out, "  launches:\n");
-    for (size_t i = 0; i < BUF_COUNT(*list, struct entry); i++)
-        write_entry(&BUF_ITEMS(*list, struct entry)[i], out);
+    FOR_EACH_ITEM (const struct entry, entry, *list)
+        write_entry(entry, out);
     if (adds_unknown)
         lbi_buf_append_text(out, "    - {block: unknown}\n");
 }

@@ -1,7 +1,7 @@
-#include "programs/launches/listing.h"
-
+/* The table of launches, and their JSON records. */
 #include "programs/cli/columns.h"
 #include "programs/cli/json.h"
+#include "programs/launches/kernels.h"
 
 enum { BAR, SHARE, TIME, LAUNCHES, BLOCK, KERNEL, COLUMN_COUNT };
 enum { BAR_WIDTH = 10, CELL_BYTES = 48 };
@@ -106,12 +106,11 @@ static void add_rows(struct columns *columns, const struct kernel *kernel, struc
         columns_add(columns, format_block(shape, text));
         if (shape->threads == 0)
             columns_colour(columns, LB_WARNING);
-        columns_add(columns, kernel->label);
+        columns_add(columns, kernel_label(kernel));
     }
 }
 
-static void print_table(const struct kernel *const *sorted, size_t count, struct totals whole,
-                        struct reporter *reporter)
+static void print_table(struct buf sorted, struct totals whole, struct reporter *reporter)
 {
     static const char *const headings[COLUMN_COUNT] = {[BAR] = "",        [SHARE] = "SHARE",
                                                        [TIME] = "TIME",   [LAUNCHES] = "LAUNCHES",
@@ -123,25 +122,21 @@ static void print_table(const struct kernel *const *sorted, size_t count, struct
 
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         columns_add(&columns, headings[i]);
-    for (size_t i = 0; i < count; i++)
-        add_rows(&columns, sorted[i], whole);
+    FOR_EACH_ITEM (const struct kernel *, kernel, sorted)
+        add_rows(&columns, *kernel, whole);
     columns_flush(&columns);
 }
 
-bool listing_print_launches(const struct kernels *kernels, struct reporter *reporter)
+void kernels_print(const struct kernels *kernels, struct reporter *reporter)
 {
-    struct buf list = buf_new(kernels->text.ctx);
-    const bool ok = kernels_sort(kernels, HOTTEST_FIRST, &list);
-    const struct kernel *const *sorted = BUF_ITEMS(list, const struct kernel *);
-    const size_t count = BUF_COUNT(list, const struct kernel *);
+    struct buf sorted = kernels_sorted(kernels, HOTTEST_FIRST);
 
     report_progress_clear(reporter);
-    if (ok && reporter->json) {
-        for (size_t i = 0; i < count; i++)
-            print_records(sorted[i], reporter);
-    } else if (ok) {
-        print_table(sorted, count, kernels->totals, reporter);
+    if (reporter->json) {
+        FOR_EACH_ITEM (const struct kernel *, kernel, sorted)
+            print_records(*kernel, reporter);
+    } else {
+        print_table(sorted, kernels->totals, reporter);
     }
-    lbi_buf_free(&list);
-    return ok;
+    lbi_buf_free(&sorted);
 }

@@ -65,80 +65,62 @@ static bool is_header(const struct csv_table *table)
     return csv_has(table, BLOCK) || csv_has(table, THREADS) || csv_has(table, BLOCK_X);
 }
 
-static bool read_cluster_metric(struct trace *trace, size_t metric, struct csv_cell cell,
+static void read_cluster_metric(struct trace *trace, size_t metric, struct csv_cell cell,
                                 struct traced_launch *launch)
 {
     uint64_t blocks = 0;
 
-    if (!csv_read_whole(trace, cell, &blocks))
-        return false;
+    csv_read_whole(trace, cell, &blocks);
     if (metric != CLUSTER_BLOCKS)
         launch->shape.cluster[metric - CLUSTER_X] = (uint32_t)smaller(blocks, UINT32_MAX);
     else if (launch->shape.cluster_blocks == 0)
-        return trace_set_cluster_blocks(trace, launch, blocks);
-    return true;
+        trace_set_cluster_blocks(trace, launch, blocks);
 }
 
-static bool read_metric(struct trace *trace, size_t metric, struct csv_cell cell,
+static void read_metric(struct trace *trace, size_t metric, struct csv_cell cell,
                         struct traced_launch *launch)
 {
-    switch (metric) {
-    case BLOCK:
-    case THREADS:
-        /* The three sides say more than their product. */
-        if (launch->shape.threads > 0)
-            return true;
-        return csv_read_threads(trace, cell, launch);
-    case DURATION:
-        return csv_read_duration(trace, cell, launch);
-    case DYNAMIC_SHARED:
-        return csv_read_dynamic_shared(trace, cell, SIZE_DECIMALS, launch);
-    case CLUSTER_BLOCKS:
-    case CLUSTER_X:
-    case CLUSTER_Y:
-    case CLUSTER_Z:
-        return read_cluster_metric(trace, metric, cell, launch);
-    default:
-        return true;
-    }
+    /* The three sides of a block say more than their product. */
+    if ((metric == BLOCK || metric == THREADS) && launch->shape.threads == 0)
+        csv_read_threads(trace, cell, launch);
+    else if (metric == DURATION)
+        csv_read_duration(trace, cell, launch);
+    else if (metric == DYNAMIC_SHARED)
+        csv_read_dynamic_shared(trace, cell, SIZE_DECIMALS, launch);
+    else if (metric == CLUSTER_BLOCKS || metric >= CLUSTER_X)
+        read_cluster_metric(trace, metric, cell, launch);
 }
 
-static bool read_details_row(struct csv_table *table)
+static void read_details_row(struct csv_table *table)
 {
     static const size_t key[] = {ID, PROCESS, BLOCK};
     const size_t metric = csv_find_column(table->layout, csv_cell(table, METRIC_NAME).text);
     struct traced_launch *launch = csv_gather(table, key, COUNT_OF(key));
 
-    if (!launch)
-        return false;
-    if (!csv_read_block(table->trace, csv_cell(table, BLOCK), launch))
-        return false;
+    csv_read_block(table->trace, csv_cell(table, BLOCK), launch);
     if (metric == NO_INDEX)
-        return true;
+        return;
     const struct csv_cell cell = {csv_cell(table, METRIC_VALUE).text,
                                   csv_cell(table, METRIC_UNIT).text, columns[metric].spellings[0]};
-    return read_metric(table->trace, metric, cell, launch);
+    read_metric(table->trace, metric, cell, launch);
 }
 
-static bool read_raw_row(struct csv_table *table)
+static void read_raw_row(struct csv_table *table)
 {
     static const size_t metrics[] = {THREADS, DURATION, DYNAMIC_SHARED, CLUSTER_BLOCKS};
     struct trace *trace = table->trace;
     struct traced_launch launch = launch_of_unknown_shape();
     uint64_t sides[3];
 
-    if (!csv_read_name(table, &launch))
-        return false;
-    if (!csv_read_sides(table, BLOCK_X, sides) || !trace_set_block(trace, &launch, sides))
-        return false;
-    if (!csv_read_block(trace, csv_cell(table, BLOCK), &launch))
-        return false;
-    if (!csv_read_sides(table, CLUSTER_X, sides) || !trace_set_cluster(trace, &launch, sides))
-        return false;
+    csv_read_name(table, &launch);
+    csv_read_sides(table, BLOCK_X, sides);
+    trace_set_block(trace, &launch, sides);
+    csv_read_block(trace, csv_cell(table, BLOCK), &launch);
+    csv_read_sides(table, CLUSTER_X, sides);
+    trace_set_cluster(trace, &launch, sides);
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        if (!read_metric(trace, metrics[i], csv_cell(table, metrics[i]), &launch))
-            return false;
-    return trace_add(trace, &launch);
+        read_metric(trace, metrics[i], csv_cell(table, metrics[i]), &launch);
+    trace_add(trace, &launch);
 }
 
 static bool is_row_of_units(const struct csv_table *table)
@@ -147,17 +129,17 @@ static bool is_row_of_units(const struct csv_table *table)
            csv_cell(table, BLOCK).text.length == 0;
 }
 
-static bool read_row(struct csv_table *table)
+static void read_row(struct csv_table *table)
 {
     /* The versions that lack the column are older than the simplifying. */
     table->trace->may_simplify_names = csv_has(table, BLOCK);
     if (is_details_page(table))
-        return read_details_row(table);
-    if (!is_row_of_units(table))
-        return read_raw_row(table);
-    for (size_t column = 0; column < COLUMN_COUNT; column++)
-        csv_set_unit(table, column, csv_cell(table, column).text);
-    return true;
+        read_details_row(table);
+    else if (!is_row_of_units(table))
+        read_raw_row(table);
+    else
+        for (size_t column = 0; column < COLUMN_COUNT; column++)
+            csv_set_unit(table, column, csv_cell(table, column).text);
 }
 
 static const struct profiler profiler = {

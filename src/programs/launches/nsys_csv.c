@@ -24,42 +24,30 @@ static const struct csv_column columns[COLUMN_COUNT] = {
 
 static bool is_header(const struct csv_table *table)
 {
-    if (csv_has(table, BLOCK))
-        return true;
-    return csv_has(table, BLOCK_X) && csv_has(table, BLOCK_Y) && csv_has(table, BLOCK_Z);
+    return csv_has(table, BLOCK) || csv_has_sides(table, BLOCK_X);
 }
 
-static bool read_block(struct csv_table *table, struct traced_launch *launch)
-{
-    uint64_t sides[3];
-
-    if (csv_has(table, BLOCK))
-        return csv_read_block(table->trace, csv_cell(table, BLOCK), launch);
-    if (!csv_read_sides(table, BLOCK_X, sides))
-        return false;
-    return trace_set_block(table->trace, launch, sides);
-}
-
-static bool read_row(struct csv_table *table)
+static void read_row(struct csv_table *table)
 {
     struct trace *trace = table->trace;
     const struct slice name = csv_cell(table, NAME).text;
     struct traced_launch launch = launch_of_unknown_shape();
+    uint64_t sides[3];
 
-    if (!read_block(table, &launch))
-        return false;
+    if (csv_has(table, BLOCK)) {
+        csv_read_block(trace, csv_cell(table, BLOCK), &launch);
+    } else {
+        csv_read_sides(table, BLOCK_X, sides);
+        trace_set_block(trace, &launch, sides);
+    }
     /* Such as "[CUDA memcpy Host-to-Device]". */
     if (launch.shape.threads == 0 && slice_starts(name, "["))
-        return true;
-    if (!csv_read_name(table, &launch))
-        return false;
-    if (!csv_read_whole(trace, csv_cell(table, INSTANCES), &launch.totals.count))
-        return false;
-    if (!csv_read_duration(trace, csv_cell(table, DURATION), &launch))
-        return false;
-    if (!csv_read_dynamic_shared(trace, csv_cell(table, DYNAMIC_SHARED), SIZE_DECIMALS, &launch))
-        return false;
-    return trace_add(trace, &launch);
+        return;
+    csv_read_name(table, &launch);
+    csv_read_whole(trace, csv_cell(table, INSTANCES), &launch.totals.count);
+    csv_read_duration(trace, csv_cell(table, DURATION), &launch);
+    csv_read_dynamic_shared(trace, csv_cell(table, DYNAMIC_SHARED), SIZE_DECIMALS, &launch);
+    trace_add(trace, &launch);
 }
 
 static const struct profiler profiler = {.for_symbols = "export symbols with: " NSYS_CSV_COMMAND};

@@ -7,46 +7,26 @@
 #define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
 #define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 
-/* A graph that is traced as a whole has a row there, and its kernels have none anywhere. */
-static bool look_for_graphs(struct database *database)
+static void read_launches(struct database *database)
 {
-    bool has_table = false;
-    uint64_t graphs = 0;
+    char query[512];
 
-    if (!database_look_for(database, GRAPHS, NULL, &has_table))
-        return false;
-    if (has_table && !database_count_rows(database, "SELECT 1 FROM " GRAPHS " LIMIT 1", &graphs))
-        return false;
-    if (graphs > 0)
+    /* A graph that is traced as a whole has a row there, and its kernels have none anywhere. */
+    if (database_has(database, GRAPHS, NULL) &&
+        database_count_rows(database, "SELECT 1 FROM " GRAPHS " LIMIT 1") > 0)
         database->trace->missing_launches =
             "the kernels inside CUDA graphs were not recorded, and may have other block sizes, so "
             "no kernel gets a new thread bound; profile with: nsys profile --cuda-graph-trace=node";
-    return true;
-}
-
-static bool read_launches(struct database *database)
-{
-    bool has_kernels = false;
-    bool has_symbols = false;
-    bool has_clusters = false;
-    char query[512];
-
-    if (!look_for_graphs(database))
-        return false;
-    if (!database_look_for(database, KERNELS, NULL, &has_kernels))
-        return false;
-    if (!has_kernels)
-        return true;
-    if (!database_look_for(database, KERNELS, "mangledName", &has_symbols))
-        return false;
-    if (!database_look_for(database, KERNELS, "clusterX", &has_clusters))
-        return false;
+    if (!database_has(database, KERNELS, NULL))
+        return;
+    const bool has_symbols = database_has(database, KERNELS, "mangledName");
+    const bool has_clusters = database_has(database, KERNELS, "clusterX");
     (void)snprintf(query, sizeof query,
                    "SELECT s.value, blockX, blockY, blockZ, k.start, k.\"end\", "
                    "dynamicSharedMemory, %s FROM " KERNELS " k LEFT JOIN StringIds s ON s.id = %s",
                    has_clusters ? "clusterX, clusterY, clusterZ" : "NULL, NULL, NULL",
                    has_symbols ? "coalesce(mangledName, demangledName)" : "demangledName");
-    return database_add_launches(database, KERNELS, query);
+    database_add_launches(database, KERNELS, query);
 }
 
 static const struct profiler profiler = {

@@ -11,7 +11,7 @@
 /* The id 0 is for a kernel that the profiler never saw loaded, and so for none that it names. */
 #define IS_NAMELESS "(d.kernel_id IS 0 AND coalesce(s.kernel_name, '') = '')"
 
-static bool read_launches(struct database *database)
+static void read_launches(struct database *database)
 {
     static const char nameless[] = "SELECT 1 FROM " WITH_SYMBOLS " WHERE " IS_NAMELESS;
     static const char query[] =
@@ -21,9 +21,8 @@ static bool read_launches(struct database *database)
         "THEN d.group_segment_size - s.group_segment_size END AS group_segment_size, "
         "NULL, NULL, NULL FROM " WITH_SYMBOLS " WHERE NOT " IS_NAMELESS;
 
-    if (!database_count_rows(database, nameless, &database->trace->nameless))
-        return false;
-    return database_add_launches(database, DISPATCHES, query);
+    database->trace->nameless = database_count_rows(database, nameless);
+    database_add_launches(database, DISPATCHES, query);
 }
 
 static const struct profiler profiler = {.for_launches = "profile with: rocprofv3 --kernel-trace"};

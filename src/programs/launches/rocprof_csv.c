@@ -42,28 +42,12 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     [COUNTER] = {.spellings = {"Counter_Name"}},
 };
 
-static bool has_sides(const struct csv_table *table)
-{
-    return csv_has(table, BLOCK_X) && csv_has(table, BLOCK_Y) && csv_has(table, BLOCK_Z);
-}
-
 static bool is_header(const struct csv_table *table)
 {
-    return has_sides(table) || csv_has(table, THREADS);
+    return csv_has_sides(table, BLOCK_X) || csv_has(table, THREADS);
 }
 
-static bool read_block(struct csv_table *table, struct traced_launch *launch)
-{
-    uint64_t sides[3];
-
-    if (!has_sides(table))
-        return csv_read_threads(table->trace, csv_cell(table, THREADS), launch);
-    if (!csv_read_sides(table, BLOCK_X, sides))
-        return false;
-    return trace_set_block(table->trace, launch, sides);
-}
-
-static bool read_time(struct csv_table *table, struct traced_launch *launch)
+static void read_time(struct csv_table *table, struct traced_launch *launch)
 {
     struct csv_cell duration = csv_cell(table, DURATION);
     uint64_t start = UINT64_MAX;
@@ -71,53 +55,46 @@ static bool read_time(struct csv_table *table, struct traced_launch *launch)
 
     if (csv_has(table, DURATION)) {
         duration.unit = slice_of("ns");
-        return csv_read_duration(table->trace, duration, launch);
+        csv_read_duration(table->trace, duration, launch);
+        return;
     }
-    if (!csv_read_timestamp(table->trace, csv_cell(table, START), &start))
-        return false;
-    if (!csv_read_timestamp(table->trace, csv_cell(table, END), &end))
-        return false;
+    csv_read_timestamp(table->trace, csv_cell(table, START), &start);
+    csv_read_timestamp(table->trace, csv_cell(table, END), &end);
     /* A launch that had not ended when the trace did gets no time. */
     if (end > 0 && end >= start)
         launch_set_time(launch, end - start);
-    return true;
 }
 
-static bool read_dispatch(struct csv_table *table, struct traced_launch *launch)
+static void read_dispatch(struct csv_table *table, struct traced_launch *launch)
 {
     const struct csv_cell lds = csv_cell(table, LDS);
     uint64_t bytes = 0;
+    uint64_t sides[3];
 
-    if (!csv_read_whole(table->trace, lds, &bytes))
-        return false;
-    if (lds.text.length > 0 && !trace_set_total_shared(table->trace, launch, bytes))
-        return false;
-    if (!read_block(table, launch))
-        return false;
-    return read_time(table, launch);
+    csv_read_whole(table->trace, lds, &bytes);
+    if (lds.text.length > 0)
+        trace_set_total_shared(table->trace, launch, bytes);
+    if (csv_has_sides(table, BLOCK_X)) {
+        csv_read_sides(table, BLOCK_X, sides);
+        trace_set_block(table->trace, launch, sides);
+    } else {
+        csv_read_threads(table->trace, csv_cell(table, THREADS), launch);
+    }
+    read_time(table, launch);
 }
 
-static bool read_counter_row(struct csv_table *table)
+static void read_row(struct csv_table *table)
 {
     static const size_t key[] = {DISPATCH, PROCESS, THREADS, BLOCK_X, BLOCK_Y, BLOCK_Z};
-    struct traced_launch *launch = csv_gather(table, key, COUNT_OF(key));
-
-    if (!launch)
-        return false;
-    return read_dispatch(table, launch);
-}
-
-static bool read_row(struct csv_table *table)
-{
     struct traced_launch launch = launch_of_unknown_shape();
 
-    if (csv_has(table, COUNTER) && csv_has(table, DISPATCH))
-        return read_counter_row(table);
-    if (!csv_read_name(table, &launch))
-        return false;
-    if (!read_dispatch(table, &launch))
-        return false;
-    return trace_add(table->trace, &launch);
+    if (csv_has(table, COUNTER) && csv_has(table, DISPATCH)) {
+        read_dispatch(table, csv_gather(table, key, COUNT_OF(key)));
+        return;
+    }
+    csv_read_name(table, &launch);
+    read_dispatch(table, &launch);
+    trace_add(table->trace, &launch);
 }
 
 static const struct profiler profiler = {.for_symbols =

@@ -7,32 +7,35 @@
 
 #include <stdlib.h>
 
-#include "programs/cli/memory.h"
 #include "programs/cli/output.h"
-#include "programs/cli/rules.h"
-#include "programs/launches/launch_list.h"
-#include "programs/launches/name_kind.h"
-#include "programs/launches/overlap.h"
+#include "programs/launches/trace.h"
 
 #define AUTHOR "kernel-launches"
+
+/* What the file holds for one kernel. */
+struct kernel_rules {
+    const struct kernel *kernel;
+    struct buf numbers;     /* of size_t: the rules that select it, in order */
+    size_t earlier;         /* this program's own rule, or NO_INDEX */
+    uint32_t earlier_bound; /* or 0 */
+};
+
+/* Where a name comes from, and whether it is known to be whole. */
+enum name_source { SHORT_IN_TRACES, WHOLE_IN_TRACES, SHORT_IN_FILE, WHOLE_IN_FILE, NAME_SOURCES };
+
+/* Profilers drop namespaces, template arguments or parameters, but keep the last word of a name. So
+ * a shortened name may stand for any kernel with that word. */
+struct namesakes {
+    uint32_t largest[NAME_SOURCES]; /* the threads of their largest launch, or 0 */
+};
 
 struct merger {
     struct rules_writer *writer;
     struct rules_text *file;
-    struct lb_ctx *ctx;
-    struct buf *matches; /* for each kernel, the numbers of the file's rules that select it */
-    struct overlaps overlaps;
-    struct buf launches, words, lines;
+    struct kernel_rules *stored; /* for each kernel */
+    struct table by_last_word;
+    struct buf namesakes;
     bool breaks_a_launch;
-};
-
-/* What the file holds for one kernel. */
-struct standing {
-    const struct kernel *kernel;
-    const size_t *numbers;
-    size_t count;
-    size_t earlier;         /* this program's own rule, or NO_INDEX */
-    uint32_t earlier_bound; /* or 0 */
 };
 
 static const char *shown_path(const struct rules_writer *writer)
@@ -61,21 +64,26 @@ static bool has_unknown_launch(const struct rules_text *file, size_t number)
 static bool match_symbols(struct merger *merger)
 {
     const struct kernels *kernels = merger->writer->kernels;
-    struct buf found = buf_new(merger->ctx);
-    struct lb_rules *patterns = NULL;
+    struct lb_rules *patterns = must(lb_rules_new(kernels->library));
+    struct buf found = new_buf();
+    size_t added = 0;
     bool ok = true;
 
     for (size_t number = 0; ok && number < rules_text_count(merger->file); number++) {
         const char *name = (const char *)rules_text_at(merger->file, number)->name.data;
-        if (name_kind_of(name) != MANGLED_NAME)
+        if (lb_name_classify(name) != LB_NAME_MANGLED)
             continue;
-        if (!patterns)
-            patterns = kernels_as_rules(kernels);
+        /* Few files have such a rule, so the patterns wait for the first. */
+        for (; ok && added < kernels->count; added++) {
+            const struct kernel *kernel = &kernels->list[added];
+            struct lb_rule rule = {.size = sizeof rule};
+            *(kernel->is_by_symbol ? &rule.symbol : &rule.pattern) = kernel_rule_name(kernel);
+            ok = lb_rules_add(patterns, &rule) == LB_OK;
+        }
         found.length = 0;
-        rules_find_numbers(must(patterns), name, NULL, &found);
-        for (size_t i = 0; ok && i < BUF_COUNT(found, size_t); i++)
-            ok = lbi_buf_append(&merger->matches[BUF_ITEMS(found, size_t)[i]], &number,
-                                sizeof number);
+        rules_find_numbers(patterns, name, NULL, &found);
+        FOR_EACH_ITEM (const size_t, kernel, found)
+            lbi_buf_append(&merger->stored[*kernel].numbers, &number, sizeof number);
     }
     lb_rules_free(patterns);
     lbi_buf_free(&found);
@@ -87,24 +95,6 @@ static int compare_sizes(const void *a, const void *b)
     return compare_numbers(*(const size_t *)a, *(const size_t *)b);
 }
 
-static bool match_rules(struct merger *merger)
-{
-    const struct kernels *kernels = merger->writer->kernels;
-
-    for (size_t i = 0; i < kernels->count; i++)
-        merger->matches[i] = buf_new(merger->ctx);
-    if (rules_text_count(merger->file) == 0)
-        return true;
-    if (!match_symbols(merger))
-        return false;
-    for (size_t i = 0; i < kernels->count; i++) {
-        rules_find_numbers(merger->file->rules, kernels->list[i].traced_name, NULL,
-                           &merger->matches[i]);
-        lbi_buf_sort(&merger->matches[i], sizeof(size_t), compare_sizes);
-    }
-    return true;
-}
-
 /* The rule selects the kernel. Its name may be in another demangler's spelling. */
 static bool is_earlier_rule(const struct merger *merger, const struct kernel *kernel, size_t number)
 {
@@ -112,31 +102,29 @@ static bool is_earlier_rule(const struct merger *merger, const struct kernel *ke
 
     if (!is_own(rule) || rule->is_replaced)
         return false;
-    if (rule->is_symbol || slice_is(rule->name, kernel->pattern))
+    if (rule->is_symbol || slice_is(rule->name, kernel->name->pattern))
         return true;
     if (kernel->is_confused)
         return false;
     if (slice_ends(rule->name, ")"))
-        return !kernel->symbol && slice_ends(slice_of(kernel->pattern), ")");
-    return kernel->pattern_of_0_2 && slice_is(rule->name, kernel->pattern_of_0_2) &&
+        return !kernel->is_by_symbol && slice_ends(slice_of(kernel->name->pattern), ")");
+    return kernel->was_by_name_in_0_2 && slice_is(rule->name, kernel->name->name_pattern) &&
            !has_unknown_launch(merger->file, number);
 }
 
-static struct standing standing_of(const struct merger *merger, const struct kernel *kernel)
+static void find_rules(const struct merger *merger, struct kernel_rules *stored)
 {
-    const struct buf *matches = &merger->matches[kernel - merger->writer->kernels->list];
-    struct standing standing = {kernel, BUF_ITEMS(*matches, size_t), BUF_COUNT(*matches, size_t),
-                                NO_INDEX, 0};
+    const struct kernel *kernel = stored->kernel;
 
-    for (size_t i = 0; i < standing.count; i++) {
-        const size_t number = standing.numbers[i];
-        if (is_earlier_rule(merger, kernel, number) &&
-            (standing.earlier == NO_INDEX ||
-             slice_is(rules_text_at(merger->file, number)->name, kernel->pattern)))
-            standing.earlier = number;
-    }
-    standing.earlier_bound = rules_text_value(merger->file, standing.earlier, LB_MAX_THREADS);
-    return standing;
+    if (rules_text_count(merger->file) > 0)
+        rules_find_numbers(merger->file->rules, kernel->traced_name, NULL, &stored->numbers);
+    lbi_buf_sort(&stored->numbers, sizeof(size_t), compare_sizes);
+    FOR_EACH_ITEM (const size_t, number, stored->numbers)
+        if (is_earlier_rule(merger, kernel, *number) &&
+            (stored->earlier == NO_INDEX ||
+             slice_is(rules_text_at(merger->file, *number)->name, kernel->name->pattern)))
+            stored->earlier = *number;
+    stored->earlier_bound = rules_text_value(merger->file, stored->earlier, LB_MAX_THREADS);
 }
 
 static void report_broken_launch(struct merger *merger, const struct stored_rule *rule,
@@ -152,19 +140,18 @@ static void report_broken_launch(struct merger *merger, const struct stored_rule
 
 /* Of the rules that stay, the last to ask for the key decides, on each architecture. One with
  * if_unset may not apply at all, which only the kernel's code can tell. */
-static void check_key(struct merger *merger, const struct standing *standing, enum lb_key key)
+static void check_key(struct merger *merger, const struct kernel_rules *stored, enum lb_key key)
 {
-    struct lb_request request = {.size = sizeof request};
+    struct lb_request request;
 
-    for (size_t i = standing->count; i-- > 0;) {
-        const size_t number = standing->numbers[i];
+    for (size_t i = BUF_COUNT(stored->numbers, size_t); i-- > 0;) {
+        const size_t number = BUF_ITEMS(stored->numbers, size_t)[i];
         const struct stored_rule *rule = rules_text_at(merger->file, number);
-        if (number == standing->earlier || rule->is_replaced ||
-            lb_rules_request(merger->file->rules, number, key, &request) != LB_OK ||
-            request.if_unset)
+        if (number == stored->earlier || rule->is_replaced ||
+            !rules_text_request(merger->file, number, key, &request) || request.if_unset)
             continue;
-        if (setting_breaks_launch(request.setting, standing->kernel)) {
-            report_broken_launch(merger, rule, key, standing->kernel->label);
+        if (setting_breaks_launch(request.setting, stored->kernel)) {
+            report_broken_launch(merger, rule, key, kernel_label(stored->kernel));
             return;
         }
         if (!rule->has_arch)
@@ -174,24 +161,44 @@ static void check_key(struct merger *merger, const struct standing *standing, en
 
 /* ---- Shortened names ---- */
 
-static void list_overlaps(struct merger *merger)
+static struct namesakes *namesakes_of(struct merger *merger, struct slice name)
+{
+    const struct slice word = name_last_word(name);
+    size_t index = lbi_table_get(&merger->by_last_word, word);
+
+    if (index == NO_INDEX) {
+        index = BUF_COUNT(merger->namesakes, struct namesakes);
+        lbi_buf_append_zeros(&merger->namesakes, sizeof(struct namesakes));
+        lbi_table_put(&merger->by_last_word, word, index);
+    }
+    return &BUF_ITEMS(merger->namesakes, struct namesakes)[index];
+}
+
+static void add_namesake(struct merger *merger, struct slice name, enum name_source source,
+                         uint32_t threads)
+{
+    uint32_t *largest = &namesakes_of(merger, name)->largest[source];
+
+    *largest = (uint32_t)larger(*largest, threads);
+}
+
+static void list_namesakes(struct merger *merger)
 {
     const struct kernels *kernels = merger->writer->kernels;
 
-    for (size_t i = 0; i < BUF_COUNT(kernels->tally->launches, struct traced_launch); i++) {
-        const struct traced_launch *launch = tally_launch(kernels->tally, i);
+    FOR_EACH_ITEM (const struct traced_launch, launch, kernels->tally->launches) {
         const struct kernel *kernel = &kernels->list[kernels->kernel_of_name[launch->name]];
         const uint32_t threads = launch->shape.threads;
         if (kernel->may_be_short || tally_name(kernels->tally, launch->name)->may_be_short)
-            overlaps_add(&merger->overlaps, slice_of(kernel->label), SHORT_IN_TRACES,
+            add_namesake(merger, slice_of(kernel_label(kernel)), SHORT_IN_TRACES,
                          threads > 0 ? threads : UINT32_MAX);
         else
-            overlaps_add(&merger->overlaps, slice_of(kernel->label), WHOLE_IN_TRACES, threads);
+            add_namesake(merger, slice_of(kernel_label(kernel)), WHOLE_IN_TRACES, threads);
     }
     for (size_t number = 0; number < rules_text_count(merger->file); number++) {
         const struct stored_rule *rule = rules_text_at(merger->file, number);
         if (is_own(rule))
-            overlaps_add(&merger->overlaps, rule->name,
+            add_namesake(merger, rule->name,
                          has_unknown_launch(merger->file, number) ? SHORT_IN_FILE : WHOLE_IN_FILE,
                          rules_text_largest_launch(merger->file, number));
     }
@@ -205,10 +212,10 @@ static bool is_unexplained(struct namesakes namesakes, enum name_source source)
            larger(namesakes.largest[WHOLE_IN_TRACES], namesakes.largest[WHOLE_IN_FILE]);
 }
 
-static bool may_have_larger_launch(const struct merger *merger, const struct kernel *kernel,
+static bool may_have_larger_launch(struct merger *merger, const struct kernel *kernel,
                                    uint32_t largest)
 {
-    const struct namesakes namesakes = overlaps_find(&merger->overlaps, slice_of(kernel->label));
+    const struct namesakes namesakes = *namesakes_of(merger, slice_of(kernel_label(kernel)));
 
     return namesakes.largest[SHORT_IN_TRACES] > largest ||
            (namesakes.largest[SHORT_IN_FILE] > largest && is_unexplained(namesakes, SHORT_IN_FILE));
@@ -220,7 +227,7 @@ static void check_earlier_bounds(struct merger *merger)
         const struct stored_rule *rule = rules_text_at(merger->file, number);
         if (!is_own(rule) || rule->is_replaced ||
             rules_text_value(merger->file, number, LB_MAX_THREADS) == 0 ||
-            !is_unexplained(overlaps_find(&merger->overlaps, rule->name), SHORT_IN_TRACES))
+            !is_unexplained(*namesakes_of(merger, rule->name), SHORT_IN_TRACES))
             continue;
         report(merger->writer->reporter, LB_ERROR, "breaks-launch", shown_path(merger->writer),
                "max_threads in the rule for '%.*s' may break a larger launch under a shortened "
@@ -233,12 +240,12 @@ static void check_earlier_bounds(struct merger *merger)
 /* ---- One rule ---- */
 
 /* Why the kernel may have other launches than those listed; or NULL. */
-static const char *doubt_about(const struct merger *merger, const struct standing *standing,
+static const char *doubt_about(struct merger *merger, const struct kernel_rules *stored,
                                uint32_t largest)
 {
-    const struct kernel *kernel = standing->kernel;
+    const struct kernel *kernel = stored->kernel;
     /* An earlier trace left no doubt, and this one only knows less. */
-    const bool is_settled = standing->earlier_bound > 0;
+    const bool is_settled = stored->earlier_bound > 0;
 
     if (kernel->may_be_short && !is_settled)
         return "its name may be shortened, and so belong to another kernel";
@@ -251,24 +258,21 @@ static const char *doubt_about(const struct merger *merger, const struct standin
     return NULL;
 }
 
-/* A tuner's rule that gives the same bound is no obstacle, and neither is any rule to a bound that
+/* A tuner's rule that gives the same bound is no rival, and neither is any rule to a bound that
  * is there already. */
-static bool has_rival_bound(const struct merger *merger, const struct standing *standing,
+static bool has_rival_bound(const struct rules_text *file, const struct kernel_rules *stored,
                             uint32_t bound)
 {
-    struct lb_request request = {.size = sizeof request};
-    const struct lb_rules *rules = merger->file->rules;
-
-    for (size_t i = 0; i < standing->count && bound != standing->earlier_bound; i++) {
-        const size_t number = standing->numbers[i];
-        const struct stored_rule *rule = rules_text_at(merger->file, number);
-        if (number == standing->earlier || rule->is_replaced)
+    if (bound == stored->earlier_bound)
+        return false;
+    FOR_EACH_ITEM (const size_t, number, stored->numbers) {
+        const struct stored_rule *rule = rules_text_at(file, *number);
+        if (*number == stored->earlier || rule->is_replaced ||
+            (rule->mark.author.length > 0 &&
+             rules_text_value(file, *number, LB_MAX_THREADS) == bound))
             continue;
-        if (rule->mark.author.length > 0 &&
-            rules_text_value(merger->file, number, LB_MAX_THREADS) == bound)
-            continue;
-        if (lb_rules_request(rules, number, LB_MAX_THREADS, &request) == LB_OK ||
-            lb_rules_request(rules, number, LB_REQUIRED_THREADS, &request) == LB_OK)
+        if (rules_text_request(file, *number, LB_MAX_THREADS, NULL) ||
+            rules_text_request(file, *number, LB_REQUIRED_THREADS, NULL))
             return true;
     }
     return false;
@@ -278,9 +282,8 @@ static bool has_rival_bound(const struct merger *merger, const struct standing *
  * the pen, such as a dot at the end. One such rule would make the whole file useless. */
 static bool can_be_read_back(const struct kernel *kernel)
 {
-    const struct new_rule rule = {.mark = AUTHOR,
-                                  .name = kernel->symbol ? kernel->symbol : kernel->pattern,
-                                  .is_symbol = kernel->symbol != NULL};
+    const struct new_rule rule = {
+        .mark = AUTHOR, .name = kernel_rule_name(kernel), .is_symbol = kernel->is_by_symbol};
     struct buf text = new_buf();
     struct rules_text file;
 
@@ -295,144 +298,132 @@ static bool can_be_read_back(const struct kernel *kernel)
 }
 
 /* NULL if nothing speaks against a rule. */
-static const char *obstacle_to_rule(const struct kernel *kernel)
+static const char *why_no_rule(const struct kernel *kernel)
 {
-    if (!rules_can_hold(kernel->traced_name) || !rules_can_hold(kernel->pattern))
+    if (!rules_can_hold(kernel->traced_name) || !rules_can_hold(kernel->name->pattern))
         return "its name holds bytes that are not printable text";
     if (!can_be_read_back(kernel))
         return "a rules file would refuse its name";
     return NULL;
 }
 
-static struct launch_sizes gather_launches(struct merger *merger, const struct standing *standing)
+static struct launch_sizes gather_launches(const struct rules_text *file,
+                                           const struct kernel_rules *stored, struct buf *launches)
 {
-    const struct kernel *kernel = standing->kernel;
-    const char *name = kernel->symbol ? kernel->symbol : kernel->pattern;
-
-    merger->launches.length = 0;
-    launch_list_add_traced(&merger->launches, kernel);
-    for (size_t i = 0; i < standing->count; i++) {
-        const size_t number = standing->numbers[i];
-        const struct stored_rule *rule = rules_text_at(merger->file, number);
+    launch_list_add_traced(launches, stored->kernel);
+    FOR_EACH_ITEM (const size_t, number, stored->numbers) {
+        const struct stored_rule *rule = rules_text_at(file, *number);
         enum launch_origin origin = FROM_OTHER_RULE;
-        if (number == standing->earlier)
+        if (*number == stored->earlier)
             origin = FROM_EARLIER_RULE;
-        else if (!is_own(rule) && !rule->has_arch && slice_is(rule->name, name))
+        else if (!is_own(rule) && !rule->has_arch &&
+                 slice_is(rule->name, kernel_rule_name(stored->kernel)))
             origin = FROM_EDITED_RULE;
-        launch_list_add_stated(&merger->launches, merger->file->rules, number, origin);
+        launch_list_add_stated(launches, file->rules, *number, origin);
     }
-    return launch_list_merge(&merger->launches);
+    return launch_list_merge(launches);
 }
 
 /* 0 if it gets none, for which there is a warning. */
-static uint32_t choose_bound(struct merger *merger, const struct standing *standing,
+static uint32_t choose_bound(struct merger *merger, const struct kernel_rules *stored,
                              struct launch_sizes sizes, const char *doubt)
 {
-    const char *obstacle = sizes.has_unknown ? "a launch of it has no block size" : doubt;
+    const char *reason = sizes.has_unknown ? "a launch of it has no block size" : doubt;
 
-    if (!obstacle && has_rival_bound(merger, standing, sizes.largest))
-        obstacle = "another rule in the file decides its thread bound";
-    if (!obstacle)
+    if (!reason && has_rival_bound(merger->file, stored, sizes.largest))
+        reason = "another rule in the file decides its thread bound";
+    if (!reason)
         return sizes.largest;
     report(merger->writer->reporter, LB_WARNING, "no-rule", shown_path(merger->writer),
-           "no bound is written for '%.200s'%s: %s", standing->kernel->label,
-           standing->earlier_bound > 0 ? ", and its earlier one is removed" : "", obstacle);
+           "no bound is written for '%.200s'%s: %s", kernel_label(stored->kernel),
+           stored->earlier_bound > 0 ? ", and its earlier one is removed" : "", reason);
     return 0;
 }
 
-static void write_rule(struct merger *merger, const struct standing *standing)
+static void put_rule(struct merger *merger, const struct kernel_rules *stored,
+                     const struct buf *launches, uint32_t bound, const char *doubt)
 {
-    const struct launch_sizes sizes = gather_launches(merger, standing);
-    const char *doubt = doubt_about(merger, standing, sizes.largest);
-    uint32_t bound = 0;
+    char *mark = doubt ? string_printf(AUTHOR ": the last block is unknown, since %s.", doubt)
+                       : string_copy(AUTHOR);
+    struct buf lines = new_buf();
 
-    if (merger->writer->with_bounds || standing->earlier_bound > 0)
-        bound = choose_bound(merger, standing, sizes, doubt);
-    /* A rule that someone has edited says it all. */
-    if (merger->launches.length == 0 && bound == 0) {
-        if (standing->earlier != NO_INDEX)
-            rules_text_remove(merger->file, standing->earlier);
-        return;
-    }
-    merger->words.length = merger->lines.length = 0;
-    lbi_buf_append_text(&merger->words, AUTHOR);
-    if (doubt)
-        lbi_buf_printf(&merger->words, ": the last block is unknown, since %s.", doubt);
-    lbi_buf_append_text(&merger->lines, "  traced: true\n");
-    launch_list_write(&merger->launches, doubt != NULL, &merger->lines);
-
-    const struct kernel *kernel = standing->kernel;
-    const struct new_rule rule = {.mark = lbi_buf_string(&merger->words),
-                                  .name = kernel->symbol ? kernel->symbol : kernel->pattern,
-                                  .is_symbol = kernel->symbol != NULL,
-                                  .settings =
-                                      &(struct lb_setting){LB_MAX_THREADS, {bound, 1, 1}, 0},
+    lbi_buf_append_text(&lines, "  traced: true\n");
+    launch_list_write(launches, doubt != NULL, &lines);
+    const struct lb_setting setting = {.key = LB_MAX_THREADS, .value = {bound, 1, 1}};
+    const struct new_rule rule = {.mark = mark,
+                                  .name = kernel_rule_name(stored->kernel),
+                                  .is_symbol = stored->kernel->is_by_symbol,
+                                  .settings = &setting,
                                   .setting_count = bound > 0 ? 1 : 0,
-                                  .more_lines = lbi_buf_string(&merger->lines)};
+                                  .more_lines = lbi_buf_string(&lines)};
     /* A pattern over symbols cannot be tried on a demangled name. With --bounds new rules therefore
      * go first, where any such rule overrides them. */
     const size_t place = merger->writer->with_bounds ? 0 : rules_text_count(merger->file);
-    rules_text_put(merger->file, standing->earlier, place, &rule);
+    rules_text_put(merger->file, stored->earlier, place, &rule);
     merger->writer->rule_count++;
+    lbi_buf_free(&lines);
+    free(mark);
 }
 
-static void merge_kernel(struct merger *merger, const struct kernel *kernel)
+static void merge_kernel(struct merger *merger, struct kernel_rules *stored)
 {
     static const enum lb_key keys[] = {LB_MAX_THREADS, LB_REQUIRED_THREADS, LB_MAX_CLUSTER_BLOCKS,
                                        LB_REQUIRED_CLUSTER_BLOCKS};
-    const char *obstacle = obstacle_to_rule(kernel);
+    const char *reason = why_no_rule(stored->kernel);
+    struct buf launches = new_buf();
+    uint32_t bound = 0;
 
-    if (!ctx_can_go_on(merger->ctx))
-        return;
-    if (obstacle) {
+    if (reason) {
         report(merger->writer->reporter, LB_WARNING, "no-rule", shown_path(merger->writer),
-               "no rule is written for '%.200s': %s", kernel->traced_name, obstacle);
+               "no rule is written for '%.200s': %s", stored->kernel->traced_name, reason);
         return;
     }
-    const struct standing standing = standing_of(merger, kernel);
+    find_rules(merger, stored);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        check_key(merger, &standing, keys[i]);
-    write_rule(merger, &standing);
+        check_key(merger, stored, keys[i]);
+
+    const struct launch_sizes sizes = gather_launches(merger->file, stored, &launches);
+    const char *doubt = doubt_about(merger, stored, sizes.largest);
+    if (merger->writer->with_bounds || stored->earlier_bound > 0)
+        bound = choose_bound(merger, stored, sizes, doubt);
+    /* With neither, a rule that someone has edited says it all. */
+    if (launches.length > 0 || bound > 0)
+        put_rule(merger, stored, &launches, bound, doubt);
+    else if (stored->earlier != NO_INDEX)
+        rules_text_remove(merger->file, stored->earlier);
+    lbi_buf_free(&launches);
 }
 
 /* ---- The file ---- */
 
-enum exit_status rules_writer_merge(struct rules_writer *writer, struct rules_text *file)
+enum exit_status rules_writer_merge(void *user, struct rules_text *file)
 {
+    struct rules_writer *writer = user;
     const struct kernels *kernels = writer->kernels;
-    struct lb_ctx *ctx = kernels->text.ctx;
     struct merger merger = {.writer = writer,
                             .file = file,
-                            .ctx = ctx,
-                            .matches = lbi_ctx_allocate(ctx, kernels->count, sizeof(struct buf)),
-                            .overlaps = overlaps_new(ctx)};
-    struct buf sorted = buf_new(ctx);
+                            .stored = allocate(kernels->count, sizeof *merger.stored),
+                            .by_last_word.ctx = program_memory(),
+                            .namesakes = new_buf()};
+    struct buf sorted = kernels_sorted(kernels, BY_LABEL);
+    enum exit_status status = EXIT_TROUBLE;
 
-    if (!merger.matches)
-        return EXIT_TROUBLE;
-    merger.launches = merger.words = merger.lines = buf_new(ctx);
-    if (match_rules(&merger) && kernels_sort(kernels, BY_LABEL, &sorted)) {
-        list_overlaps(&merger);
-        for (size_t i = 0; i < BUF_COUNT(sorted, const struct kernel *); i++)
-            merge_kernel(&merger, BUF_ITEMS(sorted, const struct kernel *)[i]);
+    for (size_t i = 0; i < kernels->count; i++)
+        merger.stored[i] = (struct kernel_rules){&kernels->list[i], new_buf(), NO_INDEX, 0};
+    if (match_symbols(&merger)) {
+        list_namesakes(&merger);
+        FOR_EACH_ITEM (const struct kernel *, kernel, sorted)
+            merge_kernel(&merger, &merger.stored[*kernel - kernels->list]);
         check_earlier_bounds(&merger);
+        status = merger.breaks_a_launch ? EXIT_FINDING : EXIT_CLEAN;
     }
     for (size_t i = 0; i < kernels->count; i++)
-        lbi_buf_free(&merger.matches[i]);
-    free(merger.matches);
-    overlaps_free(&merger.overlaps);
-    lbi_buf_free(&merger.launches);
-    lbi_buf_free(&merger.words);
-    lbi_buf_free(&merger.lines);
+        lbi_buf_free(&merger.stored[i].numbers);
+    free(merger.stored);
+    lbi_table_free(&merger.by_last_word);
+    lbi_buf_free(&merger.namesakes);
     lbi_buf_free(&sorted);
-    if (!ctx_can_go_on(ctx))
-        return EXIT_TROUBLE;
-    return merger.breaks_a_launch ? EXIT_FINDING : EXIT_CLEAN;
-}
-
-static enum exit_status merge(void *writer, struct rules_text *file)
-{
-    return rules_writer_merge(writer, file);
+    return status;
 }
 
 enum exit_status rules_writer_save(struct rules_writer *writer)
@@ -443,7 +434,7 @@ enum exit_status rules_writer_save(struct rules_writer *writer)
         .heading = "# Saved by kernel-launches. A trace is a sample: other inputs, settings or "
                    "GPUs may launch\n# these kernels with other sizes. Add those launches before "
                    "you rely on a bound.\n",
-        .merge = merge,
+        .merge = rules_writer_merge,
         .user = writer};
     const enum exit_status status = rules_update_run(&update);
 

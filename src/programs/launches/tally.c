@@ -14,6 +14,33 @@ const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES])
     return text;
 }
 
+static int compare_sides(const uint32_t a[3], const uint32_t b[3])
+{
+    size_t i = 0;
+
+    while (i < 2 && a[i] == b[i])
+        i++;
+    return compare_numbers(a[i], b[i]);
+}
+
+int shapes_compare(const struct shape *a, const struct shape *b)
+{
+    int order = compare_numbers(a->threads, b->threads);
+
+    if (order == 0)
+        order = compare_sides(a->block, b->block);
+    if (order == 0)
+        order = compare_numbers(a->cluster_blocks, b->cluster_blocks);
+    if (order == 0)
+        order = compare_sides(a->cluster, b->cluster);
+    if (order == 0)
+        order = compare_numbers(a->dynamic_shared, b->dynamic_shared);
+    if (order == 0)
+        order = compare_numbers(a->shared > 0 ? a->shared : UNKNOWN_BYTES,
+                                b->shared > 0 ? b->shared : UNKNOWN_BYTES);
+    return order;
+}
+
 static uint64_t saturated_sum(uint64_t a, uint64_t b)
 {
     return smaller(smaller(a, INT64_MAX) + smaller(b, INT64_MAX), INT64_MAX);
@@ -27,13 +54,15 @@ void totals_add(struct totals *sum, struct totals more)
         sum->has_time = true;
 }
 
-struct tally tally_new(struct lb_ctx *ctx)
+struct tally tally_new(void)
 {
-    return (struct tally){.names = buf_new(ctx),
-                          .launches = buf_new(ctx),
-                          .name_index.ctx = ctx,
-                          .launch_index.ctx = ctx,
-                          .keys.ctx = ctx};
+    struct lb_ctx *memory = program_memory();
+
+    return (struct tally){.names = new_buf(),
+                          .launches = new_buf(),
+                          .name_index.ctx = memory,
+                          .launch_index.ctx = memory,
+                          .keys.ctx = memory};
 }
 
 void tally_free(struct tally *tally)
@@ -53,10 +82,8 @@ size_t tally_find_name(struct tally *tally, struct slice text)
         return index;
     index = BUF_COUNT(tally->names, struct traced_name);
     const struct traced_name name = {.text = lbi_arena_copy(&tally->keys, text)};
-    if (!name.text || !lbi_buf_append(&tally->names, &name, sizeof name))
-        return NO_INDEX;
-    if (!lbi_table_put(&tally->name_index, slice_make(name.text, text.length), index))
-        return NO_INDEX;
+    lbi_buf_append(&tally->names, &name, sizeof name);
+    lbi_table_put(&tally->name_index, slice_make(name.text, text.length), index);
     tally->name_bytes += text.length;
     return index;
 }
@@ -74,9 +101,20 @@ size_t tally_find_launch(struct tally *tally, size_t name, const struct shape *s
     index = BUF_COUNT(tally->launches, struct traced_launch);
     const struct traced_launch launch = {.name = name, .shape = *shape};
     const char *kept_key = lbi_arena_copy(&tally->keys, slice_make(key, sizeof key));
-    if (!kept_key || !lbi_buf_append(&tally->launches, &launch, sizeof launch))
-        return NO_INDEX;
-    if (!lbi_table_put(&tally->launch_index, slice_make(kept_key, sizeof key), index))
-        return NO_INDEX;
+    lbi_buf_append(&tally->launches, &launch, sizeof launch);
+    lbi_table_put(&tally->launch_index, slice_make(kept_key, sizeof key), index);
     return index;
+}
+
+void tally_merge(struct tally *tally, const struct tally *more)
+{
+    FOR_EACH_ITEM (const struct traced_launch, launch, more->launches) {
+        const struct traced_name *from = tally_name(more, launch->name);
+        const size_t name = tally_find_name(tally, slice_of(from->text));
+        const size_t index = tally_find_launch(tally, name, &launch->shape);
+
+        tally_name(tally, name)->may_be_short |= from->may_be_short;
+        tally_name(tally, name)->may_lack_launches |= from->may_lack_launches;
+        totals_add(&tally_launch(tally, index)->totals, launch->totals);
+    }
 }

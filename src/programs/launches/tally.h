@@ -3,8 +3,8 @@
 #define LB_PROGRAMS_LAUNCHES_TALLY_H
 
 #include "base/arena.h"
-#include "base/buf.h"
 #include "base/table.h"
+#include "programs/cli/memory.h"
 
 #define UNKNOWN_BYTES UINT32_MAX
 
@@ -33,8 +33,7 @@ struct traced_launch {
 
 struct traced_name {
     const char *text;       /* as the trace has it */
-    size_t last_trace;      /* the number of the last trace that launched it, or 0 */
-    size_t last_table;      /* the same for a table, of which a CSV file may have several */
+    size_t last_table;      /* the last table of its trace that launched it, from 1; or 0 */
     bool may_be_short;      /* a profiler may have dropped parts of it, or put a prefix before it */
     bool may_lack_launches; /* a trace of it left out launches, of kernels that it does not name */
 };
@@ -45,7 +44,6 @@ struct tally {
     struct table name_index, launch_index;
     struct arena keys;
     size_t name_bytes;
-    size_t tables_ended;
 };
 
 static inline struct traced_launch launch_of_unknown_shape(void)
@@ -68,13 +66,17 @@ enum { SIDES_TEXT_BYTES = 40 };
 /* "16x8", without the sides of 1 at the end. Returns `text`. */
 const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES]);
 
+/* From small blocks to large. Among equal sizes, one that states no shared memory is the last. */
+int shapes_compare(const struct shape *a, const struct shape *b);
+
 /* Sums stop at INT64_MAX, which JSON and rules files can still hold. */
 void totals_add(struct totals *sum, struct totals more);
 
-struct tally tally_new(struct lb_ctx *ctx);
+struct tally tally_new(void);
 void tally_free(struct tally *tally);
-/* These two add what is not there yet, and return its index; NO_INDEX when out of memory. */
+/* These two add what is not there yet, and return its index. */
 size_t tally_find_name(struct tally *tally, struct slice text);
 size_t tally_find_launch(struct tally *tally, size_t name, const struct shape *shape);
+void tally_merge(struct tally *tally, const struct tally *more);
 
 #endif

@@ -1,8 +1,12 @@
 #include "programs/launches/trace.h"
 
+#include <stdarg.h>
+#include <stdlib.h>
+
 #include "base/limit.h"
 #include "base/text.h"
-#include "programs/launches/unpacker.h"
+
+#define ROCM_RUNTIME "__amd_rocclr_"
 
 /* No GPU of either vendor takes more, so a larger value is damage or a misread number. */
 enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 1024, MOST_SHARED_BYTES = 1 << 20 };
@@ -10,54 +14,45 @@ enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 1024, MOST_SHARED_BYTES = 1 <<
 /* Each name is kept, with several patterns, and gzip packs a long one a thousandfold. */
 enum { MOST_NAME_BYTES_IN_ALL = 64 << 20 };
 
-bool trace_open(struct trace *trace, struct reporter *reporter, const char *path)
+bool trace_fail(struct trace *trace, const char *id, const char *format, ...)
 {
-    if (!input_open(&trace->input, reporter, path, false))
-        return false;
-    trace->place.file = trace->input.name;
-    trace->is_standard_input = strcmp(path, "-") == 0;
-    trace->table_names = buf_new(trace->ctx);
-    trace->unpacker = unpacker_new(trace->ctx, &trace->input);
-    return trace->unpacker && trace_read_chunk(trace);
+    char text[DIAG_MESSAGE_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    char *message = escaped_copy(text);
+    const struct lb_diag diag = {.severity = LB_ERROR,
+                                 .id = id,
+                                 .message = message,
+                                 .location = &trace->place,
+                                 .next_note = trace->notes};
+    if (!trace->has_failed && !trace->is_other)
+        report_diag(trace->input.reporter, &diag);
+    free(message);
+    trace->has_failed = true;
+    return false;
 }
 
-void trace_close(struct trace *trace)
+static void check_name_bytes(struct trace *trace, const struct tally *tally)
 {
-    lbi_buf_free(&trace->table_names);
-    unpacker_free(trace->unpacker);
-    input_close(&trace->input);
+    if (tally->name_bytes > MOST_NAME_BYTES_IN_ALL)
+        trace_fail(trace, "limit",
+                   "the different kernel names take more than the limit of 64 MiB in all");
 }
 
-bool trace_is_compressed(const struct trace *trace)
-{
-    return unpacker_is_gzip(trace->unpacker);
-}
-
-bool trace_read_chunk(struct trace *trace)
-{
-    size_t count = 0;
-
-    if (!unpacker_read(trace->unpacker, trace->buffer, sizeof trace->buffer, &count))
-        return false;
-    trace->chunk = slice_make(trace->buffer, count);
-    return true;
-}
-
-bool trace_set_name(struct trace *trace, struct traced_launch *launch, struct slice name)
+void trace_set_name(struct trace *trace, struct traced_launch *launch, struct slice name)
 {
     if (lbi_text_trim(name).length == 0)
-        return trace_fail(trace, DIAG_MALFORMED, "a launch has no kernel name");
-    if (name.length > LIMIT_NAME)
-        return trace_fail(trace, DIAG_LIMIT, "a kernel's name is longer than the limit of 64 KiB");
-    if (slice_find(name, 0, '\0') < name.length)
-        return trace_fail(trace, DIAG_MALFORMED, "a kernel's name holds a NUL byte");
-    launch->name = tally_find_name(trace->tally, name);
-    if (launch->name == NO_INDEX)
-        return false;
-    if (trace->tally->name_bytes > MOST_NAME_BYTES_IN_ALL)
-        return trace_fail(trace, DIAG_LIMIT,
-                          "the different kernel names take more than the limit of 64 MiB in all");
-    return true;
+        trace_fail(trace, "malformed", "a launch has no kernel name");
+    else if (name.length > LIMIT_NAME)
+        trace_fail(trace, "limit", "a kernel's name is longer than the limit of 64 KiB");
+    else if (slice_find(name, 0, '\0') < name.length)
+        trace_fail(trace, "malformed", "a kernel's name holds a NUL byte");
+    else
+        launch->name = tally_find_name(&trace->tally, name);
+    check_name_bytes(trace, &trace->tally);
 }
 
 /* Exact up to far above every limit, and it cannot wrap. */
@@ -67,83 +62,76 @@ static uint64_t product_of(const uint64_t sides[3])
     return smaller(sides[0], most) * smaller(sides[1], most) * smaller(sides[2], most);
 }
 
-bool trace_set_block(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
+static void copy_sides(uint32_t to[3], const uint64_t from[3])
+{
+    for (size_t i = 0; i < 3; i++)
+        to[i] = (uint32_t)from[i];
+}
+
+void trace_set_block(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
 {
     const uint64_t threads = product_of(sides);
 
-    if (threads > MOST_THREADS)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "a block of %" PRIu64 "x%" PRIu64 "x%" PRIu64
-                          " has more than the %d threads that a GPU can launch",
-                          sides[0], sides[1], sides[2], MOST_THREADS);
-    if (threads == 0)
-        return true;
-    launch->shape.threads = (uint32_t)threads;
-    for (size_t i = 0; i < 3; i++)
-        launch->shape.block[i] = (uint32_t)sides[i];
-    return true;
+    if (threads > MOST_THREADS) {
+        trace_fail(trace, "invalid-value",
+                   "a block of %" PRIu64 "x%" PRIu64 "x%" PRIu64
+                   " has more than the %d threads that a GPU can launch",
+                   sides[0], sides[1], sides[2], MOST_THREADS);
+    } else if (threads > 0) {
+        launch->shape.threads = (uint32_t)threads;
+        copy_sides(launch->shape.block, sides);
+    }
 }
 
-bool trace_set_threads(struct trace *trace, struct traced_launch *launch, uint64_t threads)
+void trace_set_threads(struct trace *trace, struct traced_launch *launch, uint64_t threads)
 {
     if (threads > MOST_THREADS)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "a block of %" PRIu64
-                          " has more than the %d threads that a GPU can launch",
-                          threads, MOST_THREADS);
+        trace_fail(trace, "invalid-value",
+                   "a block of %" PRIu64 " has more than the %d threads that a GPU can launch",
+                   threads, MOST_THREADS);
     launch->shape.threads = (uint32_t)threads;
-    return true;
 }
 
-bool trace_set_cluster(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
+void trace_set_cluster(struct trace *trace, struct traced_launch *launch, const uint64_t sides[3])
 {
     const uint64_t blocks = product_of(sides);
 
-    if (blocks > MOST_CLUSTER_BLOCKS)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "a cluster of %" PRIu64 "x%" PRIu64 "x%" PRIu64
-                          " has more blocks than a GPU can launch",
-                          sides[0], sides[1], sides[2]);
-    if (blocks == 0)
-        return true;
-    launch->shape.cluster_blocks = (uint32_t)blocks;
-    for (size_t i = 0; i < 3; i++)
-        launch->shape.cluster[i] = (uint32_t)sides[i];
-    return true;
+    if (blocks > MOST_CLUSTER_BLOCKS) {
+        trace_fail(trace, "invalid-value",
+                   "a cluster of %" PRIu64 "x%" PRIu64 "x%" PRIu64
+                   " has more blocks than a GPU can launch",
+                   sides[0], sides[1], sides[2]);
+    } else if (blocks > 0) {
+        launch->shape.cluster_blocks = (uint32_t)blocks;
+        copy_sides(launch->shape.cluster, sides);
+    }
 }
 
-bool trace_set_cluster_blocks(struct trace *trace, struct traced_launch *launch, uint64_t blocks)
+void trace_set_cluster_blocks(struct trace *trace, struct traced_launch *launch, uint64_t blocks)
 {
     if (blocks > MOST_CLUSTER_BLOCKS)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "a cluster of %" PRIu64 " has more blocks than a GPU can launch", blocks);
+        trace_fail(trace, "invalid-value",
+                   "a cluster of %" PRIu64 " has more blocks than a GPU can launch", blocks);
     launch->shape.cluster_blocks = (uint32_t)blocks;
-    return true;
 }
 
-static bool check_shared(struct trace *trace, uint64_t bytes, const char *kind)
+static uint32_t checked_shared(struct trace *trace, uint64_t bytes, const char *kind)
 {
     if (bytes > MOST_SHARED_BYTES)
-        return trace_fail(trace, DIAG_INVALID_VALUE,
-                          "%" PRIu64 " bytes of %s are more than a GPU has", bytes, kind);
-    return true;
+        trace_fail(trace, "invalid-value", "%" PRIu64 " bytes of %s are more than a GPU has", bytes,
+                   kind);
+    return (uint32_t)bytes;
 }
 
-bool trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
+void trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
 {
-    if (!check_shared(trace, bytes, "dynamic shared memory"))
-        return false;
-    launch->shape.dynamic_shared = (uint32_t)bytes;
-    return true;
+    launch->shape.dynamic_shared = checked_shared(trace, bytes, "dynamic shared memory");
 }
 
-bool trace_set_total_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
+void trace_set_total_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes)
 {
-    if (!check_shared(trace, bytes, "shared memory"))
-        return false;
     launch->shape.dynamic_shared = bytes == 0 ? 0 : UNKNOWN_BYTES;
-    launch->shape.shared = (uint32_t)bytes;
-    return true;
+    launch->shape.shared = checked_shared(trace, bytes, "shared memory");
 }
 
 void launch_set_time(struct traced_launch *launch, uint64_t ns)
@@ -152,29 +140,20 @@ void launch_set_time(struct traced_launch *launch, uint64_t ns)
     launch->totals.has_time = true;
 }
 
-/* ROCm's runtime does these with kernels of its own. */
-static bool is_copy_or_fill(const char *name)
+void trace_add(struct trace *trace, const struct traced_launch *launch)
 {
-    static const char prefix[] = "__amd_rocclr_";
+    if (trace->has_failed || launch->totals.count == 0)
+        return;
+    struct traced_name *name = tally_name(&trace->tally, launch->name);
+    /* ROCm's runtime copies and fills memory with kernels of its own. */
+    if (strncmp(name->text, ROCM_RUNTIME, strlen(ROCM_RUNTIME)) == 0)
+        return;
 
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
-bool trace_add(struct trace *trace, const struct traced_launch *launch)
-{
-    struct traced_name *name = tally_name(trace->tally, launch->name);
-
-    if (launch->totals.count == 0 || is_copy_or_fill(name->text))
-        return true;
-    const size_t index = tally_find_launch(trace->tally, launch->name, &launch->shape);
-    if (index == NO_INDEX)
-        return false;
-    totals_add(&tally_launch(trace->tally, index)->totals, launch->totals);
-    name->last_trace = trace->number;
-    if (name->last_table <= trace->tally->tables_ended) {
-        name->last_table = trace->tally->tables_ended + 1;
-        if (!lbi_buf_append(&trace->table_names, &launch->name, sizeof launch->name))
-            return false;
+    const size_t index = tally_find_launch(&trace->tally, launch->name, &launch->shape);
+    totals_add(&tally_launch(&trace->tally, index)->totals, launch->totals);
+    if (name->last_table <= trace->tables_ended) {
+        name->last_table = trace->tables_ended + 1;
+        lbi_buf_append(&trace->table_names, &launch->name, sizeof launch->name);
     }
     if (trace->missing_launches)
         name->may_lack_launches = true;
@@ -183,5 +162,61 @@ bool trace_add(struct trace *trace, const struct traced_launch *launch)
         totals_add(&trace->unsized, launch->totals);
     if (!launch->totals.has_time)
         totals_add(&trace->untimed, launch->totals);
-    return true;
+}
+
+/* ---- What it lacks ---- */
+
+/* `cure` may be NULL. */
+static void warn(const struct trace *trace, const char *id, const char *gap, const char *cure)
+{
+    report(trace->input.reporter, LB_WARNING, id, trace->input.name, "%s%s%s", gap,
+           cure ? "; " : "", cure ? cure : "");
+}
+
+static void report_gaps(const struct trace *trace)
+{
+    char gap[160];
+
+    if (trace->missing_launches)
+        warn(trace, "missing-launches", trace->missing_launches, NULL);
+    if (trace->nameless > 0) {
+        (void)snprintf(
+            gap, sizeof gap,
+            "the profiler did not know the kernel of %" PRIu64 " launch%s, which %s left out",
+            trace->nameless, trace->nameless == 1 ? "" : "es", trace->nameless == 1 ? "is" : "are");
+        warn(trace, "missing-launches", gap, NULL);
+    }
+    if (trace->all.count == 0) {
+        warn(trace, "no-launches", "this trace has no kernel launches",
+             trace->profiler->for_launches);
+        return;
+    }
+    if (trace->unsized.count > 0) {
+        (void)snprintf(gap, sizeof gap,
+                       "the block size is missing for %" PRIu64 " of %" PRIu64
+                       " launches, so their kernels get no new thread bound",
+                       trace->unsized.count, trace->all.count);
+        warn(trace, "unknown-size", gap, trace->profiler->for_sizes);
+    }
+    if (trace->untimed.count > 0) {
+        (void)snprintf(gap, sizeof gap,
+                       "the duration is missing for %" PRIu64 " of %" PRIu64
+                       " launches, so they have no share of the time",
+                       trace->untimed.count, trace->all.count);
+        warn(trace, "unknown-time", gap, NULL);
+    }
+    if (trace->name_gap)
+        warn(trace, "short-names", trace->name_gap, trace->name_gap_cure);
+}
+
+bool trace_merge(struct trace *trace, struct tally *tally)
+{
+    report_gaps(trace);
+    /* An earlier trace has had this error. */
+    if (tally->name_bytes > MOST_NAME_BYTES_IN_ALL)
+        return false;
+    tally_merge(tally, &trace->tally);
+    trace->place = (struct lb_location){.file = trace->input.name};
+    check_name_bytes(trace, tally);
+    return !trace->has_failed;
 }

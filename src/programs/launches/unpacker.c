@@ -1,33 +1,39 @@
-#include "programs/launches/unpacker.h"
-
+/* Reads an input's bytes, and unpacks them if they are gzip. zlib's own gzread would pass over
+ * whatever follows the gzip data, such as a second trace that was appended as plain text. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/diag.h"
+#include "programs/launches/trace.h"
 
 enum { PACKED_BYTES = 32 << 10, ONLY_GZIP = 16 };
 
 struct unpacker {
-    struct lb_ctx *ctx;
-    struct input *input;
+    struct trace *trace;
     z_stream stream; /* its input is what is left of `packed`, also for plain text */
-    bool is_gzip, is_inside_member, has_ended;
+    bool is_inside_member, has_ended;
     uint64_t bytes_read, bytes_given;
     uint8_t packed[PACKED_BYTES];
 };
 
-static bool read_fully(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, size_t *count)
+/* A fault of the file as a whole, wherever its text has got to. */
+static struct trace *whole_file(const struct unpacker *unpacker)
 {
-    const struct input *input = unpacker->input;
+    unpacker->trace->place = (struct lb_location){.file = unpacker->trace->input.name};
+    return unpacker->trace;
+}
+
+static bool read_bytes(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, size_t *count)
+{
+    const struct input *input = &unpacker->trace->input;
 
     for (*count = 0; *count < capacity && !unpacker->has_ended;) {
         const ssize_t more = read(input->fd, buffer + *count, capacity - *count);
         if (more < 0 && errno == EINTR)
             continue;
         if (more < 0)
-            return lbi_diag_io(unpacker->ctx, input->name, "read", errno);
+            return trace_fail(whole_file(unpacker), "io", "cannot read: %s", strerror(errno));
         unpacker->has_ended = more == 0;
         *count += (size_t)more;
     }
@@ -42,47 +48,33 @@ static bool refill(struct unpacker *unpacker)
 {
     size_t count = 0;
 
-    if (!read_fully(unpacker, unpacker->packed, sizeof unpacker->packed, &count))
+    if (!read_bytes(unpacker, unpacker->packed, sizeof unpacker->packed, &count))
         return false;
     unpacker->stream.next_in = unpacker->packed;
     unpacker->stream.avail_in = (uInt)count;
     return true;
 }
 
-static bool start(struct unpacker *unpacker)
+bool trace_start_reading(struct trace *trace)
 {
+    struct unpacker *unpacker = allocate(1, sizeof *unpacker);
+
+    unpacker->trace = trace;
+    trace->unpacker = unpacker;
     if (!refill(unpacker))
         return false;
-    if (!slice_starts(slice_make(unpacker->packed, unpacker->stream.avail_in), "\x1F\x8B"))
-        return true;
-    unpacker->is_gzip = inflateInit2(&unpacker->stream, MAX_WBITS + ONLY_GZIP) == Z_OK;
-    return unpacker->is_gzip || lbi_diag_no_memory(unpacker->ctx);
+    trace->is_gzip =
+        slice_starts(slice_make(unpacker->packed, unpacker->stream.avail_in), "\x1F\x8B");
+    if (trace->is_gzip && inflateInit2(&unpacker->stream, MAX_WBITS + ONLY_GZIP) != Z_OK)
+        out_of_memory();
+    return trace_read_chunk(trace);
 }
 
-struct unpacker *unpacker_new(struct lb_ctx *ctx, struct input *input)
+void trace_end_reading(struct trace *trace)
 {
-    struct unpacker *unpacker = lbi_ctx_allocate(ctx, 1, sizeof *unpacker);
-
-    if (!unpacker)
-        return NULL;
-    unpacker->ctx = ctx;
-    unpacker->input = input;
-    if (start(unpacker))
-        return unpacker;
-    unpacker_free(unpacker);
-    return NULL;
-}
-
-void unpacker_free(struct unpacker *unpacker)
-{
-    if (unpacker && unpacker->is_gzip)
-        inflateEnd(&unpacker->stream);
-    free(unpacker);
-}
-
-bool unpacker_is_gzip(const struct unpacker *unpacker)
-{
-    return unpacker->is_gzip;
+    if (trace->is_gzip)
+        inflateEnd(&trace->unpacker->stream);
+    free(trace->unpacker);
 }
 
 static bool read_plain(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, size_t *count)
@@ -93,7 +85,7 @@ static bool read_plain(struct unpacker *unpacker, uint8_t *buffer, size_t capaci
     memcpy(buffer, stream->next_in, held);
     stream->next_in += held;
     stream->avail_in -= (uInt)held;
-    if (!read_fully(unpacker, buffer + held, capacity - held, count))
+    if (!read_bytes(unpacker, buffer + held, capacity - held, count))
         return false;
     *count += held;
     return true;
@@ -101,11 +93,9 @@ static bool read_plain(struct unpacker *unpacker, uint8_t *buffer, size_t capaci
 
 static bool fail_to_unpack(struct unpacker *unpacker, const char *fault)
 {
-    const struct lb_location file = {.file = unpacker->input->name};
-
-    return diag_fail(unpacker->ctx, DIAG_MALFORMED, file,
-                     "the gzip data is %s; %" PRIu64 " bytes were unpacked", fault,
-                     unpacker->bytes_given);
+    return trace_fail(whole_file(unpacker), "malformed",
+                      "the gzip data is %s; %" PRIu64 " bytes were unpacked", fault,
+                      unpacker->bytes_given);
 }
 
 /* Files that were joined are one member each. */
@@ -121,7 +111,7 @@ static bool inflate_some(struct unpacker *unpacker)
     if (code == Z_OK || (code == Z_STREAM_END && inflateReset(stream) == Z_OK))
         return true;
     if (code == Z_MEM_ERROR)
-        return lbi_diag_no_memory(unpacker->ctx);
+        out_of_memory();
     if (code == Z_BUF_ERROR)
         return fail_to_unpack(unpacker, "cut short");
     if (starts_member && stream->total_in <= 2)
@@ -129,12 +119,10 @@ static bool inflate_some(struct unpacker *unpacker)
     return fail_to_unpack(unpacker, "damaged");
 }
 
-bool unpacker_read(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, size_t *count)
+static bool read_gzip(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, size_t *count)
 {
     z_stream *stream = &unpacker->stream;
 
-    if (!unpacker->is_gzip)
-        return read_plain(unpacker, buffer, capacity, count);
     stream->next_out = buffer;
     stream->avail_out = (uInt)capacity;
     while (stream->avail_out > 0) {
@@ -147,4 +135,11 @@ bool unpacker_read(struct unpacker *unpacker, uint8_t *buffer, size_t capacity, 
     }
     *count = capacity - stream->avail_out;
     return true;
+}
+
+bool trace_read_chunk(struct trace *trace)
+{
+    trace->chunk = slice_make(trace->buffer, 0);
+    return (trace->is_gzip ? read_gzip : read_plain)(trace->unpacker, trace->buffer,
+                                                     sizeof trace->buffer, &trace->chunk.length);
 }

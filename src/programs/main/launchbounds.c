@@ -14,7 +14,9 @@ struct subcommand {
     const char *summary;
 };
 
-#ifndef HAVE_LAUNCHES
+#ifdef HAVE_LAUNCHES
+#include "programs/launches/launches.h"
+#else
 static int launches_main(const struct entry *entry, int argc, char **argv)
 {
     struct reporter reporter = reporter_new(entry->name, NULL);

@@ -1,12 +1,13 @@
-/* kernel-launches: reads profilers' traces, and shows or saves how each kernel was launched. */
+/* Reads profilers' traces, and shows or saves how each kernel was launched. */
+#include "programs/launches/launches.h"
+
 #include <stdlib.h>
 
 #include "programs/cli/arguments.h"
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
-#include "programs/launches/formats.h"
-#include "programs/launches/listing.h"
 #include "programs/launches/rules_writer.h"
+#include "programs/launches/trace.h"
 
 enum { KERNEL = 1, OUTPUT, BOUNDS, JSON };
 
@@ -49,7 +50,8 @@ static bool read_options(struct program *program)
     struct reporter *reporter = &program->reporter;
 
     if (arguments_count(arguments, OPERAND) == 0)
-        return report_usage(reporter, "expected a trace, or - for standard input; see --help");
+        return report_usage(reporter,
+                            "expected a trace, a directory, or - for standard input; see --help");
     if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)))
         return false;
     program->output = arguments_first(arguments, OUTPUT);
@@ -62,18 +64,20 @@ static bool read_options(struct program *program)
     return true;
 }
 
+static bool take_trace(void *tally, struct trace *trace)
+{
+    return trace_merge(trace, tally);
+}
+
 /* Goes on after a failure, to report the other traces too. */
 static bool read_traces(struct program *program, struct tally *tally)
 {
     const char *path = NULL;
-    size_t number = 0;
     bool ok = true;
 
-    for (size_t cursor = 0; (path = arguments_next(&program->arguments, OPERAND, &cursor));) {
-        number++;
-        if (!formats_read(tally, &program->reporter, path, number))
+    for (size_t cursor = 0; (path = arguments_next(&program->arguments, OPERAND, &cursor));)
+        if (!traces_read(path, &program->reporter, take_trace, tally))
             ok = false;
-    }
     return ok;
 }
 
@@ -110,8 +114,8 @@ static enum exit_status give_results(struct program *program, struct kernels *ke
     const enum exit_status status = select_kernels(program, kernels);
     if (status != EXIT_CLEAN)
         return status;
-    if (!rules_take_stdout && !listing_print_launches(kernels, reporter))
-        return EXIT_TROUBLE;
+    if (!rules_take_stdout)
+        kernels_print(kernels, reporter);
     /* A run that is going to fail leaves the old rules. */
     if (fflush(stdout) != 0 || reporter->lost_output)
         return EXIT_TROUBLE;
@@ -124,39 +128,34 @@ static enum exit_status give_results(struct program *program, struct kernels *ke
 
 static enum exit_status run(struct program *program)
 {
-    struct lb_ctx *ctx = lb_ctx_new(report_diag, &program->reporter);
-    struct tally tally = tally_new(ctx);
+    struct tally tally = tally_new();
     struct kernels kernels = {0};
     enum exit_status status = EXIT_TROUBLE;
 
-    if (!ctx) {
-        report_no_memory(&program->reporter);
-        return EXIT_TROUBLE;
-    }
-    if (read_traces(program, &tally) && kernels_gather(&kernels, &tally))
+    if (read_traces(program, &tally) && kernels_gather(&kernels, &tally, &program->reporter))
         status = give_results(program, &kernels);
     kernels_free(&kernels);
     tally_free(&tally);
-    lb_ctx_free(ctx);
     return status;
 }
 
-int main(int argc, char **argv)
+int launches_main(const struct entry *entry, int argc, char **argv)
 {
+    char *closing = string_printf("Example: %s report.sqlite -o launches.yaml\n\nA trace is a "
+                                  "sample: another run may launch other sizes.",
+                                  entry->name);
     struct program program = {
-        .command = {.program = "kernel-launches",
+        .command = {.program = entry->name,
                     .synopsis = "[OPTION]... TRACE...",
                     .summary =
                         "Show the block sizes that kernels were launched with, and their "
                         "share of the time.\nA TRACE is from Nsight Systems (SQLite or CSV), "
-                        "Nsight Compute (CSV), PyTorch\n(JSON) or rocprof (CSV or rocpd).",
-                    .closing = "Example: kernel-launches report.sqlite -o launches.yaml\n\nA trace "
-                               "is a sample: another run may launch other sizes."},
-        .reporter = reporter_new("kernel-launches", NULL),
+                        "Nsight Compute (CSV), PyTorch\n(JSON) or rocprof (CSV or rocpd), or is a "
+                        "directory of them.",
+                    .closing = closing},
+        .reporter = reporter_new(entry->name, NULL),
     };
 
-    if (!reserve_standard_descriptors())
-        return EXIT_TROUBLE;
     command_add(&program.command, options, COUNT_OF(options));
     const enum arguments_outcome outcome =
         arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv);
@@ -164,5 +163,6 @@ int main(int argc, char **argv)
     if (outcome == ARGUMENTS_READ && read_options(&program))
         status = run(&program);
     free(program.arguments.list);
+    free(closing);
     return report_finish(&program.reporter, status);
 }
