@@ -62,6 +62,17 @@ bool lbi_buf_append_le(struct buf *buf, uint64_t value, size_t width)
     return lbi_buf_append(buf, bytes, width);
 }
 
+bool lbi_buf_append_decimal(struct buf *buf, uint32_t value)
+{
+    uint8_t digits[sizeof "4294967295"];
+    size_t start = sizeof digits;
+
+    do
+        digits[--start] = (uint8_t)('0' + value % 10);
+    while ((value /= 10) > 0);
+    return lbi_buf_append(buf, digits + start, sizeof digits - start);
+}
+
 bool lbi_buf_printf(struct buf *buf, const char *format, ...)
 {
     for (size_t room = 64; lbi_buf_reserve(buf, room);) {
@@ -90,6 +101,6 @@ const char *lbi_buf_string(struct buf *buf)
 
 void lbi_buf_sort(struct buf *buf, size_t item_size, int (*compare)(const void *, const void *))
 {
-    if (buf->length > 0)
+    if (buf->length > item_size)
         qsort(buf->data, buf->length / item_size, item_size, compare);
 }

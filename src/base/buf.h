@@ -34,6 +34,8 @@ bool lbi_buf_append_slice(struct buf *buf, struct slice bytes);
 bool lbi_buf_append_text(struct buf *buf, const char *text);
 bool lbi_buf_append_zeros(struct buf *buf, size_t count);
 bool lbi_buf_append_le(struct buf *buf, uint64_t value, size_t width);
+/* For what is written once for each kernel, where printf would show in a profile. */
+bool lbi_buf_append_decimal(struct buf *buf, uint32_t value);
 bool lbi_buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents as a C string, valid until the buffer next changes. */
 const char *lbi_buf_string(struct buf *buf);

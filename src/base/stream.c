@@ -4,8 +4,9 @@
 
 #include "base/sized.h"
 
-/* A chunk is large enough to make system calls rare, and small enough to stay in the cache. The
- * first is shorter, since it only serves to tell the format of an input that is then mapped. */
+/* A chunk is large enough to make system calls rare, and small enough to stay in the cache. Until a
+ * read fills one they are shorter: a small input then needs no block that malloc has to map, and
+ * the first chunk of a binary only serves to tell its format before it is mapped. */
 #ifndef FOR_FUZZING
 enum { CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 32 << 10 };
 #else
@@ -44,13 +45,13 @@ void lbi_stream_close(struct stream *stream)
 
 /* Moves the window to the front of the store, with room behind it for `wanted` bytes and a chunk.
  * The kernel copies fastest to an aligned address, so the window ends at one. */
-static uint8_t *move_window_to_front(struct stream *stream, size_t wanted)
+static uint8_t *move_window_to_front(struct stream *stream, size_t wanted, size_t chunk)
 {
     struct buf *store = &stream->store;
     const size_t kept = stream->window.length;
     const size_t old_start =
         store->data && kept > 0 ? (size_t)(stream->window.data - store->data) : 0;
-    const size_t needed = wanted + CHUNK_BYTES + LANDING_ALIGNMENT;
+    const size_t needed = wanted + chunk + LANDING_ALIGNMENT;
 
     store->length = old_start + kept;
     if (!lbi_buf_reserve(store, needed > store->length ? needed - store->length : 0))
@@ -68,8 +69,8 @@ bool lbi_stream_slide(struct stream *stream, size_t consumed, size_t wanted)
     if (stream->ended || stream->window.length >= wanted)
         return true;
 
-    const ptrdiff_t chunk = stream->store.data ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
-    uint8_t *window = move_window_to_front(stream, wanted);
+    const ptrdiff_t chunk = stream->is_long ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
+    uint8_t *window = move_window_to_front(stream, wanted, (size_t)chunk);
     if (!window)
         return false;
     while (!stream->ended && stream->window.length < wanted) {
@@ -80,6 +81,8 @@ bool lbi_stream_slide(struct stream *stream, size_t consumed, size_t wanted)
                                count < 0 ? (int)-count : EINVAL);
         stream->window.length += (size_t)count;
         stream->ended = count == 0;
+        if (count == chunk)
+            stream->is_long = true;
     }
     return true;
 }

@@ -9,7 +9,8 @@ struct stream {
     struct lb_input input;
     struct lb_location file;
     struct slice window;
-    bool ended; /* nothing follows the window */
+    bool ended;   /* nothing follows the window */
+    bool is_long; /* a read has filled its chunk */
     struct buf store;
 };
 

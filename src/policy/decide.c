@@ -82,15 +82,22 @@ static void set_result(struct decision *decision, enum lb_key key, struct settin
     decision->asked_at[key] = setting_asked_at(chosen);
 }
 
+static bool is_in_play(const struct analysis *analysis, enum lb_key key)
+{
+    return analysis->request[key].verb != VERB_NONE || analysis->own[key].verb != VERB_NONE;
+}
+
 static void choose_bounds(struct analysis *analysis, struct decision *decision)
 {
     /* A required form takes neither branch: it is chosen together with its maximum. */
     FOR_EACH_KEY (key) {
         if (lbi_key(key)->role == ROLE_MAXIMUM) {
+            if (!is_in_play(analysis, key) && !is_in_play(analysis, lbi_key(key)->partner))
+                continue;
             const struct bound_pair pair = lbi_safety_choose(analysis, key);
             set_result(decision, key, pair.maximum);
             set_result(decision, lbi_key(key)->partner, pair.required);
-        } else if (!key_has_partner(key)) {
+        } else if (!key_has_partner(key) && is_in_play(analysis, key)) {
             set_result(decision, key, analysis_wanted(analysis, key));
         }
     }

@@ -18,12 +18,18 @@ static bool is_cap_met(const struct lb_kernel *kernel, uint32_t max_registers)
     return kernel->register_cap <= larger(max_registers, gpu ? gpu->min_regs : 0);
 }
 
-/* The setting as the kernel's format would store it; none if the format has no place for it. */
+static bool says_anything(const struct setting *setting)
+{
+    return setting && setting->verb != VERB_NONE;
+}
+
+/* The setting as the kernel's format would store it; none if the format has no place for it. Most
+ * settings are absent, and making an empty one takes longer than all else here, so callers ask
+ * says_anything first. */
 static struct setting for_format(const struct lb_kernel *kernel, const struct setting *setting)
 {
-    if (!setting || setting->verb == VERB_NONE)
-        return setting_none();
     const struct spelling *spelling = kernel_spelling(kernel, setting->key);
+
     if (!spelling->name)
         return setting_none();
     /* A key that has a default value cannot be stripped. */
@@ -115,7 +121,8 @@ static void gather_ir(struct analysis *analysis)
     for (size_t i = 0; i < requests->ir_count; i++)
         take_from_ir(analysis, requests->ir[i]);
     FOR_EACH_KEY (key)
-        analysis->ir[key] = for_format(analysis->kernel, &analysis->ir[key]);
+        if (says_anything(&analysis->ir[key]))
+            analysis->ir[key] = for_format(analysis->kernel, &analysis->ir[key]);
 }
 
 static bool bounds_anything(const struct spelling *spelling, struct bound value)
@@ -166,6 +173,8 @@ static void add_fallbacks(struct analysis *analysis)
 
     /* Strips go first, since they decide what the kernel keeps. */
     FOR_EACH_KEY (key) {
+        if (!says_anything(requests->fallback[key]))
+            continue;
         const struct setting fallback = for_format(analysis->kernel, requests->fallback[key]);
         if (fallback.verb == VERB_STRIP && analysis->request[key].verb == VERB_NONE &&
             analysis->ir[key].verb == VERB_NONE)
@@ -175,6 +184,8 @@ static void add_fallbacks(struct analysis *analysis)
     FOR_EACH_KEY (key)
         is_taken[key] = is_kind_requested(analysis, key);
     FOR_EACH_KEY (key) {
+        if (!says_anything(requests->fallback[key]))
+            continue;
         const struct setting fallback = for_format(analysis->kernel, requests->fallback[key]);
         if (fallback.verb == VERB_SET && !is_taken[key] && !keeps_own_of_kind(analysis, key))
             analysis->request[key] = fallback;
@@ -213,12 +224,14 @@ void lbi_precedence_apply(struct analysis *analysis)
     gather_ir(analysis);
     FOR_EACH_KEY (key) {
         report_impossible_strip(analysis, key);
-        analysis->request[key] = for_format(analysis->kernel, requests->option[key]);
-        if (analysis->request[key].verb == VERB_NONE)
+        if (says_anything(requests->option[key]))
+            analysis->request[key] = for_format(analysis->kernel, requests->option[key]);
+        if (analysis->request[key].verb == VERB_NONE && says_anything(requests->rule[key]))
             analysis->request[key] = for_format(analysis->kernel, requests->rule[key]);
     }
     add_fallbacks(analysis);
     FOR_EACH_KEY (key)
-        if (analysis->request[key].verb == VERB_NONE || yields_to_own(analysis, key))
+        if (says_anything(&analysis->request[key]) ? yields_to_own(analysis, key)
+                                                   : says_anything(&analysis->ir[key]))
             analysis->request[key] = analysis->ir[key];
 }

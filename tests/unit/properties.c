@@ -215,6 +215,13 @@ START_TEST(every_scanner_stops_where_the_plainest_does)
         for (size_t at = 0; at < length; at++)
             text[at] = below(&g, 30) == 0 ? (uint8_t)"{{{}}}()/\"xn\0"[below(&g, 13)]
                                           : (uint8_t)"a\n\x8A\xFBn"[below(&g, 5)];
+        /* Every other text has line comments, and in half of those the lines are long. */
+        for (size_t at = 0; at + 1 < length && i % 2 == 0; at++) {
+            if (below(&g, 40) == 0)
+                memset(text + at, '/', 2);
+            else if (text[at] == '\n' && i % 4 == 0 && below(&g, 12) > 0)
+                text[at] = 'a';
+        }
         const struct scan start = {.text = slice_make(text, length),
                                    .limit = length - below(&g, smaller(length, 8)),
                                    .open_braces = below(&g, 3)};

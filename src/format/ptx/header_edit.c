@@ -27,8 +27,11 @@ static const char *directive_name(const struct lb_kernel *kernel, enum lb_key ke
 
 static void append_operands(struct buf *out, enum lb_key key, struct bound value)
 {
-    for (size_t i = 0; i < lbi_key_width(key, DIALECT_PTX); i++)
-        lbi_buf_printf(out, "%s%" PRIu32, i > 0 ? ", " : "", value.dim[i]);
+    for (size_t i = 0; i < lbi_key_width(key, DIALECT_PTX); i++) {
+        if (i > 0)
+            lbi_buf_append_text(out, ", ");
+        lbi_buf_append_decimal(out, value.dim[i]);
+    }
 }
 
 /* A dot right after a decimal number would make it a float. */

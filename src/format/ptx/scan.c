@@ -3,15 +3,17 @@
  * It looks for seven marks, / " { } ( ) and NUL, and for the place five bytes before each "xn".
  * Those two letters are in "setmaxnreg" and in little else, while an 's' starts many instructions.
  * A false stop costs only time: the caller looks, and goes on. Most marks in code are the braces of
- * vector operands and inline assembly, so pairs of those are counted here, with no stop.
+ * vector operands and inline assembly, so pairs of those are counted here, with no stop. Nor is
+ * there one at a line comment, since nvcc puts two around each piece of inline assembly.
  *
  * Each scanner but the plainest tests a block of bytes at once:
  *
  *   1. Compare the block with each mark, and with '\n'. Load it again from 5 and 6 bytes on, and
  *      compare those with 'x' and 'n'.
  *   2. Gather the results into two 64-bit masks, of marks and of newlines, lowest bit first.
- *   3. Go through the marks. The first that is no inner brace is the answer, and only the newlines
- *      below it count. With no such mark, count all newlines and take the next block.
+ *   3. Go through the marks, up to the first that is no inner brace; only the newlines below it
+ *      count. If it starts a line comment, the next block starts where that ends, and otherwise it
+ *      is the answer. With no such mark, count all newlines and take the next block.
  *
  * The bytes that do not fill a block go to scan_bytes, which also defines the result: the tests
  * hold every other scanner to it. */
@@ -33,47 +35,67 @@ static inline bool is_mark(struct slice text, size_t at)
     return slice_at(text, at + 5) == 'x' && slice_at(text, at + 6) == 'n';
 }
 
-enum step { GO_ON, STOP };
-
-static inline enum step take_mark(struct scan *scan, uint8_t mark)
+static inline bool take_brace(struct scan *scan, uint8_t mark)
 {
     if (mark == '{') {
         scan->open_braces++;
-        return GO_ON;
+        return true;
     }
     if (mark == '}' && scan->open_braces > 0) {
         scan->open_braces--;
-        return GO_ON;
+        return true;
     }
-    return STOP;
+    return false;
 }
 
-static inline enum step take_byte(struct scan *scan, size_t at)
+/* The newline that ends the line comment at `at`. With no such comment, or one that a NUL or the
+ * limit cuts short, `at` itself. */
+static size_t comment_end(const struct scan *scan, size_t at)
+{
+    const struct slice text = slice_head(scan->text, scan->limit);
+
+    if (text.data[at] != '/' || slice_at(text, at + 1) != '/')
+        return at;
+    const size_t end = slice_find(text, at, '\n');
+    return end < text.length && slice_find(slice_head(text, end), at, '\0') == end ? end : at;
+}
+
+/* Where the scan goes on after the byte at `at`; `at` itself if that is a stop. */
+static inline size_t pass_byte(struct scan *scan, size_t at)
 {
     const uint8_t c = scan->text.data[at];
 
     if (is_mark(scan->text, at))
-        return take_mark(scan, c);
+        return take_brace(scan, c) ? at + 1 : comment_end(scan, at);
     if (c == '\n')
         scan->lines++;
-    return GO_ON;
+    return at + 1;
+}
+
+/* A comment can take it beyond `end`. A result before `end` is a stop. */
+static size_t pass_bytes(struct scan *scan, size_t at, size_t end)
+{
+    while (at < end) {
+        const size_t next = pass_byte(scan, at);
+        if (next == at)
+            break;
+        at = next;
+    }
+    return at;
 }
 
 static size_t scan_bytes(struct scan *scan, size_t at)
 {
-    for (; at < scan->limit; at++)
-        if (take_byte(scan, at) == STOP)
-            break;
-    return at;
+    return pass_bytes(scan, at, scan->limit);
 }
 
 size_t lbi_scan_with_calls(struct scan *scan, size_t at)
 {
-    for (; at < scan->limit; at++) {
-        if (slice_starts(slice_from(scan->text, at), "call"))
+    while (at < scan->limit && !slice_starts(slice_from(scan->text, at), "call")) {
+        const size_t next = pass_byte(scan, at);
+        if (next == at)
             break;
-        if (take_byte(scan, at) == STOP)
-            break;
+        at = next;
     }
     return at;
 }
@@ -107,16 +129,18 @@ static bool word_has_mark(const uint8_t *text)
 
 static size_t scan_words(struct scan *scan, size_t at)
 {
-    for (const size_t end = block_limit(scan, 8); at < end; at += 8) {
+    for (const size_t end = block_limit(scan, 8); at < end;) {
         const uint8_t *text = scan->text.data + at;
+        const size_t word_end = at + 8;
         if (!word_has_mark(text)) {
             /* The product adds up the eight bytes in its highest one. */
             scan->lines += (word_equals(text, '\n') >> 7) * EACH_BYTE(1) >> 56;
+            at = word_end;
             continue;
         }
-        for (size_t i = 0; i < 8; i++)
-            if (take_byte(scan, at + i) == STOP)
-                return at + i;
+        at = pass_bytes(scan, at, word_end);
+        if (at < word_end)
+            return at;
     }
     return scan_bytes(scan, at);
 }
@@ -129,8 +153,9 @@ struct masks {
 
 typedef struct masks classify_fn(const uint8_t *text);
 
-/* Inlined into each caller, where `classify` becomes a direct call for that instruction set. */
-__attribute__((always_inline)) static inline size_t scan_blocks(struct scan *scan, size_t at,
+/* These are inlined into each caller, where `classify` becomes a direct call for that instruction
+ * set. This one ends at a mark that is no inner brace, or where the blocks do. */
+__attribute__((always_inline)) static inline size_t pass_blocks(struct scan *scan, size_t at,
                                                                 classify_fn *classify, size_t width)
 {
     const uint8_t *text = scan->text.data;
@@ -140,7 +165,7 @@ __attribute__((always_inline)) static inline size_t scan_blocks(struct scan *sca
         const struct masks masks = classify(text + at);
         for (uint64_t marks = masks.marks; marks != 0; marks &= marks - 1) {
             const size_t mark = at + (size_t)__builtin_ctzll(marks) / (64 / width);
-            if (take_mark(scan, text[mark]) == STOP) {
+            if (!take_brace(scan, text[mark])) {
                 const uint64_t before_mark = ~marks & (marks - 1);
                 scan->lines += lines + (uint64_t)__builtin_popcountll(masks.newlines & before_mark);
                 return mark;
@@ -149,7 +174,33 @@ __attribute__((always_inline)) static inline size_t scan_blocks(struct scan *sca
         lines += (uint64_t)__builtin_popcountll(masks.newlines);
     }
     scan->lines += lines;
-    return scan_bytes(scan, at);
+    return at;
+}
+
+/* As comment_end, but most comments lie within one block and hold no mark, and need no search. */
+__attribute__((always_inline)) static inline size_t
+pass_comment(const struct scan *scan, size_t at, classify_fn *classify, size_t width)
+{
+    const uint8_t *text = scan->text.data + at;
+
+    if (at + 2 < block_limit(scan, width) && text[0] == '/' && text[1] == '/') {
+        const struct masks masks = classify(text + 2);
+        const uint64_t before_newline = ~masks.newlines & (masks.newlines - 1);
+        if (masks.newlines != 0 && (masks.marks & before_newline) == 0)
+            return at + 2 + (size_t)__builtin_ctzll(masks.newlines) / (64 / width);
+    }
+    return at < scan->limit ? comment_end(scan, at) : at;
+}
+
+__attribute__((always_inline)) static inline size_t scan_blocks(struct scan *scan, size_t at,
+                                                                classify_fn *classify, size_t width)
+{
+    for (;;) {
+        const size_t mark = pass_blocks(scan, at, classify, width);
+        at = pass_comment(scan, mark, classify, width);
+        if (at == mark)
+            return scan_bytes(scan, at);
+    }
 }
 #endif
 

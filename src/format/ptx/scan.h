@@ -15,8 +15,9 @@ struct scan {
 };
 
 /* Returns the first position from `at` that holds '/', '"', a parenthesis, a NUL, a '}' that closes
- * none of `open_braces`, or what may be "setmaxnreg"; or else the limit. Adds the newlines that it
- * passed to `lines`. */
+ * none of `open_braces`, or what may be "setmaxnreg"; or else the limit. It passes over line
+ * comments that end before the limit and hold no NUL. Adds the newlines that it passed to `lines`.
+ */
 typedef size_t scan_fn(struct scan *scan, size_t at);
 
 /* Also stops at "call". It goes byte by byte, so it is only for bodies whose calls matter. */
