@@ -239,6 +239,10 @@ struct lb_launch {
     uint64_t cluster_blocks; /* per cluster; may be left 0 where `cluster` is given */
 };
 
+/* Whether a kernel with this bound could not be launched like that. */
+LB_API int lb_setting_breaks_launch(const struct lb_setting *setting,
+                                    const struct lb_launch *launch);
+
 enum lb_budget_kind { LB_MAX_SPILLS, LB_MAX_STACK_BYTES, LB_MIN_OCCUPANCY /* in percent */ };
 
 /* A limit that the compiled code must keep. */

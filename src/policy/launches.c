@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#include "base/sized.h"
+
 /* What the key limits: blocks per cluster, or threads per block. 0 if the launch does not say. */
 static uint64_t launch_size(const struct launch *launch, enum lb_key key)
 {
@@ -72,6 +74,24 @@ static bool breaks_launch(enum lb_key key, struct bound bound, const struct laun
     if (lbi_key(key)->role == ROLE_MAXIMUM)
         return size > lbi_bound_product(bound);
     return bound_is_set(shape) ? !bound_equal(shape, bound) : size != lbi_bound_product(bound);
+}
+
+int lb_setting_breaks_launch(const struct lb_setting *setting, const struct lb_launch *launch)
+{
+    struct lb_launch given;
+
+    if (!setting || setting->strip || !lb_key_name(setting->key) ||
+        !sized_read(&given, sizeof given, launch))
+        return 0;
+    struct launch fact = {.block = lbi_bound_from_values(given.block, 3, false),
+                          .threads = given.threads,
+                          .cluster = lbi_bound_from_values(given.cluster, 3, false),
+                          .cluster_blocks = given.cluster_blocks};
+    if (bound_is_set(fact.block))
+        fact.threads = (uint32_t)smaller(lbi_bound_product(fact.block), UINT32_MAX);
+    if (bound_is_set(fact.cluster))
+        fact.cluster_blocks = lbi_bound_product(fact.cluster);
+    return breaks_launch(setting->key, lbi_bound_from_values(setting->value, 3, false), &fact);
 }
 
 /* The largest, so that a bound which is raised to it does not fail again for the next. */

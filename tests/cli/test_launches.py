@@ -147,6 +147,10 @@ class Rules(LaunchCase):
         limits.update({f"_Z1kILi{n}EEvf": 512 for n in range(0, 300, 7)})
         self.assertEqual(self.limits_from("r.yaml", limits), limits)
 
+    def test_a_name_that_yaml_refuses_spoils_no_other(self):
+        trace = self.write("t.json", launched_with({"a\u2028--- b(int)": 64, "k(int)": 32}))
+        self.assertEqual(self.launches(trace, "-o", "-", ids=["no-rule"]).out.count("traced: true"), 1)
+
     def test_a_name_that_rules_refuse_spoils_no_other(self):
         trace = launched_with({"void cut<float, 1...": 64, "a:,b": 64, "c\uffff": 64, "k(int)": 128})
         result = self.launches("-", "--bounds", "-o", "r.yaml", input=trace, ids=["short-names"] + ["no-rule"] * 3)
@@ -316,8 +320,11 @@ class Directories(LaunchCase):
     def test_a_directory_with_no_trace_fails(self):
         self.subcommand(self.folder({}), status=2, ids=["empty-input"])
         self.subcommand(TRACES / "rocpd.db", self.folder(self.OTHERS), status=2, ids=["empty-input"])
+
+    def test_no_file_that_is_named_is_passed_over(self):
         for name, content in self.OTHERS.items():
-            self.subcommand(self.write(name, content), status=2)
+            # A bare list may be a trace with no launches.
+            self.subcommand(self.write(name, content), status=1 if name == "compile_commands.json" else 2)
 
 
 main()

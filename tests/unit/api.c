@@ -309,8 +309,31 @@ START_TEST(occupancy_needs_a_known_arch_and_a_block)
 }
 END_TEST
 
+START_TEST(a_bound_breaks_a_launch_by_size_or_by_shape)
+{
+    const struct lb_launch tile = {.size = sizeof tile, .block = {16, 8, 1}, .cluster_blocks = 4};
+    const struct lb_launch unknown = {.size = sizeof unknown};
+    static const struct {
+        struct lb_setting setting;
+        int breaks;
+    } cases[] = {
+        {{LB_MAX_THREADS, {128, 1, 1}, 0}, 0},      {{LB_MAX_THREADS, {127, 1, 1}, 0}, 1},
+        {{LB_MAX_THREADS, {1, 1, 1}, 1}, 0},        {{LB_REQUIRED_THREADS, {16, 8, 1}, 0}, 0},
+        {{LB_REQUIRED_THREADS, {128, 1, 1}, 0}, 1}, {{LB_REQUIRED_CLUSTER_BLOCKS, {2, 2, 1}, 0}, 0},
+        {{LB_MAX_CLUSTER_BLOCKS, {2, 1, 1}, 0}, 1}, {{LB_MAX_REGISTERS, {32, 1, 1}, 0}, 0},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert_int_eq(lb_setting_breaks_launch(&cases[i].setting, &tile), cases[i].breaks);
+        ck_assert_int_eq(lb_setting_breaks_launch(&cases[i].setting, &unknown), 0);
+    }
+    ck_assert_int_eq(lb_setting_breaks_launch(&cases[1].setting, NULL), 0);
+}
+END_TEST
+
 void add_api_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_bound_breaks_a_launch_by_size_or_by_shape);
     tcase_add_test(tests, rewrite_takes_the_nul_that_nvrtc_counts);
     tcase_add_loop_test(tests, rewrite_survives_each_failed_allocation, 0, COUNT_OF(swept));
     tcase_add_test(tests, structs_may_be_older_or_newer);

@@ -129,28 +129,3 @@ void launch_list_write(const struct buf *list, bool adds_unknown, struct buf *ou
     if (adds_unknown)
         lbi_buf_append_text(out, "    - {block: unknown}\n");
 }
-
-static bool breaks(struct lb_setting setting, const struct shape *shape)
-{
-    const bool is_for_block = setting.key == LB_MAX_THREADS || setting.key == LB_REQUIRED_THREADS;
-    const uint32_t size = is_for_block ? shape->threads : shape->cluster_blocks;
-    const uint32_t *sides = is_for_block ? shape->block : shape->cluster;
-    uint64_t bound = 1;
-
-    if (setting.strip || size == 0)
-        return false;
-    for (size_t i = 0; i < 3; i++)
-        bound = smaller(bound * setting.value[i], UINT32_MAX);
-    if (setting.key == LB_MAX_THREADS || setting.key == LB_MAX_CLUSTER_BLOCKS)
-        return size > bound;
-    return size != bound ||
-           (sides[0] > 0 && memcmp(sides, setting.value, sizeof setting.value) != 0);
-}
-
-bool setting_breaks_launch(struct lb_setting setting, const struct kernel *kernel)
-{
-    for (size_t i = 0; i < kernel->launch_count; i++)
-        if (breaks(setting, &kernel->launches[i].shape))
-            return true;
-    return false;
-}

@@ -76,8 +76,10 @@ static bool match_symbols(struct merger *merger)
         /* Few files have such a rule, so the patterns wait for the first. */
         for (; ok && added < kernels->count; added++) {
             const struct kernel *kernel = &kernels->list[added];
-            struct lb_rule rule = {.size = sizeof rule};
-            *(kernel->is_by_symbol ? &rule.symbol : &rule.pattern) = kernel_rule_name(kernel);
+            const char *text = kernel_rule_name(kernel);
+            const struct lb_rule rule = {.size = sizeof rule,
+                                         .pattern = kernel->is_by_symbol ? NULL : text,
+                                         .symbol = kernel->is_by_symbol ? text : NULL};
             ok = lb_rules_add(patterns, &rule) == LB_OK;
         }
         found.length = 0;
@@ -127,15 +129,19 @@ static void find_rules(const struct merger *merger, struct kernel_rules *stored)
     stored->earlier_bound = rules_text_value(merger->file, stored->earlier, LB_MAX_THREADS);
 }
 
-static void report_broken_launch(struct merger *merger, const struct stored_rule *rule,
-                                 enum lb_key key, const char *label)
+static bool breaks_traced_launch(const struct lb_setting *setting, const struct kernel *kernel)
 {
-    report(
-        merger->writer->reporter, LB_ERROR, "breaks-launch", shown_path(merger->writer),
-        "%s in the rule for '%.*s' breaks a traced launch of '%.200s', so the file is left as it "
-        "is; change or delete that rule, or name another file",
-        lb_key_name(key), SLICE_ARGS(rule->name), label);
-    merger->breaks_a_launch = true;
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct shape *shape = &kernel->launches[i].shape;
+        struct lb_launch launch = {.size = sizeof launch,
+                                   .threads = shape->threads,
+                                   .cluster_blocks = shape->cluster_blocks};
+        memcpy(launch.block, shape->block, sizeof launch.block);
+        memcpy(launch.cluster, shape->cluster, sizeof launch.cluster);
+        if (lb_setting_breaks_launch(setting, &launch))
+            return true;
+    }
+    return false;
 }
 
 /* Of the rules that stay, the last to ask for the key decides, on each architecture. One with
@@ -150,8 +156,12 @@ static void check_key(struct merger *merger, const struct kernel_rules *stored, 
         if (number == stored->earlier || rule->is_replaced ||
             !rules_text_request(merger->file, number, key, &request) || request.if_unset)
             continue;
-        if (setting_breaks_launch(request.setting, stored->kernel)) {
-            report_broken_launch(merger, rule, key, kernel_label(stored->kernel));
+        if (breaks_traced_launch(&request.setting, stored->kernel)) {
+            report(merger->writer->reporter, LB_ERROR, "breaks-launch", shown_path(merger->writer),
+                   "%s in the rule for '%.*s' breaks a traced launch of '%.200s', so the file is "
+                   "left as it is; change or delete that rule, or name another file",
+                   lb_key_name(key), SLICE_ARGS(rule->name), kernel_label(stored->kernel));
+            merger->breaks_a_launch = true;
             return;
         }
         if (!rule->has_arch)

@@ -44,7 +44,4 @@ struct launch_sizes launch_list_merge(struct buf *list);
 /* Appends the key 'launches'. With `adds_unknown`, it ends with one of no size and no count. */
 void launch_list_write(const struct buf *list, bool adds_unknown, struct buf *out);
 
-/* Whether a traced launch of the kernel would fail under this bound. */
-bool setting_breaks_launch(struct lb_setting setting, const struct kernel *kernel);
-
 #endif
