@@ -19,6 +19,7 @@ include src/base/files.am
 include src/model/files.am
 include src/rules/files.am
 include src/policy/files.am
+include src/compare/files.am
 include src/run/files.am
 include src/format/files.am
 include src/format/elf/files.am

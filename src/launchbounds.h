@@ -558,6 +558,68 @@ LB_API enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t th
  * lb_kernel_signature does. Returns 0 for an empty or NULL symbol, and when out of memory. */
 LB_API size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity);
 
+/* ---- Comparing two builds ---- */
+
+enum lb_verdict {
+    LB_WORSE = 1,
+    LB_BETTER = 2,
+    LB_UNCHECKED = 4, /* the earlier kernel has something that cannot be compared */
+    LB_IMPLIED = 8    /* the same, but other figures show that it is no worse */
+};
+
+enum lb_cause {
+    LB_BOUND,
+    LB_FIGURE,
+    LB_OTHER_BLOCK /* occupancy cannot be compared; the values are the threads that it is for */
+};
+
+struct lb_change {
+    enum lb_verdict verdict;
+    enum lb_cause cause;
+    enum lb_key key;     /* for LB_BOUND */
+    enum lb_field field; /* for the other causes */
+    /* A figure is a count, and LB_ABSENT where it is not recorded. It is what was compared, which
+     * beside a record of 0.2.0 need not be what either record has. */
+    struct lb_bound before, after;
+};
+
+/* Compares two records of one kernel. `on_change` may be NULL. Returns the verdicts of all the
+ * changes, or'ed together; and LB_UNCHECKED where a record is missing or lacks a text. */
+typedef void lb_change_fn(void *user, const struct lb_change *change);
+LB_API unsigned lb_record_compare(const struct lb_record *before, const struct lb_record *after,
+                                  lb_change_fn *on_change, void *user);
+
+/* Pairs the kernels of two builds, by signature, format and architecture. It belongs to no context,
+ * so `on_kernel` may add to it. */
+struct lb_diff;
+
+/* The records last until the diff is freed. A new kernel has no `before`, and one that is gone no
+ * `after`. */
+struct lb_pair {
+    const struct lb_record *before, *after;
+};
+
+struct lb_diff_result {
+    size_t size;
+    uint64_t paired;          /* kernels that both builds have, changed or not */
+    uint64_t compiled;        /* those of them that had figures before */
+    uint64_t compiled_before; /* all the kernels that had, paired or not */
+};
+
+/* Returns NULL when out of memory. */
+LB_API struct lb_diff *lb_diff_new(void);
+LB_API void lb_diff_free(struct lb_diff *diff);
+/* Copies all that it needs. Add every LB_BEFORE record before the first LB_AFTER one. After a
+ * failure, lb_diff_finish fails too. */
+LB_API enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side,
+                                  const struct lb_record *record);
+/* Call it once. It reports the later build's kernels in their order, and then those that are gone.
+ * It leaves out a kernel whose symbol, bounds and listed figures are as before. `result` may be
+ * NULL. */
+typedef void lb_pair_fn(void *user, const struct lb_pair *pair);
+LB_API enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *user,
+                                     struct lb_diff_result *result);
+
 #ifdef __cplusplus
 }
 #endif

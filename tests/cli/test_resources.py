@@ -76,7 +76,7 @@ class Listing(Objects):
 
     def test_scalar_spills_mark_a_row(self):
         lines = self.patch("--list", "--resources", self.object(kernel(scalar_spills=80))).out.splitlines()
-        self.assertTrue(lines[1].startswith("*  gfx90a    32    16       0      80  "), lines[1])
+        self.assertTrue(lines[1].startswith("*  gfx90a    32    16     -       0      80  "), lines[1])
         self.assertIn("1 spilling", lines[2])
 
     def test_a_kernel_that_cannot_launch_at_its_own_maximum_is_marked(self):
@@ -99,23 +99,60 @@ class Listing(Objects):
     def test_a_pipe_gets_whole_rows(self):
         lines = self.patch("--list", "--resources", self.mixed(), ids=["cannot-launch"]).out.splitlines()
         self.assertEqual(lines[0].split(),
-                         "ARCH VGPR SGPR SPILLS SSPILL STACK LDS MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split())
+                         "ARCH VGPR SGPR AGPR SPILLS SSPILL STACK LDS MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split())
         name = "app::gemm<" + "".join(f"ns::Tile{n:05}, " for n in range(60)) + "Last>"
-        self.assertEqual(lines[2].split(None, 14), ["*", "gfx90a", "128", "16", "1234", "0", "5000", "65536", "256", "256",
-                                                    "13%", "LDS", "max_threads=256", "k.o", name])
-        self.assertEqual(lines[4].split()[:7], ["gfx90a", "32", "16", "-", "-", "-", "0"])
+        self.assertEqual(lines[2].split(None, 15), ["*", "gfx90a", "128", "16", "-", "1234", "0", "5000", "65536", "256",
+                                                    "256", "13%", "LDS", "max_threads=256", "k.o", name])
+        self.assertEqual(lines[4].split()[:8], ["gfx90a", "32", "16", "-", "-", "-", "-", "0"])
         self.assertEqual(lines[-1], "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded")
 
     def test_a_terminal_gets_rows_that_fit_and_marks_that_need_no_colour(self):
         self.assertEqual(self.on_terminal(80, self.mixed(), NO_COLOR="1"), [
             "k.o: amdgpu for gfx90a",
-            "  VGPR SGPR SPILLS SSPILL STACK   LDS  MAX  OCC LIMIT KERNEL",
-            "    32   16      0      0     0     0  256 100% waves plain",
-            "*  128   16   1234      0  5000 65536  256  13% LDS   app::gemm<ns::Ti..., Last>",
-            "!  200   16      0      0     0     0    0   0% VGPRs wide",
-            "    32   16      -      -     -     0  256 100% waves by_hand",
+            "  VGPR SGPR SPILLS STACK   LDS  MAX  OCC LIMIT KERNEL",
+            "    32   16      0     0     0  256 100% waves plain",
+            "*  128   16   1234  5000 65536  256  13% LDS   app::gemm<ns::Tile00...059, Last>",
+            "!  200   16      0     0     0    0   0% VGPRs wide",
+            "    32   16      -     -     0  256 100% waves by_hand",
             "",
             "4 kernels: 1 spilling (*), 1 unable to launch (!), 1 with spills not recorded"])
+
+    def test_a_terminal_gets_agprs_and_scalar_spills_where_a_module_has_any(self):
+        lines = self.on_terminal(80, self.object(kernel(), {**kernel("mfma"), ".agpr_count": 8}, name="a.o"),
+                                 self.object({**kernel(scalar_spills=3), ".agpr_count": 0}), NO_COLOR="1")
+        self.assertEqual([line.split()[:4] for line in lines[1:4] + lines[6:8]], [
+            ["VGPR", "SGPR", "AGPR", "SPILLS"], ["32", "16", "-", "0"], ["32", "16", "8", "0"],
+            ["VGPR", "SGPR", "SPILLS", "SSPILL"], ["*", "32", "16", "0"]])
+        self.assertNotIn("SSPILL", lines[1])
+
+    def test_ptx_beside_its_own_cubin_gets_no_row(self):
+        def rows(*files):
+            lines = self.fix("--list", "--resources", *files).out.splitlines()[1:-1]
+            return sorted((line.split()[-1], re.search(r"sm_\w+", line)[0], line.split()[1] == "-") for line in lines)
+
+        both, alone = SAMPLES / "plain.fatbin", SAMPLES / "ptx-only.fatbin"
+        records = [(record["name"], record["arch"], record["format"] == "ptx")
+                   for record in self.kernels("ptx-fix", "--resources", both)]
+        self.assertTrue(any(is_ptx and (name, arch, False) in records for name, arch, is_ptx in records))
+        self.assertEqual(rows(both), sorted((name, arch, is_ptx) for name, arch, is_ptx in records
+                                            if not is_ptx or (name, arch, False) not in records))
+        self.assertEqual(len(rows(alone)), len(self.kernels("ptx-fix", alone)))
+        # The cubin of another file, or of another object in an archive, is not its own.
+        self.assertEqual(rows(both, alone), sorted(rows(both) + rows(alone)))
+        self.write("lib.a", layouts.archive({"a.fatbin": both.read_bytes(), "b.fatbin": alone.read_bytes()}))
+        self.assertEqual(rows("lib.a"), rows(both, alone))
+
+    def test_overloads_are_found_however_often_each_occurs(self):
+        path = self.object(kernel("_Z1kPf"), kernel("_Z1kPf"), kernel("_Z1kPi"), kernel("_Z1kPi"))
+        rows = self.patch("--list", "--resources", path).out.splitlines()[1:-1]
+        self.assertEqual([row.split()[-1] for row in rows], ["k(float*)"] * 2 + ["k(int*)"] * 2)
+
+    def test_a_long_listing_keeps_every_name(self):
+        names = [f"kernel_{n}_{'x' * 100}" for n in range(20000)]
+        path = self.write("k.ptx", ptx(name="first") + "".join(f".entry {name}() {{}}\n" for name in names))
+        for options, end in ([], None), (["--resources"], -1):
+            lines = self.fix("--list", *options, path, path).out.splitlines()[1:end]
+            self.assertEqual([re.search(r"\b(first|kernel_\w+)", line)[0] for line in lines], ["first", *names] * 2)
 
     def test_colour_marks_the_same_rows_and_each_file_gets_a_heading(self):
         lines = self.on_terminal(132, self.mixed(), self.object(kernel(), name="second.o"))

@@ -4,16 +4,33 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "programs/cli/memory.h"
 #include "programs/edit/baseline.h"
-#include "programs/edit/pairing.h"
 
 struct reading {
-    struct lb_ctx *ctx;
-    struct baseline baseline;
+    struct buf kernels; /* of struct lb_record *, each a copy */
     bool ok;
     size_t errors;
     uint64_t error_line;
 };
+
+static size_t count_of(const struct reading *reading)
+{
+    return BUF_COUNT(reading->kernels, struct lb_record *);
+}
+
+static struct lb_record *kernel_at(const struct reading *reading, size_t index)
+{
+    return BUF_ITEMS(reading->kernels, struct lb_record *)[index];
+}
+
+static void keep_kernel(void *user, const struct lb_record *record)
+{
+    struct reading *reading = user;
+    const struct lb_record *copy = must(lb_record_copy(record));
+
+    lbi_buf_append(&reading->kernels, (const void *)&copy, sizeof(struct lb_record *));
+}
 
 static void count_error(void *user, const struct lb_diag *diag)
 {
@@ -25,10 +42,16 @@ static void count_error(void *user, const struct lb_diag *diag)
 
 static void read_text(struct reading *reading, struct slice text)
 {
-    *reading = (struct reading){.ctx = lb_ctx_new(count_error, reading)};
-    if (!reading->ctx)
-        abort();
-    reading->ok = baseline_read(&reading->baseline, reading->ctx, "baseline", text);
+    *reading = (struct reading){.kernels = new_buf()};
+    reading->ok =
+        baseline_read("baseline", text, &(struct baseline_sink){keep_kernel, count_error, reading});
+}
+
+static void free_reading(struct reading *reading)
+{
+    for (size_t i = 0; i < count_of(reading); i++)
+        lb_free(kernel_at(reading, i));
+    lbi_buf_free(&reading->kernels);
 }
 
 /* A blank at the end of each line means nothing in JSON, but has every record parsed whole. */
@@ -49,51 +72,53 @@ static void read_without_shortcut(struct reading *reading, struct slice text)
     free(padded);
 }
 
-static bool is_same_kernel(const struct snapshot *a, const struct snapshot *b)
+static bool is_same_kernel(const struct lb_record *a, const struct lb_record *b)
 {
-    struct changes there;
-    struct changes back;
-
-    snapshots_compare(a, b, &there);
-    snapshots_compare(b, a, &back);
-    return there.count == 0 && back.count == 0 && a->place.line == b->place.line &&
+    return memcmp(a->bounds, b->bounds, sizeof a->bounds) == 0 &&
+           memcmp(a->figures, b->figures, sizeof a->figures) == 0 && a->flags == b->flags &&
+           lb_record_compare(a, b, NULL, NULL) == 0 && a->location->line == b->location->line &&
            strcmp(a->symbol, b->symbol) == 0 && strcmp(a->format, b->format) == 0 &&
            strcmp(a->arch, b->arch) == 0;
 }
 
 static const char *compare_readings(const struct reading *a, const struct reading *b)
 {
-    if (a->ok != b->ok || a->error_line != b->error_line ||
-        a->baseline.kernels.length != b->baseline.kernels.length)
+    if (a->ok != b->ok || a->error_line != b->error_line || count_of(a) != count_of(b))
         return "the shortcut changes the outcome";
-    for (size_t i = 0; i < BUF_COUNT(a->baseline.kernels, struct snapshot); i++)
-        if (!is_same_kernel(&BUF_ITEMS(a->baseline.kernels, struct snapshot)[i],
-                            &BUF_ITEMS(b->baseline.kernels, struct snapshot)[i]))
+    for (size_t i = 0; i < count_of(a); i++)
+        if (!is_same_kernel(kernel_at(a, i), kernel_at(b, i)))
             return "the shortcut changes a kernel";
     return NULL;
 }
 
-static const char *check_passes_in_reverse(struct reading *saved, struct reading *now)
+static void check_pair(void *user, const struct lb_pair *pair)
 {
-    struct snapshot *kernels = BUF_ITEMS(now->baseline.kernels, struct snapshot);
-    const size_t count = BUF_COUNT(now->baseline.kernels, struct snapshot);
+    const char **broken = user;
 
-    for (size_t i = 0; i < count / 2; i++) {
-        const struct snapshot first = kernels[i];
-        kernels[i] = kernels[count - 1 - i];
-        kernels[count - 1 - i] = first;
+    if (!pair->before || !pair->after)
+        *broken = "a kernel has no partner of its own in its own baseline";
+    else if (lb_record_compare(pair->before, pair->after, NULL, NULL) & (LB_WORSE | LB_UNCHECKED))
+        *broken = "a kernel fails against its own baseline";
+}
+
+static const char *check_passes_in_reverse(const struct reading *saved, const struct reading *now)
+{
+    struct lb_diff *diff = must(lb_diff_new());
+    struct lb_diff_result result = {.size = sizeof result};
+    const char *broken = NULL;
+
+    for (size_t i = 0; i < count_of(saved); i++)
+        lb_diff_add(diff, LB_BEFORE, kernel_at(saved, i));
+    for (size_t i = count_of(now); i-- > 0;) {
+        /* No verdict depends on it, but a kernel that is just as it was would skip the pairing. */
+        kernel_at(now, i)->figures[LB_FIELD_BLOCKS] ^= 1;
+        lb_diff_add(diff, LB_AFTER, kernel_at(now, i));
     }
-    if (!pair_kernels(saved->ctx, &saved->baseline.kernels, &now->baseline.kernels))
-        return "pairing failed";
-    for (size_t i = 0; i < count; i++) {
-        struct changes changes;
-        if (!kernels[i].partner || kernels[i].partner->partner != &kernels[i])
-            return "a kernel has no partner of its own in its own baseline";
-        snapshots_compare(kernels[i].partner, &kernels[i], &changes);
-        if (changes_include(&changes, CHANGE_WORSE) || changes_include(&changes, CHANGE_UNKNOWN))
-            return "a kernel fails against its own baseline";
-    }
-    return NULL;
+    if (lb_diff_finish(diff, check_pair, (void *)&broken, &result) != LB_OK ||
+        result.paired != count_of(saved))
+        broken = "pairing failed";
+    lb_diff_free(diff);
+    return broken;
 }
 
 const char *fuzz_baseline(struct slice input)
@@ -113,9 +138,7 @@ const char *fuzz_baseline(struct slice input)
         broken = compare_readings(&usual, &whole);
     if (!broken && usual.ok && whole.ok)
         broken = check_passes_in_reverse(&usual, &whole);
-    baseline_free(&usual.baseline);
-    baseline_free(&whole.baseline);
-    lb_ctx_free(usual.ctx);
-    lb_ctx_free(whole.ctx);
+    free_reading(&usual);
+    free_reading(&whole);
     return broken;
 }

@@ -29,75 +29,202 @@ size_t columns_terminal_width(void)
     return size.ws_col > 0 ? size.ws_col : USUAL_WINDOW;
 }
 
-/* Stops counting above `most`. */
-static size_t width_of(const char *text, size_t most)
+/* Whether it is all printable ASCII. A library lists megabytes of names, so this takes a word at a
+ * time: a byte is outside ' ' to '~' if it, it plus 1, or it minus ' ' has its top bit set. */
+static bool is_plain(struct slice text)
 {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t tops = 0;
+    size_t at = 0;
+
+    for (uint64_t word; at + sizeof word <= text.length; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        tops |= word | (word + ones) | (word - ' ' * ones);
+    }
+    for (; at < text.length; at++)
+        if (text.data[at] < ' ' || text.data[at] > '~')
+            return false;
+    return (tops & 0x80 * ones) == 0;
+}
+
+/* Returns its width. */
+static size_t append_escaped(struct buf *out, const char *text)
+{
+    const struct slice raw = slice_of(text);
     size_t width = 0;
-    for (; text && *text && width <= most; text++)
-        if (!is_utf8_tail((uint8_t)*text))
+
+    if (is_plain(raw)) {
+        lbi_buf_append_slice(out, raw);
+        return raw.length;
+    }
+    char *escaped = escaped_copy(text);
+    for (const char *at = escaped; *at; at++)
+        if (!is_utf8_tail((uint8_t)*at))
             width++;
+    lbi_buf_append_text(out, escaped);
+    free(escaped);
     return width;
 }
 
-static struct cell *start_cell(struct columns *columns)
+static size_t skip_characters(struct slice text, size_t count)
 {
-    if (columns->held + columns->count > HELD_CELLS && columns->held % columns->count == 0)
-        columns_flush(columns);
-    struct cell *cell = &columns->cells[columns->held];
-    cell->text = cell->brief;
-    cell->colour = NULL;
-    return cell;
+    size_t at = 0;
+
+    for (; count > 0; count--)
+        for (at++; is_utf8_tail(slice_at(text, at));)
+            at++;
+    return at;
 }
 
-static void end_cell(struct columns *columns, size_t width)
+/* Makes the text from `start` on, which has `width` characters, fit `room`. A C++ name starts with
+ * what the kernel is, and ends with what tells its instantiations apart, so the middle goes. */
+static void shorten(struct buf *buf, size_t start, size_t width, size_t room)
 {
-    size_t *widest = &columns->widths[columns->held % columns->count];
+    if (width <= room)
+        return;
+    const struct slice text = slice_from(buf_slice(buf), start);
+    const size_t kept = room - strlen(ellipsis);
+    const size_t cut = start + skip_characters(text, kept - kept / 3);
+    const struct slice tail = slice_from(text, skip_characters(text, width - kept / 3));
+
+    memcpy(buf->data + cut, ellipsis, strlen(ellipsis));
+    memmove(buf->data + cut + strlen(ellipsis), tail.data, tail.length);
+    buf->length = cut + strlen(ellipsis) + tail.length;
+}
+
+static size_t room_after(const struct columns *columns, size_t used)
+{
+    if (columns->window == 0)
+        return SIZE_MAX;
+    return columns->window > used + SHORTEST_NAME ? columns->window - used : SHORTEST_NAME;
+}
+
+static void append_padded(struct buf *line, size_t padding, const uint8_t *text, size_t length)
+{
+    if (line->capacity - line->length <= padding + length)
+        lbi_buf_reserve(line, padding + length);
+    memset(line->data + line->length, ' ', padding);
+    memcpy(line->data + line->length + padding, text, length);
+    line->length += padding + length;
+}
+
+/* Returns where the next row's text starts. */
+static const uint8_t *format_row(const struct columns *columns, const struct cell *cells,
+                                 const uint8_t *text, struct buf *line)
+{
+    const size_t gap = columns->is_tight ? 1 : GAP;
+    size_t printed = 0;
+    size_t padding = 0; /* it waits for text, so that no line ends in blanks */
+
+    for (size_t column = 0; column < columns->count; text += cells[column++].length) {
+        const struct cell *cell = &cells[column];
+        const size_t spare = larger(columns->widths[column], cell->width) - cell->width;
+        if (columns->right_aligned[column])
+            padding += spare;
+        if (cell->width > 0) {
+            printed += padding;
+            if (cell->colour)
+                append_padded(line, padding, (const uint8_t *)cell->colour, strlen(cell->colour));
+            append_padded(line, cell->colour ? 0 : padding, text, cell->length);
+            if (column + 1 == columns->count)
+                shorten(line, line->length - cell->length, cell->width,
+                        room_after(columns, printed));
+            if (cell->colour)
+                lbi_buf_append_text(line, "\033[0m");
+            printed += cell->width;
+            padding = 0;
+        }
+        padding += columns->right_aligned[column] ? gap : spare + gap;
+    }
+    return text;
+}
+
+static void print_line(const struct columns *columns, struct buf *line)
+{
+    report_progress_clear(columns->reporter);
+    lbi_buf_append(line, "\n", 1);
+    (void)fwrite(line->data, 1, line->length, stdout);
+    line->length = 0;
+}
+
+static void print_held(struct columns *columns)
+{
+    const uint8_t *text = buf_slice(&columns->texts).data;
+    struct buf line = new_buf();
+
+    for (size_t row = 0; row < columns->held; row += columns->count) {
+        text = format_row(columns, &columns->cells[row], text, &line);
+        print_line(columns, &line);
+    }
+    lbi_buf_free(&line);
+    columns->held = 0;
+    columns->texts.length = 0;
+}
+
+void columns_flush(struct columns *columns)
+{
+    print_held(columns);
+    lbi_buf_free(&columns->texts);
+}
+
+/* Returns where its text starts. */
+static size_t start_cell(struct columns *columns)
+{
+    if (columns->column == 0 && columns->held + columns->count > HELD_CELLS)
+        print_held(columns);
+    if (!columns->texts.data)
+        columns->texts = new_buf();
+    return columns->texts.length;
+}
+
+static void end_cell(struct columns *columns, size_t start, size_t width)
+{
+    size_t *widest = &columns->widths[columns->column];
 
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
-    columns->cells[columns->held++].width = width;
+    columns->cells[columns->held++] = (struct cell){columns->texts.length - start, width, NULL};
+    columns->column = columns->column + 1 < columns->count ? columns->column + 1 : 0;
+}
+
+void columns_add_within(struct columns *columns, const char *text, size_t room)
+{
+    const size_t start = start_cell(columns);
+    const size_t width = append_escaped(&columns->texts, text);
+
+    shorten(&columns->texts, start, width, room);
+    end_cell(columns, start, (size_t)smaller(width, room));
 }
 
 void columns_add(struct columns *columns, const char *text)
 {
-    struct cell *cell = start_cell(columns);
-    const bool may_be_brief = strlen(text) < sizeof cell->brief;
-
-    if (!may_be_brief || lb_escape(text, cell->brief, sizeof cell->brief) >= sizeof cell->brief)
-        cell->text = escaped_copy(text);
-    if (!cell->text)
-        columns->reporter->lost_output = true;
-    end_cell(columns, width_of(cell->text, WIDEST_COLUMN));
+    columns_add_within(columns, text, SIZE_MAX);
 }
 
-/* Returns how many there are. A table of resources has too many numbers for snprintf. */
-static size_t write_digits(char *out, uint64_t number)
+/* A table of resources has too many numbers for snprintf. `unit` is one character, or 0. */
+static void add_digits(struct columns *columns, uint64_t number, char unit)
 {
-    size_t digits = 1;
+    const size_t start = start_cell(columns);
+    char text[sizeof "18446744073709551615%"];
+    size_t first = sizeof text;
 
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        digits++;
-    for (size_t i = digits; i-- > 0; number /= 10)
-        out[i] = (char)('0' + number % 10);
-    return digits;
+    if (unit)
+        text[--first] = unit;
+    do
+        text[--first] = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    lbi_buf_append(&columns->texts, text + first, sizeof text - first);
+    end_cell(columns, start, sizeof text - first);
 }
 
 void columns_add_number(struct columns *columns, uint64_t number)
 {
-    struct cell *cell = start_cell(columns);
-    const size_t digits = write_digits(cell->brief, number);
-
-    cell->brief[digits] = '\0';
-    end_cell(columns, digits);
+    add_digits(columns, number, 0);
 }
 
 void columns_add_percent(struct columns *columns, uint64_t percent)
 {
-    struct cell *cell = start_cell(columns);
-    const size_t digits = write_digits(cell->brief, percent);
-
-    memcpy(cell->brief + digits, "%", sizeof "%");
-    end_cell(columns, digits + 1);
+    add_digits(columns, percent, '%');
 }
 
 void columns_colour(struct columns *columns, enum lb_severity severity)
@@ -107,99 +234,13 @@ void columns_colour(struct columns *columns, enum lb_severity severity)
             severity == LB_ERROR ? "\033[1;31m" : "\033[1;35m";
 }
 
-static const char *skip_characters(const char *text, size_t count)
-{
-    for (; count > 0; count--) {
-        text++;
-        while (is_utf8_tail((uint8_t)*text))
-            text++;
-    }
-    return text;
-}
-
-/* A C++ name starts with what the kernel is, and ends with what tells its instantiations apart. */
-static void print_within(const char *text, size_t room)
-{
-    const size_t width = width_of(text, SIZE_MAX);
-
-    if (width <= room) {
-        (void)fputs(text, stdout);
-        return;
-    }
-    const size_t kept = room - strlen(ellipsis);
-    const size_t tail = kept / 3;
-    (void)fwrite(text, 1, (size_t)(skip_characters(text, kept - tail) - text), stdout);
-    (void)fputs(ellipsis, stdout);
-    (void)fputs(skip_characters(text, width - tail), stdout);
-}
-
-static size_t room_after(const struct columns *columns, size_t used)
-{
-    return columns->window > used + SHORTEST_NAME ? columns->window - used : SHORTEST_NAME;
-}
-
-static void print_whole(const struct cell *cell)
-{
-    if (cell->text != cell->brief) {
-        (void)fputs(cell->text, stdout);
-        return;
-    }
-    for (const char *at = cell->brief; *at; at++)
-        (void)putchar_unlocked(*at);
-}
-
-static void print_row(const struct columns *columns, const struct cell *cells)
-{
-    const size_t gap = columns->is_tight ? 1 : GAP;
-    size_t printed = 0;
-    size_t padding = 0; /* it waits for text, so that no line ends in blanks */
-
-    for (size_t column = 0; column < columns->count; column++) {
-        const struct cell *cell = &cells[column];
-        const size_t spare = larger(columns->widths[column], cell->width) - cell->width;
-        if (columns->right_aligned[column])
-            padding += spare;
-        if (cell->width > 0) {
-            printed += padding;
-            for (; padding > 0; padding--)
-                (void)putchar_unlocked(' ');
-            if (cell->colour)
-                (void)fputs(cell->colour, stdout);
-            if (columns->window > 0 && column + 1 == columns->count)
-                print_within(cell->text, room_after(columns, printed));
-            else
-                print_whole(cell);
-            if (cell->colour)
-                (void)fputs("\033[0m", stdout);
-            printed += cell->width;
-        }
-        padding += columns->right_aligned[column] ? gap : spare + gap;
-    }
-    (void)putchar('\n');
-}
-
-void columns_flush(struct columns *columns)
-{
-    if (columns->held > 0)
-        report_progress_clear(columns->reporter);
-    for (size_t row = 0; row < columns->held; row += columns->count)
-        print_row(columns, &columns->cells[row]);
-    for (size_t i = 0; i < columns->held; i++)
-        if (columns->cells[i].text != columns->cells[i].brief)
-            free(columns->cells[i].text);
-    columns->held = 0;
-}
-
 void columns_print_line(struct columns *columns, const char *text)
 {
-    char *escaped = escaped_copy(text);
+    struct buf line = new_buf();
 
     columns_flush(columns);
-    report_progress_clear(columns->reporter);
-    if (escaped)
-        print_within(escaped, columns->window > 0 ? room_after(columns, 0) : SIZE_MAX);
-    else
-        columns->reporter->lost_output = true;
-    (void)putchar('\n');
-    free(escaped);
+    const size_t width = append_escaped(&line, text);
+    shorten(&line, 0, width, room_after(columns, 0));
+    print_line(columns, &line);
+    lbi_buf_free(&line);
 }

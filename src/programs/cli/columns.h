@@ -2,15 +2,15 @@
 #ifndef LB_PROGRAMS_CLI_COLUMNS_H
 #define LB_PROGRAMS_CLI_COLUMNS_H
 
+#include "base/buf.h"
 #include "programs/cli/report.h"
 
-enum { MOST_COLUMNS = 15, HELD_CELLS = 4096 };
+enum { MOST_COLUMNS = 16, HELD_CELLS = 4096 };
 
 struct cell {
-    char *text;         /* escaped; NULL if memory ran out */
+    size_t length;      /* of its text, which is escaped */
+    size_t width;       /* in characters */
     const char *colour; /* an escape sequence, or NULL */
-    size_t width;       /* in characters, counted only as far as a column can be wide */
-    char brief[24];     /* holds `text` if that fits, as any number does */
 };
 
 struct columns {
@@ -22,14 +22,17 @@ struct columns {
     size_t window;
     bool is_tight; /* one blank between columns, not two */
 
-    size_t held;
+    size_t held, column; /* the second is the next cell's */
     struct cell cells[HELD_CELLS];
+    struct buf texts; /* of the cells, end to end */
 };
 
 /* The width of the terminal on standard output, or 0 if that is no terminal. */
 size_t columns_terminal_width(void);
 /* Adds the next cell, escaped. A row ends after `count` of them. */
 void columns_add(struct columns *columns, const char *text);
+/* The same, but it loses its middle if it is wider than `room`. */
+void columns_add_within(struct columns *columns, const char *text, size_t room);
 void columns_add_number(struct columns *columns, uint64_t number);
 void columns_add_percent(struct columns *columns, uint64_t percent);
 /* Colours the cell that was last added, if the output is a terminal that takes colour. */

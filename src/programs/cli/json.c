@@ -1,75 +1,65 @@
 #include "programs/cli/json.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "programs/cli/memory.h"
 
+static void *allocate_for_jansson(size_t size)
+{
+    return must(malloc(size));
+}
+
+void json_start(void)
+{
+    json_set_alloc_funcs(allocate_for_jansson, free);
+}
+
 struct record record_new(const char *type)
 {
-    struct record record = {json_object(), false};
+    json_start();
+    struct record record = {json_object()};
     record_set(&record, record.root, "type", json_text(type));
     return record;
 }
 
 json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value)
 {
-    if (json_object_set_new_nocheck(object, key, value) != 0)
-        record->failed = true;
-    return record->failed ? NULL : value;
+    (void)record;
+    (void)json_object_set_new_nocheck(object, key, value);
+    return value;
 }
 
 json_t *record_append(struct record *record, json_t *array, json_t *value)
 {
-    if (json_array_append_new(array, value) != 0)
-        record->failed = true;
-    return record->failed ? NULL : value;
+    (void)record;
+    (void)json_array_append_new(array, value);
+    return value;
 }
 
-static bool print_object(const json_t *object)
+void record_print(struct record *record)
 {
     /* ASCII only, so that no control character of any range reaches a terminal. */
     const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
     char usual[4096];
-    char *line = usual;
+    const size_t length = json_dumpb(record->root, usual, sizeof usual, flags);
+    char *longer = length > sizeof usual ? must(json_dumps(record->root, flags)) : NULL;
 
-    /* json_dumps can lose part of a line when memory runs out; a buffer of ours cannot. */
-    size_t length = json_dumpb(object, usual, sizeof usual, flags);
-    if (length > sizeof usual) {
-        line = malloc(length);
-        if (!line)
-            return false;
-        length = json_dumpb(object, line, length, flags);
-    }
-    if (length > 0) {
-        (void)fwrite(line, 1, length, stdout);
-        (void)putchar('\n');
-    }
-    if (line != usual)
-        free(line);
-    return length > 0;
-}
-
-bool record_print(struct record *record)
-{
-    bool ok = !record->failed;
-
-    if (ok)
-        ok = print_object(record->root);
+    (void)fwrite(longer ? longer : usual, 1, length, stdout);
+    (void)putchar('\n');
+    free(longer);
     json_decref(record->root);
-    return ok;
 }
 
 json_t *json_text(const char *text)
 {
     if (!text)
         return json_null();
-    errno = 0;
     json_t *string = json_string(text);
-    if (string || errno == ENOMEM)
+    if (string)
         return string;
     char *escaped = escaped_copy(text);
-    string = escaped ? json_string(escaped) : NULL;
+    string = json_string(escaped);
     free(escaped);
     return string;
 }

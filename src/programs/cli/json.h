@@ -1,4 +1,4 @@
-/* Builds one line of JSON. A failure to allocate is remembered until the line is printed. */
+/* Builds one line of JSON. */
 #ifndef LB_PROGRAMS_CLI_JSON_H
 #define LB_PROGRAMS_CLI_JSON_H
 
@@ -8,15 +8,17 @@
 
 struct record {
     json_t *root;
-    bool failed;
 };
 
+/* From here on, jansson allocates as memory.h does. record_new calls it. */
+void json_start(void);
+
 struct record record_new(const char *type);
-/* Each takes over `value`, and returns it to be filled, or NULL. */
+/* Each takes over `value`, and returns it to be filled. */
 json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value);
 json_t *record_append(struct record *record, json_t *array, json_t *value);
-/* Prints to standard output, and frees the record. False if memory ran out. */
-bool record_print(struct record *record);
+/* Prints to standard output, and frees the record. */
+void record_print(struct record *record);
 
 /* null for NULL. Text that is not UTF-8 gets \xNN escapes. */
 json_t *json_text(const char *text);

@@ -72,8 +72,7 @@ static void print_json(struct reporter *reporter, const struct lb_diag *diag)
     for (const struct lb_diag *note = diag->next_note; note; note = note->next_note)
         add_place_and_message(reporter, &record, record_append(&record, notes, json_object()),
                               note);
-    if (!record_print(&record))
-        reporter->lost_output = true;
+    record_print(&record);
 }
 
 static void print_diag(struct reporter *reporter, const struct lb_diag *diag)

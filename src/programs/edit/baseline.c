@@ -10,21 +10,60 @@
  * the time. */
 #include "programs/edit/baseline.h"
 
-#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 
+#include "base/arena.h"
 #include "base/encoding.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "programs/edit/baseline_fields.h"
+#include "programs/cli/memory.h"
+#include "programs/edit/kernel_json.h"
 
 struct baseline_reader {
-    struct lb_ctx *ctx;
-    struct baseline *baseline;
+    const struct baseline_sink *sink;
     struct lb_location at; /* the line on which `rest` starts */
     struct slice rest;
-    struct table seen[PART_COUNT]; /* from a part's text to a kernel that has it */
+    size_t kernels;
+    struct table seen[PART_COUNT]; /* from a part's text to a record that has it */
+    struct buf parsed;             /* of struct lb_record: those that brought a new part */
+    struct arena texts;
     struct buf scratch;
 };
+
+/* Reports an error, and returns false. `note` may be NULL. */
+PRINTF_LIKE(5, 6)
+static bool fail(const struct baseline_reader *reader, const char *id, struct lb_location at,
+                 const struct lb_diag *note, const char *format, ...)
+{
+    char raw[DIAG_MESSAGE_BYTES];
+    char message[DIAG_MESSAGE_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    lb_escape(raw, message, sizeof message);
+    reader->sink->on_error(reader->sink->user, &(struct lb_diag){.severity = LB_ERROR,
+                                                                 .id = id,
+                                                                 .message = message,
+                                                                 .location = &at,
+                                                                 .next_note = note});
+    return false;
+}
+
+/* For text that was never a listing. `fault` ends the sentence that `start` begins. */
+static bool fail_with_recipe(const struct baseline_reader *reader, const char *id,
+                             struct lb_location at, const char *start, const char *fault)
+{
+    const struct lb_diag recipe = {
+        .severity = LB_NOTE,
+        .id = id,
+        .message = "a baseline is the standard output of --list --resources --json",
+        .location = &(struct lb_location){.file = at.file}};
+
+    return fail(reader, id, at, &recipe, "%s %s", start, fault);
+}
 
 static void advance(struct baseline_reader *reader, size_t bytes)
 {
@@ -58,25 +97,22 @@ static bool split_line(struct slice line, struct slice parts[PART_COUNT])
 }
 
 static bool parse_part(struct baseline_reader *reader, enum record_part part, struct slice text,
-                       struct snapshot *kernel)
+                       struct lb_record *kernel)
 {
     struct buf *braced = &reader->scratch;
 
     braced->length = 0;
-    if (!lbi_buf_reserve(braced, text.length + 2))
-        return false;
     lbi_buf_append_text(braced, "{");
     lbi_buf_append_slice(braced, text);
     lbi_buf_append_text(braced, "}");
     json_t *object = json_loadb((const char *)braced->data, braced->length, 0, NULL);
-    bool ok = object && fields_are_of_part(object, part);
-    if (ok)
-        ok = fields_read(object, part, &reader->baseline->strings, kernel) == NULL;
+    const bool ok = object && kernel_json_is_of_part(object, part) &&
+                    kernel_json_read(object, part, &reader->texts, kernel) == NULL;
     json_decref(object);
     return ok;
 }
 
-static void copy_part(enum record_part part, const struct snapshot *from, struct snapshot *to)
+static void copy_part(enum record_part part, const struct lb_record *from, struct lb_record *to)
 {
     if (part == PART_ORIGIN) {
         to->format = from->format;
@@ -84,51 +120,49 @@ static void copy_part(enum record_part part, const struct snapshot *from, struct
     } else if (part == PART_NAMES) {
         to->symbol = from->symbol;
     } else {
-        to->measures = from->measures;
+        to->flags = from->flags;
+        memcpy(to->bounds, from->bounds, sizeof to->bounds);
+        memcpy(to->figures, from->figures, sizeof to->figures);
     }
 }
 
-enum line_outcome { LINE_TAKEN, LINE_LEFT };
+static void deliver(struct baseline_reader *reader, struct lb_record *kernel)
+{
+    kernel->location = &reader->at;
+    reader->kernels++;
+    reader->sink->on_kernel(reader->sink->user, kernel);
+}
 
-static enum line_outcome take_line_in_parts(struct baseline_reader *reader)
+/* Returns whether the line was such a one. */
+static bool take_line_in_parts(struct baseline_reader *reader)
 {
     const size_t end = slice_find(reader->rest, 0, '\n');
     struct slice line = slice_range(reader->rest, 0, end);
-    struct buf *kernels = &reader->baseline->kernels;
-    struct snapshot kernel = {.place = reader->at};
+    struct lb_record kernel = {.size = sizeof kernel};
     struct slice parts[PART_COUNT];
-    bool is_new[PART_COUNT];
 
     if (slice_ends(line, "\r"))
         line.length--;
     if (!split_line(line, parts))
-        return LINE_LEFT;
+        return false;
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
         const size_t earlier = lbi_table_get(&reader->seen[part], parts[part]);
-        is_new[part] = earlier == NO_INDEX;
-        if (!is_new[part])
-            copy_part(part, &BUF_ITEMS(*kernels, struct snapshot)[earlier], &kernel);
-        else if (!parse_part(reader, part, parts[part], &kernel))
-            return LINE_LEFT;
+        if (earlier != NO_INDEX) {
+            copy_part(part, &BUF_ITEMS(reader->parsed, struct lb_record)[earlier], &kernel);
+            continue;
+        }
+        if (!parse_part(reader, part, parts[part], &kernel))
+            return false;
+        lbi_table_put(&reader->seen[part], parts[part],
+                      BUF_COUNT(reader->parsed, struct lb_record));
+        lbi_buf_append(&reader->parsed, &kernel, sizeof kernel);
     }
-    const size_t index = BUF_COUNT(*kernels, struct snapshot);
-    if (!lbi_buf_append(kernels, &kernel, sizeof kernel))
-        return LINE_LEFT;
-    for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
-        if (is_new[part])
-            lbi_table_put(&reader->seen[part], parts[part], index);
+    deliver(reader, &kernel);
     reader->rest = slice_from(reader->rest, end);
-    return LINE_TAKEN;
+    return true;
 }
 
-static void end_with_recipe(const struct baseline_reader *reader)
-{
-    lbi_diag_note(reader->ctx, (struct lb_location){.file = reader->at.file},
-                  "a baseline is the standard output of --list --resources --json");
-    lbi_diag_end(reader->ctx);
-}
-
-static void report_no_record(const struct baseline_reader *reader)
+static bool fail_for_no_record(const struct baseline_reader *reader)
 {
     const char *found = "text that is no JSON object";
 
@@ -136,130 +170,114 @@ static void report_no_record(const struct baseline_reader *reader)
         found = "a JSON array; jq '.[]' gives its records";
     else if (slice_starts(reader->rest, "FILE  ") || slice_starts(reader->rest, "ARCH  "))
         found = "a table";
-    lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
-                   "expected a record of the baseline, but found %s", found);
-    end_with_recipe(reader);
+    return fail_with_recipe(reader, "syntax", reader->at,
+                            "expected a record of the baseline, but found", found);
 }
 
-static void report_bad_json(const struct baseline_reader *reader, const json_error_t *error)
+static bool fail_for_bad_json(const struct baseline_reader *reader, const json_error_t *error)
 {
     const enum json_error_code code = json_error_code(error);
+    const struct lb_location at = at_line(reader->at, reader->at.line + (uint64_t)error->line - 1,
+                                          (uint64_t)(error->column > 0 ? error->column : 1));
+    const struct lb_diag here = {
+        .severity = LB_NOTE, .id = "syntax", .message = "the fault shows here", .location = &at};
+    const struct lb_diag *note = error->line > 1 || error->column > 1 ? &here : NULL;
 
     /* That is valid JSON, and jansson's words for it are meant for a programmer. */
     if (code == json_error_null_character || code == json_error_null_byte_in_key)
-        lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
-                       "this record of the baseline holds \\u0000, which no listing has");
-    else
-        lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_SYNTAX, reader->at,
-                       "this record of the baseline is not valid JSON: %s", error->text);
-    if (error->line > 1 || error->column > 1)
-        lbi_diag_note(reader->ctx,
-                      at_line(reader->at, reader->at.line + (uint64_t)error->line - 1,
-                              (uint64_t)(error->column > 0 ? error->column : 1)),
-                      "the fault shows here");
-    lbi_diag_end(reader->ctx);
+        return fail(reader, "syntax", reader->at, note,
+                    "this record of the baseline holds \\u0000, which no listing has");
+    return fail(reader, "syntax", reader->at, note,
+                "this record of the baseline is not valid JSON: %s", error->text);
 }
 
-static void take_record(struct baseline_reader *reader, const json_t *record)
+static bool take_record(struct baseline_reader *reader, const json_t *record)
 {
     const char *type = json_string_value(json_object_get(record, "type"));
-    struct snapshot kernel = {.place = reader->at};
+    struct lb_record kernel = {.size = sizeof kernel};
 
     if (type && strcmp(type, "diagnostic") == 0)
-        return;
+        return true;
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
-        const char *fault = fields_read(record, part, &reader->baseline->strings, &kernel);
-        if (!ctx_can_go_on(reader->ctx))
-            return;
-        if (fault) {
-            lbi_diag_begin(reader->ctx, AS_FATAL, DIAG_WRONG_FORMAT, reader->at,
-                           "this record of the baseline %s", fault);
-            end_with_recipe(reader);
-            return;
-        }
+        const char *fault = kernel_json_read(record, part, &reader->texts, &kernel);
+        if (fault)
+            return fail_with_recipe(reader, "wrong-format", reader->at,
+                                    "this record of the baseline", fault);
     }
-    lbi_buf_append(&reader->baseline->kernels, &kernel, sizeof kernel);
+    deliver(reader, &kernel);
+    return true;
 }
 
-static void read_whole_record(struct baseline_reader *reader)
+static bool read_whole_record(struct baseline_reader *reader)
 {
     json_error_t error;
 
-    if (!slice_starts(reader->rest, "{")) {
-        report_no_record(reader);
-        return;
-    }
-    errno = 0;
+    if (!slice_starts(reader->rest, "{"))
+        return fail_for_no_record(reader);
     json_t *record = json_loadb((const char *)reader->rest.data, reader->rest.length,
                                 JSON_DISABLE_EOF_CHECK, &error);
-    if (record) {
-        take_record(reader, record);
-        advance(reader, (size_t)error.position);
-    } else if (errno == ENOMEM) {
-        lbi_diag_no_memory(reader->ctx);
-    } else {
-        report_bad_json(reader, &error);
-    }
+    if (!record)
+        return fail_for_bad_json(reader, &error);
+    const bool ok = take_record(reader, record);
+    advance(reader, (size_t)error.position);
     json_decref(record);
+    return ok;
 }
 
-static void read_records(struct baseline_reader *reader)
+static bool read_records(struct baseline_reader *reader)
 {
     /* Only the first record of a line is tried in parts, or a long line would be searched anew for
      * each. */
     uint64_t tried_line = 0;
 
-    skip_white_space(reader);
-    while (reader->rest.length > 0 && ctx_can_go_on(reader->ctx)) {
-        enum line_outcome outcome = LINE_LEFT;
-        if (reader->at.line != tried_line)
-            outcome = take_line_in_parts(reader);
+    for (skip_white_space(reader); reader->rest.length > 0; skip_white_space(reader)) {
+        const bool was_taken = reader->at.line != tried_line && take_line_in_parts(reader);
         tried_line = reader->at.line;
-        if (outcome == LINE_LEFT && ctx_can_go_on(reader->ctx))
-            read_whole_record(reader);
-        skip_white_space(reader);
+        if (!was_taken && !read_whole_record(reader))
+            return false;
     }
+    return reader->kernels > 0 ||
+           fail_with_recipe(reader, "empty-input", (struct lb_location){.file = reader->at.file},
+                            "the baseline", "holds no kernel");
 }
 
-bool baseline_read(struct baseline *baseline, struct lb_ctx *ctx, const char *file,
-                   struct slice text)
+static bool check_text(const struct baseline_reader *reader, struct slice text)
 {
-    const struct lb_location whole = {.file = file};
-    struct baseline_reader reader = {.ctx = ctx,
-                                     .baseline = baseline,
-                                     .at = at_line(whole, 1, 1),
-                                     .rest = lbi_text_without_mark(text),
-                                     .seen = {{.ctx = ctx}, {.ctx = ctx}, {.ctx = ctx}},
-                                     .scratch = buf_new(ctx)};
+    const struct lb_location whole = {.file = reader->at.file};
 
-    *baseline = (struct baseline){.kernels = buf_new(ctx), .strings = {.ctx = ctx}};
-    ctx_start_call(ctx);
     if (text.length > LIMIT_BASELINE)
-        return diag_fail(ctx, DIAG_LIMIT, whole, "the baseline is larger than the limit of 1 GiB");
+        return fail(reader, "limit", whole, NULL, "the baseline is larger than the limit of 1 GiB");
     if (is_wide_text(text))
-        return diag_fail(ctx, DIAG_WRONG_FORMAT, whole,
-                         "the baseline is UTF-16 or UTF-32, as Windows PowerShell's > writes it; "
-                         "save it as UTF-8");
+        return fail(reader, "wrong-format", whole, NULL,
+                    "the baseline is UTF-16 or UTF-32, as Windows PowerShell's > writes it; "
+                    "save it as UTF-8");
     /* jansson passes over a NUL after a number or a literal, and then misplaces the record's end.
      */
     const size_t nul = slice_find(text, 0, '\0');
     if (nul < text.length)
-        return diag_fail(ctx, DIAG_SYNTAX,
-                         at_line(whole, lbi_text_count_lines(slice_range(text, 0, nul)) + 1, 1),
-                         "this line of the baseline holds a NUL byte, so the file is damaged");
-    read_records(&reader);
-    if (ctx_can_go_on(ctx) && baseline->kernels.length == 0) {
-        lbi_diag_begin(ctx, AS_FATAL, DIAG_EMPTY_INPUT, whole, "the baseline holds no kernel");
-        end_with_recipe(&reader);
-    }
-    for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
-        lbi_table_free(&reader.seen[part]);
-    lbi_buf_free(&reader.scratch);
-    return ctx_can_go_on(ctx);
+        return fail(reader, "syntax",
+                    at_line(whole, lbi_text_count_lines(slice_range(text, 0, nul)) + 1, 1), NULL,
+                    "this line of the baseline holds a NUL byte, so the file is damaged");
+    return true;
 }
 
-void baseline_free(struct baseline *baseline)
+bool baseline_read(const char *file, struct slice text, const struct baseline_sink *sink)
 {
-    lbi_buf_free(&baseline->kernels);
-    lbi_arena_free(&baseline->strings);
+    struct lb_ctx *memory = program_memory();
+    struct baseline_reader reader = {.sink = sink,
+                                     .at = {.file = file, .line = 1, .column = 1},
+                                     .rest = lbi_text_without_mark(text),
+                                     .seen = {{.ctx = memory}, {.ctx = memory}, {.ctx = memory}},
+                                     .parsed = new_buf(),
+                                     .texts = {.ctx = memory},
+                                     .scratch = new_buf()};
+
+    json_start();
+    const bool ok = check_text(&reader, text) && read_records(&reader);
+    for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
+        lbi_table_free(&reader.seen[part]);
+    lbi_buf_free(&reader.parsed);
+    lbi_arena_free(&reader.texts);
+    lbi_buf_free(&reader.scratch);
+    return ok;
 }

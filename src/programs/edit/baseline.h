@@ -1,23 +1,21 @@
-/* Reads a baseline: the saved output of --list --resources --json. */
+/* Reads a baseline: a listing with its resources, saved as JSON. */
 #ifndef LB_PROGRAMS_EDIT_BASELINE_H
 #define LB_PROGRAMS_EDIT_BASELINE_H
 
-#include "base/arena.h"
-#include "base/buf.h"
-#include "programs/edit/snapshot.h"
+#include "base/slice.h"
+#include "launchbounds.h"
 
 /* A library of 88,000 kernels needs 64 MiB. */
 #define LIMIT_BASELINE ((size_t)1 << 30)
 
-struct baseline {
-    struct buf kernels; /* of struct snapshot, in the file's order */
-    struct arena strings;
+struct baseline_sink {
+    /* The record is lent. Its location is its line in the baseline. */
+    void (*on_kernel)(void *user, const struct lb_record *record);
+    lb_diag_fn *on_error;
+    void *user;
 };
 
-/* Reports a failure to `ctx`; a baseline with no kernel is one. Free the baseline either way.
- * It keeps `file`, and nothing of `text`. */
-bool baseline_read(struct baseline *baseline, struct lb_ctx *ctx, const char *file,
-                   struct slice text);
-void baseline_free(struct baseline *baseline);
+/* Stops at the first error; a baseline with no kernel is one. */
+bool baseline_read(const char *file, struct slice text, const struct baseline_sink *sink);
 
 #endif

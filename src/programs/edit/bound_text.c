@@ -26,19 +26,19 @@ struct value_text value_text(enum lb_key key, const uint32_t value[3])
     return out;
 }
 
-struct bounds_text bounds_text(const struct lb_kernel *kernel, enum lb_stage stage)
+struct bounds_text bounds_text(const struct lb_bound bounds[LB_KEY_ROOM])
 {
     struct bounds_text out = {"-"};
     size_t length = 0;
 
     for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
-        uint32_t value[3];
-        const enum lb_presence presence = lb_kernel_bound(kernel, stage, key, value);
+        const enum lb_presence presence = bounds[key].presence;
         if (presence == LB_ABSENT)
             continue;
         (void)snprintf(out.text + length, sizeof out.text - length, "%s%s=%s",
                        length > 0 ? " " : "", lb_key_name(key),
-                       presence == LB_UNKNOWN ? "unknown" : value_text(key, value).text);
+                       presence == LB_UNKNOWN ? "unknown"
+                                              : value_text(key, bounds[key].value).text);
         length = strlen(out.text);
     }
     return out;

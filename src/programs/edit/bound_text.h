@@ -17,6 +17,6 @@ unsigned value_length(enum lb_key key, const uint32_t value[3]);
 /* "256", "16,8,1" or "2,4". */
 struct value_text value_text(enum lb_key key, const uint32_t value[3]);
 /* "max_threads=256 min_blocks=2", or "-". */
-struct bounds_text bounds_text(const struct lb_kernel *kernel, enum lb_stage stage);
+struct bounds_text bounds_text(const struct lb_bound bounds[LB_KEY_ROOM]);
 
 #endif

@@ -1,179 +1,339 @@
+/* Decides which kernels get a row, and when. JSON and the table without resources print a row at
+ * once. The table with resources needs a whole module, to find its overloads, and a sorted listing
+ * needs everything. */
 #include "programs/edit/listing.h"
 
 #include <stdlib.h>
 
-#include "programs/cli/json.h"
+#include "base/table.h"
 #include "programs/cli/memory.h"
 #include "programs/edit/bound_text.h"
-#include "programs/edit/name_cache.h"
+#include "programs/edit/kernel_json.h"
 #include "programs/edit/resource_table.h"
 
-struct listing {
-    struct columns columns;
-    struct resource_table table;
-    struct name_cache names;
-    enum lb_stage stage;
-    bool with_resources;
+enum {
+    /* A pipe gets this many rows at a time, so that a build with both vendors' code has one line
+     * of headings, unless the second vendor comes late. */
+    BATCH_ROWS = 1024,
+    /* PTX of any length streams, so past this many rows a module is printed in parts. */
+    MOST_WAITING_ROWS = 1 << 14,
+    /* Past this, the texts are dropped as soon as no row needs them. */
+    MOST_TEXT_BYTES = 1 << 20
 };
+
+enum order { BY_SPILLS, BY_REGISTERS, BY_OCCUPANCY, BY_NAME, UNSORTED };
+static const char *const order_names[UNSORTED] = {"spills", "registers", "occupancy", "name"};
+
+struct listing {
+    struct listing_options options;
+    enum order order;
+    bool has_resource_table;
+    struct resource_table table;
+
+    struct listing_row module; /* the texts that the rows of the current module share */
+    size_t count;
+    struct buf rows; /* of struct listing_row: those that wait to be printed */
+    /* PTX in a container waits for the end of its file, since its cubin may come after it. */
+    struct buf sources; /* of struct listing_row */
+    struct buf cubins;  /* of uint64_t: the keys of that file's compiled kernels */
+
+    /* A library has each kernel once for each GPU, and demangling it every time would take a fifth
+     * of the listing. So names are remembered. */
+    struct table by_symbol; /* to an item of `names` */
+    struct buf names;       /* of struct label, whose identity is the symbol */
+    struct arena texts;
+    size_t text_bytes;
+
+    struct columns columns;
+};
+
+static bool read_order(struct listing *listing, const char *typed)
+{
+    for (listing->order = BY_SPILLS; listing->order < UNSORTED; listing->order++)
+        if (typed && strcmp(typed, order_names[listing->order]) == 0)
+            return true;
+    return !typed || report_usage(listing->options.reporter,
+                                  "cannot sort by '%.100s'; the keys are spills, registers, "
+                                  "occupancy and name",
+                                  typed);
+}
 
 struct listing *listing_new(const struct listing_options *options)
 {
     struct listing *listing = allocate(1, sizeof *listing);
 
+    listing->options = *options;
+    listing->rows = listing->sources = listing->cubins = listing->names = new_buf();
+    listing->by_symbol.ctx = listing->texts.ctx = program_memory();
+    if (!read_order(listing, options->sort)) {
+        free(listing);
+        return NULL;
+    }
+    listing->has_resource_table = options->with_resources && !options->reporter->json;
     listing->columns.reporter = options->reporter;
-    listing->stage = listing->table.stage = options->stage;
-    listing->with_resources = options->with_resources;
-    listing->table.ctx = program_memory();
-    listing->table.columns = &listing->columns;
-    listing->table.vendor = options->vendor;
+    if (listing->has_resource_table)
+        listing->columns.window = columns_terminal_width();
+    /* A program of one vendor has the table without resources, for the bounds of PTX and IR. */
+    listing->table =
+        (struct resource_table){.columns = &listing->columns,
+                                .is_sorted = listing->order != UNSORTED,
+                                .only_counts_source = options->vendor != LB_ANY_VENDOR};
     return listing;
 }
 
-static void add_bounds_json(const struct listing *listing, const struct lb_kernel *kernel,
-                            struct record *record)
+static void print_without_resources(struct columns *columns, const struct listing_row *row)
 {
-    json_t *bounds = record_set(record, record->root, "bounds", json_object());
-    json_t *unknown = NULL;
+    static const char *const headings[] = {"FILE", "FORMAT", "ARCH", "KERNEL", "BOUNDS"};
 
-    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
-        uint32_t value[3];
-        const enum lb_presence presence = lb_kernel_bound(kernel, listing->stage, key, value);
-        if (presence == LB_UNKNOWN) {
-            if (!unknown)
-                unknown = record_set(record, record->root, "unknown", json_array());
-            record_append(record, unknown, json_text(lb_key_name(key)));
-        } else if (presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
-            record_set(record, bounds, lb_key_name(key), json_count(value[0]));
-        } else if (presence == LB_PRESENT) {
-            json_t *size = record_set(record, bounds, lb_key_name(key), json_array());
-            for (size_t i = 0; i < value_length(key, value); i++)
-                record_append(record, size, json_count(value[i]));
+    if (columns->count == 0) {
+        columns->count = COUNT_OF(headings);
+        for (size_t i = 0; i < COUNT_OF(headings); i++)
+            columns_add(columns, headings[i]);
+    }
+    columns_add(columns, row->place);
+    columns_add(columns, row->record.format);
+    columns_add(columns, row->record.arch[0] ? row->record.arch : "-");
+    columns_add(columns, row->label.name);
+    columns_add(columns, bounds_text(row->record.bounds).text);
+}
+
+static void print_rows(struct listing *listing)
+{
+    struct listing_row *rows = BUF_ITEMS(listing->rows, struct listing_row);
+    const size_t count = BUF_COUNT(listing->rows, struct listing_row);
+    struct reporter *reporter = listing->options.reporter;
+
+    listing->rows.length = 0;
+    if (listing->has_resource_table) {
+        resource_table_print(&listing->table, rows, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        rows[i].record.location = &rows[i].location;
+        if (reporter->json) {
+            report_progress_clear(reporter);
+            kernel_json_print(&rows[i].record, rows[i].label.name, listing->options.with_resources);
+        } else {
+            print_without_resources(&listing->columns, &rows[i]);
         }
     }
 }
 
-static json_t *json_figure(uint32_t figure)
+/* 0 where it is not recorded, so that such a row comes last. */
+static uint32_t rank_of(const struct lb_record *record, enum lb_field field)
 {
-    return json_number_if(figure != LB_NOT_RECORDED, figure);
+    const uint32_t figure = record->figures[field];
+
+    return lb_field_describe(field)->worse > 0 ? figure + 1 : LB_NOT_RECORDED - figure;
 }
 
-static void add_occupancy_json(const struct listing *listing, const struct lb_kernel *kernel,
-                               const struct lb_figures *figures, struct record *record)
+static void rank_row(struct listing_row *row, enum order order)
 {
-    struct lb_occupancy occupancy = {.size = sizeof occupancy};
-    uint32_t required[3];
+    const struct lb_record *record = &row->record;
 
-    if (lb_kernel_occupancy(kernel, listing->stage, &occupancy) != LB_OK) {
-        record_set(record, record->root, "occupancy", json_null());
-        return;
+    if (order == BY_SPILLS) {
+        row->rank[0] = known_spills(record);
+        row->rank[1] = known_scalar_spills(record);
+        row->rank[2] = record->figures[LB_FIELD_SPILLS] != LB_NOT_RECORDED;
+        row->rank[3] = rank_of(record, LB_FIELD_STACK_BYTES);
+    } else if (order == BY_REGISTERS) {
+        row->rank[0] = rank_of(record, LB_FIELD_REGISTERS);
+        row->rank[1] = known_spills(record);
+    } else if (order == BY_OCCUPANCY) {
+        row->rank[0] = (record->flags & LB_CANNOT_LAUNCH) != 0;
+        row->rank[1] = rank_of(record, LB_FIELD_PERCENT);
+        row->rank[2] = rank_of(record, LB_FIELD_REGISTERS);
     }
-    json_t *object = record_set(record, record->root, "occupancy", json_object());
-    record_set(record, object, "threads", json_count(occupancy.threads));
-    if (listing->table.vendor == LB_AMD) {
-        uint32_t flat[3] = {0};
-        const bool has_required =
-            lb_kernel_bound(kernel, listing->stage, LB_REQUIRED_THREADS, required) == LB_PRESENT;
-        lb_kernel_bound(kernel, listing->stage, LB_MAX_THREADS, flat);
-        record_set(record, object, "at_flat_limit",
-                   json_boolean(!has_required && occupancy.threads == flat[0]));
-        record_set(record, object, "vgprs", json_figure(figures->registers));
-        record_set(record, object, "sgprs", json_figure(figures->scalar_registers));
-        record_set(record, object, "lds_bytes", json_figure(figures->shared_bytes));
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct listing_row *a = left;
+    const struct listing_row *b = right;
+
+    for (size_t i = 0; i < RANK_PARTS; i++)
+        if (a->rank[i] != b->rank[i])
+            return compare_numbers(b->rank[i], a->rank[i]);
+    int order = strcmp(a->label.name, b->label.name);
+    if (order == 0)
+        order = strcmp(a->record.symbol, b->record.symbol);
+    return order != 0 ? order : compare_numbers(a->number, b->number);
+}
+
+/* What PTX shares with its cubin: the kernel, the GPU, and in an archive the object. A hash of that
+ * keeps a large library's listing small in memory. */
+static uint64_t key_of(const struct listing_row *row, const char *arch)
+{
+    const char *member = row->location.member;
+    const char *own_name = strrchr(member, '/');
+    const struct slice gpu = slice_make(arch, strcspn(arch, "af")); /* sm_90 for sm_90a */
+    const uint64_t parts[] = {
+        lbi_table_hash(slice_of(row->record.symbol)), lbi_table_hash(gpu),
+        lbi_table_hash(slice_make(member, own_name ? (size_t)(own_name - member) : 0))};
+
+    return lbi_table_hash(slice_make(parts, sizeof parts));
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return compare_numbers(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* It stands for the PTX of its own GPU, and for the PTX that it was assembled from. */
+static void remember_cubin(struct listing *listing, const struct listing_row *row,
+                           const char *source_arch)
+{
+    const uint64_t keys[] = {key_of(row, row->record.arch), key_of(row, source_arch)};
+
+    lbi_buf_append(&listing->cubins, keys, keys[0] == keys[1] ? sizeof keys[0] : sizeof keys);
+}
+
+static void end_file(struct listing *listing)
+{
+    const struct listing_row *sources = BUF_ITEMS(listing->sources, struct listing_row);
+    const size_t cubins = BUF_COUNT(listing->cubins, uint64_t);
+
+    if (listing->sources.length > 0)
+        lbi_buf_sort(&listing->cubins, sizeof(uint64_t), compare_keys);
+    for (size_t i = 0; i < BUF_COUNT(listing->sources, struct listing_row); i++) {
+        const uint64_t key = key_of(&sources[i], sources[i].record.arch);
+        if (cubins == 0 || !bsearch(&key, listing->cubins.data, cubins, sizeof key, compare_keys))
+            lbi_buf_append(&listing->rows, &sources[i], sizeof sources[i]);
     }
-    record_set(record, object, "blocks", json_count(occupancy.blocks));
-    record_set(record, object, "waves", json_count(occupancy.waves));
-    record_set(record, object, "max_waves", json_count(occupancy.max_waves));
-    record_set(record, object, "percent", json_count(occupancy.percent));
-    record_set(record, object, "limit", json_text(occupancy.limit));
+    listing->sources.length = listing->cubins.length = 0;
 }
 
-static void add_resources_json(const struct listing *listing, const struct lb_kernel *kernel,
-                               struct record *record)
+static const char *keep(struct listing *listing, const char *text)
 {
-    struct lb_figures figures = {.size = sizeof figures};
+    if (!text)
+        return NULL;
+    listing->text_bytes += strlen(text) + sizeof(struct label);
+    return lbi_arena_copy(&listing->texts, slice_of(text));
+}
 
-    if (lb_kernel_figures(kernel, listing->stage, &figures) != LB_OK) {
-        record_set(record, record->root, "resources", json_null());
-        record_set(record, record->root, "occupancy", json_null());
-        return;
+static struct label label_of(struct listing *listing, struct lb_kernel *kernel)
+{
+    const char *symbol = lb_kernel_symbol(kernel);
+    const size_t index = lbi_table_get(&listing->by_symbol, slice_of(symbol));
+
+    if (index != NO_INDEX)
+        return BUF_ITEMS(listing->names, struct label)[index];
+    const struct label label = {.name = keep(listing, lb_kernel_name(kernel)),
+                                .identity = keep(listing, symbol)};
+    lbi_table_put(&listing->by_symbol, slice_of(label.identity),
+                  BUF_COUNT(listing->names, struct label));
+    lbi_buf_append(&listing->names, &label, sizeof label);
+    return label;
+}
+
+static bool has_texts_to_drop(const struct listing *listing)
+{
+    return listing->text_bytes > MOST_TEXT_BYTES && listing->rows.length == 0 &&
+           listing->sources.length == 0;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool continues_module(const struct listing *listing, const struct lb_record *record)
+{
+    const struct listing_row *module = &listing->module;
+
+    if (listing->order == UNSORTED &&
+        BUF_COUNT(listing->rows, struct listing_row) >= MOST_WAITING_ROWS)
+        return false;
+    return is_same_text(module->location.member, record->location->member) &&
+           is_same_text(module->location.file, record->location->file) &&
+           is_same_text(module->record.format, record->format) &&
+           is_same_text(module->record.arch, record->arch) && !has_texts_to_drop(listing);
+}
+
+static void end_module(struct listing *listing, const char *next_file)
+{
+    if (!is_same_text(listing->module.location.file, next_file))
+        end_file(listing);
+    if (listing->order == UNSORTED &&
+        (listing->columns.window > 0 || BUF_COUNT(listing->rows, struct listing_row) >= BATCH_ROWS))
+        print_rows(listing);
+    if (has_texts_to_drop(listing)) {
+        lbi_table_free(&listing->by_symbol);
+        lbi_arena_free(&listing->texts);
+        listing->names.length = listing->text_bytes = 0;
     }
-    json_t *object = record_set(record, record->root, "resources", json_object());
-    record_set(record, object, "registers", json_figure(figures.registers));
-    record_set(record, object, "scalar_registers", json_figure(figures.scalar_registers));
-    record_set(record, object, "shared_bytes", json_figure(figures.shared_bytes));
-    record_set(record, object, "stack_bytes", json_figure(figures.stack_bytes));
-    record_set(record, object, "spills", json_figure(figures.spills));
-    record_set(record, object, "launchable_threads", json_figure(figures.launchable_threads));
-    record_set(record, object, "scalar_spills", json_figure(figures.scalar_spills));
-    record_set(record, object, "accumulator_registers", json_figure(figures.accumulator_registers));
-    record_set(record, object, "wave_size", json_figure(figures.wave_size));
-    add_occupancy_json(listing, kernel, &figures, record);
 }
 
-/* baseline.c is fastest if "symbol" and "line" keep their places. */
-static void print_json(const struct listing *listing, const struct lb_kernel *kernel,
-                       const char *name)
+static void start_module(struct listing *listing, const struct lb_record *record)
 {
-    const struct lb_location *at = lb_kernel_location(kernel);
-    const char *arch = lb_kernel_arch(kernel);
-    struct record record = record_new("kernel");
+    struct listing_row *module = &listing->module;
+    char place[8192];
 
-    record_set(&record, record.root, "file", json_text(at->file));
-    record_set(&record, record.root, "member", json_text(at->member));
-    record_set(&record, record.root, "format", json_text(lb_kernel_format(kernel)));
-    record_set(&record, record.root, "arch", json_text(arch[0] ? arch : NULL));
-    record_set(&record, record.root, "symbol", json_text(lb_kernel_symbol(kernel)));
-    record_set(&record, record.root, "name", json_text(name));
-    record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
-    add_bounds_json(listing, kernel, &record);
-    if (listing->with_resources)
-        add_resources_json(listing, kernel, &record);
-    if (!record_print(&record))
-        listing->columns.reporter->lost_output = true;
+    module->location.file = keep(listing, record->location->file);
+    module->location.member = keep(listing, record->location->member);
+    module->record.format = keep(listing, record->format);
+    module->record.arch = keep(listing, record->arch);
+    lb_location_format(&module->location, place, sizeof place);
+    module->place = keep(listing, place);
 }
 
-static void add_headings(struct listing *listing)
+/* Fills the rest of a row that has its record, and gives it texts that outlast the callback. */
+static void fill_row(struct listing *listing, struct listing_row *row, struct lb_kernel *kernel)
 {
-    static const char *const headings[] = {"FILE", "FORMAT", "ARCH", "KERNEL", "BOUNDS"};
+    const struct listing_row *module = &listing->module;
 
-    listing->columns.count = COUNT_OF(headings);
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        columns_add(&listing->columns, headings[i]);
+    row->location = module->location;
+    row->location.line = row->record.location->line;
+    row->place = module->place;
+    row->label = label_of(listing, kernel);
+    row->record.symbol = row->label.identity;
+    row->record.format = module->record.format;
+    row->record.arch = module->record.arch;
+    row->number = listing->count++;
+    rank_row(row, listing->order);
+    if (listing->options.stage == LB_AFTER) {
+        struct lb_record before = {.size = sizeof before};
+        (void)lb_kernel_record(kernel, LB_BEFORE, &before);
+        row->shows_request = memcmp(before.bounds, row->record.bounds, sizeof before.bounds) != 0;
+    }
 }
 
 void listing_add(struct listing *listing, struct lb_kernel *kernel)
 {
-    const struct lb_location *at = lb_kernel_location(kernel);
-    struct columns *columns = &listing->columns;
-    const char *name = name_cache_get(&listing->names, kernel);
-    char place[8192];
+    struct listing_row row = {.record.size = sizeof row.record};
 
-    if (columns->reporter->json) {
-        report_progress_clear(columns->reporter);
-        print_json(listing, kernel, name);
-        return;
+    (void)lb_kernel_record(kernel, listing->options.stage, &row.record);
+    if (!continues_module(listing, &row.record)) {
+        end_module(listing, row.record.location->file);
+        start_module(listing, &row.record);
     }
-    if (listing->with_resources) {
-        resource_table_add(&listing->table, kernel, name);
-        return;
-    }
-    if (columns->count == 0)
-        add_headings(listing);
-    lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, place,
-                       sizeof place);
-    columns_add(columns, place);
-    columns_add(columns, lb_kernel_format(kernel));
-    columns_add(columns, lb_kernel_arch(kernel)[0] ? lb_kernel_arch(kernel) : "-");
-    columns_add(columns, name);
-    columns_add(columns, bounds_text(kernel, listing->stage).text);
+    fill_row(listing, &row, kernel);
+    const bool may_have_twin =
+        listing->has_resource_table && row.record.vendor == LB_NVIDIA && row.location.member;
+    const bool is_compiled = row.record.flags & LB_COMPILED;
+    if (may_have_twin && is_compiled)
+        remember_cubin(listing, &row, lb_kernel_rule_arch(kernel));
+    lbi_buf_append(may_have_twin && !is_compiled ? &listing->sources : &listing->rows, &row,
+                   sizeof row);
+    if (!listing->has_resource_table && listing->order == UNSORTED)
+        print_rows(listing);
 }
 
 enum exit_status listing_finish(struct listing *listing)
 {
-    if (listing->with_resources)
+    end_file(listing);
+    if (listing->order != UNSORTED)
+        lbi_buf_sort(&listing->rows, sizeof(struct listing_row), compare_rows);
+    print_rows(listing);
+    if (listing->has_resource_table)
         resource_table_finish(&listing->table);
     columns_flush(&listing->columns);
-    name_cache_free(&listing->names);
+    lbi_buf_free(&listing->rows);
+    lbi_buf_free(&listing->sources);
+    lbi_buf_free(&listing->cubins);
+    lbi_table_free(&listing->by_symbol);
+    lbi_buf_free(&listing->names);
+    lbi_arena_free(&listing->texts);
     free(listing);
     return EXIT_CLEAN;
 }

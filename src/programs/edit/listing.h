@@ -9,9 +9,7 @@ struct listing_options {
     enum lb_vendor vendor;     /* of the way in */
     enum lb_stage stage;
     bool with_resources;
-    /* These two are as typed, or NULL. */
-    const char *sort;
-    const char *archs; /* with commas between them; kernels for other GPUs are left out */
+    const char *sort; /* as typed, or NULL */
 };
 
 struct listing;
@@ -19,7 +17,7 @@ struct listing;
 /* NULL after a usage error, which it reports. */
 struct listing *listing_new(const struct listing_options *options);
 void listing_add(struct listing *listing, struct lb_kernel *kernel);
-/* Prints the rest, and frees the listing. It is an error if one of `archs` had no kernel. */
+/* Prints the rest, and frees the listing. */
 enum exit_status listing_finish(struct listing *listing);
 
 #endif

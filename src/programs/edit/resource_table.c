@@ -1,75 +1,70 @@
-/* In a pipe each row stands alone, for grep and sort, and nothing is shortened. On a terminal the
- * file and GPU become a heading, and the name gets what the figures leave of the window.
- *
- * Parameters would take most of that room, so only overloads get them. To find those, the rows of
- * a module wait until it ends. */
+/* In a pipe each row stands alone, for grep and sort: nothing is shortened, and the columns depend
+ * only on the vendors. On a terminal the file and GPU become a heading, columns with nothing to say
+ * go, and the name gets what the figures leave of the window. */
 #include "programs/edit/resource_table.h"
 
 #include <stdlib.h>
 
-#include "base/table.h"
 #include "programs/cli/files.h"
+#include "programs/cli/memory.h"
 #include "programs/edit/bound_text.h"
-#include "programs/edit/signature.h"
 
 #define SPILL_MARK "*"
 #define LAUNCH_MARK "!"
 
-enum column {
-    MARK,
-    ARCH,
-    REGISTERS,
-    SCALAR_REGISTERS,
-    SPILLS,
-    SCALAR_SPILLS,
-    STACK,
-    SHARED,
-    LAUNCHABLE,
-    BLOCK,
-    OCCUPANCY,
-    LIMIT,
-    BOUNDS,
-    PLACE,
-    NAME,
-    COLUMN_COUNT
-};
-
-_Static_assert((size_t)COLUMN_COUNT <= MOST_COLUMNS, "struct columns must hold them all");
-
 /* From here on a window has room for the block that the occupancy is for, and for wider gaps. */
 enum { WIDE_WINDOW = 110 };
-/* PTX of any length streams, so past this many rows a module is printed in parts. */
-enum { MOST_WAITING_ROWS = 1 << 16 };
-enum { PLACE_BYTES = 8192 };
+enum { FILE_NAME_IN_NARROW_WINDOW = 12, FILE_NAME_IN_WIDE_WINDOW = 24 };
+enum { NVIDIA_BIT = 1 << LB_NVIDIA, AMD_BIT = 1 << LB_AMD };
 
-static const struct {
-    const char *nvidia, *amd; /* the headings */
-    size_t width;             /* enough for most values, so that all modules line up alike */
-    bool is_figure;
-} layout[COLUMN_COUNT] = {
-    [MARK] = {"", "", 1, false},
-    [ARCH] = {"ARCH", "ARCH", 0, false},
-    [REGISTERS] = {"REGS", "VGPR", 0, true},
-    [SCALAR_REGISTERS] = {NULL, "SGPR", 0, true},
-    [SPILLS] = {"SPILLS", "SPILLS", 0, true},
-    [SCALAR_SPILLS] = {NULL, "SSPILL", 0, true},
-    [STACK] = {"STACK", "STACK", 0, true},
-    [SHARED] = {"SHARED", "LDS", 5, true},
-    [LAUNCHABLE] = {"MAX", "MAX", 4, true},
-    [BLOCK] = {"BLOCK", "BLOCK", 0, true},
-    [OCCUPANCY] = {"OCC", "OCC", 4, true},
-    [LIMIT] = {"LIMIT", "LIMIT", 5, false},
-    [BOUNDS] = {"BOUNDS", "BOUNDS", 0, false},
-    [PLACE] = {"FILE", "FILE", 0, false},
-    [NAME] = {"KERNEL", "KERNEL", 0, false},
+enum content { FIGURE, MARK, ARCH, LIMIT, BOUNDS, PLACE, NAME };
+
+/* When a terminal has the column. A pipe has them all. */
+enum need {
+    ALWAYS,
+    IF_COMPILED,
+    IF_ANY,     /* some row has more than 0 */
+    IF_WIDE,    /* and compiled */
+    IF_ROOM,    /* the same, or a heading has taken the GPU and the file */
+    IF_SOURCE,  /* no row is compiled */
+    IF_MODULES, /* there are several */
+    IF_FILES
 };
 
-struct row {
-    const char *symbol, *name, *bounds;
-    struct lb_figures figures;
-    struct lb_occupancy occupancy;
-    bool is_compiled, spills, is_overload;
-    bool shows_request; /* its bounds are not yet the input's */
+struct column {
+    enum content content;
+    enum need need;
+    const char *heading; /* a figure has its field's */
+    enum lb_field field;
+    unsigned width; /* enough for most values, so that all modules line up alike */
+};
+
+static const struct column layout[] = {
+    {MARK, ALWAYS, .heading = "", .width = 1},
+    {ARCH, IF_MODULES, .heading = "ARCH"},
+    {FIGURE, IF_COMPILED, .field = LB_FIELD_REGISTERS},
+    {FIGURE, IF_ROOM, .field = LB_FIELD_SCALAR_REGISTERS},
+    {FIGURE, IF_ANY, .field = LB_FIELD_ACCUMULATOR_REGISTERS},
+    {FIGURE, IF_COMPILED, .field = LB_FIELD_SPILLS},
+    {FIGURE, IF_ANY, .field = LB_FIELD_SCALAR_SPILLS},
+    {FIGURE, IF_COMPILED, .field = LB_FIELD_STACK_BYTES},
+    {FIGURE, IF_COMPILED, .field = LB_FIELD_SHARED_BYTES, .width = 5},
+    {FIGURE, IF_ROOM, .field = LB_FIELD_LAUNCHABLE_THREADS, .width = 4},
+    {FIGURE, IF_WIDE, .field = LB_FIELD_THREADS},
+    {FIGURE, IF_COMPILED, .field = LB_FIELD_PERCENT, .width = 4},
+    {LIMIT, IF_COMPILED, .heading = "LIMIT", .width = 5},
+    {BOUNDS, IF_SOURCE, .heading = "BOUNDS"},
+    {PLACE, IF_FILES, .heading = "FILE"},
+    {NAME, ALWAYS, .heading = "KERNEL"},
+};
+
+_Static_assert(COUNT_OF(layout) <= MOST_COLUMNS, "struct columns must hold them all");
+
+/* What the rows under one line of headings have. */
+struct survey {
+    unsigned vendors;
+    bool has_compiled, has_modules, has_files;
+    bool has_agprs, has_scalar_spills;
 };
 
 static bool is_terminal(const struct resource_table *table)
@@ -82,81 +77,129 @@ static bool is_narrow(const struct resource_table *table)
     return is_terminal(table) && table->columns->window < WIDE_WINDOW;
 }
 
-static const char *heading_of(const struct resource_table *table, enum column column)
+static uint32_t first_recorded(const struct lb_record *record, enum lb_field field,
+                               enum lb_field otherwise)
 {
-    return table->vendor == LB_AMD ? layout[column].amd : layout[column].nvidia;
+    if (record->figures[field] != LB_NOT_RECORDED)
+        return record->figures[field];
+    return record->figures[otherwise] != LB_NOT_RECORDED ? record->figures[otherwise] : 0;
 }
 
-static bool has_column(const struct resource_table *table, enum column column)
+uint32_t known_spills(const struct lb_record *record)
 {
-    if (column == ARCH || column == BOUNDS || column == PLACE)
-        return !is_terminal(table);
-    if (column == BLOCK)
-        return !is_narrow(table);
-    return heading_of(table, column) != NULL;
+    return first_recorded(record, LB_FIELD_SPILLS, LB_FIELD_NOTED_SPILLS);
 }
 
-static void lay_out(struct resource_table *table)
+uint32_t known_scalar_spills(const struct lb_record *record)
 {
-    struct columns *columns = table->columns;
+    return first_recorded(record, LB_FIELD_SCALAR_SPILLS, LB_FIELD_NOTED_SCALAR_SPILLS);
+}
 
-    columns->window = columns_terminal_width();
-    columns->is_tight = is_narrow(table);
-    for (enum column column = MARK; column < COLUMN_COUNT; column++) {
-        if (!has_column(table, column))
-            continue;
-        columns->widths[columns->count] = layout[column].width;
-        columns->right_aligned[columns->count] = layout[column].is_figure;
-        columns->count++;
+static bool spills(const struct lb_record *record)
+{
+    return known_spills(record) > 0 || known_scalar_spills(record) > 0;
+}
+
+static struct survey survey_rows(const struct listing_row *rows, size_t count)
+{
+    struct survey survey = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        const struct lb_record *record = &rows[i].record;
+        const uint32_t agprs = record->figures[LB_FIELD_ACCUMULATOR_REGISTERS];
+        survey.vendors |= record->vendor == LB_AMD ? AMD_BIT : NVIDIA_BIT;
+        survey.has_compiled |= (record->flags & LB_COMPILED) != 0;
+        survey.has_agprs |= agprs > 0 && agprs != LB_NOT_RECORDED;
+        survey.has_scalar_spills |= known_scalar_spills(record) > 0;
+        survey.has_modules |= rows[i].place != rows[0].place;
+        if (!survey.has_files && rows[i].place != rows[0].place)
+            survey.has_files = strcmp(rows[i].location.file, rows[0].location.file) != 0;
+    }
+    return survey;
+}
+
+static bool is_needed(const struct resource_table *table, const struct column *column,
+                      const struct survey *survey)
+{
+    switch (column->need) {
+    case IF_COMPILED:
+        return survey->has_compiled;
+    case IF_ANY:
+        return column->field == LB_FIELD_SCALAR_SPILLS ? survey->has_scalar_spills
+                                                       : survey->has_agprs;
+    case IF_WIDE:
+        return survey->has_compiled && !is_narrow(table);
+    case IF_ROOM:
+        return survey->has_compiled && !(is_narrow(table) && survey->has_modules);
+    case IF_SOURCE:
+        return !survey->has_compiled;
+    case IF_MODULES:
+        return survey->has_modules;
+    case IF_FILES:
+        return survey->has_files;
+    default:
+        return true;
     }
 }
 
-static void add_headings(struct resource_table *table)
+/* NULL if neither vendor has the column. Where both do, NVIDIA's word is the more general. */
+static const char *heading_of(const struct column *column, unsigned vendors)
 {
-    for (enum column column = MARK; column < COLUMN_COUNT; column++)
-        if (has_column(table, column))
-            columns_add(table->columns, heading_of(table, column));
+    const struct lb_field_info *field = lb_field_describe(column->field);
+
+    if (column->content != FIGURE)
+        return column->heading;
+    if ((vendors & NVIDIA_BIT) && field->nvidia_heading)
+        return field->nvidia_heading;
+    return vendors & AMD_BIT ? field->amd_heading : NULL;
 }
 
-static void format_heading(const struct table_module *module, const char *file, const char *remark,
-                           char out[PLACE_BYTES])
+static void start_columns(struct resource_table *table, const struct survey *survey)
 {
-    lb_location_format(&(struct lb_location){.file = file, .member = module->member}, out,
-                       PLACE_BYTES);
-    const size_t length = strlen(out);
-    (void)snprintf(out + length, PLACE_BYTES - length, ": %s%s%s%s", module->format,
-                   module->arch[0] ? " for " : "", module->arch, remark);
+    struct columns *columns = table->columns;
+
+    columns_flush(columns);
+    columns->is_tight = is_narrow(table);
+    columns->count = 0;
+    table->vendors = survey->vendors;
+    for (const struct column *column = layout; column < layout + COUNT_OF(layout); column++) {
+        if (!heading_of(column, table->vendors) ||
+            (is_terminal(table) && !is_needed(table, column, survey)))
+            continue;
+        columns->widths[columns->count] = column->width;
+        columns->right_aligned[columns->count] = column->content == FIGURE;
+        table->shown[columns->count++] = column;
+    }
+    for (size_t i = 0; i < columns->count; i++)
+        columns_add(columns, heading_of(table->shown[i], table->vendors));
 }
 
-static void print_heading(const struct resource_table *table, const char *remark)
+static char *module_heading(const struct listing_row *row, const char *file, const char *remark)
 {
-    const struct table_module *module = &table->module;
-    char heading[PLACE_BYTES];
+    const char *member = row->location.member;
 
-    format_heading(module, module->file, remark, heading);
+    return string_printf("%s%s%s%s: %s%s%s%s", file, member ? "(" : "", member ? member : "",
+                         member ? ")" : "", row->record.format, row->record.arch[0] ? " for " : "",
+                         row->record.arch, remark);
+}
+
+static void print_module_heading(const struct resource_table *table, const struct listing_row *row,
+                                 size_t count)
+{
+    char remark[64] = "";
+
+    if (!(row->record.flags & LB_COMPILED))
+        (void)snprintf(remark, sizeof remark, ", %zu kernel%s", count, count == 1 ? "" : "s");
+    char *heading = module_heading(row, row->location.file, remark);
     /* The directory says less than the member, which would be cut. */
-    if (strlen(heading) > table->columns->window)
-        format_heading(module, path_last_name(module->file), remark, heading);
-    if (table->has_printed)
+    if (strlen(heading) > table->columns->window) {
+        free(heading);
+        heading = module_heading(row, path_last_name(row->location.file), remark);
+    }
+    if (table->kernels > 0)
         columns_print_line(table->columns, "");
     columns_print_line(table->columns, heading);
-}
-
-static void add_figure(struct columns *columns, enum column column, uint32_t figure)
-{
-    if (figure == LB_NOT_RECORDED)
-        columns_add(columns, "-");
-    else if (column == OCCUPANCY)
-        columns_add_percent(columns, figure);
-    else
-        columns_add_number(columns, figure);
-}
-
-static const char *mark_of(const struct row *row)
-{
-    if (row->figures.cannot_launch)
-        return LAUNCH_MARK;
-    return row->spills ? SPILL_MARK : "";
+    free(heading);
 }
 
 /* In a narrow window these would take a third of the name. */
@@ -176,226 +219,145 @@ static const char *limit_text(const struct resource_table *table, const char *li
     return limit;
 }
 
-static const char *text_of(const struct resource_table *table, const struct row *row,
-                           enum column column)
+static void add_figure(struct columns *columns, enum lb_field field, uint32_t figure)
 {
-    switch (column) {
-    case MARK:
-        return mark_of(row);
-    case ARCH:
-        return table->module.arch[0] ? table->module.arch : "-";
-    case LIMIT:
-        return limit_text(table, row->occupancy.limit);
-    case BOUNDS:
-        return row->bounds;
-    case PLACE:
-        return table->module.place;
-    default:
-        return row->name;
-    }
-}
-
-static uint32_t figure_of(const struct row *row, enum column column)
-{
-    switch (column) {
-    case REGISTERS:
-        return row->figures.registers;
-    case SCALAR_REGISTERS:
-        return row->figures.scalar_registers;
-    case SPILLS:
-        return row->figures.spills;
-    case SCALAR_SPILLS:
-        return row->figures.scalar_spills;
-    case STACK:
-        return row->figures.stack_bytes;
-    case SHARED:
-        return row->figures.shared_bytes;
-    case LAUNCHABLE:
-        return row->figures.launchable_threads;
-    case BLOCK:
-        return row->occupancy.threads;
-    default:
-        return row->occupancy.percent;
-    }
-}
-
-static void add_cell(const struct resource_table *table, const struct row *row, enum column column)
-{
-    const bool marks_row = column == MARK || column == NAME;
-
-    if (layout[column].is_figure)
-        add_figure(table->columns, column, figure_of(row, column));
+    if (figure == LB_NOT_RECORDED)
+        columns_add(columns, "-");
+    else if (field == LB_FIELD_PERCENT)
+        columns_add_percent(columns, figure);
     else
-        columns_add(table->columns, text_of(table, row, column));
-    if (row->figures.cannot_launch && (marks_row || column == LAUNCHABLE))
-        columns_colour(table->columns, LB_ERROR);
-    else if (row->spills && (marks_row || column == SPILLS || column == SCALAR_SPILLS))
-        columns_colour(table->columns, LB_WARNING);
+        columns_add_number(columns, figure);
 }
 
-/* The empty text when out of memory, which fails the run. */
-static const char *keep(struct resource_table *table, const char *text)
+static void add_place(const struct resource_table *table, const struct listing_row *row)
 {
-    const char *copy = lbi_arena_copy(&table->strings, slice_of(text));
-
-    return copy ? copy : "";
+    if (is_terminal(table))
+        columns_add_within(table->columns, path_last_name(row->location.file),
+                           is_narrow(table) ? FILE_NAME_IN_NARROW_WINDOW
+                                            : FILE_NAME_IN_WIDE_WINDOW);
+    else
+        columns_add(table->columns, row->place);
 }
 
-static void mark_overloads(const struct resource_table *table, struct row *rows, size_t count)
+static void add_name(struct columns *columns, const struct listing_row *row)
 {
-    struct table by_name = {.ctx = table->ctx};
+    char *signature = row->label.is_overload ? signature_of_symbol(row->record.symbol) : NULL;
 
-    lbi_table_reserve(&by_name, count);
-    for (size_t i = 0; i < count; i++) {
-        size_t earlier = NO_INDEX;
-        lbi_table_exchange(&by_name, slice_of(rows[i].name), i, &earlier);
-        if (earlier != NO_INDEX && strcmp(rows[earlier].symbol, rows[i].symbol) != 0)
-            rows[earlier].is_overload = rows[i].is_overload = true;
-    }
-    lbi_table_free(&by_name);
-}
-
-static void print_row(const struct resource_table *table, struct row row)
-{
-    char *signature = row.is_overload ? signature_of(row.symbol) : NULL;
-
-    if (signature)
-        row.name = signature;
-    else if (row.is_overload)
-        table->columns->reporter->lost_output = true;
-    for (enum column column = MARK; column < COLUMN_COUNT; column++)
-        if (has_column(table, column))
-            add_cell(table, &row, column);
+    columns_add(columns, signature ? signature : row->label.name);
     free(signature);
 }
 
-static void print_rows(struct resource_table *table, struct row *rows, size_t count)
+static const char *text_of(const struct resource_table *table, const struct lb_record *record,
+                           enum content content)
 {
-    /* With no column for the bounds, these rows would hold nothing but dashes. */
-    if (is_terminal(table) && !rows[0].is_compiled) {
-        char remark[64];
-        (void)snprintf(remark, sizeof remark, ", %zu kernel%s", count, count == 1 ? "" : "s");
-        print_heading(table, remark);
-        return;
+    if (content == ARCH)
+        return record->arch[0] ? record->arch : "-";
+    if (content == LIMIT)
+        return record->limit ? limit_text(table, record->limit) : "-";
+    if (record->flags & LB_CANNOT_LAUNCH)
+        return LAUNCH_MARK;
+    return spills(record) ? SPILL_MARK : "";
+}
+
+static void colour_cell(struct columns *columns, const struct lb_record *record,
+                        const struct column *column)
+{
+    const bool marks_row = column->content == MARK || column->content == NAME;
+    const enum lb_field field = column->field;
+
+    if ((record->flags & LB_CANNOT_LAUNCH) && (marks_row || field == LB_FIELD_LAUNCHABLE_THREADS))
+        columns_colour(columns, LB_ERROR);
+    else if (spills(record) &&
+             (marks_row || field == LB_FIELD_SPILLS || field == LB_FIELD_SCALAR_SPILLS))
+        columns_colour(columns, LB_WARNING);
+}
+
+static void print_row(const struct resource_table *table, const struct listing_row *row,
+                      const char *bounds)
+{
+    struct columns *columns = table->columns;
+
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = table->shown[i];
+        if (column->content == FIGURE)
+            add_figure(columns, column->field, row->record.figures[column->field]);
+        else if (column->content == BOUNDS)
+            columns_add(columns, bounds);
+        else if (column->content == PLACE)
+            add_place(table, row);
+        else if (column->content == NAME)
+            add_name(columns, row);
+        else
+            columns_add(columns, text_of(table, &row->record, column->content));
+        if (is_terminal(table))
+            colour_cell(columns, &row->record, column);
     }
-    if (is_terminal(table))
-        print_heading(table, "");
-    if (is_terminal(table) || !table->has_printed)
-        add_headings(table);
-    mark_overloads(table, rows, count);
-    for (size_t i = 0; i < count; i++)
-        print_row(table, rows[i]);
-}
-
-static void end_module(struct resource_table *table)
-{
-    if (table->rows.length > 0) {
-        print_rows(table, BUF_ITEMS(table->rows, struct row), BUF_COUNT(table->rows, struct row));
-        table->has_printed = true;
-    }
-    table->rows.length = 0;
-    lbi_arena_free(&table->strings);
-}
-
-static void start_module(struct resource_table *table, const struct lb_kernel *kernel)
-{
-    const struct lb_location *at = lb_kernel_location(kernel);
-    struct table_module *module = &table->module;
-    char place[PLACE_BYTES];
-
-    lb_location_format(&(struct lb_location){.file = at->file, .member = at->member}, place,
-                       sizeof place);
-    module->place = keep(table, place);
-    module->file = keep(table, at->file);
-    module->member = at->member ? keep(table, at->member) : NULL;
-    module->format = keep(table, lb_kernel_format(kernel));
-    module->arch = keep(table, lb_kernel_arch(kernel));
-}
-
-static bool is_same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static bool continues_module(const struct resource_table *table, const struct lb_kernel *kernel)
-{
-    const struct lb_location *at = lb_kernel_location(kernel);
-    const struct table_module *module = &table->module;
-    const size_t waiting = BUF_COUNT(table->rows, struct row);
-
-    if (waiting == 0 || waiting == MOST_WAITING_ROWS)
-        return false;
-    return is_same_text(module->file, at->file) && is_same_text(module->member, at->member) &&
-           is_same_text(module->format, lb_kernel_format(kernel)) &&
-           is_same_text(module->arch, lb_kernel_arch(kernel));
-}
-
-static bool is_some(uint32_t figure)
-{
-    return figure != LB_NOT_RECORDED && figure > 0;
-}
-
-static struct row read_row(struct resource_table *table, const struct lb_kernel *kernel,
-                           const char *name)
-{
-    struct row row = {.figures = {.size = sizeof row.figures,
-                                  .registers = LB_NOT_RECORDED,
-                                  .scalar_registers = LB_NOT_RECORDED,
-                                  .shared_bytes = LB_NOT_RECORDED,
-                                  .stack_bytes = LB_NOT_RECORDED,
-                                  .spills = LB_NOT_RECORDED,
-                                  .scalar_spills = LB_NOT_RECORDED,
-                                  .launchable_threads = LB_NOT_RECORDED},
-                      .occupancy = {.size = sizeof row.occupancy,
-                                    .threads = LB_NOT_RECORDED,
-                                    .percent = LB_NOT_RECORDED,
-                                    .limit = "-"}};
-
-    row.symbol = keep(table, lb_kernel_symbol(kernel));
-    row.name = keep(table, name);
-    row.bounds = keep(table, bounds_text(kernel, table->stage).text);
-    if (table->stage == LB_AFTER)
-        row.shows_request = strcmp(row.bounds, bounds_text(kernel, LB_BEFORE).text) != 0;
-    /* Where these fail, the dashes stay. */
-    row.is_compiled = lb_kernel_figures(kernel, table->stage, &row.figures) == LB_OK;
-    (void)lb_kernel_occupancy(kernel, table->stage, &row.occupancy);
-    /* Where the spills of callees are not known, the kernel's own still are. */
-    row.spills = is_some(row.figures.spills) || is_some(row.figures.noted_spills) ||
-                 is_some(row.figures.noted_scalar_spills);
-    return row;
 }
 
 /* For the closing line. */
-static void count_row(struct resource_table *table, const struct row *row)
+static void count_row(struct resource_table *table, const struct listing_row *row)
 {
+    const struct lb_record *record = &row->record;
+
     table->kernels++;
-    if (!row->is_compiled)
+    if (!(record->flags & LB_COMPILED)) {
         table->uncompiled++;
-    else if (row->figures.spills == LB_NOT_RECORDED)
+        return;
+    }
+    if (record->figures[LB_FIELD_SPILLS] == LB_NOT_RECORDED)
         table->without_spills++;
-    if (row->spills)
+    if (spills(record))
         table->spilling++;
-    if (row->figures.cannot_launch)
+    if (record->flags & LB_CANNOT_LAUNCH)
         table->unlaunchable++;
-    if (row->is_compiled && row->shows_request)
+    if (row->shows_request)
         table->requested++;
 }
 
-void resource_table_add(struct resource_table *table, const struct lb_kernel *kernel,
-                        const char *name)
+/* Returns whether the rows themselves are to be shown. */
+static bool start_section(struct resource_table *table, const struct listing_row *rows,
+                          size_t count)
 {
-    if (table->kernels == 0) {
-        table->rows = buf_new(table->ctx);
-        table->strings.ctx = table->ctx;
-        lay_out(table);
+    const struct survey survey = survey_rows(rows, count);
+
+    if (!survey.has_modules)
+        print_module_heading(table, rows, count);
+    if (!survey.has_compiled && !survey.has_modules && table->only_counts_source)
+        return false;
+    start_columns(table, &survey);
+    return true;
+}
+
+/* The rows of one module, or all those of a sorted table. Overloads are told apart within it. */
+static void print_section(struct resource_table *table, struct listing_row *rows, size_t count)
+{
+    const bool is_shown = !is_terminal(table) || start_section(table, rows, count);
+    struct bounds_text bounds;
+
+    labels_find_overloads(&rows->label, count, sizeof *rows);
+    for (size_t i = 0; i < count; i++) {
+        const struct lb_record *record = &rows[i].record;
+        if (i == 0 || memcmp(record->bounds, rows[i - 1].record.bounds, sizeof record->bounds) != 0)
+            bounds = bounds_text(record->bounds);
+        if (is_shown)
+            print_row(table, &rows[i], bounds.text);
+        count_row(table, &rows[i]);
     }
-    if (!continues_module(table, kernel)) {
-        end_module(table);
-        start_module(table, kernel);
+}
+
+void resource_table_print(struct resource_table *table, struct listing_row *rows, size_t count)
+{
+    if (!is_terminal(table)) {
+        struct survey survey = survey_rows(rows, count);
+        survey.vendors |= table->vendors;
+        if (survey.vendors != table->vendors)
+            start_columns(table, &survey);
     }
-    const struct row row = read_row(table, kernel, name);
-    count_row(table, &row);
-    lbi_buf_append(&table->rows, &row, sizeof row);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && (table->is_sorted || rows[end].place == rows[start].place))
+            end++;
+        print_section(table, &rows[start], end - start);
+    }
 }
 
 /* Continues the closing line, of which `used` characters are printed. A window breaks it between
@@ -416,11 +378,6 @@ void resource_table_finish(struct resource_table *table)
 {
     char total[32];
 
-    ctx_start_call(table->ctx);
-    end_module(table);
-    lbi_buf_free(&table->rows);
-    if (!ctx_can_go_on(table->ctx))
-        table->columns->reporter->lost_output = true;
     columns_flush(table->columns);
     if (table->kernels == 0)
         return;

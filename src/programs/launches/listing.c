@@ -17,7 +17,7 @@ static void set_sides(struct record *record, const char *key, const uint32_t sid
         record_append(record, list, json_count(sides[i]));
 }
 
-static void print_records(const struct kernel *kernel, struct reporter *reporter)
+static void print_records(const struct kernel *kernel)
 {
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct shape *shape = &kernel->launches[i].shape;
@@ -37,8 +37,7 @@ static void print_records(const struct kernel *kernel, struct reporter *reporter
                    json_number_if(shape->shared > 0, shape->shared));
         record_set(&record, record.root, "count", json_count(totals->count));
         record_set(&record, record.root, "ns", json_number_if(totals->has_time, totals->ns));
-        if (!record_print(&record))
-            reporter->lost_output = true;
+        record_print(&record);
     }
 }
 
@@ -134,7 +133,7 @@ void kernels_print(const struct kernels *kernels, struct reporter *reporter)
     report_progress_clear(reporter);
     if (reporter->json) {
         FOR_EACH_ITEM (const struct kernel *, kernel, sorted)
-            print_records(*kernel, reporter);
+            print_records(*kernel);
     } else {
         print_table(sorted, kernels->totals, reporter);
     }

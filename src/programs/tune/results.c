@@ -60,8 +60,7 @@ static void print_json_row(const struct tuner *tuner, const struct tuned_kernel 
     for (size_t i = 0; i < GUESS_COUNT; i++)
         if (kernel->guesses[i])
             record_append(&record, guessed, json_text(guesses[i].name));
-    if (!record_print(&record))
-        tuner->reporter->lost_output = true;
+    record_print(&record);
 }
 
 static void print_json(const struct tuner *tuner, const struct tuned_kernel *kernel)

@@ -5,19 +5,16 @@
  * Several kernels can share all four, as static ones from several source files do, and a link may
  * put them in any order. Such a group has a regression only if no way to pair it avoids one. That
  * is a maximum bipartite matching, found here by breadth-first search for augmenting paths. */
-#include "programs/edit/pairing.h"
-
-#include <stdlib.h>
-
 #include "base/arena.h"
 #include "base/table.h"
-#include "programs/edit/signature.h"
+#include "compare/compare.h"
+#include "model/names.h"
 
 struct entry {
-    uint64_t hash; /* of the key, to spare the sort most of its long comparisons */
-    const char *key;
+    uint64_t hash;   /* of the key, to spare the sort most of its long comparisons */
+    const char *key; /* the format, the architecture, and the symbol or signature */
     bool is_saved;
-    struct snapshot *kernel;
+    struct diff_kernel *kernel;
     /* For the search, in a saved kernel: */
     struct entry *holder;       /* the new kernel that is paired with it */
     struct entry *reached_from; /* the new kernel that would take it over */
@@ -26,7 +23,7 @@ struct entry {
     struct entry *next_in_queue;
 };
 
-/* The entries with one key, format and architecture. */
+/* The entries with one key. */
 struct group {
     struct entry *saved, *now;
     size_t saved_count, now_count;
@@ -34,15 +31,9 @@ struct group {
 
 static int compare_identity(const struct entry *a, const struct entry *b)
 {
-    int order = compare_numbers(a->hash, b->hash);
+    const int order = compare_numbers(a->hash, b->hash);
 
-    if (order == 0)
-        order = strcmp(a->kernel->arch, b->kernel->arch);
-    if (order == 0)
-        order = strcmp(a->kernel->format, b->kernel->format);
-    if (order == 0 && a->key != b->key)
-        order = strcmp(a->key, b->key);
-    return order;
+    return order != 0 ? order : strcmp(a->key, b->key);
 }
 
 /* Within a group the saved kernels come first, and each side keeps its order. */
@@ -71,7 +62,7 @@ static size_t count_changes(const struct entry *saved, const struct entry *now)
 {
     struct changes changes;
 
-    snapshots_compare(saved->kernel, now->kernel, &changes);
+    lbi_records_compare(&saved->kernel->record, &now->kernel->record, &changes);
     return changes.count;
 }
 
@@ -79,8 +70,8 @@ static bool would_pass(const struct entry *saved, const struct entry *now)
 {
     struct changes changes;
 
-    snapshots_compare(saved->kernel, now->kernel, &changes);
-    return !changes_include(&changes, CHANGE_WORSE) && !changes_include(&changes, CHANGE_UNKNOWN);
+    lbi_records_compare(&saved->kernel->record, &now->kernel->record, &changes);
+    return !(changes.verdicts & (LB_WORSE | LB_UNCHECKED));
 }
 
 /* Takes the free saved kernel that differs least, if it has at most `most_changes`. */
@@ -175,59 +166,78 @@ static void pair_groups(struct buf *list, enum pass pass)
     }
 }
 
-/* NULL when out of memory. */
-static const char *key_of(const struct snapshot *kernel, enum pass pass, struct arena *strings)
+struct pairing {
+    enum pass pass;
+    struct buf entries;
+    struct arena keys;
+    struct buf key; /* the one that is being made */
+    struct names names;
+};
+
+/* JSON can hold only the escaped form of text that is not UTF-8, so keys are made of that. */
+static void append_escaped(struct buf *out, const char *text)
 {
-    if (pass == BY_SYMBOL)
-        return kernel->symbol;
-    char *signature = signature_of(kernel->symbol);
-    if (!signature) {
-        lbi_diag_no_memory(strings->ctx);
-        return NULL;
-    }
-    const char *kept = lbi_arena_copy(strings, slice_of(signature));
-    free(signature);
-    return kept;
+    const size_t length = lb_escape(text, NULL, 0);
+
+    if (lbi_buf_reserve(out, length))
+        out->length += lb_escape(text, (char *)out->data + out->length, length + 1);
 }
 
-static bool add_unpaired(struct buf *entries, struct buf *kernels, bool is_saved, enum pass pass,
-                         struct arena *strings)
+/* NULL when out of memory. */
+static const char *key_of(struct pairing *pairing, const struct lb_record *record)
 {
-    for (size_t i = 0; i < BUF_COUNT(*kernels, struct snapshot); i++) {
-        struct snapshot *kernel = &BUF_ITEMS(*kernels, struct snapshot)[i];
+    struct buf *key = &pairing->key;
+
+    key->length = 0;
+    append_escaped(key, record->format);
+    lbi_buf_append_text(key, "\n");
+    append_escaped(key, record->arch);
+    lbi_buf_append_text(key, "\n");
+    const size_t name_start = key->length;
+    append_escaped(key, record->symbol);
+    if (pairing->pass == BY_SIGNATURE &&
+        lbi_names_set(&pairing->names, slice_from(buf_slice(key), name_start))) {
+        key->length = name_start;
+        lbi_buf_append_slice(key, lbi_names_get(&pairing->names, NAME_SIGNATURE));
+    }
+    return ctx_can_go_on(key->ctx) ? lbi_arena_copy(&pairing->keys, buf_slice(key)) : NULL;
+}
+
+static bool add_unpaired(struct pairing *pairing, struct buf *kernels, bool is_saved)
+{
+    for (size_t i = 0; i < BUF_COUNT(*kernels, struct diff_kernel); i++) {
+        struct diff_kernel *kernel = &BUF_ITEMS(*kernels, struct diff_kernel)[i];
         if (kernel->partner || kernel->is_unchanged)
             continue;
-        const char *key = key_of(kernel, pass, strings);
+        const char *key = key_of(pairing, &kernel->record);
         if (!key)
             return false;
         const struct entry entry = {.hash = lbi_table_hash(slice_of(key)),
                                     .key = key,
                                     .is_saved = is_saved,
                                     .kernel = kernel};
-        if (!lbi_buf_append(entries, &entry, sizeof entry))
+        if (!lbi_buf_append(&pairing->entries, &entry, sizeof entry))
             return false;
     }
     return true;
 }
 
-static bool run_pass(struct lb_ctx *ctx, struct buf *saved, struct buf *now, enum pass pass)
+static bool run_pass(struct buf *before, struct buf *after, enum pass pass)
 {
-    struct arena strings = {.ctx = ctx};
-    struct buf entries = buf_new(ctx);
+    struct lb_ctx *ctx = before->ctx;
+    struct pairing pairing = {pass, buf_new(ctx), {.ctx = ctx}, buf_new(ctx), lbi_names_new(ctx)};
+    const bool ok = add_unpaired(&pairing, before, true) && add_unpaired(&pairing, after, false);
 
-    bool ok = add_unpaired(&entries, saved, true, pass, &strings);
     if (ok)
-        ok = add_unpaired(&entries, now, false, pass, &strings);
-    if (ok)
-        pair_groups(&entries, pass);
-    lbi_buf_free(&entries);
-    lbi_arena_free(&strings);
+        pair_groups(&pairing.entries, pass);
+    lbi_buf_free(&pairing.entries);
+    lbi_arena_free(&pairing.keys);
+    lbi_buf_free(&pairing.key);
+    lbi_names_free(&pairing.names);
     return ok;
 }
 
-bool pair_kernels(struct lb_ctx *ctx, struct buf *saved, struct buf *now)
+bool lbi_pair_kernels(struct buf *before, struct buf *after)
 {
-    if (!run_pass(ctx, saved, now, BY_SYMBOL))
-        return false;
-    return run_pass(ctx, saved, now, BY_SIGNATURE);
+    return run_pass(before, after, BY_SYMBOL) && run_pass(before, after, BY_SIGNATURE);
 }

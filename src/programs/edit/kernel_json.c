@@ -1,0 +1,274 @@
+#include "programs/edit/kernel_json.h"
+
+#include <stdio.h>
+
+#include "programs/edit/bound_text.h"
+
+#define FOR_EACH_FIELD(field) \
+    for (enum lb_field field = LB_FIELD_REGISTERS; lb_field_describe(field); (field)++)
+
+static void add_bounds(struct record *record, const struct lb_record *kernel)
+{
+    json_t *bounds = record_set(record, record->root, "bounds", json_object());
+    json_t *unknown = NULL;
+
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        const struct lb_bound *bound = &kernel->bounds[key];
+        if (bound->presence == LB_UNKNOWN) {
+            if (!unknown)
+                unknown = record_set(record, record->root, "unknown", json_array());
+            record_append(record, unknown, json_text(lb_key_name(key)));
+        } else if (bound->presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
+            record_set(record, bounds, lb_key_name(key), json_count(bound->value[0]));
+        } else if (bound->presence == LB_PRESENT) {
+            json_t *size = record_set(record, bounds, lb_key_name(key), json_array());
+            for (size_t i = 0; i < value_length(key, bound->value); i++)
+                record_append(record, size, json_count(bound->value[i]));
+        }
+    }
+}
+
+static json_t *json_figure(const struct lb_record *kernel, enum lb_field field)
+{
+    return json_number_if(kernel->figures[field] != LB_NOT_RECORDED, kernel->figures[field]);
+}
+
+static void add_amdgpu_occupancy(struct record *record, json_t *object,
+                                 const struct lb_record *kernel)
+{
+    const bool is_at_flat_limit =
+        kernel->bounds[LB_REQUIRED_THREADS].presence != LB_PRESENT &&
+        kernel->figures[LB_FIELD_THREADS] == kernel->bounds[LB_MAX_THREADS].value[0];
+
+    record_set(record, object, "at_flat_limit", json_boolean(is_at_flat_limit));
+    record_set(record, object, "vgprs", json_figure(kernel, LB_FIELD_REGISTERS));
+    record_set(record, object, "sgprs", json_figure(kernel, LB_FIELD_SCALAR_REGISTERS));
+    record_set(record, object, "lds_bytes", json_figure(kernel, LB_FIELD_SHARED_BYTES));
+}
+
+static void add_figures(struct record *record, const struct lb_record *kernel)
+{
+    const bool is_compiled = kernel->flags & LB_COMPILED;
+    const bool has_occupancy = kernel->figures[LB_FIELD_PERCENT] != LB_NOT_RECORDED;
+    json_t *resources =
+        record_set(record, record->root, "resources", is_compiled ? json_object() : json_null());
+    json_t *occupancy =
+        record_set(record, record->root, "occupancy", has_occupancy ? json_object() : json_null());
+
+    FOR_EACH_FIELD(field)
+    {
+        const struct lb_field_info *info = lb_field_describe(field);
+        if (info->group == LB_IN_RESOURCES && is_compiled)
+            record_set(record, resources, info->name, json_figure(kernel, field));
+        if (info->group == LB_IN_OCCUPANCY && has_occupancy)
+            record_set(record, occupancy, info->name, json_figure(kernel, field));
+        if (field == LB_FIELD_THREADS && has_occupancy && kernel->vendor == LB_AMD)
+            add_amdgpu_occupancy(record, occupancy, kernel);
+    }
+    if (has_occupancy)
+        record_set(record, occupancy, "limit", json_text(kernel->limit));
+}
+
+/* baseline.c is fastest if "symbol" and "line" keep their places. */
+void kernel_json_print(const struct lb_record *kernel, const char *name, bool with_resources)
+{
+    const struct lb_location *at = kernel->location;
+    struct record record = record_new("kernel");
+
+    record_set(&record, record.root, "file", json_text(at->file));
+    record_set(&record, record.root, "member", json_text(at->member));
+    record_set(&record, record.root, "format", json_text(kernel->format));
+    record_set(&record, record.root, "arch", json_text(kernel->arch[0] ? kernel->arch : NULL));
+    record_set(&record, record.root, "symbol", json_text(kernel->symbol));
+    record_set(&record, record.root, "name", json_text(name));
+    record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
+    add_bounds(&record, kernel);
+    if (with_resources)
+        add_figures(&record, kernel);
+    record_print(&record);
+}
+
+static const struct {
+    const char *name;
+    enum record_part part;
+} fields[] = {
+    {"type", PART_ORIGIN},      {"format", PART_ORIGIN},      {"arch", PART_ORIGIN},
+    {"symbol", PART_NAMES},     {"name", PART_NAMES},         {"bounds", PART_MEASURES},
+    {"unknown", PART_MEASURES}, {"resources", PART_MEASURES}, {"occupancy", PART_MEASURES},
+};
+
+bool kernel_json_is_of_part(const json_t *object, enum record_part part)
+{
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (fields[i].part != part && json_object_get(object, fields[i].name))
+            return false;
+    return true;
+}
+
+/* NULL if the field is missing or no string. */
+static const char *copy_string(const json_t *record, const char *name, struct arena *texts)
+{
+    const char *text = json_string_value(json_object_get(record, name));
+
+    return text ? lbi_arena_copy(texts, slice_of(text)) : NULL;
+}
+
+static const char *read_origin(const json_t *record, struct arena *texts, struct lb_record *kernel)
+{
+    const char *type = json_string_value(json_object_get(record, "type"));
+
+    if (!type || strcmp(type, "kernel") != 0)
+        return "has no \"type\" that is \"kernel\" or \"diagnostic\"";
+    kernel->format = copy_string(record, "format", texts);
+    if (!kernel->format)
+        return "needs a string for \"format\"";
+    if (json_is_null(json_object_get(record, "arch")))
+        kernel->arch = "";
+    else
+        kernel->arch = copy_string(record, "arch", texts);
+    return kernel->arch ? NULL : "needs a string or null for \"arch\"";
+}
+
+static const char *read_names(const json_t *record, struct arena *texts, struct lb_record *kernel)
+{
+    kernel->symbol = copy_string(record, "symbol", texts);
+    if (!kernel->symbol)
+        return "needs a string for \"symbol\"";
+    return json_is_string(json_object_get(record, "name")) ? NULL : "needs a string for \"name\"";
+}
+
+static bool is_count(const json_t *value)
+{
+    return json_is_integer(value) && json_integer_value(value) >= 0 &&
+           json_integer_value(value) <= UINT32_MAX;
+}
+
+static bool is_size(const json_t *value)
+{
+    const size_t length = json_array_size(value);
+
+    for (size_t i = 0; i < length; i++)
+        if (!is_count(json_array_get(value, i)))
+            return false;
+    return length >= 1 && length <= 3;
+}
+
+static struct lb_bound bound_of(enum lb_key key, const json_t *value)
+{
+    struct lb_bound bound = {LB_PRESENT, {(uint32_t)json_integer_value(value), 1, 1}};
+
+    if (lb_key_dimensions(key) == 2)
+        bound.value[1] = LB_NO_MAXIMUM;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        bound.value[i] = (uint32_t)json_integer_value(json_array_get(value, i));
+    return bound;
+}
+
+static bool lists(const json_t *array, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *item = json_string_value(json_array_get(array, i));
+        if (item && strcmp(item, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *read_bounds(const json_t *record, struct lb_record *kernel)
+{
+    const json_t *bounds = json_object_get(record, "bounds");
+    const json_t *unknown = json_object_get(record, "unknown");
+    size_t taken = 0;
+
+    if (!json_is_object(bounds))
+        return "needs an object for \"bounds\"";
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        const json_t *value = json_object_get(bounds, lb_key_name(key));
+        if (lists(unknown, lb_key_name(key)))
+            kernel->bounds[key].presence = LB_UNKNOWN;
+        if (!value)
+            continue;
+        if (!is_count(value) && !is_size(value))
+            return "has a bound that is no whole number, and no list of one to three";
+        kernel->bounds[key] = bound_of(key, value);
+        taken++;
+    }
+    /* To pass over it would be to miss its loss. */
+    return taken == json_object_size(bounds) ? NULL : "has a key in \"bounds\" that is not known";
+}
+
+static const char *read_resources(const json_t *resources, struct arena *texts,
+                                  struct lb_record *kernel)
+{
+    if (!resources)
+        return "has no \"resources\": it was saved without --resources";
+    if (json_is_null(resources))
+        return NULL;
+    kernel->flags = LB_COMPILED;
+    if (!json_object_get(resources, lb_field_describe(LB_FIELD_SCALAR_SPILLS)->name))
+        kernel->flags |= LB_SAVED_BY_0_2;
+    FOR_EACH_FIELD(field)
+    {
+        const struct lb_field_info *info = lb_field_describe(field);
+        const json_t *value = json_object_get(resources, info->name);
+        /* 0.2.0 wrote only the fields before that one. */
+        if (info->group != LB_IN_RESOURCES || json_is_null(value) ||
+            (!value && field >= LB_FIELD_SCALAR_SPILLS))
+            continue;
+        if (!is_count(value)) {
+            char fault[128];
+            (void)snprintf(fault, sizeof fault,
+                           "needs a whole number or null for \"%s\" in \"resources\"", info->name);
+            return lbi_arena_copy(texts, slice_of(fault));
+        }
+        kernel->figures[field] = (uint32_t)json_integer_value(value);
+    }
+    return NULL;
+}
+
+static const char *read_occupancy(const json_t *occupancy, uint32_t *figures)
+{
+    if (json_is_null(occupancy))
+        return NULL;
+    FOR_EACH_FIELD(field)
+    {
+        const struct lb_field_info *info = lb_field_describe(field);
+        const json_t *value = json_object_get(occupancy, info->name);
+        if (info->group == LB_IN_OCCUPANCY && is_count(value))
+            figures[field] = (uint32_t)json_integer_value(value);
+    }
+    const uint64_t used = figures[LB_FIELD_WAVES];
+    const uint64_t slots = figures[LB_FIELD_MAX_WAVES];
+    if (figures[LB_FIELD_THREADS] == LB_NOT_RECORDED || used == LB_NOT_RECORDED ||
+        slots == LB_NOT_RECORDED)
+        return "needs null for \"occupancy\", or its \"threads\", \"waves\" and \"max_waves\"";
+    /* 0.2.0 wrote no "percent". */
+    if (slots > 0 && used <= slots && !json_object_get(occupancy, "percent"))
+        figures[LB_FIELD_PERCENT] = (uint32_t)((200 * used + slots) / (2 * slots));
+    if (slots == 0 || used > slots || figures[LB_FIELD_PERCENT] > 100)
+        return "has an \"occupancy\" that is not between 0 and 100%";
+    return NULL;
+}
+
+static const char *read_measures(const json_t *record, struct arena *texts,
+                                 struct lb_record *kernel)
+{
+    for (size_t field = 0; field < LB_FIELD_ROOM; field++)
+        kernel->figures[field] = LB_NOT_RECORDED;
+    const char *fault = read_bounds(record, kernel);
+    if (!fault)
+        fault = read_resources(json_object_get(record, "resources"), texts, kernel);
+    if (!fault)
+        fault = read_occupancy(json_object_get(record, "occupancy"), kernel->figures);
+    return fault;
+}
+
+const char *kernel_json_read(const json_t *record, enum record_part part, struct arena *texts,
+                             struct lb_record *kernel)
+{
+    if (part == PART_ORIGIN)
+        return read_origin(record, texts, kernel);
+    if (part == PART_NAMES)
+        return read_names(record, texts, kernel);
+    return read_measures(record, texts, kernel);
+}
