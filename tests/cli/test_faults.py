@@ -1,14 +1,18 @@
-"""Whatever fails, a file is replaced whole or not at all."""
+"""Whatever fails, a file is replaced whole or not at all, and no temporary file or child is left."""
+import ctypes
 import gzip
 import itertools
 import os
+import pathlib
+import re
 import resource
 import shutil
 import signal
 import subprocess
+import tempfile
 import typing
 
-from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only, ptx
+from support.harness import BIN, CASES, PROGRAMS, SAMPLES, Case, command, main, module, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
@@ -29,58 +33,116 @@ RUNS = [
 ]
 
 
+KINDS = "allocations", "reads", "writes", "processes"
+CAUSE = re.compile("out of memory|Cannot allocate memory|cannot (read|write|create)|"
+                   "No space left|Input/output error|Too many open files|temporarily unavailable")
+PR_SET_CHILD_SUBREAPER = 36
+
+
 class Run(typing.NamedTuple):
     program: str
-    content: object  # of the file "input", which follows the arguments
+    content: object  # of the file "input", which follows the arguments; None for no such file
     arguments: list
     status: int = 0
     old_rules: str = "# old\n"  # of the file "rules"
-    frees_all: bool = True
+    in_steps: bool = False  # a failed run may have written some files, each of them whole
+
+
+def contents(directory):
+    """{path: (mode, bytes, or a link's target, or None for a directory)} for all below it, parents first."""
+    found = {}
+    for entry in os.scandir(directory):
+        mode = entry.stat(follow_symlinks=False).st_mode
+        if entry.is_symlink():
+            found[entry.path] = mode, os.readlink(entry)
+        elif entry.is_dir():
+            found.update({entry.path: (mode, None), **contents(entry)})
+        else:
+            found[entry.path] = mode, pathlib.Path(entry).read_bytes()
+    return found
+
+
+def differing(one, other):
+    return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
+
+
+def restore(old, now):
+    for path in reversed(differing(old, now)):
+        if path in now:
+            (os.rmdir if now[path][1] is None else os.unlink)(path)
+    for path in filter(old.__contains__, differing(old, now)):
+        mode, content = old[path]
+        if isinstance(content, str):
+            os.symlink(content, path)
+            continue
+        os.mkdir(path) if content is None else pathlib.Path(path).write_bytes(content)
+        os.chmod(path, mode)
+
+
+def reap_orphans():
+    """Waits for the children that a program has left to this process, and returns their names."""
+    names = []
+    try:
+        while True:
+            pid = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT).si_pid
+            names.append(pathlib.Path(f"/proc/{pid}/comm").read_text().strip())
+            os.waitpid(pid, 0)
+    except ChildProcessError:
+        return names
 
 
 class FaultCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.report = tempfile.NamedTemporaryFile()
+        self.addCleanup(self.report.close)
+
     def faulty(self, program, arguments, fault, **options):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
-        return self.run_program(program, *arguments, "input", status=None,
-                                env={"LD_PRELOAD": shim, "FAULT": fault, "FAULT_REPORT": "report", "TMPDIR": self.dir},
-                                **options)
+        env = {"LD_PRELOAD": shim, "FAULT": fault, "FAULT_IN": BIN, "FAULT_REPORT": self.report.name, "TMPDIR": self.dir}
+        return self.run_program(program, *arguments, status=None, env=env, **options)
 
-    def files(self):
-        return [(self.dir / name).read_bytes() for name in ("input", "rules")]
+    def attempt(self, run, fault, old):
+        """Returns the result, the files after it, and the shim's report. Then the files are `old` again."""
+        result = self.faulty(run.program, [*run.arguments, *["input"] * (run.content is not None)], fault)
+        result.context = f"{run.program} {run.arguments}, fault {fault}: {result.status} {result.err}"
+        # The program's own fork removes its scratch directory, and so has to outlive a sudden exit.
+        others = [name for name in reap_orphans() if not any(ours.startswith(name) for ours in PROGRAMS)]
+        self.assertEqual(others, [], "children left: " + result.context)
+        files = contents(self.dir)
+        restore(old, files)
+        return result, files, pathlib.Path(self.report.name).read_text().split()
 
     def sweep(self, run, kind):
         """Fails the first call of that kind, then the second, and so on. Returns how many there are."""
-        def attempt(count):
+        if run.content is not None:
             self.write("input", run.content)
-            self.write("rules", run.old_rules)
-            old = self.files()
-            result = self.faulty(run.program, run.arguments, f"{kind} {count}")
-            context = f"{run.program} {run.arguments}, fault {kind} {count}: {result.status} {result.err}"
-            self.assertIn(result.status, (run.status, 2), context)
-            return result, old, context, *map(int, (self.dir / "report").read_text().split())
-
-        clean, _, _, _, always_live = attempt(0)
-        new = self.files()
-        self.assertEqual(clean.status, run.status, clean.err)
+        self.write("rules", run.old_rules)
+        old = contents(self.dir)
+        clean, new, clean_report = self.attempt(run, f"{kind} 0", old)
+        self.assertEqual(clean.status, run.status, clean.context)
         for count in itertools.count(1):
-            result, old, context, met, live = attempt(count)
-            if run.frees_all:
-                self.assertLessEqual(live, always_live, "leak: " + context)
+            result, files, report = self.attempt(run, f"{kind} {count}", old)
+            self.assertIn(result.status, (run.status, 2), result.context)
+            if "live" in report and "live" in clean_report:
+                self.assertLessEqual(int(report[-1]), int(clean_report[-1]), "leak: " + result.context)
             if result.status == run.status:
                 # The call had a fallback, or did not matter.
-                self.assertTrue((self.files(), result.out, result.ids) == (new, clean.out, clean.ids), context)
+                self.assertEqual((differing(files, new), result.ids), ([], clean.ids), result.context)
+                self.assertTrue(result.out == clean.out, result.context)
             else:
-                self.assertTrue(self.files() == old, context)
-                self.assertRegex(result.err + result.out,
-                                 "out of memory|Cannot allocate memory|cannot (read|write|create)", context)
-            self.assert_clean_directory()
-            if not met:
+                wrong = [path for path in differing(files, old) if not run.in_steps or files.get(path) != new.get(path)]
+                self.assertEqual(wrong, [], result.context)
+                self.assertRegex(result.err + result.out, CAUSE, result.context)
+            if "met" not in report:
                 return count - 1
 
     def sweep_all(self, runs):
-        counts = {name: sum(self.sweep(run, name[0]) for run in runs) for name in ("allocations", "reads", "writes")}
-        self.assertGreaterEqual(min(counts.values()), len(runs))
+        self.assertEqual(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), 0)
+        counts = {name: sum(self.sweep(run, name[0]) for run in runs) for name in KINDS}
+        self.assertGreaterEqual(min(counts[name] for name in KINDS[:3]), len(runs))
         print(f"faults injected in {len(runs)} runs: {counts}")
+        return counts
 
 
 @plain_build_only
@@ -125,6 +187,62 @@ class Sweep(FaultCase):
 
 
 @plain_build_only
+class WrapperSweep(FaultCase):
+    """Scripts stand in for the compilers. Each copies its input to its output, where the bounds then show."""
+
+    RULES = "rules: [{kernel: k, max_threads: 96}]"
+    IR = ('target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @k() #0 { ret void }\n'
+          'attributes #0 = { "amdgpu-flat-work-group-size"="1,512" "target-cpu"="gfx90a" }\n')
+
+    def setUp(self):
+        super().setUp()
+        for directory in "cuda/bin", "cuda/include", "cuda/nvvm/bin":
+            (self.dir / directory).mkdir(parents=True)
+        self.script("cuda/bin/nvcc", 'echo "#$ PATH=${0%/*}" >&2')
+        self.script("cuda/bin/ptxas", 'cat "$3" >"$2"')
+        self.script("cuda/nvvm/bin/cicc", 'cat "$1" >"$3"')
+        job = f'"{self.dir}/clang++" "-cc1" "-triple" "amdgcn-amd-amdhsa" "-emit-obj" "-o" "k.o" "-x" "hip" "input"'
+        self.script("clang++", f"""
+            case $1 in -###) printf '%s\\n' "clang version 22.1.0" ' {job}' >&2; exit ;; esac
+            while [ $# -gt 0 ]; do
+                case $1 in -o) output=$2 ;; -x) input=$3 ;; esac
+                shift
+            done
+            cat "$input" >"$output"
+            """)
+        self.cuda = ["--make-toolkit", "kit", "--cuda", "cuda", "--rules", "rules"]
+        self.hip = ["--make-toolkit", "kit", "--compiler", "./clang++", "--rules", "rules"]
+        self.write("rules", self.RULES)
+
+    def sweep_wrappers(self, *runs, **options):
+        return self.sweep_all([Run(*run, old_rules=self.RULES, **options) for run in runs])
+
+    def test_making_a_toolkit(self):
+        self.sweep_wrappers(("ptxas-wrap", None, self.cuda), ("hip-wrap", None, self.hip))
+
+    def test_making_a_toolkit_again(self):
+        self.run_program("ptxas-wrap", *self.cuda)
+        self.write("cuda/bin/nvlink", "")
+        self.sweep_wrappers(("ptxas-wrap", None, [*self.cuda, "--rules", self.write("more", "rules: []")]))
+
+    def test_a_compile_for_nvidia(self):
+        self.run_program("ptxas-wrap", *self.cuda)
+        self.write("k.ptx", ptx())
+        runs = [(self.dir / "kit/bin/ptxas", ptx(), ["-o", "k.cubin"]),
+                (self.dir / "kit/nvvm/bin/cicc", None, ["k.ptx", "-o", "bounded.ptx"])]
+        self.assertGreaterEqual(self.sweep_wrappers(*runs)["processes"], len(runs))
+        self.run_program(runs[0][0], "-o", "k.cubin", "input")
+        self.assertIn(".maxntid 96", (self.dir / "k.cubin").read_text())
+
+    def test_a_compile_for_amd(self):
+        self.run_program("hip-wrap", *self.hip)
+        clang = self.dir / "kit/bin/clang++"
+        self.assertGreaterEqual(self.sweep_wrappers((clang, self.IR, ["-c"]))["processes"], 3)
+        self.run_program(clang, "-c", "input")
+        self.assertIn('"1,96"', (self.dir / "k.o").read_text())
+
+
+@plain_build_only
 class TraceSweep(FaultCase, LaunchCase):
     def last_row_of(self, name, table, kind):
         return self.edited_database(name, f"""CREATE TABLE t AS SELECT * FROM {table} ORDER BY start DESC LIMIT 1;
@@ -138,8 +256,7 @@ class TraceSweep(FaultCase, LaunchCase):
                   as_csv(rows_of("nsys-gpu-trace.csv")[:3]), TRACES.parents[1] / "fuzz/seeds/rocprof_csv-counters",
                   self.last_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"),
                   self.last_row_of("rocpd.db", "rocpd_kernel_dispatch", "VIEW")]
-        # yajl cannot go on after a failed allocation, so the program exits from within it.
-        json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"], frees_all=False)
+        json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"])
         self.sweep_all([json, *(Run("kernel-launches", trace, write) for trace in traces)])
 
 
@@ -154,7 +271,7 @@ class Faults(FaultCase):
             for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
                 for count in itertools.count(1):
                     self.write("input", old)
-                    result = self.faulty(program, arguments, f"w {count} {int(number)}",
+                    result = self.faulty(program, [*arguments, "input"], f"w {count} {int(number)}",
                                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
                     self.assertTrue(path.read_bytes() in (old, new))
                     if number == signal.SIGKILL:

@@ -1,16 +1,25 @@
 /* For LD_PRELOAD, on glibc. FAULT="KIND N [SIGNAL]" fails the Nth call of a kind (a: allocation,
- * r: read, w: write), or raises SIGNAL there; SIGSTOP lets a test step in at that point. At exit,
- * the file FAULT_REPORT gets whether the fault was met, and the number of blocks that were never
- * freed. */
+ * r: read, w: write, p: starting a process), or raises SIGNAL there; SIGSTOP lets a test step in at
+ * that point. With FAULT_IN=DIRECTORY, that waits for the first program from there, so a script
+ * may come before it.
+ *
+ * The file FAULT_REPORT gets the line "met" when the fault is. At exit, but not at _Exit or exec,
+ * it gets "live N", with the number of blocks that were never freed. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -22,41 +31,62 @@ void __libc_free(void *block);
 static char kind;
 static long countdown, live_blocks;
 static int signal_number;
-static bool met;
+static int report = -1;
+
+/* Past the functions below, and without allocating. */
+static void write_report(const char *line)
+{
+    (void)syscall(SYS_write, report, line, strlen(line));
+}
+
+static bool is_program_in(const char *directory)
+{
+    char path[PATH_MAX] = "";
+
+    return readlink("/proc/self/exe", path, sizeof path - 1) > 0 &&
+           strncmp(path, directory, strlen(directory)) == 0;
+}
+
+static void disarm(void)
+{
+    kind = 0;
+    report = -1;
+}
 
 __attribute__((constructor)) static void start(void)
 {
     const char *fault = getenv("FAULT");
+    const char *directory = getenv("FAULT_IN");
+    const char *path = getenv("FAULT_REPORT");
     char *rest = NULL;
 
-    if (!fault)
+    if (!fault || (directory && !is_program_in(directory)))
         return;
+    if (path)
+        report = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    /* A child of the program runs without faults. */
+    unsetenv("LD_PRELOAD");
+    (void)pthread_atfork(NULL, NULL, disarm);
+    (void)setvbuf(stdout, NULL, _IONBF, 0);
     countdown = strtol(fault + 1, &rest, 10);
     signal_number = (int)strtol(rest, NULL, 10);
     kind = fault[0];
-    /* A child of the program runs without faults. */
-    unsetenv("LD_PRELOAD");
-    (void)setvbuf(stdout, NULL, _IONBF, 0);
 }
 
 __attribute__((destructor)) static void finish(void)
 {
-    const char *path = getenv("FAULT_REPORT");
-    const long leaked = live_blocks;
+    char line[32];
 
     kind = 0;
-    FILE *report = path ? fopen(path, "w") : NULL;
-    if (report) {
-        (void)fprintf(report, "%d %ld\n", met, leaked);
-        (void)fclose(report);
-    }
+    (void)snprintf(line, sizeof line, "live %ld\n", live_blocks);
+    write_report(line);
 }
 
 static bool fails(char call, int error)
 {
     if (call != kind || --countdown != 0)
         return false;
-    met = true;
+    write_report("met\n");
     if (signal_number != 0)
         return raise(signal_number) != 0;
     errno = error;
@@ -119,4 +149,15 @@ INTERPOSE('w', ENOSPC, int, -1, mkstemp, (char *name), (name))
 INTERPOSE('w', EIO, int, -1, fchmod, (int fd, mode_t mode), (fd, mode))
 INTERPOSE('w', ENOSPC, int, -1, close, (int fd), (fd))
 INTERPOSE('w', EIO, int, -1, rename, (const char *from, const char *to), (from, to))
+INTERPOSE('w', ENOSPC, ssize_t, -1, write, (int fd, const void *from, size_t size), (fd, from, size))
+INTERPOSE('w', ENOSPC, int, -1, mkdir, (const char *path, mode_t mode), (path, mode))
+INTERPOSE('w', ENOSPC, char *, NULL, mkdtemp, (char *name), (name))
+INTERPOSE('w', ENOSPC, int, -1, symlink, (const char *target, const char *path), (target, path))
+INTERPOSE('p', EMFILE, int, -1, pipe, (int ends[2]), (ends))
+INTERPOSE('p', EAGAIN, pid_t, -1, fork, (void), ())
+INTERPOSE('p', EAGAIN, int, -1, execv, (const char *path, char *const argv[]), (path, argv))
+INTERPOSE('p', EAGAIN, int, EAGAIN, posix_spawn,
+          (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+           const posix_spawnattr_t *attributes, char *const argv[], char *const environment[]),
+          (child, path, actions, attributes, argv, environment))
 /* clang-format on */
