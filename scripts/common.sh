@@ -30,8 +30,8 @@ quietly() {
     }
 }
 
-# build NAME [CONFIGURE_ARGUMENT...]: configures and builds in build/NAME.
-build() {
+# configure_in NAME [CONFIGURE_ARGUMENT...]: configures build/NAME, unless it has those arguments already.
+configure_in() {
     local directory=$root/build/$1
     shift
     mkdir -p "$directory" "$root/build-aux/m4"
@@ -44,7 +44,17 @@ build() {
         (cd "$directory" && quietly configure.out ../../configure "$@")
         echo "$*" >"$directory/arguments"
     fi
-    quietly "$directory/make.out" make -C "$directory" -j"$jobs"
+}
+
+# make_in NAME [MAKE_ARGUMENT...]
+make_in() {
+    quietly "$root/build/$1/make.out" make -C "$root/build/$1" -j"$jobs" "${@:2}"
+}
+
+# build NAME [CONFIGURE_ARGUMENT...]: configures and builds in build/NAME.
+build() {
+    configure_in "$@"
+    make_in "$1"
 }
 
 has_history() {
@@ -55,6 +65,7 @@ has_history() {
 }
 
 # build_release COMMIT: unpacks it into build/released/COMMIT, and builds it there.
+# Nothing uses its static library, for which it would compile each source again.
 build_release() {
     local directory=$root/build/released/$1
     [ ! -e "$directory/complete" ] || return 0
@@ -63,17 +74,21 @@ build_release() {
     mkdir -p "$directory/build-aux/m4"
     git -C "$root" archive "$1" | tar -x -C "$directory"
     (cd "$directory" && quietly autoreconf.out autoreconf --install &&
-        quietly configure.out ./configure && quietly make.out make -j"$jobs" && touch complete)
+        quietly configure.out ./configure --disable-static &&
+        quietly make.out make -j"$jobs" && touch complete)
 }
 
-# run_tests NAME [MAKE_ARGUMENT...]: runs make check in build/NAME, and adds up the cases.
+# run_tests NAME TARGET [MAKE_ARGUMENT...]: runs them in build/NAME, adds up the cases, and names the slow files.
+# TARGET is check, or check-TESTS to build no more than the unit tests.
 run_tests() {
     local directory=$root/build/$1 status=0
     shift
     find "$directory/tests" -name '*.log' -delete 2>/dev/null || true
-    make -s -C "$directory" -j"$jobs" check VERBOSE=1 "$@" || status=$?
-    find "$directory/tests" -name '*.log' -exec cat {} + |
-        awk '$1 == "cases:" { p += $2; f += $3; s += $4 } END { printf "%d passed, %d failed, %d skipped\n", p, f, s }'
+    make -s -C "$directory" -j"$jobs" VERBOSE=1 "$@" || status=$?
+    (cd "$directory" && find tests -name '*.log' -exec awk '
+        /^Ran [0-9]+ tests? in / && $5 + 0 >= 30 { printf "%s took %d s\n", FILENAME, $5 }
+        $1 == "cases:" { p += $2; f += $3; s += $4 }
+        END { printf "%d passed, %d failed, %d skipped\n", p, f, s }' {} +)
     return $status
 }
 
