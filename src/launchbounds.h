@@ -193,6 +193,8 @@ LB_API enum lb_status lb_rules_select(struct lb_rules *rules, const char *patter
 /* Whether the patterns of lb_rules_select take a kernel of this name: a symbol, or a name as a
  * profiler prints it. 1 with no patterns; 0 for NULL. */
 LB_API int lb_rules_selects(struct lb_rules *rules, const char *name);
+/* Whether one of those patterns takes the kernel of this symbol with no use of a wildcard. */
+LB_API int lb_rules_names(struct lb_rules *rules, const char *symbol);
 /* Writes, as snprintf does, a pattern that matches this name (a symbol or a printed name):
  * readable, with wildcards escaped, free of the checkout path, and with its parameters only if
  * `with_parameters`. A name above the limit of 64 KiB gives its symbol, or its start and a '*'.
@@ -339,6 +341,10 @@ LB_API enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_
 /* The launches that the matching rules state. Returns LB_ERR_USAGE past the last. */
 LB_API enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
                                        struct lb_launch *launch);
+/* Of those whose size is known, the one with the most time, and then the most frequent. Returns
+ * LB_ERR_USAGE if there is none. */
+LB_API enum lb_status lb_kernel_hottest_launch(const struct lb_kernel *kernel,
+                                               struct lb_launch *launch);
 
 /* What the options and rules ask for one key. The policy may still refuse it or set it aside. */
 struct lb_request {
@@ -374,7 +380,10 @@ enum lb_option_flag {
     LB_SKIP_OTHER_FILES = 16,
     /* It is one of several files that count as one input, so a selected pattern need only match in
      * one of them. lb_rules_report_unused reports those that never did. */
-    LB_PART_OF_INPUT = 32
+    LB_PART_OF_INPUT = 32,
+    /* The caller will compile the input again with other bounds. So code that cannot launch or is
+     * over a budget is no finding, nor is a member or a part that lb_rules_add_arch rules out. */
+    LB_FOR_TUNING = 64
 };
 
 /* GPU code inside a container. Valid until the last of its kernels has been reported. */
@@ -396,6 +405,11 @@ struct lb_options {
     void *user;
     /* Called for each module of GPU code inside a container, before its kernels. */
     void (*on_member)(void *user, const struct lb_member *member);
+    /* Called for each kernel that lb_rules_select leaves out. It has no stage LB_AFTER. */
+    void (*on_unselected)(void *user, struct lb_kernel *kernel);
+    /* Called where a kernel cannot have its bounds: before on_kernel if they are refused, and after
+     * it if they do not suit its setmaxnreg instructions. `reason` may be empty. */
+    void (*on_refusal)(void *user, struct lb_kernel *kernel, const char *reason);
 };
 
 struct lb_result {
@@ -619,6 +633,55 @@ LB_API enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side,
 typedef void lb_pair_fn(void *user, const struct lb_pair *pair);
 LB_API enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *user,
                                      struct lb_diff_result *result);
+
+/* ---- GPUs ---- */
+
+struct lb_gpu {
+    size_t size;
+    enum lb_vendor vendor;
+    char name[32];   /* "sm_90a" for "compute_90a" or "9.0a"; "gfx90a" for "GFX90A:xnack-" */
+    int has_limits;  /* this release knows them, so it can work out occupancy */
+    uint32_t number; /* this and the next: NVIDIA only. 90 for sm_90a */
+    char suffix;     /* 'a', 'f' or 0 */
+};
+
+/* Takes one name, in any form that lb_rules_add_arch does. Returns LB_ERR_USAGE for other text. */
+LB_API enum lb_status lb_gpu_describe(const char *arch, struct lb_gpu *gpu);
+/* Whether `gpu` runs machine code for `arch`, and whether PTX or IR for `target` compiles for it.
+ */
+LB_API int lb_gpu_runs(const char *gpu, const char *arch);
+LB_API int lb_gpu_compiles(const char *gpu, const char *target);
+/* The most registers per thread with which `blocks` blocks that use `resources` fit at once. 0 if
+ * there is no such number, or where lb_occupancy_compute would fail. */
+LB_API uint32_t lb_gpu_registers(const char *gpu, const struct lb_resources *resources,
+                                 uint32_t blocks);
+
+/* Whose GPUs this LLVM bitcode is for. LB_ANY_VENDOR for a host's, and for anything else. */
+LB_API enum lb_vendor lb_bitcode_vendor(const void *data, size_t length);
+
+/* ---- Calls ---- */
+
+/* What the functions of one module use. Free it before its context. */
+struct lb_calls;
+
+/* A kernel, together with all that it reaches by calls or by taking addresses. */
+struct lb_reach {
+    size_t size;
+    const char *const *callees; /* their symbols, each once; valid until the next lb_calls_reach */
+    size_t callee_count;
+    int makes_calls;         /* also through a pointer, in PTX */
+    int calls_external;      /* a callee has no body in this module */
+    int uses_dynamic_shared; /* an array whose size the launch gives */
+    int has_register_limit;  /* from amdgpu_num_vgpr or amdgpu_num_sgpr */
+    int may_be_local;        /* as a static kernel is, so another file may have one of its name */
+};
+
+/* Takes PTX or textual LLVM IR, which it does not check. Returns NULL after reporting a failure. */
+LB_API struct lb_calls *lb_calls_read(struct lb_ctx *ctx, const void *text, size_t length);
+LB_API void lb_calls_free(struct lb_calls *calls);
+/* Returns LB_ERR_USAGE for a symbol that the module lacks. */
+LB_API enum lb_status lb_calls_reach(struct lb_calls *calls, const char *symbol,
+                                     struct lb_reach *reach);
 
 #ifdef __cplusplus
 }

@@ -52,8 +52,10 @@ void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
                     struct lb_location at, const char *format, ...)
 {
     ctx->part_count = 0;
+    ctx->parts[0].message[0] = '\0';
+    const bool is_warning = level == AS_WARNING || (level == AS_ERROR && ctx->errors_are_warnings);
     /* Whatever follows a fatal error is its echo. */
-    if (!ctx_can_go_on(ctx) || (level == AS_WARNING && !ctx->enabled[id]))
+    if (!ctx_can_go_on(ctx) || ctx->muted[id] || (is_warning && !ctx->enabled[id]))
         return;
     if (level == AS_WARNING && is_promoted(ctx, id))
         level = AS_ERROR;

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/remedy.h"
 #include "launchbounds.h"
@@ -45,6 +46,7 @@ struct lb_ctx {
     enum { PROMOTE_DEFAULT, PROMOTE_ALWAYS, PROMOTE_NEVER } promote[DIAG_COUNT];
     bool warnings_are_errors;
     bool errors_are_warnings; /* for as long as the findings are about nothing that was asked for */
+    bool muted[DIAG_COUNT];   /* during this call, even as errors */
     size_t scanner;           /* which PTX scanner to use, best first; only tests change it */
     size_t part_count;
     struct diag_part parts[DIAG_PARTS];
@@ -71,6 +73,7 @@ static inline void ctx_start_call(struct lb_ctx *ctx)
 {
     ctx->status = LB_OK;
     ctx->errors_are_warnings = false;
+    memset(ctx->muted, 0, sizeof ctx->muted);
 }
 
 static inline bool ctx_can_go_on(const struct lb_ctx *ctx)

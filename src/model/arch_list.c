@@ -18,11 +18,7 @@
 #include "base/text.h"
 #include "base/typo.h"
 
-enum { LONGEST_ARCH = 80, HIGHEST_BARE_SM = 199 };
-
-struct arch_name {
-    char text[LONGEST_ARCH + sizeof "compute_"];
-};
+enum { HIGHEST_BARE_SM = 199 };
 
 static bool is_separator(uint8_t c)
 {
@@ -184,6 +180,14 @@ static bool clean_name(struct slice typed, enum arch_list_kind kind, struct arch
     if (kind != ARCHES_FOR_PTXAS && slice_starts(name, "gfx"))
         return clean_amd(name, clean);
     return clean_nvidia(name, kind, clean);
+}
+
+bool lbi_arch_clean(struct slice typed, struct arch_name *clean)
+{
+    if (to_lower(slice_at(typed, 0)) == 'g')
+        typed = slice_head(typed,
+                           (size_t)smaller(slice_find(typed, 0, ':'), slice_find(typed, 0, '+')));
+    return clean_name(typed, ARCHES_OF_GPUS, clean);
 }
 
 static void end_with_look_alike(struct lb_ctx *ctx, struct lb_location at, struct slice typed)

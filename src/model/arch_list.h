@@ -13,6 +13,14 @@ enum arch_list_kind {
     ARCHES_TO_MATCH
 };
 
+enum { LONGEST_ARCH = 80 };
+
+struct arch_name {
+    char text[LONGEST_ARCH + sizeof "compute_"];
+};
+
+/* One GPU's name, without the features that may follow an AMD one. */
+bool lbi_arch_clean(struct slice typed, struct arch_name *clean);
 /* Appends the clean names to `out`, which is empty, each once and with commas between them. */
 bool lbi_arch_list_read(struct lb_location at, struct slice text, enum arch_list_kind kind,
                         struct buf *out);

@@ -1,6 +1,6 @@
 /* The public calls that tell what is asked of a kernel. */
 #include "base/sized.h"
-#include "model/kernel.h"
+#include "model/fit.h"
 
 enum lb_status lb_kernel_request(const struct lb_kernel *kernel, enum lb_key key,
                                  struct lb_request *request)
@@ -28,4 +28,13 @@ enum lb_status lb_kernel_budget(const struct lb_kernel *kernel, enum lb_budget_k
         return LB_ERR_USAGE;
     *limit = kernel->requests->budgets[kind]->limit;
     return LB_OK;
+}
+
+enum lb_status lb_kernel_hottest_launch(const struct lb_kernel *kernel, struct lb_launch *launch)
+{
+    const struct launch *hottest = kernel ? lbi_fit_hottest_launch(kernel) : NULL;
+
+    if (!hottest)
+        return LB_ERR_USAGE;
+    return lb_kernel_launch(kernel, (size_t)(hottest - kernel->launches), launch);
 }

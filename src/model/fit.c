@@ -98,8 +98,7 @@ bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
     return smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS) > lbi_fit_threads(kernel);
 }
 
-/* Without times, the most frequent; and of equals, the first. */
-static const struct launch *hottest_launch(const struct lb_kernel *kernel)
+const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel)
 {
     const struct launch *hottest = NULL;
 
@@ -118,7 +117,7 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
                        struct lb_occupancy *occupancy)
 {
     const struct resources *recorded = &kernel->resources;
-    const struct launch *launch = hottest_launch(kernel);
+    const struct launch *launch = lbi_fit_hottest_launch(kernel);
 
     if (recorded->registers == LB_NOT_RECORDED || recorded->shared_bytes == LB_NOT_RECORDED)
         return false;

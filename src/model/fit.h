@@ -23,6 +23,9 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
  * kernel that states none. */
 bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
                                  const struct bound bounds[KEY_COUNT]);
+/* Of the launches of known size, the one with the most time; without times, the most frequent; and
+ * of equals, the first. NULL if there is none. */
+const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel);
 /* At the stated launch with the most time, else the required size, else the maximum. Returns
  * whether it is known. */
 bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],

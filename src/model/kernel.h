@@ -63,6 +63,7 @@ struct decision {
     enum action action[KEY_COUNT];
     struct lb_location asked_at[KEY_COUNT]; /* the rule or IR behind `after`, if there is one */
     bool add_explicit_cluster;
+    bool is_refused;
 };
 
 struct lb_kernel {

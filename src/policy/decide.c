@@ -135,7 +135,7 @@ static enum action action_for(const struct analysis *analysis, enum lb_key key,
 
 static struct decision no_change(const struct lb_kernel *kernel)
 {
-    struct decision decision = {0};
+    struct decision decision = {.is_refused = true};
 
     FOR_EACH_KEY (key) {
         decision.after[key] = kernel_before(kernel, key);

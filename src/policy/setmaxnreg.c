@@ -27,20 +27,20 @@ static enum verdict judge(const struct register_changes *changes, struct registe
     return had_thread_bound && now.cap < was.cap ? ENTRY_COUNT_CHANGES : FINE;
 }
 
-void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
+bool lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
                           const struct target *target, const struct register_changes *changes)
 {
     const struct nvidia_arch *arch = NULL;
 
     if (!changes->present)
-        return;
+        return true;
     if (changes->invalid_count[0] != '\0') {
         diag_report(ctx, AS_ERROR, DIAG_SETMAXNREG, changes->invalid_place,
                     "ptxas refuses the setmaxnreg count '%s' in '%s': it must be a multiple of %d "
                     "from %d to %d",
                     changes->invalid_count, kernel_label(kernel), REGISTER_STEP, LEAST_COUNT,
                     GREATEST_COUNT);
-        return;
+        return false;
     }
     const struct kernel_bounds before = kernel_bounds_at(kernel, LB_BEFORE);
     for (size_t cursor = 0; (arch = lbi_ptxas_next_arch(target, kernel, &cursor));) {
@@ -55,19 +55,20 @@ void lbi_setmaxnreg_check(struct lb_ctx *ctx, const struct lb_kernel *kernel,
                         "setmaxnreg.dec to %" PRIu64 " in '%s' is above the %" PRIu32
                         " registers that its bounds allow on %s",
                         changes->largest_decrease, kernel_label(kernel), now.cap, arch->name);
-            return;
+            return false;
         case DISCARDED:
             diag_report(ctx, AS_WARNING, DIAG_SETMAXNREG, changes->first,
                         "ptxas will discard setmaxnreg in '%s': it needs .maxnreg, or a thread "
                         "bound and a .minnctapersm that fits",
                         kernel_label(kernel));
-            return;
+            return false;
         case ENTRY_COUNT_CHANGES:
             diag_report(ctx, AS_WARNING, DIAG_SETMAXNREG, changes->first,
                         "'%s' now starts with %" PRIu32
                         " registers per thread, but its setmaxnreg counts were chosen for %" PRIu32,
                         kernel_label(kernel), now.cap, was.cap);
-            return;
+            return false;
         }
     }
+    return true;
 }

@@ -302,3 +302,10 @@ bool lbi_detect_other_file(struct stream *stream, bool *is_other)
         *is_other = !kind.unreadable->has_kernels || !kind.unreadable->has_kernels(head);
     return true;
 }
+
+enum lb_vendor lb_bitcode_vendor(const void *data, size_t length)
+{
+    const struct slice bytes = slice_make(data, length);
+
+    return data && is_llvm_bitcode(bytes) ? lbi_detect_bytes(bytes).vendor : LB_ANY_VENDOR;
+}

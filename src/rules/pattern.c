@@ -228,6 +228,17 @@ bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
     return !pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names);
 }
 
+bool lbi_pattern_names(const struct pattern *pattern, struct names *names)
+{
+    if (pattern->pasted.is_glob)
+        return false;
+    if (pattern->exact)
+        return lbi_pattern_matches(pattern, names);
+    /* Its stars are pointers only in the second reading. */
+    return pattern->pasted.name.data && matches_pasted_name(pattern, names) &&
+           (!pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names));
+}
+
 /* Whether `glob` could match a longer name that starts with `leading`. */
 static bool reaches_past(struct slice glob, struct slice leading)
 {

@@ -31,6 +31,8 @@ bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct s
 /* False where the pattern can only match a symbol, so that nothing need be demangled. */
 bool lbi_pattern_needs_names(const struct pattern *pattern);
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names);
+/* Whether it matches with no use of a wildcard. */
+bool lbi_pattern_names(const struct pattern *pattern, struct names *names);
 /* Whether it would depend on template arguments that could not be demangled. */
 bool lbi_pattern_needs_unreadable_part(const struct pattern *pattern, struct names *names);
 

@@ -89,3 +89,21 @@ void lbi_selection_report_unmatched(struct selection *selection, struct lb_locat
                         selection->saw_kernel ? "" : ": the input has no kernels");
     }
 }
+
+int lb_rules_names(struct lb_rules *rules, const char *symbol)
+{
+    if (!rules || !symbol || rules->selections.length == 0)
+        return 0;
+    struct names names = lbi_names_new(rules->ctx);
+    struct buf found = buf_new(rules->ctx);
+    bool is_named = false;
+
+    ctx_start_call(rules->ctx);
+    if (lbi_names_set(&names, slice_of(symbol)))
+        lbi_index_find(&rules->selection_index, &names, &found);
+    for (size_t i = 0; i < BUF_COUNT(found, size_t) && !is_named; i++)
+        is_named = lbi_pattern_names(selection_at(rules, BUF_ITEMS(found, size_t)[i]), &names);
+    lbi_buf_free(&found);
+    lbi_names_free(&names);
+    return is_named;
+}

@@ -104,12 +104,20 @@ static bool is_for_selected_arch(struct run *run, const struct module *module)
                                  goes_by_name);
 }
 
+void lbi_run_show_refusal(const struct run *run, struct lb_kernel *kernel, const char *reason)
+{
+    if (run->options.on_refusal && ctx_can_go_on(run->ctx))
+        run->options.on_refusal(run->options.user, kernel, reason);
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
     kernel->selected = lbi_selection_takes(run->selection, kernel->names);
     look_up_in_ir(run, kernel);
     if (!kernel->selected) {
         lbi_misses_check_name(run, kernel);
+        if (run->options.on_unselected && ctx_can_go_on(run->ctx))
+            run->options.on_unselected(run->options.user, kernel);
         return ctx_can_go_on(run->ctx);
     }
     kernel->selected = is_for_selected_arch(run, kernel->module);
@@ -134,6 +142,9 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
     lbi_misses_check_name(run, kernel);
     lbi_misses_check_rules(run, kernel, &matches);
     kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
+    /* A refusal ends the decision, so it is the latest finding. */
+    if (kernel->decision.is_refused)
+        lbi_run_show_refusal(run, kernel, run->ctx->parts[0].message);
     lbi_run_count_edits(run, kernel);
     lbi_misses_check_limits(run, kernel);
     if (run_is_audit(run))

@@ -14,7 +14,7 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                   struct lb_location file, bool writing)
 {
     const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY | LB_CHECK |
-                                 LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT;
+                                 LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT | LB_FOR_TUNING;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -35,6 +35,8 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
         return diag_fail(ctx, DIAG_USAGE, at_nowhere(),
                          "the rules are incomplete, because a call that built them failed");
     ctx->errors_are_warnings = run_is_in_build(run);
+    if (run->options.flags & LB_FOR_TUNING)
+        ctx->muted[DIAG_CANNOT_LAUNCH] = ctx->muted[DIAG_OVER_BUDGET] = true;
     run->ir_shared = lbi_ctx_allocate(ctx, BUF_COUNT(rules->ir_sources, struct ir_source),
                                       sizeof *run->ir_shared);
     if (!run->ir_shared || !lbi_matcher_open(&run->matcher, rules))

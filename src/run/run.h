@@ -68,6 +68,8 @@ bool lbi_run_start_kernel(struct run *run, struct lb_kernel *kernel, const struc
                           struct slice symbol, struct lb_location place);
 /* Fills in kernel->decision, and shows the kernel to the caller. */
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel);
+/* Tells the caller that the kernel cannot have the bounds that were asked for. */
+void lbi_run_show_refusal(const struct run *run, struct lb_kernel *kernel, const char *reason);
 
 /* Counts and reports those of the kernel's decision. */
 void lbi_run_count_edits(struct run *run, const struct lb_kernel *kernel);

@@ -24,7 +24,8 @@ int main(void)
                   {"policy", add_policy_tests},
                   {"properties", add_property_tests},
                   {"replay", add_replay_tests},
-                  {"threads", add_thread_tests}};
+                  {"threads", add_thread_tests},
+                  {"tuning", add_tuning_tests}};
     Suite *suite = suite_create("launchbounds");
 
     for (size_t i = 0; i < COUNT_OF(groups); i++) {

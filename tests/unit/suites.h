@@ -15,6 +15,7 @@ void add_policy_tests(TCase *tests);
 void add_property_tests(TCase *tests);
 void add_replay_tests(TCase *tests);
 void add_thread_tests(TCase *tests);
+void add_tuning_tests(TCase *tests);
 
 /* A file under tests/cases. Free the bytes with free(). */
 struct slice read_case(const char *name);

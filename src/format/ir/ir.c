@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "format/ir/declare.h"
+#include "format/ir/outline.h"
 #include "format/ir/read.h"
 #include "format/ir/target.h"
 #include "format/ir/write.h"
@@ -210,4 +211,39 @@ bool lbi_ir_rewrite(struct run *run, struct module module, struct slice text, st
     lbi_ir_module_free(&edit.ir);
     lbi_buf_free(&edit.intents);
     return ok && ctx_can_go_on(run->ctx);
+}
+
+static void add_global(struct lb_calls *calls, const struct ir_module *ir,
+                       const struct ir_function *function)
+{
+    const size_t index = lbi_calls_add(calls, function->name);
+
+    if (index == NO_INDEX)
+        return;
+    struct global *global = calls_at(calls, index);
+    /* An intrinsic becomes instructions of its caller. */
+    global->is_function =
+        function->is_defined || (function->is_declared && !slice_starts(function->name, "llvm."));
+    global->is_defined = function->is_defined;
+    global->is_local = function->is_internal;
+    global->is_dynamic_shared = function->is_dynamic_lds;
+    global->has_register_limit = lbi_ir_target_of(ir, function).limits_registers;
+}
+
+/* Both lists number the globals alike. */
+void lbi_ir_read_calls(struct lb_calls *calls, struct slice text)
+{
+    struct ir_module ir = lbi_ir_module_new(calls->ctx, at_nowhere());
+
+    ir.counts_any_use = true;
+    lbi_ir_outline(&ir, text);
+    for (size_t i = 0; i < BUF_COUNT(ir.functions, struct ir_function); i++)
+        add_global(calls, &ir, ir_function_at(&ir, i));
+    for (size_t i = 0; i < BUF_COUNT(ir.calls, struct ir_call) && ctx_can_go_on(ir.ctx); i++) {
+        const struct ir_call call = BUF_ITEMS(ir.calls, struct ir_call)[i];
+        lbi_calls_add_use(calls, call.caller, call.callee);
+        if (calls_at(calls, call.callee)->is_function)
+            calls_at(calls, call.caller)->has_call = true;
+    }
+    lbi_ir_module_free(&ir);
 }

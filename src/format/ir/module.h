@@ -12,13 +12,14 @@
 /* The attributes "target-cpu" and "target-features". */
 struct ir_target {
     struct slice cpu, features;
+    bool limits_registers; /* "amdgpu-num-vgpr" or "amdgpu-num-sgpr" stands beside them */
 };
 
 /* Its statements, short sizes and annotations are each a chain, from the last back to NO_INDEX.
  * An alias or a variable in LDS is one too: to use it counts as a call. */
 struct ir_function {
     struct slice name;
-    bool is_defined, is_kernel;
+    bool is_defined, is_declared, is_internal, is_kernel;
     /* Of its name, where it is defined. */
     uint32_t line, column;
     size_t name_start, name_end;
@@ -35,6 +36,7 @@ struct ir_function {
     bool has_other_callers; /* than the kernel whose body it is */
 
     uint32_t lds_bytes;                /* of a variable */
+    bool is_dynamic_lds;               /* a variable whose size the launch gives */
     size_t reached_from, next_reached; /* for the walk in target.c */
 
     size_t last_statement, last_short_size, last_annotation;
@@ -106,7 +108,8 @@ struct ir_module {
     struct lb_location file;
     struct arena strings;
     struct slice triple;
-    struct slice cpu; /* the last "target-cpu" of any function */
+    struct slice cpu;    /* the last "target-cpu" of any function */
+    bool counts_any_use; /* of a global as a call, such as taking its address */
 
     /* From lbi_ir_outline. */
     struct buf functions; /* struct ir_function */

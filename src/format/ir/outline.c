@@ -46,6 +46,8 @@ static void read_target(struct ir_module *module, struct ir_token key, struct ir
         module->cpu = target->cpu = value.text;
     else if (slice_is(key.text, "target-features"))
         target->features = value.text;
+    else if (slice_is(key.text, "amdgpu-num-vgpr") || slice_is(key.text, "amdgpu-num-sgpr"))
+        target->limits_registers = true;
 }
 
 /* Looks at a token that may start a property: of `function`, or else of `group`. */
@@ -56,6 +58,9 @@ static void read_property(struct ir_module *module, struct ir_lexer *lexer, stru
     const struct ir_form *form = lbi_ir_form_of(key).form;
     const bool states_bound =
         form && (key.kind == IR_META || has_value || (form->traits & IR_BLOCKS_ARE_CLUSTERS));
+    const bool is_of_target =
+        has_value && !states_bound &&
+        (slice_starts(key.text, "target-") || slice_starts(key.text, "amdgpu-num-"));
     const bool names_group = key.kind == IR_GROUP && !group;
     struct ir_function *owner = function == NO_INDEX ? NULL : ir_function_at(module, function);
 
@@ -63,7 +68,7 @@ static void read_property(struct ir_module *module, struct ir_lexer *lexer, stru
         owner->group = key.text;
     if (key.kind == IR_TUPLE) {
         lbi_ir_skip_tuple(lexer);
-    } else if (has_value && slice_starts(key.text, "target-") && (group || owner)) {
+    } else if (is_of_target && (group || owner)) {
         read_target(module, key, lbi_ir_next(lexer), group ? &group->target : &owner->target);
     } else if (states_bound || names_group) {
         const struct ir_property property = {function, key, *lexer,
@@ -90,7 +95,8 @@ static bool read_body(struct ir_module *module, struct ir_lexer *lexer, size_t f
          * gets no local_unnamed_addr. */
         if (is_kernel && ir_is_word(token, "tail") && ir_is_word(ir_peek(*lexer), "call"))
             module->is_optimised = true;
-        if (token.kind == IR_GLOBAL && (in_call || is_in_lds(module, token)))
+        if (token.kind == IR_GLOBAL &&
+            (in_call || module->counts_any_use || is_in_lds(module, token)))
             add_call(module, function, token);
         if (token.kind == IR_GLOBAL || ir_is_word(token, "asm") ||
             (token.kind == IR_LOCAL && slice_at(lexer->text, token.end) == '('))
@@ -186,13 +192,16 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
         return false;
     for (size_t i = first_property; i < BUF_COUNT(module->properties, struct ir_property); i++)
         BUF_ITEMS(module->properties, struct ir_property)[i].function = index;
-    if (is_declaration)
+    if (is_declaration) {
+        ir_function_at(module, index)->is_declared = true;
         return true;
+    }
 
     struct ir_function *function = ir_function_at(module, index);
     if (function->is_defined)
         return fail_defined_twice(module, lexer->text, token);
     function->is_defined = true;
+    function->is_internal = is_internal;
     function->is_kernel = is_kernel;
     function->line = token.line;
     function->column = token.column;
@@ -321,6 +330,8 @@ static void read_lds_variable(struct ir_module *module, struct ir_lexer lexer, s
     if (index == NO_INDEX)
         return;
     ir_function_at(module, index)->lds_bytes = lbi_ir_type_size(module, lexer);
+    ir_function_at(module, index)->is_dynamic_lds =
+        lbi_ir_accept(&lexer, '[') && ir_is_word(lbi_ir_next(&lexer), "0");
     module->has_lds = true;
 }
 

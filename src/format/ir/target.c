@@ -6,7 +6,7 @@
 enum { MOST_CALLS_FOLLOWED = 4096 };
 
 /* A group overrides what is on the function's own line. */
-static struct ir_target target_of(const struct ir_module *ir, const struct ir_function *function)
+struct ir_target lbi_ir_target_of(const struct ir_module *ir, const struct ir_function *function)
 {
     const struct ir_group *group =
         function->group.length > 0 ? lbi_ir_group(ir, function->group) : NULL;
@@ -16,6 +16,8 @@ static struct ir_target target_of(const struct ir_module *ir, const struct ir_fu
         target.cpu = group->target.cpu;
     if (group && group->target.features.length > 0)
         target.features = group->target.features;
+    if (group && group->target.limits_registers)
+        target.limits_registers = true;
     return target;
 }
 
@@ -37,7 +39,7 @@ static void name_gpu_from_triple(struct slice triple, struct module *module)
 void lbi_ir_name_gpu(const struct ir_module *ir, const struct ir_function *function,
                      struct module *module)
 {
-    const struct slice own = target_of(ir, function).cpu;
+    const struct slice own = lbi_ir_target_of(ir, function).cpu;
     const struct slice cpu = own.length > 0 ? own : ir->cpu;
 
     module->arch[0] = '\0';
@@ -87,7 +89,7 @@ static uint32_t wave_size(const char *arch, struct slice features)
 
 void lbi_ir_declare_resources(const struct ir_module *ir, size_t function, struct lb_kernel *kernel)
 {
-    const struct slice features = target_of(ir, ir_function_at(ir, function)).features;
+    const struct slice features = lbi_ir_target_of(ir, ir_function_at(ir, function)).features;
 
     kernel->resources.wave_size = wave_size(kernel->module->arch, features);
     kernel->resources.cu_mode = lbi_text_contains(features, "+cumode");

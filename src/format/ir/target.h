@@ -12,5 +12,6 @@ void lbi_ir_name_gpu(const struct ir_module *ir, const struct ir_function *funct
 /* For AMDGPU: the size of a wave, the CU mode, and a lower bound of the static LDS. */
 void lbi_ir_declare_resources(const struct ir_module *ir, size_t function,
                               struct lb_kernel *kernel);
+struct ir_target lbi_ir_target_of(const struct ir_module *ir, const struct ir_function *function);
 
 #endif

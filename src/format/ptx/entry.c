@@ -87,7 +87,7 @@ static void pass_header(struct entry_rewriter *rewriter)
     rewriter->cursor->line = rewriter->header.closing.line;
 }
 
-static bool check_body(struct entry_rewriter *rewriter, const struct lb_kernel *kernel)
+static bool check_body(struct entry_rewriter *rewriter, struct lb_kernel *kernel)
 {
     struct run *run = rewriter->run;
     struct kernel_body body = {0};
@@ -101,7 +101,8 @@ static bool check_body(struct entry_rewriter *rewriter, const struct lb_kernel *
     if (!lbi_ptx_skip_brackets(rewriter->cursor, scan, &body))
         return false;
     if (kernel->selected) {
-        lbi_setmaxnreg_check(run->ctx, kernel, &run->target, &body.facts.register_changes);
+        if (!lbi_setmaxnreg_check(run->ctx, kernel, &run->target, &body.facts.register_changes))
+            lbi_run_show_refusal(run, kernel, "its setmaxnreg instructions need other bounds");
         lbi_extern_callee_check(run->ctx, kernel, &run->target, &body.facts.extern_call);
     }
     return true;

@@ -141,9 +141,14 @@ static bool check_target_once(struct walker *walker)
 {
     if (walker->module.target.sm == 0)
         return fail_here(walker, "the module has no .target with an architecture such as sm_90");
-    if (!walker->target_checked)
-        lbi_nvidia_check_target(walker->run->ctx, &walker->module, &walker->run->target,
-                                walker->target_place);
+    if (walker->target_checked)
+        return true;
+    /* A tuner takes the modules that its GPU can use, and leaves the others. */
+    const struct run *run = walker->run;
+    const bool may_be_left = (run->options.flags & LB_FOR_TUNING) &&
+                             (run->file.member || (run->options.flags & LB_PART_OF_INPUT));
+    lbi_nvidia_check_target(run->ctx, &walker->module,
+                            may_be_left ? &(struct target){0} : &run->target, walker->target_place);
     walker->target_checked = true;
     return true;
 }

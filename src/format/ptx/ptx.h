@@ -4,6 +4,7 @@
 
 #include "base/sink.h"
 #include "base/stream.h"
+#include "model/calls.h"
 #include "run/run.h"
 
 enum guess lbi_ptx_guess(struct slice head, bool complete);
@@ -11,5 +12,6 @@ bool lbi_ptx_recognise(struct slice text);
 bool lbi_ptx_confirm(struct slice head);
 bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *stream,
                      struct sink *sink);
+void lbi_ptx_read_calls(struct lb_calls *calls, struct slice text);
 
 #endif
