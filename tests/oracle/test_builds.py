@@ -140,6 +140,17 @@ class Wrapper(Case):
         self.assertRegex(result.err, "would run /.*/bin/ptxas and not the wrapper")
         self.assertFalse(os.path.lexists(self.dir / "other/bin/nvcc"))
 
+    def test_the_command_finds_the_nvcc_behind_a_link_or_script(self):
+        real = cuda_root() / "bin/nvcc"
+        (self.dir / "link").symlink_to(real)
+        for compiler, ids in [("./link", []), (self.script("plain", f'exec "{real}" "$@"'), []),
+                              (self.script("adds", f'exec "{real}" -Xptxas -v "$@"'), ["tool"]), ("nvcc", [])]:
+            self.run_program("launchbounds", "wrap", "--make-toolkit", "kit", "--compiler", compiler, "--rules", "bounds.yaml",
+                             ids=ids)
+            self.assertTrue((self.kit / "bin/nvcc.real").samefile(real))
+        self.run_program(self.kit / "bin/nvcc", "-arch=sm_90", "-c", "k.cu")
+        self.assert_bound("k.o", 1)
+
     def test_clang(self):
         self.write("k.cu", 'struct dim3 { unsigned x, y, z; };\n'
                    'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);\n'

@@ -1,7 +1,7 @@
 """Runs the examples of the man pages as they are printed, in a copy of the installed examples."""
 import re
 
-from support.harness import BUILD, PROGRAMS, ROOT, Case, cuda_release, cuda_root, main, plain_build_only, tool
+from support.harness import BUILD, PROGRAMS, ROOT, Case, cuda_release, main, plain_build_only, tool
 from support.sessions import Session, console_blocks, without_figures
 
 ROFF_ESCAPES = {"e": "\\", "-": "-", "&": "", "(aq": "'", "(ga": "`", "(ha": "^", "(ti": "~"}
@@ -30,12 +30,10 @@ class Sessions(Session):
         version = self.run_program("hipcc", "--offload-arch=gfx90a", "--version").out
         self.run_sessions(examples("amdgpu-tune.1"), str if "clang version 15." in version else without_figures)
 
-    def test_ptxas_wrap(self):
-        self.run_sessions([block.replace("/usr/local/cuda", str(cuda_root())) for block in examples("ptxas-wrap.1")])
-
-    def test_hip_wrap(self):
-        tool("hipcc")
-        self.run_sessions(examples("hip-wrap.1"))
+    def test_wrap(self):
+        for compiler in "nvcc", "hipcc":
+            tool(compiler)
+        self.run_sessions(examples("launchbounds-wrap.1"))
 
     def test_json(self):
         self.run_sessions(console_blocks((ROOT / "docs/diagnostics.md").read_text()))

@@ -165,7 +165,7 @@ static void end_on_fault(void *user)
     struct reporter *reporter = input->reporter;
 
     /* Messages that are being held back would never be shown. */
-    reporter->stream = stderr;
+    reporter->held = NULL;
     input_blame_change(input);
     errno = EIO;
     report_io(reporter, input->name, "read");

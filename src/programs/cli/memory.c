@@ -9,15 +9,25 @@
 #include "programs/cli/signals.h"
 
 static const char *program_name = "launchbounds";
+static void (*undo_work)(void *user);
+static void *undo_user;
 
 void memory_start(const char *program)
 {
     program_name = program;
 }
 
+void memory_on_failure(void (*undo)(void *user), void *user)
+{
+    undo_work = undo;
+    undo_user = user;
+}
+
 void out_of_memory(void)
 {
     signals_clean_up();
+    if (undo_work)
+        undo_work(undo_user);
     (void)fprintf(stderr, "%s: error: out of memory [out-of-memory]\n", program_name);
     /* Not exit: what waits in a stream's buffer may end in half a record. */
     _Exit(EXIT_TROUBLE);

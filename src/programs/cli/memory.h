@@ -7,6 +7,8 @@
 
 /* `program` is the name for the message. */
 void memory_start(const char *program);
+/* `undo` is called before that exit, and must not allocate. One at a time; NULL for none. */
+void memory_on_failure(void (*undo)(void *user), void *user);
 _Noreturn void out_of_memory(void);
 /* For what another library has allocated: returns `pointer`, which is then not NULL. */
 void *must(void *pointer);

@@ -73,8 +73,8 @@ static const struct ptxas_option {
     {"--warning-as-error", "-Werror", MESSAGES},
     /* The help leaves these out. nvcc passes the two about traces; cuSOLVER is built with -uumn. */
     {"--apply-controls", NULL, VALUE},
-    {"--fdevice-time-trace", NULL, VALUE},
-    {"--use-trace-pid", NULL, VALUE},
+    {"--fdevice-time-trace", "--fdevice-time-trace", VALUE},
+    {"--use-trace-pid", "--use-trace-pid", VALUE},
     {"-uumn", "-uumn", CODE},
 };
 

@@ -17,7 +17,7 @@ struct reporter reporter_new(const char *program, const struct advice *advice)
 {
     const char *no_colour = getenv("NO_COLOR");
     const char *term = getenv("TERM");
-    struct reporter reporter = {.program = program, .stream = stderr, .advice = advice};
+    struct reporter reporter = {.program = program, .advice = advice};
 
     reporter.is_terminal = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
     reporter.colour = reporter.is_terminal && !(no_colour && no_colour[0]);
@@ -42,8 +42,13 @@ static void print_line(const struct reporter *reporter, const struct lb_diag *di
     if (with_id)
         (void)snprintf(id, sizeof id, " [%s]", diag->id);
     const char *message = advice_add(reporter->advice, diag, advised, sizeof advised);
-    (void)fprintf(reporter->stream, "%s%s: %s%s:%s %s%s%s%s\n", bold, place, severity_style,
-                  severity_names[diag->severity], plain, message_style, message, plain, id);
+    char line[sizeof place + sizeof advised + sizeof id + 64];
+    (void)snprintf(line, sizeof line, "%s%s: %s%s:%s %s%s%s%s\n", bold, place, severity_style,
+                   severity_names[diag->severity], plain, message_style, message, plain, id);
+    if (reporter->held)
+        lbi_buf_append_text(reporter->held, line);
+    else
+        (void)fputs(line, stderr);
 }
 
 static void add_place_and_message(const struct reporter *reporter, struct record *record,

@@ -6,8 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/diag.h"
-#include "base/slice.h"
+#include "base/buf.h"
 #include "programs/cli/advice.h"
 
 enum exit_status { EXIT_CLEAN = 0, EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
@@ -21,7 +20,7 @@ struct io_cause {
 
 struct reporter {
     const char *program;
-    FILE *stream;
+    struct buf *held; /* takes the text in place of standard error; may be NULL */
     const struct advice *advice;
     struct reporter *also; /* gets each diagnostic too; may be NULL */
     bool json, quiet, colour, is_terminal;

@@ -48,6 +48,12 @@ char *spawn_find(const char *name, const struct stat *unwanted)
     return NULL;
 }
 
+void spawn_set_variable(const char *name, const char *value)
+{
+    if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)
+        out_of_memory();
+}
+
 /* This and the next return 0 or an errno value. */
 static int start_with_actions(posix_spawn_file_actions_t *actions, const char *const *argv,
                               pid_t *child)

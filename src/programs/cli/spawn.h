@@ -14,6 +14,8 @@ enum { CHILD_DESCRIPTORS = 4, FIRST_SIGNAL_STATUS = 128 };
 char *spawn_find(const char *name, const struct stat *unwanted);
 /* The same, in `directories`, which has the form of PATH. */
 char *spawn_find_in(const char *directories, const char *name, const struct stat *unwanted);
+/* For the children to come. NULL unsets it. */
+void spawn_set_variable(const char *name, const char *value);
 
 /* The child's descriptor i is fds[i], or ours where that is -1, or where `fds` is NULL. Returns -1
  * after reporting a failure. */

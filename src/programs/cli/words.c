@@ -49,6 +49,23 @@ void words_free(struct words *words)
     *words = (struct words){0};
 }
 
+const char *kept(char *text)
+{
+    static struct words all;
+
+    if (text)
+        words_take(&all, text);
+    return text;
+}
+
+const char *kept_text(struct buf *text)
+{
+    const char *copy = kept(string_of(buf_slice(text)));
+
+    lbi_buf_free(text);
+    return copy;
+}
+
 bool has_word(const char *const *list, const char *word)
 {
     for (; list && *list; list++)

@@ -23,6 +23,12 @@ void words_split(struct words *words, const char *text, const char *separators);
 void words_drop_last(struct words *words);
 void words_free(struct words *words);
 
+/* Takes over a new string, which then lasts until the program ends; NULL stays NULL. This is for
+ * the few paths that a run needs, and not for what grows with its input. */
+const char *kept(char *text);
+/* The same for the contents of a buffer, which is left empty. */
+const char *kept_text(struct buf *text);
+
 bool has_word(const char *const *list, const char *word);
 /* The first of `prefixes` that `text` starts with, or NULL. */
 const char *starts_with_any(struct slice text, const char *const *prefixes);

@@ -7,6 +7,7 @@
 #include "programs/cli/memory.h"
 #include "programs/cli/report.h"
 #include "programs/edit/edit.h"
+#include "programs/wrap/wrap.h"
 
 struct subcommand {
     const char *name;
@@ -32,6 +33,7 @@ static int launches_main(const struct entry *entry, int argc, char **argv)
 static const struct subcommand subcommands[] = {
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
     {"edit", editor_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
+    {"wrap", wrap_main, "apply rules inside a build, with a stand-in for its compiler"},
 };
 
 static void print_overview(void)
@@ -104,5 +106,8 @@ static int dispatch(const struct entry *entry, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    if (argc > 0 && wrap_is_called_as_step(argv[0]))
+        return entry_run(&(struct entry){"launchbounds wrap", LB_ANY_VENDOR, wrap_step_main}, argc,
+                         argv);
     return entry_run(&(struct entry){"launchbounds", LB_ANY_VENDOR, dispatch}, argc, argv);
 }

@@ -1,305 +1,297 @@
-/* The driver is asked for its jobs. If none of them makes device code, the real compiler takes over
- * this process. Otherwise the jobs are run here, in order, and those that make device code are
- * split around the edit. Like the driver for HIP, the first failure ends the run. */
+/* Stands in for clang or hipcc. The driver is asked for its jobs. If none of them makes device
+ * code, the real compiler takes over this process. Otherwise the jobs are run here, in order, and
+ * those that make device code are split around the edit. Like the driver for HIP, the first failure
+ * ends the run. */
 #include "programs/wrap/clang.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "programs/cli/files.h"
-#include "programs/cli/memory.h"
-#include "programs/cli/spawn.h"
-#include "programs/wrap/cache.h"
-#include "programs/wrap/clang_arguments.h"
-#include "programs/wrap/clang_device.h"
-#include "programs/wrap/clang_job.h"
-#include "programs/wrap/clang_plan.h"
-#include "programs/wrap/entries.h"
-#include "programs/wrap/stamp.h"
+/* Keeps libiberty.h from declaring its own basename. */
+#define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
+#include <libiberty/libiberty.h>
+#else
+#include <libiberty.h>
+#endif
 
-struct replay {
+struct compile {
     struct stand_in *stand_in;
+    /* The few things that the command line means, and that the list of jobs does not show. */
+    bool is_lone_job; /* -cc1 or -cc1as: the driver has no part */
+    bool is_dry_run, is_verbose, refuses_colour;
+    const char *driver_option; /* one that works only if the driver runs the jobs, or NULL */
+
     struct plan plan;
     struct stamp stamp;
-    struct clang_arguments arguments;
 };
 
-static bool makes_device_code(const struct plan *plan)
+/* ---- The command line ---- */
+
+/* The word after such an option is for another program. */
+static bool forwards_next_word(const char *word)
 {
-    return plan_has_job(plan, JOB_DEVICE_CODE) || plan_has_job(plan, JOB_DEVICE_ASSEMBLY) ||
-           plan_has_job(plan, JOB_FOREIGN_CODE);
+    return has_word(WORDS("-Xlinker", "-Xassembler", "-Xcuda-ptxas", "-Xcuda-fatbinary", "-mllvm"),
+                    word) ||
+           slice_starts(slice_of(word), "-Xoffload-");
 }
 
-/* The first -cc1 job that has this word, or NULL. */
-static const struct strings *find_compiler_job(const struct plan *plan, const char *word)
+static void read_word(struct compile *compile, const char *word)
 {
-    for (size_t i = 0; i < plan->job_count; i++)
-        if (job_is_compiler(&plan->jobs[i]) && has_string(plan->jobs[i].list, word))
-            return &plan->jobs[i];
-    return NULL;
+    /* The driver itself writes the files of the first three, and changes directory for the last. */
+    static const char *const driver_options[] = {"-MJ", "-gen-cdb-fragment-path",
+                                                 "-fproc-stat-report", "-working-directory", NULL};
+
+    if (has_word(WORDS("-###", "-fdriver-only"), word))
+        compile->is_dry_run = true;
+    if (has_word(
+            WORDS("-fno-color-diagnostics", "-fno-diagnostics-color", "-fdiagnostics-color=never"),
+            word))
+        compile->refuses_colour = true;
+    if (strcmp(word, "-v") == 0)
+        compile->is_verbose = true;
+    if (!compile->driver_option)
+        compile->driver_option = starts_with_any(slice_of(word), driver_options);
 }
 
-static bool read_stamp(struct replay *replay, bool has_depfile)
+/* Response files are looked into. */
+static void read_command_line(struct compile *compile)
 {
-    struct stand_in *stand_in = replay->stand_in;
+    char **const argv = (char **)compile->stand_in->argv;
+    char **words = argv;
+    int count = countargv(argv);
 
-    return stamp_read(&replay->stamp, &stand_in->settings,
-                      has_depfile ? DEPFILE_OF_CLANG : NO_DEPFILE, stand_in->reporter);
-}
-
-/* Through -Xclang, a header comes after the user's own, of which a precompiled one must be first.
- */
-static void add_job_option(struct strings *command, const char *option, const char *value)
-{
-    strings_add(command, "-Xclang");
-    strings_take(command, string_printf("%s%s", option, value));
-}
-
-/* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
-static int become_compiler(struct replay *replay)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    const struct plan *plan = &replay->plan;
-    const struct strings *key_job = cache_is_caller() ? find_compiler_job(plan, "-E") : NULL;
-    const bool has_depfile =
-        plan_has_job(plan, JOB_DEVICE_TEXT) && find_compiler_job(plan, "-dependency-file");
-    struct strings command = {0};
-
-    if ((key_job || has_depfile) && !read_stamp(replay, has_depfile))
-        return EXIT_TROUBLE;
-    strings_add(&command, stand_in->settings.real);
-    if (key_job) {
-        add_job_option(&command, "-include", replay->stamp.header);
-        strings_add(&command, replay->stamp.definition);
-        strings_take(&command, stamp_define_compiler(&stand_in->settings, key_job->list[0]));
+    /* It writes only to a copy, which it makes at the first response file. It skips a pipe. */
+    expandargv(&count, &words);
+    compile->is_lone_job = count > 1 && slice_starts(slice_of(words[1]), "-cc1");
+    for (int i = 1; i < count; i++) {
+        if (forwards_next_word(words[i]))
+            i++;
+        else
+            read_word(compile, words[i]);
     }
-    for (size_t i = 0; has_depfile && i < replay->stamp.files.count; i++)
-        add_job_option(&command, "-fdepfile-entry=", replay->stamp.files.list[i]);
-    strings_add_all(&command, stand_in->argv + 1);
-    const int status = strings_become(&command, stand_in->settings.real, stand_in->reporter);
-    strings_free(&command);
-    return status;
+    if (words != argv)
+        freeargv(words);
 }
 
-/* The compiler would find it empty, and run other jobs than those that it listed. Returns 0 to go
- * on, or else the status to exit with. */
+/* The compiler would find a pipe empty, and run other jobs than those that it listed. */
 static int check_can_ask_again(struct stand_in *stand_in)
 {
-    const char *pipe_file = clang_arguments_find_pipe(stand_in->argv);
+    struct stat status;
 
-    if (!pipe_file)
-        return 0;
-    return apply_refuse(&stand_in->applier, pipe_file + 1,
-                        "this response file is a pipe, and must be read twice; "
-                        "write it to a regular file");
-}
-
-static int hand_over(struct replay *replay)
-{
-    scratch_remove();
-    const int status = check_can_ask_again(replay->stand_in);
-    return status != 0 ? status : become_compiler(replay);
-}
-
-/* The driver would have seen the terminal, but it was writing to a file of ours. */
-static bool should_add_colour(const struct replay *replay)
-{
-    return replay->stand_in->reporter->colour && !replay->arguments.refuses_colour;
-}
-
-/* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
-static void complete_job(const struct replay *replay, const struct strings *job,
-                         struct strings *whole)
-{
-    char *program = spawn_find(job->list[0], NULL);
-
-    strings_add(whole, program ? program : job->list[0]);
-    free(program);
-    if (!job_is_compiler(job)) {
-        strings_add_all(whole, job->list + 1);
-        return;
-    }
-    strings_add(whole, job->list[1]);
-    if (should_add_colour(replay))
-        strings_add(whole, "-fcolor-diagnostics");
-    if (has_string(job->list, "-dependency-file"))
-        for (char *const *file = replay->stamp.files.list; *file; file++)
-            strings_take(whole, string_printf("-fdepfile-entry=%s", *file));
-    strings_add_all(whole, job->list + 2);
-}
-
-/* Whether the job carries on from one that has applied the rules, as under -save-temps. */
-static bool follows_edit(const struct plan *plan, size_t index)
-{
-    const char *input = job_input(&plan->jobs[index]);
-
-    for (size_t i = 0; i < index; i++) {
-        const char *output = job_output(&plan->jobs[i]);
-        if (job_kind_of(&plan->jobs[i]) == JOB_DEVICE_CODE && output && strcmp(output, input) == 0)
-            return true;
-    }
-    return false;
-}
-
-static int run_whole_job(struct replay *replay, size_t index, const struct strings *job)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    const enum job_kind kind = job_kind_of(job);
-
-    if (replay->arguments.is_verbose)
-        job_print(job);
-    if (kind == JOB_DEVICE_CODE && !follows_edit(&replay->plan, index))
-        return device_compile(stand_in, job);
-    if (kind == JOB_DEVICE_ASSEMBLY && !follows_edit(&replay->plan, index))
-        return device_assemble(stand_in, job);
-    return job_run(job, OUR_STREAMS, stand_in->reporter);
-}
-
-static int run_job(struct replay *replay, size_t index)
-{
-    struct strings job = {0};
-    int status = EXIT_TROUBLE;
-
-    complete_job(replay, &replay->plan.jobs[index], &job);
-    if (job.is_out_of_memory)
-        report_no_memory(replay->stand_in->reporter);
-    else
-        status = run_whole_job(replay, index, &job);
-    if (status != 0)
-        remove_failed_output(job_output(&replay->plan.jobs[index]));
-    strings_free(&job);
-    return status;
-}
-
-static int refuse_driver_option(struct stand_in *stand_in, const char *option)
-{
-    char message[160];
-
-    (void)snprintf(message, sizeof message,
-                   "%s is not supported for device code, since it takes effect only when clang "
-                   "runs the jobs itself",
-                   option);
-    return apply_refuse(&stand_in->applier, NULL, message);
-}
-
-/* Before anything is run or logged. Returns 0 to go on, or else the status to exit with. */
-static int check_jobs(struct replay *replay)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    const char *log = stand_in->settings.log;
-
-    for (size_t i = 0; log && i < replay->plan.job_count; i++) {
-        const struct strings *job = &replay->plan.jobs[i];
-        const char *output = job_output(job);
-        if (output_path_hits(log, job_input(job)) || (output && output_path_hits(log, output))) {
-            report(stand_in->reporter, LB_ERROR, "usage", NULL,
-                   "the log '%s' is an input or output of this compile; name another file", log);
-            return EXIT_TROUBLE;
-        }
-    }
-    for (size_t i = 0; i < replay->plan.job_count; i++) {
-        const struct strings *job = &replay->plan.jobs[i];
-        if (job_kind_of(job) == JOB_FOREIGN_CODE)
-            return apply_refuse(
-                &stand_in->applier, job_input(job),
-                "the rules reach only LLVM's code for AMDGPU and NVPTX, and this is compiled to "
-                "another kind; name a processor such as gfx90a");
-    }
-    if (replay->arguments.driver_option)
-        return refuse_driver_option(stand_in, replay->arguments.driver_option);
+    for (const char *const *word = stand_in->argv + 1; *word; word++)
+        if ((*word)[0] == '@' && stat(*word + 1, &status) == 0 && S_ISFIFO(status.st_mode))
+            return refuse(stand_in, *word + 1,
+                          "this response file is a pipe, and must be read twice; write it to a "
+                          "regular file");
     return 0;
 }
 
-static int run_jobs(struct replay *replay)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    int status = check_jobs(replay);
+/* ---- With no device code to make ---- */
 
+/* The first -cc1 job that has this word, or NULL. */
+static const char *const *find_compiler_job(const struct plan *plan, const char *word)
+{
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (job_is_compiler(plan->jobs[i].list) && has_word(plan->jobs[i].list, word))
+            return plan->jobs[i].list;
+    return NULL;
+}
+
+static bool make_stamp(struct compile *compile, enum depfile_writer writer)
+{
+    return stamp_make(&compile->stamp, &compile->stand_in->settings, writer,
+                      compile->stand_in->reporter);
+}
+
+/* A cache makes its key from what -E prints. For anyone else, that stays as it is. */
+static int become_compiler(struct compile *compile)
+{
+    struct stand_in *stand_in = compile->stand_in;
+    const struct plan *plan = &compile->plan;
+    const struct stamp *stamp = &compile->stamp;
+    const char *const *key_job = cache_is_caller() ? find_compiler_job(plan, "-E") : NULL;
+    const bool has_depfile =
+        plan_has_job(plan, JOB_DEVICE_TEXT) && find_compiler_job(plan, "-dependency-file");
+    struct words command = {0};
+
+    scratch_remove();
+    int status = check_can_ask_again(stand_in);
     if (status != 0)
         return status;
-    if (find_compiler_job(&replay->plan, "-dependency-file") && !read_stamp(replay, true))
+    if ((key_job || has_depfile) &&
+        !make_stamp(compile, has_depfile ? DEPFILE_OF_CLANG : NO_DEPFILE))
         return EXIT_TROUBLE;
-    if (!plan_write_driver_files(&replay->plan, stand_in->reporter))
-        return EXIT_TROUBLE;
-    for (size_t i = 0; status == 0 && i < replay->plan.job_count; i++)
-        status = run_job(replay, i);
+    words_add(&command, stand_in->settings.real);
+    if (key_job) {
+        /* So the header comes after the user's own, of which a precompiled one must be first. */
+        words_add(&command, "-Xclang");
+        words_printf(&command, "-include%s", stamp->header);
+        words_add(&command, stamp->definition);
+        words_add(&command, stamp_define_compiler(&stand_in->settings, key_job[0]));
+    }
+    for (size_t i = 0; has_depfile && i < stamp->files.count; i++) {
+        words_add(&command, "-Xclang");
+        words_printf(&command, "-fdepfile-entry=%s", stamp->files.list[i]);
+    }
+    words_add_all(&command, stand_in->argv + 1);
+    status = spawn_become(stand_in->reporter, stand_in->settings.real, command.list);
+    words_free(&command);
     return status;
-}
-
-/* `option` is for the driver; it may be NULL. */
-static bool ask_for_plan(struct replay *replay, const char *option)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    struct strings arguments = {0};
-    bool ok = false;
-
-    if (option)
-        strings_add(&arguments, option);
-    strings_add_all(&arguments, stand_in->argv + 1);
-    plan_free(&replay->plan);
-    if (arguments.is_out_of_memory)
-        report_no_memory(stand_in->reporter);
-    else
-        ok = plan_read(&replay->plan, stand_in->settings.real, arguments.list,
-                       scratch_directory(stand_in->reporter), stand_in->reporter);
-    strings_free(&arguments);
-    return ok;
-}
-
-/* The real compiler takes over only when its jobs are known. After an error it does not, since the
- * error may come from the way that it was asked, and it would then compile without the rules. */
-static int follow_plan(struct replay *replay)
-{
-    struct stand_in *stand_in = replay->stand_in;
-    struct plan *plan = &replay->plan;
-
-    if (!scratch_directory(stand_in->reporter) || !ask_for_plan(replay, NULL))
-        return EXIT_TROUBLE;
-    if (plan->status == 0 && !plan_is_understood(plan)) {
-        report(stand_in->reporter, LB_ERROR, "tool", stand_in->settings.real,
-               "cannot tell from its answer to -### whether this compiles GPU code");
-        return EXIT_TROUBLE;
-    }
-    if (plan->status == 0 && !makes_device_code(plan))
-        return hand_over(replay);
-    if (plan->status == 0 && plan_lacks_driver_file(plan)) {
-        const int status = check_can_ask_again(stand_in);
-        if (status != 0)
-            return status;
-        if (!ask_for_plan(replay, DRIVER_FILE_OPTION))
-            return EXIT_TROUBLE;
-    }
-    plan_show_messages(plan, replay->arguments.is_verbose);
-    return plan->status != 0 ? plan->status : run_jobs(replay);
 }
 
 /* A job that someone runs by hand has no driver to ask, and its words may stand in any order. */
 static int pass_on_lone_job(struct stand_in *stand_in)
 {
-    struct strings job = {0};
+    const enum job_kind kind = job_kind_of(stand_in->argv);
+    bool may_make_code = kind != JOB_OTHER && kind != JOB_DEVICE_TEXT;
 
-    strings_add_all(&job, stand_in->argv);
-    bool may_make_code = job.is_out_of_memory;
-    if (!may_make_code) {
-        const enum job_kind kind = job_kind_of(&job);
-        may_make_code = kind != JOB_OTHER && kind != JOB_DEVICE_TEXT;
-    }
-    strings_free(&job);
-    for (char *const *word = stand_in->argv + 1; *word; word++)
-        if ((*word)[0] == '@' || slice_starts(slice_of(*word), "-triple="))
+    for (const char *const *word = stand_in->argv + 1; *word; word++)
+        if (starts_with_any(slice_of(*word), WORDS("@", "-triple=")))
             may_make_code = true;
     if (may_make_code)
-        return apply_refuse(
-            &stand_in->applier, NULL,
-            "the rules cannot reach a -cc1 job that is run by hand; call the driver");
-    return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
+        return refuse(stand_in, NULL,
+                      "the rules cannot reach a -cc1 job that is run by hand; call the driver");
+    return become_unchanged(stand_in, stand_in->settings.real);
 }
 
-int wrap_clang(struct stand_in *stand_in)
+/* ---- Running the jobs ---- */
+
+/* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
+static struct words complete_job(const struct compile *compile, const char *const *job)
+{
+    const char *program = kept(spawn_find(job[0], NULL));
+    const char *const *rest = job + 1;
+    struct words whole = {0};
+
+    words_add(&whole, program ? program : job[0]);
+    if (job_is_compiler(job)) {
+        words_add(&whole, *rest++);
+        /* The driver would have seen the terminal, but it was writing to a file of ours. */
+        if (compile->stand_in->reporter->colour && !compile->refuses_colour)
+            words_add(&whole, "-fcolor-diagnostics");
+        if (has_word(job, "-dependency-file"))
+            for (size_t i = 0; i < compile->stamp.files.count; i++)
+                words_printf(&whole, "-fdepfile-entry=%s", compile->stamp.files.list[i]);
+    }
+    words_add_all(&whole, rest);
+    return whole;
+}
+
+/* Whether the job carries on from one that has applied the rules, as under -save-temps. */
+static bool follows_edit(const struct plan *plan, size_t index)
+{
+    const char *input = job_input(plan->jobs[index].list);
+
+    for (size_t i = 0; i < index; i++) {
+        const char *output = job_output(plan->jobs[i].list);
+        if (job_kind_of(plan->jobs[i].list) == JOB_DEVICE_CODE && output &&
+            strcmp(output, input) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int run_job(struct compile *compile, size_t index)
+{
+    struct stand_in *stand_in = compile->stand_in;
+    struct words job = complete_job(compile, compile->plan.jobs[index].list);
+    const enum job_kind kind =
+        follows_edit(&compile->plan, index) ? JOB_OTHER : job_kind_of(job.list);
+    int status = 0;
+
+    if (compile->is_verbose)
+        job_print(job.list);
+    if (kind == JOB_DEVICE_CODE)
+        status = device_compile(stand_in, job.list);
+    else if (kind == JOB_DEVICE_ASSEMBLY)
+        status = device_assemble(stand_in, job.list);
+    else
+        status = job_run(stand_in->reporter, job.list, NULL);
+    if (status != 0)
+        remove_failed_output(job_output(job.list));
+    words_free(&job);
+    return status;
+}
+
+/* Before anything is run or logged. */
+static int check_jobs(const struct compile *compile)
+{
+    struct stand_in *stand_in = compile->stand_in;
+    const struct plan *plan = &compile->plan;
+    const char *log = stand_in->settings.log;
+
+    for (size_t i = 0; log && i < plan->job_count; i++) {
+        const char *output = job_output(plan->jobs[i].list);
+        if (output_path_hits(log, job_input(plan->jobs[i].list)) ||
+            (output && output_path_hits(log, output))) {
+            report(stand_in->reporter, LB_ERROR, "usage", NULL,
+                   "the log '%s' is an input or output of this compile; name another file", log);
+            return EXIT_TROUBLE;
+        }
+    }
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (job_kind_of(plan->jobs[i].list) == JOB_FOREIGN_CODE)
+            return refuse(stand_in, job_input(plan->jobs[i].list),
+                          "the rules reach only LLVM's code for AMDGPU and NVPTX, and this is "
+                          "compiled to another kind; name a processor such as gfx90a");
+    if (compile->driver_option)
+        return refuse(stand_in, NULL,
+                      kept(string_printf("%s is not supported for device code, since it takes "
+                                         "effect only when clang runs the jobs itself",
+                                         compile->driver_option)));
+    return 0;
+}
+
+static int run_jobs(struct compile *compile)
+{
+    int status = check_jobs(compile);
+
+    if (status != 0)
+        return status;
+    if (find_compiler_job(&compile->plan, "-dependency-file") &&
+        !make_stamp(compile, DEPFILE_OF_CLANG))
+        return EXIT_TROUBLE;
+    if (!plan_write_driver_file(&compile->plan, compile->stand_in->reporter))
+        return EXIT_TROUBLE;
+    for (size_t i = 0; status == 0 && i < compile->plan.job_count; i++)
+        status = run_job(compile, i);
+    return status;
+}
+
+/* The real compiler takes over only when its jobs are known. After an error it does not, since the
+ * error may come from the way that it was asked, and it would then compile without the rules. */
+static int follow_plan(struct compile *compile)
+{
+    struct stand_in *stand_in = compile->stand_in;
+    const char *compiler = stand_in->settings.real;
+    struct plan *plan = &compile->plan;
+
+    if (!plan_read(plan, compiler, NULL, stand_in->argv + 1, stand_in->reporter))
+        return EXIT_TROUBLE;
+    if (plan->status == 0 && !plan_is_understood(plan)) {
+        report(stand_in->reporter, LB_ERROR, "tool", compiler,
+               "cannot tell from its answer to -### whether this compiles GPU code");
+        return EXIT_TROUBLE;
+    }
+    if (plan->status == 0 && !plan_has_job(plan, JOB_DEVICE_CODE) &&
+        !plan_has_job(plan, JOB_DEVICE_ASSEMBLY) && !plan_has_job(plan, JOB_FOREIGN_CODE))
+        return become_compiler(compile);
+    if (plan->status == 0 && plan_lacks_driver_file(plan)) {
+        const int status = check_can_ask_again(stand_in);
+        if (status != 0)
+            return status;
+        plan_free(plan);
+        if (!plan_read(plan, compiler, DRIVER_FILE_OPTION, stand_in->argv + 1, stand_in->reporter))
+            return EXIT_TROUBLE;
+    }
+    plan_show_messages(plan, compile->is_verbose);
+    return plan->status != 0 ? plan->status : run_jobs(compile);
+}
+
+int stand_in_for_clang(struct stand_in *stand_in)
 {
     const char *taken_for_compiler = getenv(GUARD_VARIABLE);
-    struct replay replay = {.stand_in = stand_in,
-                            .arguments = clang_arguments_read(stand_in->argv)};
+    struct compile compile = {.stand_in = stand_in};
 
     if (taken_for_compiler) {
         report(stand_in->reporter, LB_ERROR, "tool", taken_for_compiler,
@@ -307,12 +299,13 @@ int wrap_clang(struct stand_in *stand_in)
                "--compiler the program itself");
         return EXIT_TROUBLE;
     }
-    if (replay.arguments.is_lone_job)
+    read_command_line(&compile);
+    if (compile.is_lone_job)
         return pass_on_lone_job(stand_in);
-    if (!stand_in->argv[1] || replay.arguments.is_dry_run)
-        return become_with_arguments(stand_in->settings.real, stand_in->argv, stand_in->reporter);
-    const int status = follow_plan(&replay);
-    stamp_free(&replay.stamp);
-    plan_free(&replay.plan);
+    if (!stand_in->argv[1] || compile.is_dry_run)
+        return become_unchanged(stand_in, stand_in->settings.real);
+    const int status = follow_plan(&compile);
+    words_free(&compile.stamp.files);
+    plan_free(&compile.plan);
     return status;
 }

@@ -1,4 +1,6 @@
-/* On standard error, `clang -###` prints, in this order:
+/* Asks clang's driver, with -###, which jobs it would run for a command line. The driver alone
+ * knows what its options, response files and configuration files mean, and hipcc passes -### on.
+ * On standard error it prints, in this order:
  *
  *     Debian clang version 22.1.8          the banner, with the driver's warnings around it
  *     Target: x86_64-pc-linux-gnu
@@ -9,18 +11,13 @@
  *
  * Each word of a job follows a space and is in quotes, with a backslash before ", \ and $. All else
  * in it is literal, a newline too. */
-#include "programs/wrap/clang_plan.h"
-
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "programs/cli/files.h"
-#include "programs/cli/spawn.h"
-#include "programs/wrap/entries.h"
-#include "programs/wrap/wrapper.h"
+#include "programs/cli/output.h"
+#include "programs/wrap/clang.h"
 
 static const char word_start[] = " \"";
 
@@ -32,82 +29,49 @@ static bool is_diagnostic(struct slice line)
 
 static bool is_of_banner(struct slice line)
 {
-    static const char *const starts[] = {"Target: ",
-                                         "Thread model: ",
-                                         "InstalledDir: ",
-                                         "Build config: ",
-                                         "Configuration file: ",
-                                         "System configuration file directory: ",
-                                         "User configuration file directory: ",
-                                         " (in-process)"};
-
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (slice_starts(line, starts[i]))
-            return true;
-    return lbi_text_contains(line, "clang version ") && !is_diagnostic(line);
+    return starts_with_any(line,
+                           WORDS("Target: ", "Thread model: ", "InstalledDir: ", "Build config: ",
+                                 "Configuration file: ", "System configuration file directory: ",
+                                 "User configuration file directory: ", " (in-process)")) ||
+           (lbi_text_contains(line, "clang version ") && !is_diagnostic(line));
 }
 
 /* In clang 14, -### exits with 0 after an error, and may list some of the jobs. */
 static bool is_error(struct slice line)
 {
-    const size_t error = lbi_text_search(line, 0, "error: ");
-    return error < lbi_text_search(line, 0, "warning: ");
+    return lbi_text_search(line, 0, "error: ") < lbi_text_search(line, 0, "warning: ");
 }
 
-/* Undoes the quoting in place. *at is past the opening quote, and ends past the closing one.
- * Returns the word, or NULL if it is not closed. */
-static char *read_word(char **at)
+/* *rest starts past the opening quote, and ends past the closing one. False if there is none. */
+static bool read_word(struct slice *rest, struct words *job)
 {
-    char *word = *at;
-    char *to = word;
-    char *from = word;
+    struct buf word = new_buf();
+    size_t at = 0;
 
-    for (; *from != '"'; from++, to++) {
-        if (*from == '\\')
-            from++;
-        if (*from == '\0')
-            return NULL;
-        *to = *from;
+    for (; at < rest->length && rest->data[at] != '"'; at++) {
+        if (rest->data[at] == '\\' && at + 1 < rest->length)
+            at++;
+        lbi_buf_append(&word, rest->data + at, 1);
     }
-    *at = from + 1;
-    *to = '\0';
-    return word;
+    words_add(job, lbi_buf_string(&word));
+    lbi_buf_free(&word);
+    *rest = slice_from(*rest, at);
+    return slice_take_prefix(rest, "\"");
 }
 
-static bool starts_word(const char *at)
+static bool read_job(struct plan *plan, struct slice *rest)
 {
-    return strncmp(at, word_start, strlen(word_start)) == 0;
+    plan->jobs = must(realloc(plan->jobs, (plan->job_count + 1) * sizeof *plan->jobs));
+    struct words *job = &plan->jobs[plan->job_count++];
+
+    *job = (struct words){0};
+    while (slice_take_prefix(rest, word_start))
+        if (!read_word(rest, job))
+            return false;
+    return slice_take_prefix(rest, "\n");
 }
 
-/* Moves *at to the next line. */
-static bool read_job(struct plan *plan, char **at, const char *compiler, struct reporter *reporter)
-{
-    struct strings *jobs = realloc(plan->jobs, (plan->job_count + 1) * sizeof *jobs);
-    const char *word = "";
-
-    if (!jobs)
-        return report_no_memory(reporter);
-    plan->jobs = jobs;
-    struct strings *job = &jobs[plan->job_count++];
-    *job = (struct strings){0};
-    while (word && starts_word(*at)) {
-        *at += strlen(word_start);
-        word = read_word(at);
-        if (word)
-            strings_add(job, word);
-    }
-    if (job->is_out_of_memory)
-        return report_no_memory(reporter);
-    if (!word || **at != '\n') {
-        report(reporter, LB_ERROR, "tool", compiler, "cannot read job %zu of those that -### lists",
-               plan->job_count);
-        return false;
-    }
-    (*at)++;
-    return true;
-}
-
-static struct gathered *place_for(struct plan *plan, struct slice line, const struct gathered *last)
+static struct buf *place_for(struct plan *plan, struct slice line, const struct buf *last)
 {
     const bool is_in_script = last == &plan->fatbin_wrapper && !is_diagnostic(line);
 
@@ -118,160 +82,107 @@ static struct gathered *place_for(struct plan *plan, struct slice line, const st
     return &plan->messages;
 }
 
-static bool read_listing(struct plan *plan, char *at, const char *compiler,
-                         struct reporter *reporter)
+static bool read_listing(struct plan *plan, struct slice rest)
 {
-    struct gathered *place = NULL;
+    struct buf *place = NULL;
 
-    while (*at) {
-        if (starts_word(at)) {
-            if (!read_job(plan, &at, compiler, reporter))
+    while (rest.length > 0) {
+        if (slice_starts(rest, word_start)) {
+            if (!read_job(plan, &rest))
                 return false;
             place = NULL;
             continue;
         }
-        const char *end = strchr(at, '\n');
-        const struct slice line = slice_make(at, end ? (size_t)(end + 1 - at) : strlen(at));
+        const struct slice line = slice_head(rest, slice_find(rest, 0, '\n') + 1);
         place = place_for(plan, line, place);
-        if (fwrite(line.data, 1, line.length, place->stream) != line.length)
-            return report_no_memory(reporter);
-        if (place == &plan->banner)
-            plan->has_banner = true;
+        lbi_buf_append_slice(place, line);
         if (place == &plan->messages && plan->status == 0 && is_error(line))
             plan->status = 1;
-        at += line.length;
+        rest = slice_from(rest, line.length);
     }
     return true;
 }
 
-/* The variables are set for this child alone. Leaves the cause of a failure in errno. */
-static bool set_variable(const char *name, const char *value)
+/* The variables are set for this child alone. */
+static bool ask_driver(const char *const *command, struct captured *answer,
+                       struct reporter *reporter)
 {
-    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
-}
-
-static pid_t start_driver(const struct strings *command, const char *directory, int output,
-                          int listing, struct reporter *reporter)
-{
+    const char *directory = scratch_directory(reporter);
     const char *chosen = getenv("TMPDIR");
-    char *saved = chosen ? strdup(chosen) : NULL;
-    pid_t child = -1;
-    bool ok = !command->is_out_of_memory && (saved || !chosen);
+    const char *saved = chosen ? kept(string_copy(chosen)) : NULL;
 
-    if (ok)
-        ok = set_variable("TMPDIR", directory);
-    if (ok)
-        ok = set_variable(GUARD_VARIABLE, command->list[0]);
-    if (ok)
-        child = spawn_start(reporter, (const char *const *)command->list,
-                            (int[]){-1, output, listing, -1});
-    else
-        report_no_memory(reporter);
-    set_variable(GUARD_VARIABLE, NULL);
-    set_variable("TMPDIR", saved);
-    free(saved);
-    return child;
+    if (!directory)
+        return false;
+    spawn_set_variable("TMPDIR", directory);
+    spawn_set_variable(GUARD_VARIABLE, command[0]);
+    const bool ok = spawn_capture(reporter, command, -1, answer);
+    spawn_set_variable(GUARD_VARIABLE, NULL);
+    spawn_set_variable("TMPDIR", saved);
+    if (ok && !WIFEXITED(answer->status))
+        spawn_report_failure(reporter, LB_ERROR, command[0], "the compiler", answer->status,
+                             buf_slice(&answer->errors));
+    return ok && WIFEXITED(answer->status);
 }
 
-static bool ask_driver(struct plan *plan, const struct strings *command, const char *directory,
-                       const int files[2], struct reporter *reporter)
+bool plan_read(struct plan *plan, const char *compiler, const char *option,
+               const char *const *arguments, struct reporter *reporter)
 {
-    const pid_t child = start_driver(command, directory, files[0], files[1], reporter);
-    struct gathered listing = {0};
-    int status = 0;
+    struct words command = {0};
+    struct captured answer = {.output = new_buf(), .errors = new_buf()};
 
-    if (child < 0)
-        return false;
-    const char *compiler = command->list[0];
-    if (spawn_wait(child, &status) < 0)
-        return report_errno(reporter, compiler, "wait for it");
-    if (!WIFEXITED(status)) {
-        struct buf errors = new_buf();
-        read_fully(files[1], &errors);
-        spawn_report_failure(reporter, LB_ERROR, compiler, "the compiler", status,
-                             buf_slice(&errors));
-        lbi_buf_free(&errors);
-        return false;
+    words_add_all(&command, WORDS(compiler, "-###", option));
+    words_add_all(&command, arguments);
+    bool ok = ask_driver(command.list, &answer, reporter);
+    *plan = (struct plan){.status = WEXITSTATUS(answer.status),
+                          .output = answer.output,
+                          .messages = new_buf(),
+                          .banner = new_buf(),
+                          .fatbin_wrapper = new_buf()};
+    if (ok && !read_listing(plan, buf_slice(&answer.errors))) {
+        report(reporter, LB_ERROR, "tool", compiler, "cannot read job %zu of those that -### lists",
+               plan->job_count);
+        ok = false;
     }
-    plan->status = WEXITSTATUS(status);
-    bool ok = gathered_from_file(&plan->output, files[0]);
-    if (ok)
-        ok = gathered_from_file(&listing, files[1]);
-    if (ok)
-        ok = read_listing(plan, listing.data, compiler, reporter);
-    else
-        report_io(reporter, compiler, "read its jobs");
-    gathered_free(&listing);
+    lbi_buf_free(&answer.errors);
+    words_free(&command);
     return ok;
 }
 
-bool plan_read(struct plan *plan, const char *compiler, char *const *arguments,
-               const char *directory, struct reporter *reporter)
+static bool mentions_job(const struct buf *text)
 {
-    struct strings command = {0};
-    int files[2] = {-1, -1};
-    bool ok = false;
-
-    *plan = (struct plan){0};
-    if (!gathered_open(&plan->messages) || !gathered_open(&plan->banner) ||
-        !gathered_open(&plan->fatbin_wrapper))
-        return report_no_memory(reporter);
-    strings_add(&command, compiler);
-    strings_add(&command, "-###");
-    strings_add_all(&command, arguments);
-    files[0] = scratch_file(reporter);
-    if (files[0] >= 0)
-        files[1] = scratch_file(reporter);
-    if (files[1] >= 0)
-        ok = ask_driver(plan, &command, directory, files, reporter);
-    close_if_open(files[0]);
-    close_if_open(files[1]);
-    strings_free(&command);
-    return ok;
-}
-
-static bool mentions_job(struct gathered *text)
-{
-    return !gathered_flush(text) || lbi_text_contains(gathered_slice(text), "\"-cc1\"") ||
-           lbi_text_contains(gathered_slice(text), " -cc1 ");
+    return lbi_text_contains(buf_slice(text), "\"-cc1\"") ||
+           lbi_text_contains(buf_slice(text), " -cc1 ");
 }
 
 /* An option such as --version is answered on standard output, with no banner. */
-bool plan_is_understood(struct plan *plan)
+bool plan_is_understood(const struct plan *plan)
 {
     if (mentions_job(&plan->output) || mentions_job(&plan->messages))
         return false;
-    return plan->has_banner || plan->job_count > 0 || plan->output.length > 0;
+    return plan->banner.length > 0 || plan->job_count > 0 || plan->output.length > 0;
 }
 
 bool plan_has_job(const struct plan *plan, enum job_kind kind)
 {
     for (size_t i = 0; i < plan->job_count; i++)
-        if (job_kind_of(&plan->jobs[i]) == kind)
+        if (job_kind_of(plan->jobs[i].list) == kind)
             return true;
     return false;
 }
 
-static void show(struct gathered *text, FILE *stream)
+void plan_show_messages(const struct plan *plan, bool is_verbose)
 {
-    if (gathered_flush(text))
-        (void)fwrite(text->data, 1, text->length, stream);
-    (void)fflush(stream);
-}
-
-void plan_show_messages(struct plan *plan, bool is_verbose)
-{
-    show(&plan->output, stdout);
+    print_text(&plan->output, stdout);
     if (is_verbose)
-        show(&plan->banner, stderr);
-    show(&plan->messages, stderr);
+        print_text(&plan->banner, stderr);
+    print_text(&plan->messages, stderr);
 }
 
 /* The file that a job reads it from, or NULL. */
 static const char *fatbin_wrapper_path(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->job_count; i++)
-        for (char *const *word = plan->jobs[i].list; *word; word++)
+        for (const char *const *word = plan->jobs[i].list; *word; word++)
             if (slice_ends(slice_of(*word), ".mcin"))
                 return *word;
     return NULL;
@@ -283,28 +194,21 @@ bool plan_lacks_driver_file(const struct plan *plan)
     return path && access(path, F_OK) != 0;
 }
 
-bool plan_write_driver_files(struct plan *plan, struct reporter *reporter)
+bool plan_write_driver_file(const struct plan *plan, struct reporter *reporter)
 {
-    const char *path = fatbin_wrapper_path(plan);
+    struct output file = {.reporter = reporter, .path = fatbin_wrapper_path(plan)};
 
-    if (!gathered_flush(&plan->fatbin_wrapper))
-        return report_no_memory(reporter);
-    const struct slice text = gathered_slice(&plan->fatbin_wrapper);
-    if (!path || text.length == 0)
-        return true;
-    if (!entry_write(path, text, 0666))
-        return report_errno(reporter, path, "write it");
-    return true;
+    return !file.path || plan->fatbin_wrapper.length == 0 ||
+           output_save(&file, buf_slice(&plan->fatbin_wrapper));
 }
 
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->job_count; i++)
-        strings_free(&plan->jobs[i]);
+        words_free(&plan->jobs[i]);
     free(plan->jobs);
-    gathered_free(&plan->output);
-    gathered_free(&plan->messages);
-    gathered_free(&plan->banner);
-    gathered_free(&plan->fatbin_wrapper);
-    *plan = (struct plan){0};
+    lbi_buf_free(&plan->output);
+    lbi_buf_free(&plan->messages);
+    lbi_buf_free(&plan->banner);
+    lbi_buf_free(&plan->fatbin_wrapper);
 }

@@ -1,17 +1,49 @@
-#include "programs/wrap/journal.h"
-
+/* What is replaced or removed is only moved aside, so taking it back needs no space, and keeps its
+ * time. */
+#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "programs/cli/files.h"
-#include "programs/cli/memory.h"
-#include "programs/wrap/entries.h"
+#include "programs/cli/output.h"
+#include "programs/wrap/toolkit.h"
 
-/* On the stack, so that taking a change back cannot fail for lack of memory. */
+bool is_file_with(const char *path, struct slice contents)
+{
+    struct buf old = new_buf();
+    const bool is_same = !path_is_link(path) && read_regular_file(path, &old) &&
+                         slice_equal(buf_slice(&old), contents);
+
+    lbi_buf_free(&old);
+    return is_same;
+}
+
+bool list_directory(const char *path, struct words *names)
+{
+    DIR *listing = opendir(path);
+
+    if (!listing && errno == ENOMEM)
+        out_of_memory();
+    if (!listing)
+        return false;
+    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (!has_word(WORDS(".", ".."), entry->d_name))
+            words_add(names, entry->d_name);
+    closedir(listing);
+    return true;
+}
+
+bool is_empty_directory(const char *path)
+{
+    struct words names = {0};
+    const bool is_empty = list_directory(path, &names) && names.count == 0;
+
+    words_free(&names);
+    return is_empty;
+}
+
+/* On the stack, since the changes are also taken back when memory has run out. */
 struct attic_path {
     char text[PATH_MAX + 32];
 };
@@ -24,44 +56,26 @@ static struct attic_path place_in_attic(const struct journal *journal, size_t in
     return path;
 }
 
-static bool open_attic(struct journal *journal)
+static bool move_aside(struct journal *journal, const char *path, size_t index)
 {
-    if (journal->attic)
-        return true;
-    char *path = string_printf("%s/launchbounds-XXXXXX", journal->top);
-    journal->attic = path ? mkdtemp(path) : NULL;
-    if (!journal->attic)
-        free(path);
-    return journal->attic != NULL;
-}
-
-/* For a change that was not made after all: what is at its path is not ours to remove. */
-static void forget_last(struct journal *journal)
-{
-    struct strings *paths = &journal->paths;
-
-    paths->count--;
-    free(paths->list[paths->count]);
-    paths->list[paths->count] = NULL;
+    if (!journal->attic && !(journal->attic = mkdtemp(journal->attic_template)))
+        return false;
+    const struct attic_path aside = place_in_attic(journal, index);
+    return rename(path, aside.text) == 0;
 }
 
 bool journal_remove(struct journal *journal, const char *path)
 {
-    const size_t index = journal->paths.count;
     struct stat status;
 
-    strings_add(&journal->paths, path);
-    if (journal->paths.is_out_of_memory)
-        return report_no_memory(journal->reporter);
+    words_add(&journal->paths, path);
     if (lstat(path, &status) != 0 && errno == ENOENT)
         return true;
-    if (open_attic(journal)) {
-        const struct attic_path aside = place_in_attic(journal, index);
-        if (rename(path, aside.text) == 0)
-            return true;
-    }
+    if (move_aside(journal, path, journal->paths.count - 1))
+        return true;
     report_io(journal->reporter, path, "replace it");
-    forget_last(journal);
+    /* The change was not made, so what is at its path is not ours to remove. */
+    words_drop_last(&journal->paths);
     return false;
 }
 
@@ -104,17 +118,18 @@ bool journal_set_link(struct journal *journal, const char *path, const char *tar
     return symlink(target, path) == 0 || report_errno(journal->reporter, path, "make the link");
 }
 
-bool journal_write(struct journal *journal, const char *path, struct slice contents, mode_t mode)
+bool journal_write(struct journal *journal, const char *path, struct slice contents,
+                   bool is_executable)
 {
+    struct output file = {
+        .reporter = journal->reporter, .path = path, .is_executable = is_executable};
     struct stat status;
 
-    if (entry_is_file_with(path, contents))
+    if (is_file_with(path, contents))
         return true;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return refuse_other_kind(journal, path, "file");
-    if (!journal_remove(journal, path))
-        return false;
-    return entry_write(path, contents, mode) || report_errno(journal->reporter, path, "write it");
+    return journal_remove(journal, path) && output_save(&file, contents);
 }
 
 static void end_change(const struct journal *journal, size_t index, bool keep)
@@ -132,8 +147,22 @@ static void end_change(const struct journal *journal, size_t index, bool keep)
         report_io(journal->reporter, path, "put it back");
 }
 
+static void take_back(void *journal)
+{
+    journal_close(journal, false);
+}
+
+void journal_open(struct journal *journal, const char *top, struct reporter *reporter)
+{
+    *journal = (struct journal){.reporter = reporter,
+                                .attic_template = path_join(top, "launchbounds-XXXXXX")};
+    signals_hold(&journal->signals);
+    memory_on_failure(take_back, journal);
+}
+
 void journal_close(struct journal *journal, bool keep)
 {
+    memory_on_failure(NULL, NULL);
     for (size_t i = journal->paths.count; i > 0; i--) {
         end_change(journal, i - 1, keep);
         /* This succeeds once it is empty, and so before a new top directory is removed. */
@@ -142,6 +171,7 @@ void journal_close(struct journal *journal, bool keep)
     }
     if (journal->attic)
         rmdir(journal->attic);
-    free(journal->attic);
-    strings_free(&journal->paths);
+    free(journal->attic_template);
+    words_free(&journal->paths);
+    signals_release(&journal->signals);
 }

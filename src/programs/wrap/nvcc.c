@@ -1,43 +1,12 @@
+/* Stands in for nvcc, only to add the stamp; and for fatbinary. */
 #include "programs/wrap/nvcc.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "programs/cli/files.h"
-#include "programs/cli/memory.h"
-#include "programs/cli/spawn.h"
-#include "programs/wrap/stamp.h"
+#include <unistd.h>
 
 /* An nvcc.profile without CICC_PATH puts cicc's directory on PATH. */
-char *nvcc_find_cicc(struct nvcc_paths paths)
+const char *nvcc_find_cicc(const char *path, const char *cicc_path)
 {
-    return spawn_find_in(paths.cicc_path ? paths.cicc_path : paths.path, "cicc", NULL);
-}
-
-/* A variable of our own would not do: sccache runs nvcc's steps itself, with nvcc's variables. */
-bool nvcc_is_caller(void)
-{
-    return getenv("_NVVM_BRANCH_") != NULL;
-}
-
-/* Takes over `program`, which may be NULL. */
-static bool is_wrapper(char *program, const char *self)
-{
-    const bool is_ours = program && paths_reach_same_file(program, self);
-
-    free(program);
-    return is_ours;
-}
-
-bool nvcc_runs_our_cicc(const char *self)
-{
-    return is_wrapper(nvcc_find_cicc((struct nvcc_paths){getenv("PATH"), getenv("CICC_PATH")}),
-                      self);
-}
-
-bool nvcc_runs_our_fatbinary(const char *self)
-{
-    return is_wrapper(spawn_find("fatbinary", NULL), self);
+    return kept(spawn_find_in(cicc_path ? cicc_path : path, "cicc", NULL));
 }
 
 /* nvcc writes its own directory into shell commands, between double quotes. */
@@ -51,72 +20,113 @@ static bool would_shell_expand(const char *path)
 
 /* The value of either option is a list, in which quotes keep a comma. In that of -include, nvcc
  * puts a backslash before an apostrophe, and the host compiler then cannot find the file. */
-static void add_include(struct strings *command, const char *header)
+static void add_include(struct words *command, const char *header)
 {
     if (strchr(header, '\'')) {
-        strings_add(command, "-Xcompiler");
-        strings_take(command, string_printf("-include,\"%s\"", header));
-        return;
+        words_add(command, "-Xcompiler");
+        words_printf(command, "-include,\"%s\"", header);
+    } else {
+        words_add(command, "-include");
+        words_printf(command, strchr(header, ',') ? "\"%s\"" : "%s", header);
     }
-    strings_add(command, "-include");
-    strings_take(command, strchr(header, ',') ? string_printf("\"%s\"", header) : strdup(header));
 }
 
-static bool writes_depfile(char *const *argv)
+static bool writes_depfile(const char *const *argv)
 {
-    static const char *const options[] = {"-M",
-                                          "-MM",
-                                          "-MD",
-                                          "-MMD",
-                                          "--generate-dependencies",
-                                          "--generate-nonsystem-dependencies",
-                                          "--generate-dependencies-with-compile",
-                                          "--generate-nonsystem-dependencies-with-compile",
-                                          NULL};
+    const char *const *options = WORDS(
+        "-M", "-MM", "-MD", "-MMD", "--generate-dependencies", "--generate-nonsystem-dependencies",
+        "--generate-dependencies-with-compile", "--generate-nonsystem-dependencies-with-compile");
 
     /* sccache runs the steps of a dry run in another directory, and asks for the file apart. */
-    if (has_string(argv, "--dryrun"))
+    if (has_word(argv, "--dryrun"))
         return false;
-    for (char *const *word = argv + 1; *word; word++)
-        if (is_among(*word, options))
+    for (argv++; *argv; argv++)
+        if (has_word(options, *argv))
             return true;
     return false;
 }
 
-static int become_nvcc(struct stand_in *stand_in, const struct stamp *stamp, const char *real)
+int stand_in_for_nvcc(struct stand_in *stand_in)
 {
-    struct strings command = {0};
+    const char *const *argv = stand_in->argv;
+    const char *toolkit = stand_in->settings.toolkit;
+    struct words command = {0};
+    struct stamp stamp;
+    int status = EXIT_TROUBLE;
 
-    /* nvcc finds its toolkit from this word, and names CUDA's headers by it. */
-    strings_take(&command, string_printf("%s/bin/nvcc", stamp->toolkit));
-    add_include(&command, stamp->header);
-    strings_add(&command, stamp->definition);
-    strings_add_all(&command, stand_in->argv + 1);
-    const int status = strings_become(&command, real, stand_in->reporter);
-    strings_free(&command);
+    if (would_shell_expand(toolkit)) {
+        report(stand_in->reporter, LB_ERROR, "usage", toolkit,
+               "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");
+        return EXIT_TROUBLE;
+    }
+    if (has_word(argv, "--dont-use-profile") || has_word(argv, "-noprof"))
+        return refuse(stand_in, NULL,
+                      "under --dont-use-profile nvcc does not look for its steps in the toolkit, "
+                      "so the rules would be lost; drop that option");
+    if (stamp_make(&stamp, &stand_in->settings, writes_depfile(argv) ? DEPFILE_OF_NVCC : NO_DEPFILE,
+                   stand_in->reporter)) {
+        /* nvcc finds its toolkit from this word, and names CUDA's headers by it. */
+        words_printf(&command, "%s/bin/nvcc", stamp.toolkit);
+        add_include(&command, stamp.header);
+        words_add(&command, stamp.definition);
+        words_add_all(&command, argv + 1);
+        status = spawn_become(stand_in->reporter, path_in(toolkit, "bin/" REAL_NVCC), command.list);
+    }
+    words_free(&command);
+    words_free(&stamp.files);
     return status;
 }
 
-int wrap_nvcc(struct stand_in *stand_in)
+/* nvcc names each PTX to embed in one word, as `nvcc --dryrun` shows:
+ *     --image3=kind=ptx,sm=90,file=k.ptx
+ *     --image=profile=compute_90,file=k.ptx     (older versions)
+ * Returns the end of `word`, or NULL if that names no PTX. */
+static const char *embedded_ptx_in(const char *word)
 {
-    char *const *argv = stand_in->argv;
-    const enum depfile_writer writer = writes_depfile(argv) ? DEPFILE_OF_NVCC : NO_DEPFILE;
-    char *real = string_printf("%s/bin/" REAL_NVCC, stand_in->settings.toolkit);
-    struct stamp stamp = {0};
-    int status = EXIT_TROUBLE;
+    static const char key[] = ",file=";
+    const char *file = strstr(word, key);
 
-    if (!real)
-        report_no_memory(stand_in->reporter);
-    else if (would_shell_expand(stand_in->settings.toolkit))
-        report(stand_in->reporter, LB_ERROR, "usage", stand_in->settings.toolkit,
-               "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");
-    else if (has_string(argv, "--dont-use-profile") || has_string(argv, "-noprof"))
-        status = apply_refuse(&stand_in->applier, NULL,
-                              "under --dont-use-profile nvcc does not look for its steps in the "
-                              "toolkit, so the rules would be lost; drop that option");
-    else if (stamp_read(&stamp, &stand_in->settings, writer, stand_in->reporter))
-        status = become_nvcc(stand_in, &stamp, real);
-    stamp_free(&stamp);
-    free(real);
+    if (!starts_with_any(slice_of(word), WORDS("--image3=kind=ptx,", "--image=profile=compute_")))
+        return NULL;
+    return file ? file + strlen(key) : NULL;
+}
+
+/* cicc's output has the bounds already. But a .ptx source of the user's must be embedded with the
+ * bounds that its cubins have, so it is replaced with an edited copy. */
+static int stand_in_for_fatbinary(struct stand_in *stand_in, const char *fatbinary)
+{
+    struct words command = {0};
+    int status = 0;
+
+    words_add(&command, fatbinary);
+    for (const char *const *word = stand_in->argv + 1; status == 0 && *word; word++) {
+        const char *path = embedded_ptx_in(*word);
+        if (!path || access(path, F_OK) != 0) {
+            words_add(&command, *word);
+            continue;
+        }
+        const char *copy = scratch_name(stand_in->reporter, path);
+        struct pass pass = {.path = path, .output = copy, .vendor = LB_NVIDIA, .is_repeat = true};
+        status = copy ? pass_run(stand_in, &pass) : EXIT_TROUBLE;
+        words_printf(&command, "%.*s%s", (int)(path - *word), *word, pass.edits > 0 ? copy : path);
+    }
+    if (status == 0)
+        status = spawn_run(stand_in->reporter, command.list, NULL);
+    words_free(&command);
     return status;
+}
+
+int stand_in_for_step(struct stand_in *stand_in)
+{
+    const char *name = path_last_name(stand_in->argv[0]);
+    const bool is_cicc = strcmp(name, "cicc") == 0;
+
+    if (!is_cicc && strcmp(name, "fatbinary") != 0)
+        return stand_in_for_ptxas(stand_in);
+    const char *real = setting_value(stand_in->settings.toolkit, name);
+    if (real)
+        return is_cicc ? stand_in_for_cicc(stand_in, real) : stand_in_for_fatbinary(stand_in, real);
+    report(stand_in->reporter, LB_ERROR, "tool", stand_in->self,
+           "the wrapper stands in for %s only in a toolkit from --make-toolkit", name);
+    return EXIT_TROUBLE;
 }

@@ -1,22 +1,40 @@
-/* Stands in for nvcc, to add the stamp; and knows where nvcc finds its programs. */
+/* nvcc runs each step of a compile as a program of its own, so the wrapper takes the place of those
+ * that write or read PTX: cicc, ptxas and fatbinary. It also stands in for ptxas with no nvcc. */
 #ifndef LB_PROGRAMS_WRAP_NVCC_H
 #define LB_PROGRAMS_WRAP_NVCC_H
 
-#include "programs/wrap/wrapper.h"
+#include "programs/wrap/toolkit.h"
 
-/* The variables PATH and CICC_PATH, as nvcc sets them for its steps. Either may be NULL. */
-struct nvcc_paths {
-    const char *path, *cicc_path;
+/* ---- nvcc_toolkit.c ---- */
+
+/* For --cuda, and for a --compiler that has proved to be nvcc. */
+bool nvcc_toolkit_find_by_directory(struct maker *maker);
+bool nvcc_toolkit_find_by_compiler(struct maker *maker, const char *nvcc);
+
+/* ---- nvcc.c, cicc.c and ptxas.c. Each stand-in returns the status to exit with ---- */
+
+int stand_in_for_nvcc(struct stand_in *stand_in);
+/* The name that it was called by tells which step. */
+int stand_in_for_step(struct stand_in *stand_in);
+int stand_in_for_cicc(struct stand_in *stand_in, const char *cicc);
+int stand_in_for_ptxas(struct stand_in *stand_in);
+/* The cicc that nvcc runs, with these values of PATH and CICC_PATH. Any of the three may be NULL.
+ */
+const char *nvcc_find_cicc(const char *path, const char *cicc_path);
+
+/* ---- ptxas_overrides.c ---- */
+
+/* What ptxas will use in place of the directives. A count of 0 is not overridden. */
+struct overrides {
+    uint32_t maxntid[3];
+    uint32_t minnctapersm;
+    uint32_t maxrregcount;
 };
 
-/* A new string, or NULL if there is none. */
-char *nvcc_find_cicc(struct nvcc_paths paths);
-/* Whether this process is a step of nvcc's; and whether these other steps are the wrapper `self`.
- */
-bool nvcc_is_caller(void);
-bool nvcc_runs_our_cicc(const char *self);
-bool nvcc_runs_our_fatbinary(const char *self);
-/* Returns an exit status only if the process does not become nvcc. */
-int wrap_nvcc(struct stand_in *stand_in);
+struct overrides overrides_read(const char *const *arguments);
+/* The `check` of a pass whose `check_data` is the overrides. It reports each bound that a rule asks
+ * for, and that would be lost. */
+enum lb_status overrides_check(const struct pass *pass, struct lb_kernel *kernel,
+                               struct reporter *reporter);
 
 #endif

@@ -1,71 +1,34 @@
-/* ptxas gets an edited copy, since its input may be a source of the user's, and an edited file does
- * not tell a rule's bound from its own.
+/* Stands in for ptxas: applies the rules to the PTX that the command line names, and runs the real
+ * one. That gets an edited copy, since its input may be a source of the user's, and an edited file
+ * does not tell a rule's bound from its own.
  *
  * The exception is a compiler's intermediate file, which that compiler goes on to embed with no
  * wrapper in between. That is edited in place. It may go to other architectures' ptxas at the same
  * time, so what is written into it depends only on its .target. Where a clamp for this architecture
  * changes more, that goes into the copy. */
-#include "programs/wrap/ptxas.h"
-
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "programs/cli/files.h"
-#include "programs/cli/memory.h"
-#include "programs/wrap/cache.h"
-#include "programs/wrap/entries.h"
+#include "programs/cli/output.h"
+#include "programs/cli/ptxas_options.h"
 #include "programs/wrap/nvcc.h"
-#include "programs/wrap/overrides.h"
-#include "programs/wrap/ptxas_arguments.h"
-#include "programs/wrap/stamp.h"
-#include "programs/wrap/unreachable.h"
+
+struct ptxas_run {
+    struct stand_in *stand_in;
+    const char *ptxas;
+    const char *arch; /* may be NULL */
+    struct overrides overrides;
+    struct words command;
+};
+
+/* ---- Whose file an input is ---- */
 
 /* An input that does not exist is left for ptxas to report. */
-static bool is_input_file(const struct ptxas_word *argument)
+static bool is_input_file(const struct ptxas_argument *argument)
 {
-    return argument->role == PTXAS_INPUT && access(argument->word, F_OK) == 0;
-}
-
-/* Before anything is edited or logged. */
-static bool check_arguments(const struct stand_in *stand_in)
-{
-    const char *log = stand_in->settings.log;
-    struct ptxas_arguments arguments = {stand_in->argv + 1};
-    struct ptxas_word argument;
-
-    while (ptxas_arguments_next(&arguments, &argument)) {
-        if (argument.role == PTXAS_HIDDEN_INPUT ||
-            (is_input_file(&argument) && !path_is_regular_file(argument.word)))
-            return report_usage(
-                stand_in->reporter,
-                "ptxas-wrap cannot edit PTX that comes through '%.40s'; name a regular file on the "
-                "command line, or run the real ptxas (give it to ptx-tune with --ptxas)",
-                argument.word);
-        if (log && argument.role == PTXAS_INPUT && output_path_hits(log, argument.word))
-            return report_usage(stand_in->reporter,
-                                "the log '%s' is the input '%s'; name another file", log,
-                                argument.word);
-        if (log && argument.role == PTXAS_OUTPUT && output_path_hits(log, argument.value))
-            return report_usage(stand_in->reporter,
-                                "the log '%s' is ptxas's output '%s'; name another file", log,
-                                argument.value);
-    }
-    return true;
-}
-
-/* NULL if the option is not given. */
-static const char *value_of(char *const *argv, enum ptxas_role option)
-{
-    struct ptxas_arguments arguments = {argv + 1};
-    struct ptxas_word argument;
-    const char *value = NULL;
-
-    while (ptxas_arguments_next(&arguments, &argument))
-        if (argument.role == option)
-            value = argument.value;
-    return value;
+    return (argument->flags & PTXAS_IS_INPUT) && access(argument->words[0], F_OK) == 0;
 }
 
 #define RANDOM_PART "-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
@@ -82,87 +45,83 @@ static bool is_made_by_clang(const char *path)
     return false;
 }
 
+/* A variable of our own would not do: sccache runs nvcc's steps itself, with nvcc's variables. */
+static bool nvcc_is_caller(void)
+{
+    return getenv("_NVVM_BRANCH_") != NULL;
+}
+
 /* Under --keep the name is a plain k.ptx, but then cicc's input lies beside it. */
 static bool is_made_by_nvcc(const char *path)
 {
-    static const char suffix[] = ".ptx";
+    struct slice stem = slice_of(path);
 
-    if (!nvcc_is_caller() || !slice_ends(slice_of(path), suffix))
+    if (!nvcc_is_caller() || !slice_take_suffix(&stem, ".ptx"))
         return false;
-    if (slice_starts(slice_of(path_last_name(path)), "tmpxft_"))
-        return true;
-    char *input = string_printf("%.*s.cpp1.ii", (int)(strlen(path) - strlen(suffix)), path);
-    const bool has_input = input && access(input, F_OK) == 0;
-    free(input);
-    return has_input;
+    return slice_starts(slice_of(path_last_name(path)), "tmpxft_") ||
+           access(kept(string_printf("%.*s.cpp1.ii", (int)stem.length, path)), F_OK) == 0;
 }
 
-struct ptxas_run {
-    struct stand_in *stand_in;
-    const char *ptxas;
-    const char *arch; /* may be NULL */
-    struct overrides overrides;
-    struct strings command;
-};
-
-/* The functions below return 0 to go on, or else the status to exit with. */
-static int take_pass(struct ptxas_run *run, struct pass *pass)
+/* `program` may be NULL. */
+static bool is_wrapper(const struct stand_in *stand_in, const char *program)
 {
-    struct applier *applier = &run->stand_in->applier;
+    return program && paths_reach_same_file(program, stand_in->self);
+}
+
+/* ---- The inputs. Each function adds one to the command ---- */
+
+static int edit(struct ptxas_run *run, struct pass *pass)
+{
+    struct stand_in *stand_in = run->stand_in;
     int refusal = 0;
 
     pass->vendor = LB_NVIDIA;
     pass->check = overrides_check;
     pass->check_data = &run->overrides;
-    if (!apply_begin(applier, pass))
-        return EXIT_TROUBLE;
+    pass_begin(stand_in, pass);
     /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
     if (pass->status == LB_ERR_INPUT)
-        refusal = run_with_arguments(run->ptxas, run->stand_in->argv, run->stand_in->reporter);
+        refusal = run_unchanged(stand_in, run->ptxas);
     /* Make would take a cubin that is left, and that has no bounds, for up to date. */
     if (pass->status == LB_ERR_INPUT && refusal == 0)
-        remove_failed_output(value_of(run->stand_in->argv, PTXAS_OUTPUT));
-    const int status = apply_end(applier, pass, refusal == 0);
+        remove_failed_output(ptxas_option_value(stand_in->argv + 1, "--output-file"));
+    const int status = pass_end(stand_in, pass, refusal == 0);
     return refusal != 0 ? refusal : status;
 }
 
-/* Adds an edited copy to the command, or the input itself if nothing changes. */
+/* An edited copy, or the input itself if nothing changes. */
 static int add_copy(struct ptxas_run *run, const char *path, bool is_repeat)
 {
-    const char *copy = scratch_name(run->stand_in->reporter, path);
     struct pass pass = {.path = path,
-                        .output_path = copy,
+                        .output = scratch_name(run->stand_in->reporter, path),
                         .arch = run->arch,
                         .member = run->arch,
                         .is_repeat = is_repeat};
+    const int status = pass.output ? edit(run, &pass) : EXIT_TROUBLE;
 
-    if (!copy)
-        return EXIT_TROUBLE;
-    const int status = take_pass(run, &pass);
-    strings_add(&run->command, pass.edits > 0 ? copy : path);
+    words_add(&run->command, pass.edits > 0 ? pass.output : path);
     return status;
 }
 
 static int add_intermediate(struct ptxas_run *run, const char *path)
 {
-    struct pass pass = {.path = path};
-    const int status = take_pass(run, &pass);
+    struct pass pass = {.path = path, .output = path};
+    const int status = edit(run, &pass);
 
-    if (status != 0)
-        return status;
-    if (run->arch && pass.target[0] && strcmp(pass.target, run->arch) != 0)
+    if (status == 0 && run->arch && pass.target[0] && strcmp(pass.target, run->arch) != 0)
         return add_copy(run, path, true);
-    strings_add(&run->command, path);
-    return 0;
+    words_add(&run->command, path);
+    return status;
 }
 
 /* For an nvcc that embeds its PTX with the real fatbinary, as in a toolkit from version 0.1. */
 static int add_source_that_is_embedded(struct ptxas_run *run, const char *path)
 {
-    struct pass pass = {.path = path, .vendor = LB_NVIDIA};
-    const int status = check_needs_no_edit(
-        &run->stand_in->applier, &pass,
-        "this nvcc would embed the source as it is; make its toolkit again with --make-toolkit");
+    struct pass pass = {.path = path,
+                        .vendor = LB_NVIDIA,
+                        .why_unreachable = "this nvcc would embed the source as it is; make its "
+                                           "toolkit again with --make-toolkit"};
+    const int status = pass_run(run->stand_in, &pass);
 
     return status != 0 ? status : add_copy(run, path, true);
 }
@@ -172,71 +131,118 @@ static int add_input(struct ptxas_run *run, const char *path)
     struct stand_in *stand_in = run->stand_in;
 
     if (is_made_by_nvcc(path))
-        return nvcc_runs_our_cicc(stand_in->self) ? add_copy(run, path, true)
-                                                  : add_intermediate(run, path);
-    if (nvcc_is_caller() && !nvcc_runs_our_fatbinary(stand_in->self))
+        return is_wrapper(stand_in, nvcc_find_cicc(getenv("PATH"), getenv("CICC_PATH")))
+                   ? add_copy(run, path, true)
+                   : add_intermediate(run, path);
+    if (nvcc_is_caller() && !is_wrapper(stand_in, kept(spawn_find("fatbinary", NULL))))
         return add_source_that_is_embedded(run, path);
     if (!is_made_by_clang(path))
         return add_copy(run, path, false);
     if (cache_runs_caller() && !getenv("CCACHE_EXTRAFILES") && !getenv("SCCACHE_EXTRAFILES"))
-        return apply_refuse(
-            &stand_in->applier, NULL,
-            "a compiler cache cannot see the rules behind clang's ptxas, and would "
-            "keep this object when they change; compile with a toolkit of hip-wrap");
+        return refuse(stand_in, NULL,
+                      kept(string_printf(
+                          "a compiler cache cannot see the rules behind clang's ptxas, and would "
+                          "keep this object when they change; compile with a toolkit %s",
+                          stand_in->is_subcommand ? "that is made for clang" : "of hip-wrap")));
     return add_intermediate(run, path);
 }
 
-static int build_command(struct ptxas_run *run)
-{
-    struct ptxas_arguments arguments = {run->stand_in->argv + 1};
-    struct ptxas_word argument;
-    char *const *next = arguments.rest;
+/* ---- The command line ---- */
 
-    strings_add(&run->command, run->ptxas);
-    for (; ptxas_arguments_next(&arguments, &argument); next = arguments.rest) {
-        if (is_input_file(&argument)) {
-            const int status = add_input(run, argument.word);
-            if (status != 0)
-                return status;
-            continue;
-        }
-        for (; next != arguments.rest; next++)
-            strings_add(&run->command, *next);
+/* Before anything is edited or logged. */
+static bool check_argument(const struct stand_in *stand_in, const struct ptxas_argument *argument)
+{
+    const char *log = stand_in->settings.log;
+    const char *word = argument->words[0];
+
+    if ((argument->flags & PTXAS_BRINGS_INPUT) || output_is_descriptor(word) ||
+        (is_input_file(argument) && !path_is_regular_file(word)))
+        return report_usage(stand_in->reporter,
+                            "%s cannot edit PTX that comes through '%.40s'; name a regular file on "
+                            "the command line, or run the real ptxas (give it to %s with --ptxas)",
+                            stand_in->reporter->program, word,
+                            stand_in->is_subcommand ? "launchbounds tune" : "ptx-tune");
+    if (log && (argument->flags & PTXAS_IS_INPUT) && output_path_hits(log, word))
+        return report_usage(stand_in->reporter, "the log '%s' is the input '%s'; name another file",
+                            log, word);
+    if (log && strcmp(argument->name, "--output-file") == 0 &&
+        output_path_hits(log, argument->value))
+        return report_usage(stand_in->reporter,
+                            "the log '%s' is ptxas's output '%s'; name another file", log,
+                            argument->value);
+    return true;
+}
+
+static int assemble(struct stand_in *stand_in, const char *ptxas)
+{
+    const char *const *arguments = stand_in->argv + 1;
+    struct ptxas_run run = {.stand_in = stand_in,
+                            .ptxas = ptxas,
+                            .arch = ptxas_option_value(arguments, "--gpu-name"),
+                            .overrides = overrides_read(arguments)};
+    struct ptxas_argument argument;
+    int status = 0;
+
+    for (const char *const *rest = arguments; ptxas_next_argument(&rest, &argument);)
+        if (!check_argument(stand_in, &argument))
+            return EXIT_TROUBLE;
+    words_add(&run.command, ptxas);
+    while (status == 0 && ptxas_next_argument(&arguments, &argument)) {
+        if (is_input_file(&argument))
+            status = add_input(&run, argument.words[0]);
+        else
+            for (size_t i = 0; i < argument.word_count; i++)
+                words_add(&run.command, argument.words[i]);
     }
-    return 0;
+    if (status == 0)
+        status = spawn_run(stand_in->reporter, run.command.list, NULL);
+    words_free(&run.command);
+    return status;
 }
 
 /* Triton's cache knows ptxas only by this answer. Triton and XLA search it for the version, so a
  * further line does no harm. */
 static int print_version(struct stand_in *stand_in, const char *ptxas)
 {
-    uint64_t hash = 0;
+    const int status = run_unchanged(stand_in, ptxas);
 
-    if (!stamp_hash(&stand_in->settings, &hash, stand_in->reporter))
-        return EXIT_TROUBLE;
-    const int status = run_with_arguments(ptxas, stand_in->argv, stand_in->reporter);
     if (status != 0)
         return status;
-    (void)printf("launchbounds rules %016" PRIx64 "\n", hash);
+    (void)printf("launchbounds rules %016" PRIx64 "\n", stamp_hash(&stand_in->settings));
     return report_finish(stand_in->reporter, EXIT_CLEAN);
 }
 
-int wrap_ptxas(struct stand_in *stand_in, const char *ptxas)
+/* NULL after reporting why there is none. */
+static const char *find_real_ptxas(const struct stand_in *stand_in)
 {
-    char *const *argv = stand_in->argv;
-    struct ptxas_run run = {.stand_in = stand_in,
-                            .ptxas = ptxas,
-                            .arch = value_of(argv, PTXAS_ARCH),
-                            .overrides = overrides_read(argv + 1)};
+    const char *taken_for_ptxas = getenv(GUARD_VARIABLE);
+    const char *name = stand_in->settings.real ? stand_in->settings.real : "ptxas";
+    struct stat ourselves;
 
-    if (stand_in->settings.rules.count > 0 && argv[1] && !argv[2] &&
-        (has_string(argv, "--version") || has_string(argv, "-V")))
-        return print_version(stand_in, ptxas);
-    if (!check_arguments(stand_in))
+    if (taken_for_ptxas) {
+        report(stand_in->reporter, LB_ERROR, "tool", taken_for_ptxas,
+               "this was taken for the real ptxas, but it leads back to the wrapper; set "
+               "LAUNCHBOUNDS_PTXAS");
+        return NULL;
+    }
+    const char *ptxas =
+        kept(spawn_find(name, stat(stand_in->self, &ourselves) == 0 ? &ourselves : NULL));
+    if (!ptxas)
+        report(stand_in->reporter, LB_ERROR, "tool", NULL,
+               "cannot find the real %s: %s; set LAUNCHBOUNDS_PTXAS", name, strerror(errno));
+    return ptxas;
+}
+
+int stand_in_for_ptxas(struct stand_in *stand_in)
+{
+    const char *const *argv = stand_in->argv;
+    const char *ptxas = find_real_ptxas(stand_in);
+
+    if (!ptxas)
         return EXIT_TROUBLE;
-    int status = build_command(&run);
-    if (status == 0)
-        status = strings_run(&run.command, OUR_STREAMS, stand_in->reporter);
-    strings_free(&run.command);
-    return status;
+    spawn_set_variable(GUARD_VARIABLE, ptxas);
+    if (stand_in->settings.rules.count > 0 && argv[1] && !argv[2] &&
+        has_word(WORDS("--version", "-V"), argv[1]))
+        return print_version(stand_in, ptxas);
+    return assemble(stand_in, ptxas);
 }

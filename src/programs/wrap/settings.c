@@ -1,148 +1,79 @@
-#include "programs/wrap/settings.h"
-
+/* Reads the wrapper's settings: from the toolkit that it was run in, and from the environment. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "programs/cli/files.h"
-#include "programs/cli/memory.h"
+#include "programs/wrap/stand_in.h"
 
-/* The static functions leave the cause of a failure in errno. */
-
-bool wrap_settings_link(const struct wrap_settings *settings, const char *name, char **value)
+const char *real_tool_link(enum toolkit_kind kind)
 {
-    *value = NULL;
-    if (!settings->toolkit)
-        return true;
-    char *link = string_printf("%s/" SETTINGS_DIRECTORY "/%s", settings->toolkit, name);
-    if (!link)
-        return false;
-    *value = path_read_link(link);
-    const bool ok = *value || errno == ENOENT || errno == ENOTDIR || errno == EINVAL;
-    free(link);
-    return ok;
+    return kind == TOOLKIT_OF_NVCC ? "ptxas" : "compiler";
 }
 
-struct link_name wrap_settings_rules_name(size_t index)
+const char *rules_link(size_t index)
 {
-    struct link_name name;
-
-    (void)snprintf(name.text, sizeof name.text, "rules-%zu", index + 1);
-    return name;
+    return kept(string_printf("rules-%zu", index + 1));
 }
 
-static bool read_rules_links(struct wrap_settings *settings)
+const char *setting_path(const char *toolkit, const char *name)
 {
-    while (!settings->rules.is_out_of_memory) {
-        const struct link_name name = wrap_settings_rules_name(settings->rules.count);
-        char *path = NULL;
-        if (!wrap_settings_link(settings, name.text, &path))
-            return false;
-        if (!path)
-            return true;
-        strings_take(&settings->rules, path);
-    }
-    return false;
+    return kept(string_printf("%s/" SETTINGS_DIRECTORY "/%s", toolkit, name));
 }
 
-static bool read_links(struct wrap_settings *settings)
+const char *setting_value(const char *toolkit, const char *name)
 {
-    if (!read_rules_links(settings))
-        return false;
-    return wrap_settings_link(settings, SETTINGS_LOG, &settings->log);
-}
-
-/* Leaves settings->toolkit NULL if `program` is not in the bin directory of one. */
-static bool read_toolkit_of(struct wrap_settings *settings, const char *program)
-{
-    char *parent = path_beside(program, "..");
-
-    if (!parent)
-        return false;
-    settings->toolkit = realpath(parent, NULL);
-    const int error = errno;
-    free(parent);
-    if (!settings->toolkit)
-        return error != ENOMEM;
-    if (!wrap_settings_link(settings, settings->tool->setting, &settings->real))
-        return false;
-    if (settings->real)
-        return read_links(settings);
-    free(settings->toolkit);
-    settings->toolkit = NULL;
-    return true;
+    return toolkit ? kept(path_read_link(setting_path(toolkit, name))) : NULL;
 }
 
 /* Someone may have linked to a program of the toolkit, so each link on the way to us is tried. */
-static bool read_toolkit(struct wrap_settings *settings, const char *self)
+const char *find_toolkit(enum toolkit_kind kind, const char *program)
 {
-    char *program = strdup(self);
-    bool ok = program != NULL;
-
     for (size_t links = 0; program && links < MOST_LINKS; links++) {
-        ok = read_toolkit_of(settings, program);
-        if (!ok || settings->toolkit)
-            break;
-        char *next = path_read_link(program);
-        if (!next && errno == ENOMEM)
-            ok = false;
-        free(program);
-        program = next;
+        const char *above = kept(path_resolve(kept(path_beside(program, ".."))));
+        if (setting_value(above, real_tool_link(kind)))
+            return above;
+        program = kept(path_read_link(program));
     }
-    free(program);
-    return ok;
+    return NULL;
 }
 
-static bool override(char **setting, const char *variable)
+bool settings_read_toolkit(struct settings *settings, const char *program,
+                           struct reporter *reporter)
+{
+    const char *toolkit = find_toolkit(settings->kind, program);
+    const char *rules = NULL;
+
+    if (!toolkit)
+        return true;
+    settings->toolkit = toolkit;
+    settings->real = setting_value(toolkit, real_tool_link(settings->kind));
+    settings->log = setting_value(toolkit, "log");
+    while ((rules = setting_value(toolkit, rules_link(settings->rules.count))))
+        words_add(&settings->rules, rules);
+    /* A link that cannot be read must not pass for the end of the list. */
+    return errno == ENOENT || report_errno(reporter, toolkit, "read the settings");
+}
+
+static const char *variable_or(const char *variable, const char *otherwise)
 {
     const char *value = getenv(variable);
-
-    if (!value || !value[0])
-        return true;
-    free(*setting);
-    *setting = strdup(value);
-    return *setting != NULL;
+    return value && value[0] ? kept(string_copy(value)) : otherwise;
 }
 
-static bool override_rules(struct wrap_settings *settings)
+void settings_read_environment(struct settings *settings)
 {
-    const char *list = getenv("LAUNCHBOUNDS_RULES");
+    const char *rules = variable_or("LAUNCHBOUNDS_RULES", NULL);
 
-    if (!list || !list[0])
-        return true;
-    strings_free(&settings->rules);
-    settings->has_rules_from_environment = true;
-    for (list += strspn(list, ":"); *list; list += strspn(list, ":")) {
-        const size_t length = strcspn(list, ":");
-        strings_take(&settings->rules, strndup(list, length));
-        list += length;
+    if (settings->kind == TOOLKIT_OF_NVCC)
+        settings->real = variable_or("LAUNCHBOUNDS_PTXAS", settings->real);
+    settings->log = variable_or("LAUNCHBOUNDS_LOG", settings->log);
+    if (rules) {
+        words_free(&settings->rules);
+        words_split(&settings->rules, rules, ":");
+        settings->has_rules_from_environment = true;
     }
-    return !settings->rules.is_out_of_memory;
 }
 
-static bool read_environment(struct wrap_settings *settings)
-{
-    const char *variable = settings->tool->variable;
-
-    if (variable && !override(&settings->real, variable))
-        return false;
-    if (!override(&settings->log, "LAUNCHBOUNDS_LOG"))
-        return false;
-    return override_rules(settings);
-}
-
-bool wrap_settings_read(struct wrap_settings *settings, struct reporter *reporter, const char *self)
-{
-    bool ok = read_toolkit(settings, self);
-
-    if (ok)
-        ok = read_environment(settings);
-    if (!ok)
-        report_io(reporter, NULL, "read the settings");
-    return ok;
-}
-
-bool wrap_settings_check_log(const struct wrap_settings *settings, struct reporter *reporter)
+bool settings_check_log(const struct settings *settings, struct reporter *reporter)
 {
     const char *log = settings->log;
 
@@ -154,14 +85,6 @@ bool wrap_settings_check_log(const struct wrap_settings *settings, struct report
                                 log, settings->rules.list[i]);
     if (settings->real && output_path_hits(log, settings->real))
         return report_usage(reporter, "the log '%s' is the real %s; name another file", log,
-                            settings->tool->setting);
+                            real_tool_link(settings->kind));
     return true;
-}
-
-void wrap_settings_free(struct wrap_settings *settings)
-{
-    strings_free(&settings->rules);
-    free(settings->toolkit);
-    free(settings->real);
-    free(settings->log);
 }

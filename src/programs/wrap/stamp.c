@@ -11,17 +11,13 @@
  *
  * The header holds no hash, because ccache does not cache a compile whose header has just been
  * written. It changes only when the toolkit is made again with other settings. */
-#include "programs/wrap/stamp.h"
-
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/table.h"
-#include "programs/cli/memory.h"
-#include "programs/wrap/entries.h"
+#include "programs/cli/output.h"
+#include "programs/wrap/toolkit.h"
 
 #define STAMP_MACRO "LAUNCHBOUNDS_STAMP"
 #define COMPILER_MACRO "LAUNCHBOUNDS_COMPILER"
@@ -30,149 +26,112 @@ static const char toolkit_header[] = "stamp.h";
 /* For rules from the environment, in a toolkit that cannot be written to. */
 static const char header_without_files[] = "stamp-without-files.h";
 
-/* As a C string literal. A question mark could start a trigraph. */
-static void print_quoted(FILE *stream, const char *text)
+/* ---- The files that an object depends on ---- */
+
+/* Make reads a dependency file as a makefile, where a path with = in it turns the whole list into
+ * an assignment. Both compilers escape a space. clang also escapes # and $, and writes a backslash
+ * as a slash. */
+static const char *find_unreadable(const char *path, enum depfile_writer writer)
 {
-    (void)fputc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < ' ' || strchr("\"\\?", *at))
-            (void)fprintf(stream, "\\%03o", *at);
-        else
-            (void)fputc(*at, stream);
-    }
-    (void)fputc('"', stream);
+    static const char *const characters[] = {
+        [NO_DEPFILE] = "", [DEPFILE_OF_CLANG] = "=:;|\\\t\n", [DEPFILE_OF_NVCC] = "=:;|\\\t\n#$"};
+
+    return strpbrk(path, characters[writer]);
 }
 
-/* The direct mode of ccache and sccache answers without running the stand-in, so it cannot see the
- * environment, or the compiler behind a script. It stores nothing that mentions the time. */
-static bool make_header(struct gathered *header, const char *real, const struct strings *files)
+/* `here` has no links in it, so ".." leads where its text says. Both end with a slash. */
+static const char *relative_path(const char *path, const char *here)
 {
-    if (!gathered_open(header))
-        return false;
-    (void)fprintf(header->stream,
-                  "/* Makes GPU code depend on its launchbounds rules, and on compiler %016" PRIx64
-                  ". */\n",
-                  lbi_table_hash(slice_of(real)));
-    (void)fputs("/* __TIME__ keeps this out of ccache's direct mode. */\n"
-                "#ifndef __ASSEMBLER__\n"
-                "#ifdef " COMPILER_MACRO "\n"
-                "struct " COMPILER_MACRO ";\n"
-                "#endif\n"
-                "#if defined __CUDACC__ || defined __HIP__ || defined __AMDGPU__ || "
-                "defined __CUDA__ || defined __NVPTX__\n"
-                "struct " STAMP_MACRO ";\n",
-                header->stream);
-    for (size_t i = 0; i < files->count; i++) {
-        (void)fputs("#line 1 ", header->stream);
-        print_quoted(header->stream, files->list[i]);
-        (void)fputs("\nstruct " STAMP_MACRO ";\n", header->stream);
-    }
-    (void)fputs("#endif\n#endif\n", header->stream);
-    return gathered_flush(header);
+    /* The dot keeps a leading - or ~ from meaning anything. */
+    const char *up = "./";
+    size_t shared = 0;
+
+    for (size_t i = 0; here[i] && here[i] == path[i]; i++)
+        if (here[i] == '/')
+            shared = i + 1;
+    for (const char *at = strchr(here + shared, '/'); at; at = strchr(at + 1, '/'))
+        up = kept(string_printf("%s../", up));
+    char *way = string_printf("%s%s", up, path + shared);
+    way[strlen(way) - 1] = '\0';
+    return kept(way);
 }
 
-static char *setting_path(const struct wrap_settings *settings, const char *name)
+/* The absolute `path` if Make can read it, or else the way there from the working directory. NULL
+ * if it can read neither. */
+static const char *depfile_name(const char *path, enum depfile_writer writer)
 {
-    return string_printf("%s/" SETTINGS_DIRECTORY "/%s", settings->toolkit, name);
+    if (!find_unreadable(path, writer))
+        return path;
+    const char *here = kept(path_resolve("."));
+    const char *way = here ? relative_path(path_in(path, ""), path_in(here, "")) : path;
+    return find_unreadable(way, writer) ? NULL : way;
 }
 
-/* Leaves out a program that a toolkit lacks, or that Make could not read: the real compiler does
- * not list itself either. Takes over `path`. */
-static void list_program(struct strings *files, char *path, enum depfile_writer writer)
+static bool report_unreadable(const char *path, enum depfile_writer writer,
+                              struct reporter *reporter)
 {
-    if (!path || path_is_regular_file(path)) {
-        char *name = path ? depfile_name(path, writer) : NULL;
-        if (name || errno != EILSEQ)
-            strings_take(files, name);
-    }
-    free(path);
-}
-
-static void list_programs(const struct wrap_settings *settings, enum depfile_writer writer,
-                          struct strings *files)
-{
-    /* A toolkit of hip-wrap has only the first two. */
-    const char *const links[] = {settings->tool->setting, SETTINGS_WRAPPER, "../bin/" REAL_NVCC,
-                                 "cicc"};
-
-    for (size_t i = 0; i < COUNT_OF(links); i++)
-        list_program(files, setting_path(settings, links[i]), writer);
-}
-
-static bool report_unreadable_name(const char *path, enum depfile_writer writer,
-                                   struct reporter *reporter)
-{
-    if (errno != EILSEQ)
-        return report_errno(reporter, path, "name it as a dependency");
     report(reporter, LB_ERROR, "usage", path,
            "Make cannot read the '%c' of this path in a dependency file, and would miss a changed "
            "rule; give it another path",
-           *strpbrk(path, depfile_bad_characters(writer)));
+           *find_unreadable(path, writer));
     return false;
 }
 
-static bool list_rules_file(const struct wrap_settings *settings, size_t index,
-                            enum depfile_writer writer, struct strings *files,
+/* Leaves out a program that a toolkit lacks, or that Make could not read: the real compiler does
+ * not list itself either. */
+static void list_programs(const struct settings *settings, enum depfile_writer writer,
+                          struct words *files)
+{
+    /* A toolkit of clang has only the first two. */
+    const char *const links[] = {real_tool_link(settings->kind), "wrapper", "../bin/" REAL_NVCC,
+                                 "cicc"};
+
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        const char *path = setting_path(settings->toolkit, links[i]);
+        const char *name = path_is_regular_file(path) ? depfile_name(path, writer) : NULL;
+        if (name)
+            words_add(files, name);
+    }
+}
+
+static bool list_rules_file(const struct settings *settings, size_t index,
+                            enum depfile_writer writer, struct words *files,
                             struct reporter *reporter)
 {
-    char *path = path_absolute(settings->rules.list[index]);
+    const char *path = kept(path_absolute(settings->rules.list[index]));
+    struct stat status;
 
     if (!path)
         return report_errno(reporter, settings->rules.list[index], "find its full path");
-    char *name = depfile_name(path, writer);
-    if (!name && errno == EILSEQ && !settings->has_rules_from_environment) {
-        const struct link_name link_name = wrap_settings_rules_name(index);
-        char *link = setting_path(settings, link_name.text);
-        name = link ? depfile_name(link, writer) : NULL;
-        free(link);
-    }
-    const bool ok = name || report_unreadable_name(path, writer, reporter);
-    strings_take(files, name);
-    free(path);
-    return ok;
+    /* A device, such as /dev/null, is nothing to depend on. */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return true;
+    const char *name = depfile_name(path, writer);
+    if (!name && !settings->has_rules_from_environment)
+        name = depfile_name(setting_path(settings->toolkit, rules_link(index)), writer);
+    if (!name)
+        return report_unreadable(path, writer, reporter);
+    words_add(files, name);
+    return true;
 }
 
-/* A device, such as /dev/null, is nothing to depend on. */
-static bool list_files(const struct wrap_settings *settings, enum depfile_writer writer,
-                       struct strings *files, struct reporter *reporter)
+static bool list_files(const struct settings *settings, enum depfile_writer writer,
+                       struct words *files, struct reporter *reporter)
 {
-    struct stat status;
-
     /* The time of this one is that of the last change to the settings. */
-    char *header = setting_path(settings, toolkit_header);
-    strings_take(files, header ? depfile_name(header, writer) : NULL);
-    free(header);
+    const char *header = depfile_name(setting_path(settings->toolkit, toolkit_header), writer);
+
+    if (!header)
+        return report_unreadable(settings->toolkit, writer, reporter);
+    words_add(files, header);
     list_programs(settings, writer, files);
-    for (size_t i = 0; i < settings->rules.count; i++) {
-        if (stat(settings->rules.list[i], &status) == 0 && !S_ISREG(status.st_mode))
-            continue;
+    for (size_t i = 0; i < settings->rules.count; i++)
         if (!list_rules_file(settings, i, writer, files, reporter))
             return false;
-    }
-    return !files->is_out_of_memory || report_no_memory(reporter);
+    return true;
 }
 
-bool stamp_write_headers(const struct wrap_settings *settings, struct reporter *reporter,
-                         bool (*write)(void *user, const char *path, struct slice text), void *user)
-{
-    const char *const names[] = {toolkit_header, header_without_files};
-    struct strings files = {0};
-    bool ok = list_files(settings, NO_DEPFILE, &files, reporter);
-
-    for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
-        struct gathered header = {0};
-        char *path = setting_path(settings, names[i]);
-        if (path && make_header(&header, settings->real, &files))
-            ok = write(user, path, gathered_slice(&header));
-        else
-            ok = report_no_memory(reporter);
-        gathered_free(&header);
-        free(path);
-        strings_free(&files);
-    }
-    strings_free(&files);
-    return ok;
-}
+/* ---- The hash ---- */
 
 static uint64_t hash_after(uint64_t earlier, struct slice bytes)
 {
@@ -191,119 +150,147 @@ static uint64_t hash_program(uint64_t earlier, const char *path)
     return hash_after(earlier, slice_make(facts, sizeof facts));
 }
 
-/* Fails only for lack of memory. A file that cannot be read is reported by the step that needs the
- * rules, and a link needs none. */
-static bool hash_rules_file(uint64_t *hash, const char *path)
+/* A file that cannot be read is reported by the step that needs the rules; a link needs none. */
+static uint64_t hash_rules_file(uint64_t hash, const char *path)
 {
-    struct gathered file;
+    struct buf text = new_buf();
     struct stat status;
     struct timespec now = {0};
-    const bool is_read = entry_read(path, &file);
-    const bool ok = is_read || errno != ENOMEM;
 
-    if (is_read) {
-        *hash = hash_after(*hash, gathered_slice(&file));
+    if (read_regular_file(path, &text)) {
+        hash = hash_after(hash, buf_slice(&text));
     } else if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode)) {
         /* The rules in a pipe are not known yet, so no stored result will do. */
         (void)clock_gettime(CLOCK_REALTIME, &now);
         const int64_t once[] = {now.tv_sec, now.tv_nsec, getpid()};
-        *hash = hash_after(*hash, slice_make(once, sizeof once));
+        hash = hash_after(hash, slice_make(once, sizeof once));
     }
-    gathered_free(&file);
-    return ok;
+    lbi_buf_free(&text);
+    return hash;
 }
 
-bool stamp_hash(const struct wrap_settings *settings, uint64_t *hash, struct reporter *reporter)
+uint64_t stamp_hash(const struct settings *settings)
 {
-    struct strings programs = {0};
+    uint64_t hash = hash_program(hash_after(0, slice_of(lb_version())), settings->real);
+    struct words programs = {0};
 
     if (settings->toolkit)
         list_programs(settings, NO_DEPFILE, &programs);
-    bool ok = !programs.is_out_of_memory;
-    *hash = hash_program(hash_after(0, slice_of(lb_version())), settings->real);
     for (size_t i = 0; i < programs.count; i++)
-        *hash = hash_program(*hash, programs.list[i]);
-    for (size_t i = 0; ok && i < settings->rules.count; i++)
-        ok = hash_rules_file(hash, settings->rules.list[i]);
-    strings_free(&programs);
-    return ok || report_no_memory(reporter);
+        hash = hash_program(hash, programs.list[i]);
+    for (size_t i = 0; i < settings->rules.count; i++)
+        hash = hash_rules_file(hash, settings->rules.list[i]);
+    words_free(&programs);
+    return hash;
 }
 
-char *stamp_define_compiler(const struct wrap_settings *settings, const char *program)
+const char *stamp_define_compiler(const struct settings *settings, const char *program)
 {
-    return string_printf("-D" COMPILER_MACRO "=launchbounds_compiler_%016" PRIx64,
-                         hash_program(hash_program(0, settings->real), program));
+    return kept(string_printf("-D" COMPILER_MACRO "=launchbounds_compiler_%016" PRIx64,
+                              hash_program(hash_program(0, settings->real), program)));
+}
+
+/* ---- The header ---- */
+
+/* For the inside of a C string literal. A question mark could start a trigraph. */
+static void append_escaped(struct buf *out, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at < ' ' || strchr("\"\\?", *at))
+            lbi_buf_printf(out, "\\%03o", *at);
+        else
+            lbi_buf_append(out, at, 1);
+    }
+}
+
+/* The direct mode of ccache and sccache answers without running the stand-in, so it cannot see the
+ * environment, or the compiler behind a script. It stores nothing that mentions the time. */
+static struct slice header_text(const struct settings *settings, const char *const *files)
+{
+    struct buf text = new_buf();
+
+    lbi_buf_printf(&text,
+                   "/* Makes GPU code depend on its launchbounds rules, and on compiler %016" PRIx64
+                   ". */\n"
+                   "/* __TIME__ keeps this out of ccache's direct mode. */\n"
+                   "#ifndef __ASSEMBLER__\n"
+                   "#ifdef " COMPILER_MACRO "\n"
+                   "struct " COMPILER_MACRO ";\n"
+                   "#endif\n"
+                   "#if defined __CUDACC__ || defined __HIP__ || defined __AMDGPU__ || "
+                   "defined __CUDA__ || defined __NVPTX__\n"
+                   "struct " STAMP_MACRO ";\n",
+                   lbi_table_hash(slice_of(settings->real)));
+    for (; files && *files; files++) {
+        lbi_buf_append_text(&text, "#line 1 \"");
+        append_escaped(&text, *files);
+        lbi_buf_append_text(&text, "\"\nstruct " STAMP_MACRO ";\n");
+    }
+    lbi_buf_append_text(&text, "#endif\n#endif\n");
+    return slice_of(kept_text(&text));
+}
+
+bool stamp_write_headers(const struct settings *settings, struct journal *journal)
+{
+    struct words files = {0};
+    const bool ok = list_files(settings, NO_DEPFILE, &files, journal->reporter) &&
+                    journal_write(journal, setting_path(settings->toolkit, toolkit_header),
+                                  header_text(settings, files.list), false) &&
+                    journal_write(journal, setting_path(settings->toolkit, header_without_files),
+                                  header_text(settings, NULL), false);
+
+    words_free(&files);
+    return ok;
 }
 
 /* The path of a header with this text, or NULL with errno set. Where the toolkit's own will not do,
  * each text gets a file, since builds with different lists may run at once. */
-static char *find_header(const struct wrap_settings *settings, struct slice text)
+static const char *find_header(const char *toolkit, struct slice text)
 {
-    char *path = setting_path(settings, toolkit_header);
-    char name[32];
+    const char *path = setting_path(toolkit, toolkit_header);
+    struct buf unshown = new_buf();
+    struct reporter silent = {.program = "", .held = &unshown};
 
-    if (!path || entry_is_file_with(path, text))
+    if (is_file_with(path, text))
         return path;
-    free(path);
-    (void)snprintf(name, sizeof name, "stamp-%016" PRIx64 ".h", lbi_table_hash(text));
-    path = setting_path(settings, name);
-    if (!path || entry_write(path, text, 0666))
+    path =
+        setting_path(toolkit, kept(string_printf("stamp-%016" PRIx64 ".h", lbi_table_hash(text))));
+    if (is_file_with(path, text))
         return path;
-    free(path);
-    return NULL;
+    const bool ok = output_save(&(struct output){.reporter = &silent, .path = path}, text);
+    lbi_buf_free(&unshown);
+    return ok ? path : NULL;
 }
 
-static bool has_full_paths(const struct wrap_settings *settings, enum depfile_writer writer)
+static bool has_full_paths(const struct settings *settings, enum depfile_writer writer)
 {
     for (size_t i = 0; i < settings->rules.count; i++)
-        if (strpbrk(settings->rules.list[i], depfile_bad_characters(writer)))
+        if (find_unreadable(settings->rules.list[i], writer))
             return false;
-    return !strpbrk(settings->toolkit, depfile_bad_characters(writer));
+    return !find_unreadable(settings->toolkit, writer);
 }
 
-static bool choose_header(struct stamp *stamp, const struct wrap_settings *settings,
-                          enum depfile_writer writer, struct reporter *reporter)
+bool stamp_make(struct stamp *stamp, const struct settings *settings, enum depfile_writer writer,
+                struct reporter *reporter)
 {
-    struct gathered header;
-    char *path = NULL;
+    const char *toolkit = settings->toolkit;
 
-    if (make_header(&header, settings->real, &stamp->files))
-        path = find_header(settings, gathered_slice(&header));
-    gathered_free(&header);
-    /* The toolkit cannot be written to. Its own header has its own rules, by their full paths. A
-     * cache needs only the hash, and clang is given its dependencies as options. */
-    if (!path && !settings->has_rules_from_environment && has_full_paths(settings, writer))
-        path = setting_path(settings, toolkit_header);
-    else if (!path && writer != DEPFILE_OF_NVCC)
-        path = setting_path(settings, header_without_files);
-    if (!path)
-        return report_errno(reporter, settings->toolkit,
-                            "write the header that tells Make of the rules");
-    stamp->header = depfile_name(path, writer);
-    free(path);
-    return stamp->header || report_no_memory(reporter);
-}
-
-bool stamp_read(struct stamp *stamp, const struct wrap_settings *settings,
-                enum depfile_writer writer, struct reporter *reporter)
-{
-    uint64_t hash = 0;
-
-    *stamp = (struct stamp){.toolkit = depfile_name(settings->toolkit, writer)};
+    *stamp = (struct stamp){.toolkit = depfile_name(toolkit, writer)};
     if (!stamp->toolkit)
-        return report_unreadable_name(settings->toolkit, writer, reporter);
-    if (!stamp_hash(settings, &hash, reporter))
-        return false;
-    (void)snprintf(stamp->definition, sizeof stamp->definition,
-                   "-D" STAMP_MACRO "=launchbounds_rules_%016" PRIx64, hash);
+        return report_unreadable(toolkit, writer, reporter);
+    stamp->definition = kept(
+        string_printf("-D" STAMP_MACRO "=launchbounds_rules_%016" PRIx64, stamp_hash(settings)));
     if (!list_files(settings, writer, &stamp->files, reporter))
         return false;
-    return choose_header(stamp, settings, writer, reporter);
-}
-
-void stamp_free(struct stamp *stamp)
-{
-    strings_free(&stamp->files);
-    free(stamp->header);
-    free(stamp->toolkit);
+    const char *header = find_header(toolkit, header_text(settings, stamp->files.list));
+    /* The toolkit cannot be written to. Its own header has its own rules, by their full paths. A
+     * cache needs only the hash, and clang is given its dependencies as options. */
+    if (!header && !settings->has_rules_from_environment && has_full_paths(settings, writer))
+        header = setting_path(toolkit, toolkit_header);
+    else if (!header && writer != DEPFILE_OF_NVCC)
+        header = setting_path(toolkit, header_without_files);
+    if (!header)
+        return report_errno(reporter, toolkit, "write the header that tells Make of the rules");
+    stamp->header = depfile_name(header, writer);
+    return stamp->header || report_unreadable(toolkit, writer, reporter);
 }

@@ -1,7 +1,8 @@
-#include "programs/wrap/overrides.h"
-
+/* Under --override-directive-values, ptxas's own options win over the directives in the PTX. A rule
+ * would then be in the embedded PTX and not in the cubin. */
 #include "base/text.h"
-#include "programs/wrap/ptxas_arguments.h"
+#include "programs/cli/ptxas_options.h"
+#include "programs/wrap/nvcc.h"
 
 /* ptxas reads the leading decimal digits, so 0x80 is 0. */
 static uint32_t leading_number(struct slice text)
@@ -40,29 +41,24 @@ static uint32_t register_count(const char *text)
     return count == 0 ? FEWEST_REGISTERS : (uint32_t)smaller(count, MOST_REGISTERS);
 }
 
-struct overrides overrides_read(char *const *words)
+struct overrides overrides_read(const char *const *arguments)
 {
-    struct ptxas_arguments arguments = {words};
-    struct ptxas_word argument;
+    const char *registers = ptxas_option_value(arguments, "--maxrregcount");
     struct overrides given = {.maxntid = {0, 1, 1}};
+    struct ptxas_argument argument;
     size_t dimensions = 0;
-    bool is_on = false;
 
-    while (ptxas_arguments_next(&arguments, &argument)) {
-        if (argument.role == PTXAS_OVERRIDE)
-            is_on = true;
-        else if (argument.role == PTXAS_MAXNTID)
-            add_dimensions(given.maxntid, &dimensions, argument.value);
-        else if (argument.role == PTXAS_MINNCTAPERSM)
-            given.minnctapersm = leading_number(slice_of(argument.value));
-        else if (argument.role == PTXAS_MAXRREGCOUNT)
-            given.maxrregcount = register_count(argument.value);
-    }
-    if (!is_on)
+    if (!ptxas_option_value(arguments, "--override-directive-values"))
         return (struct overrides){0};
     /* Beside --maxrregcount, ptxas ignores the other two. */
-    if (given.maxrregcount > 0)
-        return (struct overrides){.maxrregcount = given.maxrregcount};
+    if (registers)
+        return (struct overrides){.maxrregcount = register_count(registers)};
+    while (ptxas_next_argument(&arguments, &argument)) {
+        if (strcmp(argument.name, "--maxntid") == 0)
+            add_dimensions(given.maxntid, &dimensions, argument.value);
+        else if (strcmp(argument.name, "--minnctapersm") == 0)
+            given.minnctapersm = leading_number(slice_of(argument.value));
+    }
     return given;
 }
 
