@@ -259,6 +259,19 @@ class TraceSweep(FaultCase, LaunchCase):
         json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"])
         self.sweep_all([json, *(Run("kernel-launches", trace, write) for trace in traces)])
 
+    def test_a_run_that_fails_leaves_no_new_rules_file(self):
+        self.write("input", "Duration (ns),BlkX,BlkY,BlkZ,Name\n5,64,1,1,k(int)\n")
+        arguments = ["-o", "new.yaml", "--", "input"]
+        for signal_number in 0, signal.SIGTERM:
+            for count in itertools.count(1, 7):
+                result = self.faulty("kernel-launches", arguments, f"a {count} {signal_number:d}")
+                if result.status == 0 and count > 100:
+                    break
+                if (self.dir / "new.yaml").exists():
+                    self.assertIn("k(int)", (self.dir / "new.yaml").read_text())
+                    (self.dir / "new.yaml").unlink()
+            (self.dir / "new.yaml").unlink()
+
 
 class Faults(FaultCase):
     @plain_build_only

@@ -10,6 +10,7 @@
 #include "programs/cli/memory.h"
 #include "programs/cli/output.h"
 #include "programs/cli/rules.h"
+#include "programs/cli/signals.h"
 
 struct old_file {
     struct input input; /* not open if there is no old text */
@@ -53,6 +54,7 @@ static void old_file_free(struct old_file *old)
     input_close(&old->input);
     lbi_buf_free(&old->text);
     lbi_buf_free(&old->upgraded);
+    signals_remove_if_empty(NULL);
     free(old->made);
 }
 
@@ -134,12 +136,16 @@ static bool lock(const struct rules_update *update, struct old_file *old)
         char *target = path_follow_links(update->path);
         if (!target)
             return report_errno(update->reporter, update->path, "write");
+        sigset_t saved;
+        signals_hold(&saved);
         const int fd = open(target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         close_if_open(fd);
         if (fd >= 0)
             old->made = target;
         else
             free(target);
+        signals_remove_if_empty(old->made);
+        signals_release(&saved);
     }
     return !rules_path_has_text(update->path) ||
            input_open(&old->input, update->reporter, update->path, true);

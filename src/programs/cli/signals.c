@@ -1,5 +1,6 @@
 #include "programs/cli/signals.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct watched_mapping {
 };
 
 static const char *volatile doomed_path;
+static const char *volatile placeholder_path;
 static volatile pid_t children[MOST_CHILDREN];
 static volatile struct watched_mapping watched;
 
@@ -45,8 +47,12 @@ static bool is_fault_in_watched_mapping(int number, const siginfo_t *info)
 
 void signals_clean_up(void)
 {
+    struct stat status;
+
     if (doomed_path)
         unlink(doomed_path);
+    if (placeholder_path && stat(placeholder_path, &status) == 0 && status.st_size == 0)
+        unlink(placeholder_path);
     for (size_t i = 0; i < MOST_CHILDREN; i++) {
         if (children[i] <= 0)
             continue;
@@ -118,6 +124,11 @@ void signals_release(const sigset_t *saved)
 void signals_remove_on_exit(const char *path)
 {
     doomed_path = path;
+}
+
+void signals_remove_if_empty(const char *path)
+{
+    placeholder_path = path;
 }
 
 void signals_swap_child(pid_t from, pid_t to)

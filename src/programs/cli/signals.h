@@ -13,9 +13,11 @@ void signals_hold(sigset_t *saved);
 void signals_release(const sigset_t *saved);
 /* One path at a time; NULL for none. Call these with signals held. */
 void signals_remove_on_exit(const char *path);
+/* The same for a file that was made only to be locked, and is wanted once it has content. */
+void signals_remove_if_empty(const char *path);
 /* Puts `to` in the place of `from`, where 0 is a free place. */
 void signals_swap_child(pid_t from, pid_t to);
-/* Removes that path, and stops those children. */
+/* Removes those paths, and stops those children. */
 void signals_clean_up(void);
 /* Reading a mapping raises SIGBUS where its file has shrunk or cannot be read. For this mapping,
  * `on_fault` is then called after the clean-up, and must end the program. One mapping at a time;
