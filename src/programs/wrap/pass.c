@@ -163,17 +163,6 @@ static enum lb_status read_rules(struct stand_in *stand_in, struct reporter *rep
     return status == EXIT_FINDING ? LB_ERR_FINDING : LB_ERR_USAGE;
 }
 
-static bool is_gpu(const char *arch)
-{
-    struct lb_ctx *ctx = must(lb_ctx_new(NULL, NULL));
-    struct lb_rules *trial = must(lb_rules_new(ctx));
-    const enum lb_status status = lb_rules_add_arch(trial, arch);
-
-    lb_rules_free(trial);
-    lb_ctx_free(ctx);
-    return status == LB_OK || status == LB_ERR_MEMORY;
-}
-
 void pass_begin(struct stand_in *stand_in, struct pass *pass)
 {
     const struct lb_options options = {.size = sizeof options,
@@ -184,6 +173,7 @@ void pass_begin(struct stand_in *stand_in, struct pass *pass)
     struct file_job job = {.path = pass->path,
                            .output_path = pass->output == pass->path ? NULL : pass->output,
                            .inspect_only = !pass->output};
+    struct lb_gpu gpu = {.size = sizeof gpu};
     enum lb_status status = LB_OK;
 
     hold_messages(pass, stand_in->reporter);
@@ -191,7 +181,7 @@ void pass_begin(struct stand_in *stand_in, struct pass *pass)
     if (!stand_in->rules)
         status = read_rules(stand_in, &pass->errors.reporter);
     /* What is no GPU's name is left for ptxas to judge. */
-    if (status == LB_OK && pass->arch && is_gpu(pass->arch))
+    if (status == LB_OK && pass->arch && lb_gpu_describe(pass->arch, &gpu) == LB_OK)
         status = lb_rules_add_arch(stand_in->rules, pass->arch);
     if (status == LB_OK)
         status = edit_file(&job, stand_in->rules, &options, &pass->errors.reporter);
