@@ -6,15 +6,7 @@
 
 struct lb_ctx *lb_ctx_new(lb_diag_fn *on_diag, void *user)
 {
-    struct lb_ctx *ctx = calloc(1, sizeof *ctx);
-    if (!ctx)
-        return NULL;
-    ctx->on_diag = on_diag;
-    ctx->user = user;
-#define X(constant, name, on) ctx->enabled[DIAG_##constant] = (on);
-#include "base/diag_names.def"
-#undef X
-    return ctx;
+    return lbi_context_new(on_diag, user);
 }
 
 void lb_ctx_free(struct lb_ctx *ctx)

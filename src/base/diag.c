@@ -115,6 +115,19 @@ bool lbi_diag_io(struct lb_ctx *ctx, const char *file, const char *action, int e
                      cause);
 }
 
+struct lb_ctx *lbi_context_new(lb_diag_fn *on_diag, void *user)
+{
+    struct lb_ctx *ctx = calloc(1, sizeof *ctx);
+    if (!ctx)
+        return NULL;
+    ctx->on_diag = on_diag;
+    ctx->user = user;
+#define X(constant, name, on) ctx->enabled[DIAG_##constant] = (on);
+#include "base/diag_names.def"
+#undef X
+    return ctx;
+}
+
 void *lbi_ctx_allocate(struct lb_ctx *ctx, size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);

@@ -104,6 +104,8 @@ static inline bool diag_end_false(struct lb_ctx *ctx)
 bool lbi_diag_no_memory(struct lb_ctx *ctx);
 bool lbi_diag_io(struct lb_ctx *ctx, const char *file, const char *action, int error);
 
+/* As lb_ctx_new, in one block that free releases. */
+struct lb_ctx *lbi_context_new(lb_diag_fn *on_diag, void *user);
 /* calloc that reports its failure. */
 void *lbi_ctx_allocate(struct lb_ctx *ctx, size_t count, size_t size);
 

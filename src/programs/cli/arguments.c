@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "programs/cli/library.h"
 
 enum { OPTION_HELP = -1, OPTION_VERSION = -2, FIRST_LONG_CODE = 256, HELP_COLUMN = 33 };
 
@@ -240,8 +239,6 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
     bool options_ended = false;
 
     *arguments = (struct arguments){0};
-    if (!library_check_version(reporter))
-        return ARGUMENTS_WRONG;
     arguments->list = calloc(most_arguments_in(argc, argv), sizeof *arguments->list);
     if (!arguments->list) {
         report_no_memory(reporter);

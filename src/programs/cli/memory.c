@@ -40,6 +40,11 @@ void *must(void *pointer)
     return pointer;
 }
 
+struct lb_ctx *base_context_new(lb_diag_fn *on_diag, void *user)
+{
+    return must(lbi_context_new(on_diag, user));
+}
+
 static void give_up(void *user, const struct lb_diag *diag)
 {
     (void)user, (void)diag;
@@ -51,7 +56,7 @@ struct lb_ctx *program_memory(void)
     static struct lb_ctx *memory;
 
     if (!memory)
-        memory = must(lb_ctx_new(give_up, NULL));
+        memory = base_context_new(give_up, NULL);
     return memory;
 }
 

@@ -13,7 +13,11 @@ _Noreturn void out_of_memory(void);
 /* For what another library has allocated: returns `pointer`, which is then not NULL. */
 void *must(void *pointer);
 
-/* The context for base's buffers, tables and arenas, whose calls then cannot fail. */
+/* A context for base's readers, which free releases. A program has its own copy of base, so that
+ * must never get a context from the shared library, where another version may lay it out otherwise.
+ */
+struct lb_ctx *base_context_new(lb_diag_fn *on_diag, void *user);
+/* The one for base's buffers, tables and arenas, whose calls then cannot fail. */
 struct lb_ctx *program_memory(void);
 
 static inline struct buf new_buf(void)

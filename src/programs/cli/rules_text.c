@@ -1,4 +1,6 @@
 /* A rules file as text to splice: who wrote each rule, and where new ones go. */
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "programs/cli/memory.h"
 #include "programs/cli/rules.h"
@@ -287,7 +289,7 @@ static void append_lines(struct buf *out, struct slice lines, int indent, const 
 static void append_rule(const struct rules_text *file, const struct new_rule *rule, struct buf *out)
 {
     struct buf lines = new_buf();
-    struct lb_ctx *silent = rules_context_new(NULL);
+    struct lb_ctx *silent = base_context_new(pass_on_error, NULL);
     struct document document;
 
     write_lines(rule, &lines);
@@ -298,7 +300,7 @@ static void append_rule(const struct rules_text *file, const struct new_rule *ru
     lbi_buf_append_text(out, file->line_end);
     append_lines(out, buf_slice(&lines), file->indent, file->line_end);
     lbi_document_free(&document);
-    lb_ctx_free(silent);
+    free(silent);
     lbi_buf_free(&lines);
 }
 

@@ -34,7 +34,7 @@ static void pass_on_error(void *user, const struct lb_diag *diag)
 static enum lb_status load(struct gate *gate, struct input *input)
 {
     const struct lb_input from = input_for_library(input);
-    struct lb_ctx *read_errors = must(lb_ctx_new(report_diag, gate->reporter));
+    struct lb_ctx *read_errors = base_context_new(report_diag, gate->reporter);
     struct stream stream;
 
     const bool ok = lbi_stream_open(&stream, read_errors, &from) &&
@@ -42,7 +42,7 @@ static enum lb_status load(struct gate *gate, struct input *input)
                     baseline_read(gate->file, stream.window,
                                   &(struct baseline_sink){add_saved, pass_on_error, gate});
     lbi_stream_close(&stream);
-    lb_ctx_free(read_errors);
+    free(read_errors);
     return input_confirm(input, ok ? LB_OK : LB_ERR_INPUT);
 }
 
