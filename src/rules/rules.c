@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/typo.h"
 #include "model/arch_list.h"
-#include "rules/selection.h"
 
 struct lb_rules *lb_rules_new(struct lb_ctx *ctx)
 {

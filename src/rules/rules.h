@@ -141,4 +141,22 @@ bool lbi_rules_have_options(const struct lb_rules *rules);
 /* Launches and budgets never edit. */
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
 
+/* Applies the patterns of lb_rules_select to the kernels of one input, and reports those that match
+ * none. */
+struct selection {
+    const struct lb_rules *rules;
+    struct buf matched; /* a bool for each pattern */
+    size_t unmatched;
+    bool saw_kernel;
+    struct buf found; /* size_t */
+    struct hints hints;
+};
+
+/* Takes a zeroed selection, or one that earlier files of the input have used. Close it whether or
+ * not this succeeds. */
+bool lbi_selection_open(struct selection *selection, const struct lb_rules *rules);
+void lbi_selection_close(struct selection *selection);
+bool lbi_selection_takes(struct selection *selection, struct names *names);
+void lbi_selection_report_unmatched(struct selection *selection, struct lb_location file);
+
 #endif

@@ -1,4 +1,5 @@
-#include "rules/selection.h"
+/* The patterns of lb_rules_select, applied to one input. */
+#include "rules/rules.h"
 
 static size_t pattern_count(const struct selection *selection)
 {

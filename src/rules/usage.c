@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "rules/glob.h"
-#include "rules/selection.h"
+#include "rules/rules.h"
 
 static size_t arch_count(const struct lb_rules *rules)
 {

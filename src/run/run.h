@@ -6,7 +6,7 @@
 #include "base/read_only.h"
 #include "policy/policy.h"
 #include "rules/match.h"
-#include "rules/selection.h"
+#include "rules/rules.h"
 #include "run/unconfirmed.h"
 
 struct run {
