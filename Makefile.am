@@ -79,7 +79,7 @@ include src/programs/main/files.am
 ## Other installed files
 
 include data/man/files.am
-include data/python/files.am
+include src/python/files.am
 dist_pkgdata_DATA = data/launchbounds.mk
 dist_doc_DATA = \
 	CONTRIBUTING.md NEWS README.md \

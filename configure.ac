@@ -80,7 +80,7 @@ AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test "$lb_cv_version_script" = yes])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
-m4_include([data/python/checks.m4])
+m4_include([src/python/checks.m4])
 
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])

@@ -19,6 +19,7 @@ int main(void)
     } groups[] = {{"allocations", add_allocation_tests},
                   {"api", add_api_tests},
                   {"base", add_base_tests},
+                  {"compare", add_compare_tests},
                   {"keys", add_key_tests},
                   {"pack-check", add_pack_check_tests},
                   {"policy", add_policy_tests},

@@ -9,6 +9,7 @@
 void add_allocation_tests(TCase *tests);
 void add_api_tests(TCase *tests);
 void add_base_tests(TCase *tests);
+void add_compare_tests(TCase *tests);
 void add_key_tests(TCase *tests);
 void add_pack_check_tests(TCase *tests);
 void add_policy_tests(TCase *tests);

@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,61 +75,45 @@ def _bound_value(key: int, numbers: list[int]) -> int | tuple[int, ...]:
     return tuple(numbers[:dimensions])
 
 
-def _read_bounds(kernel: int) -> tuple[Bounds, tuple[str, ...]]:
-    """Returns the bounds, and the keys whose values are unknown."""
-    present: dict[str, Any] = {}
-    unknown = []
-    numbers = (ctypes.c_uint32 * 3)()
-    for key in itertools.count():
-        name = library.lb_key_name(key)
-        if name is None:
-            break
-        presence = library.lb_kernel_bound(kernel, _c.LB_BEFORE, key, numbers)
-        if presence == _c.LB_PRESENT:
-            present[_c.text(name)] = _bound_value(key, list(numbers))
-        elif presence == _c.LB_UNKNOWN:
-            unknown.append(_c.text(name))
-    return Bounds(**present), tuple(unknown)
+def _fields_of(group: int) -> dict[str, int]:
+    described = (library.lb_field_describe(field) for field in range(_c.LB_FIELD_ROOM))
+    return {_c.text(info.contents.name): field for field, info in enumerate(described)
+            if info and info.contents.group == group}
 
 
-def _recorded(figure: int) -> int | None:
-    return None if figure == _c.LB_NOT_RECORDED else figure
+# From each name to its place in a record, as the library's tables have them.
+_KEYS = {_c.text(name): key for key in range(_c.LB_KEY_ROOM) if (name := library.lb_key_name(key))}
+_RESOURCES = _fields_of(_c.LB_IN_RESOURCES)
+_OCCUPANCY = _fields_of(_c.LB_IN_OCCUPANCY)
 
 
-def _read_resources(kernel: int) -> Resources | None:
-    figures = _c.lb_figures(size=ctypes.sizeof(_c.lb_figures))
-    if library.lb_kernel_figures(kernel, _c.LB_BEFORE, figures) != _c.LB_OK:
-        return None
-    return Resources(registers=_recorded(figures.registers),
-                     scalar_registers=_recorded(figures.scalar_registers),
-                     shared_bytes=_recorded(figures.shared_bytes),
-                     stack_bytes=_recorded(figures.stack_bytes),
-                     spills=_recorded(figures.spills),
-                     launchable_threads=_recorded(figures.launchable_threads),
-                     scalar_spills=_recorded(figures.scalar_spills),
-                     accumulator_registers=_recorded(figures.accumulator_registers),
-                     wave_size=_recorded(figures.wave_size))
+def _bounds(record: _c.lb_record) -> dict[str, Any]:
+    return {name: _bound_value(key, list(record.bounds[key].value)) for name, key in _KEYS.items()
+            if record.bounds[key].presence == _c.LB_PRESENT}
 
 
-def _read_occupancy(kernel: int) -> Occupancy | None:
-    occupancy = _c.lb_occupancy(size=ctypes.sizeof(_c.lb_occupancy))
-    if library.lb_kernel_occupancy(kernel, _c.LB_BEFORE, occupancy) != _c.LB_OK:
-        return None
-    return Occupancy(threads=occupancy.threads, blocks=occupancy.blocks, waves=occupancy.waves,
-                     max_waves=occupancy.max_waves, limit=_c.text(occupancy.limit), percent=occupancy.percent)
+def _figures(record: _c.lb_record, fields: dict[str, int]) -> dict[str, Any]:
+    figures = list(record.figures)
+    return {name: None if figures[field] == _c.LB_NOT_RECORDED else figures[field] for name, field in fields.items()}
+
+
+def _kernel_of(record: _c.lb_record, name: str) -> Kernel:
+    location = record.location.contents
+    limit = _c.optional_text(record.limit)
+    return Kernel(name=name,
+                  symbol=_c.text(record.symbol),
+                  format=_c.text(record.format),
+                  arch=_c.optional_text(record.arch),
+                  member=_c.optional_text(location.member),
+                  line=location.line or None,
+                  bounds=Bounds(**_bounds(record)),
+                  unknown=tuple(name for name, key in _KEYS.items() if record.bounds[key].presence == _c.LB_UNKNOWN),
+                  resources=Resources(**_figures(record, _RESOURCES)) if record.flags & _c.LB_COMPILED else None,
+                  occupancy=Occupancy(limit=limit, **_figures(record, _OCCUPANCY)) if limit else None)
 
 
 def read_kernel(kernel: int) -> Kernel:
     """Copies a `struct lb_kernel *`, which the library only lends for the time of its callback."""
-    location = library.lb_kernel_location(kernel).contents
-    bounds, unknown = _read_bounds(kernel)
-    return Kernel(name=_c.text(library.lb_kernel_name(kernel)),
-                  symbol=_c.text(library.lb_kernel_symbol(kernel)),
-                  format=_c.text(library.lb_kernel_format(kernel)),
-                  arch=_c.optional_text(library.lb_kernel_arch(kernel)),
-                  member=_c.optional_text(location.member),
-                  line=location.line or None,
-                  bounds=bounds,
-                  unknown=unknown,
-                  resources=_read_resources(kernel),
-                  occupancy=_read_occupancy(kernel))
+    record = _c.lb_record(size=ctypes.sizeof(_c.lb_record))
+    library.lb_kernel_record(kernel, _c.LB_BEFORE, record)
+    return _kernel_of(record, _c.text(library.lb_kernel_name(kernel)))

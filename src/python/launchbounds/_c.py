@@ -22,6 +22,12 @@ LB_ONLY_INPUT = 2
 LB_NO_MAXIMUM = 0xffffffff
 LB_NOT_RECORDED = 0xffffffff
 
+LB_IN_RESOURCES = 1
+LB_IN_OCCUPANCY = 2
+LB_COMPILED = 1
+LB_KEY_ROOM = 12
+LB_FIELD_ROOM = 28
+
 
 class lb_location(Structure):
     _fields_ = [("file", c_char_p), ("member", c_char_p), ("line", c_uint64), ("column", c_uint64),
@@ -60,17 +66,19 @@ class lb_options(Structure):
                 ("on_progress", c_void_p), ("user", c_void_p), ("on_member", c_void_p)]
 
 
-class lb_figures(Structure):
-    _fields_ = [("size", c_size_t), ("registers", c_uint32), ("scalar_registers", c_uint32), ("shared_bytes", c_uint32),
-                ("stack_bytes", c_uint32), ("spills", c_uint32), ("barriers", c_uint32),
-                ("launchable_threads", c_uint32), ("cannot_launch", c_int), ("scalar_spills", c_uint32),
-                ("accumulator_registers", c_uint32), ("wave_size", c_uint32), ("noted_registers", c_uint32),
-                ("noted_scalar_registers", c_uint32), ("noted_spills", c_uint32), ("noted_scalar_spills", c_uint32)]
+class lb_field_info(Structure):
+    _fields_ = [("name", c_char_p), ("group", c_int), ("nvidia_heading", c_char_p), ("amd_heading", c_char_p),
+                ("unit", c_char_p), ("worse", c_int)]
 
 
-class lb_occupancy(Structure):
-    _fields_ = [("size", c_size_t), ("blocks", c_uint32), ("waves", c_uint32), ("max_waves", c_uint32),
-                ("limit", c_char_p), ("threads", c_uint32), ("percent", c_uint32), ("shared_bytes", c_uint32)]
+class lb_bound(Structure):
+    _fields_ = [("presence", c_int), ("value", c_uint32 * 3)]
+
+
+class lb_record(Structure):
+    _fields_ = [("size", c_size_t), ("symbol", c_char_p), ("format", c_char_p), ("arch", c_char_p),
+                ("location", POINTER(lb_location)), ("limit", c_char_p), ("vendor", c_int), ("flags", c_uint),
+                ("bounds", lb_bound * LB_KEY_ROOM), ("figures", c_uint32 * LB_FIELD_ROOM)]
 
 
 # The build makes this symbolic link. It leads to the library that was built or installed with the package.
@@ -94,14 +102,9 @@ _declare("lb_rules_new", c_void_p, c_void_p)
 _declare("lb_rules_free", None, c_void_p)
 _declare("lb_rules_read_yaml", c_int, c_void_p, POINTER(lb_input))
 _declare("lb_process", c_int, c_void_p, POINTER(lb_input), POINTER(lb_output), POINTER(lb_options), c_void_p)
-_declare("lb_kernel_symbol", c_char_p, c_void_p)
 _declare("lb_kernel_name", c_char_p, c_void_p)
-_declare("lb_kernel_format", c_char_p, c_void_p)
-_declare("lb_kernel_arch", c_char_p, c_void_p)
-_declare("lb_kernel_location", POINTER(lb_location), c_void_p)
-_declare("lb_kernel_bound", c_int, c_void_p, c_int, c_int, POINTER(c_uint32))
-_declare("lb_kernel_figures", c_int, c_void_p, c_int, POINTER(lb_figures))
-_declare("lb_kernel_occupancy", c_int, c_void_p, c_int, POINTER(lb_occupancy))
+_declare("lb_kernel_record", c_int, c_void_p, c_int, POINTER(lb_record))
+_declare("lb_field_describe", POINTER(lb_field_info), c_int)
 
 
 def text(string: bytes) -> str:
