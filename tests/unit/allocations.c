@@ -2,11 +2,7 @@
  * tests/cli/test_faults.py this also runs under ASan, which sees what the paths of failure do. */
 #include <stdlib.h>
 
-#include "programs/edit/baseline.h"
 #include "unit/suites.h"
-
-/* In api.c, which wraps the allocator. The allocation after that many fails. */
-extern _Thread_local long allocations_left;
 
 /* Returns whether it succeeded, and then has described its result in `result`. */
 typedef bool job_fn(struct lb_ctx *ctx, const char *subject, struct buf *result);
@@ -100,21 +96,6 @@ static bool select_by_pasted_name(struct lb_ctx *ctx, const char *pasted, struct
     return is_selected != 0;
 }
 
-static bool read_baseline(struct lb_ctx *ctx, const char *name, struct buf *result)
-{
-    const struct slice text = read_without_faults(name);
-    struct baseline baseline;
-    const bool ok = baseline_read(&baseline, ctx, name, text);
-
-    for (size_t i = 0; ok && i < BUF_COUNT(baseline.kernels, struct snapshot); i++) {
-        const struct snapshot *kernel = &BUF_ITEMS(baseline.kernels, struct snapshot)[i];
-        lbi_buf_printf(result, "%s %s %s\n", kernel->symbol, kernel->format, kernel->arch);
-    }
-    baseline_free(&baseline);
-    free((void *)text.data);
-    return ok;
-}
-
 static const struct {
     job_fn *job;
     const char *subject;
@@ -124,7 +105,6 @@ static const struct {
     {write_ir, "../fuzz/seeds/ir_writer-shared-group"},
     {write_ir, "../fuzz/seeds/ir_writer-annotations"},
     {select_by_pasted_name, "void app::blur<(int)16, (bool)1>(const float *, float *)"},
-    {read_baseline, "stored/baseline.json"},
 };
 
 START_TEST(each_allocation_fails_in_turn)

@@ -18,6 +18,9 @@ void add_replay_tests(TCase *tests);
 void add_thread_tests(TCase *tests);
 void add_tuning_tests(TCase *tests);
 
+/* In api.c, which wraps the allocator. The allocation after that many fails. */
+extern _Thread_local long allocations_left;
+
 /* A file under tests/cases. Free the bytes with free(). */
 struct slice read_case(const char *name);
 
