@@ -7,6 +7,7 @@
 #include "programs/cli/memory.h"
 #include "programs/cli/report.h"
 #include "programs/edit/edit.h"
+#include "programs/tune/tune.h"
 #include "programs/wrap/wrap.h"
 
 struct subcommand {
@@ -32,6 +33,7 @@ static int launches_main(const struct entry *entry, int argc, char **argv)
 /* In the order in which a newcomer needs them. */
 static const struct subcommand subcommands[] = {
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
+    {"tune", tune_main, "find the bounds that let kernels launch, or stop them spilling"},
     {"edit", editor_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
     {"wrap", wrap_main, "apply rules inside a build, with a stand-in for its compiler"},
 };

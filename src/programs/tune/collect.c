@@ -1,50 +1,43 @@
-#include "programs/tune/collect.h"
+/* Reads each input once, through the library and under the user's rules. It keeps the text of each
+ * module of PTX or IR, the kernels to tune, and a note of every other kernel. */
+#include "programs/cli/directory.h"
+#include "programs/cli/files.h"
+#include "programs/tune/tuner.h"
 
-#include "programs/tune/options.h"
-#include "programs/tune/rules_file.h"
-#include "programs/tune/versions.h"
-#include "programs/tune/whole_file.h"
+/* What one input has turned out to hold. */
+struct contents {
+    const char *file;
+    bool is_named; /* on the command line, and not found in a directory */
+    bool has_module, has_other_gpu, has_selected_kernel;
+    const struct source *missing; /* what its machine code was compiled from; or NULL */
+};
 
 struct collector {
     struct tuner *tuner;
-    struct lb_member member; /* the one that is being read, if `in_container` */
-    bool in_container;
-    bool has_module;        /* one has been added for what is being read */
-    bool is_for_other_gpu;  /* the member cannot be compiled for --arch */
-    size_t other_gpu_count; /* of kernels in such members */
-    bool has_error, has_unknown_format;
-    struct buf compiled; /* of struct compiled_kernel */
+    struct lb_rules *rules;
+    enum exit_status status;
+    struct buf inputs; /* of struct contents */
+    size_t other_entries;
+    struct module **end_of_modules;
+
+    /* About the input that is being read. */
+    struct contents contents;
+    struct lb_member member; /* the current one; without a location outside a container */
+    struct module *module;   /* the latest */
+    bool is_in_module;       /* `module` is what is being read */
+    bool is_of_wrong_kind;
 };
 
-/* Empty when out of memory, which put_in_order notices before any such text is used. */
-static const char *copy_string(struct tuner *tuner, struct slice text)
-{
-    const char *copy = lbi_arena_copy(&tuner->strings, text);
-    return copy ? copy : "";
-}
+/* ---- One input ---- */
 
-/* ---- Reading the input ---- */
-
-/* Faults of the machine code that lies beside the source are what tuning is meant to cure. */
 static void take_diag(void *user, const struct lb_diag *diag)
 {
     struct collector *collector = user;
 
-    if (strcmp(diag->id, "cannot-launch") == 0 || strcmp(diag->id, "over-budget") == 0)
-        return;
-    if (collector->in_container && diag->severity == LB_ERROR &&
-        strcmp(diag->id, "arch-mismatch") == 0) {
-        collector->is_for_other_gpu = true;
-        return;
-    }
-    /* The first variant that meets it says so. */
-    if (strcmp(diag->id, "callees") == 0)
-        return;
-    if (diag->severity == LB_ERROR)
-        collector->has_error = true;
-    if (strcmp(diag->id, "wrong-format") == 0 && !diag->remedy)
-        collector->has_unknown_format = true;
-    report_diag(collector->tuner->reporter, diag);
+    /* An error about no place in it is about its kind. A remedy would name the program for that. */
+    collector->is_of_wrong_kind =
+        diag->location->line == 0 && !diag->location->has_offset && !diag->remedy;
+    report_diag(&collector->tuner->reporter, diag);
 }
 
 static void take_member(void *user, const struct lb_member *member)
@@ -52,322 +45,296 @@ static void take_member(void *user, const struct lb_member *member)
     struct collector *collector = user;
 
     collector->member = *member;
-    collector->in_container = true;
-    collector->has_module = false;
-    collector->is_for_other_gpu = false;
+    collector->is_in_module = false;
 }
 
-static bool add_module(struct collector *collector, const struct lb_kernel *first)
+static void add_module(struct collector *collector, const struct version *first)
 {
     struct tuner *tuner = collector->tuner;
     const struct lb_member *member = &collector->member;
-    struct module module = {.text = buf_new(tuner->memory),
-                            .stored_options = "",
-                            .target = copy_string(tuner, slice_of(lb_kernel_arch(first))),
-                            .by_symbol = {.ctx = tuner->memory},
-                            .neighbours = buf_new(tuner->memory),
-                            .neighbour_by_symbol = {.ctx = tuner->memory},
-                            .graph = call_graph_new(tuner->memory),
-                            .options = buf_new(tuner->memory)};
+    struct module *module = allocate(1, sizeof *module);
+    struct slice text = slice_make(member->bytes.data, member->bytes.length);
 
-    if (!lbi_buf_reserve(&tuner->modules, sizeof module))
-        return false;
-    if (collector->in_container) {
-        struct slice text = slice_make(member->bytes.data, member->bytes.length);
+    *module = (struct module){.back_end = back_end_of(first->gpu.vendor),
+                              .file = first->file,
+                              .text = new_buf(),
+                              .stored_options = "",
+                              .target = first->arch,
+                              .gpu = first->gpu,
+                              .by_symbol = {.ctx = program_memory()},
+                              .neighbours = new_buf(),
+                              .neighbour_by_symbol = {.ctx = program_memory()}};
+    if (member->location) {
         while (text.length > 0 && text.data[text.length - 1] == '\0')
             text.length--;
-        lbi_buf_append_slice(&module.text, text);
-        module.member = copy_string(tuner, slice_of(lb_kernel_location(first)->member));
-        module.stored_options =
-            copy_string(tuner, slice_make(member->options.data, member->options.length));
+        lbi_buf_append_slice(&module->text, text);
+        module->member = tuner_keep(tuner, member->location->member);
+        module->stored_options = lbi_arena_copy(
+            &tuner->strings, slice_make(member->options.data, member->options.length));
     }
-    return lbi_buf_append(&tuner->modules, &module, sizeof module);
+    if (collector->module)
+        collector->module->has_siblings = module->has_siblings = true;
+    *collector->end_of_modules = collector->module = module;
+    collector->end_of_modules = &module->next;
+    collector->is_in_module = collector->contents.has_module = true;
 }
 
-/* The key's first number, or 0. */
-static uint32_t count_of(const struct lb_kernel *kernel, enum lb_key key)
-{
-    uint32_t value[3];
-    return lb_kernel_bound(kernel, LB_AFTER, key, value) == LB_PRESENT ? value[0] : 0;
-}
-
-static uint32_t threads_of(const struct lb_kernel *kernel, enum lb_key key)
-{
-    uint32_t size[3];
-    uint64_t threads = 1;
-
-    if (lb_kernel_bound(kernel, LB_AFTER, key, size) != LB_PRESENT)
-        return 0;
-    for (size_t i = 0; i < COUNT_OF(size); i++)
-        threads = smaller(threads * size[i], MOST_BLOCK_THREADS);
-    return (uint32_t)threads;
-}
-
-static uint64_t add_saturating(uint64_t a, uint64_t b)
-{
-    return a + smaller(b, UINT64_MAX - a);
-}
-
-static void read_launches(const struct lb_kernel *kernel, struct tuned_kernel *tuned)
-{
-    struct lb_launch launch = {.size = sizeof launch};
-
-    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++) {
-        tuned->ns = add_saturating(tuned->ns, launch.ns);
-        tuned->launch_count = add_saturating(tuned->launch_count, launch.count);
-        if (launch.threads == 0)
-            tuned->has_unknown_launch = true;
-        else
-            lbi_buf_append(&tuned->stated, &launch, sizeof launch);
-    }
-}
-
-static uint32_t limit_of(const struct lb_kernel *kernel, enum lb_budget_kind kind,
-                         uint32_t otherwise)
-{
-    uint32_t limit = 0;
-    return lb_kernel_budget(kernel, kind, &limit) == LB_OK ? limit : otherwise;
-}
-
-/* A rule that yields to the kernel's own bound yields to the tuner's too. */
-static bool is_settled(const struct lb_kernel *kernel, enum lb_key key)
-{
-    struct lb_request request = {.size = sizeof request};
-    return lb_kernel_request(kernel, key, &request) == LB_OK && !request.if_unset;
-}
-
-/* Takes the bounds as the policy made them, so that one which it clamped or set aside stays so. */
-static void read_given_settings(const struct lb_kernel *kernel, struct tuned_kernel *tuned)
-{
-    for (enum lb_key key = 0; lb_key_name(key) && tuned->given_count < MOST_GIVEN_SETTINGS; key++) {
-        struct lb_request request = {.size = sizeof request};
-        struct lb_setting after = {.key = key};
-        uint32_t before[3];
-
-        lb_kernel_bound(kernel, LB_BEFORE, key, before);
-        after.strip = lb_kernel_bound(kernel, LB_AFTER, key, after.value) == LB_ABSENT;
-        if (lb_kernel_request(kernel, key, &request) == LB_OK &&
-            memcmp(before, after.value, sizeof before) != 0)
-            tuned->given[tuned->given_count++] = after;
-    }
-}
-
-static void read_rules_for(const struct tuner *tuner, const struct lb_kernel *kernel,
-                           struct tuned_kernel *tuned)
-{
-    read_launches(kernel, tuned);
-    read_given_settings(kernel, tuned);
-    tuned->keeps_threads =
-        is_settled(kernel, LB_MAX_THREADS) || is_settled(kernel, LB_REQUIRED_THREADS);
-    tuned->keeps_budget = is_settled(kernel, tuner->back_end->budget_key) ||
-                          (tuned->has_register_cap && is_settled(kernel, LB_MAX_REGISTERS));
-    tuned->limits.max_spills = limit_of(kernel, LB_MAX_SPILLS, UINT32_MAX);
-    tuned->limits.max_stack_bytes = limit_of(kernel, LB_MAX_STACK_BYTES, UINT32_MAX);
-    tuned->limits.min_occupancy = limit_of(kernel, LB_MIN_OCCUPANCY, 0);
-}
-
-static struct module *last_module(const struct tuner *tuner)
-{
-    struct module *modules = BUF_ITEMS(tuner->modules, struct module);
-
-    return &modules[BUF_COUNT(tuner->modules, struct module) - 1];
-}
-
-static void add_kernel(struct tuner *tuner, struct lb_kernel *kernel)
-{
-    uint32_t waves[3];
-    const uint32_t required = threads_of(kernel, LB_REQUIRED_THREADS);
-    const uint32_t maximum = threads_of(kernel, LB_MAX_THREADS);
-    struct tuned_kernel tuned = {.symbol = copy_string(tuner, slice_of(lb_kernel_symbol(kernel))),
-                                 .own_threads = required,
-                                 .own_budget = count_of(kernel, tuner->back_end->budget_key),
-                                 .is_required = required > 0,
-                                 .has_register_cap = count_of(kernel, LB_MAX_REGISTERS) > 0,
-                                 .stated = buf_new(tuner->memory),
-                                 .launches = buf_new(tuner->memory)};
-
-    if (!lbi_buf_reserve(&tuner->kernels, sizeof tuned))
-        return;
-    tuned.name = copy_string(tuner, slice_of(lb_kernel_name(kernel)));
-    tuned.signature = copy_string(tuner, slice_of(lb_kernel_signature(kernel)));
-    if (required == 0 && maximum != tuner->back_end->default_threads)
-        tuned.own_threads = maximum;
-    if (lb_kernel_bound(kernel, LB_AFTER, LB_WAVES_PER_EU, waves) == LB_PRESENT &&
-        waves[1] != LB_NO_MAXIMUM)
-        tuned.own_most_waves = waves[1];
-    tuned.has_authors_budget = tuned.own_budget > 0 || tuned.has_register_cap;
-    read_rules_for(tuner, kernel, &tuned);
-    lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
-    last_module(tuner)->kernel_count++;
-}
-
-static void add_compiled_kernel(struct collector *collector, struct lb_kernel *kernel)
+/* The result is valid until the next is added. */
+static struct version *add_version(struct collector *collector, struct lb_kernel *kernel)
 {
     struct tuner *tuner = collector->tuner;
-    struct lb_figures figures = {.size = sizeof figures};
-    struct lb_launch launch = {.size = sizeof launch};
-    struct compiled_kernel compiled = {
-        .signature = copy_string(tuner, slice_of(lb_kernel_signature(kernel))),
-        .arch = copy_string(tuner, slice_of(lb_kernel_arch(kernel))),
-        .source = copy_string(tuner, slice_of(lb_kernel_rule_arch(kernel)))};
+    struct lb_record record = {.size = sizeof record};
+    struct version version = {.file = collector->contents.file,
+                              .symbol = tuner_keep(tuner, lb_kernel_symbol(kernel)),
+                              .signature = tuner_keep(tuner, lb_kernel_signature(kernel)),
+                              .arch = tuner_keep(tuner, lb_kernel_arch(kernel)),
+                              .target = tuner_keep(tuner, lb_kernel_rule_arch(kernel)),
+                              .gpu = {.size = sizeof version.gpu},
+                              .kernel = NO_INDEX};
 
-    if (lb_kernel_figures(kernel, LB_BEFORE, &figures) != LB_OK)
-        return;
-    compiled.registers = figures.registers != LB_NOT_RECORDED ? figures.registers : 0;
-    compiled.spills = figures.spills != LB_NOT_RECORDED && figures.spills > 0;
-    for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
-        if (launch.threads > figures.launchable_threads)
-            compiled.breaks_launch = true;
-    lbi_buf_append(&collector->compiled, &compiled, sizeof compiled);
+    lb_kernel_record(kernel, LB_BEFORE, &record);
+    lb_gpu_describe(version.arch, &version.gpu);
+    version.gpu.vendor = record.vendor;
+    version.is_source = strcmp(record.format, back_end_of(record.vendor)->format) == 0;
+    version.is_compiled = (record.flags & LB_COMPILED) != 0;
+    if (version.is_compiled) {
+        const uint32_t *figures = record.figures;
+        if (figures[LB_FIELD_REGISTERS] != LB_NOT_RECORDED)
+            version.registers = figures[LB_FIELD_REGISTERS];
+        version.spills =
+            figures[LB_FIELD_SPILLS] != LB_NOT_RECORDED && figures[LB_FIELD_SPILLS] > 0;
+        struct lb_launch launch = {.size = sizeof launch};
+        for (size_t i = 0; lb_kernel_launch(kernel, i, &launch) == LB_OK; i++)
+            version.breaks_launch |= launch.threads > figures[LB_FIELD_LAUNCHABLE_THREADS];
+    }
+    lbi_buf_append(&tuner->versions, &version, sizeof version);
+    return &BUF_ITEMS(tuner->versions,
+                      struct version)[BUF_COUNT(tuner->versions, struct version) - 1];
+}
+
+static void take_unselected(void *user, struct lb_kernel *kernel)
+{
+    add_version(user, kernel);
+}
+
+/* --arch picks among many modules. One that stands alone is kept, and gets a fuller error. */
+static bool is_for_other_gpu(const struct collector *collector, const struct version *version)
+{
+    const struct tuner *tuner = collector->tuner;
+    const bool stands_alone = tuner->only_file && !collector->member.location &&
+                              tuner->sought == &back_end_of(version->gpu.vendor)->source;
+
+    return tuner->arch && !stands_alone && !lb_gpu_compiles(tuner->arch, version->arch);
 }
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
 {
     struct collector *collector = user;
     struct tuner *tuner = collector->tuner;
+    struct version *version = add_version(collector, kernel);
 
-    if (strcmp(lb_kernel_format(kernel), tuner->back_end->format) != 0) {
-        add_compiled_kernel(collector, kernel);
+    version->is_selected = collector->contents.has_selected_kernel = true;
+    if (version->is_compiled)
+        collector->contents.missing = &back_end_of(version->gpu.vendor)->source;
+    if (!version->is_source)
+        return;
+    if (is_for_other_gpu(collector, version)) {
+        collector->contents.has_other_gpu = true;
         return;
     }
-    if (collector->is_for_other_gpu) {
-        collector->other_gpu_count++;
-        return;
-    }
-    if (!collector->has_module)
-        collector->has_module = add_module(collector, kernel);
-    if (collector->has_module)
-        add_kernel(tuner, kernel);
+    if (!collector->is_in_module)
+        add_module(collector, version);
+    struct tuned_kernel tuned = {.module = collector->module,
+                                 .symbol = version->symbol,
+                                 .signature = version->signature,
+                                 .label = {.name = tuner_keep(tuner, lb_kernel_name(kernel)),
+                                           .identity = version->signature},
+                                 .stated = new_buf(),
+                                 .launches = new_buf()};
+    bounds_read(&tuned, kernel);
+    version->kernel = BUF_COUNT(tuner->kernels, struct tuned_kernel);
+    lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
 }
 
-static enum exit_status build_request(struct tuner *tuner, struct lb_rules *rules)
-{
-    const char *arch = arguments_first(&tuner->arguments, OPTION_ARCH);
-
-    if (!options_select_kernels(tuner, rules))
-        return EXIT_TROUBLE;
-    if (arch && arch[0] != '\0' && !tuner->back_end->take_arch(tuner, rules, arch))
-        return EXIT_TROUBLE;
-    return rules_file_read_given(tuner, rules);
-}
-
-static enum exit_status read_input(struct collector *collector, struct lb_rules *rules)
+static enum lb_status process(struct collector *collector, struct input *input, unsigned flags)
 {
     struct tuner *tuner = collector->tuner;
+    const struct lb_input bytes = input_for_library(input);
+    /* Only a new rule can reach the kernels that -k leaves out. */
     const struct lb_options options = {.size = sizeof options,
-                                       .vendor = tuner->back_end->vendor,
+                                       .vendor = tuner->entry->vendor,
+                                       .flags = flags | LB_FOR_TUNING,
                                        .on_kernel = take_kernel,
                                        .on_member = take_member,
+                                       .on_unselected = tuner->rules_path ? take_unselected : NULL,
                                        .user = collector};
-    const struct lb_input input = input_for_library(&tuner->input);
-    enum lb_status status = lb_process(rules, &input, NULL, &options, NULL);
+    const enum lb_status status = lb_process(collector->rules, &bytes, NULL, &options, NULL);
 
-    if (collector->has_unknown_format)
-        report(tuner->reporter, LB_NOTE, "wrong-format", tuner->input.name,
-               "only %s can be tuned; %s", tuner->back_end->source_name,
-               tuner->back_end->how_to_get_one);
-    if (status == LB_ERR_FINDING && !collector->has_error)
-        status = LB_OK;
-    if (status == LB_OK && collector->has_module && !collector->in_container) {
-        struct buf *text = &last_module(tuner)->text;
-        if (!whole_file_read(tuner->reporter, tuner->input.name, tuner->input.fd, text))
-            return EXIT_TROUBLE;
+    if (status == LB_ERR_INPUT && collector->is_of_wrong_kind)
+        report(&tuner->reporter, LB_NOTE, "wrong-format", input->name, "only %s can be tuned; %s",
+               tuner->sought->name, tuner->sought->how_to_get);
+    if (status == LB_OK && collector->module && !collector->member.location &&
+        !read_fully(input->fd, &collector->module->text)) {
+        report_io(&tuner->reporter, input->name, "read");
+        return LB_ERR_IO;
     }
-    return exit_status_of(input_confirm(&tuner->input, status));
+    return input_confirm(input, status);
 }
 
-static bool find_known_launches(const struct collector *collector, struct lb_ctx *ctx)
+static void read_input(struct collector *collector, const char *path, bool is_named)
 {
     struct tuner *tuner = collector->tuner;
-    struct lb_rules *exact = NULL;
-    const bool ok = options_select_exact(tuner, ctx, &exact);
+    const unsigned flags = tuner->only_file ? 0 : LB_PART_OF_INPUT;
+    enum lb_status status = LB_ERR_IO;
+    struct input input;
 
-    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
-        if (kernel_has_launches(kernel))
-            kernel->knows_launches = !kernel->has_unknown_launch;
-        else
-            kernel->knows_launches = ok && lb_rules_selects(exact, kernel->symbol);
+    collector->member = (struct lb_member){0};
+    collector->module = NULL;
+    collector->is_in_module = false;
+    if (input_open(&input, &tuner->reporter, path, false) && input_make_seekable(&input) &&
+        clang_prepare_input(tuner, &input, is_named)) {
+        collector->contents =
+            (struct contents){.file = tuner_keep(tuner, input.name), .is_named = is_named};
+        if (tuner->only_file)
+            tuner->only_file = collector->contents.file;
+        status = process(collector, &input, is_named ? flags : directory_flags(path));
+        lbi_buf_append(&collector->inputs, &collector->contents, sizeof collector->contents);
     }
-    lb_rules_free(exact);
-    return ok && !collector->has_error;
+    input_close(&input);
+    collector->status = exit_worse(collector->status, exit_status_of(status));
+}
+
+static void read_directory(struct collector *collector, const char *path)
+{
+    struct directory directory;
+
+    if (!directory_read(&directory, path, &collector->tuner->reporter))
+        collector->status = EXIT_TROUBLE;
+    for (size_t i = 0; i < directory.count; i++)
+        read_input(collector, directory.paths[i], false);
+    collector->other_entries += directory.others;
+    directory_free(&directory);
+}
+
+static void read_inputs(struct collector *collector)
+{
+    struct tuner *tuner = collector->tuner;
+    const char *path = NULL;
+
+    for (size_t cursor = 0; (path = arguments_next(&tuner->arguments, OPERAND, &cursor));)
+        if (tuner->only_file || !is_directory(path))
+            read_input(collector, path, true);
+        else
+            read_directory(collector, path);
+    if (collector->status == EXIT_CLEAN && !tuner->only_file)
+        collector->status = exit_status_of(lb_rules_report_unused(collector->rules));
+    /* One --threads size is taken for the launch of the kernels that -k names with no wildcard. */
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
+        if (tuner->block_size_count == 1 && !kernel_has_launches(kernel))
+            kernel->knows_launches = lb_rules_names(collector->rules, kernel->symbol);
+}
+
+/* ---- Inputs with nothing to tune ---- */
+
+static bool refuse_input(struct tuner *tuner, const struct contents *input)
+{
+    struct reporter *reporter = &tuner->reporter;
+    const struct source *sought = tuner->sought;
+
+    if (input->has_module)
+        return report_usage(reporter,
+                            "%s would run code that was not compiled from the %s in '%s'; %s",
+                            tuner->arch, sought->name, input->file, sought->how_to_get);
+    if (input->has_other_gpu)
+        return report_usage(reporter, "'%s' holds no %s that can be compiled for %s", input->file,
+                            sought->name, tuner->arch);
+    if (input->missing)
+        return report_usage(reporter, "'%s' holds no %s, and only that can be tuned; %s",
+                            input->file, input->missing->name, input->missing->how_to_get);
+    if (input->has_selected_kernel)
+        return report_usage(reporter, "only %s can be tuned, and '%s' is none; %s", sought->name,
+                            input->file, sought->how_to_get);
+    return report_usage(reporter, "'%s' has no kernels", input->file);
+}
+
+/* A file that was named must have something to tune, unless it has no kernel that was asked for. */
+static bool check_inputs(const struct collector *collector)
+{
+    struct tuner *tuner = collector->tuner;
+    const struct tuned_kernel *kernels = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
+    const size_t count = BUF_COUNT(tuner->kernels, struct tuned_kernel);
+    size_t passed_over = collector->other_entries;
+    size_t next = 0;
+
+    FOR_EACH_ITEM (const struct contents, input, collector->inputs) {
+        const size_t first = next;
+        while (next < count && kernels[next].module->file == input->file)
+            next++;
+        if (next > first)
+            continue;
+        if (tuner->only_file || (input->is_named && input->has_selected_kernel))
+            return refuse_input(tuner, input);
+        passed_over++;
+    }
+    if (passed_over > 0)
+        report(&tuner->reporter, LB_NOTE, "skipped-member", NULL,
+               "passed over %zu file%s with nothing to tune", passed_over,
+               passed_over == 1 ? "" : "s");
+    return count > 0 ||
+           report_usage(&tuner->reporter, "no input holds %s with a kernel to tune%s%s; %s",
+                        tuner->sought->name, tuner->arch ? " for " : "",
+                        tuner->arch ? tuner->arch : "", tuner->sought->how_to_get);
 }
 
 /* ---- Putting it in order ---- */
 
-static bool report_nothing_to_tune(const struct collector *collector)
+/* After this the kernels stay where they are. */
+static void give_kernels_to_modules(struct tuner *tuner)
 {
-    const struct tuner *tuner = collector->tuner;
-    const struct back_end *back_end = tuner->back_end;
+    struct tuned_kernel *kept = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
+    size_t count = 0;
 
-    if (tuner->modules.length > 0)
-        return report_usage(
-            tuner->reporter, "%s would run code that was not compiled from the %s in '%s'; %s",
-            tuner->arch, back_end->source_name, tuner->input.name, back_end->how_to_get_one);
-    if (collector->other_gpu_count > 0)
-        return report_usage(tuner->reporter, "'%s' holds no %s that can be compiled for %s",
-                            tuner->input.name, back_end->source_name, tuner->arch);
-    if (collector->compiled.length > 0)
-        return report_usage(tuner->reporter, "'%s' holds no %s, and only that can be tuned; %s",
-                            tuner->input.name, back_end->source_name, back_end->how_to_get_one);
-    return report_usage(tuner->reporter, "'%s' has no kernels", tuner->input.name);
-}
-
-static void link_kernels_to_modules(struct tuner *tuner)
-{
-    struct tuned_kernel *next = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
-
-    FOR_EACH_ITEM (struct module, module, tuner->modules) {
-        module->kernels = next;
-        for (size_t i = 0; i < module->kernel_count; i++)
-            module->kernels[i].module = module;
-        next += module->kernel_count;
-    }
-}
-
-static void label_kernels(const struct tuner *tuner)
-{
-    const struct tuned_kernel *kernels = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
-    struct table first_by_name = {.ctx = tuner->memory};
-    struct table overloaded = {.ctx = tuner->memory};
-
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
-        const struct slice name = slice_of(kernel->name);
-        const size_t first = lbi_table_get(&first_by_name, name);
-        if (first == NO_INDEX)
-            lbi_table_put(&first_by_name, name, (size_t)(kernel - kernels));
-        else if (strcmp(kernels[first].signature, kernel->signature) != 0)
-            lbi_table_put(&overloaded, name, 0);
-    }
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
-        const bool is_overloaded = lbi_table_get(&overloaded, slice_of(kernel->name)) != NO_INDEX;
-        kernel->label = is_overloaded ? kernel->signature : kernel->name;
+        struct module *module = kernel->module;
+        if (kernel->is_superseded) {
+            lbi_buf_free(&kernel->stated);
+            continue;
+        }
+        kept[count] = *kernel;
+        kept[count].original.kernel = &kept[count];
+        if (module->kernel_count == 0)
+            module->kernels = &kept[count];
+        lbi_table_put(&module->by_symbol, slice_of(kernel->symbol), module->kernel_count++);
+        count++;
     }
-    lbi_table_free(&first_by_name);
-    lbi_table_free(&overloaded);
+    tuner->kernels.length = count * sizeof *kept;
+    if (count > 0)
+        labels_find_overloads(&kept->label, count, sizeof *kept);
 }
 
 static bool open_module(struct tuner *tuner, struct module *module)
 {
-    for (size_t i = 0; i < module->kernel_count; i++)
-        lbi_table_put(&module->by_symbol, slice_of(module->kernels[i].symbol), i);
-    if (!tuner->back_end->open_module(tuner, module) || !tuner_has_memory(tuner))
-        return false;
+    module->compiler = options_compiler(tuner, module->back_end);
+    module->calls = must(lb_calls_read(tuner->quiet, module->text.data, module->text.length));
+    if (tuner->arch)
+        lb_gpu_describe(tuner->arch, &module->gpu);
     for (size_t i = 0; i < module->kernel_count; i++) {
         struct tuned_kernel *kernel = &module->kernels[i];
-        const struct buf *reached = call_graph_reach(&module->graph, slice_of(kernel->symbol));
-        FOR_EACH_ITEM (const size_t, index, *reached)
-            if (call_graph_symbol(&module->graph, *index)->kind == SYMBOL_DYNAMIC_SHARED)
-                kernel->uses_dynamic_shared = true;
-        if (kernel->guesses[GUESS_CALLEES])
-            report(tuner->reporter, LB_WARNING, "relocatable", tuner->input.name,
+        kernel->reach.size = sizeof kernel->reach;
+        lb_calls_reach(module->calls, kernel->symbol, &kernel->reach);
+    }
+    if (!module->compiler || !module->back_end->open_module(tuner, module))
+        return false;
+    for (size_t i = 0; i < module->kernel_count; i++)
+        if (module->kernels[i].caveats[CAVEAT_CALLEES])
+            report(&tuner->reporter, LB_WARNING, "relocatable", module->file,
                    "the figures of '%.200s' leave out functions that it calls, which are known "
                    "only once it is linked",
-                   kernel->label);
-    }
+                   kernel_title(&module->kernels[i]));
     return true;
 }
 
-/* By time, then by count, then as the input has them. */
+/* By time, then by count, then as the inputs have them. */
 static int compare_by_time(const void *left, const void *right)
 {
     const struct tuned_kernel *a = *(struct tuned_kernel *const *)left;
@@ -382,48 +349,42 @@ static int compare_by_time(const void *left, const void *right)
     return compare_numbers((uintptr_t)a, (uintptr_t)b);
 }
 
-static bool put_in_order(struct collector *collector)
+static bool put_in_order(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
 
-    if (!tuner_has_memory(tuner))
+    if (tuner->kernels.length > 0)
+        versions_choose(tuner);
+    give_kernels_to_modules(tuner);
+    if (!check_inputs(collector) || !options_check_vendors(tuner))
         return false;
-    if (tuner->kernels.length > 0) {
-        link_kernels_to_modules(tuner);
-        versions_choose(tuner, &collector->compiled);
-    }
-    if (tuner->kernels.length == 0)
-        return report_nothing_to_tune(collector);
-    link_kernels_to_modules(tuner);
-    label_kernels(tuner);
-    FOR_EACH_ITEM (struct module, module, tuner->modules)
+    for (struct module *module = tuner->modules; module; module = module->next)
         if (module->kernel_count > 0 && !open_module(tuner, module))
             return false;
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
         lbi_buf_append(&tuner->by_time, (const void *)&kernel, sizeof(struct tuned_kernel *));
     lbi_buf_sort(&tuner->by_time, sizeof(struct tuned_kernel *), compare_by_time);
-    return tuner_has_memory(tuner);
+    return true;
 }
 
 enum exit_status collect_kernels(struct tuner *tuner)
 {
-    struct collector collector = {.tuner = tuner, .compiled = buf_new(tuner->memory)};
-    struct lb_ctx *ctx = lb_ctx_new(take_diag, &collector);
-    struct lb_rules *rules = lb_rules_new(ctx);
-    enum exit_status status = EXIT_TROUBLE;
+    struct collector collector = {
+        .tuner = tuner, .inputs = new_buf(), .end_of_modules = &tuner->modules};
+    struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &collector));
 
-    if (rules)
-        status = build_request(tuner, rules);
-    else
-        report_no_memory(tuner->reporter);
-    if (status == EXIT_CLEAN)
-        status = read_input(&collector, rules);
-    if (status == EXIT_CLEAN && !find_known_launches(&collector, ctx))
-        status = EXIT_TROUBLE;
-    lb_rules_free(rules);
+    /* The first variant that meets it says so. */
+    lb_ctx_set_warning(ctx, "no-callees");
+    collector.rules = must(lb_rules_new(ctx));
+    collector.status = options_apply(tuner, collector.rules)
+                           ? rules_file_read_given(tuner, collector.rules)
+                           : EXIT_TROUBLE;
+    if (collector.status == EXIT_CLEAN)
+        read_inputs(&collector);
+    if (collector.status == EXIT_CLEAN && !put_in_order(&collector))
+        collector.status = EXIT_TROUBLE;
+    lb_rules_free(collector.rules);
     lb_ctx_free(ctx);
-    if (status == EXIT_CLEAN && !put_in_order(&collector))
-        status = EXIT_TROUBLE;
-    lbi_buf_free(&collector.compiled);
-    return status;
+    lbi_buf_free(&collector.inputs);
+    return collector.status;
 }

@@ -1,22 +1,80 @@
-#include "programs/tune/options.h"
-
+/* The command line, which is the same for every way in, but for the options of each vendor. */
+#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "programs/cli/directory.h"
 #include "programs/cli/output.h"
 #include "programs/cli/signals.h"
+#include "programs/cli/spawn.h"
+#include "programs/tune/tuner.h"
 
 static const struct option_spec shared_options[] = {
     {OPTION_KERNEL, 'k', "kernel", "PATTERN", "only kernels that match; repeatable"},
     {OPTION_RULES, 0, "rules", "FILE", "tune for the launches in this file; repeatable"},
     {OPTION_THREADS, 0, "threads", "N[,N...]", "block sizes to explore, where no launch is stated"},
     {OPTION_DYNAMIC_SMEM, 0, "dynamic-smem", "BYTES", "dynamic shared memory per block"},
-    {OPTION_GOAL, 0, "goal", "GOAL", "mark trials too: for spills or for occupancy"},
+    {OPTION_GOAL, 0, "goal", "spills|occupancy", "mark trials too"},
     {OPTION_ALL, 0, "all", NULL, "compile every candidate"},
-    {OPTION_WRITE_RULES, 0, "write-rules", "FILE", "merge the marked rows into a rules file"},
+    {OPTION_WRITE_RULES, 'o', "write-rules", "FILE", "merge the marked rows into a rules file"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines"},
     {OPTION_JOBS, 'j', "jobs", "N", "compilers at once; default: one per processor"},
 };
+
+static const struct option_spec nvidia_options[] = {
+    {OPTION_PTXAS, 0, "ptxas", "PROGRAM", "the ptxas to run; default: the one on PATH"},
+    {OPTION_PTXAS_OPTION, 0, "ptxas-option", "OPTION", "pass this to ptxas; repeatable"},
+};
+
+static const struct option_spec amd_options[] = {
+    {OPTION_CLANG, 0, "clang", "PROGRAM", "the clang to run; default: the one on PATH"},
+};
+
+#define ABOUT_CURES                                                                   \
+    "By default only cures are marked and written: bounds that let a stated launch\n" \
+    "run, or that remove spills where the author set no register budget."
+
+/* The tuner never edits its input, so its advice is a run of another program. */
+static const struct way_in {
+    const char *synopsis, *summary, *closing;
+    struct option_spec arch;
+    struct advice advice[4];
+} ways_in[] = {
+    [LB_ANY_VENDOR] =
+        {"[OPTION]... FILE|DIR...",
+         "Compile each kernel with candidate launch bounds, and show the registers, spills\n"
+         "and occupancy that each gives. FILE is PTX, a program or library that holds PTX,\n"
+         "or AMDGPU IR, such as -save-temps leaves. It is never edited.",
+         "Example: launchbounds tune --rules launches.yaml -o tuned.yaml build/\n\n" ABOUT_CURES,
+         {OPTION_ARCH, 0, "arch", "ARCH", "tune for this GPU only; default: each module's own"},
+         {{REMEDY_CLAMP, "; launchbounds edit --clamp lowers it to that", NULL},
+          {REMEDY_SET_TARGET, "; launchbounds edit --target ", " would raise it"}}},
+    [LB_NVIDIA] = {"[OPTION]... FILE",
+                   "Run ptxas over candidate launch bounds, and show the registers, spills and\n"
+                   "occupancy that each gives. FILE is PTX, or an object, library or executable\n"
+                   "that holds PTX. It is never edited.",
+                   "Example: ptx-tune --rules launches.yaml --write-rules tuned.yaml "
+                   "build/app\n\n" ABOUT_CURES,
+                   {OPTION_ARCH, 0, "arch", "sm_NN", "the GPU to tune for; default: the .target"},
+                   {{REMEDY_CLAMP, "; ptx-fix --clamp lowers it to that", NULL},
+                    {REMEDY_SET_TARGET, "; ptx-fix --target ", " would raise it"},
+                    {REMEDY_AMD_INPUT, "; use amdgpu-tune", NULL}}},
+    [LB_AMD] =
+        {"[OPTION]... FILE",
+         "Run clang over candidate launch bounds, and show the VGPRs, spills, scratch and\n"
+         "occupancy that each gives. FILE is LLVM IR, as text or as the bitcode that\n"
+         "-save-temps leaves. It is never edited.",
+         "Example: amdgpu-tune --rules launches.yaml --write-rules tuned.yaml k.bc\n\n" ABOUT_CURES,
+         {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU, for IR that names none"},
+         {{REMEDY_NVIDIA_INPUT, "; use ptx-tune", NULL}}},
+};
+
+static const struct source any_source = {
+    "PTX or AMDGPU IR",
+    "nvcc keeps PTX with -arch=sm_NN or code=compute_NN, and clang leaves IR with -save-temps"};
+
+/* ---- Values ---- */
 
 /* Leaves *number as it is if the option was not given. */
 static bool read_number(struct tuner *tuner, int id, const char *option, uint32_t least,
@@ -29,7 +87,7 @@ static bool read_number(struct tuner *tuner, int id, const char *option, uint32_
         return true;
     if (!lbi_text_digits(lbi_text_trim(slice_of(text)), 10, &value) || value < least ||
         value > most)
-        return report_usage(tuner->reporter,
+        return report_usage(&tuner->reporter,
                             "invalid %s '%s': expected a whole number from %" PRIu32 " to %" PRIu32,
                             option, text, least, most);
     *number = (uint32_t)value;
@@ -80,7 +138,7 @@ static bool read_block_sizes(struct tuner *tuner, const char *text)
         rest += item.length;
     }
     if (fault)
-        return report_usage(tuner->reporter, "invalid --threads '%s': %s", text, fault);
+        return report_usage(&tuner->reporter, "invalid --threads '%s': %s", text, fault);
     return true;
 }
 
@@ -93,14 +151,13 @@ static uint32_t default_jobs(void)
 static bool read_numbers(struct tuner *tuner)
 {
     const struct arguments *arguments = &tuner->arguments;
-    uint32_t jobs = default_jobs();
 
+    tuner->jobs = default_jobs();
     if (!read_number(tuner, OPTION_DYNAMIC_SMEM, "--dynamic-smem", 0, 1U << 30,
                      &tuner->dynamic_shared))
         return false;
-    if (!read_number(tuner, OPTION_JOBS, "--jobs", 1, MOST_CHILDREN, &jobs))
+    if (!read_number(tuner, OPTION_JOBS, "--jobs", 1, MOST_CHILDREN, &tuner->jobs))
         return false;
-    tuner->jobs = jobs;
     for (size_t i = 0; i < arguments->count; i++)
         if (arguments->list[i].id == OPTION_THREADS &&
             !read_block_sizes(tuner, arguments->list[i].value))
@@ -120,12 +177,14 @@ static bool read_goal(struct tuner *tuner)
     else if (slice_is(word, "occupancy"))
         tuner->goal = GOAL_OCCUPANCY;
     else
-        return report_usage(tuner->reporter, "invalid --goal '%s': expected spills or occupancy",
+        return report_usage(&tuner->reporter, "invalid --goal '%s': expected spills or occupancy",
                             text);
     return true;
 }
 
-static bool check_paths(const struct tuner *tuner)
+/* ---- The whole line ---- */
+
+static bool check_paths(struct tuner *tuner)
 {
     size_t readers_of_stdin = 0;
 
@@ -136,98 +195,136 @@ static bool check_paths(const struct tuner *tuner)
             readers_of_stdin++;
     }
     if (readers_of_stdin > 1)
-        return report_usage(tuner->reporter, "standard input can be read only once");
+        return report_usage(&tuner->reporter, "standard input can be read only once");
     if (tuner->rules_path && tuner->block_size_count > 1)
         return report_usage(
-            tuner->reporter,
+            &tuner->reporter,
             "--write-rules takes one --threads value: the size that the kernels are launched with");
     if (tuner->rules_path && output_is_stdout(tuner->rules_path))
-        return report_usage(tuner->reporter,
+        return report_usage(&tuner->reporter,
                             "--write-rules needs a file, since the results go to standard output");
     return true;
 }
 
 static bool read_settings(struct tuner *tuner, const struct command *command)
 {
-    static const int single[] = {OPTION_WRITE_RULES,  OPTION_COMPILER, OPTION_ARCH,
-                                 OPTION_DYNAMIC_SMEM, OPTION_JOBS,     OPTION_GOAL};
+    static const int single[] = {OPTION_WRITE_RULES,  OPTION_PTXAS, OPTION_CLANG, OPTION_ARCH,
+                                 OPTION_DYNAMIC_SMEM, OPTION_JOBS,  OPTION_GOAL};
     const struct arguments *arguments = &tuner->arguments;
+    const size_t inputs = arguments_count(arguments, OPERAND);
+    const bool takes_many = tuner->entry->vendor == LB_ANY_VENDOR;
 
-    if (arguments_count(arguments, OPERAND) != 1)
-        return report_usage(tuner->reporter, "expected one file that holds %s; see --help",
-                            tuner->back_end->source_name);
-    if (!arguments_check_once(arguments, command, tuner->reporter, single, COUNT_OF(single)))
+    if (inputs == 0 || (inputs > 1 && !takes_many))
+        return report_usage(&tuner->reporter, "expected %s %s; see --help",
+                            takes_many ? "files or directories that hold" : "one file that holds",
+                            tuner->sought->name);
+    if (!arguments_check_once(arguments, command, &tuner->reporter, single, COUNT_OF(single)))
         return false;
-    tuner->input_path = arguments_first(arguments, OPERAND);
+    if (inputs == 1 && !(takes_many && is_directory(arguments_first(arguments, OPERAND))))
+        tuner->only_file = arguments_first(arguments, OPERAND);
     tuner->rules_path = arguments_first(arguments, OPTION_WRITE_RULES);
     tuner->has_dynamic_shared = arguments_count(arguments, OPTION_DYNAMIC_SMEM) > 0;
     tuner->has_launch_files = arguments_count(arguments, OPTION_RULES) > 0;
     tuner->tries_all = arguments_count(arguments, OPTION_ALL) > 0;
     if (!read_numbers(tuner) || !read_goal(tuner) || !check_paths(tuner))
         return false;
-    tuner->reporter->json = arguments_count(arguments, OPTION_JSON) > 0;
+    tuner->reporter.json = arguments_count(arguments, OPTION_JSON) > 0;
     return true;
 }
 
 enum arguments_outcome options_read(struct tuner *tuner, int argc, char **argv)
 {
-    const struct back_end *back_end = tuner->back_end;
-    struct command command = {.program = back_end->program,
-                              .synopsis = back_end->synopsis,
-                              .summary = back_end->summary,
-                              .closing = back_end->closing};
+    const enum lb_vendor vendor = tuner->entry->vendor;
+    const struct way_in *way_in = &ways_in[vendor];
+    struct command command = {.program = tuner->entry->name,
+                              .synopsis = way_in->synopsis,
+                              .summary = way_in->summary,
+                              .closing = way_in->closing};
 
+    tuner->reporter.advice = way_in->advice;
+    tuner->sought = vendor == LB_ANY_VENDOR ? &any_source : &back_end_of(vendor)->source;
     command_add(&command, shared_options, COUNT_OF(shared_options));
-    command_add(&command, back_end->options, back_end->option_count);
+    command_add(&command, &way_in->arch, 1);
+    if (vendor != LB_AMD)
+        command_add(&command, nvidia_options, COUNT_OF(nvidia_options));
+    if (vendor != LB_NVIDIA)
+        command_add(&command, amd_options, COUNT_OF(amd_options));
     const enum arguments_outcome outcome =
-        arguments_read(&tuner->arguments, &command, tuner->reporter, argc, argv);
+        arguments_read(&tuner->arguments, &command, &tuner->reporter, argc, argv);
     if (outcome == ARGUMENTS_READ && !read_settings(tuner, &command))
         return ARGUMENTS_WRONG;
     return outcome;
 }
 
-bool options_select_kernels(const struct tuner *tuner, struct lb_rules *rules)
+/* ---- What it means for the run ---- */
+
+/* Features, as in gfx90a:xnack-, are those of the IR. */
+static bool take_arch(struct tuner *tuner, struct lb_rules *rules, const char *typed)
 {
-    for (size_t i = 0; i < tuner->arguments.count; i++) {
-        const struct argument *argument = &tuner->arguments.list[i];
-        if (argument->id == OPTION_KERNEL && lb_rules_select(rules, argument->value) != LB_OK)
-            return false;
+    const enum lb_vendor vendor = tuner->entry->vendor;
+    struct lb_gpu gpu = {.size = sizeof gpu};
+
+    if (vendor == LB_AMD || (vendor == LB_ANY_VENDOR && strpbrk(typed, "gG"))) {
+        if (lb_gpu_describe(typed, &gpu) != LB_OK || gpu.vendor != LB_AMD || !gpu.has_limits)
+            return report_usage(
+                &tuner->reporter,
+                "--arch '%s' is not one AMD GPU that we know; name one, such as gfx90a", typed);
+        typed = gpu.name;
     }
+    if (lb_rules_add_arch(rules, typed) != LB_OK)
+        return false;
+    if (gpu.vendor != LB_AMD &&
+        (lb_rules_arch(rules, 1) || lb_gpu_describe(lb_rules_arch(rules, 0), &gpu) != LB_OK))
+        return report_usage(&tuner->reporter, "--arch '%s' is not one GPU; name one, such as sm_90",
+                            typed);
+    tuner->arch = tuner_keep(tuner, gpu.name);
+    tuner->sought = &back_end_of(gpu.vendor)->source;
     return true;
 }
 
-/* Among parameters, a '*' that follows a type is a pointer. */
-static bool has_wildcard(const char *pattern)
+bool options_apply(struct tuner *tuner, struct lb_rules *rules)
 {
-    bool in_parameters = false;
-    uint8_t last = 0;
+    const char *arch = arguments_first(&tuner->arguments, OPTION_ARCH);
+    const char *pattern = NULL;
 
-    for (const char *next = pattern; *next != '\0'; next++) {
-        const bool follows_type = is_letter(last) || is_digit(last) || last == '*' || last == '>';
-        if (*next == '?' || (*next == '*' && !(in_parameters && follows_type)))
+    for (size_t cursor = 0; (pattern = arguments_next(&tuner->arguments, OPTION_KERNEL, &cursor));)
+        if (lb_rules_select(rules, pattern) != LB_OK)
+            return false;
+    return !arch || arch[0] == '\0' || take_arch(tuner, rules, arch);
+}
+
+const char *options_compiler(struct tuner *tuner, const struct back_end *back_end)
+{
+    const char *chosen = arguments_first(&tuner->arguments,
+                                         back_end->vendor == LB_AMD ? OPTION_CLANG : OPTION_PTXAS);
+    const char *name = chosen ? chosen : back_end->compiler;
+    struct compiler *compiler = &tuner->compilers[back_end->vendor];
+
+    if (compiler->was_sought)
+        return compiler->path;
+    *compiler = (struct compiler){true, spawn_find(name, NULL)};
+    if (!compiler->path)
+        report(&tuner->reporter, LB_ERROR, "tool", NULL, "cannot find %s: %s; %s", name,
+               strerror(errno), back_end->how_to_find_compiler);
+    return compiler->path;
+}
+
+static bool check_vendor(struct tuner *tuner, const struct back_end *back_end,
+                         const struct option_spec *options, size_t count)
+{
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        if (kernel->module->back_end == back_end)
             return true;
-        if (*next == '\\' && next[1] != '\0')
-            next++;
-        else if (*next == '(' || *next == ')')
-            in_parameters = *next == '(';
-        if (!is_space((uint8_t)*next))
-            last = (uint8_t)*next;
-    }
-    return false;
+    for (size_t i = 0; i < count; i++)
+        if (arguments_count(&tuner->arguments, options[i].id) > 0)
+            return report_usage(&tuner->reporter,
+                                "--%s is for %s code, and none is tuned here; leave it out",
+                                options[i].name, back_end->vendor == LB_AMD ? "AMD" : "NVIDIA");
+    return true;
 }
 
-bool options_select_exact(const struct tuner *tuner, struct lb_ctx *ctx, struct lb_rules **exact)
+bool options_check_vendors(struct tuner *tuner)
 {
-    for (size_t i = 0; tuner->block_size_count == 1 && i < tuner->arguments.count; i++) {
-        const struct argument *argument = &tuner->arguments.list[i];
-        if (argument->id != OPTION_KERNEL || has_wildcard(argument->value))
-            continue;
-        if (!*exact)
-            *exact = lb_rules_new(ctx);
-        if (!*exact)
-            return report_no_memory(tuner->reporter);
-        if (lb_rules_select(*exact, argument->value) != LB_OK)
-            return false;
-    }
-    return true;
+    return check_vendor(tuner, &ptxas_back_end, nvidia_options, COUNT_OF(nvidia_options)) &&
+           check_vendor(tuner, &clang_back_end, amd_options, COUNT_OF(amd_options));
 }

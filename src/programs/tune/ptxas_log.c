@@ -1,4 +1,4 @@
-/* For each kernel the log has:
+/* Reads the statistics that `ptxas -v` prints. For each kernel the log has:
  *
  *     ptxas info    : Compiling entry function 'k' for 'sm_90'
  *     ptxas info    : Function properties for k
@@ -7,31 +7,28 @@
  *
  * and for each function that is called, the middle two lines. Its spills count as its caller's.
  * Normally a kernel gets its own copy of each callee, which follows it. Where callees are shared,
- * each appears once, in any place, and the call graph says whose it is. Under -ewp there are
+ * each appears once, in any place, and the library says whose it is. Under -ewp there are
  * both kinds. */
-#include "programs/tune/ptxas_log.h"
-
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "programs/tune/tuner.h"
 
 #define PROPERTIES "Function properties for "
 
-struct spills {
-    uint64_t stores, loads;
-};
-
+/* A function that the log names, where callees may be shared. */
 struct callee {
     size_t copies;
-    struct spills spills; /* only of one that is shared */
+    uint64_t spill_stores, spill_loads; /* only of one that is shared */
 };
 
 struct log_reader {
-    const struct module *module;
-    struct measurement *kernel; /* NULL while the lines are about one that is not tuned */
+    const struct variant *variant;
+    struct measurement *kernel; /* NULL while the lines are about one with no candidate */
+    bool has_registers;         /* of that kernel */
     struct slice kernel_symbol, function;
-    struct callee
-        *of_symbol; /* for each symbol of the call graph; NULL unless callees are shared */
+    struct buf callees;
+    struct table by_name;
 };
 
 /* The number that stands right before `unit` in the line, or `otherwise`. */
@@ -56,42 +53,45 @@ static struct slice text_after(struct slice line, const char *words)
     return slice_from(line, lbi_text_search(line, 0, words) + strlen(words));
 }
 
-static void add_spills(struct measurement *kernel, struct spills spills)
-{
-    kernel->spill_stores += spills.stores;
-    kernel->spill_loads += spills.loads;
-    kernel->spill_cost += spills.stores;
-}
-
-/* NULL unless callees may be shared. */
+/* NULL if there is none. */
 static struct callee *find_callee(const struct log_reader *reader, struct slice name)
 {
-    const size_t index = lbi_table_get(&reader->module->graph.by_name, name);
-
-    return reader->of_symbol && index != NO_INDEX ? &reader->of_symbol[index] : NULL;
+    const size_t index = lbi_table_get(&reader->by_name, name);
+    return index == NO_INDEX ? NULL : &BUF_ITEMS(reader->callees, struct callee)[index];
 }
 
-static void count_copies(const struct log_reader *reader, struct slice log)
+/* A function that ptxas adds by itself is not in the module, and counts where it appears. */
+static void count_copies(struct log_reader *reader, struct slice log)
 {
+    struct lb_reach reach = {.size = sizeof reach};
     struct slice line;
 
     while (lbi_text_next_item(&log, '\n', &line)) {
-        struct callee *callee = find_callee(reader, lbi_text_trim(text_after(line, PROPERTIES)));
-        if (callee)
-            callee->copies++;
+        const struct slice name = lbi_text_trim(text_after(line, PROPERTIES));
+        struct callee *known = find_callee(reader, name);
+        char *symbol = string_of(name);
+        if (known) {
+            known->copies++;
+        } else if (lb_calls_reach(reader->variant->module->calls, symbol, &reach) == LB_OK) {
+            lbi_table_put(&reader->by_name, name, BUF_COUNT(reader->callees, struct callee));
+            lbi_buf_append(&reader->callees, &(struct callee){.copies = 1}, sizeof *known);
+        }
+        free(symbol);
     }
 }
 
 static void read_spills(struct log_reader *reader, struct slice line)
 {
-    const struct spills spills = {figure_before(line, " bytes spill stores", 0),
-                                  figure_before(line, " bytes spill loads", 0)};
+    const uint32_t stores = figure_before(line, " bytes spill stores", 0);
+    const uint32_t loads = figure_before(line, " bytes spill loads", 0);
     struct callee *callee = find_callee(reader, reader->function);
 
-    if (callee && callee->copies == 1 && !slice_equal(reader->function, reader->kernel_symbol))
-        callee->spills = spills;
-    else if (reader->kernel)
-        add_spills(reader->kernel, spills);
+    if (callee && callee->copies == 1 && !slice_equal(reader->function, reader->kernel_symbol)) {
+        *callee = (struct callee){1, stores, loads};
+    } else if (reader->kernel) {
+        reader->kernel->spill_stores += stores;
+        reader->kernel->spill_loads += loads;
+    }
 }
 
 static void read_line(struct log_reader *reader, struct slice line)
@@ -100,46 +100,54 @@ static void read_line(struct log_reader *reader, struct slice line)
     const struct slice function = text_after(line, PROPERTIES);
 
     if (entry.length > 0) {
-        reader->kernel_symbol = slice_range(entry, 0, slice_find(entry, 0, '\''));
-        reader->function = reader->kernel_symbol;
-        struct tuned_kernel *kernel = module_find_kernel(reader->module, reader->kernel_symbol);
-        reader->kernel = kernel ? &kernel->reading : NULL;
+        reader->function = reader->kernel_symbol = slice_head(entry, slice_find(entry, 0, '\''));
+        struct candidate *candidate = variant_find(reader->variant, reader->kernel_symbol);
+        reader->kernel = candidate ? &candidate->measured : NULL;
+        reader->has_registers = false;
     } else if (function.length > 0) {
         reader->function = lbi_text_trim(function);
     } else if (text_after(line, " bytes spill ").length > 0) {
         read_spills(reader, line);
-    } else if (text_after(line, ": Used ").length > 0 && reader->kernel &&
-               !reader->kernel->is_done) {
-        reader->kernel->is_done = true;
-        reader->kernel->use.registers = figure_before(line, " registers", 0);
-        reader->kernel->use.barriers = figure_before(line, " barriers", LB_NOT_RECORDED);
-        reader->kernel->use.shared_bytes = figure_before(line, " bytes smem", 0);
+    } else if (text_after(line, ": Used ").length > 0 && reader->kernel && !reader->has_registers) {
+        uint32_t *figures = reader->kernel->record.figures;
+        reader->has_registers = true;
+        figures[LB_FIELD_REGISTERS] = figure_before(line, " registers", 0);
+        figures[LB_FIELD_SHARED_BYTES] = figure_before(line, " bytes smem", 0);
+        /* The logs of CUDA 12.0 and 12.4 count no barriers, but their cubins do. */
+        figures[LB_FIELD_BARRIERS] = figure_before(line, " barriers", figures[LB_FIELD_BARRIERS]);
     }
 }
 
-bool ptxas_log_read(struct tuner *tuner, const struct job *job, struct slice log)
+static void add_shared_callees(const struct log_reader *reader, struct candidate *candidate)
 {
-    struct call_graph *graph = &job->module->graph;
-    struct log_reader reader = {
-        .module = job->module, .kernel_symbol = slice_of(""), .function = slice_of("")};
+    struct lb_reach reach = {.size = sizeof reach};
+
+    lb_calls_reach(reader->variant->module->calls, candidate->kernel->symbol, &reach);
+    for (size_t i = 0; i < reach.callee_count; i++) {
+        const struct callee *callee = find_callee(reader, slice_of(reach.callees[i]));
+        if (callee) {
+            candidate->measured.spill_stores += callee->spill_stores;
+            candidate->measured.spill_loads += callee->spill_loads;
+        }
+    }
+}
+
+void ptxas_log_read(const struct variant *variant, struct slice log)
+{
+    struct log_reader reader = {.variant = variant,
+                                .kernel_symbol = slice_of(""),
+                                .function = slice_of(""),
+                                .callees = new_buf(),
+                                .by_name = {.ctx = program_memory()}};
     struct slice line;
 
-    if (job->module->shares_callees) {
-        reader.of_symbol = lbi_ctx_allocate(
-            tuner->memory, BUF_COUNT(graph->symbols, struct symbol) + 1, sizeof(struct callee));
-        if (!reader.of_symbol)
-            return false;
+    if (variant->module->shares_callees)
         count_copies(&reader, log);
-    }
     while (lbi_text_next_item(&log, '\n', &line))
         read_line(&reader, line);
-    if (!reader.of_symbol)
-        return true;
-    FOR_EACH_ITEM (const struct trial, trial, job->trials) {
-        const struct buf *reached = call_graph_reach(graph, slice_of(trial->kernel->symbol));
-        FOR_EACH_ITEM (const size_t, index, *reached)
-            add_spills(&trial->kernel->reading, reader.of_symbol[*index].spills);
-    }
-    free(reader.of_symbol);
-    return tuner_has_memory(tuner);
+    if (variant->module->shares_callees)
+        FOR_EACH_ITEM (struct candidate *const, candidate, variant->candidates)
+            add_shared_callees(&reader, *candidate);
+    lbi_buf_free(&reader.callees);
+    lbi_table_free(&reader.by_name);
 }

@@ -1,9 +1,8 @@
-#include "programs/tune/rules_file.h"
+/* The rules files that the tuner is given, and the one that it writes. */
+#include <stdlib.h>
 
 #include "programs/cli/files.h"
-#include "programs/cli/rules.h"
-#include "programs/tune/obstacles.h"
-#include "programs/tune/rules_merge.h"
+#include "programs/tune/saving.h"
 
 /* ---- Reading ---- */
 
@@ -37,10 +36,10 @@ static enum exit_status read_given(struct tuner *tuner, struct lb_rules *rules, 
                                    bool may_be_empty)
 {
     enum lb_status status = LB_ERR_IO;
-    struct buf text = buf_new(tuner->memory);
+    struct buf text = new_buf();
     struct input input;
 
-    if (input_open(&input, tuner->reporter, path, false) && rules_load(&input, &text)) {
+    if (input_open(&input, &tuner->reporter, path, false) && rules_load(&input, &text)) {
         struct lb_input given = {
             .size = sizeof given, .name = input.name, .data = text.data, .length = text.length};
         /* The library warns of an empty file only if it reads that itself. */
@@ -52,7 +51,7 @@ static enum exit_status read_given(struct tuner *tuner, struct lb_rules *rules, 
     }
     input_close(&input);
     lbi_buf_free(&text);
-    return tuner_has_memory(tuner) ? exit_status_of(status) : EXIT_TROUBLE;
+    return exit_status_of(status);
 }
 
 enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rules)
@@ -74,69 +73,64 @@ enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rul
 
 struct writer {
     struct tuner *tuner;
-    struct buf families;
+    struct buf groups;
     struct rule_counts counts;
 };
 
-static struct rules_update update_for(const struct tuner *tuner)
-{
-    return (struct rules_update){.reporter = tuner->reporter, .path = tuner->rules_path};
-}
-
 bool rules_file_check(struct tuner *tuner)
 {
-    const struct rules_update update = update_for(tuner);
+    const char *input = NULL;
 
-    if (output_path_hits(tuner->rules_path, tuner->input_path))
-        return report_usage(tuner->reporter, "--write-rules '%s' is the input; name another file",
-                            tuner->rules_path);
-    return rules_update_check(&update);
+    for (size_t cursor = 0; (input = arguments_next(&tuner->arguments, OPERAND, &cursor));)
+        if (output_path_hits(tuner->rules_path, input))
+            return report_usage(&tuner->reporter,
+                                "--write-rules '%s' is the input; name another file",
+                                tuner->rules_path);
+    return rules_update_check(
+        &(struct rules_update){.reporter = &tuner->reporter, .path = tuner->rules_path});
 }
 
-static void report_counts(const struct tuner *tuner, const struct rule_counts *counts)
+static void report_counts(struct tuner *tuner, const struct rule_counts *counts)
 {
-    char kept[32] = "";
-    char removed[32] = "";
-    const char *reason = "";
+    struct buf more = new_buf();
 
     if (counts->kept > 0)
-        (void)snprintf(kept, sizeof kept, ", kept %zu", counts->kept);
+        lbi_buf_printf(&more, ", kept %zu", counts->kept);
     if (counts->removed > 0)
-        (void)snprintf(removed, sizeof removed, ", removed %zu", counts->removed);
-    if (counts->written + counts->kept == 0 && counts->impossible == 0)
-        reason = ": no marked row changes a kernel";
-    report(tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s%s%s",
-           counts->written, counts->written == 1 ? "" : "s", kept, removed, reason);
+        lbi_buf_printf(&more, ", removed %zu", counts->removed);
+    if (counts->written + counts->kept + counts->impossible == 0)
+        lbi_buf_append_text(&more, ": no marked row changes a kernel");
+    report(&tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s",
+           counts->written, counts->written == 1 ? "" : "s", lbi_buf_string(&more));
+    lbi_buf_free(&more);
 }
 
 static enum exit_status merge(void *user, struct rules_text *file)
 {
     struct writer *writer = user;
 
-    return rules_merge(writer->tuner, &writer->families, file, &writer->counts) ? EXIT_CLEAN
-                                                                                : EXIT_TROUBLE;
+    writer->counts = rules_merge(writer->tuner, &writer->groups, file);
+    return EXIT_CLEAN;
 }
 
 /* Tuning takes long enough for the file to have changed, so it is read again. */
 enum exit_status rules_file_write(struct tuner *tuner)
 {
-    struct writer writer = {.tuner = tuner, .families = buf_new(tuner->memory)};
-    struct rules_update update = update_for(tuner);
-    enum exit_status status = EXIT_TROUBLE;
-    char heading[128];
+    struct writer writer = {.tuner = tuner, .groups = naming_group_kernels(tuner)};
+    char *heading =
+        string_printf("# Written by %s. Occupancy is not speed: time before you keep a rule.\n",
+                      tuner->entry->name);
+    const struct rules_update update = {.reporter = &tuner->reporter,
+                                        .path = tuner->rules_path,
+                                        .heading = heading,
+                                        .merge = merge,
+                                        .user = &writer};
 
-    (void)snprintf(heading, sizeof heading,
-                   "# Written by %s. Occupancy is not speed: time before you keep a rule.\n",
-                   tuner->back_end->program);
-    update.heading = heading;
-    update.merge = merge;
-    update.user = &writer;
-    if (naming_find_families(tuner, &writer.families)) {
-        obstacles_report(tuner, &writer.families);
-        status = rules_update_run(&update);
-    }
+    no_rule_warn(tuner, &writer.groups);
+    const enum exit_status status = rules_update_run(&update);
     if (status == EXIT_CLEAN)
         report_counts(tuner, &writer.counts);
-    lbi_buf_free(&writer.families);
+    lbi_buf_free(&writer.groups);
+    free(heading);
     return exit_worse(status, writer.counts.misses_a_change ? EXIT_FINDING : EXIT_CLEAN);
 }

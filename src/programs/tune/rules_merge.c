@@ -1,62 +1,50 @@
 /* A new rule takes the place of the tuner's earlier one, so that a later rule of someone else's
  * still overrides it. An earlier rule goes only for an answer that knows as much as it did. */
-#include "programs/tune/rules_merge.h"
+#include <stdlib.h>
 
 #include "base/text.h"
-#include "programs/tune/choice.h"
-#include "programs/tune/obstacles.h"
-#include "programs/tune/origin.h"
-#include "programs/tune/results.h"
+#include "programs/tune/saving.h"
 
 #define GOAL_WORDS ", for --goal."
-
-enum { MOST_SETTINGS = 3 };
 
 struct merger {
     struct tuner *tuner;
     struct rules_text *file;
-    struct rule_counts *counts;
-    struct buf words;
+    struct rule_counts counts;
 
-    /* These are about one family. Each has numbers of rules that select it. */
+    /* These are about one group of namesakes. The first two have numbers of rules that select it.
+     */
     struct buf on_target, on_any_target;
     size_t earlier; /* the tuner's own rule for it, or NO_INDEX */
 };
 
-struct settings {
-    struct lb_setting list[MOST_SETTINGS];
-    size_t count;
-};
-
 /* ---- The earlier rule ---- */
 
-static bool is_earlier_rule(const struct merger *merger, const struct family *family,
-                            const struct stored_rule *rule)
+static bool is_earlier_rule(const struct namesakes *namesakes, const struct stored_rule *rule)
 {
-    if (!slice_is(rule->mark.author, merger->tuner->back_end->program) || rule->is_replaced ||
-        !slice_is(rule->arch, family->first->module->target))
+    if (!slice_is(rule->mark.author, namesakes->first->module->back_end->author) ||
+        rule->is_replaced || !slice_is(rule->arch, namesakes->first->module->target))
         return false;
-    if (slice_is(rule->name, family->names[rule->is_symbol ? FORM_SYMBOL : FORM_SIGNATURE]) &&
-        (rule->is_symbol || family->is_exact[FORM_SIGNATURE]))
+    if (slice_is(rule->name, namesakes->names[rule->is_symbol ? FORM_SYMBOL : FORM_SIGNATURE]) &&
+        (rule->is_symbol || namesakes->is_exact[FORM_SIGNATURE]))
         return true;
-    return !rule->mark.has_checksum && !rule->is_symbol && family->is_exact[FORM_BARE] &&
-           slice_is(rule->name, family->names[FORM_BARE]);
+    return !rule->mark.has_checksum && !rule->is_symbol && namesakes->is_exact[FORM_BARE] &&
+           slice_is(rule->name, namesakes->names[FORM_BARE]);
 }
 
-static bool find_rules(struct merger *merger, const struct family *family)
+static void find_rules(struct merger *merger, const struct namesakes *namesakes)
 {
-    const struct tuned_kernel *kernel = family->first;
+    const struct tuned_kernel *kernel = namesakes->first;
     const char *target = kernel->module->target;
     struct lb_rules *rules = merger->file->rules;
 
     merger->on_target.length = merger->on_any_target.length = 0;
     merger->earlier = NO_INDEX;
-    rules_find_numbers(rules, kernel->symbol, target[0] ? target : NULL, &merger->on_target);
+    rules_find_numbers(rules, kernel->symbol, target, &merger->on_target);
     rules_find_numbers(rules, kernel->symbol, NULL, &merger->on_any_target);
     FOR_EACH_ITEM (const size_t, number, merger->on_target)
-        if (is_earlier_rule(merger, family, rules_text_at(merger->file, *number)))
+        if (is_earlier_rule(namesakes, rules_text_at(merger->file, *number)))
             merger->earlier = *number;
-    return true;
 }
 
 static uint32_t earlier_value(const struct merger *merger, enum lb_key key)
@@ -66,86 +54,85 @@ static uint32_t earlier_value(const struct merger *merger, enum lb_key key)
 
 static bool earlier_strips(const struct merger *merger, enum lb_key key)
 {
-    struct lb_request request = {.size = sizeof request};
-
-    return lb_rules_request(merger->file->rules, merger->earlier, key, &request) == LB_OK &&
-           request.setting.strip;
+    return rules_text_strips(merger->file, merger->earlier, key);
 }
 
 /* Whether the kernel's bounds are those of the earlier rule, as in a build that used it. */
 static bool was_built_with_earlier(const struct merger *merger, const struct tuned_kernel *kernel)
 {
-    const enum lb_key budget_key = merger->tuner->back_end->budget_key;
+    const enum lb_key key = kernel->module->back_end->min_resident_key;
     const uint32_t threads = earlier_value(merger, LB_MAX_THREADS);
-    const uint32_t budget = earlier_value(merger, budget_key);
+    const uint32_t min_resident = earlier_value(merger, key);
 
     if (merger->earlier == NO_INDEX || (threads > 0 && threads != kernel->own_threads))
         return false;
     if (kernel->has_register_cap && earlier_strips(merger, LB_MAX_REGISTERS))
         return false;
-    if (budget == 0 && !earlier_strips(merger, budget_key))
+    if (min_resident == 0 && !earlier_strips(merger, key))
         return true;
-    return budget == kernel->own_budget;
+    return min_resident == kernel->own_min_resident;
 }
 
 /* ---- The new rule ---- */
 
+/* A value of 0 strips the key. */
 static void add_setting(struct settings *settings, enum lb_key key, uint32_t value)
 {
-    settings->list[settings->count++] = (struct lb_setting){key, {value, 1, 1}, value == 0};
+    settings_put(settings, (struct lb_setting){.key = key, .value = {value, 1, 1}});
 }
 
-/* Where the input was built with the earlier rule, what that did is no part of the marked row, and
- * must be done again in the next build. */
+/* Where the input was built with the earlier rule, what that did is no part of the best candidate,
+ * and must be done again in the next build. */
 static struct settings settings_for(const struct merger *merger, const struct tuned_kernel *kernel)
 {
-    const enum lb_key budget_key = merger->tuner->back_end->budget_key;
+    const enum lb_key key = kernel->module->back_end->min_resident_key;
     const bool inherits = was_built_with_earlier(merger, kernel);
-    const struct row *best = kernel->best;
+    const struct candidate *best = kernel->best;
     struct settings settings = {0};
 
-    if (row_sets_thread_bound(best) || (inherits && earlier_value(merger, LB_MAX_THREADS) > 0))
-        add_setting(&settings, LB_MAX_THREADS, best->search->thread_bound);
-    if (best->kind == ROW_WITH_BUDGET)
-        add_setting(&settings, budget_key, best->budget);
-    else if (row_strips_budget(kernel, best) || (inherits && earlier_strips(merger, budget_key)))
-        add_setting(&settings, budget_key, 0);
-    else if (inherits && earlier_value(merger, budget_key) > 0)
-        add_setting(&settings, budget_key, kernel->own_budget);
-    if (row_strips_cap(kernel, best) || (inherits && earlier_strips(merger, LB_MAX_REGISTERS)))
+    if (sets_thread_bound(best) || (inherits && earlier_value(merger, LB_MAX_THREADS) > 0))
+        add_setting(&settings, LB_MAX_THREADS, best->sweep->thread_bound);
+    if (best->kind == WITH_MIN_RESIDENT)
+        add_setting(&settings, key, best->min_resident);
+    else if (strips_min_resident(best) || (inherits && earlier_strips(merger, key)))
+        add_setting(&settings, key, 0);
+    else if (inherits && earlier_value(merger, key) > 0)
+        add_setting(&settings, key, kernel->own_min_resident);
+    if (strips_register_cap(best) || (inherits && earlier_strips(merger, LB_MAX_REGISTERS)))
         add_setting(&settings, LB_MAX_REGISTERS, 0);
     return settings;
 }
 
-static void write_words(const struct tuner *tuner, const struct tuned_kernel *kernel,
-                        struct buf *out)
+/* The words of the rule's mark. earlier_origin reads them again in a later run. */
+static struct buf words_for(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
-    const struct row *best = kernel->best;
+    const struct module *module = kernel->module;
+    char *change = module->back_end->describe_change(original_of(kernel->best), kernel->best);
+    struct buf words = new_buf();
 
-    lbi_buf_printf(out, "%s: on %s with %" PRIu32 " threads, ", tuner->back_end->program,
-                   kernel->module->gpu, best->search->block.threads);
-    tuner->back_end->describe_change(&best->search->rows[0], best, out);
-    lbi_buf_append_text(out, tuner->goal == GOAL_DEFAULT ? "." : GOAL_WORDS);
-    for (enum guess guess = GUESS_BLOCK_SIZE; guess < GUESS_COUNT; guess++)
-        if (kernel->guesses[guess])
-            lbi_buf_printf(out, " %s", results_explain_guess(guess));
+    lbi_buf_printf(&words, "%s: on %s with %" PRIu32 " threads, %s%s", module->back_end->author,
+                   module->gpu.name, kernel->best->sweep->config.threads, change,
+                   tuner->goal == GOAL_CURES ? "." : GOAL_WORDS);
+    for (enum caveat caveat = CAVEAT_BLOCK_SIZE; caveat < CAVEAT_COUNT; caveat++)
+        if (kernel->caveats[caveat])
+            lbi_buf_printf(&words, " %s", results_explain(caveat));
+    free(change);
+    return words;
 }
 
 /* ---- The other rules ---- */
 
 static bool contradicts(const struct rules_text *file, size_t number, struct lb_setting setting)
 {
-    struct lb_request request = {.size = sizeof request};
-
     if (setting.key == LB_MAX_THREADS &&
         (rules_text_largest_launch(file, number) > setting.value[0] ||
          rules_text_value(file, number, LB_REQUIRED_THREADS) > 0))
         return true;
-    return lb_rules_request(file->rules, number, setting.key, &request) == LB_OK &&
+    return rules_text_request(file, number, setting.key, NULL) &&
            rules_text_value(file, number, setting.key) != setting.value[0];
 }
 
-/* The search has kept to the file's rules, but the file may have changed since. */
+/* The candidates have kept to the file's rules, but the file may have changed since. */
 static bool is_contradicted(const struct merger *merger, const struct tuned_kernel *kernel,
                             const struct settings *settings)
 {
@@ -154,9 +141,10 @@ static bool is_contradicted(const struct merger *merger, const struct tuned_kern
         for (size_t i = 0; i < settings->count && !rule_is_a_tuners(rule); i++) {
             if (!contradicts(merger->file, *number, settings->list[i]))
                 continue;
-            report(merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+            report(&merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
                    "no rule is written for '%.200s': its %s would contradict the rule for '%.*s'",
-                   kernel->label, lb_key_name(settings->list[i].key), SLICE_ARGS(rule->name));
+                   kernel_title(kernel), lb_key_name(settings->list[i].key),
+                   SLICE_ARGS(rule->name));
             return true;
         }
     }
@@ -179,33 +167,34 @@ static size_t place_for(const struct merger *merger, const char *target)
     return rules_text_count(merger->file);
 }
 
-/* ---- Merging ---- */
-
 /* False if it gets none after all. */
-static bool write_rule(struct merger *merger, const struct family *family)
+static bool write_rule(struct merger *merger, const struct namesakes *namesakes)
 {
-    const struct tuned_kernel *kernel = family->first;
+    const struct tuned_kernel *kernel = namesakes->first;
     const struct settings settings = settings_for(merger, kernel);
 
     if (is_contradicted(merger, kernel, &settings))
         return false;
-    merger->words.length = 0;
-    write_words(merger->tuner, kernel, &merger->words);
-    const struct new_rule rule = {.mark = lbi_buf_string(&merger->words),
-                                  .name = family->names[family->form],
-                                  .is_symbol = family->form == FORM_SYMBOL,
+    const enum name_form form = namesakes->is_exact[FORM_SIGNATURE] ? FORM_SIGNATURE : FORM_SYMBOL;
+    struct buf words = words_for(merger->tuner, kernel);
+    const struct new_rule rule = {.mark = lbi_buf_string(&words),
+                                  .name = namesakes->names[form],
+                                  .is_symbol = form == FORM_SYMBOL,
                                   .arch = kernel->module->target,
                                   .settings = settings.list,
                                   .setting_count = settings.count};
     rules_text_put(merger->file, merger->earlier, place_for(merger, kernel->module->target), &rule);
+    lbi_buf_free(&words);
     return true;
 }
+
+/* ---- Whether the earlier rule stays ---- */
 
 static bool earlier_breaks_a_launch(const struct merger *merger, const struct tuned_kernel *kernel)
 {
     const uint32_t threads = earlier_value(merger, LB_MAX_THREADS);
 
-    FOR_EACH_ITEM (const struct block, launch, kernel->launches)
+    FOR_EACH_ITEM (const struct launch_config, launch, kernel->launches)
         if (threads > 0 && launch->threads > threads)
             return true;
     return false;
@@ -223,28 +212,78 @@ static bool asks_what_earlier_did(const struct merger *merger, const struct tune
     const struct module *module = kernel->module;
 
     if (BUF_COUNT(module->neighbours, struct neighbour) > module->kernel_count &&
-        kernel->standing.measured.spill_cost > SPILL_TOLERANCE)
+        kernel->original.measured.spill_cost > SPILL_TOLERANCE)
         return false;
-    return merger->tuner->goal != GOAL_DEFAULT ||
+    return merger->tuner->goal != GOAL_CURES ||
            !lbi_text_contains(earlier_words(merger), GOAL_WORDS);
 }
 
-/* Whether a row with the earlier rule's bounds was measured, and is as good as the marked one. */
+/* Whether a candidate with the earlier rule's bounds was measured, and is as good as the best. */
 static bool earlier_is_as_good(const struct merger *merger, const struct tuned_kernel *kernel)
 {
-    const enum lb_key key = merger->tuner->back_end->budget_key;
-    const struct row *best = kernel->best;
-    const struct search *search = best->search;
+    const enum lb_key key = kernel->module->back_end->min_resident_key;
+    const struct candidate *best = kernel->best;
 
-    for (const struct row *row = search->rows; row < search->rows + search->row_count; row++)
+    FOR_EACH_CANDIDATE (candidate, best->sweep)
         if (earlier_value(merger, LB_MAX_THREADS) ==
-                (row_sets_thread_bound(row) ? search->thread_bound : 0) &&
-            earlier_value(merger, key) == row->budget &&
-            earlier_strips(merger, key) == row_strips_budget(kernel, row) &&
-            earlier_strips(merger, LB_MAX_REGISTERS) == row_strips_cap(kernel, row))
-            return row_is_usable(row) && row->occupancy.blocks >= best->occupancy.blocks &&
-                   row->measured.spill_cost <= best->measured.spill_cost + SPILL_TOLERANCE;
+                (sets_thread_bound(candidate) ? best->sweep->thread_bound : 0) &&
+            earlier_value(merger, key) == candidate->min_resident &&
+            earlier_strips(merger, key) == strips_min_resident(candidate) &&
+            earlier_strips(merger, LB_MAX_REGISTERS) == strips_register_cap(candidate))
+            return is_usable(candidate) && blocks_of(candidate) >= blocks_of(best) &&
+                   candidate->measured.spill_cost <= best->measured.spill_cost + SPILL_TOLERANCE;
     return false;
+}
+
+/* The number on one side of the next arrow, as in "registers 206 -> 64". Empty with no arrow. */
+static struct slice next_figure(struct slice *words, enum lb_stage side)
+{
+    static const char arrow[] = " -> ";
+    const struct slice text = *words;
+    size_t start = lbi_text_search(text, 0, arrow);
+
+    if (start >= text.length)
+        return slice_of("");
+    *words = slice_from(text, start + strlen(arrow));
+    if (side == LB_AFTER)
+        start += strlen(arrow);
+    size_t end = start;
+    while (start > 0 && is_digit(text.data[start - 1]))
+        start--;
+    while (is_digit(slice_at(text, end)))
+        end++;
+    return slice_range(text, start, end);
+}
+
+/* Compares the registers and the spills. Occupancy depends on the launch too. */
+static bool has_figures_of(struct slice words, struct slice own, enum lb_stage side)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (!slice_equal(next_figure(&words, side), next_figure(&own, side)))
+            return false;
+    return true;
+}
+
+/* One rule serves all the GPUs of its target, and all the static kernels of its name. */
+enum origin { ORIGIN_THIS_CODE, ORIGIN_OTHER_GPU, ORIGIN_MAYBE_NAMESAKE };
+
+/* What the earlier rule was measured on, as far as its mark tells. */
+static enum origin earlier_origin(const struct merger *merger, const struct tuned_kernel *kernel)
+{
+    const struct slice words = earlier_words(merger);
+    char *gpu = string_printf(": on %s with ", kernel->module->gpu.name);
+    char *own = kernel->module->back_end->describe_change(&kernel->original, &kernel->original);
+    enum origin origin = ORIGIN_MAYBE_NAMESAKE;
+
+    if (!lbi_text_contains(words, gpu))
+        origin = ORIGIN_OTHER_GPU;
+    /* The input may have been built without the rule, or with it. */
+    else if (!kernel->reach.may_be_local || has_figures_of(words, slice_of(own), LB_BEFORE) ||
+             (kernel->own_threads > 0 && has_figures_of(words, slice_of(own), LB_AFTER)))
+        origin = ORIGIN_THIS_CODE;
+    free(gpu);
+    free(own);
+    return origin;
 }
 
 /* Keeps an earlier rule that may serve other code than this run has measured. Returns whether it
@@ -253,7 +292,7 @@ static bool keep_for_other_code(struct merger *merger, const struct tuned_kernel
 {
     if (merger->earlier == NO_INDEX)
         return false;
-    const enum origin origin = origin_of(merger->tuner, kernel, earlier_words(merger));
+    const enum origin origin = earlier_origin(merger, kernel);
     const bool breaks_launch = earlier_breaks_a_launch(merger, kernel);
     const bool is_in_the_way = breaks_launch || kernel_would_change(kernel);
 
@@ -261,16 +300,16 @@ static bool keep_for_other_code(struct merger *merger, const struct tuned_kernel
         return false;
     if (earlier_is_as_good(merger, kernel) || (origin == ORIGIN_OTHER_GPU && !is_in_the_way))
         return true;
-    report(merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
-           "the earlier rule for '%.200s' is kept, though this run would %s it: %s", kernel->label,
-           kernel_would_change(kernel) ? "replace" : "remove",
+    report(&merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+           "the earlier rule for '%.200s' is kept, though this run would %s it: %s",
+           kernel_title(kernel), kernel_would_change(kernel) ? "replace" : "remove",
            origin == ORIGIN_OTHER_GPU
                ? "it was measured on another GPU that runs the same code; delete it to tune for "
                  "this one"
                : "it has other figures, so it may be for a static kernel of that name in another "
                  "file; rename one of them, or delete the rule if the kernel has changed");
     if (is_in_the_way)
-        merger->counts->misses_a_change = true;
+        merger->counts.misses_a_change = true;
     return true;
 }
 
@@ -289,14 +328,16 @@ static bool should_keep_earlier(const struct merger *merger, const struct tuned_
     return !kernel->knows_launches || !asks_what_earlier_did(merger, kernel);
 }
 
-static void merge_family(struct merger *merger, const struct family *family)
+/* ---- Merging ---- */
+
+static void merge_group(struct merger *merger, const struct namesakes *namesakes)
 {
-    const struct tuned_kernel *kernel = family->first;
-    struct rule_counts *counts = merger->counts;
-    const enum obstacle obstacle = obstacle_for(family);
+    const struct tuned_kernel *kernel = namesakes->first;
+    struct rule_counts *counts = &merger->counts;
+    const enum no_rule reason = no_rule_reason(namesakes);
 
     /* An earlier rule would do the same harm. */
-    if (obstacle == NO_OBSTACLE || (obstacle == OBSTACLE_HARM && kernel->best)) {
+    if (reason == RULE_IS_POSSIBLE || (reason == NO_RULE_HARM && kernel->best)) {
         if (should_keep_earlier(merger, kernel) || keep_for_other_code(merger, kernel)) {
             counts->kept++;
             return;
@@ -308,7 +349,7 @@ static void merge_family(struct merger *merger, const struct family *family)
             }
             return;
         }
-        if (write_rule(merger, family)) {
+        if (write_rule(merger, namesakes)) {
             counts->written++;
             return;
         }
@@ -316,21 +357,20 @@ static void merge_family(struct merger *merger, const struct family *family)
     counts->impossible++;
     if (merger->earlier != NO_INDEX)
         counts->kept++;
-    if (kernel_would_change(kernel) || family->is_divided)
+    if (kernel_would_change(kernel) || namesakes->disagree)
         counts->misses_a_change = true;
 }
 
-bool rules_merge(struct tuner *tuner, const struct buf *families, struct rules_text *file,
-                 struct rule_counts *counts)
+struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups,
+                               struct rules_text *file)
 {
-    const struct buf empty = buf_new(tuner->memory);
-    struct merger merger = {tuner, file, counts, empty, empty, empty, NO_INDEX};
+    struct merger merger = {tuner, file, .on_target = new_buf(), .on_any_target = new_buf()};
 
-    FOR_EACH_ITEM (const struct family, family, *families)
-        if (find_rules(&merger, family))
-            merge_family(&merger, family);
-    lbi_buf_free(&merger.words);
+    FOR_EACH_ITEM (const struct namesakes, namesakes, *groups) {
+        find_rules(&merger, namesakes);
+        merge_group(&merger, namesakes);
+    }
     lbi_buf_free(&merger.on_target);
     lbi_buf_free(&merger.on_any_target);
-    return tuner_has_memory(tuner);
+    return merger.counts;
 }

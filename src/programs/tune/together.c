@@ -1,11 +1,8 @@
-/* A shared callee gets the registers that suit all its callers. So a row that was measured beside
- * other kernels' candidates may not hold beside their marked rows, and it may change a kernel that
+/* A shared callee gets the registers that suit all its callers. So a candidate that was measured
+ * beside other kernels' trials may not hold beside their best ones, and it may change a kernel that
  * gets no rule. Which calls are left after inlining is known only to the compiler, so it is asked.
  */
-#include "programs/tune/together.h"
-
-#include "programs/tune/choice.h"
-#include "programs/tune/jobs.h"
+#include "programs/tune/tuner.h"
 
 /* ---- Harm ---- */
 
@@ -15,29 +12,28 @@ static bool has_grown(uint32_t before, uint32_t now, uint32_t tolerance)
 }
 
 /* Occupancy that is lost with spills is a cure, as it would be by a rule of the kernel's own. */
-static bool is_worse_in(const struct tuner *tuner, const struct tuned_kernel *kernel,
-                        const struct neighbour *neighbour, const struct row *before)
+static bool is_worse_than(const struct candidate *original, const struct neighbour *neighbour)
 {
     const bool is_cured =
-        !kernel->has_authors_budget && neighbour->before.stack_bytes != LB_NOT_RECORDED &&
+        !original->kernel->author_chose_registers &&
+        neighbour->before.stack_bytes != LB_NOT_RECORDED &&
         has_grown(neighbour->now.stack_bytes, neighbour->before.stack_bytes, SPILL_TOLERANCE);
-    struct row now = *before;
+    struct candidate now = *original;
 
-    now.measured.use.registers = neighbour->now.registers;
-    now.measured.stack_bytes = neighbour->now.stack_bytes;
+    now.measured.record.figures[LB_FIELD_REGISTERS] = neighbour->now.registers;
+    now.measured.record.figures[LB_FIELD_STACK_BYTES] = neighbour->now.stack_bytes;
     if (now.measured.spill_count != LB_NOT_RECORDED && neighbour->now.spills != LB_NOT_RECORDED &&
         neighbour->now.spills > neighbour->before.spills)
         now.measured.spill_count += neighbour->now.spills - neighbour->before.spills;
-    choice_judge_row(tuner, kernel, &now);
-    if (now.state == ROW_REFUSED || (before->can_launch && !now.can_launch) ||
-        (!before->is_over_budget && now.is_over_budget))
+    choice_judge(&now);
+    if (now.state == REFUSED || (original->can_launch && !now.can_launch) ||
+        (!original->is_over_budget && now.is_over_budget))
         return true;
-    return now.occupancy.blocks < before->occupancy.blocks && !is_cured;
+    return blocks_of(&now) < blocks_of(original) && !is_cured;
 }
 
 /* `kernel` is NULL for one that is not tuned, whose launches and budgets are not known. */
-static bool is_worse(const struct tuner *tuner, const struct tuned_kernel *kernel,
-                     const struct neighbour *neighbour)
+static bool is_worse(const struct tuned_kernel *kernel, const struct neighbour *neighbour)
 {
     if (has_grown(neighbour->before.stack_bytes, neighbour->now.stack_bytes, SPILL_TOLERANCE))
         return true;
@@ -46,71 +42,54 @@ static bool is_worse(const struct tuner *tuner, const struct tuned_kernel *kerne
     if (neighbour->now.registers == neighbour->before.registers &&
         neighbour->now.stack_bytes == neighbour->before.stack_bytes)
         return false;
-    for (size_t i = 0; i < kernel->search_count; i++)
-        if (is_worse_in(tuner, kernel, neighbour, &kernel->searches[i].rows[0]))
+    FOR_EACH_SWEEP (sweep, kernel)
+        if (is_worse_than(&sweep->candidates[0], neighbour))
             return true;
     return false;
 }
 
 /* The name of a kernel that gets no rule and was worse in the latest run; or NULL. */
-static const char *find_victim(const struct tuner *tuner, const struct module *module)
+static const char *find_victim(const struct module *module)
 {
     FOR_EACH_ITEM (const struct neighbour, neighbour, module->neighbours) {
-        const struct tuned_kernel *kernel = module_find_kernel(module, slice_of(neighbour->symbol));
-        if (!(kernel && kernel_would_change(kernel)) && is_worse(tuner, kernel, neighbour))
-            return kernel ? kernel->label : neighbour->name;
+        const struct tuned_kernel *kernel = module_find(module, slice_of(neighbour->symbol));
+        if (!(kernel && kernel_would_change(kernel)) && is_worse(kernel, neighbour))
+            return kernel ? kernel_title(kernel) : neighbour->name;
     }
     return NULL;
 }
 
 /* ---- Runs ---- */
 
-/* Adds a job with the marked rows of the module's first `count` kernels, if any is a change.
- * Without a run, the neighbours are as they were. */
-static void add_job(struct buf *jobs, struct module *module, size_t count)
+/* Queues a variant with the best candidates of the module's first `count` kernels, if any is a
+ * change. Without a run, the neighbours are as they were. */
+static void queue_best(struct buf *variants, struct module *module, size_t count)
 {
-    struct job job = {.module = module, .trials = buf_new(jobs->ctx)};
+    const size_t index = BUF_COUNT(*variants, struct variant);
 
-    for (size_t i = 0; i < count; i++) {
-        struct tuned_kernel *kernel = &module->kernels[i];
-        const struct trial trial = {kernel, &kernel->together};
+    for (struct tuned_kernel *kernel = module->kernels; count > 0; count--, kernel++) {
         if (!kernel_would_change(kernel))
             continue;
         kernel->together = *kernel->best;
-        kernel->together.state = ROW_WANTED;
-        lbi_buf_append(&job.trials, &trial, sizeof trial);
+        compile_queue(variants, index, &kernel->together);
     }
     FOR_EACH_ITEM (struct neighbour, neighbour, module->neighbours)
         neighbour->now = neighbour->before;
-    if (job.trials.length == 0 || !lbi_buf_append(jobs, &job, sizeof job))
-        lbi_buf_free(&job.trials);
 }
 
-static bool run_and_free(struct tuner *tuner, struct buf *jobs)
+static bool compile_all_best(struct tuner *tuner)
 {
-    const bool ok = tuner_has_memory(tuner) && (jobs->length == 0 || jobs_run(tuner, jobs));
-
-    FOR_EACH_ITEM (struct job, job, *jobs)
-        lbi_buf_free(&job->trials);
-    lbi_buf_free(jobs);
-    return ok;
-}
-
-static bool may_share_callees(const struct module *module)
-{
-    return module->shares_callees &&
-           larger(module->kernel_count, BUF_COUNT(module->neighbours, struct neighbour)) > 1;
-}
-
-static bool run_all_marked_rows(struct tuner *tuner)
-{
-    struct buf jobs = buf_new(tuner->memory);
+    struct buf variants = new_buf();
 
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
-        kernel->together.state = ROW_UNTRIED;
-    FOR_EACH_ITEM (struct module, module, tuner->modules)
-        add_job(&jobs, module, may_share_callees(module) ? module->kernel_count : 0);
-    return run_and_free(tuner, &jobs);
+        kernel->together.state = UNTRIED;
+    for (struct module *module = tuner->modules; module; module = module->next) {
+        const bool has_several =
+            larger(module->kernel_count, BUF_COUNT(module->neighbours, struct neighbour)) > 1;
+        queue_best(&variants, module,
+                   module->shares_callees && has_several ? module->kernel_count : 0);
+    }
+    return compile_variants(tuner, &variants);
 }
 
 /* The last kernel before `end` that would change. There is one, or no other could be worse. */
@@ -123,20 +102,20 @@ static size_t last_change(const struct module *module, size_t end)
     return last;
 }
 
-/* Bisects for the first marked row that does harm along with those before it. */
-static bool withdraw_a_row(struct tuner *tuner, struct module *module, const char *victim)
+/* Bisects for the first best candidate that does harm along with those before it. */
+static bool withdraw_culprit(struct tuner *tuner, struct module *module, const char *victim)
 {
     size_t harmless = 0; /* a number of kernels */
     size_t culprit = last_change(module, module->kernel_count);
 
     while (harmless < culprit) {
         const size_t middle = (harmless + culprit + 1) / 2;
-        struct buf jobs = buf_new(tuner->memory);
+        struct buf variants = new_buf();
 
-        add_job(&jobs, module, middle);
-        if (!run_and_free(tuner, &jobs))
+        queue_best(&variants, module, middle);
+        if (!compile_variants(tuner, &variants))
             return false;
-        const char *found = find_victim(tuner, module);
+        const char *found = find_victim(module);
         if (found) {
             victim = found;
             culprit = last_change(module, middle);
@@ -148,40 +127,39 @@ static bool withdraw_a_row(struct tuner *tuner, struct module *module, const cha
     return true;
 }
 
-/* Gives the marked row the figures that it has beside the other marked rows, and returns whether
- * they were news. A row whose figures change twice is dropped, so that the choice comes to an end.
- */
+/* Gives the best candidate the figures that it has beside the others, and returns whether they were
+ * news. One whose figures change twice is dropped, so that the choice comes to an end. */
 static bool take_figures_together(struct tuned_kernel *kernel)
 {
-    const struct row together = kernel->together;
-    struct row *best = kernel->best;
+    const struct candidate *together = &kernel->together;
+    struct candidate *best = kernel->best;
 
-    if (together.state == ROW_UNTRIED ||
-        (together.state == ROW_MEASURED && have_equal_figures(&together.measured, &best->measured)))
+    if (together->state == UNTRIED ||
+        (together->state == MEASURED && have_equal_figures(together, best)))
         return false;
-    best->state = best->was_remeasured ? ROW_REFUSED : together.state;
-    best->failure = together.failure;
-    best->measured = together.measured;
+    best->state = best->was_remeasured ? REFUSED : together->state;
+    best->failure = together->failure;
+    best->measured = together->measured;
     best->is_judged = false;
     best->was_remeasured = true;
     return true;
 }
 
-bool together_mark_rows(struct tuner *tuner)
+bool together_mark(struct tuner *tuner)
 {
     for (bool has_news = true; has_news;) {
         FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
             choice_mark(tuner, kernel);
-        if (!run_all_marked_rows(tuner))
+        if (!compile_all_best(tuner))
             return false;
         has_news = false;
         FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
             has_news = take_figures_together(kernel) || has_news;
         if (has_news)
             continue;
-        FOR_EACH_ITEM (struct module, module, tuner->modules) {
-            const char *victim = find_victim(tuner, module);
-            if (victim && !withdraw_a_row(tuner, module, victim))
+        for (struct module *module = tuner->modules; module; module = module->next) {
+            const char *victim = find_victim(module);
+            if (victim && !withdraw_culprit(tuner, module, victim))
                 return false;
             has_news = has_news || victim;
         }

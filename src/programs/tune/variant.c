@@ -1,177 +1,230 @@
-#include "programs/tune/variant.h"
-
+/* Writes a variant for the compiler, and reads the machine code that comes back. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "programs/cli/files.h"
+#include "programs/tune/tuner.h"
+
+static int compare_with_kernel(const void *kernel, const void *item)
+{
+    const struct candidate *candidate = *(struct candidate *const *)item;
+    return compare_numbers((uintptr_t)kernel, (uintptr_t)candidate->kernel);
+}
+
+struct candidate *variant_find(const struct variant *variant, struct slice symbol)
+{
+    const struct tuned_kernel *kernel = module_find(variant->module, symbol);
+    struct candidate *const *found =
+        kernel
+            ? (struct candidate *const *)bsearch(kernel, variant->candidates.data,
+                                                 BUF_COUNT(variant->candidates, struct candidate *),
+                                                 sizeof *found, compare_with_kernel)
+            : NULL;
+
+    return found ? *found : NULL;
+}
+
+/* ---- Writing ---- */
 
 struct writer {
     struct tuner *tuner;
-    const struct job *job;
-    size_t next_trial;
-    struct row *current; /* of the kernel whose body is being read; NULL if it has none */
-    struct buf finding;  /* the first since the last kernel, if it was a warning or an error */
-    bool has_refused_row, has_reported_callees;
+    const struct variant *variant;
+    bool has_refused, has_warned;
+    const char *error; /* the latest */
 };
 
-enum { MOST_SETTINGS = MOST_GIVEN_SETTINGS + 3 };
-
-struct settings {
-    struct lb_setting list[MOST_SETTINGS];
-    size_t count;
-};
-
-static void put(struct settings *settings, struct lb_setting setting)
+static struct settings settings_of(const struct candidate *candidate)
 {
-    size_t place = 0;
-
-    while (place < settings->count && settings->list[place].key != setting.key)
-        place++;
-    settings->list[place] = setting;
-    settings->count = (size_t)larger(settings->count, place + 1);
-}
-
-static struct settings settings_of(const struct tuner *tuner, const struct trial *trial)
-{
-    const struct row *row = trial->row;
-    const enum lb_key key = tuner->back_end->budget_key;
+    const enum lb_key key = candidate->kernel->module->back_end->min_resident_key;
     const uint32_t maximum = lb_key_dimensions(key) == 2 ? LB_NO_MAXIMUM : 1;
-    struct settings settings = {0};
+    struct settings settings = candidate->kernel->given;
 
-    for (size_t i = 0; i < trial->kernel->given_count; i++)
-        put(&settings, trial->kernel->given[i]);
-    if (row_sets_thread_bound(row))
-        put(&settings,
-            (struct lb_setting){.key = LB_MAX_THREADS, .value = {row->search->thread_bound, 1, 1}});
-    if (row->kind == ROW_WITH_BUDGET)
-        put(&settings, (struct lb_setting){.key = key, .value = {row->budget, maximum, 1}});
-    if (row_strips_budget(trial->kernel, row))
-        put(&settings, (struct lb_setting){.key = key, .strip = 1});
-    if (row_strips_cap(trial->kernel, row))
-        put(&settings, (struct lb_setting){.key = LB_MAX_REGISTERS, .strip = 1});
+    if (sets_thread_bound(candidate))
+        settings_put(&settings,
+                     (struct lb_setting){.key = LB_MAX_THREADS,
+                                         .value = {candidate->sweep->thread_bound, 1, 1}});
+    if (candidate->kind == WITH_MIN_RESIDENT || strips_min_resident(candidate))
+        settings_put(&settings, (struct lb_setting){
+                                    .key = key, .value = {candidate->min_resident, maximum, 1}});
+    if (strips_register_cap(candidate))
+        settings_put(&settings, (struct lb_setting){.key = LB_MAX_REGISTERS});
     return settings;
 }
 
-/* A kernel that is not tried has the user's own bounds too, since they reach shared callees. */
-static enum lb_status add_rules(const struct writer *writer, struct lb_rules *rules)
+/* A kernel with no candidate has the user's own bounds too, since they reach shared callees. */
+static void add_rules(const struct variant *variant, struct lb_rules *rules)
 {
-    const struct job *job = writer->job;
-    const struct trial *trials = BUF_ITEMS(job->trials, struct trial);
-    size_t next = 0;
-
-    for (size_t i = 0; i < job->module->kernel_count; i++) {
-        struct tuned_kernel *kernel = &job->module->kernels[i];
-        const struct trial untried = {kernel, &kernel->standing};
-        const bool is_tried =
-            next < BUF_COUNT(job->trials, struct trial) && trials[next].kernel == kernel;
-        const struct trial *trial = is_tried ? &trials[next++] : &untried;
-        const struct settings settings = settings_of(writer->tuner, trial);
+    for (size_t i = 0; i < variant->module->kernel_count; i++) {
+        const struct tuned_kernel *kernel = &variant->module->kernels[i];
+        const struct candidate *candidate = variant_find(variant, slice_of(kernel->symbol));
+        const struct settings settings = candidate ? settings_of(candidate) : kernel->given;
         /* A given bound that is a raise has been allowed already. */
         const struct lb_rule rule = {.size = sizeof rule,
-                                     .symbol = trial->kernel->symbol,
+                                     .symbol = kernel->symbol,
                                      .settings = settings.list,
                                      .setting_count = settings.count,
-                                     .flags = trial->kernel->given_count > 0 ? LB_RULE_FORCE : 0};
-        if (rule.setting_count == 0)
-            continue;
-        const enum lb_status status = lb_rules_add(rules, &rule);
-        if (status != LB_OK)
-            return status;
+                                     .flags = kernel->given.count > 0 ? LB_RULE_FORCE : 0};
+        if (rule.setting_count > 0)
+            lb_rules_add(rules, &rule);
     }
-    return LB_OK;
+}
+
+static void refuse(struct writer *writer, struct candidate *candidate)
+{
+    candidate->state = REFUSED;
+    writer->has_refused = true;
 }
 
 /* The policy may give a kernel no new thread bound, as it does those of OpenMP. */
-static void check_bound_arrived(struct writer *writer, const struct trial *trial,
-                                const struct lb_kernel *kernel)
+static void check_thread_bound(struct writer *writer, struct lb_kernel *kernel, const char *reason)
 {
+    struct candidate *candidate = variant_find(writer->variant, slice_of(lb_kernel_symbol(kernel)));
     uint32_t size[3];
 
     lb_kernel_bound(kernel, LB_AFTER, LB_MAX_THREADS, size);
-    if (!row_sets_thread_bound(trial->row) || size[0] == trial->row->search->thread_bound)
+    if (!candidate || !sets_thread_bound(candidate) || size[0] == candidate->sweep->thread_bound)
         return;
-    trial->row->state = ROW_REFUSED;
-    writer->has_refused_row = true;
-    if (trial->row->kind == ROW_BOUND_ALONE)
-        trial->kernel->bound_refusal =
-            lbi_arena_copy(&writer->tuner->strings, buf_slice(&writer->finding));
+    if (candidate->kind == THREAD_BOUND_ALONE && candidate->state != REFUSED)
+        candidate->kernel->bound_refusal = tuner_keep(writer->tuner, reason);
+    refuse(writer, candidate);
 }
 
-/* The library reports a kernel after the findings about its bounds and before those in its body,
- * and trials are in that order. */
-static void follow_kernel(void *user, struct lb_kernel *kernel)
+static void take_kernel(void *writer, struct lb_kernel *kernel)
+{
+    check_thread_bound(writer, kernel, "its own bound is kept");
+}
+
+static void take_refusal(void *user, struct lb_kernel *kernel, const char *reason)
 {
     struct writer *writer = user;
-    const struct trial *trials = BUF_ITEMS(writer->job->trials, struct trial);
+    struct candidate *candidate = variant_find(writer->variant, slice_of(lb_kernel_symbol(kernel)));
 
-    writer->current = NULL;
-    if (writer->next_trial < BUF_COUNT(writer->job->trials, struct trial) &&
-        strcmp(trials[writer->next_trial].kernel->symbol, lb_kernel_symbol(kernel)) == 0) {
-        const struct trial *trial = &trials[writer->next_trial++];
-        writer->current = trial->row;
-        check_bound_arrived(writer, trial, kernel);
-    }
-    writer->finding.length = 0;
+    check_thread_bound(writer, kernel, reason);
+    if (candidate && candidate->kind != AS_IT_STANDS)
+        refuse(writer, candidate);
 }
 
-/* The input's own findings were shown when its kernels were collected. */
 static void take_diag(void *user, const struct lb_diag *diag)
 {
     struct writer *writer = user;
 
-    if (strcmp(diag->id, "io") == 0) {
-        report_diag(writer->tuner->reporter, diag);
-    } else if (strcmp(diag->id, "callees") == 0 && !writer->job->module->has_reported_callees) {
-        report_diag(writer->tuner->reporter, diag);
-        writer->has_reported_callees = true;
-    } else if (strcmp(diag->id, "setmaxnreg") == 0 && writer->current &&
-               writer->current->kind != ROW_AS_IT_STANDS) {
-        /* A bound that upsets setmaxnreg is no candidate. */
-        writer->current->state = ROW_REFUSED;
-        writer->has_refused_row = true;
-    } else if (diag->severity != LB_NOTE && writer->finding.length == 0) {
-        lbi_buf_append_text(&writer->finding, diag->message);
+    if (diag->severity == LB_ERROR)
+        writer->error = tuner_keep(writer->tuner, diag->message);
+    if (diag->severity == LB_WARNING && !writer->variant->module->has_warned) {
+        report_diag(&writer->tuner->reporter, diag);
+        writer->has_warned = true;
     }
 }
 
-static enum lb_status write_with(struct writer *writer, struct lb_rules *rules, int fd)
+enum variant_outcome variant_write(struct tuner *tuner, const struct variant *variant, int fd)
 {
-    const struct slice text = buf_slice(&writer->job->module->text);
+    struct module *module = variant->module;
+    struct writer writer = {.tuner = tuner, .variant = variant, .error = ""};
     const struct lb_input input = {.size = sizeof input,
-                                   .name = writer->tuner->input.name,
-                                   .data = text.data,
-                                   .length = text.length};
+                                   .name = module->file,
+                                   .data = module->text.data,
+                                   .length = module->text.length};
     const struct lb_output output = scratch_output(&fd);
-    const struct lb_options options = {
-        .size = sizeof options, .on_kernel = follow_kernel, .user = writer};
+    const struct lb_options options = {.size = sizeof options,
+                                       .on_kernel = take_kernel,
+                                       .on_refusal = take_refusal,
+                                       .user = &writer};
+    struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &writer));
+    struct lb_rules *rules = must(lb_rules_new(ctx));
 
+    /* The module's own warnings were shown when it was read. This one needs a new bound. */
+    lb_ctx_set_warning(ctx, "no-all");
+    lb_ctx_set_warning(ctx, "callees");
     /* A kernel that is not being tuned must not stop the others. */
     lb_rules_set_flags(rules, LB_IN_BUILD);
-    const enum lb_status status = add_rules(writer, rules);
-    if (status != LB_OK)
-        return status;
-    return lb_process(rules, &input, &output, &options, NULL);
-}
-
-enum variant_outcome variant_write(struct tuner *tuner, const struct job *job, int fd)
-{
-    struct writer writer = {.tuner = tuner, .job = job, .finding = buf_new(tuner->memory)};
-    struct lb_ctx *ctx = lb_ctx_new(take_diag, &writer);
-    struct lb_rules *rules = lb_rules_new(ctx);
-    const enum lb_status status = rules ? write_with(&writer, rules, fd) : LB_ERR_MEMORY;
-
+    add_rules(variant, rules);
+    const enum lb_status status = lb_process(rules, &input, &output, &options, NULL);
     lb_rules_free(rules);
     lb_ctx_free(ctx);
-    lbi_buf_free(&writer.finding);
     lseek(fd, 0, SEEK_SET);
-    if (writer.has_reported_callees)
-        job->module->has_reported_callees = true;
+    module->has_warned |= writer.has_warned;
+    if (status == LB_ERR_MEMORY)
+        out_of_memory();
     if (status != LB_OK && status != LB_ERR_FINDING) {
-        if (status != LB_ERR_IO)
-            report(tuner->reporter, LB_ERROR, "io", tuner->input.name, "cannot write a variant: %s",
-                   lb_status_string(status));
+        report(&tuner->reporter, LB_ERROR, "io", module->file, "cannot write a variant: %s",
+               writer.error);
         return VARIANT_FAILED;
     }
-    if (writer.has_refused_row)
+    if (writer.has_refused)
         return VARIANT_THINNED;
     return status == LB_OK ? VARIANT_WRITTEN : VARIANT_REFUSED;
+}
+
+/* ---- Reading the machine code ---- */
+
+struct reader {
+    struct tuner *tuner;
+    const struct variant *variant;
+};
+
+static void take_neighbour(struct tuner *tuner, struct module *module, struct lb_kernel *compiled)
+{
+    const char *symbol = lb_kernel_symbol(compiled);
+    const size_t known = lbi_table_get(&module->neighbour_by_symbol, slice_of(symbol));
+    struct lb_figures figures = {.size = sizeof figures};
+
+    if (lb_kernel_figures(compiled, LB_BEFORE, &figures) != LB_OK)
+        return;
+    if (known != NO_INDEX) {
+        BUF_ITEMS(module->neighbours, struct neighbour)[known].now = figures;
+        return;
+    }
+    const struct neighbour added = {tuner_keep(tuner, symbol),
+                                    tuner_keep(tuner, lb_kernel_name(compiled)), figures, figures};
+    lbi_table_put(&module->neighbour_by_symbol, slice_of(added.symbol),
+                  BUF_COUNT(module->neighbours, struct neighbour));
+    lbi_buf_append(&module->neighbours, &added, sizeof added);
+}
+
+static void take_compiled(void *user, struct lb_kernel *compiled)
+{
+    const struct reader *reader = user;
+    struct module *module = reader->variant->module;
+    struct candidate *candidate =
+        variant_find(reader->variant, slice_of(lb_kernel_symbol(compiled)));
+    struct lb_record record = {.size = sizeof record};
+
+    if (module->shares_callees)
+        take_neighbour(reader->tuner, module, compiled);
+    if (candidate && lb_kernel_record(compiled, LB_BEFORE, &record) == LB_OK)
+        memcpy(candidate->measured.record.figures, record.figures, sizeof record.figures);
+}
+
+bool variant_measure(struct tuner *tuner, const struct variant *variant, struct slice log,
+                     struct slice object)
+{
+    const struct module *module = variant->module;
+    struct reader reader = {tuner, variant};
+    const struct lb_input input = {
+        .size = sizeof input, .data = object.data, .length = object.length};
+    const struct lb_options options = {
+        .size = sizeof options, .on_kernel = take_compiled, .user = &reader};
+    struct lb_rules *no_rules = must(lb_rules_new(tuner->quiet));
+    struct measurement blank = {.record = {.size = sizeof blank.record}};
+
+    lb_record_clear(&blank.record);
+    blank.record.arch = module->gpu.name;
+    blank.record.vendor = module->gpu.vendor;
+    FOR_EACH_ITEM (struct candidate *const, candidate, variant->candidates)
+        (*candidate)->measured = blank;
+    /* Code that cannot launch is a result like any other, and what cannot be read has no figures.
+     */
+    lb_process(no_rules, &input, NULL, &options, NULL);
+    lb_rules_free(no_rules);
+    module->back_end->finish_measuring(variant, log);
+    FOR_EACH_ITEM (struct candidate *const, candidate, variant->candidates) {
+        if (figure(*candidate, LB_FIELD_REGISTERS) == LB_NOT_RECORDED) {
+            report(&tuner->reporter, LB_ERROR, "tool", module->file,
+                   "%s gave no register count for '%.200s'; is it really %s?", module->compiler,
+                   kernel_title((*candidate)->kernel), module->back_end->compiler);
+            return false;
+        }
+        (*candidate)->state = MEASURED;
+    }
+    return true;
 }

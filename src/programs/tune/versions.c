@@ -1,202 +1,174 @@
-/* The driver takes the newest cubin of the GPU's own major version that is not newer than the GPU.
- * Only without one does it compile the newest PTX (CUDA C++ Programming Guide, "Binary
- * Compatibility" and "PTX Compatibility"). */
-#include "programs/tune/versions.h"
+/* A file may hold a kernel many times: as source for several targets, and as machine code for
+ * several GPUs. A rule is of use only if it reaches the version that the GPU would run.
+ *
+ * The driver takes the newest cubin that the GPU can run. Only without one does it compile the
+ * newest PTX (CUDA C++ Programming Guide, "Binary Compatibility" and "PTX Compatibility"). */
+#include "programs/tune/tuner.h"
 
-#include <stdlib.h>
-
-static unsigned long number_of(const char *target)
-{
-    return strtoul(target + strcspn(target, "0123456789"), NULL, 10);
-}
-
-/* sm_90a is newer than sm_90, and sm_100 than both. */
-static bool is_newer(const char *target, const char *other)
-{
-    if (number_of(target) != number_of(other))
-        return number_of(target) > number_of(other);
-    return strlen(target) > strlen(other);
-}
-
-static bool runs_on(const char *arch, const char *gpu)
-{
-    if (!slice_starts(slice_of(arch), "sm_"))
-        return strcmp(arch, gpu) == 0;
-    if (slice_ends(slice_of(arch), "a"))
-        return number_of(arch) == number_of(gpu);
-    return number_of(arch) / 10 == number_of(gpu) / 10 && number_of(arch) <= number_of(gpu);
-}
-
-/* By signature, and then the newest first. */
-static int compare_compiled(const void *left, const void *right)
-{
-    const struct compiled_kernel *a = left;
-    const struct compiled_kernel *b = right;
-    const int order = strcmp(a->signature, b->signature);
-
-    return order != 0 ? order : is_newer(b->arch, a->arch) - is_newer(a->arch, b->arch);
-}
-
-struct chooser {
-    struct tuner *tuner;
-    const struct compiled_kernel *compiled;
-    size_t count;
-    struct table first_compiled; /* from a signature, to an index of `compiled` */
-    struct table newest;         /* from a signature, to the module with its newest source */
-    bool *is_reached;            /* for each compiled kernel: its source is tuned */
+/* Neighbours in the sorted list. */
+struct span {
+    struct version *first, *end;
 };
 
-static size_t first_version(const struct chooser *chooser, const char *signature)
+/* sm_90a is newer than sm_90, and sm_100 than both. */
+static uint64_t age_rank(const struct version *version)
 {
-    return lbi_table_get(&chooser->first_compiled, slice_of(signature));
+    return (uint64_t)version->gpu.number * 2 + (version->gpu.suffix != 0);
 }
 
-static bool is_version_of(const struct chooser *chooser, size_t index, const char *signature)
+/* By signature, then by file, and then the newest first. */
+static int compare_versions(const void *left, const void *right)
 {
-    return index < chooser->count && strcmp(chooser->compiled[index].signature, signature) == 0;
+    const struct version *a = left;
+    const struct version *b = right;
+    int order = strcmp(a->signature, b->signature);
+
+    if (order == 0)
+        order = strcmp(a->file, b->file);
+    return order != 0 ? order : compare_numbers(age_rank(b), age_rank(a));
 }
 
-/* NULL if the GPU has no machine code for the kernel. */
-static const struct compiled_kernel *code_for(const struct chooser *chooser, const char *signature,
-                                              const char *gpu)
+/* The versions of one kernel, from `first` on: in all files, or only in that one's. */
+static struct span span_from(struct version *first, const struct version *limit, bool in_one_file)
 {
-    for (size_t i = first_version(chooser, signature); is_version_of(chooser, i, signature); i++)
-        if (runs_on(chooser->compiled[i].arch, gpu))
-            return &chooser->compiled[i];
+    struct span span = {first, first};
+
+    while (span.end < limit && strcmp(span.end->signature, first->signature) == 0 &&
+           (!in_one_file || strcmp(span.end->file, first->file) == 0))
+        span.end++;
+    return span;
+}
+
+static bool is_code(const struct version *version)
+{
+    return version->is_compiled && version->is_selected;
+}
+
+/* AMD's machine code names features that its IR does not, as in gfx90a:xnack-. */
+static bool was_compiled_from(const struct version *code, const struct version *source)
+{
+    return code->gpu.vendor == LB_AMD ? lb_gpu_runs(source->arch, code->target)
+                                      : strcmp(code->target, source->arch) == 0;
+}
+
+/* The machine code in one file that --arch would run; NULL if there is none, or no --arch. */
+static const struct version *code_for_arch(const struct tuner *tuner, struct span file)
+{
+    for (const struct version *code = file.first; tuner->arch && code < file.end; code++)
+        if (is_code(code) && lb_gpu_runs(tuner->arch, code->arch))
+            return code;
     return NULL;
 }
 
-static void index_versions(struct chooser *chooser)
+static void note_machine_code(const struct tuner *tuner, struct span file,
+                              const struct version *source, struct tuned_kernel *kernel)
 {
-    const struct tuner *tuner = chooser->tuner;
-    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
+    const struct version *running = code_for_arch(tuner, file);
 
-    for (size_t i = chooser->count; i-- > 0;)
-        lbi_table_put(&chooser->first_compiled, slice_of(chooser->compiled[i].signature), i);
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
-        const struct slice signature = slice_of(kernel->signature);
-        const size_t known = lbi_table_get(&chooser->newest, signature);
-        if (known == NO_INDEX || is_newer(kernel->module->target, modules[known].target))
-            lbi_table_put(&chooser->newest, signature, (size_t)(kernel->module - modules));
-    }
-}
-
-/* With no --arch, each source is tuned for the GPU that it names. */
-static bool would_run(const struct chooser *chooser, const struct tuned_kernel *kernel)
-{
-    const struct tuner *tuner = chooser->tuner;
-    const struct module *modules = BUF_ITEMS(tuner->modules, struct module);
-
-    if (!tuner->arch)
-        return true;
-    const struct compiled_kernel *code = code_for(chooser, kernel->signature, tuner->arch);
-    if (!code) {
-        const size_t newest = lbi_table_get(&chooser->newest, slice_of(kernel->signature));
-        return !is_newer(modules[newest].target, kernel->module->target);
-    }
-    if (strcmp(code->source, kernel->module->target) != 0)
-        return false;
-    kernel->module->code_arch = code->arch;
-    return true;
-}
-
-static bool is_for_the_gpu(const struct chooser *chooser, const struct compiled_kernel *code)
-{
-    const struct tuner *tuner = chooser->tuner;
-
-    return !tuner->arch || code == code_for(chooser, code->signature, tuner->arch);
-}
-
-static void mark_reached(const struct chooser *chooser, struct tuned_kernel *kernel)
-{
-    const char *signature = kernel->signature;
-
-    for (size_t i = first_version(chooser, signature); is_version_of(chooser, i, signature); i++) {
-        const struct compiled_kernel *code = &chooser->compiled[i];
-        if (strcmp(code->source, kernel->module->target) != 0)
+    if (running)
+        kernel->module->code_arch = running->arch;
+    for (const struct version *code = file.first; code < file.end; code++) {
+        if (!is_code(code) || !was_compiled_from(code, source) || (tuner->arch && code != running))
             continue;
-        chooser->is_reached[i] = true;
-        if (code->breaks_launch && is_for_the_gpu(chooser, code))
+        if (code->breaks_launch)
             kernel->failing_arch = code->arch;
-        if (chooser->tuner->arch ? is_for_the_gpu(chooser, code)
-                                 : strcmp(code->arch, code->source) == 0)
+        if (tuner->arch || strcmp(code->arch, code->target) == 0)
             kernel->built_registers = code->registers;
     }
 }
 
-static void drop_other_versions(const struct chooser *chooser)
+/* With no --arch, each source is tuned for the GPU that it names. */
+static void choose_in_file(const struct tuner *tuner, struct span file)
 {
-    struct tuner *tuner = chooser->tuner;
-    struct tuned_kernel *kept = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
-    size_t kept_count = 0;
+    const struct version *running = code_for_arch(tuner, file);
+    const struct version *newest = NULL;
 
-    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
-        if (would_run(chooser, kernel)) {
-            mark_reached(chooser, kernel);
-            kept[kept_count++] = *kernel;
-        } else {
-            kernel->module->kernel_count--;
-            kernel_free(kernel);
-        }
-    }
-    tuner->kernels.length = kept_count * sizeof *kept;
-}
-
-static void report_uncured(struct tuner *tuner, const struct compiled_kernel *code)
-{
-    report(tuner->reporter, LB_ERROR, code->breaks_launch ? "cannot-launch" : "no-rule",
-           tuner->input.name,
-           "the %s code of '%.200s' %s, but it was compiled from %s for %s, which is not here to "
-           "tune; %s",
-           code->arch, code->signature,
-           code->breaks_launch ? "cannot run a stated launch" : "spills",
-           tuner->back_end->source_name, code->source, tuner->back_end->how_to_get_one);
-    tuner->has_finding = true;
-}
-
-/* Code with no source at all is mostly a library's, whose spills are not the user's to cure. */
-static void report_unreached(const struct chooser *chooser)
-{
-    struct tuner *tuner = chooser->tuner;
-    const struct compiled_kernel *last = NULL;
-    size_t count = 0;
-
-    for (size_t i = 0; i < chooser->count; i++) {
-        const struct compiled_kernel *code = &chooser->compiled[i];
-        if (chooser->is_reached[i] || !is_for_the_gpu(chooser, code))
+    for (struct version *source = file.first; source < file.end; source++) {
+        if (source->kernel == NO_INDEX)
             continue;
-        const bool has_other_source =
-            lbi_table_get(&chooser->newest, slice_of(code->signature)) != NO_INDEX;
-        if (code->breaks_launch || (code->spills && has_other_source)) {
-            report_uncured(tuner, code);
-        } else if (!last || strcmp(last->signature, code->signature) != 0) {
-            last = code;
+        struct tuned_kernel *kernel =
+            &BUF_ITEMS(tuner->kernels, struct tuned_kernel)[source->kernel];
+        if (!newest)
+            newest = source;
+        source->is_tuned = !tuner->arch || (running ? was_compiled_from(running, source)
+                                                    : age_rank(source) == age_rank(newest));
+        kernel->is_superseded = !source->is_tuned;
+        if (source->is_tuned)
+            note_machine_code(tuner, file, source, kernel);
+    }
+    for (struct version *version = file.first; version < file.end; version++)
+        version->lacks_source = !newest;
+}
+
+/* Returns whether the code is passed over: no rule can reach it, but it needs none of ours. Code
+ * with no source at all is mostly a library's, whose spills are not the user's to cure. */
+static bool check_reached(struct tuner *tuner, struct span all, const struct version *code)
+{
+    const struct source *lacking = &back_end_of(code->gpu.vendor)->source;
+    bool has_other_source = false;
+
+    for (const struct version *source = all.first; source < all.end; source++) {
+        if (source->is_tuned && was_compiled_from(code, source))
+            return false;
+        has_other_source |= source->kernel != NO_INDEX && source->gpu.vendor == code->gpu.vendor;
+    }
+    if (!code->breaks_launch && !(code->spills && has_other_source))
+        return true;
+    report(
+        &tuner->reporter, LB_ERROR, code->breaks_launch ? "cannot-launch" : "no-rule", code->file,
+        "the %s code of '%.200s' %s, but it was compiled from %s for %s, which is not here to "
+        "tune; %s",
+        code->arch, code->signature, code->breaks_launch ? "cannot run a stated launch" : "spills",
+        lacking->name, code->target, lacking->how_to_get);
+    tuner->has_finding = true;
+    return false;
+}
+
+/* Returns some code of the kernel that is passed over, or NULL. Its source may lie in any file, as
+ * a build leaves PTX beside a cubin. */
+static const struct version *check_kernel(struct tuner *tuner, struct span all)
+{
+    const struct version *passed_over = NULL;
+
+    for (struct span file = {.end = all.first}; file.end < all.end;) {
+        file = span_from(file.end, all.end, true);
+        const struct version *running = code_for_arch(tuner, file);
+        for (const struct version *code = file.first; code < file.end; code++)
+            if (is_code(code) && (!tuner->arch || code == running) &&
+                check_reached(tuner, all, code) && !passed_over)
+                passed_over = code;
+    }
+    return passed_over;
+}
+
+void versions_choose(struct tuner *tuner)
+{
+    struct version *first = BUF_ITEMS(tuner->versions, struct version);
+    const struct version *end = first + BUF_COUNT(tuner->versions, struct version);
+    const struct version *example = NULL;
+    size_t count = 0;
+    bool tunes_any = false;
+
+    lbi_buf_sort(&tuner->versions, sizeof *first, compare_versions);
+    for (struct span file = {.end = first}; file.end < end;) {
+        file = span_from(file.end, end, true);
+        choose_in_file(tuner, file);
+    }
+    for (struct span all = {.end = first}; all.end < end;) {
+        all = span_from(all.end, end, false);
+        const struct version *passed_over = check_kernel(tuner, all);
+        if (passed_over) {
+            example = passed_over;
             count++;
         }
     }
-    if (last && tuner->kernels.length > 0)
-        report(tuner->reporter, LB_NOTE, "skipped-member", tuner->input.name,
-               "passed over %zu kernel%s with no %s to tune, such as '%.200s' for %s; %s", count,
-               count == 1 ? "" : "s", tuner->back_end->source_name, last->signature, last->source,
-               tuner->back_end->how_to_get_one);
-}
-
-void versions_choose(struct tuner *tuner, struct buf *compiled)
-{
-    lbi_buf_sort(compiled, sizeof(struct compiled_kernel), compare_compiled);
-    struct chooser chooser = {.tuner = tuner,
-                              .compiled = BUF_ITEMS(*compiled, struct compiled_kernel),
-                              .count = BUF_COUNT(*compiled, struct compiled_kernel),
-                              .first_compiled = {.ctx = tuner->memory},
-                              .newest = {.ctx = tuner->memory}};
-
-    chooser.is_reached = lbi_ctx_allocate(tuner->memory, chooser.count + 1, sizeof(bool));
-    index_versions(&chooser);
-    if (tuner_has_memory(tuner)) {
-        drop_other_versions(&chooser);
-        report_unreached(&chooser);
-    }
-    free(chooser.is_reached);
-    lbi_table_free(&chooser.first_compiled);
-    lbi_table_free(&chooser.newest);
+    FOR_EACH_ITEM (const struct version, version, tuner->versions)
+        tunes_any |= version->is_tuned;
+    if (!example || !tunes_any)
+        return;
+    const struct source *lacking = &back_end_of(example->gpu.vendor)->source;
+    report(&tuner->reporter, LB_NOTE, "skipped-member", tuner->only_file,
+           "passed over %zu kernel%s with no %s to tune, such as '%.200s' for %s; %s", count,
+           count == 1 ? "" : "s", lacking->name, example->signature, example->target,
+           lacking->how_to_get);
 }

@@ -1,0 +1,143 @@
+/* What the tuner asks of clang before any tuning.
+ *
+ * The figures are those of a build only if it runs the build's own clang. An older one refuses the
+ * IR, but a newer one reads it without a word, and allocates registers differently. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "programs/cli/files.h"
+#include "programs/cli/sources.h"
+#include "programs/cli/spawn.h"
+#include "programs/tune/tuner.h"
+
+/* A stand-in from hip-wrap, which may well be first on PATH, would apply its rules to every
+ * candidate. */
+static void override_wrappers_rules(void)
+{
+    if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
+        out_of_memory();
+}
+
+/* -save-temps leaves the host's bitcode too. A file that the user named is left for clang to judge,
+ * since not all bitcode shows its target. */
+static bool is_for_clang(const struct tuner *tuner, const struct input *input, bool is_named)
+{
+    struct buf bytes = new_buf();
+
+    if (tuner->sought == &ptxas_back_end.source || !sources_is_bitcode(input))
+        return false;
+    const enum lb_vendor vendor =
+        read_fully(input->fd, &bytes) ? lb_bitcode_vendor(bytes.data, bytes.length) : LB_ANY_VENDOR;
+    lbi_buf_free(&bytes);
+    return vendor == LB_AMD || (is_named && vendor == LB_ANY_VENDOR) ||
+           tuner->entry->vendor == LB_AMD;
+}
+
+bool clang_prepare_input(struct tuner *tuner, struct input *input, bool is_named)
+{
+    if (!is_for_clang(tuner, input, is_named))
+        return true;
+    const char *clang = options_compiler(tuner, &clang_back_end);
+    override_wrappers_rules();
+    if (!clang || sources_bitcode_to_text(input, clang))
+        return clang != NULL;
+    report(&tuner->reporter, LB_NOTE, "tool", input->name,
+           "bitcode must be that of the device, and --clang the clang or hipcc that wrote it");
+    return false;
+}
+
+/* The number that the text starts with, or 0. */
+static uint64_t major_version(struct slice text)
+{
+    uint64_t version = 0;
+    size_t end = 0;
+
+    while (is_digit(slice_at(text, end)))
+        end++;
+    return lbi_text_digits(slice_range(text, 0, end), 10, &version) ? version : 0;
+}
+
+/* clang names itself in the metadata, ahead of the libraries that it linked in:
+ *
+ *     !7 = !{!"Debian clang version 15.0.6"}
+ *
+ * Returns 0 for IR from another compiler. */
+static uint64_t version_of_writer(struct slice text)
+{
+    static const char words[] = "clang version ";
+    struct slice line;
+
+    while (lbi_text_next_item(&text, '\n', &line)) {
+        const size_t at = slice_starts(line, "!") ? lbi_text_search(line, 0, words) : line.length;
+        if (at < line.length)
+            return major_version(slice_from(line, at + strlen(words)));
+    }
+    return 0;
+}
+
+/* Sets *version to 0 if the answer is no version. */
+static bool ask_version(struct tuner *tuner, const struct module *module, uint64_t *version)
+{
+    struct captured run;
+    bool ok = spawn_capture(&tuner->reporter, WORDS(module->compiler, "-dumpversion"), -1, &run);
+
+    if (ok && run.status != 0) {
+        spawn_report_failure(&tuner->reporter, LB_ERROR, module->file, module->compiler, run.status,
+                             buf_slice(&run.errors));
+        ok = false;
+    }
+    *version = major_version(buf_slice(&run.output));
+    captured_free(&run);
+    return ok;
+}
+
+static bool check_version(struct tuner *tuner, struct module *module)
+{
+    const uint64_t writer = version_of_writer(buf_slice(&module->text));
+    uint64_t reader = 0;
+
+    if (writer > 0 && !ask_version(tuner, module, &reader))
+        return false;
+    if (reader == 0)
+        module->if_compiler_fails = "clang cannot read the IR of a later version; if that is the "
+                                    "cause, give --clang the clang or hipcc that wrote it";
+    else if (reader != writer)
+        report(&tuner->reporter, LB_WARNING, "tool", module->file,
+               "clang %" PRIu64 " wrote this, but %s is clang %" PRIu64 ", which may refuse it or "
+               "give other figures; pass --clang clang-%" PRIu64 ", or the build's clang or hipcc",
+               writer, module->compiler, reader, writer);
+    return true;
+}
+
+/* The driver has these for HIP source, but not for IR. Each changes which calls are left, or
+ * whether a kernel's bounds reach them. clang passes the first, and some versions of hipcc the
+ * others. */
+static bool add_hip_options(struct tuner *tuner, struct module *module)
+{
+    static const char *const options[] = {"-amdgpu-internalize-symbols",
+                                          "-amdgpu-early-inline-all=true",
+                                          "-amdgpu-function-calls=false"};
+    char *gpu = string_printf("--offload-arch=%s", module->gpu.name);
+    struct captured commands;
+    const bool ok =
+        spawn_capture(&tuner->reporter,
+                      WORDS(module->compiler, "-###", gpu, "--cuda-device-only", "-nogpuinc",
+                            "-nogpulib", "-O3", "-c", "-x", "hip", "/dev/null"),
+                      -1, &commands);
+
+    for (size_t i = 0; ok && i < COUNT_OF(options); i++)
+        if (lbi_text_contains(buf_slice(&commands.errors), options[i]))
+            words_add_all(&module->options, WORDS("-mllvm", options[i]));
+    captured_free(&commands);
+    free(gpu);
+    return ok;
+}
+
+bool clang_ask_driver(struct tuner *tuner, struct module *module)
+{
+    /* Only the kernels of OpenCL describe their arguments. */
+    const bool is_opencl = lbi_text_contains(buf_slice(&module->text), " !kernel_arg_addr_space ");
+
+    override_wrappers_rules();
+    return check_version(tuner, module) && (is_opencl || add_hip_options(tuner, module));
+}

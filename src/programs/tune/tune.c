@@ -1,0 +1,36 @@
+#include "programs/tune/tune.h"
+
+#include "programs/cli/rules.h"
+#include "programs/tune/tuner.h"
+
+static enum exit_status tune(struct tuner *tuner)
+{
+    if (tuner->rules_path && !rules_file_check(tuner))
+        return EXIT_TROUBLE;
+    enum exit_status status = collect_kernels(tuner);
+    if (status != EXIT_CLEAN)
+        return status;
+    if (!explore(tuner) || !together_mark(tuner))
+        return EXIT_TROUBLE;
+    verdict_warn_of_failures(tuner);
+    results_print(tuner);
+    status = verdict_report(tuner);
+    return tuner->rules_path ? exit_worse(status, rules_file_write(tuner)) : status;
+}
+
+int tune_main(const struct entry *entry, int argc, char **argv)
+{
+    static struct tuner tuner;
+
+    tuner = (struct tuner){.entry = entry,
+                           .reporter = reporter_new(entry->name, NULL),
+                           .strings = {.ctx = program_memory()},
+                           .quiet = rules_context_new(NULL),
+                           .versions = new_buf(),
+                           .kernels = new_buf(),
+                           .by_time = new_buf()};
+    const enum arguments_outcome outcome = options_read(&tuner, argc, argv);
+    if (outcome == ARGUMENTS_READ)
+        return report_finish(&tuner.reporter, tune(&tuner));
+    return report_finish(&tuner.reporter, outcome == ARGUMENTS_WRONG ? EXIT_TROUBLE : EXIT_CLEAN);
+}
