@@ -353,4 +353,100 @@ class Containers(Modelled):
             self.assertIn(advice, self.run_program("amdgpu-tune", "--clang", "true", path, status=2).err)
 
 
+class Command(Modelled):
+    """launchbounds tune, on several files and on directories."""
+    HEAVY, LIGHT = HEADER + kernel("k"), HEADER + kernel("k", body="// wants 20")
+    IR = 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @wide() "target-cpu"="gfx90a" { ret void }\n'
+
+    def setUp(self):
+        super().setUp()
+        (self.dir / "build/sub").mkdir(parents=True)
+        self.script("clang", f"exec cat '{CASES}/amdgpu/v5.o'")
+
+    def run_tune(self, *arguments, **checks):
+        return self.run_program("launchbounds", "tune", *arguments, env={"PATH": f"{self.dir}:{os.environ['PATH']}"}, **checks)
+
+    def tuned(self, *arguments, **checks):
+        rows = self.run_tune("--json", "--threads", "128", *arguments, **checks).records("candidate")
+        return [(row["file"], row["symbol"], row["arch"]) for row in rows if row["as_it_stands"]]
+
+    def test_one_file_gives_what_the_released_name_gives(self):
+        for name, text in ("ptx-tune", self.HEAVY), ("amdgpu-tune", self.IR):
+            compiler = ("--ptxas", self.ptxas) if name == "ptx-tune" else ("--clang", self.dir / "clang")
+            arguments = *compiler, "--threads", "512", self.write("input", text)
+            self.assertEqual(self.run_tune(*arguments, ids=[]).out, self.run_program(name, *arguments).out)
+
+    def test_a_directory_is_tuned_for_each_modules_vendor_and_gpu(self):
+        self.write("build/a.ptx", self.HEAVY.replace("sm_90", "sm_80"))
+        self.write("build/sub/b.o", fatbin((HEADER + kernel("b"), "")))
+        self.write("build/c.ll", self.IR)
+        self.write("build/notes.txt", "no code")
+        self.write("build/d.hsaco", (SAMPLES / "gfx906.hsaco").read_bytes())
+        a, b, c = ("build/a.ptx", "k", "sm_80"), ("build/sub/b.o", "b", "sm_90"), ("build/c.ll", "wide", "gfx90a")
+        self.assertEqual(self.tuned("build"), [a, c, b])
+        self.assertEqual(self.tuned("build/sub", "build/a.ptx"), [b, a])
+        self.assertEqual(self.tuned("--arch", "sm_86", "build"), [("build/a.ptx", "k", "sm_86")])
+        self.assertEqual(self.tuned("--arch", "GFX90A", "build"), [c])
+        result = self.run_tune("build")
+        self.assertIn("passed over 2 files with nothing to tune", result.err)
+        self.assertIn("b on sm_90, from build/sub/b.o\n", result.out)
+
+    def test_a_pattern_need_only_match_in_one_file(self):
+        self.write("build/a.ptx", self.HEAVY)
+        self.write("build/b.ptx", HEADER + kernel("b"))
+        for inputs in ["build"], ["build/a.ptx", "build/b.ptx"]:
+            self.assertEqual(self.tuned("-k", "b", *inputs), [("build/b.ptx", "b", "sm_90")])
+            self.run_tune("-k", "b", "-k", "missing", *inputs, status=1, ids=["no-match"])
+
+    def test_a_run_that_tunes_nothing_fails(self):
+        self.assertIn("no input holds PTX or AMDGPU IR", self.run_tune("build", status=2).err)
+        cubin = self.write("build/k.cubin", (SAMPLES / "cuda12-sm_90a.cubin").read_bytes())
+        self.assertIn("passed over 1 file ", self.run_tune("build", status=2).err)
+        self.write("build/a.ptx", self.HEAVY)
+        self.assertIn("a kernel to tune for sm_75", self.run_tune("--arch", "sm_75", "build", status=2).err)
+        self.assertIn("k.cubin' holds no PTX", self.run_tune("build/a.ptx", cubin, status=2).err)
+        self.run_tune(status=2, ids=["usage"])
+
+    def test_an_input_that_cannot_be_read_stops_the_run(self):
+        self.write("build/a.ptx", self.HEAVY)
+        self.write("build/b.ptx", self.LIGHT[:-4])
+        for inputs in ["build"], ["build/a.ptx", "missing.ptx"]:
+            self.assertEqual(self.run_tune("-k", "k", "--threads", "512", "-o", "r.yaml", *inputs, status=2).out, "")
+            self.assertFalse((self.dir / "r.yaml").exists())
+
+    def test_an_option_of_the_other_vendor_is_an_error(self):
+        nvidia, amd = self.write("k.ptx", self.HEAVY), self.write("k.ll", self.IR)
+        for arguments, cause in [(["--clang", "clang", nvidia], "--clang is for AMD code"),
+                                 (["--ptxas", "ptxas", amd], "--ptxas is for NVIDIA code"),
+                                 (["--ptxas-option=-O1", amd], "--ptxas-option is for NVIDIA code"),
+                                 (["--arch", "gfx90a", nvidia], "no LLVM IR that can be compiled for gfx90a"),
+                                 (["--arch", "sm_90", amd], "no PTX that can be compiled for sm_90"),
+                                 (["--arch", "sm_90,gfx90a", amd], "is not one")]:
+            self.assertIn(cause, self.run_tune(*arguments, status=2, ids=["usage"]).err)
+        self.assertEqual(len(self.tuned("--clang", "clang", "--ptxas", "ptxas", nvidia, amd)), 2)
+
+    def test_namesakes_in_several_files_get_one_rule_or_none(self):
+        options = "-k", "k", "--threads", "512", "-o", "r.yaml", "build"
+        self.write("build/a.ptx", self.HEAVY)
+        self.write("build/b.ptx", self.LIGHT)
+        self.assertIn("need different bounds", self.run_tune(*options, status=1, ids=["no-rule"]).err)
+        self.write("build/b.ptx", self.HEAVY)
+        self.write("build/c.ptx", self.LIGHT.replace("sm_90", "sm_80"))
+        self.assertIn("wrote 1 rule", self.run_tune(*options).err)
+        self.assertIn("# ptx-tune: on sm_90 ", (self.dir / "r.yaml").read_text())
+        self.write("build/b.ptx", fatbin((self.HEAVY, "--new")))
+        self.run_tune(*options, status=1, ids=["no-rule"])
+
+    def test_a_static_kernel_gets_no_rule_that_reaches_other_machine_code(self):
+        cubin = self.write("build/other.cubin", (SAMPLES / "cuda12-sm_90a.cubin").read_bytes())
+        other = self.kernels("ptx-fix", "--resources", cubin)[0]
+        options = "-k", other["symbol"], "--threads", "1024", "-o", "r.yaml", "build"
+        text = HEADER.replace("sm_90", "sm_90a") + kernel(other["symbol"])
+        self.assertIn(".visible", text)
+        self.write("build/a.ptx", text.replace(".visible", ""))
+        self.assertIn("another file has a static kernel", self.run_tune(*options, status=1).err)
+        self.write("build/a.ptx", text)
+        self.assertIn("wrote 1 rule", self.run_tune(*options).err)
+
+
 main()

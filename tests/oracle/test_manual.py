@@ -24,11 +24,13 @@ class Sessions(Session):
         self.run_sessions(examples("kernel-launches.1"))
 
     def test_ptx_tune(self):
-        self.run_sessions(examples("ptx-tune.1"), str if cuda_release() == (13, 0) else without_figures)
+        self.run_sessions([block for block in examples("launchbounds-tune.1") if "$ nvcc" in block],
+                          str if cuda_release() == (13, 0) else without_figures)
 
     def test_amdgpu_tune(self):
         version = self.run_program("hipcc", "--offload-arch=gfx90a", "--version").out
-        self.run_sessions(examples("amdgpu-tune.1"), str if "clang version 15." in version else without_figures)
+        self.run_sessions([block for block in examples("launchbounds-tune.1") if "$ nvcc" not in block],
+                          str if "clang version 15." in version else without_figures)
 
     def test_wrap(self):
         for compiler in "nvcc", "hipcc":

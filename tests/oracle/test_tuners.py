@@ -224,7 +224,7 @@ class AmdgpuTuner(Case):
     def ir(self, version, source, *more, **options):
         """As the manual says to make it."""
         flags = "-emit-llvm -Xclang -disable-llvm-passes"
-        self.assertIn(flags, (ROOT / "data/man/amdgpu-tune.1.in").read_text().replace("\\-", "-"))
+        self.assertIn(flags, (ROOT / "data/man/launchbounds-tune.1.in").read_text().replace("\\-", "-"))
         return self.write("k.ll", self.compile(version, source, *flags.split(), *more, **options))
 
     def tune(self, version, *arguments, **options):
@@ -233,6 +233,21 @@ class AmdgpuTuner(Case):
     def figures(self, assembly):
         keys = "vgpr_count", "vgpr_spill_count", "private_segment_fixed_size", "; Occupancy"
         return [int(re.search(rf"{key}: +(\d+)", assembly)[1]) for key in keys]
+
+    @plain_build_only
+    def test_a_directory_with_both_vendors_builds_gets_the_rules_of_the_two_tuners(self):
+        (self.dir / "build").mkdir()
+        self.run_program("nvcc", "-arch=sm_90", "-c", TUNING / "hungry.cu", "-o", "build/hungry.o")
+        self.run_program("clang-22", "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-O3", "-save-temps",
+                         "--cuda-device-only", "-c", HIP / "tile.hip", cwd=self.dir / "build")
+        rules = "--rules", self.write("launches.yaml", "rules: [{kernel: tile, launches: [{block: 256}]},"
+                                                       "{kernel: hungry, launches: [{block: 1024}]}]")
+        self.run_program("ptx-tune", *rules, "-o", "apart.yaml", "build/hungry.o")
+        self.tune(22, *rules, "-o", "apart.yaml", "build/tile-hip-amdgcn-amd-amdhsa-gfx90a.bc")
+        result = self.run_program("launchbounds", "tune", "--clang", tool("clang-22"), *rules, "-o", "one.yaml", "build")
+        self.assertIn("wrote 2 rules", result.err)
+        self.assertRegex(result.out, r"(?s)\n  NVIDIA: Spills .*\n  AMD: Spills ")
+        self.assertEqual(*((self.dir / name).read_text().splitlines()[1:] for name in ("one.yaml", "apart.yaml")))
 
     def test_tile_loses_its_spills_by_the_tuners_own_rule(self):
         self.write("launches.yaml", "rules: [{kernel: tile, launches: [{block: 256}]}]")
