@@ -15,40 +15,38 @@ void json_start(void)
     json_set_alloc_funcs(allocate_for_jansson, free);
 }
 
-struct record record_new(const char *type)
+json_t *record_new(const char *type)
 {
     json_start();
-    struct record record = {json_object()};
-    record_set(&record, record.root, "type", json_text(type));
+    json_t *record = json_object();
+    record_set(record, "type", json_text(type));
     return record;
 }
 
-json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value)
+json_t *record_set(json_t *object, const char *key, json_t *value)
 {
-    (void)record;
     (void)json_object_set_new_nocheck(object, key, value);
     return value;
 }
 
-json_t *record_append(struct record *record, json_t *array, json_t *value)
+json_t *record_append(json_t *array, json_t *value)
 {
-    (void)record;
     (void)json_array_append_new(array, value);
     return value;
 }
 
-void record_print(struct record *record)
+void record_print(json_t *record)
 {
     /* ASCII only, so that no control character of any range reaches a terminal. */
     const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
     char usual[4096];
-    const size_t length = json_dumpb(record->root, usual, sizeof usual, flags);
-    char *longer = length > sizeof usual ? must(json_dumps(record->root, flags)) : NULL;
+    const size_t length = json_dumpb(record, usual, sizeof usual, flags);
+    char *longer = length > sizeof usual ? must(json_dumps(record, flags)) : NULL;
 
     (void)fwrite(longer ? longer : usual, 1, length, stdout);
     (void)putchar('\n');
     free(longer);
-    json_decref(record->root);
+    json_decref(record);
 }
 
 json_t *json_text(const char *text)

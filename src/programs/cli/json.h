@@ -6,19 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct record {
-    json_t *root;
-};
-
 /* From here on, jansson allocates as memory.h does. record_new calls it. */
 void json_start(void);
 
-struct record record_new(const char *type);
+json_t *record_new(const char *type);
 /* Each takes over `value`, and returns it to be filled. */
-json_t *record_set(struct record *record, json_t *object, const char *key, json_t *value);
-json_t *record_append(struct record *record, json_t *array, json_t *value);
+json_t *record_set(json_t *object, const char *key, json_t *value);
+json_t *record_append(json_t *array, json_t *value);
 /* Prints to standard output, and frees the record. */
-void record_print(struct record *record);
+void record_print(json_t *record);
 
 /* null for NULL. Text that is not UTF-8 gets \xNN escapes. */
 json_t *json_text(const char *text);

@@ -51,33 +51,32 @@ static void print_line(const struct reporter *reporter, const struct lb_diag *di
         (void)fputs(line, stderr);
 }
 
-static void add_place_and_message(const struct reporter *reporter, struct record *record,
-                                  json_t *object, const struct lb_diag *diag)
+static void add_place_and_message(const struct reporter *reporter, json_t *object,
+                                  const struct lb_diag *diag)
 {
     const struct lb_location *at = diag->location;
     char advised[MESSAGE_BYTES];
 
-    record_set(record, object, "file", json_text(at->file));
-    record_set(record, object, "member", json_text(at->member));
-    record_set(record, object, "line", json_number_if(at->line > 0, at->line));
-    record_set(record, object, "column", json_number_if(at->line > 0, at->column));
-    record_set(record, object, "offset", json_number_if(at->has_offset, at->offset));
-    record_set(record, object, "message",
+    record_set(object, "file", json_text(at->file));
+    record_set(object, "member", json_text(at->member));
+    record_set(object, "line", json_number_if(at->line > 0, at->line));
+    record_set(object, "column", json_number_if(at->line > 0, at->column));
+    record_set(object, "offset", json_number_if(at->has_offset, at->offset));
+    record_set(object, "message",
                json_text(advice_add(reporter->advice, diag, advised, sizeof advised)));
 }
 
 static void print_json(struct reporter *reporter, const struct lb_diag *diag)
 {
-    struct record record = record_new("diagnostic");
+    json_t *record = record_new("diagnostic");
 
-    record_set(&record, record.root, "severity", json_text(severity_names[diag->severity]));
-    record_set(&record, record.root, "id", json_text(diag->id));
-    add_place_and_message(reporter, &record, record.root, diag);
-    json_t *notes = record_set(&record, record.root, "notes", json_array());
+    record_set(record, "severity", json_text(severity_names[diag->severity]));
+    record_set(record, "id", json_text(diag->id));
+    add_place_and_message(reporter, record, diag);
+    json_t *notes = record_set(record, "notes", json_array());
     for (const struct lb_diag *note = diag->next_note; note; note = note->next_note)
-        add_place_and_message(reporter, &record, record_append(&record, notes, json_object()),
-                              note);
-    record_print(&record);
+        add_place_and_message(reporter, record_append(notes, json_object()), note);
+    record_print(record);
 }
 
 static void print_diag(struct reporter *reporter, const struct lb_diag *diag)

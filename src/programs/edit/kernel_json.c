@@ -7,23 +7,23 @@
 #define FOR_EACH_FIELD(field) \
     for (enum lb_field field = LB_FIELD_REGISTERS; lb_field_describe(field); (field)++)
 
-static void add_bounds(struct record *record, const struct lb_record *kernel)
+static void add_bounds(json_t *record, const struct lb_record *kernel)
 {
-    json_t *bounds = record_set(record, record->root, "bounds", json_object());
+    json_t *bounds = record_set(record, "bounds", json_object());
     json_t *unknown = NULL;
 
     for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
         const struct lb_bound *bound = &kernel->bounds[key];
         if (bound->presence == LB_UNKNOWN) {
             if (!unknown)
-                unknown = record_set(record, record->root, "unknown", json_array());
-            record_append(record, unknown, json_text(lb_key_name(key)));
+                unknown = record_set(record, "unknown", json_array());
+            record_append(unknown, json_text(lb_key_name(key)));
         } else if (bound->presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
-            record_set(record, bounds, lb_key_name(key), json_count(bound->value[0]));
+            record_set(bounds, lb_key_name(key), json_count(bound->value[0]));
         } else if (bound->presence == LB_PRESENT) {
-            json_t *size = record_set(record, bounds, lb_key_name(key), json_array());
+            json_t *size = record_set(bounds, lb_key_name(key), json_array());
             for (size_t i = 0; i < value_length(key, bound->value); i++)
-                record_append(record, size, json_count(bound->value[i]));
+                record_append(size, json_count(bound->value[i]));
         }
     }
 }
@@ -33,59 +33,57 @@ static json_t *json_figure(const struct lb_record *kernel, enum lb_field field)
     return json_number_if(kernel->figures[field] != LB_NOT_RECORDED, kernel->figures[field]);
 }
 
-static void add_amdgpu_occupancy(struct record *record, json_t *object,
-                                 const struct lb_record *kernel)
+static void add_amdgpu_occupancy(json_t *object, const struct lb_record *kernel)
 {
     const bool is_at_flat_limit =
         kernel->bounds[LB_REQUIRED_THREADS].presence != LB_PRESENT &&
         kernel->figures[LB_FIELD_THREADS] == kernel->bounds[LB_MAX_THREADS].value[0];
 
-    record_set(record, object, "at_flat_limit", json_boolean(is_at_flat_limit));
-    record_set(record, object, "vgprs", json_figure(kernel, LB_FIELD_REGISTERS));
-    record_set(record, object, "sgprs", json_figure(kernel, LB_FIELD_SCALAR_REGISTERS));
-    record_set(record, object, "lds_bytes", json_figure(kernel, LB_FIELD_SHARED_BYTES));
+    record_set(object, "at_flat_limit", json_boolean(is_at_flat_limit));
+    record_set(object, "vgprs", json_figure(kernel, LB_FIELD_REGISTERS));
+    record_set(object, "sgprs", json_figure(kernel, LB_FIELD_SCALAR_REGISTERS));
+    record_set(object, "lds_bytes", json_figure(kernel, LB_FIELD_SHARED_BYTES));
 }
 
-static void add_figures(struct record *record, const struct lb_record *kernel)
+static void add_figures(json_t *record, const struct lb_record *kernel)
 {
     const bool is_compiled = kernel->flags & LB_COMPILED;
     const bool has_occupancy = kernel->figures[LB_FIELD_PERCENT] != LB_NOT_RECORDED;
-    json_t *resources =
-        record_set(record, record->root, "resources", is_compiled ? json_object() : json_null());
+    json_t *resources = record_set(record, "resources", is_compiled ? json_object() : json_null());
     json_t *occupancy =
-        record_set(record, record->root, "occupancy", has_occupancy ? json_object() : json_null());
+        record_set(record, "occupancy", has_occupancy ? json_object() : json_null());
 
     FOR_EACH_FIELD(field)
     {
         const struct lb_field_info *info = lb_field_describe(field);
         if (info->group == LB_IN_RESOURCES && is_compiled)
-            record_set(record, resources, info->name, json_figure(kernel, field));
+            record_set(resources, info->name, json_figure(kernel, field));
         if (info->group == LB_IN_OCCUPANCY && has_occupancy)
-            record_set(record, occupancy, info->name, json_figure(kernel, field));
+            record_set(occupancy, info->name, json_figure(kernel, field));
         if (field == LB_FIELD_THREADS && has_occupancy && kernel->vendor == LB_AMD)
-            add_amdgpu_occupancy(record, occupancy, kernel);
+            add_amdgpu_occupancy(occupancy, kernel);
     }
     if (has_occupancy)
-        record_set(record, occupancy, "limit", json_text(kernel->limit));
+        record_set(occupancy, "limit", json_text(kernel->limit));
 }
 
 /* baseline.c is fastest if "symbol" and "line" keep their places. */
 void kernel_json_print(const struct lb_record *kernel, const char *name, bool with_resources)
 {
     const struct lb_location *at = kernel->location;
-    struct record record = record_new("kernel");
+    json_t *record = record_new("kernel");
 
-    record_set(&record, record.root, "file", json_text(at->file));
-    record_set(&record, record.root, "member", json_text(at->member));
-    record_set(&record, record.root, "format", json_text(kernel->format));
-    record_set(&record, record.root, "arch", json_text(kernel->arch[0] ? kernel->arch : NULL));
-    record_set(&record, record.root, "symbol", json_text(kernel->symbol));
-    record_set(&record, record.root, "name", json_text(name));
-    record_set(&record, record.root, "line", json_number_if(at->line > 0, at->line));
-    add_bounds(&record, kernel);
+    record_set(record, "file", json_text(at->file));
+    record_set(record, "member", json_text(at->member));
+    record_set(record, "format", json_text(kernel->format));
+    record_set(record, "arch", json_text(kernel->arch[0] ? kernel->arch : NULL));
+    record_set(record, "symbol", json_text(kernel->symbol));
+    record_set(record, "name", json_text(name));
+    record_set(record, "line", json_number_if(at->line > 0, at->line));
+    add_bounds(record, kernel);
     if (with_resources)
-        add_figures(&record, kernel);
-    record_print(&record);
+        add_figures(record, kernel);
+    record_print(record);
 }
 
 static const struct {

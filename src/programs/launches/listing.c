@@ -6,15 +6,15 @@
 enum { BAR, SHARE, TIME, LAUNCHES, BLOCK, KERNEL, COLUMN_COUNT };
 enum { BAR_WIDTH = 10, CELL_BYTES = 48 };
 
-static void set_sides(struct record *record, const char *key, const uint32_t sides[3])
+static void set_sides(json_t *record, const char *key, const uint32_t sides[3])
 {
     if (sides[0] == 0) {
-        record_set(record, record->root, key, json_null());
+        record_set(record, key, json_null());
         return;
     }
-    json_t *list = record_set(record, record->root, key, json_array());
+    json_t *list = record_set(record, key, json_array());
     for (size_t i = 0; i < 3; i++)
-        record_append(record, list, json_count(sides[i]));
+        record_append(list, json_count(sides[i]));
 }
 
 static void print_records(const struct kernel *kernel)
@@ -22,22 +22,20 @@ static void print_records(const struct kernel *kernel)
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct shape *shape = &kernel->launches[i].shape;
         const struct totals *totals = &kernel->launches[i].totals;
-        struct record record = record_new("launch");
+        json_t *record = record_new("launch");
 
-        record_set(&record, record.root, "name", json_text(kernel->traced_name));
-        set_sides(&record, "block", shape->block);
-        record_set(&record, record.root, "threads",
-                   json_number_if(shape->threads > 0, shape->threads));
-        set_sides(&record, "cluster", shape->cluster);
-        record_set(&record, record.root, "cluster_blocks",
+        record_set(record, "name", json_text(kernel->traced_name));
+        set_sides(record, "block", shape->block);
+        record_set(record, "threads", json_number_if(shape->threads > 0, shape->threads));
+        set_sides(record, "cluster", shape->cluster);
+        record_set(record, "cluster_blocks",
                    json_number_if(shape->cluster_blocks > 0, shape->cluster_blocks));
-        record_set(&record, record.root, "dynamic_shared",
+        record_set(record, "dynamic_shared",
                    json_number_if(shape->dynamic_shared != UNKNOWN_BYTES, shape->dynamic_shared));
-        record_set(&record, record.root, "shared",
-                   json_number_if(shape->shared > 0, shape->shared));
-        record_set(&record, record.root, "count", json_count(totals->count));
-        record_set(&record, record.root, "ns", json_number_if(totals->has_time, totals->ns));
-        record_print(&record);
+        record_set(record, "shared", json_number_if(shape->shared > 0, shape->shared));
+        record_set(record, "count", json_count(totals->count));
+        record_set(record, "ns", json_number_if(totals->has_time, totals->ns));
+        record_print(record);
     }
 }
 

@@ -174,19 +174,19 @@ static void add_cells(struct columns *columns, const struct candidate *candidate
             columns_add_number(columns, figure(candidate, fields[i]));
 }
 
-static void add_fields(struct record *record, const struct candidate *candidate)
+static void add_fields(json_t *record, const struct candidate *candidate)
 {
     static const enum lb_field fields[] = {
         LB_FIELD_REGISTERS,    LB_FIELD_SCALAR_REGISTERS, LB_FIELD_SPILLS, LB_FIELD_STACK_BYTES,
         LB_FIELD_SHARED_BYTES, LB_FIELD_BLOCKS,           LB_FIELD_WAVES,  LB_FIELD_MAX_WAVES};
-    json_t *waves = record_set(record, record->root, "waves_per_eu",
+    json_t *waves = record_set(record, "waves_per_eu",
                                candidate->min_resident > 0 ? json_array() : json_null());
 
     if (candidate->min_resident > 0)
-        record_append(record, waves, json_count(candidate->min_resident));
+        record_append(waves, json_count(candidate->min_resident));
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const uint32_t number = figure(candidate, fields[i]);
-        record_set(record, record->root, lb_field_describe(fields[i])->name,
+        record_set(record, lb_field_describe(fields[i])->name,
                    json_number_if(number != LB_NOT_RECORDED, number));
     }
 }

@@ -53,34 +53,34 @@ static void print_json_row(const struct candidate *candidate)
 {
     const struct tuned_kernel *kernel = candidate->kernel;
     const struct sweep *sweep = candidate->sweep;
-    struct record record = record_new("candidate");
-    json_t *root = record.root;
+    json_t *record = record_new("candidate");
+    json_t *root = record;
     size_t merged = 0;
 
     FOR_EACH_CANDIDATE (other, sweep)
         if (other != candidate && are_equal(other, candidate))
             merged++;
-    record_set(&record, root, "file", json_text(kernel->module->file));
-    record_set(&record, root, "member", json_text(kernel->module->member));
-    record_set(&record, root, "arch", json_text(kernel->module->gpu.name));
-    record_set(&record, root, "symbol", json_text(kernel->symbol));
-    record_set(&record, root, "name", json_text(kernel->label.name));
-    record_set(&record, root, "threads", json_count(sweep->config.threads));
-    record_set(&record, root, "dynamic_shared", json_count(sweep->config.dynamic_shared));
-    record_set(&record, root, "as_it_stands", json_boolean(candidate->kind == AS_IT_STANDS));
-    record_set(&record, root, "max_threads",
+    record_set(root, "file", json_text(kernel->module->file));
+    record_set(root, "member", json_text(kernel->module->member));
+    record_set(root, "arch", json_text(kernel->module->gpu.name));
+    record_set(root, "symbol", json_text(kernel->symbol));
+    record_set(root, "name", json_text(kernel->label.name));
+    record_set(root, "threads", json_count(sweep->config.threads));
+    record_set(root, "dynamic_shared", json_count(sweep->config.dynamic_shared));
+    record_set(root, "as_it_stands", json_boolean(candidate->kind == AS_IT_STANDS));
+    record_set(root, "max_threads",
                json_number_if(sets_thread_bound(candidate), sweep->thread_bound));
-    kernel->module->back_end->add_fields(&record, candidate);
-    record_set(&record, root, "limit", json_text(candidate->measured.record.limit));
-    record_set(&record, root, "can_launch", json_boolean(candidate->can_launch));
-    record_set(&record, root, "over_budget", json_boolean(candidate->is_over_budget));
-    record_set(&record, root, "merged", json_count(merged));
-    record_set(&record, root, "best", json_boolean(candidate == kernel->best));
-    json_t *guesses = record_set(&record, root, "guesses", json_array());
+    kernel->module->back_end->add_fields(record, candidate);
+    record_set(root, "limit", json_text(candidate->measured.record.limit));
+    record_set(root, "can_launch", json_boolean(candidate->can_launch));
+    record_set(root, "over_budget", json_boolean(candidate->is_over_budget));
+    record_set(root, "merged", json_count(merged));
+    record_set(root, "best", json_boolean(candidate == kernel->best));
+    json_t *guesses = record_set(root, "guesses", json_array());
     for (size_t i = 0; i < CAVEAT_COUNT; i++)
         if (kernel->caveats[i])
-            record_append(&record, guesses, json_text(caveats[i].name));
-    record_print(&record);
+            record_append(guesses, json_text(caveats[i].name));
+    record_print(record);
 }
 
 static const char *mark_of(const struct candidate *candidate)
