@@ -575,6 +575,7 @@ LB_API size_t lb_symbol_name(const char *symbol, int with_parameters, char *out,
 /* ---- Comparing two builds ---- */
 
 enum lb_verdict {
+    LB_NO_CHANGE = 0,
     LB_WORSE = 1,
     LB_BETTER = 2,
     LB_UNCHECKED = 4, /* the earlier kernel has something that cannot be compared */

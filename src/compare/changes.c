@@ -154,7 +154,7 @@ static void compare(const struct lb_record *before, const struct lb_record *afte
                                           LB_FIELD_LAUNCHABLE_THREADS};
 
     changes->count = 0;
-    changes->verdicts = 0;
+    changes->verdicts = LB_NO_CHANGE;
     FOR_EACH_KEY (key)
         compare_bound(key, before->bounds[key], after->bounds[key], changes);
     const bool has_same_bounds = changes->count == 0;

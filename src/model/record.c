@@ -6,8 +6,8 @@
 #include "base/sized.h"
 #include "model/kernel.h"
 
-_Static_assert((int)KEY_COUNT <= LB_KEY_ROOM, "struct lb_record must hold every key");
-_Static_assert((int)FIELD_COUNT <= LB_FIELD_ROOM, "struct lb_record must hold every field");
+_Static_assert((size_t)KEY_COUNT <= LB_KEY_ROOM, "struct lb_record must hold every key");
+_Static_assert((size_t)FIELD_COUNT <= LB_FIELD_ROOM, "struct lb_record must hold every field");
 
 enum { NEITHER = 0, MORE = 1, LESS = -1 };
 

@@ -41,11 +41,12 @@ void record_print(json_t *record)
     const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
     char usual[4096];
     const size_t length = json_dumpb(record, usual, sizeof usual, flags);
-    char *longer = length > sizeof usual ? must(json_dumps(record, flags)) : NULL;
 
-    (void)fwrite(longer ? longer : usual, 1, length, stdout);
+    if (length <= sizeof usual)
+        (void)fwrite(usual, 1, length, stdout);
+    else
+        (void)json_dumpf(record, stdout, flags);
     (void)putchar('\n');
-    free(longer);
     json_decref(record);
 }
 

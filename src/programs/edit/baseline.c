@@ -147,8 +147,9 @@ static bool take_line_in_parts(struct baseline_reader *reader)
         return false;
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
         const size_t earlier = lbi_table_get(&reader->seen[part], parts[part]);
-        if (earlier != NO_INDEX) {
-            copy_part(part, &BUF_ITEMS(reader->parsed, struct lb_record)[earlier], &kernel);
+        const struct lb_record *parsed = BUF_ITEMS(reader->parsed, struct lb_record);
+        if (parsed && earlier != NO_INDEX) {
+            copy_part(part, &parsed[earlier], &kernel);
             continue;
         }
         if (!parse_part(reader, part, parts[part], &kernel))
