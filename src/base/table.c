@@ -103,3 +103,8 @@ void lbi_table_free(struct table *table)
     free(table->entries);
     *table = (struct table){.ctx = table->ctx};
 }
+
+struct slice lbi_table_key(const struct table *table, size_t number)
+{
+    return table->entries[number].key;
+}

@@ -17,6 +17,8 @@ struct table {
 uint64_t lbi_table_hash(struct slice key);
 /* NO_INDEX if the key is absent. */
 size_t lbi_table_get(const struct table *table, struct slice key);
+/* The keys are numbered from 0 to `count`, in the order in which they were added. */
+struct slice lbi_table_key(const struct table *table, size_t number);
 /* Makes room for `count` keys in all. */
 bool lbi_table_reserve(struct table *table, size_t count);
 /* Adds or replaces. The key's bytes must outlive the table. */

@@ -141,13 +141,3 @@ size_t lbi_text_distance(struct slice a, struct slice b)
 {
     return lbi_text_distance_up_to(a, b, SIZE_MAX);
 }
-
-const char *lbi_text_nearest(struct slice word, const char *const *names, size_t count)
-{
-    const char *nearest = names[0];
-    for (size_t i = 1; i < count; i++)
-        if (lbi_text_distance(word, slice_of(names[i])) <
-            lbi_text_distance(word, slice_of(nearest)))
-            nearest = names[i];
-    return nearest;
-}

@@ -73,7 +73,5 @@ bool lbi_text_integer(struct slice text, uint64_t *value);
 size_t lbi_text_distance(struct slice a, struct slice b);
 /* The same, but at most `limit`, which ends the work early. */
 size_t lbi_text_distance_up_to(struct slice a, struct slice b, size_t limit);
-/* The nearest of `count` names. */
-const char *lbi_text_nearest(struct slice word, const char *const *names, size_t count);
 
 #endif

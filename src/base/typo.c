@@ -124,34 +124,42 @@ bool lbi_is_spelling_of(struct slice typed, struct slice name)
     return true;
 }
 
-/* Whether `typed` could be a slip for `name`, or its start. Case does not count. One slip in three
- * characters is allowed, and two neighbours that changed places count as two. */
-static bool is_near(struct slice typed, struct slice name)
+/* Whether `typed` could be a slip for `name`, or one of them the start of the other. One slip in
+ * three characters is allowed, and two neighbours that changed places count as two. */
+static bool is_near(struct slice typed, struct slice name, size_t distance)
 {
+    const size_t shorter = (size_t)smaller(typed.length, name.length);
+
+    if (shorter >= SHORTEST_START && memcmp(typed.data, name.data, shorter) == 0)
+        return true;
+    return distance <= (typed.length + 2) / 3;
+}
+
+const char *lbi_nearest(struct slice typed, const char *const *names, size_t count)
+{
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
     uint8_t typed_room[LONGEST_WORD];
     uint8_t name_room[LONGEST_WORD];
 
     typed = lowered(typed, typed_room);
-    name = lowered(name, name_room);
-    if (typed.length >= SHORTEST_START && typed.length <= name.length &&
-        slice_equal(typed, slice_range(name, 0, typed.length)))
-        return true;
-    return lbi_text_distance(typed, name) <= (typed.length + 2) / 3;
+    for (size_t i = 0; i < count; i++) {
+        const struct slice name = lowered(slice_of(names[i]), name_room);
+        const size_t distance = lbi_text_distance(typed, name);
+        if (distance < least && is_near(typed, name, distance)) {
+            least = distance;
+            nearest = names[i];
+        }
+    }
+    return nearest;
 }
 
 struct suggestion lbi_suggest(struct slice typed, const char *const *names, size_t count)
 {
+    const char *nearest = lbi_nearest(typed, names, count);
     struct suggestion suggestion = {""};
-    size_t least = SIZE_MAX;
-    uint8_t room[LONGEST_WORD];
 
-    typed = lowered(typed, room);
-    for (size_t i = 0; i < count; i++) {
-        const size_t distance = lbi_text_distance(typed, slice_of(names[i]));
-        if (distance >= least || !is_near(typed, slice_of(names[i])))
-            continue;
-        least = distance;
-        (void)snprintf(suggestion.text, sizeof suggestion.text, "; did you mean '%s'?", names[i]);
-    }
+    if (nearest)
+        (void)snprintf(suggestion.text, sizeof suggestion.text, "; did you mean '%s'?", nearest);
     return suggestion;
 }

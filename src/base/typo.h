@@ -23,6 +23,9 @@ bool lbi_has_digit_groups(struct slice text, bool is_list);
 /* Whether `typed` is `name`, perhaps with dashes for its underscores. */
 bool lbi_is_spelling_of(struct slice typed, struct slice name);
 
+/* The one of `names` that `typed` probably means, or NULL. Case does not count. */
+const char *lbi_nearest(struct slice typed, const char *const *names, size_t count);
+
 struct suggestion {
     char text[80];
 };

@@ -9,6 +9,7 @@
 #include "model/requests.h"
 #include "model/resources.h"
 #include "model/setting.h"
+#include "model/siblings.h"
 
 /* What the kernels of one module share. */
 struct module {
@@ -69,6 +70,7 @@ struct decision {
 struct lb_kernel {
     const struct module *module;
     struct names *names;
+    struct siblings *siblings; /* in a binary; otherwise NULL */
     struct lb_location place;
 
     bool name_is_unknown; /* it holds a macro argument */
@@ -119,7 +121,7 @@ static inline const char *kernel_key(const struct lb_kernel *kernel, enum lb_key
 static inline const char *kernel_label(const struct lb_kernel *kernel)
 {
     if (kernel->place.line == 0)
-        return lbi_names_label_with_parameters(kernel->names);
+        return lbi_siblings_label(kernel->siblings, kernel->names);
     return lbi_names_label(kernel->names);
 }
 

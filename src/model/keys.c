@@ -106,7 +106,8 @@ const char *lbi_key_nearest(struct slice name)
 
     FOR_EACH_KEY (key)
         count += list_names(key, names + count);
-    return lbi_text_nearest(without_dot(name), names, count);
+    const char *nearest = lbi_nearest(without_dot(name), names, count);
+    return nearest ? nearest : names[0];
 }
 
 const struct ir_form *lbi_key_find_ir_form(enum ir_syntax syntax, struct slice name,

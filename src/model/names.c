@@ -205,25 +205,43 @@ struct slice lbi_names_get(struct names *names, enum name_form form)
     return slice_make(lbi_buf_string(text), text->length);
 }
 
-static const char *make_label(struct names *names, struct slice parameters)
+/* A C++ name starts with what the kernel is, and ends with what tells its instantiations apart.
+ * `out` has room for a NUL too. Returns the length. */
+static size_t write_within(char *out, size_t room, struct slice text)
+{
+    size_t head = text.length;
+    size_t tail = text.length;
+
+    if (text.length > room) {
+        const size_t kept = room - strlen("...");
+        head = kept - kept / 3;
+        tail = text.length - kept / 3;
+        while (head > 0 && is_utf8_tail(text.data[head]))
+            head--;
+        while (is_utf8_tail(slice_at(text, tail)))
+            tail++;
+    }
+    (void)snprintf(out, room + 1, "%.*s%s%.*s", SLICE_ARGS(slice_head(text, head)),
+                   head < tail ? "..." : "", SLICE_ARGS(slice_from(text, tail)));
+    return strlen(out);
+}
+
+static const char *make_label(struct names *names, size_t room, struct slice parameters)
 {
     lbi_names_demangle(names);
-    const struct slice full = buf_slice(&names->full);
+    const size_t for_name = room - (size_t)smaller(parameters.length, room / 2);
+    const size_t used = write_within(names->label, for_name, buf_slice(&names->full));
 
-    (void)snprintf(names->label, sizeof names->label, "%.*s%s%.*s%s",
-                   (int)smaller(full.length, LABEL_PART_BYTES), (const char *)full.data,
-                   full.length > LABEL_PART_BYTES ? "..." : "",
-                   (int)smaller(parameters.length, LABEL_PART_BYTES), (const char *)parameters.data,
-                   parameters.length > LABEL_PART_BYTES ? "..." : "");
+    write_within(names->label + used, room - used, parameters);
     return names->label;
 }
 
 const char *lbi_names_label(struct names *names)
 {
-    return make_label(names, slice_of(""));
+    return make_label(names, SHORT_LABEL_BYTES, slice_of(""));
 }
 
 const char *lbi_names_label_with_parameters(struct names *names)
 {
-    return make_label(names, lbi_names_get(names, NAME_PARAMETERS));
+    return make_label(names, WHOLE_LABEL_BYTES, lbi_names_get(names, NAME_PARAMETERS));
 }

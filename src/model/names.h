@@ -17,8 +17,8 @@ enum name_form {
     NAME_FORMS
 };
 
-/* A message cuts a name to this length, and its parameters too. */
-enum { LABEL_PART_BYTES = 200 };
+/* How long a name in a message may be, and one that only its whole tells from another. */
+enum { SHORT_LABEL_BYTES = 80, WHOLE_LABEL_BYTES = 1000 };
 
 struct names {
     struct buf symbol;
@@ -28,7 +28,7 @@ struct names {
     bool is_printed; /* a profiler gave the name, and there is no symbol */
     struct buf forms[NAME_FORMS];
     bool has_form[NAME_FORMS];
-    char label[2 * (LABEL_PART_BYTES + sizeof "...")];
+    char label[WHOLE_LABEL_BYTES + 1];
 };
 
 struct names lbi_names_new(struct lb_ctx *ctx);
@@ -42,9 +42,9 @@ bool lbi_names_are_plain(const struct names *names);
 void lbi_names_demangle(struct names *names);
 /* The text is followed by a NUL. */
 struct slice lbi_names_get(struct names *names, enum name_form form);
-/* The demangled name, cut to a length that suits a message. */
+/* The demangled name, shortened in the middle to suit a message. */
 const char *lbi_names_label(struct names *names);
-/* The same, and then the parameters where they are known. */
+/* The name and then the parameters where they are known, shortened only if they are huge. */
 const char *lbi_names_label_with_parameters(struct names *names);
 
 #endif

@@ -52,8 +52,8 @@ static void add_question(struct unconfirmed *unconfirmed, const struct lb_kernel
         return;
     }
     if (question.why_open) {
-        question.label = lbi_arena_copy(&unconfirmed->strings,
-                                        slice_of(lbi_names_label_with_parameters(kernel->names)));
+        question.label = lbi_arena_copy(
+            &unconfirmed->strings, slice_of(lbi_siblings_label(kernel->siblings, kernel->names)));
         question.arch = lbi_arena_copy(&unconfirmed->strings, arch);
     }
     const char *kept_key = lbi_arena_copy(&unconfirmed->strings, buf_slice(key));

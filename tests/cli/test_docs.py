@@ -51,7 +51,7 @@ class Docs(Case):
         self.assertTrue(remedies)
         for constant, name in remedies:
             self.assertIn(rf"\fB{name}\fR", man_page("launchbounds.3"))
-            self.assertIn(f"{{{constant},", (ROOT / "src/programs/cli/advice.c").read_text())
+            self.assertIn(f"{{{constant},", (ROOT / "src/programs/edit/editor_help.c").read_text())
 
     def test_the_example_in_the_rules_page_is_valid(self):
         rules = self.write("r.yaml", re.search(r"\.EX\n(.*?)\.EE", man_page("launchbounds-rules.5"), re.S)[1])

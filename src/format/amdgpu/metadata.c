@@ -83,6 +83,7 @@ void lbi_metadata_free(struct metadata *metadata)
     lbi_table_free(&metadata->described);
     lbi_table_free(&metadata->descriptor_numbers);
     lbi_buf_free(&metadata->descriptors);
+    lbi_siblings_free(&metadata->siblings);
     lbi_arena_free(&metadata->strings);
 }
 
@@ -132,6 +133,8 @@ bool lbi_metadata_start_kernel(struct metadata *metadata, struct lb_kernel *kern
     if (!lbi_run_start_kernel(metadata->run, kernel, &metadata->module,
                               name.length > 0 ? name : descriptor, at))
         return false;
+    metadata->siblings.symbols = &metadata->descriptor_numbers;
+    kernel->siblings = &metadata->siblings;
     const struct descriptor *found = lbi_metadata_find_descriptor(metadata, descriptor);
     metadata->descriptor = found ? *found : (struct descriptor){0};
     if (metadata->any_may_call)

@@ -20,8 +20,9 @@ struct metadata {
     struct table described;
     struct table descriptor_numbers; /* by the same symbols */
     struct buf descriptors;          /* struct descriptor */
-    bool any_may_call;               /* there is a call that cannot be told to be one kernel's */
-    struct descriptor descriptor;    /* the current kernel's */
+    struct siblings siblings;
+    bool any_may_call;            /* there is a call that cannot be told to be one kernel's */
+    struct descriptor descriptor; /* the current kernel's */
 };
 
 /* What the note records about a kernel's code, beside its bounds. */

@@ -50,6 +50,7 @@ struct cubin {
     struct object elf;
     struct module module;
     struct table info_sections; /* a kernel's name -> the index of its .nv.info.NAME */
+    struct siblings siblings;
     struct figures figures;
     struct links links;
     uint32_t register_option;
@@ -237,6 +238,8 @@ static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
 
     if (!lbi_run_start_kernel(cubin->run, &kernel, &cubin->module, name, cubin->elf.file))
         return false;
+    cubin->siblings.symbols = &cubin->info_sections;
+    kernel.siblings = &cubin->siblings;
     kernel.register_cap = MAX_THREAD_REGISTERS;
     if (section != NO_INDEX) {
         if (!read_records(cubin, section, symbol, &kernel))
@@ -329,6 +332,7 @@ bool lbi_cubin_inspect(struct run *run, struct module module, struct slice image
     lbi_cubin_links_free(&cubin.links);
     lbi_cubin_figures_free(&cubin.figures);
     lbi_table_free(&cubin.info_sections);
+    lbi_siblings_free(&cubin.siblings);
     lbi_object_close(&cubin.elf);
     return ok;
 }

@@ -12,9 +12,6 @@ struct advice {
     const char *after_subject; /* unless NULL, the remedy's subject and then this follow `text` */
 };
 
-/* For the users of ptx-fix and amdgpu-note-patch. */
-extern const struct advice editor_advice[];
-
 /* The message with the advice of `table`, which may be NULL. The result may lie in `buffer`. */
 const char *advice_add(const struct advice *table, const struct lb_diag *diag, char *buffer,
                        size_t capacity);

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/typo.h"
+#include "programs/cli/memory.h"
 
 enum { OPTION_HELP = -1, OPTION_VERSION = -2, FIRST_LONG_CODE = 256, HELP_COLUMN = 33 };
 
@@ -59,7 +60,7 @@ static void print_help(const struct command *command)
     (void)printf("\n%s\n", command->closing);
 }
 
-static const struct option_spec *option_named(const struct command *command, struct slice name)
+const struct option_spec *command_find(const struct command *command, struct slice name)
 {
     for (size_t i = 0; i < option_total(command); i++) {
         const struct option_spec *option = option_at(command, i);
@@ -76,6 +77,7 @@ static const struct option_spec *option_for_foreign_name(const struct command *c
     static const struct {
         const char *foreign, *ours;
     } spellings[] = {{"maxrregcount", "maxnreg"},
+                     {"maxrregcount", "max-registers"},
                      {"maxrregcount", "ptxas-option"},
                      {"Xptxas", "ptxas-option"},
                      {"ptxas-options", "ptxas-option"},
@@ -94,40 +96,27 @@ static const struct option_spec *option_for_foreign_name(const struct command *c
                      {"output-file", "output"},
                      {"cuda-path", "cuda"},
                      {"disable-warnings", "quiet"},
-                     {"gpu-max-threads-per-block", "max-flat-workgroup-size"}};
+                     {"gpu-max-threads-per-block", "max-flat-workgroup-size"},
+                     {"gpu-max-threads-per-block", "max-threads"}};
 
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        const struct option_spec *option = option_named(command, slice_of(spellings[i].ours));
+        const struct option_spec *option = command_find(command, slice_of(spellings[i].ours));
         if (option && slice_is(name, spellings[i].foreign))
             return option;
     }
     return NULL;
 }
 
-/* The option that `name` misspells, shortens or lengthens; NULL if none is near. */
 static const struct option_spec *nearest_option(const struct command *command, struct slice name)
 {
-    enum { SHORTEST_STEM = 3 };
-    const struct option_spec *nearest = NULL;
-    size_t least = SIZE_MAX;
+    const char *names[MOST_OPTIONS + COUNT_OF(standard_options)];
+    size_t count = 0;
 
-    if (name.length < SHORTEST_STEM)
-        return NULL;
-    for (size_t i = 0; i < option_total(command); i++) {
-        const struct option_spec *option = option_at(command, i);
-        if (!option->name)
-            continue;
-        const struct slice known = slice_of(option->name);
-        const size_t shorter = (size_t)smaller(name.length, known.length);
-        const size_t distance = lbi_text_distance(name, known);
-        const bool shares_stem = memcmp(name.data, known.data, shorter) == 0;
-        const bool is_slip = distance <= larger(2, shorter / 3) && distance <= shorter / 2;
-        if ((shares_stem || is_slip) && distance < least) {
-            least = distance;
-            nearest = option;
-        }
-    }
-    return nearest;
+    for (size_t i = 0; i < option_total(command); i++)
+        if (option_at(command, i)->name)
+            names[count++] = option_at(command, i)->name;
+    const char *nearest = lbi_nearest(name, names, count);
+    return nearest ? command_find(command, slice_of(nearest)) : NULL;
 }
 
 /* `word` without its dashes and its value. */
@@ -141,7 +130,7 @@ static void report_unknown(const struct command *command, struct reporter *repor
                            const char *word)
 {
     const struct slice name = name_in(word);
-    const struct option_spec *meant = option_named(command, name);
+    const struct option_spec *meant = command_find(command, name);
     const char *hint = NULL;
 
     if (meant && !meant->value_name && word[1] == '-' && strchr(word, '=')) {
@@ -173,7 +162,7 @@ static bool is_long_option_with_one_dash(const struct command *command, const ch
 
     if (word[1] == '-' || slice_is(name, "help"))
         return false;
-    return option_named(command, name) || option_for_foreign_name(command, name);
+    return command_find(command, name) || option_for_foreign_name(command, name);
 }
 
 /* The option that getopt_long meant by `code` when it read `word`, or NULL. */
@@ -217,18 +206,12 @@ static void describe_for_getopt(const struct command *command, struct getopt_tab
     }
 }
 
-/* A word such as -qv holds several options. */
-static size_t most_arguments_in(int argc, char **argv)
+void arguments_add(struct arguments *arguments, int id, const char *value)
 {
-    size_t count = 1;
-
-    for (int i = 1; i < argc; i++)
-        count += argv[i][0] == '-' ? strlen(argv[i]) : 1;
-    return count;
-}
-
-static void add_argument(struct arguments *arguments, int id, const char *value)
-{
+    /* The room doubles at each power of two. */
+    if ((arguments->count & (arguments->count + 1)) == 0)
+        arguments->list =
+            must(realloc(arguments->list, 2 * (arguments->count + 1) * sizeof *arguments->list));
     arguments->list[arguments->count++] = (struct argument){id, value};
 }
 
@@ -239,16 +222,11 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
     bool options_ended = false;
 
     *arguments = (struct arguments){0};
-    arguments->list = calloc(most_arguments_in(argc, argv), sizeof *arguments->list);
-    if (!arguments->list) {
-        report_no_memory(reporter);
-        return ARGUMENTS_WRONG;
-    }
     describe_for_getopt(command, &tables);
     while (optind < argc) {
         const char *word = argv[optind];
         if (options_ended || word[0] != '-' || word[1] == '\0') {
-            add_argument(arguments, OPERAND, word);
+            arguments_add(arguments, OPERAND, word);
             optind++;
             continue;
         }
@@ -279,7 +257,7 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
             (void)printf("%s (launchbounds) %s\n", command->program, lb_version());
             return ARGUMENTS_ANSWERED;
         }
-        add_argument(arguments, option->id, option->value_name ? optarg : "");
+        arguments_add(arguments, option->id, option->value_name ? optarg : "");
     }
     return ARGUMENTS_READ;
 }

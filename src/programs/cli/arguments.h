@@ -34,6 +34,8 @@ struct arguments {
 };
 
 void command_add(struct command *command, const struct option_spec *options, size_t count);
+/* The option with this long name, or NULL. */
+const struct option_spec *command_find(const struct command *command, struct slice name);
 
 enum arguments_outcome {
     ARGUMENTS_READ,
@@ -44,6 +46,7 @@ enum arguments_outcome {
 /* Free `list` whatever the outcome. */
 enum arguments_outcome arguments_read(struct arguments *arguments, const struct command *command,
                                       struct reporter *reporter, int argc, char **argv);
+void arguments_add(struct arguments *arguments, int id, const char *value);
 size_t arguments_count(const struct arguments *arguments, int id);
 /* The value of the next argument `id` from *cursor on, or NULL. */
 const char *arguments_next(const struct arguments *arguments, int id, size_t *cursor);

@@ -7,4 +7,9 @@
 /* For ptx-fix and amdgpu-note-patch, whose options choose among the four. */
 int editor_main(const struct entry *entry, int argc, char **argv);
 
+int list_main(const struct entry *entry, int argc, char **argv);
+int check_main(const struct entry *entry, int argc, char **argv);
+int audit_main(const struct entry *entry, int argc, char **argv);
+int edit_main(const struct entry *entry, int argc, char **argv);
+
 #endif

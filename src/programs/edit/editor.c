@@ -5,8 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "programs/cli/directory.h"
 #include "programs/cli/edit_file.h"
 #include "programs/cli/files.h"
+#include "programs/cli/memory.h"
 #include "programs/edit/edit.h"
 #include "programs/edit/gate.h"
 #include "programs/edit/listing.h"
@@ -18,7 +20,9 @@ struct editor {
     struct reporter reporter;
     struct listing *listing;
     struct gate gate;
+    struct lb_rules *rules;
     const char *current_file;
+    size_t passed_over;                                    /* notes that said so */
     bool check, audit, list, has_baseline, asks_for_edits; /* an audit is also a check */
     uint64_t modules, kernels, compiled, ruled, edits;
     char stdout_buffer[64 << 10]; /* a library lists megabytes */
@@ -66,17 +70,16 @@ static const char *plural(uint64_t count)
 
 static void begin_last_word(const struct editor *editor)
 {
-    const size_t files = arguments_count(&editor->arguments, OPERAND);
-    char name[4096];
+    const size_t inputs = arguments_count(&editor->arguments, OPERAND);
+    const char *first = arguments_first(&editor->arguments, OPERAND);
+    char *name = inputs > 1
+                     ? string_printf("%zu %s", inputs, editor->passed_over ? "inputs" : "files")
+                     : escaped_copy(strcmp(first, "-") == 0 ? "<stdin>" : first);
 
-    if (files == 1)
-        lb_escape(strcmp(editor->current_file, "-") == 0 ? "<stdin>" : editor->current_file, name,
-                  sizeof name);
-    else
-        (void)snprintf(name, sizeof name, "%zu files", files);
     /* A table comes first, also where both streams go to one file. */
     (void)fflush(stdout);
     (void)fprintf(stderr, "%s: %s: ", editor->command.program, name);
+    free(name);
 }
 
 static void say_all_is_well(const struct editor *editor)
@@ -114,60 +117,105 @@ static void say_what_was_confirmed(const struct editor *editor)
     (void)fputc('\n', stderr);
 }
 
-/* The last file is not passed over unless another had GPU code, so a run with none fails. */
-static bool may_lack_gpu_code(const struct editor *editor, size_t files_left)
+static enum exit_status process_file(struct editor *editor, const char *path, unsigned flags)
 {
-    return files_left > 0 || editor->modules > 0;
-}
-
-static unsigned library_flags(const struct editor *editor)
-{
-    unsigned flags = 0;
-
-    if (editor->check || has(editor, OPTION_VERBOSE))
-        flags |= LB_REPORT_EDITS;
-    if (editor->check)
-        flags |= LB_CHECK;
-    if (arguments_count(&editor->arguments, OPERAND) == 1)
-        flags |= LB_ONLY_INPUT;
-    return flags;
-}
-
-static enum exit_status process_files(struct editor *editor, struct lb_rules *rules)
-{
-    const unsigned flags = library_flags(editor);
     struct lb_options options = {.size = sizeof options,
                                  .vendor = editor->vendor,
+                                 .flags = flags,
                                  .on_kernel = take_kernel,
                                  .on_progress = show_progress,
                                  .user = editor};
-    struct file_job job = {.output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
+    struct file_job job = {.path = path,
+                           .output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
                            .inspect_only = !editor_writes_files(&editor->arguments)};
-    size_t files_left = arguments_count(&editor->arguments, OPERAND);
-    enum exit_status status = EXIT_CLEAN;
 
-    for (size_t i = 0; i < editor->arguments.count; i++) {
-        if (editor->arguments.list[i].id != OPERAND)
+    if (editor->check || has(editor, OPTION_VERBOSE))
+        options.flags |= LB_REPORT_EDITS;
+    if (editor->check)
+        options.flags |= LB_CHECK;
+    editor->current_file = path;
+    const enum lb_status status = edit_file(&job, editor->rules, &options, &editor->reporter);
+    editor->modules += job.result.modules;
+    editor->kernels += job.result.kernels;
+    editor->ruled += job.result.ruled;
+    editor->edits += job.result.edits;
+    return exit_status_of(status);
+}
+
+static bool selects_kernels(const struct editor *editor)
+{
+    return has(editor, OPTION_KERNEL) ||
+           (editor->vendor == LB_ANY_VENDOR && has(editor, OPTION_ARCH));
+}
+
+static enum exit_status process_directory(struct editor *editor, const char *root)
+{
+    struct reporter *reporter = &editor->reporter;
+    const uint64_t modules_before = editor->modules;
+    const uint64_t kernels_before = editor->kernels;
+    struct directory directory;
+
+    /* One slip would rewrite a whole tree in place. */
+    if (editor_writes_files(&editor->arguments)) {
+        report(reporter, LB_ERROR, "usage", root, "this is a directory; name the files to edit");
+        return EXIT_TROUBLE;
+    }
+    enum exit_status status =
+        directory_read(&directory, root, reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
+    size_t others = directory.others;
+
+    for (size_t i = 0; i < directory.count; i++) {
+        const char *path = directory.paths[i];
+        const uint64_t signs_before = editor->modules + reporter->printed;
+        report_progress(reporter, root, i, directory.count);
+        status = exit_worse(status, process_file(editor, path, directory_flags(path)));
+        if (editor->modules + reporter->printed == signs_before)
+            others++;
+    }
+    directory_free(&directory);
+    if (others > 0) {
+        report(reporter, LB_NOTE, "skipped-member", root, "passed over %zu file%s with no GPU code",
+               others, plural(others));
+        editor->passed_over++;
+    }
+    /* A tree that CMake has only configured has modules, but no kernel. A selection that finds none
+     * has an error of its own. */
+    const bool has_found = selects_kernels(editor) ? editor->modules > modules_before
+                                                   : editor->kernels > kernels_before;
+    if (has_found || status == EXIT_TROUBLE)
+        return status;
+    report(reporter, LB_ERROR, "wrong-format", root,
+           "found no GPU kernel in this directory or below it; has it been built?");
+    return EXIT_TROUBLE;
+}
+
+static enum exit_status process_inputs(struct editor *editor)
+{
+    const size_t count = arguments_count(&editor->arguments, OPERAND);
+    const bool only_reads = !editor_writes_files(&editor->arguments);
+    enum exit_status status = EXIT_CLEAN;
+    unsigned flags = 0;
+    size_t cursor = 0;
+
+    for (size_t i = 1; i <= count; i++) {
+        const char *path = arguments_next(&editor->arguments, OPERAND, &cursor);
+        if (editor->vendor == LB_ANY_VENDOR && is_directory(path)) {
+            status = exit_worse(status, process_directory(editor, path));
             continue;
-        job.path = editor->arguments.list[i].value;
-        editor->current_file = job.path;
-        files_left--;
-        options.flags = flags;
-        if (job.inspect_only && may_lack_gpu_code(editor, files_left))
-            options.flags |= LB_SKIP_HOST_ONLY;
-        const enum lb_status outcome = edit_file(&job, rules, &options, &editor->reporter);
-        status = exit_worse(status, exit_status_of(outcome));
-        editor->modules += job.result.modules;
-        editor->kernels += job.result.kernels;
-        editor->ruled += job.result.ruled;
-        editor->edits += job.result.edits;
+        }
+        flags = count == 1 ? LB_ONLY_INPUT : 0;
+        /* The last file is not passed over unless another had GPU code, so a run with none fails.
+         */
+        if (only_reads && (i < count || editor->modules > 0))
+            flags |= LB_SKIP_HOST_ONLY;
+        status = exit_worse(status, process_file(editor, path, flags));
     }
     report_progress_clear(&editor->reporter);
     if (editor->list)
         status = exit_worse(status, listing_finish(editor->listing));
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
-        status = exit_worse(status, exit_status_of(lb_rules_report_unused(rules)));
+        status = exit_worse(status, exit_status_of(lb_rules_report_unused(editor->rules)));
     return status;
 }
 
@@ -185,10 +233,15 @@ static enum exit_status judge_gates(struct editor *editor, enum exit_status so_f
         return gate_judge(&editor->gate);
     if (!editor->audit || editor->ruled > 0 || so_far != EXIT_CLEAN)
         return EXIT_CLEAN;
-    report(&editor->reporter, LB_ERROR, "unchecked", NULL, "nothing was checked: %s",
-           editor->asks_for_edits
-               ? "no bound, budget or launch of the rules applies to any kernel"
-               : "an audit needs --rules or --baseline; --check finds problems without them");
+    if (editor->asks_for_edits)
+        report(
+            &editor->reporter, LB_ERROR, "unchecked", NULL,
+            "nothing was checked: no bound, budget or launch of the rules applies to any kernel");
+    else
+        report(&editor->reporter, LB_ERROR, "unchecked", NULL,
+               "nothing was checked: an audit needs --rules or --baseline; %s finds problems "
+               "without them",
+               editor->vendor == LB_ANY_VENDOR ? "launchbounds check" : "--check");
     return EXIT_FINDING;
 }
 
@@ -214,7 +267,7 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
     const bool only_checked = !editor->asks_for_edits && !editor->list && editor->edits == 0;
     if (editor->audit || editor->has_baseline)
         say_what_was_confirmed(editor);
-    else if (only_checked && reporter->printed == 0)
+    else if (only_checked && reporter->printed == editor->passed_over)
         say_all_is_well(editor);
     return status;
 }
@@ -223,53 +276,61 @@ static enum exit_status open_baseline(struct editor *editor)
 {
     editor->gate =
         (struct gate){.reporter = &editor->reporter,
-                      .sees_all_kernels = !has(editor, OPTION_KERNEL),
+                      .sees_all_kernels = !selects_kernels(editor),
                       .prints_all_notes = has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
     return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE));
 }
 
+static enum exit_status open_listing(struct editor *editor)
+{
+    editor->listing = listing_new(
+        &(struct listing_options){.reporter = &editor->reporter,
+                                  .vendor = editor->vendor,
+                                  .stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE,
+                                  .with_resources = has(editor, OPTION_RESOURCES),
+                                  .sort = arguments_first(&editor->arguments, OPTION_SORT)});
+    return editor->listing ? EXIT_CLEAN : EXIT_TROUBLE;
+}
+
 static enum exit_status run(struct editor *editor)
 {
-    struct lb_ctx *ctx = lb_ctx_new(report_diag, &editor->reporter);
-    struct lb_rules *rules = lb_rules_new(ctx);
-    enum exit_status status = EXIT_TROUBLE;
+    struct lb_ctx *ctx = must(lb_ctx_new(report_diag, &editor->reporter));
 
-    if (rules)
-        status =
-            editor_build_request(&editor->arguments, editor->vendor, ctx, rules, &editor->reporter);
-    else
-        report_no_memory(&editor->reporter);
+    editor->rules = must(lb_rules_new(ctx));
+    enum exit_status status = editor_build_request(&editor->arguments, editor->vendor, ctx,
+                                                   editor->rules, &editor->reporter);
     if (status == EXIT_CLEAN && editor->has_baseline)
         status = open_baseline(editor);
+    if (status == EXIT_CLEAN && editor->list)
+        status = open_listing(editor);
     if (status == EXIT_CLEAN) {
-        if (editor->list)
-            editor->listing = listing_new(
-                &(struct listing_options){.reporter = &editor->reporter,
-                                          .vendor = editor->vendor,
-                                          .stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE,
-                                          .with_resources = has(editor, OPTION_RESOURCES)});
-        status = process_files(editor, rules);
+        status = process_inputs(editor);
         if (status != EXIT_TROUBLE)
             status = exit_worse(status, judge_gates(editor, status));
         status = conclude(editor, status);
     }
     gate_close(&editor->gate);
-    lb_rules_free(rules);
+    lb_rules_free(editor->rules);
     lb_ctx_free(ctx);
     return status;
 }
 
-int editor_main(const struct entry *entry, int argc, char **argv)
+static int enter(const struct entry *entry, enum way way, int argc, char **argv)
 {
+    static const int implied[WAY_COUNT][2] = {[WAY_CHECK] = {OPTION_CHECK},
+                                              [WAY_AUDIT] = {OPTION_AUDIT},
+                                              [WAY_LIST] = {OPTION_LIST, OPTION_RESOURCES}};
     /* Static, so that the pages of the listing are only touched if it is used. */
     static struct editor editor;
 
     editor.vendor = entry->vendor;
-    editor_describe(entry->vendor, &editor.command);
-    editor.reporter = reporter_new(editor.command.program, editor_advice);
+    editor_describe(way, &editor.command);
+    editor.reporter = reporter_new(entry->name, editor_advice(entry->vendor));
     const enum arguments_outcome outcome =
         arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);
     enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
+    for (size_t i = 0; i < COUNT_OF(implied[way]) && implied[way][i]; i++)
+        arguments_add(&editor.arguments, implied[way][i], "");
     if (outcome == ARGUMENTS_READ &&
         editor_check_usage(&editor.arguments, &editor.command, &editor.reporter)) {
         choose_mode(&editor);
@@ -277,4 +338,29 @@ int editor_main(const struct entry *entry, int argc, char **argv)
     }
     free(editor.arguments.list);
     return report_finish(&editor.reporter, status);
+}
+
+int editor_main(const struct entry *entry, int argc, char **argv)
+{
+    return enter(entry, entry->vendor == LB_AMD ? WAY_NOTE_PATCH : WAY_PTX_FIX, argc, argv);
+}
+
+int list_main(const struct entry *entry, int argc, char **argv)
+{
+    return enter(entry, WAY_LIST, argc, argv);
+}
+
+int check_main(const struct entry *entry, int argc, char **argv)
+{
+    return enter(entry, WAY_CHECK, argc, argv);
+}
+
+int audit_main(const struct entry *entry, int argc, char **argv)
+{
+    return enter(entry, WAY_AUDIT, argc, argv);
+}
+
+int edit_main(const struct entry *entry, int argc, char **argv)
+{
+    return enter(entry, WAY_EDIT, argc, argv);
 }

@@ -1,9 +1,11 @@
-/* All that ptx-fix and amdgpu-note-patch have in common: everything but the options that name keys.
- */
+/* The editor, which has six ways in. A subcommand is the editor with some options implied, and
+ * with only those on offer that make sense beside them. */
 #ifndef LB_PROGRAMS_EDIT_EDITOR_H
 #define LB_PROGRAMS_EDIT_EDITOR_H
 
 #include "programs/cli/arguments.h"
+
+enum way { WAY_PTX_FIX, WAY_NOTE_PATCH, WAY_EDIT, WAY_CHECK, WAY_AUDIT, WAY_LIST, WAY_COUNT };
 
 enum editor_option {
     OPTION_OUTPUT = 1,
@@ -19,6 +21,7 @@ enum editor_option {
     OPTION_WARNING,
     OPTION_ARCH,
     OPTION_RESOURCES,
+    OPTION_SORT,
     OPTION_AUDIT,
     OPTION_BASELINE,
     OPTION_STRIP,
@@ -30,8 +33,11 @@ enum editor_option {
     OPTION_SET /* plus an enum lb_key, so it stays the last */
 };
 
-/* In editor_options.c. */
-void editor_describe(enum lb_vendor vendor, struct command *command);
+/* In editor_help.c. */
+void editor_describe(enum way way, struct command *command);
+const struct advice *editor_advice(enum lb_vendor vendor);
+
+/* In editor_request.c. */
 bool editor_asks_for_edits(const struct arguments *arguments);
 enum exit_status editor_build_request(const struct arguments *arguments, enum lb_vendor vendor,
                                       struct lb_ctx *ctx, struct lb_rules *rules,

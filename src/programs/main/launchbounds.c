@@ -1,10 +1,8 @@
 /* launchbounds: finds the job that the first argument names, and hands it the rest. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/typo.h"
-#include "programs/cli/memory.h"
 #include "programs/cli/report.h"
 #include "programs/edit/edit.h"
 #include "programs/tune/tune.h"
@@ -32,10 +30,13 @@ static int launches_main(const struct entry *entry, int argc, char **argv)
 
 /* In the order in which a newcomer needs them. */
 static const struct subcommand subcommands[] = {
+    {"list", list_main, "show each kernel's registers, spills, occupancy and bounds"},
+    {"check", check_main, "find problems, such as a kernel that cannot launch"},
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
     {"tune", tune_main, "find the bounds that let kernels launch, or stop them spilling"},
-    {"edit", editor_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
+    {"edit", edit_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
     {"wrap", wrap_main, "apply rules inside a build, with a stand-in for its compiler"},
+    {"audit", audit_main, "confirm that a finished build obeys the rules, as CI needs"},
 };
 
 static void print_overview(void)
@@ -66,9 +67,22 @@ static void report_unknown(struct reporter *reporter, const char *word)
 
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         names[i] = subcommands[i].name;
-    const struct suggestion nearest = lbi_suggest(slice_of(word), names, COUNT_OF(names));
-    report(reporter, LB_ERROR, "usage", NULL, "unknown command '%s'%s", word,
-           nearest.text[0] ? nearest.text : "; see --help");
+    /* "--list" is how the editors say it. */
+    const char *nearest = lbi_nearest(slice_of(word + strspn(word, "-")), names, COUNT_OF(names));
+    const bool is_path = strpbrk(word, "./") != NULL || strcmp(word, "-") == 0;
+    if (is_path || (!nearest && access(word, F_OK) == 0))
+        report(
+            reporter, LB_ERROR, "usage", NULL,
+            "a command must come before the file; to see its kernels, use launchbounds list '%s'",
+            word);
+    else if (nearest)
+        report(reporter, LB_ERROR, "usage", NULL, "unknown command '%s'; did you mean '%s'?", word,
+               nearest);
+    else if (word[0] == '-')
+        report(reporter, LB_ERROR, "usage", NULL,
+               "a command must come before the option '%s'; see --help", word);
+    else
+        report(reporter, LB_ERROR, "usage", NULL, "unknown command '%s'; see --help", word);
 }
 
 static int run_subcommand(const struct subcommand *subcommand, int argc, char **argv)
