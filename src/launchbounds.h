@@ -174,7 +174,7 @@ enum lb_rules_flag {
      * lb_rules_add_arch. */
     LB_IN_BUILD = 32,
     /* The architectures that are added after this flag is set select kernels, and each must select
-     * one. PTX or IR that is the whole input of a check or an edit is still checked for them. */
+     * one. NVIDIA's PTX or IR, as the whole input of a check or an edit, is checked for them. */
     LB_ARCH_SELECTS = 64,
     /* An option that a selected kernel cannot take, as its vendor lacks the key, is an error. */
     LB_STRICT_OPTIONS = 128

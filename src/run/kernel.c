@@ -93,11 +93,11 @@ static bool is_ruled(const struct lb_kernel *kernel)
     return requests->ir_count > 0 || (requests->flags & LB_CLAMP) != 0;
 }
 
-/* Code that names no GPU, or that is checked for the given ones, counts as code for each of them
- * that is its vendor's. */
+/* Code that names no GPU, or that ptxas is checked on, counts as code for each of its vendor's. */
 static bool is_for_selected_arch(struct run *run, const struct module *module)
 {
-    const bool goes_by_name = run->selects_by_arch && module->arch[0] != '\0';
+    const bool goes_by_name =
+        module->arch[0] != '\0' && (run->selects_by_arch || module->vendor == LB_AMD);
 
     return run->rules->selected_arches.length == 0 ||
            lbi_usage_select_arch(&run->matcher.usage, run->rules, module->vendor, module->arch,

@@ -97,8 +97,7 @@ void lbi_run_finish(struct run *run)
     }
     if (run_is_audit(run))
         lbi_unconfirmed_report(&run->unconfirmed, run->file);
-    if (!is_part(run))
-        warn_of_unrelated_ir(run);
+    warn_of_unrelated_ir(run);
     if (run->options.flags & LB_ONLY_INPUT)
         lbi_usage_report_unused(&run->matcher.usage, run->rules);
 }

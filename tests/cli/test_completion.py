@@ -3,7 +3,7 @@ import csv
 import os
 import re
 
-from support.harness import EXAMPLES, PROGRAMS, ROOT, Case, main
+from support.harness import BIN, EXAMPLES, ROOT, Case, main, native_only, ways_in
 
 TAB = "\t"
 INSERT_ALL = "\x1b*"  # readline's insert-completions
@@ -14,13 +14,14 @@ def table(name):
     return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"))
 
 
+@native_only
 class Completion(Case):
     def arguments(self, keys):
         """The arguments that the program gets after these keys and Enter."""
         program = keys.split()[0]
         session = f'. "$COMPLETION"\n{program}() {{ printf "%s\\n" "$@"; }}\n{keys}\n'
         settings = {"COMPLETION": ROOT / "data/completion.bash", "HISTFILE": "", "INPUTRC": os.devnull,
-                    "TERM": "dumb", "PATH": f"{self.dir}/bin:{os.environ['PATH']}"}
+                    "TERM": "dumb", "PATH": f"{self.dir}/bin:{BIN}:{os.environ['PATH']}"}
         done = self.run_program("bash", "--norc", "-i", input=session, env=settings, start_new_session=True)
         self.assertNotRegex(done.err, "compopt|compgen|_launchbounds")
         return done.out.splitlines()
@@ -31,19 +32,25 @@ class Completion(Case):
         return set(self.arguments(line + INSERT_ALL)[words_before:])
 
     def test_the_options_are_those_of_help(self):
-        for program in PROGRAMS:
+        for program in ways_in():
             with self.subTest(program):
-                text = self.run_program(program, "--help").out
+                text = self.run_program(*program.split(), "--help").out
                 self.assertEqual(self.offered(f"{program} --"), set(re.findall(r"^  (?:-\w, |    )(--[a-z-]+)", text, re.M)))
+
+    def test_the_commands_are_those_of_the_overview(self):
+        jobs = set(re.findall(r"^  ([a-z]+)  ", self.launchbounds().out, re.M))
+        self.assertLess({"list", "check", "audit", "edit"}, jobs)
+        self.assertEqual(self.offered("launchbounds "), jobs | {"help", "--help", "--version"})
+        self.assertEqual(self.offered("launchbounds help "), jobs)
 
     def test_file_names_are_offered_only_where_a_file_is_expected(self):
         self.write("zz bounds.yaml", "")
-        for program in PROGRAMS:
-            text = self.run_program(program, "--help").out
+        for program in ways_in():
+            text = self.run_program(*program.split(), "--help").out
             for option, value in re.findall(r"^  (?:-\w, |    )(--[a-z-]+) (\S+)", text, re.M):
                 with self.subTest(program=program, option=option):
                     expected = "zz bounds.yaml" if value == "FILE" else "zz"
-                    self.assertEqual(self.arguments(f"{program} {option} zz{TAB}"), [option, expected])
+                    self.assertEqual(self.arguments(f"{program} {option} zz{TAB}")[-2:], [option, expected])
         self.assertEqual(self.arguments(f"ptx-fix -Werror zz{TAB}"), ["-Werror", "zz bounds.yaml"])
         self.assertEqual(self.arguments(f"ptx-fix --rules=zz{TAB}"), ["--rules=zz bounds.yaml"])
 
@@ -54,6 +61,11 @@ class Completion(Case):
                                ("ptx-fix --target=sm_75", "--target=sm_75"),
                                ("ptx-fix --strip max_threads,mi", "--strip max_threads,min_blocks"),
                                ("amdgpu-note-patch --strip h", "--strip hint_threads"),
+                               ("launchbounds list --sort o", "list --sort occupancy"),
+                               ("launchbounds list --arch=gfx95", "list --arch=gfx950"),
+                               ("launchbounds audit --arch sm_75", "audit --arch sm_75"),
+                               ("launchbounds edit --strip min_blocks,h", "edit --strip min_blocks,hint_threads"),
+                               ("launchbounds check -Wsp", "check -Wspills"),
                                ("ptx-fix -Wsp", "-Wspills"),
                                ("ptx-fix -W unb", "-W unbounded"),
                                ("ptx-fix -Wno-loo", "-Wno-loosen"),

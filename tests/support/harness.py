@@ -111,6 +111,14 @@ def command(program, *arguments):
     return [str(word) for word in (*start, *arguments)]
 
 
+@functools.cache
+def ways_in():
+    """Each subcommand that this build has, as in "launchbounds list", and each other program."""
+    overview = subprocess.run(command("launchbounds"), capture_output=True, text=True, check=True).stdout
+    jobs = [job for job in re.findall(r"^  ([a-z]+)  ", overview, re.M) if job != "launches" or "kernel-launches" in PROGRAMS]
+    return [f"launchbounds {job}" for job in jobs] + [program for program in PROGRAMS if program != "launchbounds"]
+
+
 def in_parallel(function, items):
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(function, items))
@@ -175,6 +183,9 @@ class Case(unittest.TestCase):
 
     def patch(self, *arguments, **options):
         return self.run_program("amdgpu-note-patch", *arguments, **options)
+
+    def launchbounds(self, *arguments, **options):
+        return self.run_program("launchbounds", *arguments, **options)
 
     def kernels(self, program, *arguments, **options):
         return self.run_program(program, "--list", "--json", *arguments, **options).records("kernel")

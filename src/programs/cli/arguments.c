@@ -60,6 +60,14 @@ static void print_help(const struct command *command)
     (void)printf("\n%s\n", command->closing);
 }
 
+static void print_version(const struct command *command)
+{
+    if (slice_starts(slice_of(command->program), "launchbounds"))
+        (void)printf("launchbounds %s\n", lb_version());
+    else
+        (void)printf("%s (launchbounds) %s\n", command->program, lb_version());
+}
+
 const struct option_spec *command_find(const struct command *command, struct slice name)
 {
     for (size_t i = 0; i < option_total(command); i++) {
@@ -67,6 +75,14 @@ const struct option_spec *command_find(const struct command *command, struct sli
         if (option->name && slice_is(name, option->name))
             return option;
     }
+    return NULL;
+}
+
+const struct option_spec *command_option(const struct command *command, int id)
+{
+    for (size_t i = 0; i < command->option_count; i++)
+        if (command->options[i].id == id)
+            return &command->options[i];
     return NULL;
 }
 
@@ -254,7 +270,7 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
             return ARGUMENTS_ANSWERED;
         }
         if (option->id == OPTION_VERSION) {
-            (void)printf("%s (launchbounds) %s\n", command->program, lb_version());
+            print_version(command);
             return ARGUMENTS_ANSWERED;
         }
         arguments_add(arguments, option->id, option->value_name ? optarg : "");
@@ -292,13 +308,9 @@ size_t arguments_count(const struct arguments *arguments, int id)
 bool arguments_check_once(const struct arguments *arguments, const struct command *command,
                           struct reporter *reporter, const int *ids, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (arguments_count(arguments, ids[i]) <= 1)
-            continue;
-        const struct option_spec *option = command->options;
-        while (option->id != ids[i])
-            option++;
-        return report_usage(reporter, "--%s may be given only once", option->name);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (arguments_count(arguments, ids[i]) > 1)
+            return report_usage(reporter, "--%s may be given only once",
+                                command_option(command, ids[i])->name);
     return true;
 }

@@ -34,7 +34,8 @@ struct arguments {
 };
 
 void command_add(struct command *command, const struct option_spec *options, size_t count);
-/* The option with this long name, or NULL. */
+/* The first option with this id, or with this long name; or NULL. */
+const struct option_spec *command_option(const struct command *command, int id);
 const struct option_spec *command_find(const struct command *command, struct slice name);
 
 enum arguments_outcome {

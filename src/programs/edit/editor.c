@@ -174,7 +174,7 @@ static enum exit_status process_directory(struct editor *editor, const char *roo
     }
     directory_free(&directory);
     if (others > 0) {
-        report(reporter, LB_NOTE, "skipped-member", root, "passed over %zu file%s with no GPU code",
+        report(reporter, LB_NOTE, "passed-over", root, "passed over %zu file%s with no GPU code",
                others, plural(others));
         editor->passed_over++;
     }

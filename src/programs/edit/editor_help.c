@@ -28,7 +28,7 @@ static const struct {
       "as CUDA's __launch_bounds__; 0 skips a slot"}},
     {PTX_FIX, {OPTION_ARCH, 0, "arch", "sm_NN", "check for this ptxas -arch; repeatable"}},
     {NOTE_PATCH, {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU of IR that names none"}},
-    {BOUNDS, {OPTION_ARCH, 0, "arch", "ARCH", "only this GPU's code; lone PTX is held to it"}},
+    {BOUNDS, {OPTION_ARCH, 0, "arch", "ARCH", "select code for it, or check a PTX file for it"}},
     {LIST, {OPTION_ARCH, 0, "arch", "ARCH", "only this GPU's code; repeatable"}},
     {PTX_FIX, {OPTION_CLAMP, 0, "clamp", NULL, "lower a .minnctapersm that does not fit"}},
     {NOTE_PATCH, {OPTION_CLAMP, 0, "clamp", NULL, "in IR: lower a waves_per_eu that does not fit"}},
@@ -110,11 +110,19 @@ static const struct {
          "Exit status: 0 listed; 1 nothing matched, or a rule is broken;\n" TROUBLE},
 };
 
+enum { LONGEST_TEXT = 64 };
+
+static void write_dashed(char out[LONGEST_TEXT], const char *name)
+{
+    (void)snprintf(out, LONGEST_TEXT, "%s", name);
+    for (char *underscore = out; (underscore = strchr(underscore, '_'));)
+        *underscore = '-';
+}
+
 /* The option for a key is its name in the rules or, with the vendor fixed, that vendor's spelling:
  * --max-threads, --maxntid, --max-flat-workgroup-size. */
 static void add_key_option(struct command *command, enum way way, enum lb_key key)
 {
-    enum { LONGEST_TEXT = 64 };
     static const char *const value_names[] = {[1] = "N", [2] = "MIN[,MAX]", [3] = "X[,Y[,Z]]"};
     /* A command only points at the texts of its options. */
     static char texts[WAY_COUNT][MOST_OPTIONS][2][LONGEST_TEXT];
@@ -125,49 +133,53 @@ static void add_key_option(struct command *command, enum way way, enum lb_key ke
 
     lb_key_describe(key, LB_NVIDIA, &nvidia);
     lb_key_describe(key, LB_AMD, &amd);
-    const bool is_fixed = (FIXED >> way & 1) != 0;
-    const bool is_amds = is_fixed ? way == WAY_NOTE_PATCH : !nvidia.can_set;
+    const bool has_vendor = (FIXED >> way & 1) != 0;
+    const bool is_amds = has_vendor ? way == WAY_NOTE_PATCH : !nvidia.can_set;
     const struct lb_key_info *info = is_amds ? &amd : &nvidia;
     if (!info->can_set)
         return;
     const char *only = is_amds ? "AMD: " : "NVIDIA: ";
     (void)snprintf(help, LONGEST_TEXT, "%s%s",
-                   is_fixed || (nvidia.can_set && amd.can_set) ? "" : only, info->summary);
-    (void)snprintf(name, LONGEST_TEXT, "%s",
-                   is_fixed ? info->spelling + strspn(info->spelling, ".") : lb_key_name(key));
-    for (char *underscore = name; (underscore = strchr(underscore, '_'));)
-        *underscore = '-';
+                   has_vendor || (nvidia.can_set && amd.can_set) ? "" : only, info->summary);
+    write_dashed(name,
+                 has_vendor ? info->spelling + strspn(info->spelling, ".") : lb_key_name(key));
     command_add(
         command,
         &(struct option_spec){OPTION_SET + (int)key, 0, name, value_names[info->values], help}, 1);
 }
 
-/* For an option that another way has, as `theirs`. */
+static bool is_fixed(const char *way_name)
+{
+    return !slice_starts(slice_of(way_name), "launchbounds");
+}
+
+/* For an option that another way has, as `theirs`. Who types one vendor's spelling into the other
+ * vendor's program has probably mistaken the program. */
 static const char *hint_from(const struct command *command, enum way way,
                              const struct option_spec *theirs)
 {
     static char hint[96];
+    const struct option_spec *ours = command_option(command, theirs->id);
 
-    (void)snprintf(hint, sizeof hint, "that is an option of %s", ways[way].name);
-    for (size_t i = 0; i < command->option_count; i++)
-        if (command->options[i].id == theirs->id)
-            (void)snprintf(hint, sizeof hint, "did you mean --%s?", command->options[i].name);
+    if (ours && (!is_fixed(command->program) || !is_fixed(ways[way].name) ||
+                 strcmp(command->program, ways[way].name) == 0))
+        (void)snprintf(hint, sizeof hint, "did you mean --%s?", ours->name);
+    else
+        (void)snprintf(hint, sizeof hint, "that is an option of %s", ways[way].name);
     return hint;
 }
 
 static const char *hint_for_option(const struct command *command, const char *name)
 {
-    const bool is_subcommand = slice_starts(slice_of(command->program), "launchbounds");
+    const bool is_subcommand = !is_fixed(command->program);
     struct command other;
-    char dashed[64];
+    char dashed[LONGEST_TEXT];
 
     if (strcmp(name, "list") == 0 || strcmp(name, "check") == 0 || strcmp(name, "audit") == 0)
         return "that is a command of its own; see launchbounds --help";
     if (strcmp(name, "maxrregcount") == 0 && !is_subcommand)
         return "that is an option of ptxas; in AMDGPU IR, --waves-per-eu limits the registers";
-    (void)snprintf(dashed, sizeof dashed, "%s", name);
-    for (char *underscore = dashed; (underscore = strchr(underscore, '_'));)
-        *underscore = '-';
+    write_dashed(dashed, name);
     /* The ways of the same family come first. */
     for (int i = 0; i < WAY_COUNT; i++) {
         const enum way way = (enum way)((i + (is_subcommand ? WAY_EDIT : 0)) % WAY_COUNT);

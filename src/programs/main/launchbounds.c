@@ -69,16 +69,14 @@ static void report_unknown(struct reporter *reporter, const char *word)
         names[i] = subcommands[i].name;
     /* "--list" is how the editors say it. */
     const char *nearest = lbi_nearest(slice_of(word + strspn(word, "-")), names, COUNT_OF(names));
-    const bool is_path = strpbrk(word, "./") != NULL || strcmp(word, "-") == 0;
-    if (is_path || (!nearest && access(word, F_OK) == 0))
-        report(
-            reporter, LB_ERROR, "usage", NULL,
-            "a command must come before the file; to see its kernels, use launchbounds list '%s'",
-            word);
+    const bool is_option = word[0] == '-' && word[1] != '\0';
+    if (!is_option && (word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0))
+        report(reporter, LB_ERROR, "usage", NULL,
+               "a command must come before '%s'; launchbounds list shows the kernels in it", word);
     else if (nearest)
         report(reporter, LB_ERROR, "usage", NULL, "unknown command '%s'; did you mean '%s'?", word,
                nearest);
-    else if (word[0] == '-')
+    else if (is_option)
         report(reporter, LB_ERROR, "usage", NULL,
                "a command must come before the option '%s'; see --help", word);
     else
