@@ -3,9 +3,8 @@ import os
 import shutil
 import socket
 import struct
-import unittest
 
-from support.harness import CASES, EXAMPLES, HEADER, SAMPLES, Case, main, ptx
+from support.harness import BIN, CASES, EXAMPLES, HEADER, SAMPLES, Case, main, plain_build_only, ptx
 
 PTX, HSACO, CUBIN = EXAMPLES / "sample.ptx", EXAMPLES / "sample.hsaco", EXAMPLES / "before.cubin"
 BOTH = SAMPLES / "offload-host.o"  # gfx906 code, and PTX for sm_80
@@ -73,6 +72,11 @@ class Subcommands(Command):
                 self.assertNotEqual(edited, path.read_bytes())
                 self.assertEqual(edited, self.run_program(program, "-k", "scale", *(theirs or ours).split(), path, "-o", "-").bytes)
 
+    def test_a_listing_is_sorted_over_all_inputs(self):
+        registers = [kernel["resources"]["registers"] for kernel in self.listed("--sort", "registers", HSACO, CUBIN)]
+        self.assertEqual(registers, [72, 64, 2, 2])
+        self.launchbounds("list", "--sort", "spils", CUBIN, status=2, ids=["usage"])
+
     def test_check_and_audit_write_nothing(self):
         path = self.write("k.ptx", PTX)
         for job in "check", "audit":
@@ -125,7 +129,7 @@ class Vendors(Command):
 
     def test_an_arch_with_no_kernel_fails(self):
         for words in [("list", "--arch", "sm_80,sm_75", BOTH), ("check", "--arch", "gfx90a", PTX),
-                      ("check", "--arch", "gfx1201", CASES / "stored/amdgpu.ll"),
+                      ("check", "--arch", "gfx1201", CASES / "examples/plain-amdgpu.ll"),
                       ("check", "--arch", "sm_120", CUBIN), ("edit", "--arch", "sm_90", HSACO, "-o", "out")]:
             self.assertIn("there is code for", self.launchbounds(*words, status=1, ids=["no-match"]).err)
         self.assertFalse((self.dir / "out").exists())
@@ -209,14 +213,20 @@ class Directories(Command):
                 link.symlink_to(target)
                 self.assert_no_pass(cause)
 
-    @unittest.skipIf(os.geteuid() == 0, "root reads everything")
+    @plain_build_only
     def test_what_cannot_be_read_does_not_pass(self):
+        # Root reads everything, and another user may not reach the build.
+        user = {"user": 65534} if os.geteuid() == 0 else {}
+        program = shutil.copy(BIN / "launchbounds", self.dir)
+        self.dir.chmod(0o755)
         (self.dir / "b/closed").mkdir()
         self.write("b/closed/notes", "")
-        for name, mode in ("b/closed/notes", 0), ("b/closed", 0), ("b/closed", 0o400):
+        self.run_program(program, "check", "b", **user)
+        for name, mode in ("b/closed/notes", 0), ("b/closed", 0), ("b/closed", 0o444):
             (self.dir / name).chmod(mode)
-            self.assert_no_pass("Permission denied")
-            (self.dir / name).chmod(0o700)
+            self.assertRegex(self.run_program(program, "check", "b", status=2, **user).err, f"^{name}.*Permission denied")
+            self.assertIn("b/sub/k.bin", self.run_program(program, "list", "b", status=2, **user).out)
+            (self.dir / name).chmod(0o755)
 
     def test_damaged_gpu_code_does_not_pass(self):
         for name, content in [("cut", CUBIN.read_bytes()[:900]), ("cut.o", BOTH.read_bytes()[:900]), ("k.ptx", ""),
