@@ -221,8 +221,9 @@ static size_t write_within(char *out, size_t room, struct slice text)
         while (is_utf8_tail(slice_at(text, tail)))
             tail++;
     }
-    (void)snprintf(out, room + 1, "%.*s%s%.*s", SLICE_ARGS(slice_head(text, head)),
-                   head < tail ? "..." : "", SLICE_ARGS(slice_from(text, tail)));
+    (void)snprintf(out, room + 1, "%.*s%s%.*s", (int)head, (const char *)text.data,
+                   head < tail ? "..." : "", (int)(text.length - tail),
+                   (const char *)text.data + tail);
     return strlen(out);
 }
 
@@ -239,6 +240,11 @@ static const char *make_label(struct names *names, size_t room, struct slice par
 const char *lbi_names_label(struct names *names)
 {
     return make_label(names, SHORT_LABEL_BYTES, slice_of(""));
+}
+
+const char *lbi_names_label_whole(struct names *names)
+{
+    return make_label(names, WHOLE_LABEL_BYTES, slice_of(""));
 }
 
 const char *lbi_names_label_with_parameters(struct names *names)

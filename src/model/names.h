@@ -44,7 +44,8 @@ void lbi_names_demangle(struct names *names);
 struct slice lbi_names_get(struct names *names, enum name_form form);
 /* The demangled name, shortened in the middle to suit a message. */
 const char *lbi_names_label(struct names *names);
-/* The name and then the parameters where they are known, shortened only if they are huge. */
+/* These two are shortened only if they are huge. The second adds the parameters, if known. */
+const char *lbi_names_label_whole(struct names *names);
 const char *lbi_names_label_with_parameters(struct names *names);
 
 #endif

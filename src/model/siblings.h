@@ -9,13 +9,13 @@
 /* Zero it, and set `symbols`. The rest is only filled in once a message needs it. */
 struct siblings {
     const struct table *symbols;
-    struct table short_labels; /* to the number of symbols that have each */
+    struct table labels; /* short and whole ones, to the number of symbols that have each */
     struct arena strings;
 };
 
 void lbi_siblings_free(struct siblings *siblings);
-/* The name with its parameters. If that is long, the short label, unless a sibling has the same.
- * `siblings` may be NULL. */
+/* The name with its parameters, unless that is long. Then the first that no sibling shares of the
+ * short label, the whole name, and the name with its parameters. `siblings` may be NULL. */
 const char *lbi_siblings_label(struct siblings *siblings, struct names *names);
 
 #endif

@@ -56,6 +56,7 @@ class Messages(Case):
             (short,) = [label for label in labels if "..." in label]
             self.assertRegex(short, rf"^{space}::alone<.*\.\.\..*::second>$")
             self.assertLessEqual(len(short), 80)
+            self.assertEqual(sorted(label.rsplit(">")[-1] for label in labels), ["", "", "", "(float)", "(int)"])
             self.assertFalse([k for k in self.launchbounds("list", "--json", path).records("kernel") if "..." in k["name"]])
 
 
