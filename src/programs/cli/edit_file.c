@@ -83,9 +83,6 @@ static enum lb_status process(struct file_job *job, struct input *input, struct 
     status = input_confirm(input, status);
     if (status != LB_OK)
         return status;
-    /* A warning that could not be shown fails the run, so nothing may be replaced. */
-    if (input->reporter->lost_output)
-        return LB_ERR_MEMORY;
     if (job->inspect_only || (is_in_place(job) && job->result.edits == 0))
         return LB_OK;
     return output_commit(output) ? LB_OK : LB_ERR_IO;

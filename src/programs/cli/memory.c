@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "programs/cli/report.h"
 #include "programs/cli/signals.h"
+#include "programs/cli/status.h"
 
 static const char *program_name = "launchbounds";
 static void (*undo_work)(void *user);

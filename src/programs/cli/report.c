@@ -191,18 +191,8 @@ int report_finish(struct reporter *reporter, enum exit_status status)
 {
     report_progress_clear(reporter);
     reporter->json = false;
-    if (fflush(stdout) != 0 || ferror(stdout))
-        report_io(reporter, "<stdout>", "write");
-    else if (reporter->lost_output)
-        report_no_memory(reporter);
-    else
+    if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)status;
+    report_io(reporter, "<stdout>", "write");
     return EXIT_TROUBLE;
-}
-
-enum exit_status exit_status_of(enum lb_status status)
-{
-    if (status == LB_OK)
-        return EXIT_CLEAN;
-    return status == LB_ERR_FINDING ? EXIT_FINDING : EXIT_TROUBLE;
 }

@@ -8,8 +8,7 @@
 
 #include "base/buf.h"
 #include "programs/cli/advice.h"
-
-enum exit_status { EXIT_CLEAN = 0, EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
+#include "programs/cli/status.h"
 
 /* A callback can give the library only an errno value, which is often not the whole cause. */
 struct io_cause {
@@ -26,7 +25,6 @@ struct reporter {
     bool json, quiet, colour, is_terminal;
     size_t printed;
     bool saw_no_match;
-    bool lost_output; /* something could not be printed, so the run must fail */
     bool progress_shown;
     struct timespec last_progress;
     struct io_cause io_cause;
@@ -45,7 +43,7 @@ void report_set_io_cause(struct reporter *reporter, const char *id, const char *
                          const char *format, ...) PRINTF_LIKE(4, 5);
 void report_forget_io_cause(struct reporter *reporter);
 
-/* These three report an error, and return false. */
+/* These two report an error, and return false. */
 #define report_usage(reporter, ...) \
     (report((reporter), LB_ERROR, "usage", NULL, __VA_ARGS__), report_false())
 
@@ -60,25 +58,10 @@ static inline bool report_errno(struct reporter *reporter, const char *file, con
     return false;
 }
 
-static inline bool report_no_memory(struct reporter *reporter)
-{
-    report(reporter, LB_ERROR, "out-of-memory", NULL, "out of memory");
-    return false;
-}
-
 /* On a terminal, once the work has taken a moment. The next message clears it. */
 void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total);
 void report_progress_clear(struct reporter *reporter);
 /* Flushes standard output, and returns the status to exit with. */
 int report_finish(struct reporter *reporter, enum exit_status status);
-
-enum exit_status exit_status_of(enum lb_status status);
-
-static inline enum exit_status exit_worse(enum exit_status a, enum exit_status b)
-{
-    if (a == EXIT_TROUBLE || b == EXIT_CLEAN)
-        return a;
-    return b;
-}
 
 #endif

@@ -173,9 +173,6 @@ static enum exit_status save(const struct rules_update *update, const struct old
                             .source = has_old ? &old->input : NULL,
                             .replaces_source = has_old};
 
-    /* A run that is going to fail changes nothing. */
-    if (update->reporter->lost_output)
-        return EXIT_TROUBLE;
     /* A file that keeps its time rebuilds nothing. */
     if (slice_equal(text, buf_slice(&old->text)))
         return EXIT_CLEAN;
