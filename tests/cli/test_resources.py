@@ -33,18 +33,11 @@ class Objects(Case):
         self.write("r.yaml", f"rules:\n  - {{kernel: '{pattern}', {fields}}}\n")
         return "--rules=r.yaml"
 
-
-class Listing(Objects):
-    def mixed(self):
-        return self.object(kernel("plain"), kernel(LONG_SYMBOL, vgprs=128, spills=1234, stack=5000, lds=65536),
-                           kernel("wide", vgprs=200, flat=1024, reqd=[1024, 1, 1]),
-                           kernel("by_hand", spills=None, stack=None, scalar_spills=None))
-
-    def on_terminal(self, width, *arguments, **env):
+    def on_terminal(self, width, *arguments, way_in=("amdgpu-note-patch", "--list", "--resources"), **env):
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
-        subprocess.run(command("amdgpu-note-patch", "-q", "--list", "--resources", *arguments), cwd=self.dir,
+        subprocess.run(command(*way_in, "-q", *arguments), cwd=self.dir,
                        stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **env},
                        check=True, timeout=60)
         os.write(theirs, b"\0")
@@ -54,6 +47,13 @@ class Listing(Objects):
             text += os.read(ours, 4096)
         return [line for line in text[:-1].decode().splitlines() if "[cannot-launch]" not in line
                 and "note:" not in line]
+
+
+class Listing(Objects):
+    def mixed(self):
+        return self.object(kernel("plain"), kernel(LONG_SYMBOL, vgprs=128, spills=1234, stack=5000, lds=65536),
+                           kernel("wide", vgprs=200, flat=1024, reqd=[1024, 1, 1]),
+                           kernel("by_hand", spills=None, stack=None, scalar_spills=None))
 
     def test_json_has_each_figure_and_null_for_what_is_not_recorded(self):
         full, bare = self.kernels("amdgpu-note-patch", "--resources", self.object(
@@ -191,6 +191,71 @@ class Listing(Objects):
         for files in (host,), (host, host):
             self.patch("--audit", *files, status=2, ids=["wrong-format"])
             self.patch("--list", *files, status=2, ids=["wrong-format"])
+
+
+class WholeBuilds(Objects):
+    """launchbounds list: sorted, and with both vendors' code."""
+    LIST = "launchbounds", "list"
+    CUBIN = CASES / "figures/whole.cubin"
+
+    def lines(self, *arguments):
+        return self.run_program(*self.LIST, "-q", *arguments).out.splitlines()
+
+    def build(self):
+        return [self.object(kernel("plain"), kernel("unknown", vgprs=None, spills=None, scalar_spills=None, stack=None),
+                            kernel("scalar", vgprs=40, scalar_spills=90), kernel("few", vgprs=128, spills=2), name="a.o"),
+                self.object(kernel("many", vgprs=64, spills=10), kernel("stacked", vgprs=24, stack=64, lds=65536),
+                            kernel("wide", vgprs=200, flat=1024), name="b.o")]
+
+    def test_each_order_puts_the_worst_of_all_inputs_first(self):
+        for key, names in [("spills", "many few scalar stacked plain wide unknown"),
+                           ("registers", "wide few many scalar plain stacked unknown"),
+                           ("occupancy", "wide stacked few many scalar plain unknown"),
+                           ("name", "few many plain scalar stacked unknown wide")]:
+            lines = self.lines("--sort", key, *self.build())
+            self.assertEqual([line.split()[-1] for line in lines[1:-1]], names.split())
+            self.assertEqual(lines[-1], self.lines(*self.build())[-1])
+            records = self.lines("--sort", key, "--json", *self.build())
+            self.assertEqual([json.loads(line)["name"] for line in records], names.split())
+            self.assertCountEqual(records, self.lines("--json", *self.build()))
+
+    def test_an_unknown_order_is_refused(self):
+        for key in "spill", "", "\x1b":
+            result = self.run_program(*self.LIST, "--sort", key, *self.build(), status=2, ids=["usage"])
+            self.assertRegex(result.err, "spills.*registers.*occupancy.*name")
+            self.assertEqual(result.out, "")
+
+    def test_a_sorted_table_tells_overloads_from_different_files_apart(self):
+        files = self.object(kernel("_Z1kPi"), name="a.o"), self.object(kernel("_Z1kPf"))
+        self.assertEqual([line.split()[-1] for line in self.lines("--sort=name", *files)[1:-1]], ["k(float*)", "k(int*)"])
+
+    def test_a_sorted_table_fits_a_terminal_and_names_each_gpu_and_file(self):
+        files = [*self.build(), self.object(kernel(LONG_SYMBOL, spills=99), name="a-long-name-of-an-object.o")]
+        self.assertEqual(self.on_terminal(80, "--sort=spills", *files, way_in=self.LIST, NO_COLOR="1")[:3], [
+            "  ARCH   VGPR SPILLS SSPILL STACK   LDS  OCC LIMIT FILE         KERNEL",
+            "* gfx90a   32     99      0     0     0 100% waves a-long...t.o app::gemm...ast>",
+            "* gfx90a   64     10      0     0     0 100% waves b.o          many"])
+
+    def test_both_vendors_share_one_set_of_columns_in_a_pipe(self):
+        amd = self.object(kernel(scalar_spills=7))
+        first = self.kernels("ptx-fix", "--resources", self.CUBIN)[0]["resources"]
+        lines = self.lines(self.CUBIN, amd, self.CUBIN)
+        headings = "ARCH REGS SGPR AGPR SPILLS SSPILL STACK SHARED MAX BLOCK OCC LIMIT BOUNDS FILE KERNEL".split()
+        self.assertEqual([line.split() for line in lines if "KERNEL" in line], [headings])
+        self.assertEqual(lines[1][1:].split()[1:4], [str(first["registers"]), "-", "-"])
+        self.assertEqual([line.split()[1:7] for line in lines if "gfx90a" in line], [["gfx90a", "32", "16", "-", "0", "7"]])
+        self.assertNotIn("SGPR", self.lines(self.CUBIN)[0])
+
+    def test_a_vendor_that_comes_late_gets_new_headings(self):
+        self.write("many.ptx", ptx() + "".join(f".entry k{n}() {{}}\n" for n in range(2000)))
+        lines = self.lines("many.ptx", self.object(kernel()), "many.ptx")
+        self.assertEqual([(number, "SGPR" in line) for number, line in enumerate(lines) if "KERNEL" in line],
+                         [(0, False), (2002, True)])
+
+    def test_a_terminal_gets_the_bounds_of_ptx(self):
+        self.write("k.ptx", ptx(".maxntid 64"))
+        self.assertEqual(self.on_terminal(80, "k.ptx", way_in=self.LIST)[1:3],
+                         ["  BOUNDS         KERNEL", "  max_threads=64 k"])
 
 
 class Findings(Objects):

@@ -212,7 +212,7 @@ static enum exit_status process_inputs(struct editor *editor)
     }
     report_progress_clear(&editor->reporter);
     if (editor->list)
-        status = exit_worse(status, listing_finish(editor->listing));
+        listing_finish(editor->listing);
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(editor->rules)));

@@ -319,7 +319,7 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
         print_rows(listing);
 }
 
-enum exit_status listing_finish(struct listing *listing)
+void listing_finish(struct listing *listing)
 {
     end_file(listing);
     if (listing->order != UNSORTED)
@@ -335,5 +335,4 @@ enum exit_status listing_finish(struct listing *listing)
     lbi_buf_free(&listing->names);
     lbi_arena_free(&listing->texts);
     free(listing);
-    return EXIT_CLEAN;
 }

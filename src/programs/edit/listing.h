@@ -18,6 +18,6 @@ struct listing;
 struct listing *listing_new(const struct listing_options *options);
 void listing_add(struct listing *listing, struct lb_kernel *kernel);
 /* Prints the rest, and frees the listing. */
-enum exit_status listing_finish(struct listing *listing);
+void listing_finish(struct listing *listing);
 
 #endif
