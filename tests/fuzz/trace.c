@@ -48,10 +48,8 @@ static bool take_trace(void *tally, struct trace *trace)
  */
 static void read_trace(struct reading *reading, struct slice bytes, enum packing packing)
 {
-    char *messages = NULL;
-    size_t length = 0;
-    struct reporter reporter = {
-        .program = "fuzzer", .stream = must(open_memstream(&messages, &length)), .quiet = true};
+    struct buf messages = new_buf();
+    struct reporter reporter = {.program = "fuzzer", .held = &messages, .quiet = true};
     char path[4096];
 
     (void)snprintf(path, sizeof path, "%s/trace-XXXXXX", temporary_directory());
@@ -62,10 +60,8 @@ static void read_trace(struct reading *reading, struct slice bytes, enum packing
         abort();
     reading->ok = traces_read(path, &reporter, take_trace, &reading->tally);
     reading->errors = reporter.printed;
-    if (fclose(reporter.stream) != 0)
-        abort();
-    judge_messages(reading, messages, path);
-    free(messages);
+    judge_messages(reading, lbi_buf_string(&messages), path);
+    lbi_buf_free(&messages);
     unlink(path);
 }
 

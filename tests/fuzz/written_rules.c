@@ -141,7 +141,7 @@ static const char *check_file(struct round_trip *trip, struct buf *text, size_t 
 static const char *write_and_check(struct kernels *kernels)
 {
     struct lb_ctx *ctx = must(lb_ctx_new(NULL, NULL));
-    struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
+    struct reporter reporter = {.program = "fuzzer", .quiet = true};
     struct rules_writer writer = {
         .reporter = &reporter, .path = "rules", .kernels = kernels, .with_bounds = true};
     struct buf text = buf_new(ctx);
@@ -182,7 +182,7 @@ static bool has_every_launch(const struct kernels *kernels)
 
 const char *check_written_rules(const struct tally *tally)
 {
-    struct reporter reporter = {.program = "fuzzer", .stream = stderr, .quiet = true};
+    struct reporter reporter = {.program = "fuzzer", .quiet = true};
     struct kernels kernels;
     const char *broken = NULL;
 
