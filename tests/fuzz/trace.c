@@ -60,7 +60,8 @@ static void read_trace(struct reading *reading, struct slice bytes, enum packing
         abort();
     reading->ok = traces_read(path, &reporter, take_trace, &reading->tally);
     reading->errors = reporter.printed;
-    judge_messages(reading, lbi_buf_string(&messages), path);
+    lbi_buf_append_zeros(&messages, 1);
+    judge_messages(reading, (char *)messages.data, path);
     lbi_buf_free(&messages);
     unlink(path);
 }
