@@ -105,6 +105,7 @@ const char *fuzz_ptx(struct slice input)
 {
     char comment[4080];
 
+    walk_calls(input);
     if (input.length % 4 == 0 || !lbi_ptx_recognise(input))
         return check_streamed_edit(input, 0);
     memset(comment, '/', sizeof comment);

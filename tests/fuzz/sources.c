@@ -26,5 +26,6 @@ const char *fuzz_ir(struct slice input)
 {
     const char *broken = broken_invariant((struct trial){.ir = input}, slice_of(kernels), 0, 0);
 
+    walk_calls(input);
     return broken ? broken : fuzz_edit(input);
 }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/text.h"
 #include "format/container/container.h"
 
 #ifdef WITH_TRACES
@@ -69,4 +70,25 @@ size_t choose(struct choices *choices, size_t count)
 
     choices->state /= count;
     return choice;
+}
+
+void walk_calls(struct slice input)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_calls *calls = lb_calls_read(ctx, input.data, input.length);
+    struct lb_reach reach = {.size = sizeof reach};
+    char word[64];
+    size_t length = 0;
+
+    for (size_t i = 0; calls && i < input.length; i++) {
+        if (is_word_character(input.data[i]) && length + 1 < sizeof word) {
+            word[length++] = (char)input.data[i];
+            continue;
+        }
+        word[length] = '\0';
+        lb_calls_reach(calls, word, &reach);
+        length = 0;
+    }
+    lb_calls_free(calls);
+    lb_ctx_free(ctx);
 }

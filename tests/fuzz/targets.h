@@ -22,6 +22,9 @@ fuzz_fn fuzz_edit, fuzz_ptx, fuzz_msgpack; /* edits.c */
 fuzz_fn fuzz_rules, fuzz_ir;               /* sources.c */
 fuzz_fn fuzz_baseline, fuzz_figures, fuzz_ir_writer, fuzz_names, fuzz_trace;
 
+/* Reads the calls of PTX or IR, and walks them from each word of the input. */
+void walk_calls(struct slice input);
+
 /* Requests and paths are picked by the input itself, so that a find replays from its file alone. */
 struct choices {
     size_t state;

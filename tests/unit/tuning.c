@@ -56,9 +56,9 @@ START_TEST(registers_are_the_file_shared_among_the_blocks)
     const struct lb_resources use = {.size = sizeof use, .threads = 256, .wave_size = 64};
 
     ck_assert_uint_eq(lb_gpu_registers("sm_90", &use, 1), 255);
-    ck_assert_uint_eq(lb_gpu_registers("sm_90", &use, 3), 65536 / (3 * 256) / 8 * 8);
+    ck_assert_uint_eq(lb_gpu_registers("sm_90", &use, 3), 80); /* 65536 / (3 * 256), in eights */
     ck_assert_uint_eq(lb_gpu_registers("sm_90", &use, 9), 0);
-    ck_assert_uint_eq(lb_gpu_registers("gfx90a", &use, 3), 512 / 3 / 8 * 8);
+    ck_assert_uint_eq(lb_gpu_registers("gfx90a", &use, 3), 168); /* 512 / 3, in eights */
     ck_assert_uint_eq(lb_gpu_registers("sm_999", &use, 1), 0);
     ck_assert_uint_eq(lb_gpu_registers("sm_90", NULL, 1), 0);
 }

@@ -16,6 +16,7 @@ struct collector {
     struct tuner *tuner;
     struct lb_rules *rules;
     enum exit_status status;
+    bool has_error;    /* from any call of the library */
     struct buf inputs; /* of struct contents */
     size_t other_entries;
     struct module **end_of_modules;
@@ -37,6 +38,7 @@ static void take_diag(void *user, const struct lb_diag *diag)
     /* An error about no place in it is about its kind. A remedy would name the program for that. */
     collector->is_of_wrong_kind =
         diag->location->line == 0 && !diag->location->has_offset && !diag->remedy;
+    collector->has_error |= diag->severity == LB_ERROR;
     report_diag(&collector->tuner->reporter, diag);
 }
 
@@ -381,7 +383,7 @@ enum exit_status collect_kernels(struct tuner *tuner)
                            : EXIT_TROUBLE;
     if (collector.status == EXIT_CLEAN)
         read_inputs(&collector);
-    if (collector.status == EXIT_CLEAN && !put_in_order(&collector))
+    if (collector.status == EXIT_CLEAN && (collector.has_error || !put_in_order(&collector)))
         collector.status = EXIT_TROUBLE;
     lb_rules_free(collector.rules);
     lb_ctx_free(ctx);

@@ -95,10 +95,12 @@ static void queue_next(const struct tuner *tuner, struct tuned_kernel *kernel, s
         if (kernel->bound_refusal && sweep->sets_thread_bound)
             plan_without_new_bound(kernel, sweep);
         choice_judge_sweep(sweep);
-        const struct candidate *next = next_candidate(tuner, sweep);
-        FOR_EACH_CANDIDATE (candidate, sweep)
-            if (tuner->tries_all ? candidate->state == UNTRIED : candidate == next)
-                compile_queue(variants, index++, candidate);
+        struct candidate *next = tuner->tries_all ? NULL : next_candidate(tuner, sweep);
+        if (next)
+            compile_queue(variants, index++, next);
+        for (size_t i = 0; tuner->tries_all && i < sweep->count; i++)
+            if (sweep->candidates[i].state == UNTRIED)
+                compile_queue(variants, index++, &sweep->candidates[i]);
     }
 }
 

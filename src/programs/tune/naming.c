@@ -137,6 +137,8 @@ static void find_exact_names(struct namer *namer)
         for (enum name_form form = FORM_SIGNATURE; form < FORM_COUNT; form++)
             if (can_be_written(namesakes, form) && !add_name(namer, namesakes, form))
                 return;
+    if (!namer->reached.data)
+        return;
     FOR_EACH_ITEM (const struct version, version, namer->tuner->versions) {
         numbers.length = 0;
         rules_find_numbers(namer->names, version->symbol, version->target, &numbers);

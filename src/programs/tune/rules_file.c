@@ -90,19 +90,20 @@ bool rules_file_check(struct tuner *tuner)
         &(struct rules_update){.reporter = &tuner->reporter, .path = tuner->rules_path});
 }
 
+/* The file has been replaced by now, so nothing here may fail for want of memory. */
 static void report_counts(struct tuner *tuner, const struct rule_counts *counts)
 {
-    struct buf more = new_buf();
+    const bool had_nothing = counts->written + counts->kept + counts->impossible == 0;
+    char kept[32] = "";
+    char removed[32] = "";
 
     if (counts->kept > 0)
-        lbi_buf_printf(&more, ", kept %zu", counts->kept);
+        (void)snprintf(kept, sizeof kept, ", kept %zu", counts->kept);
     if (counts->removed > 0)
-        lbi_buf_printf(&more, ", removed %zu", counts->removed);
-    if (counts->written + counts->kept + counts->impossible == 0)
-        lbi_buf_append_text(&more, ": no marked row changes a kernel");
-    report(&tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s",
-           counts->written, counts->written == 1 ? "" : "s", lbi_buf_string(&more));
-    lbi_buf_free(&more);
+        (void)snprintf(removed, sizeof removed, ", removed %zu", counts->removed);
+    report(&tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s%s%s",
+           counts->written, counts->written == 1 ? "" : "s", kept, removed,
+           had_nothing ? ": no marked row changes a kernel" : "");
 }
 
 static enum exit_status merge(void *user, struct rules_text *file)

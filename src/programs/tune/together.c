@@ -67,7 +67,8 @@ static void queue_best(struct buf *variants, struct module *module, size_t count
 {
     const size_t index = BUF_COUNT(*variants, struct variant);
 
-    for (struct tuned_kernel *kernel = module->kernels; count > 0; count--, kernel++) {
+    for (size_t i = 0; i < count; i++) {
+        struct tuned_kernel *kernel = &module->kernels[i];
         if (!kernel_would_change(kernel))
             continue;
         kernel->together = *kernel->best;
