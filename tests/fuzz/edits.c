@@ -65,11 +65,36 @@ static const char *check_edit(struct trial trial, struct slice input, size_t chu
     return broken;
 }
 
+static struct lb_result inspect(struct slice input, unsigned flags)
+{
+    struct lb_ctx *ctx = lb_ctx_new(NULL, NULL);
+    struct lb_rules *rules = lb_rules_new(ctx);
+    const struct lb_input from = {.size = sizeof from, .data = input.data, .length = input.length};
+    const struct lb_options options = {.size = sizeof options, .flags = flags};
+    struct lb_result result = {.size = sizeof result};
+
+    lb_process(rules, &from, NULL, &options, &result);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    return result;
+}
+
+static const char *check_as_found(struct slice input)
+{
+    const struct lb_result found = inspect(input, LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT);
+
+    if (found.modules > 0 && found.kernels != inspect(input, 0).kernels)
+        return "a file in a directory is read, but not as it is when it is named";
+    return NULL;
+}
+
 const char *fuzz_edit(struct slice input)
 {
     struct choices choices = choices_of(input);
+    const char *broken = check_edit(choose_request(&choices), input, 0, 0);
 
-    return check_edit(choose_request(&choices), input, 0, 0);
+    /* Only some inputs, since this doubles the work. */
+    return broken || input.length % 4 != 0 ? broken : check_as_found(input);
 }
 
 /* A block of just that size, so that ASan sees a load past its end. */
