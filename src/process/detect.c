@@ -298,7 +298,7 @@ bool lbi_detect_other_file(struct stream *stream, bool *is_other)
     const struct kind kind = lbi_detect_bytes(head);
     if (kind.format)
         *is_other = !kind.format->confirm(head);
-    else
+    else if (kind.unreadable)
         *is_other = !kind.unreadable->has_kernels || !kind.unreadable->has_kernels(head);
     return true;
 }

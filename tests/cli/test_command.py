@@ -70,7 +70,8 @@ class Subcommands(Command):
             with self.subTest(ours):
                 edited = self.launchbounds("edit", "-k", "scale", *ours.split(), path, "-o", "-").bytes
                 self.assertNotEqual(edited, path.read_bytes())
-                self.assertEqual(edited, self.run_program(program, "-k", "scale", *(theirs or ours).split(), path, "-o", "-").bytes)
+                words = (theirs or ours).split()
+                self.assertEqual(edited, self.run_program(program, "-k", "scale", *words, path, "-o", "-").bytes)
 
     def test_a_listing_is_sorted_over_all_inputs(self):
         registers = [kernel["resources"]["registers"] for kernel in self.listed("--sort", "registers", HSACO, CUBIN)]

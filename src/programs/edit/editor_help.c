@@ -22,7 +22,8 @@ static const struct {
     struct option_spec spec;
 } options[] = {
     {NOTE_PATCH,
-     {OPTION_SET + LB_REQUIRED_THREADS, 0, "reqd", "X[,Y[,Z]]", "short for --reqd-workgroup-size"}},
+     {OPTION_SET + (int)LB_REQUIRED_THREADS, 0, "reqd", "X[,Y[,Z]]",
+      "short for --reqd-workgroup-size"}},
     {PTX_FIX | BOUNDS,
      {OPTION_LAUNCH_BOUNDS, 0, "launch-bounds", "T[,B[,C]]",
       "as CUDA's __launch_bounds__; 0 skips a slot"}},
