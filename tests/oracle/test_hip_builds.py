@@ -179,7 +179,8 @@ class WaysOfCompiling(Toolkit):
         self.assertEqual(self.flat_sizes("k.o"), {"gfx90a": 64})
 
     def test_cuda(self):
-        self.run_program("launchbounds", "wrap", "--make-toolkit", "kit", "--compiler", tool("clang-22"), "--rules", "bounds.yaml")
+        self.run_program("launchbounds", "wrap", "--make-toolkit", "kit", "--compiler", tool("clang-22"),
+                         "--rules", "bounds.yaml")
         self.run_program(self.clang, "-x", "cuda", f"--cuda-path={cuda_root()}", "--offload-arch=sm_90", "-nogpuinc", "-nogpulib",
                          "--cuda-include-ptx=all", "-O2", "-c", "k.hip")
         self.assertEqual({k["format"]: k["bounds"] for k in self.kernels("ptx-fix", "k.o")},

@@ -122,6 +122,14 @@ void free(void *block)
     __libc_free(block);
 }
 
+/* As in Linux, the descriptor is released even if the call fails. */
+int close(int fd)
+{
+    const int result = (int)syscall(SYS_close, fd);
+
+    return fails('w', ENOSPC) ? -1 : result;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own. */
 #define INTERPOSE(call, error, type, failure, name, parameters, arguments)                   \
     type name parameters                                                                     \
@@ -147,7 +155,6 @@ INTERPOSE('w', ENOSPC, ssize_t, -1, copy_file_range,
           (from, from_at, to, to_at, size, flags))
 INTERPOSE('w', ENOSPC, int, -1, mkstemp, (char *name), (name))
 INTERPOSE('w', EIO, int, -1, fchmod, (int fd, mode_t mode), (fd, mode))
-INTERPOSE('w', ENOSPC, int, -1, close, (int fd), (fd))
 INTERPOSE('w', EIO, int, -1, rename, (const char *from, const char *to), (from, to))
 INTERPOSE('w', ENOSPC, ssize_t, -1, write, (int fd, const void *from, size_t size), (fd, from, size))
 INTERPOSE('w', ENOSPC, int, -1, mkdir, (const char *path, mode_t mode), (path, mode))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type shows that it is handed over. */
 void words_take(struct words *words, char *word)
 {
     if (words->count + 2 > words->capacity) {

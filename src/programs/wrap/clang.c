@@ -159,6 +159,7 @@ static int pass_on_lone_job(struct stand_in *stand_in)
 /* Makes the job what the driver would run, if it knew of the rules and of our terminal. */
 static struct words complete_job(const struct compile *compile, const char *const *job)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a job has at least one word. */
     const char *program = kept(spawn_find(job[0], NULL));
     const char *const *rest = job + 1;
     struct words whole = {0};
