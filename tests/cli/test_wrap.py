@@ -74,6 +74,11 @@ class AnyCompiler(Case):
                 self.assert_nvcc_is_wrapped()
                 shutil.rmtree(self.dir / "kit")
 
+    def test_an_nvcc_with_no_profile_is_taken_at_its_word(self):
+        (self.dir / "cuda/bin/nvcc.profile").unlink()
+        self.make(self.script("local/bin/nvcc", f'exec "{self.nvcc}" "$@"'), ids=[])
+        self.assert_nvcc_is_wrapped()
+
     def test_the_options_of_a_script_are_not_lost_in_silence(self):
         result = self.make(self.script("local/bin/nvcc", f'exec "{self.nvcc}" -ccbin g++-11 "$@"'), ids=["tool"])
         self.assertIn(f"warning: this starts {self.nvcc} with options of its own", result.err)

@@ -314,6 +314,9 @@ bool nvcc_toolkit_find_by_compiler(struct maker *maker, const char *nvcc)
     const char *real = here ? follow_to_profile(path_in(here, "nvcc")) : NULL;
     if (!real)
         real = follow_to_profile(nvcc);
+    /* With no profile, its word must do. An nvcc that answers can be tried in the toolkit. */
+    if (!real && here && answer.status == 0)
+        real = kept(path_resolve(path_in(here, "nvcc")));
     const char *cuda = real ? kept(path_resolve(kept(path_beside(real, "..")))) : NULL;
     if (!cuda || !paths_reach_same_file(path_in(cuda, "bin/nvcc"), real)) {
         if (answer.status != 0)
