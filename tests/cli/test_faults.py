@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import typing
 
-from support.harness import BIN, CASES, PROGRAMS, SAMPLES, Case, command, main, module, plain_build_only, ptx
+from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
@@ -100,14 +100,14 @@ class FaultCase(Case):
     def faulty(self, program, arguments, fault, **options):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
         env = {"LD_PRELOAD": shim, "FAULT": fault, "FAULT_IN": BIN, "FAULT_REPORT": self.report.name, "TMPDIR": self.dir}
-        return self.run_program(program, *arguments, status=None, env=env, **options)
+        return self.run_program(program, *arguments, status=None, env=env, timeout=60, **options)
 
     def attempt(self, run, fault, old):
         """Returns the result, the files after it, and the shim's report. Then the files are `old` again."""
         result = self.faulty(run.program, [*run.arguments, *["input"] * (run.content is not None)], fault)
         result.context = f"{run.program} {run.arguments}, fault {fault}: {result.status} {result.err}"
         # The program's own fork removes its scratch directory, and so has to outlive a sudden exit.
-        others = [name for name in reap_orphans() if not any(ours.startswith(name) for ours in PROGRAMS)]
+        others = [name for name in reap_orphans() if name != "own fork"]
         self.assertEqual(others, [], "children left: " + result.context)
         files = contents(self.dir)
         restore(old, files)
@@ -160,6 +160,16 @@ class Sweep(FaultCase):
             Run("ptx-fix", cubin, ["--audit", "--rules", "rules"], status=1, old_rules=budget),
             Run("ptx-fix", SAMPLES / "plain.fatbin", ["--check", "--baseline", "rules"], status=1, old_rules=better)])
 
+    def test_a_directory_of_both_vendors(self):
+        (self.dir / "build/deeper").mkdir(parents=True)
+        self.write("build/k.cubin", CASES / "figures/linked.cubin")
+        self.write("build/deeper/k.hsaco", CASES / "amdgpu/v5.hsaco")
+        self.write("build/notes.txt", "no GPU code")
+        budget = "rules: [{kernel: '*', max_stack_bytes: 0}]"
+        self.sweep_all([Run("launchbounds", None, ["list", "--sort", "registers", "build"]),
+                        Run("launchbounds", None, ["audit", "--rules", "rules", "build"], status=1, old_rules=budget),
+                        Run("launchbounds", ptx(), ["edit", "--max-threads", "64"])])
+
     def test_pasted_names(self):
         many_references = "_Z1tI1pIiE" + "S1_" * 20 + "Evv"
         text = module("_ZN3app4blurILi16ELb1EEEvPKfPf", "_ZN3app4fillEPf", "_ZN3app4fillEPd", many_references)
@@ -198,7 +208,8 @@ class WrapperSweep(FaultCase):
         super().setUp()
         for directory in "cuda/bin", "cuda/include", "cuda/nvvm/bin":
             (self.dir / directory).mkdir(parents=True)
-        self.script("cuda/bin/nvcc", 'echo "#$ PATH=${0%/*}" >&2')
+        self.script("cuda/bin/nvcc", """echo "nvcc: NVIDIA (R) Cuda compiler driver"
+            printf '#$ %s\\n' "_HERE_=${0%/*}" "PATH=${0%/*}" "CICC_PATH=${0%/*}/../nvvm/bin" >&2""")
         self.script("cuda/bin/ptxas", 'cat "$3" >"$2"')
         self.script("cuda/nvvm/bin/cicc", 'cat "$1" >"$3"')
         job = f'"{self.dir}/clang++" "-cc1" "-triple" "amdgcn-amd-amdhsa" "-emit-obj" "-o" "k.o" "-x" "hip" "input"'
@@ -218,7 +229,8 @@ class WrapperSweep(FaultCase):
         return self.sweep_all([Run(*run, old_rules=self.RULES, **options) for run in runs])
 
     def test_making_a_toolkit(self):
-        self.sweep_wrappers(("ptxas-wrap", None, self.cuda), ("hip-wrap", None, self.hip))
+        self.sweep_wrappers(("ptxas-wrap", None, self.cuda), ("hip-wrap", None, self.hip),
+                            ("launchbounds", None, ["wrap", *self.hip[:3], "cuda/bin/nvcc", "--rules", "rules"]))
 
     def test_making_a_toolkit_again(self):
         self.run_program("ptxas-wrap", *self.cuda)
@@ -230,14 +242,14 @@ class WrapperSweep(FaultCase):
         self.write("k.ptx", ptx())
         runs = [(self.dir / "kit/bin/ptxas", ptx(), ["-o", "k.cubin"]),
                 (self.dir / "kit/nvvm/bin/cicc", None, ["k.ptx", "-o", "bounded.ptx"])]
-        self.assertGreaterEqual(self.sweep_wrappers(*runs)["processes"], len(runs))
+        self.assertGreaterEqual(self.sweep_wrappers(*runs, in_steps=True)["processes"], len(runs))
         self.run_program(runs[0][0], "-o", "k.cubin", "input")
         self.assertIn(".maxntid 96", (self.dir / "k.cubin").read_text())
 
     def test_a_compile_for_amd(self):
         self.run_program("hip-wrap", *self.hip)
         clang = self.dir / "kit/bin/clang++"
-        self.assertGreaterEqual(self.sweep_wrappers((clang, self.IR, ["-c"]))["processes"], 3)
+        self.assertGreaterEqual(self.sweep_wrappers((clang, self.IR, ["-c"]), in_steps=True)["processes"], 3)
         self.run_program(clang, "-c", "input")
         self.assertIn('"1,96"', (self.dir / "k.o").read_text())
 
@@ -248,13 +260,19 @@ class TraceSweep(FaultCase, LaunchCase):
         return self.edited_database(name, f"""CREATE TABLE t AS SELECT * FROM {table} ORDER BY start DESC LIMIT 1;
                                               DROP {kind} {table}; CREATE TABLE {table} AS SELECT * FROM t""")
 
+    def test_a_directory(self):
+        (self.dir / "traces").mkdir()
+        self.write("traces/run.sqlite", self.last_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"))
+        self.write("traces/run_cuda_gpu_trace.csv", as_csv(rows_of("nsys-gpu-trace.csv")[:3]))
+        self.write("traces/run.log", "no trace")
+        self.sweep_all([Run("launchbounds", None, ["launches", "-o", "rules", "traces"])])
+
     def test_every_format(self):
         write = ["--bounds", "-o", "rules"]
         events = kineto(call_event(correlation=1, block=[64, 1, 1]), kernel_event("_Z1ki", correlation=1),
                         kernel_event("k(int)", block=[32, 1, 1]), kernel_event("k(float)", block=[96, 1, 1]))
         traces = [as_csv(rows_of("ncu-details-2020.csv")[:12]), as_csv(rows_of("ncu-raw.csv")[:3]),
                   as_csv(rows_of("nsys-gpu-trace.csv")[:3]), TRACES.parents[1] / "fuzz/seeds/rocprof_csv-counters",
-                  self.last_row_of("nsys-2021.sqlite", "CUPTI_ACTIVITY_KIND_KERNEL", "TABLE"),
                   self.last_row_of("rocpd.db", "rocpd_kernel_dispatch", "VIEW")]
         json = Run("kernel-launches", gzip.compress(events.encode()), [*write, "--json", "-k", "k"])
         self.sweep_all([json, *(Run("kernel-launches", trace, write) for trace in traces)])

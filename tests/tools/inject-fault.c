@@ -18,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -47,8 +48,10 @@ static bool is_program_in(const char *directory)
            strncmp(path, directory, strlen(directory)) == 0;
 }
 
+/* The name lasts until an exec, so a test can tell the program's own fork from another program. */
 static void disarm(void)
 {
+    (void)prctl(PR_SET_NAME, "own fork");
     kind = 0;
     report = -1;
 }
