@@ -1,7 +1,7 @@
 /* Checks our results against a real driver. The script `run` beside it makes its inputs.
  *
  *     gpu-check                         prints the GPU's architecture, or exits 77
- *     gpu-check edits TILE.ptx RULES    runs edited PTX; RULES is ptx-tune's cure for spills
+ *     gpu-check edits TILE.ptx RULES    runs edited PTX; RULES is the tuner's cure for spills
  *     gpu-check figures FILE.cubin      compares the figures of its kernels with the driver's
  *     gpu-check launches HUNGRY.cubin   compares cannot-launch with what the driver refuses */
 #include <stdio.h>
