@@ -393,6 +393,9 @@ struct lb_member {
     /* The options for ptxas that a fatbin stores beside it, or none. They are as untrusted as the
      * rest of the input, and need not end with a NUL. */
     struct lb_span options;
+    /* Members of one input that have the same number may be the same code for several targets:
+     * those of one fatbin, or a device link's inputs and its output. */
+    uint64_t unit;
 };
 
 struct lb_options {
@@ -612,6 +615,10 @@ struct lb_diff;
  * `after`. */
 struct lb_pair {
     const struct lb_record *before, *after;
+    /* For a new kernel: an earlier one with its symbol, format and architecture, which is paired
+     * with another. Of several, it is one than which `after` is no worse, if any is. May be NULL.
+     */
+    const struct lb_record *namesake;
 };
 
 struct lb_diff_result {

@@ -27,6 +27,7 @@ struct diff_kernel {
     bool is_unchanged; /* the later one has its equal, so it needs no partner */
     /* Those with one symbol form a list, in their order. NO_INDEX ends it. */
     size_t next_of_symbol, last_of_symbol;
+    size_t next_namesake; /* the same list, but none is ever taken out */
 };
 
 /* Both hold struct diff_kernel, and must not grow afterwards. Unchanged kernels take no part. Fails

@@ -89,15 +89,20 @@ static void add_before(struct lb_diff *diff, struct diff_kernel *kernel, size_t 
         return;
     }
     struct diff_kernel *first = kernel_at(&diff->before, head);
-    kernel_at(&diff->before, first->last_of_symbol)->next_of_symbol = index;
+    struct diff_kernel *last = kernel_at(&diff->before, first->last_of_symbol);
+    last->next_of_symbol = last->next_namesake = index;
     first->last_of_symbol = index;
+}
+
+static bool has_same_target(const struct diff_kernel *before, const struct lb_record *after)
+{
+    return strcmp(before->record.arch, after->arch) == 0 &&
+           strcmp(before->record.format, after->format) == 0;
 }
 
 static bool is_equal(const struct diff_kernel *before, const struct lb_record *after)
 {
-    return strcmp(before->record.arch, after->arch) == 0 &&
-           strcmp(before->record.format, after->format) == 0 &&
-           lbi_records_are_equal(&before->record, after);
+    return has_same_target(before, after) && lbi_records_are_equal(&before->record, after);
 }
 
 /* Takes an earlier kernel that is just like this one out of its list; NULL if there is none. The
@@ -142,7 +147,7 @@ static void add_after(struct lb_diff *diff, struct diff_kernel *kernel, size_t h
 
 enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record)
 {
-    struct diff_kernel kernel = {.next_of_symbol = NO_INDEX};
+    struct diff_kernel kernel = {.next_of_symbol = NO_INDEX, .next_namesake = NO_INDEX};
 
     if (!diff || diff->is_finished)
         return LB_ERR_USAGE;
@@ -171,16 +176,35 @@ static const struct lb_record *lend(struct diff_kernel *kernel)
     return &kernel->record;
 }
 
+static struct diff_kernel *find_namesake(const struct lb_diff *diff, const struct lb_record *after)
+{
+    struct diff_kernel *found = NULL;
+    struct changes changes;
+
+    for (size_t at = lbi_table_get(&diff->by_symbol, slice_of(after->symbol)); at != NO_INDEX;) {
+        struct diff_kernel *before = kernel_at(&diff->before, at);
+        at = before->next_namesake;
+        if (!has_same_target(before, after))
+            continue;
+        found = before;
+        lbi_records_compare(&before->record, after, &changes);
+        if (!(changes.verdicts & LB_WORSE))
+            break;
+    }
+    return found;
+}
+
 static void report_pairs(const struct lb_diff *diff, lb_pair_fn *on_pair, void *user)
 {
     for (size_t i = 0; i < count_of(&diff->after); i++) {
         struct diff_kernel *after = kernel_at(&diff->after, i);
-        on_pair(user, &(struct lb_pair){lend(after->partner), lend(after)});
+        struct diff_kernel *namesake = after->partner ? NULL : find_namesake(diff, &after->record);
+        on_pair(user, &(struct lb_pair){lend(after->partner), lend(after), lend(namesake)});
     }
     for (size_t i = 0; i < count_of(&diff->before); i++) {
         struct diff_kernel *before = kernel_at(&diff->before, i);
         if (!before->partner && !before->is_unchanged)
-            on_pair(user, &(struct lb_pair){lend(before), NULL});
+            on_pair(user, &(struct lb_pair){.before = lend(before)});
     }
 }
 

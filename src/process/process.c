@@ -8,6 +8,7 @@
 
 #include "base/limit.h"
 #include "base/sized.h"
+#include "format/container/signs.h"
 #include "process/detect.h"
 #include "run/unread.h"
 
@@ -19,7 +20,14 @@ struct walk {
     size_t foreign; /* members of the other vendor */
     size_t unread;  /* members that were passed over, and may be GPU code */
     size_t missed;  /* host files whose GPU code cannot be read */
+    uint64_t unit;  /* as in struct lb_member */
+    bool is_in_device_link;
 };
+
+static bool was_found(const struct run *run)
+{
+    return (run->options.flags & LB_SKIP_OTHER_FILES) != 0;
+}
 
 static bool is_foreign(const struct run *run, struct kind kind)
 {
@@ -51,6 +59,12 @@ static void miss_code(const struct container *container, const char *where)
     lbi_unread_report_code(&walk->run, where);
 }
 
+static void end_unit(struct walk *walk)
+{
+    if (!walk->is_in_device_link)
+        walk->unit++;
+}
+
 static bool walk_container(struct walk *walk, const struct container_kind *kind, struct slice bytes,
                            struct splice *splice)
 {
@@ -62,13 +76,16 @@ static bool walk_container(struct walk *walk, const struct container_kind *kind,
                                   .miss = miss_code,
                                   .user = walk,
                                   .read_only = run->read_only,
+                                  .was_found = was_found(run),
                                   .splice = run->writing && !run->read_only ? splice : NULL};
 
     if (walk->depth == LIMIT_NESTING)
         return diag_fail(run->ctx, DIAG_LIMIT, at_offset(run->file, 0),
                          "containers are nested deeper than the limit of %u", LIMIT_NESTING);
     walk->depth++;
+    end_unit(walk);
     const bool ok = lbi_container_walk(kind, &container);
+    end_unit(walk);
     walk->depth--;
     return ok;
 }
@@ -97,12 +114,14 @@ static const struct read_only *member_read_only(const struct container *containe
     return kind.container || kind.format->stream || kind.format->read_only ? &other_member : NULL;
 }
 
-static void announce_member(const struct run *run, const struct member *member)
+static void announce_member(const struct walk *walk, const struct member *member)
 {
+    const struct run *run = &walk->run;
     const struct lb_member public_member = {
         .location = &run->file,
         .bytes = {member->bytes.data, member->bytes.length},
-        .options = {member->options.data, member->options.length}};
+        .options = {member->options.data, member->options.length},
+        .unit = walk->unit};
 
     if (run->options.on_member)
         run->options.on_member(run->options.user, &public_member);
@@ -121,6 +140,16 @@ static bool never_runs_on_a_gpu(const struct walk *walk, const struct member *me
     return walk->run.was_linked && !kind.container && !(kind.format && kind.format->stream);
 }
 
+/* What a search passes over, it passes over in an archive too: host bitcode, or a package's parts.
+ */
+static bool is_other_file(const struct run *run, const struct member *member, struct kind kind)
+{
+    return was_found(run) && member->is_file && kind.unreadable && !kind.unreadable->gpu_code &&
+           kind.vendor == LB_ANY_VENDOR &&
+           !(kind.unreadable->has_kernels && kind.unreadable->has_kernels(member->bytes)) &&
+           !lbi_signs_of_an_image(member->bytes);
+}
+
 static void process_member(struct walk *walk, const struct container *container,
                            const struct member *member)
 {
@@ -128,7 +157,7 @@ static void process_member(struct walk *walk, const struct container *container,
     const struct kind kind = lbi_detect_bytes(member->bytes);
     struct splice splice = lbi_splice_new(run->ctx, run->file);
 
-    if (never_runs_on_a_gpu(walk, member, kind))
+    if (never_runs_on_a_gpu(walk, member, kind) || is_other_file(run, member, kind))
         return;
     if (is_foreign(run, kind)) {
         walk->foreign++;
@@ -147,7 +176,7 @@ static void process_member(struct walk *walk, const struct container *container,
     if (kind.vendor != LB_ANY_VENDOR)
         walk->modules++;
     if (kind.format)
-        announce_member(run, member);
+        announce_member(walk, member);
     run->read_only = member_read_only(container, kind);
     const bool ok = process_bytes(walk, kind, member, &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))
@@ -171,9 +200,12 @@ static bool visit_member(const struct container *container, const struct member 
     struct run *run = &walk->run;
     const struct lb_location outer = run->file;
     const bool outer_was_linked = walk->run.was_linked;
+    const bool outer_is_in_device_link = walk->is_in_device_link;
     struct buf path = buf_new(run->ctx);
 
     show_progress(walk, member);
+    if (member->starts_fatbin)
+        end_unit(walk);
     if (member->bytes.length == 0)
         return true;
     if (outer.member)
@@ -181,7 +213,9 @@ static bool visit_member(const struct container *container, const struct member 
     if (lbi_buf_printf(&path, "%.*s", SLICE_ARGS(member->name))) {
         run->file.member = lbi_buf_string(&path);
         walk->run.was_linked = outer_was_linked || member->was_linked;
+        walk->is_in_device_link = outer_is_in_device_link || member->is_of_device_link;
         process_member(walk, container, member);
+        walk->is_in_device_link = outer_is_in_device_link;
         walk->run.was_linked = outer_was_linked;
         run->file = outer;
     }
@@ -227,11 +261,6 @@ static bool found_no_member(const struct walk *walk)
            walk->run.skipped_members == 0;
 }
 
-static bool was_found(const struct run *run)
-{
-    return (run->options.flags & LB_SKIP_OTHER_FILES) != 0;
-}
-
 static bool may_lack_gpu_code(const struct run *run)
 {
     return was_found(run) || (run->options.flags & LB_SKIP_HOST_ONLY) != 0;
@@ -270,7 +299,7 @@ static void check_members(const struct walk *walk, struct kind kind)
                     is_passed_over(walk) ? DIAG_SKIPPED_MEMBER : DIAG_WRONG_FORMAT, run->file,
                     "the input is %s with no GPU code in any container that we know",
                     kind.description);
-    } else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules)) {
+    } else if (walk->modules == 0 && lbi_rules_ask_for_edits(run->rules) && !was_found(run)) {
         diag_report(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file,
                     "every member was passed over, so no bound can be set or checked here; use a "
                     "file from after the device link");

@@ -155,7 +155,7 @@ static void report_rule(const struct lb_rules *rules, const struct rule *rule, s
     lbi_diag_begin(rules->ctx, level, DIAG_UNUSED_RULE, rule->place,
                    "the rule for '%.200s'%s%s matches no %skernel", rule->pattern.text,
                    rule->arches ? " on " : "", rule->arches ? rule->arches : "",
-                   rules->selections.length > 0 ? "selected " : "");
+                   rules->selections.length > 0 || arch_count(rules) > 0 ? "selected " : "");
     if (hint.name && !hint.matches)
         lbi_diag_note(rules->ctx, rule->place, "did you mean '%s'?", hint.name);
     else if (hint.name && rule->arches)

@@ -61,7 +61,8 @@ static void warn_if_no_kernels(const struct run *run)
     if (run->kernels > 0 || run->ctx->status != LB_OK || !lbi_rules_have_options(run->rules))
         return;
     lbi_diag_begin(run->ctx, AS_WARNING, DIAG_NO_KERNELS, run->file,
-                   "the input shows no kernel, so no bound is set or stripped");
+                   "the input shows no kernel%s, so no bound is set or stripped",
+                   run->rules->selected_arches.length > 0 ? " for a selected GPU" : "");
     if (run->why_no_kernels)
         lbi_diag_note(run->ctx, run->file, "%s", run->why_no_kernels);
     lbi_diag_end(run->ctx);

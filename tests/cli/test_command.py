@@ -4,6 +4,7 @@ import shutil
 import socket
 import struct
 
+from support import layouts
 from support.harness import BIN, CASES, EXAMPLES, HEADER, SAMPLES, Case, main, plain_build_only, ptx
 
 PTX, HSACO, CUBIN = EXAMPLES / "sample.ptx", EXAMPLES / "sample.hsaco", EXAMPLES / "before.cubin"
@@ -90,11 +91,8 @@ class Subcommands(Command):
 
 class Vendors(Command):
     def test_a_file_may_hold_both(self):
-        def member(name, path):
-            data = path.read_bytes()
-            return f"{name + '/':16}{0:<12}{0:<6}{0:<6}{644:<8}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)
-
-        archive = self.write("both.a", b"!<arch>\n" + member("a.o", SAMPLES / "hip-host.o") + member("b.o", BOTH))
+        members = {"a.o": (SAMPLES / "hip-host.o").read_bytes(), "b.o": BOTH.read_bytes()}
+        archive = self.write("both.a", layouts.archive(members))
         for path in BOTH, SAMPLES / "images.offload", archive:
             apart = [self.kernels(program, "--resources", path) for program in EDITORS]
             self.assertTrue(all(apart))
@@ -134,6 +132,15 @@ class Vendors(Command):
                       ("check", "--arch", "sm_120", CUBIN), ("edit", "--arch", "sm_90", HSACO, "-o", "out")]:
             self.assertIn("there is code for", self.launchbounds(*words, status=1, ids=["no-match"]).err)
         self.assertFalse((self.dir / "out").exists())
+
+    def test_what_arch_leaves_out_is_not_said_to_be_absent(self):
+        self.write("k.ptx", PTX)
+        self.write("k.hsaco", HSACO)
+        self.assertIn("k.hsaco: warning: the input shows no kernel for a selected GPU",
+                      self.launchbounds("edit", "--arch", "sm_90", "--max-threads", "64", "k.ptx", "k.hsaco").err)
+        rules = self.write("r.yaml", "version: 1\nrules:\n- {kernel: smooth, max_threads: 64}\n")
+        self.assertIn("matches no selected kernel",
+                      self.launchbounds("audit", "--rules", rules, "--arch", "gfx906", BOTH, CUBIN, status=1).err)
 
     def test_what_arch_leaves_out_is_not_missed(self):
         rules = self.write("r.yaml", "version: 1\nrules:\n- {kernel: fill, arch: gfx906, max_threads: 128}\n"
@@ -178,7 +185,9 @@ class Directories(Command):
                   "host.ll": 'target triple = "x86_64-pc-linux-gnu"\n@s = constant [6 x i8] c"amdgcn"\n',
                   "asm.md": '# Assembly\n```\n.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"\n```\n',
                   "rules.yaml": "version: 1\nrules: []\n", "host.bc": b"BC\xc0\xde x86_64", "a.tar.gz": b"\x1f\x8b\x08",
-                  "shader.spv": struct.pack("<7I", 0x07230203, 0x10000, 0, 1, 0, 0x20011, 1), "empty.a": "!<arch>\n"}
+                  "shader.spv": struct.pack("<7I", 0x07230203, 0x10000, 0, 1, 0, 0x20011, 1), "empty.a": "!<arch>\n",
+                  "lto.a": layouts.archive({"a.o": b"BC\xc0\xde x86_64"}), "._k.ptx": b"\0\5\26\7Mac OS X",
+                  "p.deb": layouts.archive({"debian-binary": b"2.0\n", "data.tar.gz": b"\x1f\x8b\x08"})}
         for name, content in others.items():
             self.write(f"b/{name}", content)
         with open(self.dir / "b/weights", "wb") as sparse:
@@ -191,7 +200,7 @@ class Directories(Command):
         self.write("b/.git/old", CUBIN)
         (self.dir / "b/.#k.cu").symlink_to("someone@host.1")
         self.assertEqual(self.launchbounds("check", "-Werror", "b", timeout=60).err,
-                         f"b: note: passed over {len(others) + 4} files with no GPU code [passed-over]\n"
+                         f"b: note: passed over {len(others) + 4} files in which no GPU code shows [passed-over]\n"
                          "launchbounds check: b: 2 kernels checked, nothing to change\n")
 
     def test_a_file_of_many_names_is_read_once_under_its_own(self):
@@ -244,6 +253,41 @@ class Directories(Command):
             self.assert_no_pass("[unchecked]", status=1)
             self.launchbounds("list", "b", ids=["skipped-member"])
             self.launchbounds("check", "-Wno-skipped-member", "b")
+
+    def test_gpu_code_that_is_not_read_fails_a_gate_from_an_archive_too(self):
+        for content in b"BC\xc0\xde amdgcn-amd-amdhsa", b"\x64\x86\0\0" + (SAMPLES / "plain.fatbin").read_bytes():
+            self.write("b/k.a", layouts.archive({"k.o": content}))
+            self.assert_no_pass("[unchecked]", status=1)
+            self.launchbounds("audit", "-Wno-skipped-member", "-k", "clear", "--required-threads", "64", "b")
+
+    def test_a_table_shows_copies_once(self):
+        def table(*arguments):
+            *rows, last = self.launchbounds("list", *arguments).out.splitlines()[1:]
+            return [row.split()[-2] for row in rows], last.partition("; ")[2]
+
+        self.write("b/copy", HSACO)
+        self.assertEqual(table("b"), (["b/copy"] * 2, "2 copies not shown"))
+        self.assertEqual(table("--sort", "name", "b"), table("b"))
+        self.assertEqual(len(self.listed("b")), 4)
+        self.assertEqual(table("b/copy", "b/sub", "b/sub"), (["b/copy"] * 2 + ["b/sub/k.bin"] * 4, ""))
+        self.launchbounds("edit", "-k", "scale", "--max-threads", "64", "b/copy")
+        self.assertEqual(table("b"), (["b/copy"] * 2 + ["b/sub/k.bin"], "1 copy not shown"))
+
+    def test_an_old_copy_does_not_hide_a_regression_from_the_baseline(self):
+        saved = self.write("saved.json", self.launchbounds("list", "--json", "b").out)
+        for name in "b/a", "b/z":
+            path = self.write(name, HSACO)
+            self.launchbounds("audit", "--baseline", saved, "b")
+            self.launchbounds("edit", "-k", "scale", "--max-threads", "64", name)
+            self.assertRegex(self.launchbounds("audit", "--baseline", saved, "b", status=1, ids=["regression"]).err,
+                             f"(?m)^{name}:.*error: 'scale.* is worse: max_threads changed")
+            # Once both are saved, a further copy of either passes.
+            both = self.write("both.json", self.launchbounds("list", "--json", "b").out)
+            for copied in path, HSACO:
+                self.write("b/more", copied)
+                self.launchbounds("audit", "--baseline", both, "b")
+            path.unlink()
+            (self.dir / "b/more").unlink()
 
     def test_one_with_no_kernel_does_not_pass(self):
         (self.dir / "empty").mkdir()

@@ -141,6 +141,10 @@ class Listing(Objects):
         self.assertEqual(rows(both, alone), sorted(rows(both) + rows(alone)))
         self.write("lib.a", layouts.archive({"a.fatbin": both.read_bytes(), "b.fatbin": alone.read_bytes()}))
         self.assertEqual(rows("lib.a"), rows(both, alone))
+        # Nor is that of another fatbin, as a linker lays them end to end.
+        for order in (both, alone), (alone, both):
+            self.write("linked", b"".join(path.read_bytes() for path in order))
+            self.assertEqual(rows("linked"), rows(both, alone))
 
     def test_overloads_are_found_however_often_each_occurs(self):
         path = self.object(kernel("_Z1kPf"), kernel("_Z1kPf"), kernel("_Z1kPi"), kernel("_Z1kPi"))
@@ -235,6 +239,12 @@ class WholeBuilds(Objects):
             "  ARCH   VGPR SPILLS SSPILL STACK   LDS  OCC LIMIT FILE         KERNEL",
             "* gfx90a   32     99      0     0     0 100% waves a-long...t.o app::gemm...ast>",
             "* gfx90a   64     10      0     0     0 100% waves b.o          many"])
+
+    def test_names_that_would_read_alike_get_a_second_line(self):
+        first, second, other = (f"{start}_{'x' * 30}_{middle}_{'y' * 30}" for start, middle in ("a1", "a2", "b1"))
+        lines = self.on_terminal(80, self.object(*map(kernel, (first, other, second))), way_in=self.LIST, NO_COLOR="1")
+        self.assertEqual([lines[2].split()[-1], lines[4].split()[-1]], [first, second])
+        self.assertEqual((len(lines[3]), "..." in lines[3]), (80, True))
 
     def test_both_vendors_share_one_set_of_columns_in_a_pipe(self):
         amd = self.object(kernel(scalar_spills=7))

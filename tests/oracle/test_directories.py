@@ -29,6 +29,26 @@ class Builds(Case):
         self.assertEqual(set(self.launchbounds("check", "build", status=1).ids), {"unchecked"})
         self.launchbounds("check", "-Wno-skipped-member", "build", ids=[])
 
+    def test_a_table_has_a_kernel_once_for_each_gpu(self):
+        def rows(path):
+            return sorted(("ptx" in line, line.split()[-1]) for line in self.launchbounds("list", path).out.splitlines()[1:-1])
+
+        (self.dir / "build").mkdir()
+        self.write("build/k.cu", "__global__ void __launch_bounds__(128) a(int *p) { *p = 1; }\n"
+                                 "__global__ void b(int *p) { *p = 2; }\nint main() {}\n")
+        self.run_program("nvcc", "-arch=sm_80", "--keep", "-rdc=true", "k.cu", "-o", "app", cwd=self.dir / "build")
+        self.run_program("objcopy", "--only-keep-debug", "build/app", "build/app.debug")
+        for path in "build/app", "build":
+            self.assertEqual(rows(path), [(False, "a"), (False, "b")])
+        self.launchbounds("check", "build", ids=[])
+        self.launchbounds("check", "build/app.debug", status=1, ids=["unchecked"])
+        # PTX that was edited since, or that lies elsewhere, is not the cubin's own.
+        self.launchbounds("edit", "-k", "a", "--max-threads", "64", "build/k.ptx")
+        self.assertEqual(rows("build"), [(False, "a"), (False, "b"), (True, "a")])
+        (self.dir / "build/more").mkdir()
+        (self.dir / "build/k.ptx").rename(self.dir / "build/more/k.ptx")
+        self.assertEqual(rows("build"), [(False, "a"), (False, "b"), (True, "a"), (True, "b")])
+
 
 class Messages(Case):
     def test_a_long_name_is_shortened_unless_another_would_read_the_same(self):

@@ -71,7 +71,8 @@ static bool read_member(const struct container *container, size_t start, struct 
         !lbi_text_digits(size_text, 10, &size))
         return container_fail(container, start, "an archive member's header is damaged");
     *member = (struct member){.name = lbi_text_trim(FIELD_BYTES(rest, struct member_header, name)),
-                              .stored_at = rest.data};
+                              .stored_at = rest.data,
+                              .is_file = true};
     if (!slice_cut(rest, sizeof(struct member_header), size, &member->bytes))
         return container_fail(
             container, start,

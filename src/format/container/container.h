@@ -26,6 +26,9 @@ struct member {
     /* It is the input of a device link whose output is in the same file. Of all that it holds, only
      * the PTX can still run: the driver links that for a GPU that has no cubin. */
     bool was_linked;
+    bool is_of_device_link; /* its input or its output, in a file that has both */
+    bool starts_fatbin;
+    bool is_file; /* of an archive, which may hold anything */
 };
 
 struct container {
@@ -39,6 +42,7 @@ struct container {
     void *user;
     struct splice *splice;             /* NULL to only inspect */
     const struct read_only *read_only; /* why no member can be replaced, or NULL */
+    bool was_found;                    /* by a search, so nobody expects it to hold GPU code */
 
     /* These number the members' names. */
     size_t images;  /* seen so far, with the current one */

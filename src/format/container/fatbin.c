@@ -57,6 +57,7 @@ struct entry {
     size_t offset; /* of the header, in the container */
     struct slice header, payload;
     uint64_t kind, flags;
+    bool is_first;
 };
 
 static const char *arch_suffix(const struct entry *entry)
@@ -127,6 +128,7 @@ static bool visit_entry(struct container *container, const struct entry *entry, 
     struct member member = {.bytes = entry->payload,
                             .options = stored_options(entry),
                             .stored_at = entry->header.data,
+                            .starts_fatbin = entry->is_first,
                             .is_for_family = (entry->flags & FLAG_FAMILY) != 0};
     char name[64];
 
@@ -169,6 +171,7 @@ static bool visit_entries(struct container *container, size_t start, size_t end,
         struct entry entry;
         if (!read_entry(container, at, end, &entry))
             return false;
+        entry.is_first = at == start;
         if (!visit_entry(container, &entry, plain))
             return false;
         at += entry.header.length + entry.payload.length;

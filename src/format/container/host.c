@@ -59,6 +59,15 @@ static bool holds_its_device_link(const struct object *object)
            !awaits_device_link(object, object->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM);
 }
 
+/* As objcopy --only-keep-debug makes it. */
+static bool has_only_debug_information(const struct object *object)
+{
+    for (size_t i = 1; i < object->section_count; i++)
+        if (slice_is(lbi_object_section_name(object, i), ".text"))
+            return object->sections[i].sh_type == SHT_NOBITS;
+    return false;
+}
+
 /* Where GPU code is that the sections do not hold, or NULL if nothing shows any. */
 static const char *find_missed_code(const struct object *object, bool has_members)
 {
@@ -95,6 +104,7 @@ static bool visit_section(const struct container *container, struct object *obje
     const struct member member = {.name = name,
                                   .bytes = slice_from(bytes, lbi_text_skip_zeros(bytes, 0)),
                                   .stored_at = object->image.data + offset,
+                                  .is_of_device_link = is_device_linked,
                                   .was_linked =
                                       is_device_linked && slice_is(name, UNLINKED_SECTION)};
     return container->visit(container, &member);
@@ -119,6 +129,8 @@ static bool visit_sections(const struct container *container, struct object *obj
         if (!visit_section(container, object, i, is_device_linked))
             return false;
     }
+    if (container->was_found && has_only_debug_information(object))
+        return ctx_can_go_on(container->ctx);
     const char *where = find_missed_code(object, has_members);
     if (where)
         container->miss(container, where);

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/table.h"
 #include "base/text.h"
 #include "programs/cli/memory.h"
 
@@ -128,7 +129,7 @@ static const uint8_t *format_row(const struct columns *columns, const struct cel
             append_padded(line, cell->colour ? 0 : padding, text, cell->length);
             if (column + 1 == columns->count)
                 shorten(line, line->length - cell->length, cell->width,
-                        room_after(columns, printed));
+                        room_after(columns, printed) + (cell->wraps ? columns->window : 0));
             if (cell->colour)
                 lbi_buf_append_text(line, "\033[0m");
             printed += cell->width;
@@ -147,11 +148,53 @@ static void print_line(const struct columns *columns, struct buf *line)
     line->length = 0;
 }
 
+/* A hash of what would be left of a row's last cell. */
+static uint64_t hash_shortened(const struct columns *columns, struct slice text, size_t width)
+{
+    struct buf copy = new_buf();
+    size_t used = 0;
+
+    for (size_t column = 0; column + 1 < columns->count; column++)
+        used += columns->widths[column] + (columns->is_tight ? 1 : GAP);
+    lbi_buf_append_slice(&copy, text);
+    shorten(&copy, 0, width, room_after(columns, used));
+    const uint64_t hash = lbi_table_hash(buf_slice(&copy));
+    lbi_buf_free(&copy);
+    return hash;
+}
+
+/* Instances of a template often differ only in the middle. */
+static void wrap_names_that_read_alike(struct columns *columns)
+{
+    const size_t rows = columns->held / columns->count;
+    struct name {
+        struct cell *cell;
+        uint64_t whole, shortened;
+    } *names = allocate(rows, sizeof *names);
+    const uint8_t *end = buf_slice(&columns->texts).data;
+
+    for (size_t row = 0; row < rows; row++) {
+        struct cell *cells = &columns->cells[row * columns->count];
+        for (size_t column = 0; column < columns->count; column++)
+            end += cells[column].length;
+        struct cell *last = &cells[columns->count - 1];
+        const struct slice text = slice_make(end - last->length, last->length);
+        names[row] =
+            (struct name){last, lbi_table_hash(text), hash_shortened(columns, text, last->width)};
+        for (size_t i = 0; i < row; i++)
+            if (names[i].shortened == names[row].shortened && names[i].whole != names[row].whole)
+                names[i].cell->wraps = last->wraps = true;
+    }
+    free(names);
+}
+
 static void print_held(struct columns *columns)
 {
     const uint8_t *text = buf_slice(&columns->texts).data;
     struct buf line = new_buf();
 
+    if (columns->may_wrap && columns->window > 0 && columns->held > 0)
+        wrap_names_that_read_alike(columns);
     for (size_t row = 0; row < columns->held; row += columns->count) {
         text = format_row(columns, &columns->cells[row], text, &line);
         print_line(columns, &line);
@@ -183,7 +226,8 @@ static void end_cell(struct columns *columns, size_t start, size_t width)
 
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
-    columns->cells[columns->held++] = (struct cell){columns->texts.length - start, width, NULL};
+    columns->cells[columns->held++] =
+        (struct cell){.length = columns->texts.length - start, .width = width};
     columns->column = columns->column + 1 < columns->count ? columns->column + 1 : 0;
 }
 

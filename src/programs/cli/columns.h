@@ -11,6 +11,7 @@ struct cell {
     size_t length;      /* of its text, which is escaped */
     size_t width;       /* in characters */
     const char *colour; /* an escape sequence, or NULL */
+    bool wraps;         /* it may fill a second line */
 };
 
 struct columns {
@@ -21,6 +22,7 @@ struct columns {
     /* Unless 0, each row is fitted to this many characters: its last cell loses its middle. */
     size_t window;
     bool is_tight; /* one blank between columns, not two */
+    bool may_wrap; /* a last cell gets a second line if it would read as one near it does */
 
     size_t held, column; /* the second is the next cell's */
     struct cell cells[HELD_CELLS];

@@ -161,12 +161,14 @@ void directory_free(struct directory *directory)
     lbi_arena_free(&directory->strings);
 }
 
-/* A file with such a name that is empty, or starts with garbage, is damaged and no other file. */
+/* A file with such a name that is empty, or starts with garbage, is damaged and no other file.
+ * But macOS keeps the attributes of k.ptx in ._k.ptx. */
 unsigned directory_flags(const char *path)
 {
     static const char *const gpu_suffixes[] = {".ptx", ".cubin", ".fatbin", ".hsaco", ".hipfb"};
+    const bool holds_attributes = slice_starts(slice_of(path_last_name(path)), "._");
 
-    for (size_t i = 0; i < COUNT_OF(gpu_suffixes); i++)
+    for (size_t i = 0; !holds_attributes && i < COUNT_OF(gpu_suffixes); i++)
         if (slice_ends(slice_of(path), gpu_suffixes[i]))
             return LB_PART_OF_INPUT;
     return LB_PART_OF_INPUT | LB_SKIP_OTHER_FILES;

@@ -57,6 +57,14 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
         editor->compiled++;
 }
 
+static void take_member(void *user, const struct lb_member *member)
+{
+    const struct editor *editor = user;
+
+    if (editor->list)
+        listing_start_member(editor->listing, member);
+}
+
 static void show_progress(void *user, uint64_t done, uint64_t total)
 {
     struct editor *editor = user;
@@ -124,6 +132,7 @@ static enum exit_status process_file(struct editor *editor, const char *path, un
                                  .flags = flags,
                                  .on_kernel = take_kernel,
                                  .on_progress = show_progress,
+                                 .on_member = take_member,
                                  .user = editor};
     struct file_job job = {.path = path,
                            .output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
@@ -135,6 +144,8 @@ static enum exit_status process_file(struct editor *editor, const char *path, un
         options.flags |= LB_CHECK;
     editor->current_file = path;
     const enum lb_status status = edit_file(&job, editor->rules, &options, &editor->reporter);
+    if (editor->list)
+        listing_end_file(editor->listing);
     editor->modules += job.result.modules;
     editor->kernels += job.result.kernels;
     editor->ruled += job.result.ruled;
@@ -164,6 +175,9 @@ static enum exit_status process_directory(struct editor *editor, const char *roo
         directory_read(&directory, root, reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
     size_t others = directory.others;
 
+    editor->gate.reads_directory = true;
+    if (editor->list)
+        listing_start_directory(editor->listing);
     for (size_t i = 0; i < directory.count; i++) {
         const char *path = directory.paths[i];
         const uint64_t signs_before = editor->modules + reporter->printed;
@@ -172,10 +186,12 @@ static enum exit_status process_directory(struct editor *editor, const char *roo
         if (editor->modules + reporter->printed == signs_before)
             others++;
     }
+    if (editor->list)
+        listing_end_directory(editor->listing);
     directory_free(&directory);
     if (others > 0) {
-        report(reporter, LB_NOTE, "passed-over", root, "passed over %zu file%s with no GPU code",
-               others, plural(others));
+        report(reporter, LB_NOTE, "passed-over", root,
+               "passed over %zu file%s in which no GPU code shows", others, plural(others));
         editor->passed_over++;
     }
     /* A tree that CMake has only configured has modules, but no kernel. A selection that finds none

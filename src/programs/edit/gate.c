@@ -195,6 +195,13 @@ static void judge_changes(struct gate *gate, const struct lb_pair *pair)
         report_pair(gate, pair, LB_BETTER, "has improved");
 }
 
+/* An old copy may have taken the saved kernel, and left the one that matters to pass as new. */
+static bool is_worse_copy(const struct gate *gate, const struct lb_pair *pair)
+{
+    return gate->reads_directory && pair->namesake &&
+           (lb_record_compare(pair->namesake, pair->after, NULL, NULL) & LB_WORSE);
+}
+
 /* A kernel that is new or gone gets a note, as one that has improved does. */
 static void judge_pair(void *user, const struct lb_pair *pair)
 {
@@ -202,6 +209,9 @@ static void judge_pair(void *user, const struct lb_pair *pair)
 
     if (pair->before && pair->after)
         judge_changes(gate, pair);
+    else if (is_worse_copy(gate, pair))
+        report_pair(gate, &(struct lb_pair){.before = pair->namesake, .after = pair->after},
+                    LB_WORSE, "has more copies than in the baseline, and this one is worse");
     else if (pair->after && is_shown(gate, ++gate->counts.added))
         report_pair(gate, pair, LB_BETTER, "is new: the baseline lacks it");
     else if (pair->before && gate->sees_all_kernels && is_shown(gate, ++gate->counts.removed))

@@ -15,6 +15,7 @@ struct gate {
     bool sees_all_kernels; /* otherwise one that is missing need not have been removed */
     bool prints_all_notes;
 
+    bool reads_directory; /* where an old copy of a kernel may lie beside the new one */
     struct gate_counts counts;
     const char *file;
     struct lb_diff *diff;

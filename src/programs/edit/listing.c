@@ -1,6 +1,6 @@
-/* Decides which kernels get a row, and when. JSON and the table without resources print a row at
- * once. The table with resources needs a whole module, to find its overloads, and a sorted listing
- * needs everything. */
+/* Decides when rows are printed, and in what order. JSON and the table without resources print a
+ * row at once. The table with resources needs a whole module, to find its overloads, and a sorted
+ * listing needs everything. */
 #include "programs/edit/listing.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "programs/cli/memory.h"
 #include "programs/edit/bound_text.h"
 #include "programs/edit/kernel_json.h"
-#include "programs/edit/resource_table.h"
+#include "programs/edit/repeats.h"
 
 enum {
     /* A pipe gets this many rows at a time, so that a build with both vendors' code has one line
@@ -33,9 +33,7 @@ struct listing {
     struct listing_row module; /* the texts that the rows of the current module share */
     size_t count;
     struct buf rows; /* of struct listing_row: those that wait to be printed */
-    /* PTX in a container waits for the end of its file, since its cubin may come after it. */
-    struct buf sources; /* of struct listing_row */
-    struct buf cubins;  /* of uint64_t: the keys of that file's compiled kernels */
+    struct repeats repeats;
 
     /* A library has each kernel once for each GPU, and demangling it every time would take a fifth
      * of the listing. So names are remembered. */
@@ -63,7 +61,8 @@ struct listing *listing_new(const struct listing_options *options)
     struct listing *listing = allocate(1, sizeof *listing);
 
     listing->options = *options;
-    listing->rows = listing->sources = listing->cubins = listing->names = new_buf();
+    listing->rows = listing->names = new_buf();
+    listing->repeats = repeats_new(&listing->rows);
     listing->by_symbol.ctx = listing->texts.ctx = program_memory();
     if (!read_order(listing, options->sort)) {
         free(listing);
@@ -73,6 +72,7 @@ struct listing *listing_new(const struct listing_options *options)
     listing->columns.reporter = options->reporter;
     if (listing->has_resource_table)
         listing->columns.window = columns_terminal_width();
+    listing->columns.may_wrap = options->vendor == LB_ANY_VENDOR;
     /* A program of one vendor has the table without resources, for the bounds of PTX and IR. */
     listing->table =
         (struct resource_table){.columns = &listing->columns,
@@ -160,49 +160,6 @@ static int compare_rows(const void *left, const void *right)
     return order != 0 ? order : compare_numbers(a->number, b->number);
 }
 
-/* What PTX shares with its cubin: the kernel, the GPU, and in an archive the object. A hash of that
- * keeps a large library's listing small in memory. */
-static uint64_t key_of(const struct listing_row *row, const char *arch)
-{
-    const char *member = row->location.member;
-    const char *own_name = strrchr(member, '/');
-    const struct slice gpu = slice_make(arch, strcspn(arch, "af")); /* sm_90 for sm_90a */
-    const uint64_t parts[] = {
-        lbi_table_hash(slice_of(row->record.symbol)), lbi_table_hash(gpu),
-        lbi_table_hash(slice_make(member, own_name ? (size_t)(own_name - member) : 0))};
-
-    return lbi_table_hash(slice_make(parts, sizeof parts));
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-    return compare_numbers(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* It stands for the PTX of its own GPU, and for the PTX that it was assembled from. */
-static void remember_cubin(struct listing *listing, const struct listing_row *row,
-                           const char *source_arch)
-{
-    const uint64_t keys[] = {key_of(row, row->record.arch), key_of(row, source_arch)};
-
-    lbi_buf_append(&listing->cubins, keys, keys[0] == keys[1] ? sizeof keys[0] : sizeof keys);
-}
-
-static void end_file(struct listing *listing)
-{
-    const struct listing_row *sources = BUF_ITEMS(listing->sources, struct listing_row);
-    const size_t cubins = BUF_COUNT(listing->cubins, uint64_t);
-
-    if (listing->sources.length > 0)
-        lbi_buf_sort(&listing->cubins, sizeof(uint64_t), compare_keys);
-    for (size_t i = 0; i < BUF_COUNT(listing->sources, struct listing_row); i++) {
-        const uint64_t key = key_of(&sources[i], sources[i].record.arch);
-        if (cubins == 0 || !bsearch(&key, listing->cubins.data, cubins, sizeof key, compare_keys))
-            lbi_buf_append(&listing->rows, &sources[i], sizeof sources[i]);
-    }
-    listing->sources.length = listing->cubins.length = 0;
-}
-
 static const char *keep(struct listing *listing, const char *text)
 {
     if (!text)
@@ -229,7 +186,7 @@ static struct label label_of(struct listing *listing, struct lb_kernel *kernel)
 static bool has_texts_to_drop(const struct listing *listing)
 {
     return listing->text_bytes > MOST_TEXT_BYTES && listing->rows.length == 0 &&
-           listing->sources.length == 0;
+           !repeats_hold_rows(&listing->repeats);
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -250,10 +207,8 @@ static bool continues_module(const struct listing *listing, const struct lb_reco
            is_same_text(module->record.arch, record->arch) && !has_texts_to_drop(listing);
 }
 
-static void end_module(struct listing *listing, const char *next_file)
+static void end_module(struct listing *listing)
 {
-    if (!is_same_text(listing->module.location.file, next_file))
-        end_file(listing);
     if (listing->order == UNSORTED &&
         (listing->columns.window > 0 || BUF_COUNT(listing->rows, struct listing_row) >= BATCH_ROWS))
         print_rows(listing);
@@ -304,24 +259,41 @@ void listing_add(struct listing *listing, struct lb_kernel *kernel)
 
     (void)lb_kernel_record(kernel, listing->options.stage, &row.record);
     if (!continues_module(listing, &row.record)) {
-        end_module(listing, row.record.location->file);
+        end_module(listing);
         start_module(listing, &row.record);
     }
     fill_row(listing, &row, kernel);
-    const bool may_have_twin =
-        listing->has_resource_table && row.record.vendor == LB_NVIDIA && row.location.member;
-    const bool is_compiled = row.record.flags & LB_COMPILED;
-    if (may_have_twin && is_compiled)
-        remember_cubin(listing, &row, lb_kernel_rule_arch(kernel));
-    lbi_buf_append(may_have_twin && !is_compiled ? &listing->sources : &listing->rows, &row,
-                   sizeof row);
+    if (listing->has_resource_table)
+        repeats_add(&listing->repeats, &row, lb_kernel_rule_arch(kernel));
+    else
+        lbi_buf_append(&listing->rows, &row, sizeof row);
     if (!listing->has_resource_table && listing->order == UNSORTED)
         print_rows(listing);
 }
 
+void listing_start_member(struct listing *listing, const struct lb_member *member)
+{
+    listing->repeats.unit = member->unit;
+}
+
+void listing_end_file(struct listing *listing)
+{
+    repeats_end_file(&listing->repeats);
+}
+
+void listing_start_directory(struct listing *listing)
+{
+    listing->repeats.is_in_directory = true;
+}
+
+void listing_end_directory(struct listing *listing)
+{
+    repeats_end_directory(&listing->repeats);
+}
+
 void listing_finish(struct listing *listing)
 {
-    end_file(listing);
+    listing->table.copies = listing->repeats.copies;
     if (listing->order != UNSORTED)
         lbi_buf_sort(&listing->rows, sizeof(struct listing_row), compare_rows);
     print_rows(listing);
@@ -329,8 +301,7 @@ void listing_finish(struct listing *listing)
         resource_table_finish(&listing->table);
     columns_flush(&listing->columns);
     lbi_buf_free(&listing->rows);
-    lbi_buf_free(&listing->sources);
-    lbi_buf_free(&listing->cubins);
+    repeats_free(&listing->repeats);
     lbi_table_free(&listing->by_symbol);
     lbi_buf_free(&listing->names);
     lbi_arena_free(&listing->texts);

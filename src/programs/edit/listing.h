@@ -17,6 +17,11 @@ struct listing;
 /* NULL after a usage error, which it reports. */
 struct listing *listing_new(const struct listing_options *options);
 void listing_add(struct listing *listing, struct lb_kernel *kernel);
+/* These say where the kernels come from, so that a table can show each of them once. */
+void listing_start_member(struct listing *listing, const struct lb_member *member);
+void listing_end_file(struct listing *listing);
+void listing_start_directory(struct listing *listing);
+void listing_end_directory(struct listing *listing);
 /* Prints the rest, and frees the listing. */
 void listing_finish(struct listing *listing);
 

@@ -374,8 +374,21 @@ static void print_count(const struct resource_table *table, size_t *used, const 
     *used = wraps ? strlen(text) : *used + width;
 }
 
+static void print_counts(const struct resource_table *table, size_t *used)
+{
+    print_count(table, used, ":", table->spilling, "spilling (" SPILL_MARK ")");
+    print_count(table, used, ",", table->unlaunchable, "unable to launch (" LAUNCH_MARK ")");
+    if (table->without_spills > 0)
+        print_count(table, used, ",", table->without_spills, "with spills not recorded");
+    if (table->requested > 0)
+        print_count(table, used, ",", table->requested, "with bounds that are only requested");
+    if (table->uncompiled > 0)
+        print_count(table, used, ",", table->uncompiled, "in PTX or IR");
+}
+
 void resource_table_finish(struct resource_table *table)
 {
+    static const char no_figures[] = ": no figures until the code is compiled";
     char total[32];
 
     columns_flush(table->columns);
@@ -386,18 +399,15 @@ void resource_table_finish(struct resource_table *table)
     (void)snprintf(total, sizeof total, "%" PRIu64 " kernel%s", table->kernels,
                    table->kernels == 1 ? "" : "s");
     (void)fputs(total, stdout);
-    if (table->uncompiled == table->kernels) {
-        (void)puts(": no figures until the code is compiled");
-        return;
-    }
     size_t used = strlen(total);
-    print_count(table, &used, ":", table->spilling, "spilling (" SPILL_MARK ")");
-    print_count(table, &used, ",", table->unlaunchable, "unable to launch (" LAUNCH_MARK ")");
-    if (table->without_spills > 0)
-        print_count(table, &used, ",", table->without_spills, "with spills not recorded");
-    if (table->requested > 0)
-        print_count(table, &used, ",", table->requested, "with bounds that are only requested");
-    if (table->uncompiled > 0)
-        print_count(table, &used, ",", table->uncompiled, "in PTX or IR");
+    if (table->uncompiled == table->kernels) {
+        (void)fputs(no_figures, stdout);
+        used += strlen(no_figures);
+    } else {
+        print_counts(table, &used);
+    }
+    if (table->copies > 0)
+        print_count(table, &used, ";", table->copies,
+                    table->copies == 1 ? "copy not shown" : "copies not shown");
     (void)putchar('\n');
 }

@@ -18,8 +18,9 @@ struct listing_row {
 };
 
 struct resource_table {
-    /* The caller sets these three, and zeroes the rest. */
+    /* The caller sets these four, and zeroes the rest. */
     struct columns *columns;
+    uint64_t copies; /* rows that were left out, for the closing line */
     bool is_sorted;
     bool only_counts_source; /* on a terminal, a module of PTX or IR takes one line */
 
