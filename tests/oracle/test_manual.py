@@ -24,7 +24,7 @@ class Sessions(Session):
     def test_kernel_launches(self):
         if "kernel-launches" not in PROGRAMS:
             self.skipTest("configure left it out")
-        self.run_sessions(examples("kernel-launches.1"))
+        self.run_sessions(examples("launchbounds-launches.1"))
 
     def test_ptx_tune(self):
         self.run_sessions([block for block in examples("launchbounds-tune.1") if "$ nvcc" in block],
