@@ -430,12 +430,47 @@ class Command(Modelled):
         self.write("build/a.ptx", self.HEAVY)
         self.write("build/b.ptx", self.LIGHT)
         self.assertIn("need different bounds", self.run_tune(*options, status=1, ids=["no-rule"]).err)
-        self.write("build/b.ptx", self.HEAVY)
+        self.write("build/b.ptx", self.HEAVY + kernel("b"))
         self.write("build/c.ptx", self.LIGHT.replace("sm_90", "sm_80"))
         self.assertIn("wrote 1 rule", self.run_tune(*options).err)
         self.assertIn("# ptx-tune: on sm_90 ", (self.dir / "r.yaml").read_text())
-        self.write("build/b.ptx", fatbin((self.HEAVY, "--new")))
+        self.write("build/b.ptx", fatbin((self.HEAVY + kernel("b"), "--new")))
         self.run_tune(*options, status=1, ids=["no-rule"])
+
+    def test_a_module_is_tuned_once_and_with_its_stored_options(self):
+        self.write("build/a.ptx", "// kept by nvcc\n" + self.HEAVY.replace("ret;", "\tret;") + "// end")
+        for name in "a.o", "app":
+            self.write(f"build/{name}", fatbin((self.HEAVY, "-O2")))
+        for inputs in ["build"], ["build/a.ptx", "build/a.o", "build/app"]:
+            self.assertEqual(self.tuned(*inputs, ids=[]), [("build/a.o", "k", "sm_90")])
+            self.assertIn("wrote 1 rule", self.run_tune("-k", "k", "--threads", "512", "-o", "r.yaml", *inputs).err)
+        self.write("build/b.o", fatbin((self.HEAVY, "-O1")))
+        for name in "c.ptx", "d.ptx":
+            self.write(f"build/{name}", self.HEAVY + kernel("b"))
+        self.assertEqual([row[0] for row in self.tuned("build")], ["build/a.o", "build/b.o", "build/c.ptx", "build/c.ptx"])
+
+    def test_a_kernels_time_is_not_divided_among_its_gpus(self):
+        self.write("build/a.ptx", self.HEAVY + kernel("b", body="// wants 20"))
+        self.write("build/b.ptx", self.HEAVY.replace("sm_90", "sm_80"))
+        out = self.run_tune(*self.launches(k="{threads: 512, ns: 75}", b="{threads: 512, ns: 25}"), "build").out
+        self.assertEqual(re.findall(r"([\d.]+)% of the time", out), ["75.0", "75.0", "25.0", "75.0"])
+
+    def test_the_hosts_half_of_a_source_is_only_counted(self):
+        self.write("build/a.ptx", self.HEAVY)
+        host = self.write("build/a-host.bc", b"BC\xc0\xde x86_64 __hipRegisterFatBinary __hip_fatbin")
+        self.assertIn("-flto", self.run_program("launchbounds", "list", "build").err)
+        self.assertEqual(self.run_tune("--threads", "128", "build").err,
+                         "launchbounds tune: note: passed over 1 file with nothing to tune [skipped-member]\n")
+        self.run_tune(host, status=2)
+
+    def test_a_toolkit_in_the_directory_is_not_entered(self):
+        self.write("build/a.ptx", self.HEAVY)
+        (self.dir / "cuda/bin").mkdir(parents=True)
+        self.script("cuda/bin/ptxas", "")
+        self.write("cuda/library.ptx", HEADER + kernel("library"))
+        self.run_program("ptxas-wrap", "--make-toolkit", "build/kit", "--cuda", "cuda", *self.launches(k="{threads: 128}"))
+        self.assertEqual(self.tuned("build"), [("build/a.ptx", "k", "sm_90")])
+        self.assertNotIn("library", self.run_program("launchbounds", "list", "build").out)
 
     def test_a_static_kernel_gets_no_rule_that_reaches_other_machine_code(self):
         cubin = self.write("build/other.cubin", (SAMPLES / "cuda12-sm_90a.cubin").read_bytes())

@@ -30,6 +30,13 @@ static void add_path(struct buf *paths, const char *path)
     lbi_buf_append(paths, (const void *)&path, sizeof path);
 }
 
+/* Its links lead to a whole compiler, and to libraries that are no part of the build. */
+static bool is_toolkit(const char *folder)
+{
+    return path_is_link(kept(path_join(folder, SETTINGS_DIRECTORY "/ptxas"))) ||
+           path_is_link(kept(path_join(folder, SETTINGS_DIRECTORY "/compiler")));
+}
+
 static void take(struct search *search, const char *path, const struct stat *status)
 {
     const uint64_t identity[] = {status->st_dev, status->st_ino};
@@ -41,7 +48,7 @@ static void take(struct search *search, const char *path, const struct stat *sta
     lbi_table_put(&search->seen, key, 0);
     if (S_ISREG(status->st_mode))
         add_path(&search->files, path);
-    else if (S_ISDIR(status->st_mode))
+    else if (S_ISDIR(status->st_mode) && !is_toolkit(path))
         add_path(&search->folders, path);
     else
         search->directory->others++;

@@ -5,10 +5,13 @@
 #include "base/arena.h"
 #include "programs/cli/report.h"
 
+/* In a toolkit from `wrap`; see wrap/stand_in.h. */
+#define SETTINGS_DIRECTORY "launchbounds"
+
 struct directory {
     const char **paths; /* of the regular files, sorted by their bytes, and one for each file */
     size_t count;
-    size_t others; /* pipes, sockets and devices */
+    size_t others; /* pipes, sockets, devices and toolkits */
     struct arena strings;
 };
 

@@ -39,6 +39,10 @@ static void take_diag(void *user, const struct lb_diag *diag)
     collector->is_of_wrong_kind =
         diag->location->line == 0 && !diag->location->has_offset && !diag->remedy;
     collector->has_error |= diag->severity == LB_ERROR;
+    /* Such as the host's half of each source under -save-temps. These files are counted. */
+    if (diag->severity == LB_WARNING && strcmp(diag->id, "skipped-member") == 0 &&
+        !diag->location->member && !collector->contents.is_named && !collector->contents.has_module)
+        return;
     report_diag(&collector->tuner->reporter, diag);
 }
 
@@ -61,6 +65,7 @@ static void add_module(struct collector *collector, const struct version *first)
                               .file = first->file,
                               .text = new_buf(),
                               .stored_options = "",
+                              .first_kernel = BUF_COUNT(tuner->kernels, struct tuned_kernel),
                               .target = first->arch,
                               .gpu = first->gpu,
                               .by_symbol = {.ctx = program_memory()},
@@ -263,16 +268,14 @@ static bool refuse_input(struct tuner *tuner, const struct contents *input)
 static bool check_inputs(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
-    const struct tuned_kernel *kernels = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
-    const size_t count = BUF_COUNT(tuner->kernels, struct tuned_kernel);
+    const struct module *module = tuner->modules;
     size_t passed_over = collector->other_entries;
-    size_t next = 0;
 
     FOR_EACH_ITEM (const struct contents, input, collector->inputs) {
-        const size_t first = next;
-        while (next < count && kernels[next].module->file == input->file)
-            next++;
-        if (next > first)
+        bool is_tuned = false;
+        for (; module && module->file == input->file; module = module->next)
+            is_tuned |= module->kernel_count > 0 || module->original;
+        if (is_tuned)
             continue;
         if (tuner->only_file || (input->is_named && input->has_selected_kernel))
             return refuse_input(tuner, input);
@@ -282,7 +285,7 @@ static bool check_inputs(const struct collector *collector)
         report(&tuner->reporter, LB_NOTE, "skipped-member", NULL,
                "passed over %zu file%s with nothing to tune", passed_over,
                passed_over == 1 ? "" : "s");
-    return count > 0 ||
+    return tuner->kernels.length > 0 ||
            report_usage(&tuner->reporter, "no input holds %s with a kernel to tune%s%s; %s",
                         tuner->sought->name, tuner->arch ? " for " : "",
                         tuner->arch ? tuner->arch : "", tuner->sought->how_to_get);
@@ -298,7 +301,7 @@ static void give_kernels_to_modules(struct tuner *tuner)
 
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels) {
         struct module *module = kernel->module;
-        if (kernel->is_superseded) {
+        if (!kernel->is_chosen) {
             lbi_buf_free(&kernel->stated);
             continue;
         }
@@ -355,6 +358,8 @@ static bool put_in_order(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
 
+    if (!tuner->only_file)
+        copies_find(tuner);
     if (tuner->kernels.length > 0)
         versions_choose(tuner);
     give_kernels_to_modules(tuner);

@@ -104,7 +104,7 @@ struct tuned_kernel {
     bool knows_launches; /* all of them: from the rules, or from --threads and an exact -k */
 
     /* What the machine code beside its source shows. */
-    bool is_superseded;        /* the GPU would run code from another source */
+    bool is_chosen;            /* the GPU would run code from this source, which is no copy */
     const char *failing_arch;  /* of code that cannot run a stated launch; or NULL */
     uint32_t built_registers;  /* of the code for this GPU; 0 if there is none */
     uint32_t callee_registers; /* 0 unless that code shows that a callee has the most */

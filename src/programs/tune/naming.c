@@ -122,7 +122,7 @@ static void note_reach(struct namer *namer, struct reached *reached, const struc
         if (!other || other->disagree || !need_same_rule(first, other->first))
             namesakes->has_unlike_version = true;
     } else if (version->is_source && strcmp(version->arch, first->module->target) == 0) {
-        reached->sources++;
+        reached->sources += !version->is_copy;
     } else if (may_be_another_kernel(version, first)) {
         namesakes->has_unlike_code = true;
     }

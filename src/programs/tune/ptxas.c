@@ -160,17 +160,15 @@ static void add_cells(struct columns *columns, const struct candidate *candidate
 
 static void add_fields(json_t *record, const struct candidate *candidate)
 {
-    json_t *root = record;
-
-    record_set(root, "min_blocks",
+    record_set(record, "min_blocks",
                json_number_if(candidate->min_resident > 0, candidate->min_resident));
-    record_set(root, "registers", json_count(figure(candidate, LB_FIELD_REGISTERS)));
-    record_set(root, "spill_stores", json_count(candidate->measured.spill_stores));
-    record_set(root, "spill_loads", json_count(candidate->measured.spill_loads));
-    record_set(root, "shared_bytes", json_count(figure(candidate, LB_FIELD_SHARED_BYTES)));
-    record_set(root, "blocks", json_count(blocks_of(candidate)));
-    record_set(root, "warps", json_count(figure(candidate, LB_FIELD_WAVES)));
-    record_set(root, "max_warps", json_count(figure(candidate, LB_FIELD_MAX_WAVES)));
+    record_set(record, "registers", json_count(figure(candidate, LB_FIELD_REGISTERS)));
+    record_set(record, "spill_stores", json_count(candidate->measured.spill_stores));
+    record_set(record, "spill_loads", json_count(candidate->measured.spill_loads));
+    record_set(record, "shared_bytes", json_count(figure(candidate, LB_FIELD_SHARED_BYTES)));
+    record_set(record, "blocks", json_count(blocks_of(candidate)));
+    record_set(record, "warps", json_count(figure(candidate, LB_FIELD_WAVES)));
+    record_set(record, "max_warps", json_count(figure(candidate, LB_FIELD_MAX_WAVES)));
 }
 
 static char *describe_change(const struct candidate *from, const struct candidate *to)

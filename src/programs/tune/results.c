@@ -54,29 +54,28 @@ static void print_json_row(const struct candidate *candidate)
     const struct tuned_kernel *kernel = candidate->kernel;
     const struct sweep *sweep = candidate->sweep;
     json_t *record = record_new("candidate");
-    json_t *root = record;
     size_t merged = 0;
 
     FOR_EACH_CANDIDATE (other, sweep)
         if (other != candidate && are_equal(other, candidate))
             merged++;
-    record_set(root, "file", json_text(kernel->module->file));
-    record_set(root, "member", json_text(kernel->module->member));
-    record_set(root, "arch", json_text(kernel->module->gpu.name));
-    record_set(root, "symbol", json_text(kernel->symbol));
-    record_set(root, "name", json_text(kernel->label.name));
-    record_set(root, "threads", json_count(sweep->config.threads));
-    record_set(root, "dynamic_shared", json_count(sweep->config.dynamic_shared));
-    record_set(root, "as_it_stands", json_boolean(candidate->kind == AS_IT_STANDS));
-    record_set(root, "max_threads",
+    record_set(record, "file", json_text(kernel->module->file));
+    record_set(record, "member", json_text(kernel->module->member));
+    record_set(record, "arch", json_text(kernel->module->gpu.name));
+    record_set(record, "symbol", json_text(kernel->symbol));
+    record_set(record, "name", json_text(kernel->label.name));
+    record_set(record, "threads", json_count(sweep->config.threads));
+    record_set(record, "dynamic_shared", json_count(sweep->config.dynamic_shared));
+    record_set(record, "as_it_stands", json_boolean(candidate->kind == AS_IT_STANDS));
+    record_set(record, "max_threads",
                json_number_if(sets_thread_bound(candidate), sweep->thread_bound));
     kernel->module->back_end->add_fields(record, candidate);
-    record_set(root, "limit", json_text(candidate->measured.record.limit));
-    record_set(root, "can_launch", json_boolean(candidate->can_launch));
-    record_set(root, "over_budget", json_boolean(candidate->is_over_budget));
-    record_set(root, "merged", json_count(merged));
-    record_set(root, "best", json_boolean(candidate == kernel->best));
-    json_t *guesses = record_set(root, "guesses", json_array());
+    record_set(record, "limit", json_text(candidate->measured.record.limit));
+    record_set(record, "can_launch", json_boolean(candidate->can_launch));
+    record_set(record, "over_budget", json_boolean(candidate->is_over_budget));
+    record_set(record, "merged", json_count(merged));
+    record_set(record, "best", json_boolean(candidate == kernel->best));
+    json_t *guesses = record_set(record, "guesses", json_array());
     for (size_t i = 0; i < CAVEAT_COUNT; i++)
         if (kernel->caveats[i])
             record_append(guesses, json_text(caveats[i].name));
@@ -275,10 +274,26 @@ static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *
 
 /* ---- The summary ---- */
 
+/* A kernel has the same launches in each module and for each GPU, so its time counts once. */
+static double time_of(const struct tuner *tuner, bool only_changed)
+{
+    struct table counted = {.ctx = program_memory()};
+    double ns = 0;
+
+    FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
+        const size_t count = counted.count;
+        if (!only_changed || kernel_would_change(*kernel))
+            lbi_table_put(&counted, slice_of((*kernel)->signature), 0);
+        if (counted.count > count)
+            ns += (double)(*kernel)->ns;
+    }
+    lbi_table_free(&counted);
+    return ns;
+}
+
 struct gains {
     size_t changed, launch, more_occupancy, less_occupancy;
     size_t fewer_spills[LB_AMD + 1]; /* by vendor */
-    double ns;
 };
 
 static void count_gains(const struct candidate *best, struct gains *gains)
@@ -286,7 +301,6 @@ static void count_gains(const struct candidate *best, struct gains *gains)
     const struct candidate *before = original_of(best);
 
     gains->changed++;
-    gains->ns += (double)best->kernel->ns;
     if (!before->can_launch) {
         gains->launch++;
         return;
@@ -319,7 +333,7 @@ static void print_summary(const struct tuner *tuner, double total_ns)
     (void)printf("The marked rows change %zu of %zu kernel%s", gains.changed, count,
                  count == 1 ? "" : "s");
     if (total_ns > 0)
-        (void)printf(", with %.1f%% of the time", 100 * gains.ns / total_ns);
+        (void)printf(", with %.1f%% of the time", 100 * time_of(tuner, true) / total_ns);
     print_gain(&separator, gains.launch, "become able to launch");
     for (enum lb_vendor vendor = LB_NVIDIA; vendor <= LB_AMD; vendor++)
         print_gain(&separator, gains.fewer_spills[vendor], back_end_of(vendor)->lower_cost);
@@ -356,13 +370,10 @@ static void print_text(struct tuner *tuner)
         [GOAL_OCCUPANCY] = "The most occupancy that adds no spills."};
     struct columns columns = {.reporter = &tuner->reporter};
     bool has_vendor[LB_AMD + 1] = {false};
-    double total_ns = 0;
+    const double total_ns = time_of(tuner, false);
 
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels) {
-        total_ns += (double)kernel->ns;
-        has_vendor[kernel->module->gpu.vendor] = true;
-    }
     FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
+        has_vendor[(*kernel)->module->gpu.vendor] = true;
         print_heading(tuner, *kernel, total_ns);
         print_table(*kernel, &columns);
         print_remarks(tuner, *kernel);

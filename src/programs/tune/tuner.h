@@ -36,6 +36,8 @@ struct module {
     bool has_siblings;         /* in that container */
     struct buf text;
     const char *stored_options;
+    const struct module *original; /* that is tuned in its place, if it is a copy */
+    size_t first_kernel;           /* among the tuner's, until versions_choose */
     const char *target;    /* as the module states it */
     struct lb_gpu gpu;     /* that it is tuned for */
     const char *code_arch; /* of the machine code that this GPU runs; NULL if it compiles its own */
@@ -65,7 +67,7 @@ struct version {
     const char *arch, *target; /* that it is for, and that it was compiled from */
     struct lb_gpu gpu;         /* the first of those */
     size_t kernel;             /* among the tuner's, until versions_choose; or NO_INDEX */
-    bool is_source, is_selected, is_tuned;
+    bool is_source, is_selected, is_copy, is_tuned;
     bool lacks_source; /* its file has none for this kernel that can be tuned */
     bool is_compiled;  /* only then are the rest set */
     uint32_t registers;
@@ -115,13 +117,15 @@ const char *options_compiler(struct tuner *tuner, const struct back_end *back_en
 /* Fails for an option that is about a vendor of which nothing is tuned. */
 bool options_check_vendors(struct tuner *tuner);
 
-/* ---- 2. collect.c, with bounds.c and versions.c: what there is to tune ---- */
+/* ---- 2. collect.c, with bounds.c, copies.c and versions.c: what there is to tune ---- */
 
 enum exit_status collect_kernels(struct tuner *tuner);
 /* Fills in the kernel's own bounds, and what the rules say of it. */
 void bounds_read(struct tuned_kernel *tuned, const struct lb_kernel *kernel);
-/* Marks each kernel as superseded that its GPU would not run, and reports the machine code that no
- * rule of this run can reach. */
+/* Gives the versions in each copy of a module to the kernels of its original. */
+void copies_find(struct tuner *tuner);
+/* Chooses the kernels that their GPU would run, and reports the machine code that no rule of this
+ * run can reach. */
 void versions_choose(struct tuner *tuner);
 
 /* ---- 3. explore.c, with plan.c and choice.c: which candidates are measured ---- */

@@ -5,7 +5,7 @@
  * newest PTX (CUDA C++ Programming Guide, "Binary Compatibility" and "PTX Compatibility"). */
 #include "programs/tune/tuner.h"
 
-/* Neighbours in the sorted list. */
+/* A stretch of the sorted list. */
 struct span {
     struct version *first, *end;
 };
@@ -73,7 +73,7 @@ static void note_machine_code(const struct tuner *tuner, struct span file,
         if (code->breaks_launch)
             kernel->failing_arch = code->arch;
         if (tuner->arch || strcmp(code->arch, code->target) == 0)
-            kernel->built_registers = code->registers;
+            kernel->built_registers = (uint32_t)larger(kernel->built_registers, code->registers);
     }
 }
 
@@ -92,7 +92,7 @@ static void choose_in_file(const struct tuner *tuner, struct span file)
             newest = source;
         source->is_tuned = !tuner->arch || (running ? was_compiled_from(running, source)
                                                     : age_rank(source) == age_rank(newest));
-        kernel->is_superseded = !source->is_tuned;
+        kernel->is_chosen |= source->is_tuned;
         if (source->is_tuned)
             note_machine_code(tuner, file, source, kernel);
     }

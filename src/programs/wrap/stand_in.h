@@ -5,6 +5,7 @@
 #ifndef LB_PROGRAMS_WRAP_STAND_IN_H
 #define LB_PROGRAMS_WRAP_STAND_IN_H
 
+#include "programs/cli/directory.h"
 #include "programs/cli/files.h"
 #include "programs/cli/scratch.h"
 #include "programs/cli/spawn.h"
@@ -14,14 +15,14 @@
 
 /* ---- settings.c: what the wrapper is to do ---- */
 
-/* A toolkit keeps its settings in this directory as symbolic links, so no path needs quoting:
+/* A toolkit keeps its settings in SETTINGS_DIRECTORY as symbolic links, so no path needs quoting:
  *     ptxas, compiler        the real tool; the one that is there tells the toolkit's kind
  *     cicc, fatbinary        nvcc's other real steps
  *     wrapper                this program; older toolkits lack it
  *     log                    may be absent
  *     rules-1, rules-2, ...
  * The stamp's headers are here too. */
-#define SETTINGS_DIRECTORY "launchbounds"
+
 /* A link to the real nvcc, beside its stand-in. */
 #define REAL_NVCC "nvcc.real"
 
