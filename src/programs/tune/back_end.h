@@ -54,7 +54,8 @@ struct back_end {
     const char *lower_cost; /* continues "2 would " */
     void (*add_cells)(struct columns *columns, const struct candidate *candidate);
     void (*add_fields)(json_t *record, const struct candidate *candidate);
-    /* These two return a new string. The second is also for the mark of a rule. */
+    /* These two return a new string. The second is also for the mark of a rule, where a later run
+     * reads its first two "A -> B" as the registers and the spills. */
     char *(*describe_bounds)(const struct candidate *candidate);
     char *(*describe_change)(const struct candidate *from, const struct candidate *to);
 };

@@ -35,7 +35,8 @@ static void take_diag(void *user, const struct lb_diag *diag)
 {
     struct collector *collector = user;
 
-    /* An error about no place in it is about its kind. A remedy would name the program for that. */
+    /* An error with no place in the input is about its kind. One with a remedy already names the
+     * program to use, and needs no note on what can be tuned. */
     collector->is_of_wrong_kind =
         diag->location->line == 0 && !diag->location->has_offset && !diag->remedy;
     collector->has_error |= diag->severity == LB_ERROR;
@@ -167,7 +168,7 @@ static enum lb_status process(struct collector *collector, struct input *input, 
 {
     struct tuner *tuner = collector->tuner;
     const struct lb_input bytes = input_for_library(input);
-    /* Only a new rule can reach the kernels that -k leaves out. */
+    /* The kernels that -k leaves out matter only in that a new rule must not reach them. */
     const struct lb_options options = {.size = sizeof options,
                                        .vendor = tuner->entry->vendor,
                                        .flags = flags | LB_FOR_TUNING,
@@ -291,9 +292,10 @@ static bool check_inputs(const struct collector *collector)
                         tuner->arch ? tuner->arch : "", tuner->sought->how_to_get);
 }
 
-/* ---- Putting it in order ---- */
+/* ---- Settling what is tuned ---- */
 
-/* After this the kernels stay where they are. */
+/* Drops those that are not chosen, which voids every index of a kernel. After this the kernels stay
+ * where they are. */
 static void give_kernels_to_modules(struct tuner *tuner)
 {
     struct tuned_kernel *kept = BUF_ITEMS(tuner->kernels, struct tuned_kernel);
@@ -354,7 +356,7 @@ static int compare_by_time(const void *left, const void *right)
     return compare_numbers((uintptr_t)a, (uintptr_t)b);
 }
 
-static bool put_in_order(const struct collector *collector)
+static bool choose_and_open_modules(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
 
@@ -380,7 +382,7 @@ enum exit_status collect_kernels(struct tuner *tuner)
         .tuner = tuner, .inputs = new_buf(), .end_of_modules = &tuner->modules};
     struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &collector));
 
-    /* The first variant that meets it says so. */
+    /* This warning is about a new bound, so variant.c gives it. */
     lb_ctx_set_warning(ctx, "no-callees");
     collector.rules = must(lb_rules_new(ctx));
     collector.status = options_apply(tuner, collector.rules)
@@ -388,7 +390,8 @@ enum exit_status collect_kernels(struct tuner *tuner)
                            : EXIT_TROUBLE;
     if (collector.status == EXIT_CLEAN)
         read_inputs(&collector);
-    if (collector.status == EXIT_CLEAN && (collector.has_error || !put_in_order(&collector)))
+    if (collector.status == EXIT_CLEAN &&
+        (collector.has_error || !choose_and_open_modules(&collector)))
         collector.status = EXIT_TROUBLE;
     lb_rules_free(collector.rules);
     lb_ctx_free(ctx);

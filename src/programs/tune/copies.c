@@ -54,7 +54,9 @@ void copies_find(struct tuner *tuner)
         const struct module *module =
             BUF_ITEMS(tuner->kernels, struct tuned_kernel)[version->kernel].module;
         version->is_copy = module->original != NULL;
-        /* The machine code beside a copy, such as that of a linked program, still counts. */
+        /* The machine code beside a copy, such as that of a linked program, still counts. So its
+         * version moves to the original's kernel: equal texts have their kernels in one order. A
+         * bare file has no code beside it. */
         if (version->is_copy && module->member)
             version->kernel -= module->first_kernel - module->original->first_kernel;
         else if (version->is_copy)

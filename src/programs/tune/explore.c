@@ -30,7 +30,8 @@ static bool first_stage_is_worth_a_run(const struct candidate *candidate)
            figure(original, LB_FIELD_WAVES) < figure(original, LB_FIELD_MAX_WAVES);
 }
 
-/* The one before it may have too little occupancy for a launch, or for a budget. */
+/* Whether it may show the fewest spills that are possible: it is the lowest min_resident, or the
+ * one before it has too little occupancy for a launch or a budget. */
 static bool has_most_registers_in_reach(const struct candidate *step)
 {
     const struct candidate *before = step - 1;

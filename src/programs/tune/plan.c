@@ -166,7 +166,7 @@ void plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel)
         add_sweep(kernel, (struct launch_config){kernel->own_threads, shared}, kernel->own_threads);
         return;
     }
-    /* Where other kernels have launches, one that has none is not worth compiling again. */
+    /* --rules is taken to state all launches, so a kernel with none is not compiled again. */
     kernel->caveats[CAVEAT_BLOCK_SIZE] = true;
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         add_sweep(kernel, (struct launch_config){usual[i], shared},

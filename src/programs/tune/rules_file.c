@@ -56,17 +56,17 @@ static enum exit_status read_given(struct tuner *tuner, struct lb_rules *rules, 
 
 enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rules)
 {
-    bool lacks_output = tuner->rules_path && rules_path_has_text(tuner->rules_path);
+    bool is_output_unread = tuner->rules_path && rules_path_has_text(tuner->rules_path);
     const char *path = NULL;
 
     for (size_t cursor = 0; (path = arguments_next(&tuner->arguments, OPTION_RULES, &cursor));) {
         const enum exit_status status = read_given(tuner, rules, path, false);
         if (status != EXIT_CLEAN)
             return status;
-        if (lacks_output && output_path_hits(tuner->rules_path, path))
-            lacks_output = false;
+        if (is_output_unread && output_path_hits(tuner->rules_path, path))
+            is_output_unread = false;
     }
-    return lacks_output ? read_given(tuner, rules, tuner->rules_path, true) : EXIT_CLEAN;
+    return is_output_unread ? read_given(tuner, rules, tuner->rules_path, true) : EXIT_CLEAN;
 }
 
 /* ---- Writing ---- */

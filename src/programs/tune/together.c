@@ -146,6 +146,8 @@ static bool take_figures_together(struct tuned_kernel *kernel)
     return true;
 }
 
+/* New figures or a withdrawn candidate may change the choice, so it is made again until it holds.
+ * Harm is judged only once the figures are settled. */
 bool together_mark(struct tuner *tuner)
 {
     for (bool has_news = true; has_news;) {

@@ -1,5 +1,5 @@
-/* One run of the tuner, and its steps in their order. What belongs to one compiler is behind
- * back_end.h; no step knows a vendor. What a run holds is needed to its end, and is never freed. */
+/* One run of the tuner, and its steps in their order. How a compiler is run and read is behind
+ * back_end.h. What a run holds is needed to its end, and is never freed. */
 #ifndef LB_PROGRAMS_TUNE_TUNER_H
 #define LB_PROGRAMS_TUNE_TUNER_H
 
@@ -35,11 +35,11 @@ struct module {
     const char *file, *member; /* `member` is its place in a container, or NULL */
     bool has_siblings;         /* in that container */
     struct buf text;
-    const char *stored_options;
+    const char *stored_options;    /* of ptxas, as its container has them; or empty */
     const struct module *original; /* that is tuned in its place, if it is a copy */
-    size_t first_kernel;           /* among the tuner's, until versions_choose */
-    const char *target;    /* as the module states it */
-    struct lb_gpu gpu;     /* that it is tuned for */
+    size_t first_kernel;           /* among the tuner's, before any is dropped */
+    const char *target;            /* as the module states it */
+    struct lb_gpu gpu;             /* that it is tuned for */
     const char *code_arch; /* of the machine code that this GPU runs; NULL if it compiles its own */
     struct tuned_kernel *kernels; /* in the order of the text */
     size_t kernel_count;
@@ -52,7 +52,7 @@ struct module {
     bool shares_callees;           /* a function is compiled once, for all its callers */
     struct buf neighbours;         /* only if so */
     struct table neighbour_by_symbol;
-    bool has_warned;
+    bool has_warned; /* for one variant, so the others need not repeat it */
 };
 
 /* Any kernel of a module that shares callees, be it tuned or not. */
@@ -66,7 +66,7 @@ struct version {
     const char *file, *symbol, *signature;
     const char *arch, *target; /* that it is for, and that it was compiled from */
     struct lb_gpu gpu;         /* the first of those */
-    size_t kernel;             /* among the tuner's, until versions_choose; or NO_INDEX */
+    size_t kernel;             /* among the tuner's, before any is dropped; or NO_INDEX */
     bool is_source, is_selected, is_copy, is_tuned;
     bool lacks_source; /* its file has none for this kernel that can be tuned */
     bool is_compiled;  /* only then are the rest set */
@@ -90,7 +90,7 @@ struct tuner {
     uint32_t block_sizes[MOST_BLOCK_SIZES];
     size_t block_size_count;
     uint32_t dynamic_shared, jobs;
-    bool has_dynamic_shared, has_launch_files, tries_all;
+    bool has_dynamic_shared, has_launch_files, tries_all; /* --dynamic-smem, any --rules, --all */
     enum { GOAL_CURES, GOAL_SPILLS, GOAL_OCCUPANCY } goal;
     const char *only_file;       /* the input's name, if there is just one and it is no directory */
     const struct source *sought; /* for messages: what can be tuned, as far as the options say */
@@ -122,7 +122,7 @@ bool options_check_vendors(struct tuner *tuner);
 enum exit_status collect_kernels(struct tuner *tuner);
 /* Fills in the kernel's own bounds, and what the rules say of it. */
 void bounds_read(struct tuned_kernel *tuned, const struct lb_kernel *kernel);
-/* Gives the versions in each copy of a module to the kernels of its original. */
+/* Sets each copy's `original`. Its own kernels are then never chosen. */
 void copies_find(struct tuner *tuner);
 /* Chooses the kernels that their GPU would run, and reports the machine code that no rule of this
  * run can reach. */
@@ -170,6 +170,7 @@ struct candidate *variant_find(const struct variant *variant, struct slice symbo
 
 /* ---- 5. together.c: marks candidates that hold together, and harm no other kernel ---- */
 
+/* It marks every kernel, whether or not its module shares callees. */
 bool together_mark(struct tuner *tuner);
 
 /* ---- 6. results.c and verdict.c ---- */
@@ -182,7 +183,7 @@ const char *results_explain(enum caveat caveat);
 /* Reports each kernel that is left unable to launch, or over a budget. */
 enum exit_status verdict_report(struct tuner *tuner);
 
-/* ---- 7. rules_file.c, with what saving.h lists ---- */
+/* ---- 7. rules_file.c, with what saving.h lists. The first two come before any input ---- */
 
 /* Before the long work: fails for a file that rules cannot be merged into. */
 bool rules_file_check(struct tuner *tuner);

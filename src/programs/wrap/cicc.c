@@ -34,7 +34,7 @@ struct cicc_run {
 
 /* sccache finds a cubin by its PTX. That does not show which ptxas is behind the wrapper, or that a
  * rule clamps min_blocks for one architecture. So the PTX ends with the stamp, in a comment. */
-static bool mark_for_cache(const struct stand_in *stand_in, const char *path)
+static bool append_stamp(const struct stand_in *stand_in, const char *path)
 {
     const uint64_t hash = stamp_hash(&stand_in->settings);
     FILE *ptx = fopen(path, "a");
@@ -72,7 +72,7 @@ static int compile_and_edit(struct cicc_run *run)
     if (status == 0)
         status = pass_run(stand_in, &run->pass);
     if (status == 0 && cache_is_caller() && path_is_regular_file(run->output) &&
-        !mark_for_cache(stand_in, run->output))
+        !append_stamp(stand_in, run->output))
         status = EXIT_TROUBLE;
     if (status != 0 && lto_output) {
         remove_failed_output(lto_output);

@@ -1,4 +1,4 @@
-/* Stands in for nvcc, only to add the stamp; and for fatbinary. */
+/* Stands in for nvcc, only to add the stamp, and for fatbinary; and tells nvcc's steps apart. */
 #include "programs/wrap/nvcc.h"
 
 #include <unistd.h>

@@ -73,7 +73,7 @@ static bool is_wrapper(const struct stand_in *stand_in, const char *program)
 static int edit(struct ptxas_run *run, struct pass *pass)
 {
     struct stand_in *stand_in = run->stand_in;
-    int refusal = 0;
+    int ptxas_status = 0;
 
     pass->vendor = LB_NVIDIA;
     pass->check = overrides_check;
@@ -81,12 +81,12 @@ static int edit(struct ptxas_run *run, struct pass *pass)
     pass_begin(stand_in, pass);
     /* PTX that we cannot parse is most likely broken, and ptxas says best why. */
     if (pass->status == LB_ERR_INPUT)
-        refusal = run_unchanged(stand_in, run->ptxas);
+        ptxas_status = run_unchanged(stand_in, run->ptxas);
     /* Make would take a cubin that is left, and that has no bounds, for up to date. */
-    if (pass->status == LB_ERR_INPUT && refusal == 0)
+    if (pass->status == LB_ERR_INPUT && ptxas_status == 0)
         remove_failed_output(ptxas_option_value(stand_in->argv + 1, "--output-file"));
-    const int status = pass_end(stand_in, pass, refusal == 0);
-    return refusal != 0 ? refusal : status;
+    const int status = pass_end(stand_in, pass, ptxas_status == 0);
+    return ptxas_status != 0 ? ptxas_status : status;
 }
 
 /* An edited copy, or the input itself if nothing changes. */
@@ -130,6 +130,7 @@ static int add_input(struct ptxas_run *run, const char *path)
 {
     struct stand_in *stand_in = run->stand_in;
 
+    /* Behind our cicc the file has its bounds, and only a clamp for this GPU is left to do. */
     if (is_made_by_nvcc(path))
         return is_wrapper(stand_in, nvcc_find_cicc(getenv("PATH"), getenv("CICC_PATH")))
                    ? add_copy(run, path, true)

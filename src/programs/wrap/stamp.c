@@ -9,8 +9,10 @@
  * dependency. The real compiler and the wrapper are listed in the same way. The declaration puts
  * the hash into that text, which is the key of ccache and sccache, and it generates no code.
  *
- * The header holds no hash, because ccache does not cache a compile whose header has just been
- * written. It changes only when the toolkit is made again with other settings. */
+ * clang takes its dependencies as -fdepfile-entry, so it gets the header only for a cache's -E.
+ *
+ * The header holds no hash of the rules, because ccache does not cache a compile whose header has
+ * just been written. It changes only when the toolkit is made again with other settings. */
 #include <errno.h>
 #include <time.h>
 #include <unistd.h>

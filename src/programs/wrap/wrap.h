@@ -14,8 +14,8 @@
 
 int wrap_main(const struct entry *entry, int argc, char **argv);
 
-/* nvcc's steps are links to the program that made the toolkit, so they bring no subcommand. This
- * tells such a call by its argv[0], and the next is its job. */
+/* nvcc's steps are links to the program that made the toolkit, so they bring no subcommand. The
+ * first function tells such a call by its argv[0], and the second serves it. */
 bool wrap_is_called_as_step(const char *name);
 int wrap_step_main(const struct entry *entry, int argc, char **argv);
 
