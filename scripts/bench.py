@@ -94,7 +94,8 @@ def large_module() -> bytes:
 
 def nvcc_module() -> bytes:
     """40 MB of nvcc's own output: the kernels of one source, again and again in other namespaces."""
-    text = subprocess.check_output(["nvcc", "-ptx", "-arch=sm_90", ROOT / "scripts/bench_kernels.cu", "-o", "/dev/stdout"])
+    subprocess.run(["nvcc", "-ptx", "-arch=sm_90", ROOT / "scripts/bench_kernels.cu"], check=True)
+    text = Path("bench_kernels.ptx").read_bytes()
     start = text.index(b"\t// .globl")
     copies = (text[start:].replace(b"5bench", b"5b%04d" % n) for n in range(40_000_000 // len(text)))
     return text[:start] + b"".join(copies)
