@@ -33,8 +33,13 @@ static void add_path(struct buf *paths, const char *path)
 /* Its links lead to a whole compiler, and to libraries that are no part of the build. */
 static bool is_toolkit(const char *folder)
 {
-    return path_is_link(kept(path_join(folder, SETTINGS_DIRECTORY "/ptxas"))) ||
-           path_is_link(kept(path_join(folder, SETTINGS_DIRECTORY "/compiler")));
+    char *of_nvcc = path_join(folder, SETTINGS_DIRECTORY "/ptxas");
+    char *of_clang = path_join(folder, SETTINGS_DIRECTORY "/compiler");
+    const bool is_one = path_is_link(of_nvcc) || path_is_link(of_clang);
+
+    free(of_nvcc);
+    free(of_clang);
+    return is_one;
 }
 
 static void take(struct search *search, const char *path, const struct stat *status)

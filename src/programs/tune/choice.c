@@ -1,7 +1,8 @@
 /* Nothing is timed here, so by default only a cure is marked: a candidate that lets a known launch
  * run, or that removes spills from a kernel whose author did not choose its registers. Published
- * timings show large gains for those two. Every other change has made some kernel slower, so it is
- * a trial, which only --goal marks. */
+ * timings show large gains for those two, such as 3.2x in part 3 of AMD's lab notes on the
+ * Laplacian. Every other change has made some kernel slower, so it is a trial, which only --goal
+ * marks. */
 #include "programs/tune/tuner.h"
 
 /* ---- Judging ---- */
