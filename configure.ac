@@ -40,6 +40,19 @@ LB_CODEC([zlib], [zlib >= 1.2.9], [HAVE_ZLIB], [old fatbins and some compressed 
 LB_CODEC([libmd], [libmd], [HAVE_LIBMD], [editing compressed bundles])
 PKG_CHECK_MODULES([DEPS], [$required])
 AC_SUBST([REQUIRED_PACKAGES], [$required])
+
+dnl libdw is loaded on first use, so the build takes only its header. From 0.186 on, it reads
+dnl NVIDIA's additions to a line table.
+AC_ARG_WITH([libdw],
+  [AS_HELP_STRING([--without-libdw], [build without libdw, needed for the source lines of spills])])
+AS_IF([test "x$with_libdw" != xno], [
+  PKG_CHECK_MODULES([LIBDW], [libdw >= 0.186], [],
+    [AC_MSG_ERROR([libdw >= 0.186 was not found: install it, or pass --without-libdw])])
+  DEPS_CFLAGS="$DEPS_CFLAGS $LIBDW_CFLAGS"
+  AC_SEARCH_LIBS([dlopen], [dl])
+  AC_DEFINE([HAVE_LIBDW], [1], [Use libdw.])
+])
+
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 

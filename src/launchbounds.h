@@ -58,7 +58,7 @@ struct lb_location {
     const char *file;   /* NULL where the cause is an option */
     const char *member; /* the place inside a container, or NULL */
     uint64_t line;      /* from 1; 0 where there is none */
-    uint64_t column;    /* from 1 */
+    uint64_t column;    /* from 1; 0 where a whole line is meant */
     uint64_t offset;    /* in binary input, from the start of the file or member */
     int has_offset;
 };
@@ -482,6 +482,30 @@ LB_API enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_
  * LB_ERR_USAGE with none of those, and where a figure or the GPU's limits are not known. */
 LB_API enum lb_status lb_kernel_occupancy(const struct lb_kernel *kernel, enum lb_stage stage,
                                           struct lb_occupancy *occupancy);
+
+enum { LB_MOST_SPILL_LINES = 3 };
+
+struct lb_spill_line {
+    const char *file; /* as the compiler recorded it: any bytes, so escape it to show it */
+    uint32_t line;
+    uint32_t spills; /* spill and refill instructions */
+};
+
+/* What a kernel keeps on its stack. */
+struct lb_stack_use {
+    size_t size;
+    size_t line_count;
+    /* Those with the most spills first. File names are valid during the callback. */
+    struct lb_spill_line lines[LB_MOST_SPILL_LINES];
+    /* A constant that stands alone, or NULL: how to get the lines that are missing, or what a stack
+     * without spills is for. */
+    const char *remark;
+};
+
+/* Only a cubin that was built with -lineinfo or -G has lines. Its table is read when the first
+ * kernel that spills asks. A damaged one is reported to the run's context, ends the run, and gives
+ * LB_ERR_INPUT. For PTX and IR the result is empty. */
+LB_API enum lb_status lb_kernel_stack_use(struct lb_kernel *kernel, struct lb_stack_use *use);
 
 /* What an AMDGPU kernel's metadata records, with 0 for what it lacks. `threads` is the required
  * size, or else the flat limit. Returns LB_ERR_USAGE where the input records none. */

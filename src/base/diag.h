@@ -28,7 +28,7 @@ enum diag_level {
     AS_FATAL  /* the run cannot go on */
 };
 
-enum { DIAG_PARTS = 5, DIAG_MESSAGE_BYTES = 2048 };
+enum { DIAG_PARTS = 6, DIAG_MESSAGE_BYTES = 2048 };
 
 struct diag_part {
     struct lb_diag diag;

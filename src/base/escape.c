@@ -107,7 +107,9 @@ size_t lb_location_format(const struct lb_location *location, char *out, size_t 
         put_escaped(&writer, location->member);
         put_escaped(&writer, ")");
     }
-    if (location->line > 0)
+    if (location->line > 0 && location->column == 0)
+        (void)snprintf(position, sizeof position, ":%" PRIu64, location->line);
+    else if (location->line > 0)
         (void)snprintf(position, sizeof position, ":%" PRIu64 ":%" PRIu64, location->line,
                        location->column);
     else if (location->has_offset)

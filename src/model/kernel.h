@@ -67,6 +67,12 @@ struct decision {
     bool is_refused;
 };
 
+/* How a format finds the source lines of the current kernel's spills. It reports its failures. */
+struct spill_finder {
+    enum lb_status (*find)(void *format, struct lb_stack_use *use); /* NULL if it cannot */
+    void *format;
+};
+
 struct lb_kernel {
     const struct module *module;
     struct names *names;
@@ -80,6 +86,7 @@ struct lb_kernel {
     bool assumes_full_groups; /* AMDGPU only: the grid must be a multiple of the group size */
     uint32_t register_cap;    /* cubin only: the cap that ptxas worked under */
     struct resources resources;
+    struct spill_finder spill_finder;
     /* IR only. */
     struct setting least_threads, each_dimension; /* see enum aspect */
     struct slice callee; /* the symbol of a function in the module that it calls, if there is one */
@@ -169,6 +176,8 @@ static inline struct lb_location kernel_place(const struct lb_kernel *kernel, en
 {
     return kernel->declared[key].count > 0 ? kernel->declared[key].last.place : kernel->place;
 }
+
+enum lb_status lbi_kernel_stack_use(const struct lb_kernel *kernel, struct lb_stack_use *use);
 
 /* The threads per block that `bounds` allow; 0 where they say nothing. */
 uint64_t lbi_bounds_threads(const struct bound bounds[KEY_COUNT]);

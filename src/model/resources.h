@@ -6,6 +6,14 @@
 
 #include "launchbounds.h"
 
+/* What the stack is for, in a kernel that has one and lists no spills. */
+enum stack_content {
+    STACK_UNTOLD, /* any other kernel */
+    STACK_OF_LOCALS,
+    STACK_OF_CALLS,
+    STACK_OF_LOCALS_OR_CALLS
+};
+
 /* Any figure may be LB_NOT_RECORDED. */
 struct resources {
     uint32_t registers;        /* per thread; VGPRs on AMDGPU */
@@ -25,6 +33,7 @@ struct resources {
         callee_registers; /* cubin only: the most of any callee that has code of its own, or 0 */
     uint32_t register_option; /* cubin only: the -maxrregcount that ptxas 13 says it had, or 0 */
     bool uses_dynamic_shared; /* the file shows that the code addresses memory that a launch adds */
+    enum stack_content stack_content;
 };
 
 static inline struct resources resources_none(void)

@@ -110,15 +110,49 @@ static void advise_amd(const struct analysis *analysis, const struct amdgpu_limi
         note_no_bound_helps(analysis);
 }
 
+/* Much sound code has a stack, if only for sinf or printf. So this is no warning, and it is only
+ * for those who ask about spills by name. */
+static void explain_stack(const struct analysis *analysis, const struct lb_stack_use *use)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+    char size[32] = "an unknown amount";
+
+    if (!use->remark || !analysis->ctx->was_named[DIAG_SPILLS])
+        return;
+    if (kernel->resources.stack_bytes != LB_NOT_RECORDED)
+        (void)snprintf(size, sizeof size, "%" PRIu32 " bytes", kernel->resources.stack_bytes);
+    diag_report(analysis->ctx, AS_NOTE, DIAG_SPILLS, kernel->place, "'%s' needs %s of stack; %s",
+                kernel_label(kernel), size, use->remark);
+}
+
+static void note_lines(const struct analysis *analysis, const struct lb_stack_use *use)
+{
+    for (size_t i = 0; i < use->line_count; i++) {
+        const struct lb_spill_line *line = &use->lines[i];
+        lbi_diag_note(analysis->ctx, (struct lb_location){.file = line->file, .line = line->line},
+                      "%" PRIu32 " of them %s on this line", line->spills,
+                      line->spills == 1 ? "is" : "are");
+    }
+    if (use->remark)
+        lbi_diag_note(analysis->ctx, analysis->kernel->place, "%s", use->remark);
+}
+
 void lbi_spills_check(const struct analysis *analysis)
 {
     const struct lb_kernel *kernel = analysis->kernel;
     const struct resources *resources = &kernel->resources;
     const bool has_registers = resources->registers != LB_NOT_RECORDED;
     char registers[48] = "";
+    struct lb_stack_use use = {.size = sizeof use};
 
-    if (!analysis->ctx->enabled[DIAG_SPILLS] || known_spills(resources) == 0)
+    if (!analysis->ctx->enabled[DIAG_SPILLS] || analysis->ctx->muted[DIAG_SPILLS])
         return;
+    if (lbi_kernel_stack_use(kernel, &use) != LB_OK)
+        return;
+    if (known_spills(resources) == 0) {
+        explain_stack(analysis, &use);
+        return;
+    }
     if (has_registers)
         (void)snprintf(registers, sizeof registers, ", with %" PRIu32 " registers in use",
                        resources->registers);
@@ -128,5 +162,6 @@ void lbi_spills_check(const struct analysis *analysis)
         advise_nvidia(analysis, kernel->module->target.limits);
     else if (has_registers && lbi_fit_amdgpu(kernel))
         advise_amd(analysis, lbi_fit_amdgpu(kernel));
+    note_lines(analysis, &use);
     lbi_diag_end(analysis->ctx);
 }

@@ -127,6 +127,18 @@ static void apply_registers(const struct descriptor *descriptor, const struct am
         standing_count(resources->scalar_registers, sgprs, gpu->sgpr_step);
 }
 
+/* The file has one size for the kernel's frame and those of its callees. */
+static enum stack_content stack_content(const struct descriptor *descriptor,
+                                        const struct resources *noted)
+{
+    const bool has_stack =
+        descriptor->has_dynamic_stack || recorded_or_zero(noted->stack_bytes) > 0;
+
+    if (!has_stack || noted->spills != 0 || noted->scalar_spills != 0)
+        return STACK_UNTOLD;
+    return descriptor->may_call ? STACK_OF_LOCALS_OR_CALLS : STACK_OF_LOCALS;
+}
+
 void lbi_descriptor_apply(const struct descriptor *descriptor, struct lb_kernel *kernel)
 {
     struct resources *resources = &kernel->resources;
@@ -136,6 +148,7 @@ void lbi_descriptor_apply(const struct descriptor *descriptor, struct lb_kernel 
     resources->noted_scalar_registers = resources->scalar_registers;
     resources->noted_spills = resources->spills;
     resources->noted_scalar_spills = resources->scalar_spills;
+    resources->stack_content = stack_content(descriptor, resources);
     /* The fixed size is then only a part of the stack. */
     if (descriptor->has_dynamic_stack)
         resources->stack_bytes = LB_NOT_RECORDED;

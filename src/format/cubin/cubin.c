@@ -17,6 +17,7 @@
 
 #include "base/text.h"
 #include "format/cubin/links.h"
+#include "format/cubin/spill_lines.h"
 #include "format/elf/field.h"
 #include "format/elf/notes.h"
 #include "policy/extern_callee.h"
@@ -53,6 +54,7 @@ struct cubin {
     struct siblings siblings;
     struct figures figures;
     struct links links;
+    struct spill_lines spill_lines;
     uint32_t register_option;
 };
 
@@ -231,6 +233,16 @@ static bool read_records(struct cubin *cubin, size_t section, size_t symbol,
     return true;
 }
 
+static enum lb_status find_spill_lines(void *format, struct lb_stack_use *use)
+{
+    struct cubin *cubin = format;
+    const struct lb_ctx *ctx = cubin->run->ctx;
+
+    if (ctx_can_go_on(ctx) && lbi_cubin_spill_lines_find(&cubin->spill_lines, &cubin->figures, use))
+        return LB_OK;
+    return ctx->status;
+}
+
 static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
 {
     const size_t section = lbi_table_get(&cubin->info_sections, name);
@@ -247,6 +259,7 @@ static bool read_kernel(struct cubin *cubin, size_t symbol, struct slice name)
     }
     kernel.resources = lbi_cubin_figures_of(&cubin->figures, symbol);
     kernel.resources.register_option = cubin->register_option;
+    kernel.spill_finder = (struct spill_finder){find_spill_lines, cubin};
     return lbi_run_decide(cubin->run, &kernel) &&
            lbi_cubin_links_add_kernel(&cubin->links, symbol, &kernel);
 }
@@ -329,6 +342,7 @@ bool lbi_cubin_inspect(struct run *run, struct module module, struct slice image
 
     if (ok)
         ok = inspect(&cubin);
+    lbi_cubin_spill_lines_free(&cubin.spill_lines);
     lbi_cubin_links_free(&cubin.links);
     lbi_cubin_figures_free(&cubin.figures);
     lbi_table_free(&cubin.info_sections);

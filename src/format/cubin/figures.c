@@ -48,12 +48,6 @@ static uint32_t own_spills(const struct figures *figures, const struct function 
     return function->spills;
 }
 
-/* A callee with no code is one that the driver supplies, such as vprintf. */
-static bool is_device_function(const struct function *function)
-{
-    return function->code_section != SHN_UNDEF && !function->is_kernel;
-}
-
 static uint32_t spills_with_callees(const struct figures *figures, const struct function *kernel,
                                     struct callees callees)
 {
@@ -166,12 +160,28 @@ static bool uses_dynamic_shared(const struct figures *figures, const struct func
            callees.has_indirect_call || lbi_cubin_code_may_address_shared(kernel->code);
 }
 
+/* The locals of an inner function without the ABI lie in the kernel's frame, and so do the
+ * arguments of a call such as printf. */
+static enum stack_content stack_content(const struct function *kernel, struct callees callees,
+                                        const struct resources *resources)
+{
+    if (resources->noted_spills != 0 || resources->stack_bytes == 0 || !kernel->has_frame)
+        return STACK_UNTOLD;
+    if (resources->spills == 0 && calls_nothing(callees))
+        return STACK_OF_LOCALS;
+    if (kernel->frame_bytes == 0 && resources->stack_bytes != LB_NOT_RECORDED)
+        return STACK_OF_CALLS;
+    return STACK_OF_LOCALS_OR_CALLS;
+}
+
 struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
 {
     const struct function *kernel = &figures->functions.by_symbol[symbol];
     const struct callees callees = lbi_cubin_calls_walk(&figures->calls, symbol);
     struct resources resources = resources_none();
 
+    figures->kernel = kernel;
+    figures->callees = callees;
     if (!cubin_is_linked(figures->functions.elf) && !calls_nothing(callees))
         return resources;
     if (kernel->has_registers)
@@ -191,6 +201,7 @@ struct resources lbi_cubin_figures_of(struct figures *figures, size_t symbol)
                                   (kernel->own_code_length < kernel->code.length &&
                                    resources.stack_bytes == LB_NOT_RECORDED)))
         resources.spills = LB_NOT_RECORDED;
+    resources.stack_content = stack_content(kernel, callees, &resources);
     resources.barriers = kernel->barriers;
     resources.uses_dynamic_shared = uses_dynamic_shared(figures, kernel, callees);
     return resources;

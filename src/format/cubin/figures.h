@@ -18,6 +18,9 @@ struct figures {
     uint32_t sm;
     struct call_cost *call_costs; /* by symbol */
     bool any_callee_spills;
+    /* The kernel that lbi_cubin_figures_of saw last. */
+    const struct function *kernel;
+    struct callees callees;
 };
 
 /* Free `figures` whether or not this succeeds. */

@@ -137,7 +137,20 @@ static bool add_annotations(const struct functions *functions, struct function *
         function->last_spill = (uint32_t)FIELD_READ(entry, struct annotation, offset);
         function->spills++;
     }
+    function->spill_list = record->payload;
     return true;
+}
+
+size_t lbi_cubin_function_listed_spills(const struct function *function)
+{
+    return function->spill_list.length / sizeof(struct annotation);
+}
+
+uint32_t lbi_cubin_function_spill_offset(const struct function *function, size_t index)
+{
+    const struct slice entry = slice_from(function->spill_list, index * sizeof(struct annotation));
+
+    return (uint32_t)FIELD_READ(entry, struct annotation, offset);
 }
 
 bool lbi_cubin_functions_add(struct functions *functions, size_t symbol,

@@ -29,6 +29,7 @@ struct function {
     bool has_spill_list, has_unknown_annotation;
     uint32_t spills;     /* as many as are listed */
     uint32_t last_spill; /* the offset in its code of the last of them */
+    struct slice spill_list;
 };
 
 struct functions {
@@ -44,6 +45,16 @@ bool lbi_cubin_functions_read(struct functions *functions, struct object *elf,
 bool lbi_cubin_functions_add(struct functions *functions, size_t symbol,
                              const struct record *record);
 void lbi_cubin_functions_free(struct functions *functions);
+
+size_t lbi_cubin_function_listed_spills(const struct function *function);
+/* In the function's code section. */
+uint32_t lbi_cubin_function_spill_offset(const struct function *function, size_t index);
+
+/* A callee with no code is one that the driver supplies, such as vprintf. */
+static inline bool is_device_function(const struct function *function)
+{
+    return function->code_section != SHN_UNDEF && !function->is_kernel;
+}
 
 static inline bool cubin_symbol_is_kernel(const Elf64_Sym *symbol)
 {
