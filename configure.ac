@@ -52,6 +52,7 @@ AS_IF([test "x$with_libdw" != xno], [
   AC_SEARCH_LIBS([dlopen], [dl])
   AC_DEFINE([HAVE_LIBDW], [1], [Use libdw.])
 ])
+AC_SUBST([with_libdw])
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])

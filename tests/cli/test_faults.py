@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import typing
 
-from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, plain_build_only, ptx
+from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, needs_libdw, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
@@ -92,6 +92,8 @@ def reap_orphans():
 
 
 class FaultCase(Case):
+    preloaded = ""
+
     def setUp(self):
         super().setUp()
         self.report = tempfile.NamedTemporaryFile()
@@ -99,7 +101,8 @@ class FaultCase(Case):
 
     def faulty(self, program, arguments, fault, **options):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
-        env = {"LD_PRELOAD": shim, "FAULT": fault, "FAULT_IN": BIN, "FAULT_REPORT": self.report.name, "TMPDIR": self.dir}
+        env = {"LD_PRELOAD": f"{shim} {self.preloaded}", "FAULT": fault, "FAULT_IN": BIN, "FAULT_REPORT": self.report.name,
+               "TMPDIR": self.dir}
         return self.run_program(program, *arguments, status=None, env=env, timeout=60, **options)
 
     def attempt(self, run, fault, old):
@@ -159,6 +162,12 @@ class Sweep(FaultCase):
             Run("ptx-fix", CASES / "figures/unlinked.cubin", ["--list", "--resources", "--json"]),
             Run("ptx-fix", cubin, ["--audit", "--rules", "rules"], status=1, old_rules=budget),
             Run("ptx-fix", SAMPLES / "plain.fatbin", ["--check", "--baseline", "rules"], status=1, old_rules=better)])
+
+    @needs_libdw
+    def test_the_lines_of_spills(self):
+        # glibc ends the process if it cannot allocate the thread-local data of a library that was loaded late.
+        self.preloaded = "libdw.so.1"
+        self.sweep_all([Run("ptx-fix", CASES / "lines/lines.cubin", ["--check", "-Wspills", "--json"])])
 
     def test_a_directory_of_both_vendors(self):
         (self.dir / "build/deeper").mkdir(parents=True)

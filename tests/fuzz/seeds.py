@@ -6,7 +6,7 @@ import sys
 
 TESTS = pathlib.Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(TESTS))
-from support import layouts  # noqa: E402
+from support import cubin, layouts  # noqa: E402
 
 SEEDS = {
     "ptx": ["ptx/*.ptx"],
@@ -19,6 +19,7 @@ SEEDS = {
     "bundle": ["containers/samples/plain.hipfb"],
     "compressed": ["containers/samples/ccob*"],
     "cubin": ["containers/samples/*.cubin", "figures/*.cubin"],
+    "spill_lines": ["lines/*.cubin"],
     "amdgpu_figures": ["amdgpu/*.hsaco"],
     "fatbin": ["containers/samples/*.fatbin"],
     "offload": ["containers/samples/*.offload"],
@@ -64,6 +65,9 @@ def seeds():
     fatbin = case("containers/samples/plain.fatbin")
     header, size = struct.unpack_from("<IQ", fatbin, 20)
     yield "cubin", fatbin[16 + header:16 + header + size]
+    table, = (part for name, *_, part in cubin.read_sections(case("lines/lines.cubin")) if name == ".debug_line")
+    yield "line_table", table
+    yield "line_table", table * 2
     yield "bundle", layouts.bundle({"host-x86_64": b"", "a": small,
                                     "b": case("amdgpu/v3.o")})
     yield "archive", layouts.archive({"a_member_with_a_long_name.o": small,

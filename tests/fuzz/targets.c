@@ -26,6 +26,8 @@ static const struct fuzz_target targets[] = {
     {"ir", fuzz_ir, "", TEXT},
     {"ir_writer", fuzz_ir_writer, "", TEXT},
     {"cubin", fuzz_figures, ELFMAG, BINARY},
+    {"spill_lines", fuzz_spill_lines, ELFMAG, BINARY},
+    {"line_table", fuzz_line_table, "", BINARY},
     {"amdgpu_figures", fuzz_figures, ELFMAG, BINARY},
     {"fatbin", fuzz_figures, FATBIN_MAGIC, BINARY},
     {"offload", fuzz_figures, OFFLOAD_MAGIC, BINARY},

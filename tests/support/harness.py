@@ -37,6 +37,8 @@ BINUTILS = "llvm-readobj", "llvm-nm", "llvm-objcopy", "llvm-strip", "llvm-cxxfil
 
 native_only = unittest.skipIf(EMULATOR, "the programs run under an emulator")
 plain_build_only = unittest.skipIf(EMULATOR or INSTRUMENTED, "needs a plain, native build")
+needs_libdw = unittest.skipIf(not os.environ.get("REQUIRE_TOOLS") and os.environ.get("WITH_LIBDW") == "no",
+                              "the build is without libdw")
 
 
 def missing(what):

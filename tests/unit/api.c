@@ -237,6 +237,7 @@ START_TEST(a_missing_pointer_or_an_unknown_flag_is_bad_usage)
     ASSERT_USAGE(lb_occupancy_compute("sm_90", &resources, NULL));
     ASSERT_USAGE(lb_key_describe(LB_MAX_THREADS, LB_AMD, NULL));
     ASSERT_USAGE(lb_kernel_resources(NULL, LB_AFTER, &resources));
+    ASSERT_USAGE(lb_kernel_stack_use(NULL, &(struct lb_stack_use){.size = sizeof(size_t)}));
     ASSERT_USAGE(lb_rules_read_ir(NULL, &input));
     ASSERT_USAGE(lb_rules_read_ir(rules, NULL));
     ck_assert(!lb_kernel_symbol(NULL) && !lb_kernel_name(NULL) && !lb_kernel_format(NULL));

@@ -19,6 +19,7 @@ static const struct {
     {TESTS_DIRECTORY "/cases/*/*.ll", "ir_writer"},
     {TESTS_DIRECTORY "/fuzz/seeds/*", NULL},
     {TESTS_DIRECTORY "/cases/figures/*.cubin", "cubin"},
+    {TESTS_DIRECTORY "/cases/*/*.cubin", "spill_lines"},
     {TESTS_DIRECTORY "/cases/amdgpu/*.hsaco", "amdgpu_figures"},
     {TESTS_DIRECTORY "/cases/containers/samples/*.fatbin", "fatbin"},
     {TESTS_DIRECTORY "/cases/containers/samples/*.offload", "offload"},

@@ -49,14 +49,26 @@ static bool find_function(void *library, const char *name, void *function)
     return address != NULL;
 }
 
+/* The caller's next dlerror must not get our failure. The second call frees the message. */
+static void forget_loader_error(void)
+{
+    const int error = errno;
+
+    (void)dlerror();
+    (void)dlerror();
+    errno = error;
+}
+
 static bool load_libdw(struct libdw *libdw)
 {
     /* It stays loaded, so that the next table does not pay again. */
     void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     bool is_whole = true;
 
-    if (!library)
+    if (!library) {
+        forget_loader_error();
         return false;
+    }
 #define X(name) is_whole &= find_function(library, #name, (void *)&libdw->name);
     LIBDW_FUNCTIONS(X)
 #undef X
@@ -272,7 +284,7 @@ bool lbi_line_table_read(struct line_table *table, struct lb_ctx *ctx, struct sl
 {
     *table = (struct line_table){
         .rows = buf_new(ctx), .names = {.ctx = ctx}, .name_numbers = {.ctx = ctx}};
-    if (!read_rows(table, bytes, at))
+    if (bytes.length > 0 && !read_rows(table, bytes, at))
         return false;
     lbi_buf_sort(&table->rows, sizeof(struct line_row), compare_rows);
     return true;
