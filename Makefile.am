@@ -70,7 +70,9 @@ else
 LDADD = libprograms.a liblaunchbounds.la libcore.a $(JANSSON_LIBS) $(YAML_LIBS) -liberty
 endif
 include src/programs/cli/files.am
+include src/programs/records/files.am
 include src/programs/edit/files.am
+include src/programs/diff/files.am
 include src/programs/tune/files.am
 include src/programs/wrap/files.am
 include src/programs/launches/files.am

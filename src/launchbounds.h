@@ -383,7 +383,10 @@ enum lb_option_flag {
     LB_PART_OF_INPUT = 32,
     /* The caller will compile the input again with other bounds. So code that cannot launch or is
      * over a budget is no finding, nor is a member or a part that lb_rules_add_arch rules out. */
-    LB_FOR_TUNING = 64
+    LB_FOR_TUNING = 64,
+    /* The kernels are for a comparison. The rules only select them and state their launches, and
+     * their bounds get no findings. GPU code that cannot be read is an error. */
+    LB_FOR_COMPARING = 128
 };
 
 /* GPU code inside a container. Valid until the last of its kernels has been reported. */
@@ -534,17 +537,18 @@ enum lb_field {
     LB_FIELD_WAVES,
     LB_FIELD_MAX_WAVES,
     LB_FIELD_PERCENT,
-    /* What the others are worked out from. A listing leaves these out. */
+    /* What the others are worked out from, and what a comparison needs beside them. */
     LB_FIELD_DYNAMIC_SHARED, /* of the launch that the occupancy is for */
     LB_FIELD_BARRIERS,
     LB_FIELD_CU_MODE,
     LB_FIELD_NOTED_REGISTERS,
     LB_FIELD_NOTED_SCALAR_REGISTERS,
     LB_FIELD_NOTED_SPILLS,
-    LB_FIELD_NOTED_SCALAR_SPILLS
+    LB_FIELD_NOTED_SCALAR_SPILLS,
+    LB_FIELD_UNFIT_LAUNCHES /* of those that the rules state; not recorded if they state none */
 };
 
-enum lb_field_group { LB_UNLISTED, LB_IN_RESOURCES, LB_IN_OCCUPANCY };
+enum lb_field_group { LB_IN_BASIS, LB_IN_RESOURCES, LB_IN_OCCUPANCY };
 
 struct lb_field_info {
     const char *name; /* as in JSON, such as "stack_bytes" */
@@ -565,7 +569,8 @@ struct lb_bound {
 enum lb_record_flag {
     LB_COMPILED = 1,      /* otherwise it has no figures */
     LB_CANNOT_LAUNCH = 2, /* as in struct lb_figures */
-    LB_SAVED_BY_0_2 = 4   /* that release counted some figures in other ways */
+    LB_SAVED_BY_0_2 = 4,  /* that release counted some figures in other ways */
+    LB_NOT_SELECTED = 8   /* from lb_rules_apply; a comparison leaves it out */
 };
 
 /* The arrays have room for the keys and fields of later releases. */
@@ -581,6 +586,7 @@ struct lb_record {
     unsigned flags;                      /* enum lb_record_flag */
     struct lb_bound bounds[LB_KEY_ROOM]; /* by enum lb_key */
     uint32_t figures[LB_FIELD_ROOM];     /* by enum lb_field; any may be LB_NOT_RECORDED */
+    uint64_t saved_line;                 /* in the listing that it was read from, or 0 */
 };
 
 /* What it points to is valid during the callback. */
@@ -595,6 +601,11 @@ LB_API struct lb_record *lb_record_copy(const struct lb_record *record);
  * occupancy, where its registers, its shared memory or its GPU's limits are not known. */
 LB_API enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
                                            uint32_t dynamic_shared);
+/* Does for saved records what lb_process does for kernels: flags those that are not selected, and
+ * gives the others their stated launches. Of the options, the vendor and LB_PART_OF_INPUT are read;
+ * only with that flag does a match count for lb_rules_report_unused. */
+LB_API enum lb_status lb_rules_apply(struct lb_rules *rules, struct lb_record *const *records,
+                                     size_t count, const struct lb_options *options);
 /* Writes, as snprintf does, what lb_kernel_name gives for this symbol; or, `with_parameters`, what
  * lb_kernel_signature does. Returns 0 for an empty or NULL symbol, and when out of memory. */
 LB_API size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity);
@@ -602,66 +613,68 @@ LB_API size_t lb_symbol_name(const char *symbol, int with_parameters, char *out,
 /* ---- Comparing two builds ---- */
 
 enum lb_verdict {
-    LB_NO_CHANGE = 0,
-    LB_WORSE = 1,
-    LB_BETTER = 2,
-    LB_UNCHECKED = 4, /* the earlier kernel has something that cannot be compared */
-    LB_IMPLIED = 8    /* the same, but other figures show that it is no worse */
+    LB_WORSE,
+    LB_UNCHECKED, /* only of a change: the earlier kernel has what can no longer be compared */
+    LB_BETTER,
+    LB_CHANGED,
+    LB_NEW, /* this and the next: only of a pair */
+    LB_GONE
 };
 
 enum lb_cause {
     LB_BOUND,
     LB_FIGURE,
-    LB_OTHER_BLOCK /* occupancy cannot be compared; the values are the threads that it is for */
+    LB_LAUNCH,       /* the values are the launches that do not fit, stated or at its own bound */
+    LB_COMPILED_CODE /* the later build has none for this GPU, of this kernel or of any */
 };
 
 struct lb_change {
+    const char *name; /* a constant, as in JSON: "max_threads", "spills", "occupancy" */
     enum lb_verdict verdict;
     enum lb_cause cause;
     enum lb_key key;     /* for LB_BOUND */
-    enum lb_field field; /* for the other causes */
+    enum lb_field field; /* for LB_FIGURE */
     /* A figure is a count, and LB_ABSENT where it is not recorded. It is what was compared, which
-     * beside a record of 0.2.0 need not be what either record has. */
+     * need not be what either record has: occupancy is for one block on both sides. */
     struct lb_bound before, after;
 };
 
-/* Compares two records of one kernel. `on_change` may be NULL. Returns the verdicts of all the
- * changes, or'ed together; and LB_UNCHECKED where a record is missing or lacks a text. */
-typedef void lb_change_fn(void *user, const struct lb_change *change);
-LB_API unsigned lb_record_compare(const struct lb_record *before, const struct lb_record *after,
-                                  lb_change_fn *on_change, void *user);
+/* Where the block comes from at which occupancy is compared. */
+enum lb_block_source { LB_AT_LAUNCH, LB_AT_BOUND, LB_AT_DEFAULT };
 
-/* Pairs the kernels of two builds, by signature, format and architecture. It belongs to no context,
- * so `on_kernel` may add to it. */
-struct lb_diff;
-
-/* The records last until the diff is freed. A new kernel has no `before`, and one that is gone no
- * `after`. */
+/* A kernel that differs between two builds. It is valid during the callback. */
 struct lb_pair {
-    const struct lb_record *before, *after;
-    /* For a new kernel: an earlier one with its symbol, format and architecture, which is paired
-     * with another. Of several, it is one than which `after` is no worse, if any is. May be NULL.
-     */
-    const struct lb_record *namesake;
+    const struct lb_record *before, *after; /* NULL for a kernel that is new, or gone */
+    enum lb_verdict verdict;                /* LB_WORSE also if a change is LB_UNCHECKED */
+    int is_guess;                           /* the two may not be the same kernel */
+    const struct lb_change *const *changes;
+    size_t change_count;
+    enum lb_block_source block_source;
+    uint32_t threads;
+    uint32_t percent; /* the later occupancy at that block, else the earlier; or LB_NOT_RECORDED */
+    const struct lb_stack_use *stack; /* of `after`, if its spills or stack are worse; or NULL */
 };
 
 struct lb_diff_result {
     size_t size;
-    uint64_t paired;          /* kernels that both builds have, changed or not */
-    uint64_t compiled;        /* those of them that had figures before */
-    uint64_t compiled_before; /* all the kernels that had, paired or not */
+    uint64_t paired;       /* kernels that both builds have, changed or not */
+    uint64_t compiled;     /* those of them that had figures before */
+    const char *unchecked; /* a constant that says why nothing is confirmed; or NULL */
 };
+
+/* Compares two builds. It belongs to no context, so `on_kernel` may add to it. */
+struct lb_diff;
 
 /* Returns NULL when out of memory. */
 LB_API struct lb_diff *lb_diff_new(void);
 LB_API void lb_diff_free(struct lb_diff *diff);
-/* Copies all that it needs. Add every LB_BEFORE record before the first LB_AFTER one. After a
- * failure, lb_diff_finish fails too. */
+/* These two copy all that they need. After a failure, lb_diff_finish fails too. */
 LB_API enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side,
                                   const struct lb_record *record);
+LB_API enum lb_status lb_diff_add_kernel(struct lb_diff *diff, enum lb_stage side,
+                                         struct lb_kernel *kernel);
 /* Call it once. It reports the later build's kernels in their order, and then those that are gone.
- * It leaves out a kernel whose symbol, bounds and listed figures are as before. `result` may be
- * NULL. */
+ * It leaves out a kernel whose bounds and figures are as before. `result` may be NULL. */
 typedef void lb_pair_fn(void *user, const struct lb_pair *pair);
 LB_API enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *user,
                                      struct lb_diff_result *result);

@@ -1,28 +1,21 @@
-/* Most kernels of a build are just as they were before. Each of those is settled as it is added,
- * and only counted. The rest are kept until the end, when pairing.c finds their partners. */
+/* The public calls of a comparison: gathers the kernels of both builds, and reports the pairs. */
 #include <stdlib.h>
 
-#include "base/arena.h"
 #include "base/sized.h"
-#include "base/table.h"
+#include "base/text.h"
 #include "compare/compare.h"
-
-struct lb_diff {
-    /* Its own, so that on_kernel may add to it. Only a failure to allocate is ever reported. */
-    struct lb_ctx ctx;
-    struct buf before, after; /* of struct diff_kernel */
-    struct table by_symbol;   /* to the head of a list in `before` */
-    struct arena texts;
-    struct lb_diff_result counts;
-    bool has_after, is_finished;
-};
 
 struct lb_diff *lb_diff_new(void)
 {
     struct lb_diff *diff = calloc(1, sizeof *diff);
 
-    if (diff)
-        diff->before.ctx = diff->after.ctx = diff->by_symbol.ctx = diff->texts.ctx = &diff->ctx;
+    if (!diff)
+        return NULL;
+    struct lb_ctx *ctx = &diff->ctx;
+    diff->kernels[LB_BEFORE] = diff->kernels[LB_AFTER] = buf_new(ctx);
+    diff->records = diff->stacks = diff->scratch = buf_new(ctx);
+    diff->texts.ctx = diff->by_record.ctx = diff->bytes.ctx = ctx;
+    diff->names = lbi_names_new(ctx);
     return diff;
 }
 
@@ -30,182 +23,250 @@ void lb_diff_free(struct lb_diff *diff)
 {
     if (!diff)
         return;
-    lbi_buf_free(&diff->before);
-    lbi_buf_free(&diff->after);
-    lbi_table_free(&diff->by_symbol);
-    lbi_arena_free(&diff->texts);
+    lbi_keys_free(diff);
+    lbi_buf_free(&diff->kernels[LB_BEFORE]);
+    lbi_buf_free(&diff->kernels[LB_AFTER]);
+    lbi_buf_free(&diff->records);
+    lbi_buf_free(&diff->stacks);
+    lbi_buf_free(&diff->scratch);
+    lbi_table_free(&diff->texts);
+    lbi_table_free(&diff->by_record);
+    lbi_arena_free(&diff->bytes);
     free(diff);
 }
 
-static size_t count_of(const struct buf *kernels)
+static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice bytes)
 {
-    return BUF_COUNT(*kernels, struct diff_kernel);
+    const size_t number = lbi_table_get(table, bytes);
+
+    if (number != NO_INDEX)
+        return number;
+    const char *copy = lbi_arena_copy(&diff->bytes, bytes);
+    if (!copy || !lbi_table_put(table, slice_make(copy, bytes.length), table->count))
+        return NO_INDEX;
+    return table->count - 1;
 }
 
-static struct diff_kernel *kernel_at(const struct buf *kernels, size_t index)
+size_t lbi_diff_intern(struct lb_diff *diff, struct slice text)
 {
-    return &BUF_ITEMS(*kernels, struct diff_kernel)[index];
+    return intern_in(diff, &diff->texts, text);
 }
 
-/* `kept` is a text that the diff has, and that is likely to be the same; or NULL. */
-static void keep_text(struct lb_diff *diff, const char **text, const char *kept)
+static const char *text_at(const struct lb_diff *diff, size_t number)
 {
-    if (*text)
-        *text =
-            kept && strcmp(*text, kept) == 0 ? kept : lbi_arena_copy(&diff->texts, slice_of(*text));
+    return number == NO_INDEX ? NULL : (const char *)lbi_table_key(&diff->texts, number).data;
 }
 
-/* `head` starts the list for its symbol, or is NO_INDEX. */
-static bool keep(struct lb_diff *diff, struct buf *kernels, struct diff_kernel *kernel, size_t head)
+/* `likely` is that of the previous kernel, which is nearly always of the same module. */
+static size_t intern_text(struct lb_diff *diff, const char *text, size_t likely)
 {
-    static const struct diff_kernel none;
-    const struct diff_kernel *last =
-        kernels->length > 0 ? kernel_at(kernels, count_of(kernels) - 1) : &none;
-    struct lb_record *record = &kernel->record;
-
-    if (record->location)
-        kernel->location = *record->location;
-    keep_text(diff, &record->symbol,
-              head == NO_INDEX ? NULL : kernel_at(&diff->before, head)->record.symbol);
-    keep_text(diff, &record->format, last->record.format);
-    keep_text(diff, &record->arch, last->record.arch);
-    keep_text(diff, &record->limit, last->record.limit);
-    keep_text(diff, &kernel->location.file, last->location.file);
-    keep_text(diff, &kernel->location.member, last->location.member);
-    return ctx_can_go_on(&diff->ctx) && lbi_buf_append(kernels, kernel, sizeof *kernel);
+    if (!text)
+        return NO_INDEX;
+    if (likely != NO_INDEX && strcmp(text, text_at(diff, likely)) == 0)
+        return likely;
+    return lbi_diff_intern(diff, slice_of(text));
 }
 
-static void add_before(struct lb_diff *diff, struct diff_kernel *kernel, size_t head)
+/* The rest of a member's name is a position, which another link order changes. */
+static size_t intern_origin(struct lb_diff *diff, struct lb_location at, size_t file)
 {
-    const size_t index = count_of(&diff->before);
+    const char *end = at.file && at.member ? strstr(at.member, ".o/") : NULL;
 
-    kernel->last_of_symbol = index;
-    if (!keep(diff, &diff->before, kernel, head))
-        return;
-    if (kernel->record.flags & LB_COMPILED)
-        diff->counts.compiled_before++;
-    if (head == NO_INDEX) {
-        lbi_table_put(&diff->by_symbol, slice_of(kernel->record.symbol), index);
-        return;
-    }
-    struct diff_kernel *first = kernel_at(&diff->before, head);
-    struct diff_kernel *last = kernel_at(&diff->before, first->last_of_symbol);
-    last->next_of_symbol = last->next_namesake = index;
-    first->last_of_symbol = index;
+    if (!end)
+        return file;
+    diff->scratch.length = 0;
+    lbi_buf_append_text(&diff->scratch, at.file);
+    lbi_buf_append_text(&diff->scratch, "/");
+    lbi_buf_append(&diff->scratch, at.member, (size_t)(end - at.member));
+    return lbi_diff_intern(diff, buf_slice(&diff->scratch));
 }
 
-static bool has_same_target(const struct diff_kernel *before, const struct lb_record *after)
+static size_t intern_record(struct lb_diff *diff, const struct lb_record *record,
+                            const struct diff_kernel *kernel)
 {
-    return strcmp(before->record.arch, after->arch) == 0 &&
-           strcmp(before->record.format, after->format) == 0;
+    struct lb_record shared;
+
+    /* It is looked up by its bytes, padding included. */
+    memset(&shared, 0, sizeof shared);
+    shared.size = sizeof shared;
+    shared.format = text_at(diff, kernel->format);
+    shared.arch = text_at(diff, kernel->arch);
+    shared.limit = text_at(diff, intern_text(diff, record->limit, NO_INDEX));
+    shared.vendor = record->vendor;
+    shared.flags = record->flags;
+    memcpy(shared.bounds, record->bounds, sizeof shared.bounds);
+    memcpy(shared.figures, record->figures, sizeof shared.figures);
+    const size_t number = intern_in(diff, &diff->by_record, slice_make(&shared, sizeof shared));
+    if (number == BUF_COUNT(diff->records, struct lb_record))
+        lbi_buf_append(&diff->records, &shared, sizeof shared);
+    return number;
 }
 
-static bool is_equal(const struct diff_kernel *before, const struct lb_record *after)
+static void add(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record,
+                size_t stack)
 {
-    return has_same_target(before, after) && lbi_records_are_equal(&before->record, after);
+    static const struct diff_kernel none = {
+        .format = NO_INDEX, .arch = NO_INDEX, .file = NO_INDEX, .member = NO_INDEX};
+    const size_t count = diff_count(diff, side);
+    const struct diff_kernel *last = count > 0 ? diff_kernel_at(diff, side, count - 1) : &none;
+    const struct lb_location at = record->location ? *record->location : at_nowhere();
+    struct diff_kernel kernel = {.line = at.line, .saved_line = record->saved_line, .stack = stack};
+
+    kernel.symbol = intern_text(diff, record->symbol, NO_INDEX);
+    kernel.format = intern_text(diff, record->format, last->format);
+    kernel.arch = intern_text(diff, record->arch, last->arch);
+    kernel.file = intern_text(diff, at.file, last->file);
+    kernel.member = intern_text(diff, at.member, last->member);
+    kernel.origin = intern_origin(diff, at, kernel.file);
+    kernel.record = intern_record(diff, record, &kernel);
+    if (ctx_can_go_on(&diff->ctx))
+        lbi_buf_append(&diff->kernels[side], &kernel, sizeof kernel);
 }
 
-/* Takes an earlier kernel that is just like this one out of its list; NULL if there is none. The
- * head of a list stays in it, which spares the table a change. */
-static struct diff_kernel *take_equal(const struct lb_diff *diff, const struct lb_record *after,
-                                      size_t head)
+static bool can_add(struct lb_diff *diff, enum lb_stage side, bool has_record)
 {
-    struct diff_kernel *first = kernel_at(&diff->before, head);
-
-    if (!first->is_unchanged && is_equal(first, after))
-        return first;
-    for (size_t *link = &first->next_of_symbol; *link != NO_INDEX;) {
-        struct diff_kernel *before = kernel_at(&diff->before, *link);
-        if (is_equal(before, after)) {
-            *link = before->next_of_symbol;
-            return before;
-        }
-        link = &before->next_of_symbol;
-    }
-    return NULL;
-}
-
-static void count_pair(struct lb_diff *diff, const struct diff_kernel *before)
-{
-    diff->counts.paired++;
-    if (before->record.flags & LB_COMPILED)
-        diff->counts.compiled++;
-}
-
-static void add_after(struct lb_diff *diff, struct diff_kernel *kernel, size_t head)
-{
-    struct diff_kernel *equal = head == NO_INDEX ? NULL : take_equal(diff, &kernel->record, head);
-
-    diff->has_after = true;
-    if (equal) {
-        equal->is_unchanged = true;
-        count_pair(diff, equal);
-    } else {
-        keep(diff, &diff->after, kernel, head);
-    }
+    if (diff->ctx.status == LB_OK && (diff->is_finished || (unsigned)side >= SIDES || !has_record))
+        diff->ctx.status = LB_ERR_USAGE;
+    return diff->ctx.status == LB_OK;
 }
 
 enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record)
 {
-    struct diff_kernel kernel = {.next_of_symbol = NO_INDEX, .next_namesake = NO_INDEX};
+    struct lb_record read;
 
-    if (!diff || diff->is_finished)
+    if (!diff)
         return LB_ERR_USAGE;
-    if (diff->ctx.status != LB_OK)
-        return diff->ctx.status;
-    if ((side != LB_AFTER && (side != LB_BEFORE || diff->has_after)) ||
-        !lbi_record_read(&kernel.record, record)) {
-        diff->ctx.status = LB_ERR_USAGE;
-        return LB_ERR_USAGE;
-    }
-    const size_t head = lbi_table_get(&diff->by_symbol, slice_of(kernel.record.symbol));
-    if (side == LB_BEFORE)
-        add_before(diff, &kernel, head);
-    else
-        add_after(diff, &kernel, head);
+    if (can_add(diff, side, lbi_record_read(&read, record)) && !(read.flags & LB_NOT_SELECTED))
+        add(diff, side, &read, NO_INDEX);
     return diff->ctx.status;
 }
 
-/* Only now have the kernels stopped moving, so that a record can point to its location. */
-static const struct lb_record *lend(struct diff_kernel *kernel)
+/* Whether it has grown is not known until the end, and by then its file is closed. */
+static size_t keep_stack(struct lb_diff *diff, struct lb_kernel *kernel)
+{
+    struct lb_stack_use use = {.size = sizeof use};
+
+    diff->ctx.status = lb_kernel_stack_use(kernel, &use);
+    if (diff->ctx.status != LB_OK || (use.line_count == 0 && !use.remark))
+        return NO_INDEX;
+    for (size_t i = 0; i < use.line_count; i++)
+        use.lines[i].file = text_at(diff, intern_text(diff, use.lines[i].file, NO_INDEX));
+    lbi_buf_append(&diff->stacks, &use, sizeof use);
+    return BUF_COUNT(diff->stacks, struct lb_stack_use) - 1;
+}
+
+enum lb_status lb_diff_add_kernel(struct lb_diff *diff, enum lb_stage side,
+                                  struct lb_kernel *kernel)
+{
+    struct lb_record record = {.size = sizeof record};
+
+    if (!diff)
+        return LB_ERR_USAGE;
+    if (can_add(diff, side, lb_kernel_record(kernel, LB_BEFORE, &record) == LB_OK))
+        add(diff, side, &record, side == LB_AFTER ? keep_stack(diff, kernel) : NO_INDEX);
+    return diff->ctx.status;
+}
+
+/* A kernel as a whole record again. */
+struct loan {
+    struct lb_record record;
+    struct lb_location location;
+};
+
+static const struct lb_record *lend(const struct lb_diff *diff, const struct diff_kernel *kernel,
+                                    struct loan *loan)
 {
     if (!kernel)
         return NULL;
-    if (kernel->record.location)
-        kernel->record.location = &kernel->location;
-    return &kernel->record;
+    loan->location = (struct lb_location){.file = text_at(diff, kernel->file),
+                                          .member = text_at(diff, kernel->member),
+                                          .line = kernel->line,
+                                          .column = kernel->line > 0};
+    loan->record = *diff_record(diff, kernel);
+    loan->record.symbol = text_at(diff, kernel->symbol);
+    loan->record.location = &loan->location;
+    loan->record.saved_line = kernel->saved_line;
+    return &loan->record;
 }
 
-static struct diff_kernel *find_namesake(const struct lb_diff *diff, const struct lb_record *after)
+static bool is_worse_in(const struct changes *changes, enum lb_field field)
 {
-    struct diff_kernel *found = NULL;
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct lb_change *change = &changes->list[i];
+        if (change->verdict == LB_WORSE && change->cause == LB_FIGURE && change->field == field)
+            return true;
+    }
+    return false;
+}
+
+static const struct lb_stack_use *
+stack_of(const struct lb_diff *diff, const struct diff_kernel *after, const struct changes *changes)
+{
+    static const struct lb_stack_use saved = {
+        .size = sizeof saved,
+        .remark = "to see where it spills, compare the build itself, compiled with -lineinfo"};
+    const bool spills_more = is_worse_in(changes, LB_FIELD_SPILLS);
+
+    if (!after || (!spills_more && !is_worse_in(changes, LB_FIELD_STACK_BYTES)))
+        return NULL;
+    if (after->stack != NO_INDEX)
+        return &BUF_ITEMS(diff->stacks, struct lb_stack_use)[after->stack];
+    const bool is_saved_cubin =
+        after->saved_line > 0 && diff_record(diff, after)->vendor == LB_NVIDIA;
+    return spills_more && is_saved_cubin ? &saved : NULL;
+}
+
+static void report_pair(const struct lb_diff *diff, const struct diff_kernel *before,
+                        const struct diff_kernel *after, lb_pair_fn *on_pair, void *user)
+{
+    const struct lb_change *list[MOST_CHANGES];
     struct changes changes;
+    struct loan loans[SIDES];
 
-    for (size_t at = lbi_table_get(&diff->by_symbol, slice_of(after->symbol)); at != NO_INDEX;) {
-        struct diff_kernel *before = kernel_at(&diff->before, at);
-        at = before->next_namesake;
-        if (!has_same_target(before, after))
-            continue;
-        found = before;
-        lbi_records_compare(&before->record, after, &changes);
-        if (!(changes.verdicts & LB_WORSE))
-            break;
+    if (before && after) {
+        if (before->record == after->record)
+            return;
+        lbi_changes_of_pair(diff_record(diff, before), diff_record(diff, after), &changes);
+        if (changes.count == 0)
+            return;
+    } else if (after) {
+        lbi_changes_of_new(diff_record(diff, after), after->is_copy, &changes);
+    } else {
+        lbi_changes_of_gone(diff_record(diff, before), before->lacks_code, &changes);
     }
-    return found;
+    for (size_t i = 0; i < changes.count; i++)
+        list[i] = &changes.list[i];
+    on_pair(user, &(struct lb_pair){.before = lend(diff, before, &loans[LB_BEFORE]),
+                                    .after = lend(diff, after, &loans[LB_AFTER]),
+                                    .verdict = changes.verdict,
+                                    .is_guess = after && after->is_guess,
+                                    .changes = list,
+                                    .change_count = changes.count,
+                                    .block_source = changes.block_source,
+                                    .threads = changes.threads,
+                                    .percent = changes.percent,
+                                    .stack = stack_of(diff, after, &changes)});
 }
 
-static void report_pairs(const struct lb_diff *diff, lb_pair_fn *on_pair, void *user)
+static struct lb_diff_result count_pairs(const struct lb_diff *diff)
 {
-    for (size_t i = 0; i < count_of(&diff->after); i++) {
-        struct diff_kernel *after = kernel_at(&diff->after, i);
-        struct diff_kernel *namesake = after->partner ? NULL : find_namesake(diff, &after->record);
-        on_pair(user, &(struct lb_pair){lend(after->partner), lend(after), lend(namesake)});
+    struct lb_diff_result result = {0};
+    bool had_figures = false;
+
+    for (size_t i = 0; i < diff_count(diff, LB_BEFORE); i++) {
+        const struct diff_kernel *kernel = diff_kernel_at(diff, LB_BEFORE, i);
+        const bool is_compiled = (diff_record(diff, kernel)->flags & LB_COMPILED) != 0;
+        had_figures |= is_compiled;
+        result.paired += kernel->partner != NULL;
+        result.compiled += kernel->partner && is_compiled;
     }
-    for (size_t i = 0; i < count_of(&diff->before); i++) {
-        struct diff_kernel *before = kernel_at(&diff->before, i);
-        if (!before->partner && !before->is_unchanged)
-            on_pair(user, &(struct lb_pair){.before = lend(before)});
-    }
+    if (result.paired == 0)
+        result.unchecked = "nothing was compared: the two builds have no kernel with the same "
+                           "name, format and GPU";
+    else if (result.compiled == 0 && had_figures)
+        result.unchecked = "no figure was compared: the new build has none of the old one's "
+                           "compiled kernels";
+    return result;
 }
 
 enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *user,
@@ -214,13 +275,22 @@ enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *u
     if (!diff || diff->is_finished || !on_pair)
         return LB_ERR_USAGE;
     diff->is_finished = true;
-    if (diff->ctx.status != LB_OK || !lbi_pair_kernels(&diff->before, &diff->after))
+    if (diff->ctx.status != LB_OK)
         return diff->ctx.status;
-    for (size_t i = 0; i < count_of(&diff->after); i++)
-        if (kernel_at(&diff->after, i)->partner)
-            count_pair(diff, kernel_at(&diff->after, i)->partner);
-    if (result && !sized_write(result, &diff->counts, sizeof diff->counts))
+    lbi_keys_start(diff);
+    lbi_pair_kernels(diff);
+    lbi_judge_strays(diff);
+    if (diff->ctx.status != LB_OK)
+        return diff->ctx.status;
+    const struct lb_diff_result counts = count_pairs(diff);
+    if (result && !sized_write(result, &counts, sizeof counts))
         return LB_ERR_USAGE;
-    report_pairs(diff, on_pair, user);
+    for (size_t i = 0; i < diff_count(diff, LB_AFTER); i++) {
+        const struct diff_kernel *after = diff_kernel_at(diff, LB_AFTER, i);
+        report_pair(diff, after->partner, after, on_pair, user);
+    }
+    for (size_t i = 0; i < diff_count(diff, LB_BEFORE); i++)
+        if (!diff_kernel_at(diff, LB_BEFORE, i)->partner)
+            report_pair(diff, diff_kernel_at(diff, LB_BEFORE, i), NULL, on_pair, user);
     return LB_OK;
 }

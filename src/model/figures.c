@@ -1,7 +1,6 @@
 /* The public calls that give a compiled kernel's figures. */
 #include "base/sized.h"
 #include "model/fit.h"
-#include "model/shape.h"
 
 enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage stage,
                                    struct lb_resources *resources)
@@ -24,9 +23,7 @@ enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage
 static bool has_launch_that_exceeds(const struct lb_kernel *kernel)
 {
     for (size_t i = 0; i < kernel->launch_count; i++)
-        if (lbi_shape_why_refused(kernel->module, &kernel->launches[i]) ||
-            lbi_fit_is_exceeded(kernel, kernel->launches[i].threads,
-                                kernel_dynamic_shared(kernel, &kernel->launches[i])))
+        if (lbi_fit_refuses_launch(kernel, &kernel->launches[i]))
             return true;
     return false;
 }

@@ -3,6 +3,8 @@
  * and to the register caps that llc applies for each flat size. */
 #include "model/fit.h"
 
+#include "model/shape.h"
+
 const struct amdgpu_limits *lbi_fit_amdgpu(const struct lb_kernel *kernel)
 {
     if (kernel->module->vendor != LB_AMD || !kernel->module->has_machine_code)
@@ -96,6 +98,30 @@ bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
         kernel_has_unknown(kernel, LB_REQUIRED_THREADS))
         return false;
     return smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS) > lbi_fit_threads(kernel);
+}
+
+bool lbi_fit_refuses_launch(const struct lb_kernel *kernel, const struct launch *launch)
+{
+    return lbi_shape_why_refused(kernel->module, launch) ||
+           lbi_fit_is_exceeded(kernel, launch->threads, kernel_dynamic_shared(kernel, launch));
+}
+
+uint32_t lbi_fit_unfit_launches(const struct lb_kernel *kernel,
+                                const struct bound bounds[KEY_COUNT])
+{
+    uint32_t count = 0;
+
+    if (!lbi_fit_hottest_launch(kernel))
+        return LB_NOT_RECORDED;
+    for (size_t i = 0; i < kernel->launch_count; i++) {
+        const struct launch *launch = &kernel->launches[i];
+        bool is_unfit = kernel->module->has_machine_code && lbi_fit_refuses_launch(kernel, launch);
+        FOR_EACH_KEY (key)
+            is_unfit |= lbi_shape_breaks_launch(key, bounds[key], launch);
+        if (is_unfit)
+            count++;
+    }
+    return count;
 }
 
 const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel)

@@ -43,4 +43,10 @@ uint32_t lbi_fit_sgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves)
 uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
                             uint64_t most_threads);
 
+/* Whether the GPU would refuse this launch of the compiled code, whatever its bounds. */
+bool lbi_fit_refuses_launch(const struct lb_kernel *kernel, const struct launch *launch);
+/* How many stated launches the GPU or the bounds refuse. LB_NOT_RECORDED if none has a size. */
+uint32_t lbi_fit_unfit_launches(const struct lb_kernel *kernel,
+                                const struct bound bounds[KEY_COUNT]);
+
 #endif

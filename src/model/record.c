@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/sized.h"
-#include "model/kernel.h"
+#include "model/fit.h"
 
 _Static_assert((size_t)KEY_COUNT <= LB_KEY_ROOM, "struct lb_record must hold every key");
 _Static_assert((size_t)FIELD_COUNT <= LB_FIELD_ROOM, "struct lb_record must hold every field");
@@ -28,14 +28,15 @@ static const struct lb_field_info fields[FIELD_COUNT] = {
     [LB_FIELD_WAVES] = {"waves", LB_IN_OCCUPANCY, NULL, NULL, "", LESS},
     [LB_FIELD_MAX_WAVES] = {"max_waves", LB_IN_OCCUPANCY, NULL, NULL, "", NEITHER},
     [LB_FIELD_PERCENT] = {"percent", LB_IN_OCCUPANCY, "OCC", "OCC", "%", LESS},
-    [LB_FIELD_DYNAMIC_SHARED] = {"dynamic_shared", LB_UNLISTED, NULL, NULL, "", NEITHER},
-    [LB_FIELD_BARRIERS] = {"barriers", LB_UNLISTED, NULL, NULL, "", NEITHER},
-    [LB_FIELD_CU_MODE] = {"cu_mode", LB_UNLISTED, NULL, NULL, "", NEITHER},
-    [LB_FIELD_NOTED_REGISTERS] = {"noted_registers", LB_UNLISTED, NULL, NULL, "", MORE},
-    [LB_FIELD_NOTED_SCALAR_REGISTERS] = {"noted_scalar_registers", LB_UNLISTED, NULL, NULL, "",
+    [LB_FIELD_DYNAMIC_SHARED] = {"dynamic_shared", LB_IN_BASIS, NULL, NULL, "", NEITHER},
+    [LB_FIELD_BARRIERS] = {"barriers", LB_IN_BASIS, NULL, NULL, "", NEITHER},
+    [LB_FIELD_CU_MODE] = {"cu_mode", LB_IN_BASIS, NULL, NULL, "", NEITHER},
+    [LB_FIELD_NOTED_REGISTERS] = {"noted_registers", LB_IN_BASIS, NULL, NULL, "", MORE},
+    [LB_FIELD_NOTED_SCALAR_REGISTERS] = {"noted_scalar_registers", LB_IN_BASIS, NULL, NULL, "",
                                          MORE},
-    [LB_FIELD_NOTED_SPILLS] = {"noted_spills", LB_UNLISTED, NULL, NULL, "", MORE},
-    [LB_FIELD_NOTED_SCALAR_SPILLS] = {"noted_scalar_spills", LB_UNLISTED, NULL, NULL, "", MORE},
+    [LB_FIELD_NOTED_SPILLS] = {"noted_spills", LB_IN_BASIS, NULL, NULL, "", MORE},
+    [LB_FIELD_NOTED_SCALAR_SPILLS] = {"noted_scalar_spills", LB_IN_BASIS, NULL, NULL, "", MORE},
+    [LB_FIELD_UNFIT_LAUNCHES] = {"unfit_launches", LB_IN_BASIS, NULL, NULL, "", MORE},
 };
 
 const struct lb_field_info *lb_field_describe(enum lb_field field)
@@ -49,12 +50,24 @@ static bool is_whole(const struct lb_record *record)
     return record && record->size >= sizeof *record;
 }
 
+static enum lb_vendor vendor_of(const struct lb_record *record)
+{
+    if (slice_starts(slice_of(record->format), "amdgpu") ||
+        slice_starts(slice_of(record->arch), "gfx"))
+        return LB_AMD;
+    return arch_has_nvidia_prefix(slice_of(record->arch)) ? LB_NVIDIA : LB_ANY_VENDOR;
+}
+
 bool lbi_record_read(struct lb_record *ours, const struct lb_record *theirs)
 {
     if (!is_whole(theirs) || !sized_read(ours, sizeof *ours, theirs))
         return false;
     ours->size = sizeof *ours;
-    return ours->symbol && ours->format && ours->arch;
+    if (!ours->symbol || !ours->format || !ours->arch)
+        return false;
+    if (ours->vendor == LB_ANY_VENDOR)
+        ours->vendor = vendor_of(ours);
+    return true;
 }
 
 enum lb_status lb_record_clear(struct lb_record *record)
@@ -128,6 +141,9 @@ enum lb_status lb_kernel_record(const struct lb_kernel *kernel, enum lb_stage st
         if (stage != LB_BEFORE || kernel->declared[key].count > 0)
             bound->presence = lb_kernel_bound(kernel, stage, key, bound->value);
     }
+    if (kernel->launch_count > 0)
+        record->figures[LB_FIELD_UNFIT_LAUNCHES] =
+            lbi_fit_unfit_launches(kernel, kernel_bounds_at(kernel, stage).of);
     if (lb_kernel_figures(kernel, stage, &figures) != LB_OK)
         return LB_OK;
     set_figures(record, &figures);
@@ -136,6 +152,14 @@ enum lb_status lb_kernel_record(const struct lb_kernel *kernel, enum lb_stage st
     if (lb_kernel_occupancy(kernel, stage, &occupancy) == LB_OK)
         set_occupancy(record, &occupancy);
     return LB_OK;
+}
+
+/* 0.2.0 saved none. A GPU that has both sizes gets waves of 32 by default. */
+static uint32_t wave_size_of(const struct lb_record *record)
+{
+    if (record->figures[LB_FIELD_WAVE_SIZE] != LB_NOT_RECORDED)
+        return record->figures[LB_FIELD_WAVE_SIZE];
+    return record->arch && lbi_amdgpu_limits_find(slice_of(record->arch), 32) ? 32 : 64;
 }
 
 enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
@@ -154,7 +178,7 @@ enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
                                      .barriers = recorded_or_zero(figures[LB_FIELD_BARRIERS]),
                                      .scalar_registers =
                                          recorded_or_zero(figures[LB_FIELD_SCALAR_REGISTERS]),
-                                     .wave_size = recorded_or_zero(figures[LB_FIELD_WAVE_SIZE]),
+                                     .wave_size = wave_size_of(record),
                                      .cu_mode = recorded_or_zero(figures[LB_FIELD_CU_MODE])};
 
     if (use.registers == LB_NOT_RECORDED || figures[LB_FIELD_SHARED_BYTES] == LB_NOT_RECORDED ||

@@ -6,9 +6,9 @@
 
 #include "launchbounds.h"
 
-enum { FIELD_COUNT = LB_FIELD_NOTED_SCALAR_SPILLS + 1 };
+enum { FIELD_COUNT = LB_FIELD_UNFIT_LAUNCHES + 1 };
 
-/* Copies a caller's record. False if it is too short, or lacks one of its texts. */
+/* Copies a caller's record, and fills in its vendor. False if it is too short, or lacks a text. */
 bool lbi_record_read(struct lb_record *ours, const struct lb_record *theirs);
 
 #endif

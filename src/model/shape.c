@@ -3,6 +3,18 @@
 /* With cudaFuncAttributeNonPortableClusterSizeAllowed; AMDGPU's cluster ids have four bits. */
 enum { MOST_CLUSTER_BLOCKS = 16 };
 
+bool lbi_shape_breaks_launch(enum lb_key key, struct bound bound, const struct launch *launch)
+{
+    const uint64_t size = launch_size(launch, key);
+    const struct bound shape = launch_shape(launch, key);
+
+    if (!key_has_partner(key) || !bound_is_set(bound) || size == 0)
+        return false;
+    if (lbi_key(key)->role == ROLE_MAXIMUM)
+        return size > lbi_bound_product(bound);
+    return bound_is_set(shape) ? !bound_equal(shape, bound) : size != lbi_bound_product(bound);
+}
+
 bool lbi_shape_has_clusters(const struct module *module)
 {
     const struct slice arch = slice_of(module->arch);

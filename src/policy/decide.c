@@ -133,7 +133,7 @@ static enum action action_for(const struct analysis *analysis, enum lb_key key,
     return bound_is_set(after) ? ACTION_WRITE : ACTION_REMOVE;
 }
 
-static struct decision no_change(const struct lb_kernel *kernel)
+struct decision lbi_decide_to_keep(const struct lb_kernel *kernel)
 {
     struct decision decision = {.is_refused = true};
 
@@ -163,7 +163,7 @@ struct decision lbi_decide(struct lb_ctx *ctx, const struct lb_kernel *kernel,
     if (!analysis.refused)
         lbi_check_bounds(&analysis, &decision);
     if (analysis.refused)
-        return no_change(kernel);
+        return lbi_decide_to_keep(kernel);
     FOR_EACH_KEY (key)
         decision.action[key] = action_for(&analysis, key, &decision);
     return decision;

@@ -6,18 +6,7 @@
 #include <stdio.h>
 
 #include "base/sized.h"
-
-/* What the key limits: blocks per cluster, or threads per block. 0 if the launch does not say. */
-static uint64_t launch_size(const struct launch *launch, enum lb_key key)
-{
-    return lbi_key(key)->of_cluster ? launch->cluster_blocks : launch->threads;
-}
-
-/* None where only the size is known. */
-static struct bound launch_shape(const struct launch *launch, enum lb_key key)
-{
-    return lbi_key(key)->of_cluster ? launch->cluster : launch->block;
-}
+#include "model/shape.h"
 
 struct launch_words {
     char text[sizeof(struct bound_string) + 32];
@@ -64,18 +53,6 @@ static void refuse_broken(struct analysis *analysis, const struct decision *deci
     end_finding(analysis, decision->asked_at[key]);
 }
 
-static bool breaks_launch(enum lb_key key, struct bound bound, const struct launch *launch)
-{
-    const uint64_t size = launch_size(launch, key);
-    const struct bound shape = launch_shape(launch, key);
-
-    if (!key_has_partner(key) || !bound_is_set(bound) || size == 0)
-        return false;
-    if (lbi_key(key)->role == ROLE_MAXIMUM)
-        return size > lbi_bound_product(bound);
-    return bound_is_set(shape) ? !bound_equal(shape, bound) : size != lbi_bound_product(bound);
-}
-
 int lb_setting_breaks_launch(const struct lb_setting *setting, const struct lb_launch *launch)
 {
     struct lb_launch given;
@@ -91,7 +68,8 @@ int lb_setting_breaks_launch(const struct lb_setting *setting, const struct lb_l
         fact.threads = (uint32_t)smaller(lbi_bound_product(fact.block), UINT32_MAX);
     if (bound_is_set(fact.cluster))
         fact.cluster_blocks = lbi_bound_product(fact.cluster);
-    return breaks_launch(setting->key, lbi_bound_from_values(setting->value, 3, false), &fact);
+    return lbi_shape_breaks_launch(setting->key, lbi_bound_from_values(setting->value, 3, false),
+                                   &fact);
 }
 
 /* The largest, so that a bound which is raised to it does not fail again for the next. */
@@ -102,7 +80,7 @@ static const struct launch *largest_broken(const struct lb_kernel *kernel, enum 
 
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct launch *launch = &kernel->launches[i];
-        if (!breaks_launch(key, bound, launch))
+        if (!lbi_shape_breaks_launch(key, bound, launch))
             continue;
         if (!largest || launch_size(launch, key) > launch_size(largest, key))
             largest = launch;
@@ -158,7 +136,7 @@ void lbi_launches_check(struct analysis *analysis, const struct decision *decisi
 static bool may_lie_outside(enum lb_key key, struct bound bound, const struct launch *launch)
 {
     if (launch_size(launch, key) > 0)
-        return breaks_launch(key, bound, launch);
+        return lbi_shape_breaks_launch(key, bound, launch);
     return launch->threads == 0 || lbi_key(key)->role == ROLE_REQUIRED;
 }
 

@@ -396,15 +396,6 @@ static void process_input(struct walk *walk, struct stream *stream, struct sink 
         process_whole(walk, kind, stream->window, sink);
 }
 
-/* The rules get the run's record of matches, and the run is left with the older one to free. */
-static void keep_usage(struct lb_rules *rules, struct run *run)
-{
-    const struct rule_usage older = rules->finished_runs;
-
-    rules->finished_runs = run->matcher.usage;
-    run->matcher.usage = older;
-}
-
 enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
                           const struct lb_output *output, const struct lb_options *options,
                           struct lb_result *result)
@@ -424,7 +415,7 @@ enum lb_status lb_process(struct lb_rules *rules, const struct lb_input *input,
         ok = lbi_run_open(&walk.run, rules, options, stream.file, output != NULL);
     if (ok) {
         process_input(&walk, &stream, &sink);
-        keep_usage(rules, &walk.run);
+        lbi_run_keep_usage(&walk.run, rules);
     }
     sized_write(result,
                 &(struct lb_result){.kernels = walk.run.kernels,

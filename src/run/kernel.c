@@ -110,6 +110,19 @@ void lbi_run_show_refusal(const struct run *run, struct lb_kernel *kernel, const
         run->options.on_refusal(run->options.user, kernel, reason);
 }
 
+static void judge(struct run *run, struct lb_kernel *kernel, const struct matches *matches)
+{
+    lbi_misses_check_rules(run, kernel, matches);
+    kernel->decision = lbi_decide(run->ctx, kernel, kernel->requests, &run->target);
+    /* A refusal ends the decision, so it is the latest finding. */
+    if (kernel->decision.is_refused)
+        lbi_run_show_refusal(run, kernel, run->ctx->parts[0].message);
+    lbi_run_count_edits(run, kernel);
+    lbi_misses_check_limits(run, kernel);
+    if (run_is_audit(run))
+        lbi_unconfirmed_add(&run->unconfirmed, kernel, run->was_linked);
+}
+
 bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
 {
     kernel->selected = lbi_selection_takes(run->selection, kernel->names);
@@ -140,15 +153,10 @@ bool lbi_run_decide(struct run *run, struct lb_kernel *kernel)
                                     requests.ir_count == 0 && !lbi_rules_have_options(run->rules);
     /* Only now has the name been demangled, if a pattern needs that. */
     lbi_misses_check_name(run, kernel);
-    lbi_misses_check_rules(run, kernel, &matches);
-    kernel->decision = lbi_decide(run->ctx, kernel, &requests, &run->target);
-    /* A refusal ends the decision, so it is the latest finding. */
-    if (kernel->decision.is_refused)
-        lbi_run_show_refusal(run, kernel, run->ctx->parts[0].message);
-    lbi_run_count_edits(run, kernel);
-    lbi_misses_check_limits(run, kernel);
-    if (run_is_audit(run))
-        lbi_unconfirmed_add(&run->unconfirmed, kernel, run->was_linked);
+    if (run_is_comparing(run))
+        kernel->decision = lbi_decide_to_keep(kernel);
+    else
+        judge(run, kernel, &matches);
     if (is_ruled(kernel))
         run->ruled++;
     run->kernels++;

@@ -14,7 +14,8 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
                   struct lb_location file, bool writing)
 {
     const unsigned known_flags = LB_REPORT_EDITS | LB_ONLY_INPUT | LB_SKIP_HOST_ONLY | LB_CHECK |
-                                 LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT | LB_FOR_TUNING;
+                                 LB_SKIP_OTHER_FILES | LB_PART_OF_INPUT | LB_FOR_TUNING |
+                                 LB_FOR_COMPARING;
     struct lb_ctx *ctx = rules->ctx;
 
     *run = (struct run){.ctx = ctx,
@@ -101,6 +102,14 @@ void lbi_run_finish(struct run *run)
     warn_of_unrelated_ir(run);
     if (run->options.flags & LB_ONLY_INPUT)
         lbi_usage_report_unused(&run->matcher.usage, run->rules);
+}
+
+void lbi_run_keep_usage(struct run *run, struct lb_rules *rules)
+{
+    const struct rule_usage older = rules->finished_runs;
+
+    rules->finished_runs = run->matcher.usage;
+    run->matcher.usage = older;
 }
 
 void lbi_run_close(struct run *run)

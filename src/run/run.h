@@ -48,10 +48,15 @@ static inline bool run_is_audit(const struct run *run)
     return (run->rules->flags & LB_AUDIT) != 0;
 }
 
+static inline bool run_is_comparing(const struct run *run)
+{
+    return (run->options.flags & LB_FOR_COMPARING) != 0;
+}
+
 /* Whether the status is a verdict, so that what cannot be told is an error. */
 static inline bool run_is_gate(const struct run *run)
 {
-    return run_is_audit(run) || (run->options.flags & LB_CHECK) != 0;
+    return run_is_audit(run) || run_is_comparing(run) || (run->options.flags & LB_CHECK) != 0;
 }
 
 /* Close the run whether or not this succeeds. */
@@ -61,6 +66,8 @@ bool lbi_run_open(struct run *run, const struct lb_rules *rules, const struct lb
 void lbi_run_choose_arches(struct run *run, bool is_source);
 /* Reports what only the whole input can tell. */
 void lbi_run_finish(struct run *run);
+/* The rules get the run's record of matches, and the run is left with the older one to free. */
+void lbi_run_keep_usage(struct run *run, struct lb_rules *rules);
 void lbi_run_close(struct run *run);
 
 /* Clears `kernel` for the format to fill in. The previous kernel's names go away. */

@@ -5,6 +5,8 @@
 /* Whether success would say that a request has reached every kernel that it is about. */
 static bool answers_for_every_kernel(const struct run *run)
 {
+    if (run_is_comparing(run))
+        return true;
     if (lbi_rules_ask_for_edits(run->rules))
         return run->writing || run_is_gate(run);
     return run->rules->list.length > 0 && run_is_gate(run);

@@ -280,7 +280,7 @@ class Directories(Command):
             self.launchbounds("audit", "--baseline", saved, "b")
             self.launchbounds("edit", "-k", "scale", "--max-threads", "64", name)
             self.assertRegex(self.launchbounds("audit", "--baseline", saved, "b", status=1, ids=["regression"]).err,
-                             f"(?m)^{name}:.*error: 'scale.* is worse: max_threads changed")
+                             f"(?m)^{name}:.*error: 'scale.* is worse than the baseline.*: max_threads changed")
             # Once both are saved, a further copy of either passes.
             both = self.write("both.json", self.launchbounds("list", "--json", "b").out)
             for copied in path, HSACO:

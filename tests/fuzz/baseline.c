@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "fuzz/targets.h"
 #include "programs/cli/memory.h"
-#include "programs/edit/baseline.h"
+#include "programs/records/saved.h"
 
 struct reading {
     struct buf kernels; /* of struct lb_record *, each a copy */
@@ -43,8 +43,8 @@ static void count_error(void *user, const struct lb_diag *diag)
 static void read_text(struct reading *reading, struct slice text)
 {
     *reading = (struct reading){.kernels = new_buf()};
-    reading->ok =
-        baseline_read("baseline", text, &(struct baseline_sink){keep_kernel, count_error, reading});
+    reading->ok = saved_read("baseline", text,
+                             &(struct saved_sink){keep_kernel, count_error, reading, false});
 }
 
 static void free_reading(struct reading *reading)
@@ -72,13 +72,20 @@ static void read_without_shortcut(struct reading *reading, struct slice text)
     free(padded);
 }
 
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 static bool is_same_kernel(const struct lb_record *a, const struct lb_record *b)
 {
     return memcmp(a->bounds, b->bounds, sizeof a->bounds) == 0 &&
            memcmp(a->figures, b->figures, sizeof a->figures) == 0 && a->flags == b->flags &&
-           lb_record_compare(a, b, NULL, NULL) == 0 && a->location->line == b->location->line &&
-           strcmp(a->symbol, b->symbol) == 0 && strcmp(a->format, b->format) == 0 &&
-           strcmp(a->arch, b->arch) == 0;
+           a->saved_line == b->saved_line && a->location->line == b->location->line &&
+           is_same_text(a->location->file, b->location->file) &&
+           is_same_text(a->location->member, b->location->member) &&
+           is_same_text(a->limit, b->limit) && strcmp(a->symbol, b->symbol) == 0 &&
+           strcmp(a->format, b->format) == 0 && strcmp(a->arch, b->arch) == 0;
 }
 
 static const char *compare_readings(const struct reading *a, const struct reading *b)
@@ -91,17 +98,13 @@ static const char *compare_readings(const struct reading *a, const struct readin
     return NULL;
 }
 
-static void check_pair(void *user, const struct lb_pair *pair)
+static void refuse_pair(void *user, const struct lb_pair *pair)
 {
-    const char **broken = user;
-
-    if (!pair->before || !pair->after)
-        *broken = "a kernel has no partner of its own in its own baseline";
-    else if (lb_record_compare(pair->before, pair->after, NULL, NULL) & (LB_WORSE | LB_UNCHECKED))
-        *broken = "a kernel fails against its own baseline";
+    (void)pair;
+    *(const char **)user = "a listing differs from itself";
 }
 
-static const char *check_passes_in_reverse(const struct reading *saved, const struct reading *now)
+static const char *check_equals_its_reverse(const struct reading *saved, const struct reading *now)
 {
     struct lb_diff *diff = must(lb_diff_new());
     struct lb_diff_result result = {.size = sizeof result};
@@ -109,16 +112,43 @@ static const char *check_passes_in_reverse(const struct reading *saved, const st
 
     for (size_t i = 0; i < count_of(saved); i++)
         lb_diff_add(diff, LB_BEFORE, kernel_at(saved, i));
-    for (size_t i = count_of(now); i-- > 0;) {
-        /* No verdict depends on it, but a kernel that is just as it was would skip the pairing. */
-        kernel_at(now, i)->figures[LB_FIELD_BLOCKS] ^= 1;
+    for (size_t i = count_of(now); i-- > 0;)
         lb_diff_add(diff, LB_AFTER, kernel_at(now, i));
-    }
-    if (lb_diff_finish(diff, check_pair, (void *)&broken, &result) != LB_OK ||
+    if (lb_diff_finish(diff, refuse_pair, (void *)&broken, &result) != LB_OK ||
         result.paired != count_of(saved))
         broken = "pairing failed";
     lb_diff_free(diff);
     return broken;
+}
+
+struct strays {
+    size_t gone;
+    const char *broken;
+};
+
+static void count_stray(void *user, const struct lb_pair *pair)
+{
+    struct strays *strays = user;
+
+    strays->gone += !pair->after;
+    if (pair->change_count == 0 && pair->verdict != (pair->after ? LB_NEW : LB_GONE))
+        strays->broken = "a verdict has no cause";
+}
+
+/* Kernels that really differ take every way through the pairing. */
+static const char *check_halves(const struct reading *reading)
+{
+    struct lb_diff *diff = must(lb_diff_new());
+    struct lb_diff_result result = {.size = sizeof result};
+    struct strays strays = {0};
+
+    for (size_t i = 0; i < count_of(reading); i++)
+        lb_diff_add(diff, i % 2 ? LB_AFTER : LB_BEFORE, kernel_at(reading, i));
+    if (lb_diff_finish(diff, count_stray, &strays, &result) != LB_OK ||
+        result.paired + strays.gone != (count_of(reading) + 1) / 2)
+        strays.broken = "an earlier kernel is neither paired nor gone";
+    lb_diff_free(diff);
+    return strays.broken;
 }
 
 const char *fuzz_baseline(struct slice input)
@@ -137,7 +167,9 @@ const char *fuzz_baseline(struct slice input)
     else if (!is_wide_text(input) && slice_find(input, 0, '\0') >= smaller(input.length, 8))
         broken = compare_readings(&usual, &whole);
     if (!broken && usual.ok && whole.ok)
-        broken = check_passes_in_reverse(&usual, &whole);
+        broken = check_equals_its_reverse(&usual, &whole);
+    if (!broken)
+        broken = check_halves(&usual);
     free_reading(&usual);
     free_reading(&whole);
     return broken;

@@ -86,54 +86,43 @@ START_TEST(a_launch_that_cannot_be_judged_leaves_no_occupancy)
 END_TEST
 
 struct seen {
-    struct lb_change changes[4];
-    size_t count;
-    char pairs[128];
+    char pairs[256];
 };
 
-static void keep_change(void *user, const struct lb_change *change)
+static void keep_pair(void *user, const struct lb_pair *pair)
 {
     struct seen *seen = user;
+    size_t used = strlen(seen->pairs);
 
-    ck_assert_uint_lt(seen->count, COUNT_OF(seen->changes));
-    seen->changes[seen->count++] = *change;
+    (void)snprintf(seen->pairs + used, sizeof seen->pairs - used, "%s>%s",
+                   pair->before ? pair->before->symbol : "",
+                   pair->after ? pair->after->symbol : "");
+    for (size_t i = 0; i < pair->change_count; i++) {
+        const struct lb_change *change = pair->changes[i];
+        used = strlen(seen->pairs);
+        (void)snprintf(seen->pairs + used, sizeof seen->pairs - used, " %s%c%u:%u", change->name,
+                       "-?+="[change->verdict], change->before.value[0], change->after.value[0]);
+    }
+    used = strlen(seen->pairs);
+    (void)snprintf(seen->pairs + used, sizeof seen->pairs - used, "; ");
 }
 
 START_TEST(a_change_has_its_subject_its_values_and_its_verdict)
 {
     const struct lb_record before = compiled("k", 128, 2);
     struct lb_record after = compiled("k", 64, 5);
+    struct lb_diff *diff = lb_diff_new();
     struct seen seen = {0};
 
     after.bounds[LB_MIN_BLOCKS] = (struct lb_bound){LB_PRESENT, {4, 1, 1}};
-    ck_assert_uint_eq(lb_record_compare(&before, &after, keep_change, &seen), LB_WORSE | LB_BETTER);
-    const struct lb_change expected[] = {
-        {LB_BETTER, LB_BOUND, .key = LB_MIN_BLOCKS, .after = {LB_PRESENT, {4, 1, 1}}},
-        {LB_WORSE,
-         LB_FIGURE,
-         .field = LB_FIELD_SPILLS,
-         {LB_PRESENT, {2, 1, 1}},
-         {LB_PRESENT, {5, 1, 1}}},
-        {LB_BETTER,
-         LB_FIGURE,
-         .field = LB_FIELD_PERCENT,
-         {LB_PRESENT, {25, 1, 1}},
-         {LB_PRESENT, {50, 1, 1}}}};
-    ck_assert_uint_eq(seen.count, COUNT_OF(expected));
-    ck_assert_mem_eq(seen.changes, expected, sizeof expected);
-    ck_assert_uint_eq(lb_record_compare(&before, &before, NULL, NULL), 0);
+    ck_assert_int_eq(lb_diff_add(diff, LB_AFTER, &after), LB_OK);
+    ck_assert_int_eq(lb_diff_add(diff, LB_BEFORE, &before), LB_OK);
+    ck_assert_int_eq(lb_diff_finish(diff, keep_pair, &seen, NULL), LB_OK);
+    ck_assert_str_eq(seen.pairs,
+                     "k>k min_blocks=0:4 spills-2:5 occupancy+25:50 registers+128:64; ");
+    lb_diff_free(diff);
 }
 END_TEST
-
-static void keep_pair(void *user, const struct lb_pair *pair)
-{
-    struct seen *seen = user;
-    const size_t used = strlen(seen->pairs);
-
-    (void)snprintf(seen->pairs + used, sizeof seen->pairs - used, "%s>%s ",
-                   pair->before ? pair->before->symbol : "",
-                   pair->after ? pair->after->symbol : "");
-}
 
 static enum lb_status diff_two_builds(long failing, struct seen *seen,
                                       struct lb_diff_result *result)
@@ -141,7 +130,7 @@ static enum lb_status diff_two_builds(long failing, struct seen *seen,
     const struct lb_record before[] = {compiled("gone", 32, 0), compiled("same", 32, 0),
                                        compiled("_Z1av.intern.1f", 32, 0), compiled("b", 32, 0)};
     const struct lb_record after[] = {compiled("b", 40, 0), compiled("new", 32, 0),
-                                      compiled("_Z1av.intern.2e", 32, 0), compiled("same", 32, 0)};
+                                      compiled("_Z1av.intern.2e", 32, 1), compiled("same", 32, 0)};
     enum lb_status status = LB_ERR_MEMORY;
 
     /* Check allocates for each assertion, so the failures are held back until here. */
@@ -171,10 +160,11 @@ START_TEST(a_diff_gives_every_pair_or_says_that_memory_ran_out)
     }
     ck_assert_int_eq(status, LB_OK);
     ck_assert_int_gt(failing, 5);
-    ck_assert_str_eq(seen.pairs, "b>b >new _Z1av.intern.1f>_Z1av.intern.2e gone> ");
+    ck_assert_str_eq(seen.pairs, "b>b occupancy-100:75 registers=32:40; >new; "
+                                 "_Z1av.intern.1f>_Z1av.intern.2e spills-0:1; gone>; ");
     ck_assert_uint_eq(result.paired, 3);
     ck_assert_uint_eq(result.compiled, 3);
-    ck_assert_uint_eq(result.compiled_before, 4);
+    ck_assert_ptr_null(result.unchecked);
 }
 END_TEST
 
@@ -186,16 +176,10 @@ START_TEST(misuse_never_passes_for_no_change)
 
     bad[0].size--;
     bad[1].arch = NULL;
-    for (size_t i = 0; i <= COUNT_OF(bad); i++) {
-        /* The last round adds a good record too late. */
-        const struct lb_record *record = i < COUNT_OF(bad) ? &bad[i] : &good;
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        const struct lb_record *record = &bad[i];
         struct lb_diff *diff = lb_diff_new();
-        if (record == &good) {
-            ck_assert_int_eq(lb_diff_add(diff, LB_AFTER, &good), LB_OK);
-        } else {
-            ck_assert_uint_eq(lb_record_compare(&good, record, NULL, NULL), LB_UNCHECKED);
-            ck_assert_ptr_null(lb_record_copy(record));
-        }
+        ck_assert_ptr_null(lb_record_copy(record));
         ck_assert_int_eq(lb_diff_add(diff, LB_BEFORE, record), LB_ERR_USAGE);
         ck_assert_int_eq(lb_diff_finish(diff, keep_pair, &seen, NULL), LB_ERR_USAGE);
         lb_diff_free(diff);

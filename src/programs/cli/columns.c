@@ -271,11 +271,13 @@ void columns_add_percent(struct columns *columns, uint64_t percent)
     add_digits(columns, percent, '%');
 }
 
-void columns_colour(struct columns *columns, enum lb_severity severity)
+void columns_colour(struct columns *columns, enum colour colour)
 {
+    static const char *const codes[] = {
+        [RED] = "\033[1;31m", [MAGENTA] = "\033[1;35m", [GREEN] = "\033[1;32m"};
+
     if (columns->window > 0 && columns->reporter->colour)
-        columns->cells[columns->held - 1].colour =
-            severity == LB_ERROR ? "\033[1;31m" : "\033[1;35m";
+        columns->cells[columns->held - 1].colour = codes[colour];
 }
 
 void columns_print_line(struct columns *columns, const char *text)

@@ -38,7 +38,8 @@ void columns_add_within(struct columns *columns, const char *text, size_t room);
 void columns_add_number(struct columns *columns, uint64_t number);
 void columns_add_percent(struct columns *columns, uint64_t percent);
 /* Colours the cell that was last added, if the output is a terminal that takes colour. */
-void columns_colour(struct columns *columns, enum lb_severity severity);
+enum colour { RED, MAGENTA, GREEN };
+void columns_colour(struct columns *columns, enum colour colour);
 void columns_flush(struct columns *columns);
 /* Prints a line of its own between rows, escaped, and fitted to the window. */
 void columns_print_line(struct columns *columns, const char *text);

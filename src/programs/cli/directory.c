@@ -185,3 +185,34 @@ unsigned directory_flags(const char *path)
             return LB_PART_OF_INPUT;
     return LB_PART_OF_INPUT | LB_SKIP_OTHER_FILES;
 }
+
+enum exit_status directory_visit(struct directory_visit *visit, const char *root)
+{
+    struct reporter *reporter = visit->reporter;
+    struct directory directory;
+    uint64_t modules = 0;
+    uint64_t kernels = 0;
+    enum exit_status status =
+        directory_read(&directory, root, reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
+
+    visit->passed_over = directory.others;
+    for (size_t i = 0; i < directory.count; i++) {
+        const char *path = directory.paths[i];
+        const size_t printed = reporter->printed;
+        struct lb_result result = {.size = sizeof result};
+        report_progress(reporter, root, i, directory.count);
+        status = exit_worse(status, visit->read(visit->user, path, directory_flags(path), &result));
+        if (result.modules == 0 && reporter->printed == printed)
+            visit->passed_over++;
+        modules += result.modules;
+        kernels += result.kernels;
+    }
+    directory_free(&directory);
+    /* A tree that CMake has only configured has modules, but no kernel. A selection that finds none
+     * has an error of its own. */
+    if ((visit->selects_kernels ? modules : kernels) > 0 || status == EXIT_TROUBLE)
+        return status;
+    report(reporter, LB_ERROR, "wrong-format", root,
+           "found no GPU kernel in this directory or below it; has it been built?");
+    return EXIT_TROUBLE;
+}

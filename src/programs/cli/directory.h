@@ -25,4 +25,16 @@ void directory_free(struct directory *directory);
 /* The flags for lb_process on one of the paths. A file that it passes over has no modules. */
 unsigned directory_flags(const char *path);
 
+struct directory_visit {
+    struct reporter *reporter;
+    bool selects_kernels;
+    enum exit_status (*read)(void *user, const char *path, unsigned flags,
+                             struct lb_result *result);
+    void *user;
+    size_t passed_over; /* the result: files in which no GPU code shows */
+};
+
+/* Has each file below `root` read. It is an error if none of them has a kernel. */
+enum exit_status directory_visit(struct directory_visit *visit, const char *root);
+
 #endif

@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/limit.h"
+#include "base/stream.h"
 #include "base/text.h"
 #include "programs/cli/files.h"
+#include "programs/cli/memory.h"
 #include "programs/cli/signals.h"
 
 #define CHANGED_MESSAGE "the file changed while it was being read; run again"
@@ -202,6 +205,22 @@ struct lb_input input_for_library(struct input *input)
                              .read = read_input,
                              .map = map_input,
                              .user = input};
+}
+
+enum lb_status
+input_use_whole(struct input *input, size_t limit,
+                enum lb_status (*use)(void *user, const char *name, struct slice bytes), void *user)
+{
+    const struct lb_input from = input_for_library(input);
+    struct lb_ctx *read_errors = base_context_new(report_diag, input->reporter);
+    enum lb_status status = LB_ERR_IO;
+    struct stream stream;
+
+    if (lbi_stream_open(&stream, read_errors, &from) && lbi_stream_load(&stream, limit))
+        status = use(user, input->name, stream.window);
+    lbi_stream_close(&stream);
+    free(read_errors);
+    return input_confirm(input, status);
 }
 
 /* Judged by its start, where text has no NUL. */

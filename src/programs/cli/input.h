@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "base/slice.h"
 #include "programs/cli/report.h"
 
 struct input {
@@ -29,6 +30,12 @@ bool input_make_seekable(struct input *input);
 void input_close(struct input *input);
 /* Valid until the input is closed. A whole file is read from its start again. */
 struct lb_input input_for_library(struct input *input);
+
+/* Lends all of the input to `use`; or, of a pipe, a little more than `limit` bytes. */
+enum lb_status input_use_whole(struct input *input, size_t limit,
+                               enum lb_status (*use)(void *user, const char *name,
+                                                     struct slice bytes),
+                               void *user);
 
 /* Takes the status of the call that read the input. If someone wrote to the file meanwhile, what
  * was read may be a mix of old and new: reports that, and returns LB_ERR_IO. */

@@ -33,17 +33,27 @@ void labels_find_overloads(struct label *first, size_t count, size_t stride)
     lbi_table_free(&by_name);
 }
 
-char *signature_of_symbol(const char *symbol)
+static char *demangle(const char *symbol, int with_parameters)
 {
     char usual[4096];
-    const size_t length = lb_symbol_name(symbol, 1, usual, sizeof usual);
+    const size_t length = lb_symbol_name(symbol, with_parameters, usual, sizeof usual);
 
     if (length == 0 && symbol[0] != '\0')
         out_of_memory();
     if (length < sizeof usual)
         return string_copy(usual);
     char *longer = allocate(length + 1, 1);
-    if (lb_symbol_name(symbol, 1, longer, length + 1) != length)
+    if (lb_symbol_name(symbol, with_parameters, longer, length + 1) != length)
         out_of_memory();
     return longer;
+}
+
+char *name_of_symbol(const char *symbol)
+{
+    return demangle(symbol, 0);
+}
+
+char *signature_of_symbol(const char *symbol)
+{
+    return demangle(symbol, 1);
 }

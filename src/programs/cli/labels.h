@@ -15,7 +15,8 @@ struct label {
 /* Sets `is_overload` in each label whose name another identity has too. The labels lie `stride`
  * bytes apart, so they may be members of an array's items. */
 void labels_find_overloads(struct label *first, size_t count, size_t stride);
-/* As lb_kernel_signature, for a kernel of which only the symbol was kept. Free it. */
+/* As lb_kernel_name and lb_kernel_signature, where only the symbol was kept. Free them. */
+char *name_of_symbol(const char *symbol);
 char *signature_of_symbol(const char *symbol);
 
 #endif

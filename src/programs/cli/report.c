@@ -60,7 +60,7 @@ static void add_place_and_message(const struct reporter *reporter, json_t *objec
     record_set(object, "file", json_text(at->file));
     record_set(object, "member", json_text(at->member));
     record_set(object, "line", json_number_if(at->line > 0, at->line));
-    record_set(object, "column", json_number_if(at->line > 0, at->column));
+    record_set(object, "column", json_number_if(at->line > 0 && at->column > 0, at->column));
     record_set(object, "offset", json_number_if(at->has_offset, at->offset));
     record_set(object, "message",
                json_text(advice_add(reporter->advice, diag, advised, sizeof advised)));
@@ -83,6 +83,8 @@ static void print_diag(struct reporter *reporter, const struct lb_diag *diag)
 {
     if (strcmp(diag->id, "no-match") == 0)
         reporter->saw_no_match = true;
+    if (diag->severity != LB_NOTE && strcmp(diag->id, "skipped-member") == 0)
+        reporter->saw_skipped_code = true;
     if (reporter->quiet && diag->severity != LB_ERROR)
         return;
     reporter->printed++;

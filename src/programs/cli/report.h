@@ -24,7 +24,7 @@ struct reporter {
     struct reporter *also; /* gets each diagnostic too; may be NULL */
     bool json, quiet, colour, is_terminal;
     size_t printed;
-    bool saw_no_match;
+    bool saw_no_match, saw_skipped_code;
     bool progress_shown;
     struct timespec last_progress;
     struct io_cause io_cause;

@@ -117,16 +117,18 @@ static void say_what_was_confirmed(const struct editor *editor)
     if (editor->has_baseline) {
         (void)fprintf(stderr, "%zu kernel%s (%zu compiled) no worse than the baseline",
                       counts->paired, plural(counts->paired), counts->compiled);
-        say_count(counts->implied, "compared only in part");
-        say_count(counts->improved, "improved");
-        say_count(counts->added, "new and not compared");
-        say_count(counts->removed, "gone");
+        say_count(counts->of[LB_BETTER], "improved");
+        say_count(counts->of[LB_CHANGED], "changed");
+        say_count(counts->of[LB_NEW], "new");
+        say_count(counts->of[LB_GONE], "gone");
     }
     (void)fputc('\n', stderr);
 }
 
-static enum exit_status process_file(struct editor *editor, const char *path, unsigned flags)
+static enum exit_status process_file(void *user, const char *path, unsigned flags,
+                                     struct lb_result *result)
 {
+    struct editor *editor = user;
     struct lb_options options = {.size = sizeof options,
                                  .vendor = editor->vendor,
                                  .flags = flags,
@@ -150,6 +152,7 @@ static enum exit_status process_file(struct editor *editor, const char *path, un
     editor->kernels += job.result.kernels;
     editor->ruled += job.result.ruled;
     editor->edits += job.result.edits;
+    *result = job.result;
     return exit_status_of(status);
 }
 
@@ -162,47 +165,25 @@ static bool selects_kernels(const struct editor *editor)
 static enum exit_status process_directory(struct editor *editor, const char *root)
 {
     struct reporter *reporter = &editor->reporter;
-    const uint64_t modules_before = editor->modules;
-    const uint64_t kernels_before = editor->kernels;
-    struct directory directory;
+    struct directory_visit visit = {reporter, selects_kernels(editor), process_file, editor, 0};
 
     /* One slip would rewrite a whole tree in place. */
     if (editor_writes_files(&editor->arguments)) {
         report(reporter, LB_ERROR, "usage", root, "this is a directory; name the files to edit");
         return EXIT_TROUBLE;
     }
-    enum exit_status status =
-        directory_read(&directory, root, reporter) ? EXIT_CLEAN : EXIT_TROUBLE;
-    size_t others = directory.others;
-
-    editor->gate.reads_directory = true;
     if (editor->list)
         listing_start_directory(editor->listing);
-    for (size_t i = 0; i < directory.count; i++) {
-        const char *path = directory.paths[i];
-        const uint64_t signs_before = editor->modules + reporter->printed;
-        report_progress(reporter, root, i, directory.count);
-        status = exit_worse(status, process_file(editor, path, directory_flags(path)));
-        if (editor->modules + reporter->printed == signs_before)
-            others++;
-    }
+    const enum exit_status status = directory_visit(&visit, root);
     if (editor->list)
         listing_end_directory(editor->listing);
-    directory_free(&directory);
-    if (others > 0) {
+    if (visit.passed_over > 0) {
         report(reporter, LB_NOTE, "passed-over", root,
-               "passed over %zu file%s in which no GPU code shows", others, plural(others));
+               "passed over %zu file%s in which no GPU code shows", visit.passed_over,
+               plural(visit.passed_over));
         editor->passed_over++;
     }
-    /* A tree that CMake has only configured has modules, but no kernel. A selection that finds none
-     * has an error of its own. */
-    const bool has_found = selects_kernels(editor) ? editor->modules > modules_before
-                                                   : editor->kernels > kernels_before;
-    if (has_found || status == EXIT_TROUBLE)
-        return status;
-    report(reporter, LB_ERROR, "wrong-format", root,
-           "found no GPU kernel in this directory or below it; has it been built?");
-    return EXIT_TROUBLE;
+    return status;
 }
 
 static enum exit_status process_inputs(struct editor *editor)
@@ -224,11 +205,11 @@ static enum exit_status process_inputs(struct editor *editor)
          */
         if (only_reads && (i < count || editor->modules > 0))
             flags |= LB_SKIP_HOST_ONLY;
-        status = exit_worse(status, process_file(editor, path, flags));
+        status = exit_worse(status, process_file(editor, path, flags, &(struct lb_result){0}));
     }
     report_progress_clear(&editor->reporter);
     if (editor->list)
-        listing_finish(editor->listing);
+        listing_finish(editor->listing, status != EXIT_TROUBLE);
     /* An input that could not be read may have held what a rule is for. */
     if (status != EXIT_TROUBLE && !(flags & LB_ONLY_INPUT))
         status = exit_worse(status, exit_status_of(lb_rules_report_unused(editor->rules)));
@@ -292,9 +273,9 @@ static enum exit_status open_baseline(struct editor *editor)
 {
     editor->gate =
         (struct gate){.reporter = &editor->reporter,
-                      .sees_all_kernels = !selects_kernels(editor),
                       .prints_all_notes = has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
-    return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE));
+    return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE),
+                     editor->rules, editor->vendor);
 }
 
 static enum exit_status open_listing(struct editor *editor)

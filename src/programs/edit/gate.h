@@ -1,5 +1,5 @@
 /* --baseline: holds the kernels of a run to those that were saved. The library compares them, and
- * this puts its answers into words. */
+ * this turns its answers into diagnostics. */
 #ifndef LB_PROGRAMS_EDIT_GATE_H
 #define LB_PROGRAMS_EDIT_GATE_H
 
@@ -7,24 +7,23 @@
 
 struct gate_counts {
     size_t paired, compiled; /* the second is part of the first */
-    size_t improved, added, removed, implied;
+    size_t of[LB_GONE + 1];  /* by enum lb_verdict */
 };
 
 struct gate {
     struct reporter *reporter;
-    bool sees_all_kernels; /* otherwise one that is missing need not have been removed */
     bool prints_all_notes;
 
-    bool reads_directory; /* where an old copy of a kernel may lie beside the new one */
     struct gate_counts counts;
+    size_t without_code, unshown;
     const char *file;
     struct lb_diff *diff;
-    bool has_failed;
 };
 
-/* Set the first three fields, and zero the rest. Close the gate whatever this returns. */
-enum exit_status gate_open(struct gate *gate, const char *path);
-void gate_add(struct gate *gate, const struct lb_kernel *kernel);
+/* Set the first two fields, and zero the rest. Close the gate whatever this returns. */
+enum exit_status gate_open(struct gate *gate, const char *path, struct lb_rules *rules,
+                           enum lb_vendor vendor);
+void gate_add(struct gate *gate, struct lb_kernel *kernel);
 /* After the last kernel: reports, and fills the counts. */
 enum exit_status gate_judge(struct gate *gate);
 void gate_close(struct gate *gate);

@@ -7,9 +7,9 @@
 
 #include "base/table.h"
 #include "programs/cli/memory.h"
-#include "programs/edit/bound_text.h"
-#include "programs/edit/kernel_json.h"
 #include "programs/edit/repeats.h"
+#include "programs/records/bound_text.h"
+#include "programs/records/kernel_json.h"
 
 enum {
     /* A pipe gets this many rows at a time, so that a build with both vendors' code has one line
@@ -27,7 +27,7 @@ static const char *const order_names[UNSORTED] = {"spills", "registers", "occupa
 struct listing {
     struct listing_options options;
     enum order order;
-    bool has_resource_table;
+    bool has_resource_table, shows_requests;
     struct resource_table table;
 
     struct listing_row module; /* the texts that the rows of the current module share */
@@ -112,7 +112,8 @@ static void print_rows(struct listing *listing)
         rows[i].record.location = &rows[i].location;
         if (reporter->json) {
             report_progress_clear(reporter);
-            kernel_json_print(&rows[i].record, rows[i].label.name, listing->options.with_resources);
+            record_print(kernel_json_new(&rows[i].record, rows[i].label.name,
+                                         listing->options.with_resources));
         } else {
             print_without_resources(&listing->columns, &rows[i]);
         }
@@ -250,6 +251,7 @@ static void fill_row(struct listing *listing, struct listing_row *row, struct lb
         struct lb_record before = {.size = sizeof before};
         (void)lb_kernel_record(kernel, LB_BEFORE, &before);
         row->shows_request = memcmp(before.bounds, row->record.bounds, sizeof before.bounds) != 0;
+        listing->shows_requests |= row->shows_request;
     }
 }
 
@@ -291,7 +293,19 @@ void listing_end_directory(struct listing *listing)
     repeats_end_directory(&listing->repeats);
 }
 
-void listing_finish(struct listing *listing)
+/* By this, a comparison knows whether a saved listing is whole. */
+static void print_end(const struct listing *listing, bool is_whole)
+{
+    json_t *record = record_new("end");
+
+    record_set(record, "kernels", json_count(listing->count));
+    record_set(record, "whole", json_boolean(is_whole));
+    record_set(record, "skipped", json_boolean(listing->options.reporter->saw_skipped_code));
+    record_set(record, "requested", json_boolean(listing->shows_requests));
+    record_print(record);
+}
+
+void listing_finish(struct listing *listing, bool is_whole)
 {
     listing->table.copies = listing->repeats.copies;
     if (listing->order != UNSORTED)
@@ -299,6 +313,8 @@ void listing_finish(struct listing *listing)
     print_rows(listing);
     if (listing->has_resource_table)
         resource_table_finish(&listing->table);
+    else if (listing->options.with_resources)
+        print_end(listing, is_whole);
     columns_flush(&listing->columns);
     lbi_buf_free(&listing->rows);
     repeats_free(&listing->repeats);

@@ -22,7 +22,7 @@ void listing_start_member(struct listing *listing, const struct lb_member *membe
 void listing_end_file(struct listing *listing);
 void listing_start_directory(struct listing *listing);
 void listing_end_directory(struct listing *listing);
-/* Prints the rest, and frees the listing. */
-void listing_finish(struct listing *listing);
+/* Prints the rest, and frees the listing. It is whole if every input could be read. */
+void listing_finish(struct listing *listing, bool is_whole);
 
 #endif

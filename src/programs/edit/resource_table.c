@@ -7,7 +7,7 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/memory.h"
-#include "programs/edit/bound_text.h"
+#include "programs/records/bound_text.h"
 
 #define SPILL_MARK "*"
 #define LAUNCH_MARK "!"
@@ -266,10 +266,10 @@ static void colour_cell(struct columns *columns, const struct lb_record *record,
     const enum lb_field field = column->field;
 
     if ((record->flags & LB_CANNOT_LAUNCH) && (marks_row || field == LB_FIELD_LAUNCHABLE_THREADS))
-        columns_colour(columns, LB_ERROR);
+        columns_colour(columns, RED);
     else if (spills(record) &&
              (marks_row || field == LB_FIELD_SPILLS || field == LB_FIELD_SCALAR_SPILLS))
-        columns_colour(columns, LB_WARNING);
+        columns_colour(columns, MAGENTA);
 }
 
 static void print_row(const struct resource_table *table, const struct listing_row *row,

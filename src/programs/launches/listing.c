@@ -102,7 +102,7 @@ static void add_rows(struct columns *columns, const struct kernel *kernel, struc
         columns_add_number(columns, totals.count);
         columns_add(columns, format_block(shape, text));
         if (shape->threads == 0)
-            columns_colour(columns, LB_WARNING);
+            columns_colour(columns, MAGENTA);
         columns_add(columns, kernel_label(kernel));
     }
 }

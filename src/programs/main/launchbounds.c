@@ -4,6 +4,7 @@
 
 #include "base/typo.h"
 #include "programs/cli/report.h"
+#include "programs/diff/diff.h"
 #include "programs/edit/edit.h"
 #include "programs/tune/tune.h"
 #include "programs/wrap/wrap.h"
@@ -31,6 +32,7 @@ static int launches_main(const struct entry *entry, int argc, char **argv)
 /* In the order in which a newcomer needs them. */
 static const struct subcommand subcommands[] = {
     {"list", list_main, "show each kernel's registers, spills, occupancy and bounds"},
+    {"diff", diff_main, "show what a change did to them, from two builds"},
     {"check", check_main, "find problems, such as a kernel that cannot launch"},
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
     {"tune", tune_main, "find the bounds that let kernels launch, or stop them spilling"},
@@ -48,6 +50,7 @@ static void print_overview(void)
         (void)printf("  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
     (void)puts("\nStart with a program, a library or a build directory. These only read:\n"
                "  launchbounds list --sort spills build/\n"
+               "  launchbounds diff old-build/ build/\n"
                "  launchbounds check -Wall build/\n\n"
                "'launchbounds help COMMAND' gives a command's options, and 'man launchbounds'\n"
                "shows how the commands fit together. --version prints the version.");

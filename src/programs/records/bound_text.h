@@ -1,6 +1,6 @@
 /* Bounds as the editors write them, in tables, messages and JSON. */
-#ifndef LB_PROGRAMS_EDIT_BOUND_TEXT_H
-#define LB_PROGRAMS_EDIT_BOUND_TEXT_H
+#ifndef LB_PROGRAMS_RECORDS_BOUND_TEXT_H
+#define LB_PROGRAMS_RECORDS_BOUND_TEXT_H
 
 #include "launchbounds.h"
 

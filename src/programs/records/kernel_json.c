@@ -1,11 +1,21 @@
-#include "programs/edit/kernel_json.h"
+#include "programs/records/kernel_json.h"
 
 #include <stdio.h>
 
-#include "programs/edit/bound_text.h"
+#include "programs/records/bound_text.h"
 
 #define FOR_EACH_FIELD(field) \
     for (enum lb_field field = LB_FIELD_REGISTERS; lb_field_describe(field); (field)++)
+
+json_t *kernel_json_bound(enum lb_key key, const uint32_t value[3])
+{
+    if (lb_key_dimensions(key) == 1)
+        return json_count(value[0]);
+    json_t *size = json_array();
+    for (size_t i = 0; i < value_length(key, value); i++)
+        record_append(size, json_count(value[i]));
+    return size;
+}
 
 static void add_bounds(json_t *record, const struct lb_record *kernel)
 {
@@ -18,12 +28,8 @@ static void add_bounds(json_t *record, const struct lb_record *kernel)
             if (!unknown)
                 unknown = record_set(record, "unknown", json_array());
             record_append(unknown, json_text(lb_key_name(key)));
-        } else if (bound->presence == LB_PRESENT && lb_key_dimensions(key) == 1) {
-            record_set(bounds, lb_key_name(key), json_count(bound->value[0]));
         } else if (bound->presence == LB_PRESENT) {
-            json_t *size = record_set(bounds, lb_key_name(key), json_array());
-            for (size_t i = 0; i < value_length(key, bound->value); i++)
-                record_append(size, json_count(bound->value[i]));
+            record_set(bounds, lb_key_name(key), kernel_json_bound(key, bound->value));
         }
     }
 }
@@ -67,8 +73,20 @@ static void add_figures(json_t *record, const struct lb_record *kernel)
         record_set(occupancy, "limit", json_text(kernel->limit));
 }
 
-/* baseline.c is fastest if "symbol" and "line" keep their places. */
-void kernel_json_print(const struct lb_record *kernel, const char *name, bool with_resources)
+static void add_basis(json_t *record, const struct lb_record *kernel)
+{
+    json_t *basis = record_set(record, "basis", json_object());
+
+    FOR_EACH_FIELD(field)
+    {
+        const struct lb_field_info *info = lb_field_describe(field);
+        if (info->group == LB_IN_BASIS && kernel->figures[field] != LB_NOT_RECORDED)
+            record_set(basis, info->name, json_count(kernel->figures[field]));
+    }
+}
+
+/* saved.c is fastest if "symbol" and "line" keep their places. */
+json_t *kernel_json_new(const struct lb_record *kernel, const char *name, bool with_resources)
 {
     const struct lb_location *at = kernel->location;
     json_t *record = record_new("kernel");
@@ -83,7 +101,9 @@ void kernel_json_print(const struct lb_record *kernel, const char *name, bool wi
     add_bounds(record, kernel);
     if (with_resources)
         add_figures(record, kernel);
-    record_print(record);
+    if (with_resources && !(kernel->flags & LB_SAVED_BY_0_2))
+        add_basis(record, kernel);
+    return record;
 }
 
 static const struct {
@@ -93,6 +113,8 @@ static const struct {
     {"type", PART_ORIGIN},      {"format", PART_ORIGIN},      {"arch", PART_ORIGIN},
     {"symbol", PART_NAMES},     {"name", PART_NAMES},         {"bounds", PART_MEASURES},
     {"unknown", PART_MEASURES}, {"resources", PART_MEASURES}, {"occupancy", PART_MEASURES},
+    {"basis", PART_MEASURES},   {"line", PART_MEASURES},      {"file", PART_ORIGIN},
+    {"member", PART_ORIGIN},
 };
 
 bool kernel_json_is_of_part(const json_t *object, enum record_part part)
@@ -111,12 +133,16 @@ static const char *copy_string(const json_t *record, const char *name, struct ar
     return text ? lbi_arena_copy(texts, slice_of(text)) : NULL;
 }
 
-static const char *read_origin(const json_t *record, struct arena *texts, struct lb_record *kernel)
+static const char *read_origin(const json_t *record, struct arena *texts,
+                               struct saved_kernel *saved)
 {
+    struct lb_record *kernel = &saved->record;
     const char *type = json_string_value(json_object_get(record, "type"));
 
     if (!type || strcmp(type, "kernel") != 0)
-        return "has no \"type\" that is \"kernel\" or \"diagnostic\"";
+        return "has no \"type\" that is \"kernel\", \"diagnostic\" or \"end\"";
+    saved->location.file = copy_string(record, "file", texts);
+    saved->location.member = copy_string(record, "member", texts);
     kernel->format = copy_string(record, "format", texts);
     if (!kernel->format)
         return "needs a string for \"format\"";
@@ -195,6 +221,15 @@ static const char *read_bounds(const json_t *record, struct lb_record *kernel)
     return taken == json_object_size(bounds) ? NULL : "has a key in \"bounds\" that is not known";
 }
 
+static const char *fault_in_figure(const char *name, const char *object, struct arena *texts)
+{
+    char fault[128];
+
+    (void)snprintf(fault, sizeof fault, "needs a whole number or null for \"%s\" in \"%s\"", name,
+                   object);
+    return lbi_arena_copy(texts, slice_of(fault));
+}
+
 static const char *read_resources(const json_t *resources, struct arena *texts,
                                   struct lb_record *kernel)
 {
@@ -202,24 +237,35 @@ static const char *read_resources(const json_t *resources, struct arena *texts,
         return "has no \"resources\": it was saved without --resources";
     if (json_is_null(resources))
         return NULL;
-    kernel->flags = LB_COMPILED;
-    if (!json_object_get(resources, lb_field_describe(LB_FIELD_SCALAR_SPILLS)->name))
-        kernel->flags |= LB_SAVED_BY_0_2;
+    kernel->flags |= LB_COMPILED;
     FOR_EACH_FIELD(field)
     {
         const struct lb_field_info *info = lb_field_describe(field);
         const json_t *value = json_object_get(resources, info->name);
         /* 0.2.0 wrote only the fields before that one. */
         if (info->group != LB_IN_RESOURCES || json_is_null(value) ||
-            (!value && field >= LB_FIELD_SCALAR_SPILLS))
+            (!value && field >= LB_FIELD_SCALAR_SPILLS && (kernel->flags & LB_SAVED_BY_0_2)))
             continue;
-        if (!is_count(value)) {
-            char fault[128];
-            (void)snprintf(fault, sizeof fault,
-                           "needs a whole number or null for \"%s\" in \"resources\"", info->name);
-            return lbi_arena_copy(texts, slice_of(fault));
-        }
+        if (!is_count(value))
+            return fault_in_figure(info->name, "resources", texts);
         kernel->figures[field] = (uint32_t)json_integer_value(value);
+    }
+    return NULL;
+}
+
+static const char *read_basis(const json_t *basis, struct arena *texts, uint32_t *figures)
+{
+    if (basis && !json_is_object(basis))
+        return "needs an object for \"basis\"";
+    FOR_EACH_FIELD(field)
+    {
+        const struct lb_field_info *info = lb_field_describe(field);
+        const json_t *value = json_object_get(basis, info->name);
+        if (info->group != LB_IN_BASIS || !value || json_is_null(value))
+            continue;
+        if (!is_count(value))
+            return fault_in_figure(info->name, "basis", texts);
+        figures[field] = (uint32_t)json_integer_value(value);
     }
     return NULL;
 }
@@ -249,24 +295,35 @@ static const char *read_occupancy(const json_t *occupancy, uint32_t *figures)
 }
 
 static const char *read_measures(const json_t *record, struct arena *texts,
-                                 struct lb_record *kernel)
+                                 struct saved_kernel *saved)
 {
+    struct lb_record *kernel = &saved->record;
+    const json_t *basis = json_object_get(record, "basis");
+    const json_t *occupancy = json_object_get(record, "occupancy");
+    const json_t *line = json_object_get(record, "line");
+
+    saved->location.line = is_count(line) ? (uint64_t)json_integer_value(line) : 0;
+    kernel->flags = basis ? 0 : LB_SAVED_BY_0_2;
+    kernel->limit = copy_string(occupancy, "limit", texts);
     for (size_t field = 0; field < LB_FIELD_ROOM; field++)
         kernel->figures[field] = LB_NOT_RECORDED;
+    /* 0.2.0 saved no count of barriers, but it did say whether they mattered. */
+    if (!basis && kernel->limit && strcmp(kernel->limit, "barriers") != 0)
+        kernel->figures[LB_FIELD_BARRIERS] = 0;
     const char *fault = read_bounds(record, kernel);
     if (!fault)
         fault = read_resources(json_object_get(record, "resources"), texts, kernel);
     if (!fault)
-        fault = read_occupancy(json_object_get(record, "occupancy"), kernel->figures);
-    return fault;
+        fault = read_occupancy(occupancy, kernel->figures);
+    return fault ? fault : read_basis(basis, texts, kernel->figures);
 }
 
 const char *kernel_json_read(const json_t *record, enum record_part part, struct arena *texts,
-                             struct lb_record *kernel)
+                             struct saved_kernel *kernel)
 {
     if (part == PART_ORIGIN)
         return read_origin(record, texts, kernel);
     if (part == PART_NAMES)
-        return read_names(record, texts, kernel);
+        return read_names(record, texts, &kernel->record);
     return read_measures(record, texts, kernel);
 }

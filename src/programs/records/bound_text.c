@@ -1,4 +1,4 @@
-#include "programs/edit/bound_text.h"
+#include "programs/records/bound_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

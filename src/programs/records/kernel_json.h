@@ -1,0 +1,26 @@
+/* The `kernel` record of a JSON listing, written and read back. */
+#ifndef LB_PROGRAMS_RECORDS_KERNEL_JSON_H
+#define LB_PROGRAMS_RECORDS_KERNEL_JSON_H
+
+#include "base/arena.h"
+#include "programs/cli/json.h"
+
+json_t *kernel_json_bound(enum lb_key key, const uint32_t value[3]);
+json_t *kernel_json_new(const struct lb_record *kernel, const char *name, bool with_resources);
+
+struct saved_kernel {
+    struct lb_record record; /* with no `location`, since these move */
+    struct lb_location location;
+};
+
+/* See saved.c for why a record is read in parts. */
+enum record_part { PART_ORIGIN, PART_NAMES, PART_MEASURES, PART_COUNT };
+
+/* Fills that part of `kernel`. Other fields are passed over, since
+ * a later release may add some. Returns NULL, or what is wrong, to follow "this record". */
+const char *kernel_json_read(const json_t *record, enum record_part part, struct arena *texts,
+                             struct saved_kernel *kernel);
+/* Whether `object` has no field that is read for another part. */
+bool kernel_json_is_of_part(const json_t *object, enum record_part part);
+
+#endif
