@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import typing
 
-from support.harness import BIN, CASES, SAMPLES, Case, command, main, module, needs_libdw, plain_build_only, ptx
+from support.harness import BIN, CASES, EXAMPLES, SAMPLES, Case, command, main, module, needs_libdw, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
@@ -178,6 +178,12 @@ class Sweep(FaultCase):
         self.sweep_all([Run("launchbounds", None, ["list", "--sort", "registers", "build"]),
                         Run("launchbounds", None, ["audit", "--rules", "rules", "build"], status=1, old_rules=budget),
                         Run("launchbounds", ptx(), ["edit", "--max-threads", "64"])])
+
+    def test_a_diff_of_a_listing_and_a_directory(self):
+        (self.dir / "build").mkdir()
+        self.write("build/k.cubin", EXAMPLES / "before.cubin")
+        saved = self.launchbounds("list", "--json", EXAMPLES / "after.cubin").out
+        self.sweep_all([Run("launchbounds", None, ["diff", "rules", "build"], status=1, old_rules=saved)])
 
     def test_pasted_names(self):
         many_references = "_Z1tI1pIiE" + "S1_" * 20 + "Evv"

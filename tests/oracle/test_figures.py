@@ -67,7 +67,7 @@ class StoredCubins(Figures):
         records = self.kernels("ptx-fix", "--resources", FIGURES / "whole.cubin")
         for record in records:
             record["resources"]["spills"] = record["resources"]["spills"] or 0
-            del record["resources"]["scalar_spills"]
+            del record["resources"]["scalar_spills"], record["basis"]
         self.write("old.json", "".join(json.dumps(record) + "\n" for record in records))
         self.fix("--check", "--baseline=old.json", FIGURES / "whole.cubin", ids=[])
 
@@ -319,7 +319,7 @@ class Descriptors(Figures):
             self.run_program("llc-22", "-mcpu=gfx942", "-filetype=obj", "-o", "k.o", input=ir.replace(old, new))
             result = self.patch("--check", "--baseline", CASES / "stored/amdgpu-baseline.json", "k.o",
                                 status=1 if words else 0, ids=["regression"] if words else [])
-            self.assertIn(words or "5 kernels (5 compiled) no worse than the baseline\n", result.err)
+            self.assertIn(words or "5 kernels (5 compiled) no worse than the baseline" + ("" if old else "\n"), result.err)
 
 
 class DynamicSharedMemory(Figures):

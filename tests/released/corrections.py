@@ -9,6 +9,8 @@ import collections
 Correction = collections.namedtuple("Correction", "command reason only_if_it_failed", defaults=[False])
 
 REMOVED_OPTIONS = {"amdgpu-note-patch": {"--occupancy"}}
+# Without it, a listing that was cut at the end of a line passed for a whole one.
+ADDED_RECORDS = {"end"}
 
 CORRECTIONS = [Correction(*row) for row in [
     (r"^ptx-fix .*containers/samples/hip-(new-)?rdc\.o$", "AMD bitcode was not seen, so the wrong program passed the file"),

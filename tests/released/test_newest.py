@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 
 from released import commands
-from released.corrections import CORRECTIONS, REMOVED_OPTIONS
+from released.corrections import ADDED_RECORDS, CORRECTIONS, REMOVED_OPTIONS
 from support.harness import BUILD, CASES, ROOT, Case, in_parallel, main, ptx
 
 OLD = pathlib.Path(os.environ["RELEASE_DIR"])
@@ -44,8 +44,9 @@ def split_records(text):
 
 
 def keeps_records(old, new):
-    """Diagnostics may be added and may move; no other record may."""
+    """Diagnostics may be added and may move; no other record may, but for the types in ADDED_RECORDS."""
     (old_diagnostics, old_results), (new_diagnostics, new_results) = split_records(old), split_records(new)
+    new_results = [record for record in new_results if record["type"] not in ADDED_RECORDS]
     return (len(old_results) == len(new_results) and all(map(keeps, old_results, new_results))
             and all(any(keeps(record, other) for other in new_diagnostics) for record in old_diagnostics))
 
