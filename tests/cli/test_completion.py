@@ -65,6 +65,8 @@ class Completion(Case):
                                ("launchbounds list --arch=gfx95", "list --arch=gfx950"),
                                ("launchbounds audit --arch sm_75", "audit --arch sm_75"),
                                ("launchbounds edit --strip min_blocks,h", "edit --strip min_blocks,hint_threads"),
+                               ("launchbounds diff --fail-on n", "diff --fail-on never"),
+                               ("launchbounds diff --fail-on=a", "diff --fail-on=any"),
                                ("launchbounds check -Wsp", "check -Wspills"),
                                ("ptx-fix -Wsp", "-Wspills"),
                                ("ptx-fix -W unb", "-W unbounded"),

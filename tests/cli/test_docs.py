@@ -46,7 +46,7 @@ class Docs(Case):
         names = set(re.findall(r'"([a-z-]+)"', (ROOT / "src/base/diag_names.def").read_text()))
         for path in (ROOT / "src").rglob("*.c"):
             names.update(re.findall(r'report\([^,;]+,\s*(?:LB_\w+|severity),\s*"([a-z-]+)"', path.read_text()))
-            names.update(re.findall(r'warn\(trace, "([a-z-]+)"', path.read_text()))
+            names.update(re.findall(r'(?:warn\(trace|fail\(reader), "([a-z-]+)"', path.read_text()))
         self.assertEqual(set(re.findall(r"^(?:\| )?`([a-z-]+)` (?:\||names)", (ROOT / "docs/diagnostics.md").read_text()
                                         .split("## Where the check differs")[0], re.M)), names)
 

@@ -18,8 +18,8 @@ class Sessions(Session):
     def test_editors(self):
         self.run_sessions(examples("ptx-fix.1") + examples("amdgpu-note-patch.1"))
 
-    def test_check_audit_and_edit(self):
-        self.run_sessions([block for job in ("check", "audit", "edit") for block in examples(f"launchbounds-{job}.1")])
+    def test_check_audit_diff_and_edit(self):
+        self.run_sessions([block for job in ("check", "audit", "diff", "edit") for block in examples(f"launchbounds-{job}.1")])
 
     def test_kernel_launches(self):
         if "kernel-launches" not in PROGRAMS:
