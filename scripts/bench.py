@@ -1,5 +1,6 @@
 """The measurements behind scripts/bench, which runs this in build/bench."""
 import os
+import random
 import re
 import resource
 import shutil
@@ -308,6 +309,29 @@ def bench_audit() -> None:
         "cuobjdump -res-usage": ["cuobjdump", "-res-usage", str(cusparse)]}, 3, least=2)
 
 
+def namesakes(count: int, seed: int) -> str:
+    """One file of kernels with one name. No two have the same figures, in it or in that of the next seed."""
+    chance = random.Random(seed)
+    path = Path(f"namesakes-{count}-{seed}.s")
+    path.write_text(".amdgpu_metadata\n---\namdhsa.target: amdgcn-amd-amdhsa--gfx90a\namdhsa.kernels:\n" + "".join(
+        "  - .name: k\n    .max_flat_workgroup_size: 256\n    .wavefront_size: 64\n    .sgpr_count: 16\n"
+        f"    .vgpr_count: {chance.randrange(8, 256)}\n    .vgpr_spill_count: {chance.randrange(100)}\n"
+        f"    .sgpr_spill_count: 0\n    .group_segment_fixed_size: {chance.randrange(32768)}\n"
+        f"    .private_segment_fixed_size: {8 * n + 4 * seed}\n"
+        for n in chance.sample(range(count), count)) + "...\n.end_amdgpu_metadata\n")
+    return str(path)
+
+
+def bench_diff() -> None:
+    for path in library("libcusparse.so.12") or sys.exit("cuSPARSE is missing"), rocsparse():
+        compare(f"{path.name} against itself", {
+            "launchbounds list": ["launchbounds", "list", str(path)],
+            "launchbounds diff": ["launchbounds", "diff", str(path), str(path)]}, 3, most=2.5)
+    compare("Namesakes in one file, each changed in its own way", {
+        f"{count:,} kernels": ["launchbounds", "diff", "--fail-on=never", namesakes(count, 1), namesakes(count, 2)]
+        for count in (2_000, 20_000)}, 7, most=12)
+
+
 def bench_traces() -> None:
     missed.extend(bench_launches.bench_launches())
 
@@ -337,8 +361,8 @@ def bench_build() -> None:
 
 
 GROUPS = {"ptx": bench_ptx, "nvcc": bench_nvcc, "small": bench_small, "pipe": bench_pipe, "object": bench_object,
-          "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "traces": bench_traces,
-          "tuner": bench_tuner, "wrappers": bench_wrappers, "build": bench_build}
+          "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "diff": bench_diff,
+          "traces": bench_traces, "tuner": bench_tuner, "wrappers": bench_wrappers, "build": bench_build}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()
 shutil.rmtree(OUT, ignore_errors=True)
