@@ -660,6 +660,8 @@ struct lb_diff_result {
     uint64_t paired;       /* kernels that both builds have, changed or not */
     uint64_t compiled;     /* those of them that had figures before */
     const char *unchecked; /* a constant that says why nothing is confirmed; or NULL */
+    /* The first two again, where copies count once, and PTX as one with its cubin. */
+    uint64_t distinct, distinct_compiled;
 };
 
 /* Compares two builds. It belongs to no context, so `on_kernel` may add to it. */

@@ -1,6 +1,7 @@
 /* Comparing two builds. diff.c gathers the kernels of both, pairing.c finds each one's partner by
  * the keys of keys.c, and changes.c says how two partners differ. namesakes.c pairs kernels that no
- * key tells apart, and strays.c looks again at those that are left. */
+ * key tells apart, instances.c those that no key brings together, and strays.c looks again at those
+ * that are left. */
 #ifndef LB_COMPARE_COMPARE_H
 #define LB_COMPARE_COMPARE_H
 
@@ -44,6 +45,8 @@ struct diff_kernel {
     bool is_guess;
     bool kept_its_file; /* its partner has the same path in the other build */
     bool is_copy;       /* it has no partner, but is no worse than an earlier namesake */
+    bool is_odd_lambda; /* its place shows that it is new or gone, whatever has its number */
+    bool is_unlinked;   /* the device linker has dropped or replaced it */
     bool lacks_code;    /* it is gone only as code for its GPU */
 };
 
@@ -55,6 +58,9 @@ enum key {
     KEY_REGION,       /* of an OpenMP kernel: the function that it stands in */
     KEY_NAME,         /* without parameters */
     KEY_SHORTER_NAME, /* and without its last template argument */
+    KEY_LOOSE_NAME,   /* the name without any namespace, or any list of parameters in it */
+    KEY_TEMPLATE,     /* and without its template arguments */
+    KEY_LAMBDAS,      /* the signature without the numbers of its lambdas, if it has any */
     KEY_ARCH,
     KEY_GPU,  /* sm_90 for sm_90a */
     KEY_PATH, /* below the folder that all the build's files share */
@@ -83,6 +89,12 @@ struct lb_diff {
 /* Equal texts get equal numbers. NO_INDEX when out of memory. */
 size_t lbi_diff_intern(struct lb_diff *diff, struct slice text);
 
+/* Empty for NO_INDEX. A NUL follows it. */
+static inline struct slice diff_text(const struct lb_diff *diff, size_t number)
+{
+    return number == NO_INDEX ? slice_of("") : lbi_table_key(&diff->texts, number);
+}
+
 static inline size_t diff_count(const struct lb_diff *diff, enum lb_stage side)
 {
     return BUF_COUNT(diff->kernels[side], struct diff_kernel);
@@ -98,6 +110,14 @@ static inline const struct lb_record *diff_record(const struct lb_diff *diff,
                                                   const struct diff_kernel *kernel)
 {
     return &BUF_ITEMS(diff->records, struct lb_record)[kernel->record];
+}
+
+static inline bool diff_has_stray(const struct lb_diff *diff, enum lb_stage side)
+{
+    for (size_t i = 0; i < diff_count(diff, side); i++)
+        if (!diff_kernel_at(diff, side, i)->partner)
+            return true;
+    return false;
 }
 
 /* ---- keys.c ---- */
@@ -143,6 +163,15 @@ void lbi_pair_kernels(struct lb_diff *diff);
 void lbi_pair_namesakes(const struct group *group);
 /* Equal records end up side by side, and similar ones close. */
 void lbi_sort_namesakes(struct group_entry *entries, size_t count);
+
+/* ---- instances.c ---- */
+
+group_fn lbi_pair_instances;
+void lbi_pair_lambdas(struct lb_diff *diff, struct likeness likeness);
+
+/* ---- counts.c ---- */
+
+struct lb_diff_result lbi_count_pairs(struct lb_diff *diff);
 
 /* ---- strays.c ---- */
 

@@ -239,34 +239,13 @@ static void report_pair(const struct lb_diff *diff, const struct diff_kernel *be
     on_pair(user, &(struct lb_pair){.before = lend(diff, before, &loans[LB_BEFORE]),
                                     .after = lend(diff, after, &loans[LB_AFTER]),
                                     .verdict = changes.verdict,
-                                    .is_guess = after && after->is_guess,
+                                    .is_guess = before && after && after->is_guess,
                                     .changes = list,
                                     .change_count = changes.count,
                                     .block_source = changes.block_source,
                                     .threads = changes.threads,
                                     .percent = changes.percent,
                                     .stack = stack_of(diff, after, &changes)});
-}
-
-static struct lb_diff_result count_pairs(const struct lb_diff *diff)
-{
-    struct lb_diff_result result = {0};
-    bool had_figures = false;
-
-    for (size_t i = 0; i < diff_count(diff, LB_BEFORE); i++) {
-        const struct diff_kernel *kernel = diff_kernel_at(diff, LB_BEFORE, i);
-        const bool is_compiled = (diff_record(diff, kernel)->flags & LB_COMPILED) != 0;
-        had_figures |= is_compiled;
-        result.paired += kernel->partner != NULL;
-        result.compiled += kernel->partner && is_compiled;
-    }
-    if (result.paired == 0)
-        result.unchecked = "nothing was compared: the two builds have no kernel with the same "
-                           "name, format and GPU";
-    else if (result.compiled == 0 && had_figures)
-        result.unchecked = "no figure was compared: the new build has none of the old one's "
-                           "compiled kernels";
-    return result;
 }
 
 enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *user,
@@ -280,17 +259,19 @@ enum lb_status lb_diff_finish(struct lb_diff *diff, lb_pair_fn *on_pair, void *u
     lbi_keys_start(diff);
     lbi_pair_kernels(diff);
     lbi_judge_strays(diff);
+    const struct lb_diff_result counts = lbi_count_pairs(diff);
     if (diff->ctx.status != LB_OK)
         return diff->ctx.status;
-    const struct lb_diff_result counts = count_pairs(diff);
     if (result && !sized_write(result, &counts, sizeof counts))
         return LB_ERR_USAGE;
     for (size_t i = 0; i < diff_count(diff, LB_AFTER); i++) {
         const struct diff_kernel *after = diff_kernel_at(diff, LB_AFTER, i);
         report_pair(diff, after->partner, after, on_pair, user);
     }
-    for (size_t i = 0; i < diff_count(diff, LB_BEFORE); i++)
-        if (!diff_kernel_at(diff, LB_BEFORE, i)->partner)
-            report_pair(diff, diff_kernel_at(diff, LB_BEFORE, i), NULL, on_pair, user);
+    for (size_t i = 0; i < diff_count(diff, LB_BEFORE); i++) {
+        const struct diff_kernel *before = diff_kernel_at(diff, LB_BEFORE, i);
+        if (!before->partner && (before->lacks_code || !before->is_unlinked))
+            report_pair(diff, before, NULL, on_pair, user);
+    }
     return LB_OK;
 }

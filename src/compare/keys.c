@@ -6,18 +6,13 @@
 #include "compare/compare.h"
 #include "model/kernel.h"
 
-static struct slice text_of(const struct lb_diff *diff, size_t number)
-{
-    return number == NO_INDEX ? slice_of("") : lbi_table_key(&diff->texts, number);
-}
-
 /* The length of the folder that all of a build's files share. A build of one file is known by no
  * name at all, so that old.so and new.so are the same place. */
 static size_t measure_shared_folder(const struct lb_diff *diff, enum lb_stage side)
 {
     const size_t first =
         diff_count(diff, side) > 0 ? diff_kernel_at(diff, side, 0)->file : NO_INDEX;
-    const struct slice name = text_of(diff, first);
+    const struct slice name = diff_text(diff, first);
     size_t length = name.length;
 
     for (size_t i = 1; i < diff_count(diff, side); i++) {
@@ -26,7 +21,7 @@ static size_t measure_shared_folder(const struct lb_diff *diff, enum lb_stage si
             continue;
         while (length > 0 &&
                (name.data[length - 1] != '/' ||
-                !slice_equal(slice_head(name, length), slice_head(text_of(diff, file), length))))
+                !slice_equal(slice_head(name, length), slice_head(diff_text(diff, file), length))))
             length--;
     }
     return length;
@@ -50,7 +45,7 @@ void lbi_keys_free(struct lb_diff *diff)
 /* JSON can hold only the escaped form of text that is not UTF-8, so keys are made of that. */
 static struct slice escaped(struct lb_diff *diff, size_t number)
 {
-    const char *text = (const char *)text_of(diff, number).data;
+    const char *text = (const char *)diff_text(diff, number).data;
     const size_t length = lb_escape(text, NULL, 0);
     struct buf *out = &diff->scratch;
 
@@ -103,17 +98,74 @@ static size_t intern_shorter_name(struct lb_diff *diff, struct slice name)
     return NO_INDEX;
 }
 
+static bool is_in_identifier(uint8_t c)
+{
+    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* "each<step{lambda#1}>" for "app::each<step(float*)::{lambda()#1}>". A lambda is named after its
+ * function's parameters, and the namespaces of CUB and Thrust after their version and the GPUs. */
+static struct slice loosen(struct lb_diff *diff, struct slice name)
+{
+    struct buf *out = &diff->scratch;
+    size_t depth = 0;
+    size_t word = 0; /* where the identifier starts that `out` ends with */
+
+    out->length = 0;
+    for (size_t at = 0; at < name.length; at++) {
+        const uint8_t c = name.data[at];
+        if (c == '(')
+            depth++;
+        else if (c == ')' && depth > 0)
+            depth--;
+        else if (c == ':')
+            out->length = word;
+        else if (depth == 0)
+            lbi_buf_append(out, &c, 1);
+        if (!is_in_identifier(c))
+            word = out->length;
+    }
+    return buf_slice(out);
+}
+
+static size_t intern_without_numbers(struct lb_diff *diff, struct slice signature)
+{
+    bool is_number = false;
+
+    diff->scratch.length = 0;
+    for (size_t at = 0; at < signature.length; at++) {
+        const uint8_t c = signature.data[at];
+        is_number = c == '#' || (is_number && is_digit(c));
+        if (!is_number)
+            lbi_buf_append(&diff->scratch, &c, 1);
+    }
+    return diff->scratch.length == signature.length
+               ? NO_INDEX
+               : lbi_diff_intern(diff, buf_slice(&diff->scratch));
+}
+
 static size_t make_name(struct lb_diff *diff, struct slice symbol, enum key key)
 {
+    /* In a symbol, a lambda's type starts with "Ul". */
+    if (key == KEY_LAMBDAS && lbi_text_search(symbol, 0, "Ul") == symbol.length)
+        return NO_INDEX;
     if (symbol_is_openmp(symbol)) {
         const struct slice region = without_file_ids(symbol);
         return lbi_diff_intern(diff, key == KEY_REGION ? without_line(region) : region);
     }
     if (key == KEY_REGION || !lbi_names_set(&diff->names, symbol))
         return NO_INDEX;
-    const struct slice name =
-        lbi_names_get(&diff->names, key == KEY_SIGNATURE ? NAME_SIGNATURE : NAME_PORTABLE);
-    return key == KEY_SHORTER_NAME ? intern_shorter_name(diff, name) : lbi_diff_intern(diff, name);
+    struct slice name = lbi_names_get(
+        &diff->names, key == KEY_SIGNATURE || key == KEY_LAMBDAS ? NAME_SIGNATURE : NAME_PORTABLE);
+    if (key == KEY_SHORTER_NAME)
+        return intern_shorter_name(diff, name);
+    if (key == KEY_LAMBDAS)
+        return intern_without_numbers(diff, name);
+    if (key == KEY_LOOSE_NAME || key == KEY_TEMPLATE)
+        name = loosen(diff, name);
+    if (key == KEY_TEMPLATE)
+        name = slice_head(name, slice_find(name, 0, '<'));
+    return lbi_diff_intern(diff, name);
 }
 
 static struct slice stem_of(struct slice path)
@@ -133,9 +185,10 @@ static size_t make_key(struct lb_diff *diff, enum lb_stage side, size_t source, 
     case KEY_GPU:
         return lbi_diff_intern(diff, lbi_arch_without_suffix(escaped(diff, source)));
     case KEY_PATH:
-        return lbi_diff_intern(diff, slice_from(text_of(diff, source), diff->shared_folder[side]));
+        return lbi_diff_intern(diff,
+                               slice_from(diff_text(diff, source), diff->shared_folder[side]));
     case KEY_STEM:
-        return lbi_diff_intern(diff, stem_of(text_of(diff, source)));
+        return lbi_diff_intern(diff, stem_of(diff_text(diff, source)));
     default:
         return make_name(diff, escaped(diff, source), key);
     }

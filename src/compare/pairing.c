@@ -5,7 +5,9 @@ enum certainty {
     IF_AS_MANY, /* otherwise a later pass may find the missing ones under another symbol */
     SURE,
     GUESS,
-    GUESS_IF_UNIQUE /* each build must have only one signature left under that name */
+    GUESS_IF_UNIQUE, /* each build must have only one signature left under that name */
+    BY_ORDER,        /* of lambdas. It overrules the passes before it */
+    BY_ARGUMENTS     /* of a template */
 };
 
 static const struct pass {
@@ -15,6 +17,7 @@ static const struct pass {
     /* This settles nearly all, with no demangling. */
     {{{KEY_SYMBOL, KEY_SYMBOL}, KEY_ARCH, KEY_PATH}, IF_AS_MANY},
     {{{KEY_SIGNATURE, KEY_SIGNATURE}, KEY_ARCH, KEY_PATH}, SURE},
+    {{{KEY_LAMBDAS, KEY_LAMBDAS}, KEY_ARCH, KEY_PATH}, BY_ORDER},
     {{{KEY_SIGNATURE, KEY_SIGNATURE}, KEY_ARCH, KEY_STEM}, SURE},
     {{{KEY_SIGNATURE, KEY_SIGNATURE}, KEY_ARCH, KEY_NONE}, SURE},
     /* sm_90 has become sm_90a. */
@@ -23,9 +26,12 @@ static const struct pass {
     /* The parameters have changed. */
     {{{KEY_NAME, KEY_NAME}, KEY_GPU, KEY_PATH}, GUESS_IF_UNIQUE},
     {{{KEY_NAME, KEY_NAME}, KEY_GPU, KEY_NONE}, GUESS_IF_UNIQUE},
-    /* A template has gained a parameter, or lost one. */
+    /* So has a namespace, or the parameters of a lambda's function. */
+    {{{KEY_LOOSE_NAME, KEY_LOOSE_NAME}, KEY_GPU, KEY_NONE}, GUESS_IF_UNIQUE},
+    /* A template has gained parameters, or lost some. Mostly that is the last one. */
     {{{KEY_NAME, KEY_SHORTER_NAME}, KEY_GPU, KEY_NONE}, GUESS_IF_UNIQUE},
     {{{KEY_SHORTER_NAME, KEY_NAME}, KEY_GPU, KEY_NONE}, GUESS_IF_UNIQUE},
+    {{{KEY_TEMPLATE, KEY_TEMPLATE}, KEY_GPU, KEY_NONE}, BY_ARGUMENTS},
     /* An OpenMP region has moved to another line. */
     {{{KEY_REGION, KEY_REGION}, KEY_GPU, KEY_NONE}, GUESS},
 };
@@ -60,7 +66,7 @@ static void add_entries(struct lb_diff *diff, enum lb_stage side, struct likenes
 {
     for (size_t i = 0; i < diff_count(diff, side); i++) {
         struct diff_kernel *kernel = diff_kernel_at(diff, side, i);
-        if (kernel->partner && which == UNPAIRED)
+        if ((kernel->partner || kernel->is_odd_lambda) && which == UNPAIRED)
             continue;
         const struct group_entry entry = {lbi_keys_get(diff, side, kernel, likeness.name[side]),
                                           likeness.target == KEY_NONE ? 0 : kernel->format,
@@ -139,6 +145,15 @@ static void pair_group(const struct group *group, const void *user)
 
 void lbi_pair_kernels(struct lb_diff *diff)
 {
-    for (size_t i = 0; i < COUNT_OF(passes); i++)
-        lbi_for_each_group(diff, passes[i].likeness, UNPAIRED, pair_group, &passes[i]);
+    for (size_t i = 0; i < COUNT_OF(passes); i++) {
+        const struct pass *pass = &passes[i];
+        if (!diff_has_stray(diff, LB_BEFORE) && !diff_has_stray(diff, LB_AFTER))
+            return;
+        if (pass->certainty == BY_ORDER)
+            lbi_pair_lambdas(diff, pass->likeness);
+        else if (pass->certainty == BY_ARGUMENTS)
+            lbi_for_each_group(diff, pass->likeness, UNPAIRED, lbi_pair_instances, NULL);
+        else
+            lbi_for_each_group(diff, pass->likeness, UNPAIRED, pair_group, pass);
+    }
 }

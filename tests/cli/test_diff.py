@@ -34,7 +34,8 @@ class Verdicts(Diff):
 
     def test_what_is_worse(self):
         for before, after, causes in [
-                ({}, {"spills": 1}, ["spills"]), ({}, {"scalar_spills": 1}, ["scalar_spills"]), ({}, {"stack": 4}, ["stack_bytes"]),
+                ({}, {"spills": 1}, ["spills"]), ({}, {"scalar_spills": 1}, ["scalar_spills"]),
+                ({}, {"stack": 4}, ["stack_bytes"]),
                 ({"spills": 9, "stack": 8}, {"stack": 12}, ["stack_bytes"]),
                 ({}, {"vgprs": 65}, ["occupancy"]), ({}, {"lds": 40000}, ["occupancy"]),
                 ({}, {"flat": 128}, ["max_threads"]), ({}, {"flat": 1024}, ["max_threads"]),
@@ -90,7 +91,8 @@ class Verdicts(Diff):
                          {("gfx90a", "compiled_code", "unchecked")})
         self.assertEqual(self.changes("--arch=gfx906", old, new, status=0), [])
         self.assertEqual({change["verdict"] for change in self.changes(new, old, status=0)}, {"new"})
-        self.assertIn("the compiled code for this GPU is gone", self.table(SAMPLES / "plain.fatbin", SAMPLES / "ptx-only.fatbin")[1])
+        self.assertIn("the compiled code for this GPU is gone",
+                      self.table(SAMPLES / "plain.fatbin", SAMPLES / "ptx-only.fatbin")[1])
 
     def test_more_registers_on_an_unknown_gpu_are_unchecked(self):
         for name in self.builds([kernel()], [kernel(vgprs=40)]):
@@ -109,7 +111,8 @@ class Verdicts(Diff):
         self.write("wide", self.launchbounds("list", "--json", old).out.encode("utf-16"))
         for words, name, cause in [([old], "usage", "expected two builds"), ([old, new, new], "usage", "give its directory"),
                                    (["-", "-"], "usage", "only once"), (["--json", "--markdown", old, new], "usage", "together"),
-                                   (["--fail-on=all", old, new], "usage", "worse, any or never"), ([old, "nil"], "io", "cannot open"),
+                                   (["--fail-on=all", old, new], "usage", "worse, any or never"),
+                                   ([old, "nil"], "io", "cannot open"),
                                    (["table", new], "syntax", "a table"), (["wide", new], "wrong-format", "UTF-16")]:
             result = self.launchbounds("diff", *words, status=2)
             self.assertRegex(result.out + result.err, f"(?s){cause}.*{name}")
@@ -131,10 +134,68 @@ class Pairing(Diff):
         for old, new in [("_Z1kPf", "_Z1kPfi"), ("_Z1kILi1EEvv", "_Z1kILi1ELb1EEvv"), ("_Z1kILi1EEvv", "_Z1kv"),
                          ("_Z1kI1AIiEEvv", "_Z1kI1AIiEiEvv"), ("__omp_offloading_1_2_main_l7", "__omp_offloading_1_2_main_l12")]:
             self.assertEqual(self.pairs(["_Z1kPd", old], ["_Z1kPd", new]), {("_Z1kPd", "_Z1kPd", False), (old, new, True)})
-        self.assertIn("paired by a guess with k(float*)", self.table(*self.builds([kernel("_Z1kPf")], [kernel("_Z1kPfi", stack=4)]))[1])
+        self.assertIn("paired by a guess with k(float*)",
+                      self.table(*self.builds([kernel("_Z1kPf")], [kernel("_Z1kPfi", stack=4)]))[1])
+
+    def test_a_template_may_gain_or_lose_parameters_anywhere(self):
+        for old, new in [(["_Z1kIfEvv", "_Z1kIdEvv"], ["_Z1kILj4ELj2EfEvv", "_Z1kILj2ELj2EdEvv"]),
+                         (["_Z1kI1AILi1EEfEvv", "_Z1kI1AILi2EEfEvv"], ["_Z1kI1AILi1ELb1EEfEvv", "_Z1kI1AILi2ELb1EEfEvv"])]:
+            self.assertEqual(self.pairs(old, new), set(zip(old, new, [True, True])))
+            self.assertEqual(self.pairs(new, old), set(zip(new, old, [True, True])))
+        self.assertEqual(len(self.pairs(["_Z1kIfEvv"], ["_Z1kILi1EfEvv", "_Z1kILi2EfEvv"])), 3)
+        self.assertEqual(len(self.pairs(["_Z1kIiEvv"], ["_Z1kILi1EjEvv"])), 2)
+
+    def test_another_namespace_or_a_lambda_of_a_changed_function_is_a_guess(self):
+        for old, new in [("_Z1kv", "_ZN2ns1kEv"), ("_ZN3cub6SM_8001kIfEEvv", "_ZN3cub10SM_800_9001kIfEEvv"),
+                         ("_Z4eachIZ1fiEUlvE_EvT_", "_Z4eachIZ1fmEUlvE_EvT_")]:
+            self.assertEqual(self.pairs([old], [new]), {(old, new, True)})
+        self.assertEqual(len(self.pairs(["_Z4eachIZ1fiEUlvE_EvT_"], ["_Z4eachIZ1giEUlvE_EvT_"])), 2)
+
+    def test_one_more_lambda_renumbers_those_behind_it(self):
+        def lambdas(stacks):
+            return [kernel(f"_Z4eachIZ1fvEUlvE{n - 1 if n else ''}_EvT_", stack=stack) for n, stack in enumerate(stacks)]
+
+        for old, new, expected in [([4, 8, 12], [4, 99, 8, 12], [("new", "#2", False)]),
+                                   ([4, 8, 12], [8, 12], [("gone", "#1", False)]),
+                                   ([4, 8], [16, 8, 4], [("worse", "#1", True), ("new", "#3", False)]),
+                                   ([4, 8], [8, 4], [("worse", "#1", False), ("better", "#2", False)])]:
+            changes = self.changes(*self.builds(lambdas(old), lambdas(new)))
+            self.assertEqual([(change["verdict"], change["name"][-4:-2], change["guess"]) for change in changes], expected)
+        for side, stacks in ("old", [4, 8]), ("new", [99, 4, 8]):
+            for folder in "ab":
+                self.object(*lambdas(stacks), name=f"{side}/{folder}/k.o")
+        self.assertEqual([change["verdict"] for change in self.changes("old", "new", status=0)], ["new", "new"])
+
+    def test_the_ptx_of_lambdas_follows_their_cubin(self):
+        cubin = next(record for record in self.launchbounds("list", "--json", SAMPLES / "plain.fatbin").records("kernel")
+                     if record["format"] == "cubin")
+        for name, stacks in ("old", [4]), ("new", [8, 4]):
+            lines = [{**cubin, "symbol": f"_Z4eachIZ1fvEUlvE{number}_EvT_", **form} for number, stack in zip(["", "0"], stacks)
+                     for form in [{"resources": {**cubin["resources"], "stack_bytes": stack}},
+                                  {"format": "ptx", "resources": None, "occupancy": None}]]
+            self.write(name, "\n".join(map(json.dumps, [*lines, {"type": "end", "kernels": len(lines), "whole": True}])))
+        self.assertRegex(self.table("old", "new", status=0)[-1], "^1 new; 1 kernel ")
+
+    def test_a_kernel_that_the_device_linker_dropped_has_not_lost_its_code(self):
+        records = self.launchbounds("list", "--json", SAMPLES / "plain.fatbin").records("kernel")
+        cubin = next(record for record in records if record["format"] == "cubin")
+        source = {**cubin, "format": "ptx", "resources": None, "occupancy": None}
+
+        def listing(name, *kernels):
+            lines = [{**record, "symbol": symbol, "member": f"{section}/1"} for record, symbol, section in kernels]
+            return self.write(name, "\n".join(map(json.dumps, [*lines, {"type": "end", "kernels": len(lines), "whole": True}])))
+
+        used, left = (cubin, "used", ".nv_fatbin"), (source, "k", "__nv_relfatbin")
+        new = listing("new", used, left)
+        self.assertEqual([change["verdict"] for change in self.changes(listing("old", used, left, (cubin, "k", ".nv_fatbin")),
+                                                                       new)], ["gone"])
+        self.assertEqual(self.changes(listing("old", used, left, (cubin, "k", "__nv_relfatbin")), new), [])
+        self.changes(listing("old", used, (cubin, "k", ".nv_fatbin")), listing("new", used, (source, "k", ".nv_fatbin")),
+                     status=1)
 
     def test_a_name_that_is_not_unique_is_not_guessed(self):
-        self.assertEqual(self.pairs(["_Z1kPf"], ["_Z1kPi", "_Z1kPd"]), {("_Z1kPf", None, False), (None, "_Z1kPi", False), (None, "_Z1kPd", False)})
+        self.assertEqual(self.pairs(["_Z1kPf"], ["_Z1kPi", "_Z1kPd"]),
+                         {("_Z1kPf", None, False), (None, "_Z1kPi", False), (None, "_Z1kPd", False)})
         self.assertEqual(len(self.pairs(["_Z1kILi1EEvv"], ["_Z1kILi2EEvv"])), 2)
 
     def test_another_suffix_of_the_gpu(self):
@@ -152,11 +213,12 @@ class Pairing(Diff):
                 self.assertEqual([(row.split()[0], row.partition(" -- ")[2].split("; ")[-1]) for row in rows],
                                  [("worse", f"in {first}-new/{first}"), ("better", f"in {first}-new/{second}")])
 
-    def test_a_namesake_in_a_new_file_is_new_and_one_more_copy_does_not_fail(self):
+    def test_a_namesake_in_a_new_file_is_new_and_one_more_copy_is_no_change(self):
         for name in "old/a.o", "old/b.o", "new/a.o", "new/b.o", "new/copy.o":
             self.object(kernel(spills=1), name=name)
         self.object(kernel(stack=8), name="new/c.o")
-        self.assertEqual([change["verdict"] for change in self.changes("old", "new", status=0)], ["new", "new"])
+        self.assertEqual([change["verdict"] for change in self.changes("old", "new", status=0)], ["new"])
+        self.assertEqual([change["verdict"] for change in self.changes("new", "old", status=0)], ["gone"])
 
     def test_namesakes_in_one_file_are_a_guess_that_hides_no_regression(self):
         shuffler = random.Random(1)
@@ -172,7 +234,8 @@ class Views(Diff):
     def mixed(self):
         return self.builds(
             [kernel("same"), kernel("gain", spills=4), kernel("small"), kernel("large"), kernel("more"), kernel("gone")],
-            [kernel("same"), kernel("gain"), kernel("small", spills=1), kernel("large", spills=90, vgprs=128, lds=512, stack=360, scalar_spills=7),
+            [kernel("same"), kernel("gain"), kernel("small", spills=1),
+             kernel("large", spills=90, vgprs=128, lds=512, stack=360, scalar_spills=7),
              kernel("more", vgprs=40), kernel("fresh")])
 
     def test_equal_builds_print_one_line(self):
@@ -209,6 +272,17 @@ class Views(Diff):
         self.assertRegex(last, "^4 worse")
         self.assertEqual(len(self.changes(*sides)), 4)
 
+    def test_copies_count_once(self):
+        for side, stack in ("old", 0), ("new", 4):
+            for name in "ab":
+                self.object(kernel(stack=stack), kernel("same"), name=f"{side}/{name}.o")
+        self.assertEqual(self.table("old", "new")[-1], "1 worse; 2 kernels (2 compiled) compared")
+        self.assertRegex(self.table(SAMPLES / "plain.fatbin", SAMPLES / "plain.fatbin", status=0)[0],
+                         r"(\d+) kernels \(\1 compiled")
+        symbols = [f"_ZN18_GLOBAL__N__{n}_a_cu1kEv" for n in (1, 2)]
+        sides = self.builds(map(kernel, symbols), [kernel(symbol, stack=4) for symbol in symbols])
+        self.assertRegex(self.table(*sides)[1], r"\(anonymous namespace\)::k  ")
+
     def test_json_has_the_records_of_a_listing(self):
         old, new = self.builds([kernel()], [kernel(spills=1)])
         change, = self.changes(old, new)
@@ -222,7 +296,8 @@ class Views(Diff):
         self.assertEqual((shown.count("| **worse** |"), shown.count("\n| ")), (2, 3))
         self.assertIn("4 more rows", folded)
         names = [f"k{n}" + "é" * 200 for n in range(500)]
-        text = self.launchbounds("diff", "--markdown", *self.builds(map(kernel, names), [kernel(name, stack=4) for name in names]),
+        text = self.launchbounds("diff", "--markdown",
+                                 *self.builds(map(kernel, names), [kernel(name, stack=4) for name in names]),
                                  status=1).bytes.decode()
         self.assertLess(len(text.encode()), 65536)
         self.assertEqual(text.count("| **worse** |") + int(re.search(r"did not fit: (\d+)", text)[1]), 500)

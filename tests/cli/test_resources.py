@@ -1,6 +1,5 @@
 """--resources and --audit, and the findings about compiled code, with no compiler at hand."""
 import json
-import os
 import re
 
 from support import layouts

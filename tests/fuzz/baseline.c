@@ -145,8 +145,8 @@ static const char *check_halves(const struct reading *reading)
     for (size_t i = 0; i < count_of(reading); i++)
         lb_diff_add(diff, i % 2 ? LB_AFTER : LB_BEFORE, kernel_at(reading, i));
     if (lb_diff_finish(diff, count_stray, &strays, &result) != LB_OK ||
-        result.paired + strays.gone != (count_of(reading) + 1) / 2)
-        strays.broken = "an earlier kernel is neither paired nor gone";
+        result.paired + strays.gone > (count_of(reading) + 1) / 2)
+        strays.broken = "an earlier kernel is both paired and gone";
     lb_diff_free(diff);
     return strays.broken;
 }

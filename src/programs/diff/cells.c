@@ -130,7 +130,7 @@ static void describe_guess(const struct row *row, const struct style *style, str
     if (strcmp(before, after) == 0) {
         lbi_buf_append_text(out, "paired by a guess among namesakes");
     } else {
-        lbi_buf_printf(out, "paired by a guess with %s", row->kernels > 1 ? "such as " : "");
+        lbi_buf_printf(out, "paired by a guess%s with ", row->kernels > 1 ? ", one of them" : "");
         style->put(out, before);
     }
     free(before);
@@ -179,8 +179,8 @@ void cell_counts(const struct summary *summary, struct buf *out)
         lbi_buf_append_text(out, "; ");
     else if (summary->is_whole)
         lbi_buf_append_text(out, "no change; ");
-    lbi_buf_printf(out, "%" PRIu64 " kernel%s (%" PRIu64 " compiled) compared", result->paired,
-                   result->paired == 1 ? "" : "s", result->compiled);
+    lbi_buf_printf(out, "%" PRIu64 " kernel%s (%" PRIu64 " compiled) compared", result->distinct,
+                   result->distinct == 1 ? "" : "s", result->distinct_compiled);
     if (summary->passed_over > 0)
         lbi_buf_printf(out, "; %zu other file%s passed over", summary->passed_over,
                        summary->passed_over == 1 ? "" : "s");

@@ -104,12 +104,13 @@ static void set_module_key(struct buf *key, const struct row *row)
 {
     const struct lb_record *kernel = row->kernel;
     struct lb_gpu gpu = {.size = sizeof gpu};
+    /* Only a pair has changes that could be put down to a namesake in another file. */
+    const char *file = row->before && row->after ? kernel->location->file : NULL;
 
     (void)lb_gpu_describe(kernel->arch, &gpu);
     key->length = 0;
     lbi_buf_printf(key, "%d%d %" PRIu32 " %s\n%s", row->before != NULL, row->after != NULL,
-                   gpu.number, kernel->location->file ? kernel->location->file : "",
-                   kernel->symbol);
+                   gpu.number, file ? file : "", kernel->symbol);
 }
 
 static bool changes_key(const struct row *row, const char *name)
@@ -193,8 +194,10 @@ static void fold_alike(struct buf *rows)
             continue;
         set_family_key(&families.key, row);
         struct row *first = &BUF_ITEMS(*rows, struct row)[index_file(&families, row->number)];
+        char *signature = signature_of_symbol(row->kernel->symbol);
         members.key.length = 0;
-        lbi_buf_printf(&members.key, "%zu %s", first->number, row->kernel->symbol);
+        lbi_buf_printf(&members.key, "%zu %s", first->number, signature);
+        free(signature);
         const bool is_copy = index_file(&members, row->number) != row->number;
         if (first == row)
             continue;

@@ -100,10 +100,10 @@ static void report_pair(const struct gate *gate, const struct lb_pair *pair)
     const struct lb_record *kernel = pair->after ? pair->after : pair->before;
     const bool is_error = pair->verdict == LB_WORSE;
     const char *id = is_error && !has_change(pair, LB_WORSE) ? "unchecked" : "regression";
+    char *name = signature_of_symbol(kernel->symbol);
     const struct lb_location saved_at = {
         .file = gate->file, .line = pair->before ? pair->before->saved_line : 0, .column = 1};
     struct buf text = new_buf();
-    char *name = signature_of_symbol(kernel->symbol);
 
     lbi_buf_printf(&text, "'%.1000s%s' (%.20s%s%.100s) %s%s", name,
                    strlen(name) > 1000 ? "..." : "", kernel->format, kernel->arch[0] ? " for " : "",
