@@ -401,6 +401,22 @@ struct lb_member {
     uint64_t unit;
 };
 
+/* The library starts no process. Where it needs another program's work, it asks its caller. */
+enum lb_tool { LB_PTXAS, LB_LLVM_DIS, LB_LLVM_AS };
+
+struct lb_tool_job {
+    enum lb_tool tool;
+    const struct lb_location *location; /* of the input */
+    struct lb_span input;
+    const char *arch;       /* for ptxas */
+    struct lb_span options; /* for ptxas, as in struct lb_member */
+    unsigned llvm_version;  /* the major version that wrote the bitcode, or 0 */
+
+    /* The caller sets one of these two. It must stay valid until the next job. */
+    struct lb_span output;
+    const char *failure; /* why there is none, as a clause for a message */
+};
+
 struct lb_options {
     size_t size;
     enum lb_vendor vendor; /* input for the other vendor is an error */
@@ -416,6 +432,9 @@ struct lb_options {
     /* Called where a kernel cannot have its bounds: before on_kernel if they are refused, and after
      * it if they do not suit its setmaxnreg instructions. `reason` may be empty. */
     void (*on_refusal)(void *user, struct lb_kernel *kernel, const char *reason);
+    /* Without it, an input that needs a tool is refused. It has a `user` of its own. */
+    void (*run_tool)(void *user, struct lb_tool_job *job);
+    void *tool_user;
 };
 
 struct lb_result {

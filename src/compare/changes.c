@@ -136,12 +136,13 @@ static bool is_at_launch(const struct lb_record *record)
             threads != bound_threads(record));
 }
 
-/* Occupancy means something only at one block for both, and the later build knows that best. */
+/* Occupancy means something only at one block for both. The later build knows the launch best, and
+ * of two bounds, only the smaller is a block that both can run. */
 static void choose_block(const struct lb_record *before, const struct lb_record *after,
                          struct changes *changes)
 {
     const struct lb_record *launched = is_at_launch(after) ? after : before;
-    const struct lb_record *bounded = bound_threads(after) != LB_NOT_RECORDED ? after : before;
+    const struct lb_record *bounded = bound_threads(after) < bound_threads(before) ? after : before;
 
     changes->count = 0;
     changes->dynamic_shared = 0;

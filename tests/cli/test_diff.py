@@ -57,6 +57,9 @@ class Verdicts(Diff):
         self.judge([], [kernel(stack=16)], "new", [])
         self.judge([kernel(spills=5)], [], "gone", [])
 
+    def test_occupancy_is_for_a_block_that_both_builds_can_run(self):
+        self.assertEqual(self.changes(*self.builds([kernel(vgprs=256)], [kernel(flat=1024, vgprs=128)]))[0]["threads"], 256)
+
     def test_stated_launches_decide_what_must_fit(self):
         launch = self.rules("launches: [{threads: 64, dynamic_shared: 32768}]")
         self.judge([kernel(flat=1024)], [kernel(flat=1024, vgprs=128)], "changed", ["registers"], launch)

@@ -96,7 +96,7 @@ class Kernels(PackageCase):
         """The program's records, without what is only about a file or repeats `resources`."""
         records = self.kernels(program, "--resources", path)
         for record in records:
-            del record["type"], record["file"]
+            del record["type"], record["file"], record["basis"]
             for repeated in "at_flat_limit", "vgprs", "sgprs", "lds_bytes":
                 (record["occupancy"] or {}).pop(repeated, None)
         return records

@@ -13,6 +13,13 @@ void lbi_container_protect_later_images(struct container *container, size_t end)
         container->read_only = &several;
 }
 
+size_t lbi_container_room(const struct container *container, size_t start, size_t end)
+{
+    const size_t next = lbi_text_skip_zeros(container->bytes, end);
+
+    return next < container->bytes.length ? next - start : SIZE_MAX;
+}
+
 bool lbi_container_visit_numbered(struct container *container, struct member member)
 {
     struct buf name = buf_new(container->ctx);

@@ -56,6 +56,9 @@ typedef bool container_walk_fn(struct container *container, size_t start, size_t
 /* Makes the container read-only if anything but zeros follows `end`, since an image cannot grow if
  * another follows. An image that can take edits calls this before its first member. */
 void lbi_container_protect_later_images(struct container *container, size_t end);
+/* How long the image from `start` to `end` may become before anything has to move; SIZE_MAX where
+ * growing costs nothing. A compressed image packs harder to stay within it. */
+size_t lbi_container_room(const struct container *container, size_t start, size_t end);
 /* Visits a member of the current image. From the second image on, its name gets the image's number.
  */
 bool lbi_container_visit_numbered(struct container *container, struct member member);

@@ -64,7 +64,7 @@ class lb_output(Structure):
 class lb_options(Structure):
     _fields_ = [("size", c_size_t), ("vendor", c_int), ("flags", c_uint), ("on_kernel", KernelCallback),
                 ("on_progress", c_void_p), ("user", c_void_p), ("on_member", c_void_p), ("on_unselected", c_void_p),
-                ("on_refusal", c_void_p)]
+                ("on_refusal", c_void_p), ("run_tool", c_void_p), ("tool_user", c_void_p)]
 
 
 class lb_field_info(Structure):
