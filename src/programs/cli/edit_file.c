@@ -5,6 +5,7 @@
 
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
+#include "programs/cli/tools.h"
 
 static bool is_in_place(const struct file_job *job)
 {
@@ -75,9 +76,15 @@ static enum lb_status process(struct file_job *job, struct input *input, struct 
 {
     const struct lb_input from = input_for_library(input);
     const struct lb_output to = output_for_library(output);
-    enum lb_status status =
-        lb_process(rules, &from, job->inspect_only ? NULL : &to, options, &job->result);
+    struct tools tools = tools_new(input->reporter);
+    struct lb_options with_tools = *options;
 
+    tools.ptxas = job->ptxas;
+    with_tools.run_tool = tools_run;
+    with_tools.tool_user = &tools;
+    enum lb_status status =
+        lb_process(rules, &from, job->inspect_only ? NULL : &to, &with_tools, &job->result);
+    tools_free(&tools);
     /* A failed write of the library's last words has left a cause that nobody asked for. */
     report_forget_io_cause(input->reporter);
     status = input_confirm(input, status);

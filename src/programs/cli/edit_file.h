@@ -7,6 +7,7 @@
 struct file_job {
     const char *path;
     const char *output_path; /* NULL: in place, or to standard output for "-" */
+    const char *ptxas;       /* as in struct tools */
     bool inspect_only;
     struct lb_result result;
 };
