@@ -21,7 +21,6 @@
 #define REMEDY_INSPECT "inspect"
 /* The edit belongs to an earlier step of the build. */
 #define REMEDY_EDIT_PTX "edit-ptx"
-#define REMEDY_EDIT_DEVICE_CODE "edit-device-code"
 #define REMEDY_REPAIR_IR "repair-ir"
 /* The input is a source of bounds for lb_rules_read_ir, beside llc's output. */
 #define REMEDY_READ_IR "read-ir"

@@ -90,6 +90,48 @@ static struct slice edit_text(const struct splice *splice, const struct edit *ed
     return slice_range(buf_slice(&splice->text), edit->text_start, edit->text_end);
 }
 
+uint64_t lbi_splice_growth(const struct splice *splice, size_t mark)
+{
+    const struct edit *edits = BUF_ITEMS(splice->edits, struct edit);
+    const size_t first = mark / sizeof *edits;
+    const size_t count = BUF_COUNT(splice->edits, struct edit);
+    uint64_t growth = first < count ? splice->text.length - edits[first].text_start : 0;
+
+    for (size_t i = first; i < count; i++)
+        growth += (uint64_t)edits[i].uncopied.length - (edits[i].end - edits[i].start);
+    return growth;
+}
+
+static void insert_uncopied(struct splice *splice, size_t at, struct slice bytes)
+{
+    if (bytes.length > 0)
+        lbi_splice_zero_copy(splice, at, at, bytes);
+}
+
+void lbi_splice_nest(struct splice *splice, size_t start, size_t end, struct splice *inner,
+                     struct slice input)
+{
+    size_t done = 0;
+
+    if (!finish(inner, input))
+        return;
+    for (size_t i = 0; i < BUF_COUNT(inner->edits, struct edit); i++) {
+        const struct edit *edit = &BUF_ITEMS(inner->edits, struct edit)[i];
+        insert_uncopied(splice, start, slice_range(input, done, edit->start));
+        insert_uncopied(splice, start, edit_text(inner, edit));
+        insert_uncopied(splice, start, edit->uncopied);
+        done = edit->end;
+    }
+    insert_uncopied(splice, start, slice_from(input, done));
+    lbi_splice_zeros(splice, start, end, 0);
+
+    for (size_t i = 0; i < BUF_COUNT(inner->kept, struct buf); i++)
+        lbi_splice_keep(splice, &BUF_ITEMS(inner->kept, struct buf)[i]);
+    lbi_splice_keep(splice, &inner->text);
+    inner->text = buf_new(inner->edits.ctx);
+    inner->edits.length = inner->kept.length = 0;
+}
+
 void lbi_splice_to_sink(struct splice *splice, struct slice input, struct sink *sink)
 {
     static const uint8_t zeros[4096] = {0};

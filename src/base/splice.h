@@ -34,6 +34,19 @@ void lbi_splice_keep(struct splice *splice, struct buf *buf);
 /* Replaces the little-endian integer at `offset`. */
 void lbi_splice_le(struct splice *splice, size_t offset, uint64_t value, size_t width);
 
+static inline size_t splice_mark(const struct splice *splice)
+{
+    return splice->edits.length;
+}
+
+/* By how many bytes the edits since `mark` lengthen the input; 0 marks the first edit. It wraps if
+ * they shorten it. The list must not have been ended. */
+uint64_t lbi_splice_growth(const struct splice *splice, size_t mark);
+/* Replaces [start, end) with `input` as `inner` edits it, and copies neither. `input` must last as
+ * long as `splice`. `inner` is left empty. */
+void lbi_splice_nest(struct splice *splice, size_t start, size_t end, struct splice *inner,
+                     struct slice input);
+
 /* Each of these ends the list: clear it before adding more. */
 void lbi_splice_to_sink(struct splice *splice, struct slice input, struct sink *sink);
 bool lbi_splice_to_buf(struct splice *splice, struct slice input, struct buf *out);

@@ -65,13 +65,14 @@ static void end_unit(struct walk *walk)
         walk->unit++;
 }
 
-static bool walk_container(struct walk *walk, const struct container_kind *kind, struct slice bytes,
-                           struct splice *splice)
+static bool walk_container(struct walk *walk, const struct container_kind *kind,
+                           const struct member *member, struct splice *splice)
 {
     struct run *run = &walk->run;
     struct container container = {.ctx = run->ctx,
                                   .file = run->file,
-                                  .bytes = bytes,
+                                  .bytes = member->bytes,
+                                  .placement = member->placement,
                                   .visit = visit_member,
                                   .miss = miss_code,
                                   .user = walk,
@@ -96,7 +97,7 @@ static bool process_bytes(struct walk *walk, struct kind kind, const struct memb
     const struct slice bytes = member->bytes;
 
     if (kind.container)
-        return walk_container(walk, kind.container, bytes, splice);
+        return walk_container(walk, kind.container, member, splice);
     if (kind.format->stream)
         return inspect_as_stream(&walk->run, kind.format, bytes);
     struct module module = kind.format->module;
@@ -106,12 +107,14 @@ static bool process_bytes(struct walk *walk, struct kind kind, const struct memb
 
 static const struct read_only *member_read_only(const struct container *container, struct kind kind)
 {
-    static const struct read_only other_member = {"a bundle's members other than AMDGPU code",
-                                                  "edit them before they are bundled", NULL};
+    static const struct read_only text_member = {"PTX inside a container",
+                                                 "edit it before it is packed", NULL};
 
     if (container->read_only)
         return container->read_only;
-    return kind.container || kind.format->stream || kind.format->read_only ? &other_member : NULL;
+    if (kind.container)
+        return kind.container->read_only;
+    return kind.format->stream ? &text_member : kind.format->read_only;
 }
 
 static void announce_member(const struct walk *walk, const struct member *member)
@@ -178,7 +181,7 @@ static void process_member(struct walk *walk, const struct container *container,
     if (kind.format)
         announce_member(walk, member);
     run->read_only = member_read_only(container, kind);
-    const bool ok = process_bytes(walk, kind, member, &splice);
+    const bool ok = process_bytes(walk, kind, member, member->edits ? member->edits : &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))
         lbi_splice_to_buf(&splice, member->bytes, member->replacement);
     lbi_splice_free(&splice);

@@ -14,7 +14,8 @@ static bool answers_for_every_kernel(const struct run *run)
 
 void lbi_unread_report_code(struct run *run, const char *where)
 {
-    const bool fails = run_is_gate(run) && run->ctx->enabled[DIAG_SKIPPED_MEMBER];
+    const bool is_edit = run->writing && lbi_rules_ask_for_edits(run->rules);
+    const bool fails = (run_is_gate(run) || is_edit) && run->ctx->enabled[DIAG_SKIPPED_MEMBER];
 
     run->ctx->errors_are_warnings = false;
     diag_report(run->ctx, fails ? AS_ERROR : AS_WARNING,

@@ -8,8 +8,7 @@
  * An id is text with no NUL and no padding, such as "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-". The
  * host's entry is usually empty. There is no total size: the bundle ends with its last entry.
  *
- * Bundles, plain or compressed, are the only containers that can be edited. An entry is replaced
- * where it lies, and those behind it shift by a multiple of the alignment. */
+ * An edited entry stays where it lies, and those behind it shift by a multiple of the alignment. */
 #include "format/container/bundle.h"
 
 #include "base/text.h"
@@ -145,30 +144,31 @@ static uint64_t guess_alignment(const struct bundle *bundle)
 
 /* Replaces an entry's bytes and the zeros behind them. Returns how far the later entries shift,
  * which wraps if they move back. */
-static uint64_t replace_entry(const struct bundle *bundle, size_t index, struct slice bytes,
+static uint64_t replace_entry(const struct bundle *bundle, size_t index, struct splice *edits,
                               uint64_t alignment)
 {
     const struct container *container = bundle->container;
     const struct entry *entry = entry_at(bundle, index);
     const size_t start = bundle->start + entry->offset;
     const size_t end = start + entry->size;
+    const uint64_t new_size = entry->size + lbi_splice_growth(edits, 0);
     uint64_t old_padding = 0;
     uint64_t new_padding = 0;
 
     if (index + 1 < entry_count(bundle)) {
         const size_t next = bundle->start + entry_at(bundle, index + 1)->offset;
         old_padding = lbi_text_skip_zeros(slice_range(container->bytes, 0, next), end) - end;
-        new_padding = lbi_splice_gap(old_padding, entry->size, bytes.length, alignment);
+        new_padding = lbi_splice_gap(old_padding, entry->size, new_size, alignment);
     }
-    struct buf *out = lbi_splice_replace(container->splice, start, end + old_padding);
-    lbi_buf_append_slice(out, bytes);
-    lbi_buf_append_zeros(out, new_padding);
+    lbi_splice_nest(container->splice, start, end, edits,
+                    slice_range(container->bytes, start, end));
+    lbi_splice_zeros(container->splice, end, end + old_padding, new_padding);
     FIELD_SPLICE(container->splice, bundle->start + entry->header_offset, struct entry_header, size,
-                 bytes.length);
-    return (bytes.length + new_padding) - (entry->size + old_padding);
+                 new_size);
+    return (new_size + new_padding) - (entry->size + old_padding);
 }
 
-static bool visit_entries(const struct bundle *bundle, struct buf *replacement)
+static bool visit_entries(const struct bundle *bundle, struct splice *edits)
 {
     struct container *container = bundle->container;
     const uint64_t alignment = guess_alignment(bundle);
@@ -181,15 +181,14 @@ static bool visit_entries(const struct bundle *bundle, struct buf *replacement)
                                       .bytes = slice_make(data, entry->size),
                                       .stored_at = data,
                                       .is_host_entry = slice_starts(entry->id, "host-"),
-                                      .replacement = container->splice ? replacement : NULL};
+                                      .edits = container->splice ? edits : NULL};
         if (shift != 0)
             FIELD_SPLICE(container->splice, bundle->start + entry->header_offset,
                          struct entry_header, offset, entry->offset + shift);
-        replacement->length = 0;
         if (!lbi_container_visit_numbered(container, member))
             return false;
-        if (replacement->length > 0)
-            shift += replace_entry(bundle, i, buf_slice(replacement), alignment);
+        if (!splice_is_empty(edits))
+            shift += replace_entry(bundle, i, edits, alignment);
     }
     return true;
 }
@@ -198,16 +197,14 @@ bool lbi_bundle_walk(struct container *container, size_t start, size_t *end)
 {
     struct bundle bundle = {
         .container = container, .start = start, .entries = buf_new(container->ctx)};
-    struct buf replacement = buf_new(container->ctx);
+    struct splice edits = lbi_splice_new(container->ctx, container->file);
     bool ok = read_table(&bundle);
 
     if (ok)
         ok = find_end(&bundle, end);
-    if (ok) {
-        lbi_container_protect_later_images(container, *end);
-        ok = visit_entries(&bundle, &replacement);
-    }
-    lbi_buf_free(&replacement);
+    if (ok)
+        ok = visit_entries(&bundle, &edits);
+    lbi_splice_free(&edits);
     lbi_buf_free(&bundle.entries);
     return ok;
 }

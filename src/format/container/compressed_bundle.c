@@ -183,7 +183,6 @@ bool lbi_compressed_bundle_walk(struct container *container, size_t start, size_
 
     if (ok) {
         *end = end_of(&bundle);
-        lbi_container_protect_later_images(container, *end);
         ok = walk_plain_bundle(&bundle, buf_slice(&plain));
     }
     lbi_buf_free(&plain);

@@ -2,12 +2,17 @@
  * nothing of kernels. A member may be a container itself.
  *
  * An image is one fatbin, bundle or offload binary. A linker lays them end to end, so the bytes of
- * one struct container may hold several images, each with its own members. */
+ * one struct container may hold several images, each with its own members.
+ *
+ * Edits pass upward. A member's are made in a splice of its own, which the container nests in its
+ * splice, beside the sizes and offsets that follow from them. So no byte is copied on the way out,
+ * unless it has to be compressed. */
 #ifndef LB_FORMAT_CONTAINER_CONTAINER_H
 #define LB_FORMAT_CONTAINER_CONTAINER_H
 
 #include "base/read_only.h"
 #include "base/splice.h"
+#include "format/elf/moved_part.h"
 
 #define FATBIN_MAGIC "\x50\xED\x55\xBA"
 #define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
@@ -15,14 +20,25 @@
 #define OFFLOAD_MAGIC "\x10\xFF\x10\xAD"
 #define ARCHIVE_MAGIC "!<arch>\n"
 
+/* What a host file tells the images in one of its sections, and learns of them. */
+struct placement {
+    bool keeps_length;      /* zeros fill up what the images give back */
+    bool must_move_to_grow; /* so it pays to pack harder */
+    bool is_pinned;         /* host code holds the start and the end of each member */
+    struct buf images;      /* struct moved_part, from the start of the member's bytes */
+};
+
 struct member {
     struct slice name;
     struct slice bytes;
     struct slice options;     /* for ptxas; only a fatbin stores them */
     const uint8_t *stored_at; /* for progress reports: where in the container's bytes it lies */
-    struct buf *replacement;  /* NULL unless the member may be edited; left empty to keep it */
-    bool is_host_entry;       /* of a bundle, whose other entries have its GPU code */
-    bool is_for_family;       /* a fatbin's entry for a target such as sm_100f */
+    /* A member that may be edited has one of these two. Each is left empty to keep the member. */
+    struct splice *edits;        /* of `bytes` */
+    struct buf *replacement;     /* all the new bytes, for a container that packs them */
+    struct placement *placement; /* only for a section of a host file */
+    bool is_host_entry;          /* of a bundle, whose other entries have its GPU code */
+    bool is_for_family;          /* a fatbin's entry for a target such as sm_100f */
     /* It is the input of a device link whose output is in the same file. Of all that it holds, only
      * the PTX can still run: the driver links that for a GPU that has no cubin. */
     bool was_linked;
@@ -42,6 +58,8 @@ struct container {
     void *user;
     struct splice *splice;             /* NULL to only inspect */
     const struct read_only *read_only; /* why no member can be replaced, or NULL */
+    struct placement *placement;       /* or NULL */
+    uint64_t shift;                    /* how far earlier images have pushed the current one */
     bool was_found;                    /* by a search, so nobody expects it to hold GPU code */
 
     /* These number the members' names. */
@@ -53,12 +71,13 @@ struct container {
  * sets *end to the offset where it ends. */
 typedef bool container_walk_fn(struct container *container, size_t start, size_t *end);
 
-/* Makes the container read-only if anything but zeros follows `end`, since an image cannot grow if
- * another follows. An image that can take edits calls this before its first member. */
-void lbi_container_protect_later_images(struct container *container, size_t end);
 /* How long the image from `start` to `end` may become before anything has to move; SIZE_MAX where
  * growing costs nothing. A compressed image packs harder to stay within it. */
 size_t lbi_container_room(const struct container *container, size_t start, size_t end);
+/* Pads an image that has been walked. The next one stays where it is if that leaves room, and else
+ * is pushed by a multiple of `next_alignment`. */
+void lbi_container_place_image(struct container *container, struct moved_part image,
+                               uint64_t next_alignment);
 /* Visits a member of the current image. From the second image on, its name gets the image's number.
  */
 bool lbi_container_visit_numbered(struct container *container, struct member member);

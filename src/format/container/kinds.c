@@ -17,6 +17,7 @@ static const struct container_kind kinds[] = {
         .vendor = LB_NVIDIA,
         .walk = lbi_fatbin_walk,
         .is_image = true,
+        .alignment = 8,
         .read_only =
             &(const struct read_only){"a fatbin",
                                       "it is packed for embedding; take any PTX out with cuobjdump "
@@ -28,38 +29,31 @@ static const struct container_kind kinds[] = {
         .magic = BUNDLE_MAGIC,
         .walk = lbi_bundle_walk,
         .is_image = true,
+        .alignment = 4096,
     },
     {
         .description = "an offload bundle",
         .magic = COMPRESSED_BUNDLE_MAGIC,
         .walk = lbi_compressed_bundle_walk,
         .is_image = true,
+        .alignment = 4096,
     },
     {
         .description = "an LLVM offload binary",
         .magic = OFFLOAD_MAGIC,
         .walk = lbi_offload_walk,
         .is_image = true,
-        .read_only =
-            &(const struct read_only){"an LLVM offload binary",
-                                      "edit each image before llvm-offload-binary packs it", NULL},
+        .alignment = 8,
     },
     {
         .description = "a host object, library or executable",
         .magic = ELFMAG,
         .walk = lbi_host_walk,
-        .read_only = &(const struct read_only){"a host object, library or executable",
-                                               "linked code has no room to grow; edit the device "
-                                               "code before it is embedded",
-                                               REMEDY_EDIT_DEVICE_CODE},
     },
     {
         .description = "a static archive",
         .magic = ARCHIVE_MAGIC,
         .walk = lbi_archive_walk,
-        .read_only = &(const struct read_only){"a static archive",
-                                               "edit the device code before it is embedded",
-                                               REMEDY_EDIT_DEVICE_CODE},
     },
 };
 
@@ -69,6 +63,26 @@ const struct container_kind *lbi_container_kind_of(struct slice bytes)
         if (slice_starts(bytes, kinds[i].magic))
             return &kinds[i];
     return NULL;
+}
+
+static bool walk_image(const struct container_kind *kind, struct container *container, size_t start,
+                       size_t *end)
+{
+    const struct splice *splice = container->splice;
+
+    container->images++;
+    if (!splice)
+        return kind->walk(container, start, end);
+    const size_t mark = splice_mark(splice);
+    if (!kind->walk(container, start, end))
+        return false;
+    const struct container_kind *next = lbi_container_kind_of(
+        slice_from(container->bytes, lbi_text_skip_zeros(container->bytes, *end)));
+    const struct moved_part image = {.old = range_between(start, *end),
+                                     .new.length = *end - start + lbi_splice_growth(splice, mark),
+                                     .is_edited = splice_mark(splice) != mark};
+    lbi_container_place_image(container, image, next && next->is_image ? next->alignment : 1);
+    return ctx_can_go_on(container->ctx);
 }
 
 bool lbi_container_walk(const struct container_kind *kind, struct container *container)
@@ -84,8 +98,7 @@ bool lbi_container_walk(const struct container_kind *kind, struct container *con
             return container_fail(
                 container, at,
                 "expected padding or another image here; is the size of the one before it false?");
-        container->images++;
-        if (!image->walk(container, at, &at))
+        if (!walk_image(image, container, at, &at))
             return false;
         at = lbi_text_skip_zeros(container->bytes, at);
     }

@@ -12,11 +12,6 @@
  * bloating the file. */
 enum { LEAST_ALIGNMENT = 8, LARGEST_ALIGNMENT = 1 << 16 };
 
-/* Offsets at or behind `from` grow by `distance`, which wraps if the section shrinks. */
-struct shift {
-    uint64_t from, distance;
-};
-
 /* A linked object may have a PT_NOTE for exactly this section. That one follows the new size. */
 static bool resize_note_segment(const struct resize_request *request,
                                 const struct new_section *change)
@@ -65,26 +60,31 @@ static uint64_t largest_alignment_from(const struct object *object, uint64_t off
     return smaller(alignment, LARGEST_ALIGNMENT);
 }
 
+struct shift lbi_shift_pad(const struct object *object, struct range old, uint64_t new_length,
+                           struct splice *splice)
+{
+    const uint64_t end = range_end(old);
+    const uint64_t old_padding = padding_at(object, end);
+    const uint64_t new_padding =
+        lbi_splice_gap(old_padding, old.length, new_length, largest_alignment_from(object, end));
+
+    lbi_splice_zeros(splice, end, end + old_padding, new_padding);
+    return (struct shift){end, (new_length + new_padding) - (old.length + old_padding)};
+}
+
 static struct shift replace_section(const struct resize_request *request,
                                     const struct new_section *change)
 {
     const struct object *object = request->object;
     const struct range note = section_range(&object->sections[change->index]);
-    const uint64_t end = range_end(note);
-    const uint64_t new_length = change->bytes.length;
-    const uint64_t old_padding = padding_at(object, end);
-    const uint64_t new_padding =
-        lbi_splice_gap(old_padding, note.length, new_length, largest_alignment_from(object, end));
-    struct buf *out = lbi_splice_replace(request->splice, note.offset, end + old_padding);
 
-    lbi_buf_append_slice(out, buf_slice(&change->bytes));
-    lbi_buf_append_zeros(out, new_padding);
+    lbi_splice_zero_copy(request->splice, note.offset, range_end(note), buf_slice(&change->bytes));
     FIELD_SPLICE(request->splice, section_header_offset(object, change->index), Elf64_Shdr, sh_size,
-                 new_length);
-    return (struct shift){end, (new_length + new_padding) - (note.length + old_padding)};
+                 change->bytes.length);
+    return lbi_shift_pad(object, note, change->bytes.length, request->splice);
 }
 
-static uint64_t shifted(uint64_t offset, const struct shift *shifts, size_t count)
+uint64_t lbi_shift_offset(uint64_t offset, const struct shift *shifts, size_t count)
 {
     uint64_t result = offset;
 
@@ -97,13 +97,13 @@ static uint64_t shifted(uint64_t offset, const struct shift *shifts, size_t coun
 static void update_offsets(const struct resize_request *request, const struct shift *shifts)
 {
     const struct object *object = request->object;
-    const uint64_t table = shifted(object->header.e_shoff, shifts, request->change_count);
+    const uint64_t table = lbi_shift_offset(object->header.e_shoff, shifts, request->change_count);
 
     if (table != object->header.e_shoff)
         FIELD_SPLICE(request->splice, 0, Elf64_Ehdr, e_shoff, table);
     for (size_t i = 1; i < object->section_count; i++) {
         const uint64_t old_offset = object->sections[i].sh_offset;
-        const uint64_t new_offset = shifted(old_offset, shifts, request->change_count);
+        const uint64_t new_offset = lbi_shift_offset(old_offset, shifts, request->change_count);
         if (new_offset != old_offset)
             FIELD_SPLICE(request->splice, section_header_offset(object, i), Elf64_Shdr, sh_offset,
                          new_offset);

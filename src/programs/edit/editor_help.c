@@ -210,16 +210,12 @@ void editor_describe(enum way way, struct command *command)
 
 /* The first row for a remedy counts. So the subcommands' own words come first, and the two programs
  * start after them. */
-enum { SUBCOMMAND_ROWS = 5 };
+enum { SUBCOMMAND_ROWS = 4 };
 static const struct advice advice[] = {
     {REMEDY_BLOCK_SHAPE, "; for a block shape, use --max-threads", NULL},
     {REMEDY_INSPECT, "; launchbounds list and launchbounds check can read it", NULL},
     {REMEDY_EDIT_PTX,
      ": with launchbounds edit after llc, or with launchbounds wrap under nvcc or clang", NULL},
-    {REMEDY_EDIT_DEVICE_CODE,
-     ": build with launchbounds wrap, or edit the PTX before ptxas, or the code object or bundle "
-     "before the host compile",
-     NULL},
     {REMEDY_REPAIR_IR, "; run launchbounds edit on the .ll file to pad them", NULL},
 
     [SUBCOMMAND_ROWS] = {REMEDY_FORCE_EDIT, ", or pass --force", NULL},
@@ -232,10 +228,6 @@ static const struct advice advice[] = {
     {REMEDY_BLOCK_SHAPE, "; for a block shape, use --maxntid", NULL},
     {REMEDY_INSPECT, "; --list and --check can read it", NULL},
     {REMEDY_EDIT_PTX, ": with ptx-fix after llc, or with ptxas-wrap under nvcc or clang", NULL},
-    {REMEDY_EDIT_DEVICE_CODE,
-     ": build with ptxas-wrap or hip-wrap, or edit the PTX before ptxas, or the code object or "
-     "bundle before the host compile",
-     NULL},
     {REMEDY_REPAIR_IR, "; run amdgpu-note-patch on the .ll file to pad them", NULL},
     {REMEDY_READ_IR, ", passing the IR with --from-ir", NULL},
     {REMEDY_READ_BITCODE, ", or pass it with --from-ir beside llc's output", NULL},
