@@ -415,6 +415,10 @@ struct lb_tool_job {
     /* The caller sets one of these two. It must stay valid until the next job. */
     struct lb_span output;
     const char *failure; /* why there is none, as a clause for a message */
+    /* For ptxas, the caller may also set these, which make for a better message. */
+    unsigned release; /* of the ptxas that ran: 129 for 12.9 */
+    int is_missing;   /* the failure is that there is no such program */
+    int error;        /* an errno value if it is the system's, as with a full disk */
 };
 
 struct lb_options {

@@ -61,6 +61,8 @@ void lbi_diag_begin(struct lb_ctx *ctx, enum diag_level level, enum diag_id id,
         level = AS_ERROR;
     if (level == AS_ERROR && ctx->errors_are_warnings)
         level = AS_WARNING;
+    if (level < ctx->least_level)
+        return;
     if (level == AS_ERROR)
         ctx->status = LB_ERR_FINDING;
     else if (level == AS_FATAL)

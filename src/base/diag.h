@@ -47,7 +47,8 @@ struct lb_ctx {
     bool warnings_are_errors;
     bool errors_are_warnings; /* for as long as the findings are about nothing that was asked for */
     bool muted[DIAG_COUNT];   /* during this call, even as errors */
-    size_t scanner;           /* which PTX scanner to use, best first; only tests change it */
+    enum diag_level least_level; /* what is below it is neither shown nor counted */
+    size_t scanner;              /* which PTX scanner to use, best first; only tests change it */
     size_t part_count;
     struct diag_part parts[DIAG_PARTS];
 };

@@ -22,6 +22,10 @@
 /* The edit belongs to an earlier step of the build. */
 #define REMEDY_EDIT_PTX "edit-ptx"
 #define REMEDY_REPAIR_IR "repair-ir"
+/* lb_options.run_tool has no ptxas, or not the release that the subject names, if there is one. */
+#define REMEDY_CHOOSE_PTXAS "choose-ptxas"
+/* Selecting architectures, such as the subject, would leave this cubin as it is. */
+#define REMEDY_SELECT_ARCH "select-arch"
 /* The input is a source of bounds for lb_rules_read_ir, beside llc's output. */
 #define REMEDY_READ_IR "read-ir"
 #define REMEDY_READ_BITCODE "read-bitcode"

@@ -7,18 +7,21 @@
 #include "format/ir/tokens.h"
 #include "format/ptx/ptx.h"
 
+enum { FORMAT_PTX };
+
 static const struct format formats[] = {
-    {
-        .description = "PTX",
-        .module = {.format = "ptx", .vendor = LB_NVIDIA, .dialect = DIALECT_PTX},
-        .is_text = true,
-        .recognise = lbi_ptx_recognise,
-        .confirm = lbi_ptx_confirm,
-        .guess = lbi_ptx_guess,
-        .stream = lbi_ptx_rewrite,
-        /* It has no quote and no comment mark, so it cannot close a string or comment. */
-        .failure_mark = "\n#error launchbounds failed, so this PTX is incomplete\n",
-    },
+    [FORMAT_PTX] =
+        {
+            .description = "PTX",
+            .module = {.format = "ptx", .vendor = LB_NVIDIA, .dialect = DIALECT_PTX},
+            .is_text = true,
+            .recognise = lbi_ptx_recognise,
+            .confirm = lbi_ptx_confirm,
+            .guess = lbi_ptx_guess,
+            .stream = lbi_ptx_rewrite,
+            /* It has no quote and no comment mark, so it cannot close a string or comment. */
+            .failure_mark = "\n#error launchbounds failed, so this PTX is incomplete\n",
+        },
     {
         .description = "a cubin",
         .module = {.format = "cubin",
@@ -28,8 +31,9 @@ static const struct format formats[] = {
         .recognise = lbi_cubin_recognise,
         .rewrite = lbi_cubin_inspect,
         .read_only = &(const struct read_only){"a cubin",
-                                               "its registers are already allocated; edit the PTX "
-                                               "before ptxas runs",
+                                               "it holds no PTX to assemble again; edit a program, "
+                                               "library or fatbin that holds it beside its PTX, "
+                                               "or the PTX before ptxas runs",
                                                REMEDY_EDIT_PTX},
     },
     {
@@ -67,4 +71,9 @@ static const struct format formats[] = {
 const struct format *lbi_format_at(size_t index)
 {
     return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
+const struct format *lbi_format_of_ptx(void)
+{
+    return &formats[FORMAT_PTX];
 }

@@ -33,5 +33,6 @@ struct format {
 
 /* NULL past the last. */
 const struct format *lbi_format_at(size_t index);
+const struct format *lbi_format_of_ptx(void);
 
 #endif

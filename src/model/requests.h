@@ -13,9 +13,10 @@ struct requests {
     const struct setting *ir;                  /* what each IR file states, file by file */
     size_t ir_count;
     const struct budget *budgets[BUDGET_COUNT];
-    unsigned flags; /* enum lb_rules_flag */
-    bool has_force; /* from a rule, and so narrower than LB_FORCE */
-    bool is_gate;   /* an audit or a check: what cannot be told is an error */
+    unsigned flags;       /* enum lb_rules_flag */
+    bool has_force;       /* from a rule, and so narrower than LB_FORCE */
+    bool is_for_new_code; /* the machine code will be made again, so its figures do not count */
+    bool is_gate;         /* an audit or a check: what cannot be told is an error */
 };
 
 /* What an option or a plain rule asks for the key, or NULL. */

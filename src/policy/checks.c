@@ -95,7 +95,7 @@ void lbi_check_bounds(struct analysis *analysis, const struct decision *decision
         vendor->check(analysis, decision);
     if (!analysis->refused)
         lbi_launches_check(analysis, decision);
-    if (analysis->kernel->module->has_machine_code) {
+    if (analysis->kernel->module->has_machine_code && !analysis->requests->is_for_new_code) {
         lbi_compiled_check(analysis, decision);
         lbi_spills_check(analysis);
         lbi_budgets_check(analysis, decision);

@@ -119,18 +119,28 @@ static void report_other_cap(const struct audit *audit, uint32_t blocks)
     end_finding(audit->analysis, audit->min_blocks->place);
 }
 
+static uint32_t blocks_in_force(const struct audit *audit)
+{
+    const uint32_t asked = value_of(audit->min_blocks);
+    return analysis_has_flag(audit->analysis, LB_CLAMP) ? clamped(audit, audit->gpu, asked) : asked;
+}
+
+static bool has_cap_of_request(const struct audit *audit, uint32_t blocks)
+{
+    return has_cap_of_blocks(audit, blocks) || (analysis_has_flag(audit->analysis, LB_CLAMP) &&
+                                                has_cap_of_clamped_blocks(audit, blocks));
+}
+
 /* Returns false if it reported. */
 static bool audit_min_blocks(const struct audit *audit)
 {
-    const bool clamps = analysis_has_flag(audit->analysis, LB_CLAMP);
-    const uint32_t asked = value_of(audit->min_blocks);
-    const uint32_t blocks = clamps ? clamped(audit, audit->gpu, asked) : asked;
+    const uint32_t blocks = blocks_in_force(audit);
 
     if (blocks > lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads)) {
         report_no_effect(audit, blocks);
         return false;
     }
-    if (has_cap_of_blocks(audit, blocks) || (clamps && has_cap_of_clamped_blocks(audit, blocks)))
+    if (has_cap_of_request(audit, blocks))
         return true;
     /* Where some min_blocks is not enough to explain the cap, the other key is at fault. */
     if (audit->max_registers && !has_cap_of_any_blocks(audit, value_of(audit->max_registers)))
@@ -162,16 +172,43 @@ static void audit_max_registers(const struct audit *audit)
     end_finding(audit->analysis, audit->max_registers->place);
 }
 
+static struct audit audit_of(const struct analysis *analysis)
+{
+    const struct lb_kernel *kernel = analysis->kernel;
+
+    return (struct audit){.analysis = analysis,
+                          .kernel = kernel,
+                          .gpu = kernel->module->target.limits,
+                          .min_blocks = analysis_firm_request(analysis, LB_MIN_BLOCKS),
+                          .max_registers = analysis_firm_request(analysis, LB_MAX_REGISTERS),
+                          .threads = lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of)};
+}
+
+const struct setting *lbi_cubin_audit_unmet_request(const struct lb_kernel *kernel,
+                                                    const struct target *target)
+{
+    const struct analysis analysis = {
+        .kernel = kernel, .target = target, .requests = kernel->requests};
+    const struct audit audit = audit_of(&analysis);
+
+    if (kernel->module->dialect != DIALECT_CUBIN || !audit.gpu)
+        return NULL;
+    if (audit.max_registers && !has_cap_of_any_blocks(&audit, value_of(audit.max_registers)))
+        return audit.max_registers;
+    if (!audit.min_blocks)
+        return NULL;
+    const uint32_t blocks = blocks_in_force(&audit);
+    /* ptxas ignores a min_blocks that does not fit, so to assemble it again would not help. */
+    if (blocks > lbi_nvidia_blocks_that_fit(audit.gpu, audit.threads) ||
+        has_cap_of_request(&audit, blocks))
+        return NULL;
+    return audit.min_blocks;
+}
+
 void lbi_cubin_audit(const struct analysis *analysis, const struct decision *decision)
 {
     const struct lb_kernel *kernel = analysis->kernel;
-    const struct audit audit = {.analysis = analysis,
-                                .kernel = kernel,
-                                .gpu = kernel->module->target.limits,
-                                .min_blocks = analysis_firm_request(analysis, LB_MIN_BLOCKS),
-                                .max_registers = analysis_firm_request(analysis, LB_MAX_REGISTERS),
-                                .threads =
-                                    lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of)};
+    const struct audit audit = audit_of(analysis);
     const struct setting *either = audit.min_blocks ? audit.min_blocks : audit.max_registers;
 
     /* A thread bound that is not there has its own error, and explains any cap. */

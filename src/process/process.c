@@ -10,6 +10,7 @@
 #include "base/sized.h"
 #include "format/container/signs.h"
 #include "process/detect.h"
+#include "process/rebuild.h"
 #include "run/unread.h"
 
 struct walk {
@@ -107,14 +108,16 @@ static bool process_bytes(struct walk *walk, struct kind kind, const struct memb
 
 static const struct read_only *member_read_only(const struct container *container, struct kind kind)
 {
-    static const struct read_only text_member = {"PTX inside a container",
-                                                 "edit it before it is packed", NULL};
+    static const struct read_only cubin = {"a cubin that is not in a fatbin",
+                                           "only a fatbin stores the PTX and the options that it "
+                                           "came from; apply the bounds before ptxas runs",
+                                           REMEDY_EDIT_PTX};
 
     if (container->read_only)
         return container->read_only;
     if (kind.container)
         return kind.container->read_only;
-    return kind.format->stream ? &text_member : kind.format->read_only;
+    return kind.format->module.dialect == DIALECT_CUBIN ? &cubin : kind.format->read_only;
 }
 
 static void announce_member(const struct walk *walk, const struct member *member)
@@ -180,6 +183,10 @@ static void process_member(struct walk *walk, const struct container *container,
         walk->modules++;
     if (kind.format)
         announce_member(walk, member);
+    if (kind.format && lbi_rebuild_takes(kind.format, member)) {
+        lbi_rebuild_member(run, kind.format, member, walk->is_in_device_link);
+        return;
+    }
     run->read_only = member_read_only(container, kind);
     const bool ok = process_bytes(walk, kind, member, member->edits ? member->edits : &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))
@@ -187,14 +194,17 @@ static void process_member(struct walk *walk, const struct container *container,
     lbi_splice_free(&splice);
 }
 
-static void show_progress(const struct walk *walk, const struct member *member)
+static void show_progress(struct walk *walk, const struct member *member)
 {
     const struct lb_options *options = &walk->run.options;
     const uintptr_t done = (uintptr_t)member->stored_at - (uintptr_t)walk->input.data;
 
     /* What lies in a decompressed copy has no place in the input. */
-    if (options->on_progress && done < walk->input.length)
-        options->on_progress(options->user, done, walk->input.length);
+    if (!options->on_progress || done >= walk->input.length)
+        return;
+    walk->run.progress_done = done;
+    walk->run.progress_total = walk->input.length;
+    options->on_progress(options->user, done, walk->input.length);
 }
 
 static bool visit_member(const struct container *container, const struct member *member)

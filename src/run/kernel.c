@@ -1,6 +1,10 @@
 /* Takes one kernel through the run: finds what is asked of it, and has the policy decide. */
+#include <stdio.h>
+
 #include "base/limit.h"
+#include "policy/cubin_audit.h"
 #include "policy/decide.h"
+#include "rules/glob.h"
 #include "rules/usage.h"
 #include "run/misses.h"
 #include "run/module.h"
@@ -52,6 +56,7 @@ static struct requests gather_requests(const struct run *run, struct matches mat
                                 .ir_count = BUF_COUNT(run->ir_settings, struct setting),
                                 .flags = run->rules->flags | (matches.clamp ? LB_CLAMP : 0U),
                                 .has_force = matches.force,
+                                .is_for_new_code = run->rehearsal == REHEARSAL_OF_CUBIN,
                                 .is_gate = run_is_gate(run)};
 
     FOR_EACH_KEY (key) {
@@ -93,12 +98,28 @@ static bool is_ruled(const struct lb_kernel *kernel)
     return requests->ir_count > 0 || (requests->flags & LB_CLAMP) != 0;
 }
 
+static bool is_for_named_gpu(struct run *run, const struct module *module)
+{
+    const struct nvidia_arch *gpus = BUF_ITEMS(run->rules->arches, struct nvidia_arch);
+
+    for (size_t i = 0; i < BUF_COUNT(run->rules->arches, struct nvidia_arch); i++)
+        if (lbi_glob_takes_arch(slice_of(gpus[i].name), slice_of(module->arch)))
+            return true;
+    run->has_left_out_gpu = true;
+    return false;
+}
+
 /* Code that names no GPU, or that ptxas is checked on, counts as code for each of its vendor's. */
 static bool is_for_selected_arch(struct run *run, const struct module *module)
 {
     const bool goes_by_name =
         module->arch[0] != '\0' && (run->selects_by_arch || module->vendor == LB_AMD);
 
+    /* It is the cubin that was selected, whatever the target of its source. */
+    if (run->rehearsal == REHEARSAL_OF_SOURCE)
+        return true;
+    if (run->selects_by_gpu && run->file.member && module->vendor == LB_NVIDIA)
+        return is_for_named_gpu(run, module);
     return run->rules->selected_arches.length == 0 ||
            lbi_usage_select_arch(&run->matcher.usage, run->rules, module->vendor, module->arch,
                                  goes_by_name);
@@ -110,6 +131,22 @@ void lbi_run_show_refusal(const struct run *run, struct lb_kernel *kernel, const
         run->options.on_refusal(run->options.user, kernel, reason);
 }
 
+/* A cubin does not record min_blocks, so no action shows that an edit would assemble it again. */
+static void count_hidden_edit(struct run *run, const struct lb_kernel *kernel)
+{
+    char change[WHOLE_LABEL_BYTES + 128];
+
+    if (!kernel->place.member || run_is_audit(run) || kernel->decision.is_refused ||
+        !(run->writing || run_is_gate(run)))
+        return;
+    const struct setting *unmet = lbi_cubin_audit_unmet_request(kernel, &run->target);
+    if (!unmet)
+        return;
+    (void)snprintf(change, sizeof change, "assemble '%s' again, for its %s", kernel_label(kernel),
+                   kernel_key(kernel, unmet->key));
+    lbi_run_count_edit(run, kernel->place, change);
+}
+
 static void judge(struct run *run, struct lb_kernel *kernel, const struct matches *matches)
 {
     lbi_misses_check_rules(run, kernel, matches);
@@ -117,9 +154,12 @@ static void judge(struct run *run, struct lb_kernel *kernel, const struct matche
     /* A refusal ends the decision, so it is the latest finding. */
     if (kernel->decision.is_refused)
         lbi_run_show_refusal(run, kernel, run->ctx->parts[0].message);
+    const uint64_t earlier_edits = run->edits;
     lbi_run_count_edits(run, kernel);
+    if (run->edits == earlier_edits)
+        count_hidden_edit(run, kernel);
     lbi_misses_check_limits(run, kernel);
-    if (run_is_audit(run))
+    if (run_is_audit(run) && !run->rehearsal)
         lbi_unconfirmed_add(&run->unconfirmed, kernel, run->was_linked);
 }
 

@@ -52,7 +52,9 @@ void lbi_run_choose_arches(struct run *run, bool is_source)
         is_source && !is_part(run) && (run->writing || run_is_gate(run));
 
     run->selects_by_arch = run->rules->selected_arches.length > 0 && !is_checked_for_them;
-    if (run->selects_by_arch)
+    run->selects_by_gpu =
+        !is_source && run->writing && !run->selects_by_arch && run->target.arch_count > 0;
+    if (run->selects_by_arch || run->selects_by_gpu)
         run->target.arch_count = 0;
 }
 
@@ -93,6 +95,9 @@ void lbi_run_finish(struct run *run)
     run->ctx->errors_are_warnings = false;
     if (!ctx_can_go_on(run->ctx))
         return;
+    if (run->has_left_out_gpu && run->kernels == 0)
+        diag_report(run->ctx, AS_ERROR, DIAG_NO_MATCH, run->file,
+                    "no selected kernel is for any of the architectures named");
     if (!is_part(run)) {
         lbi_selection_report_unmatched(run->selection, run->file);
         warn_if_no_kernels(run);

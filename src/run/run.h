@@ -9,6 +9,10 @@
 #include "rules/rules.h"
 #include "run/unconfirmed.h"
 
+/* A rehearsal takes a module through the run only to learn what an edit would do; see rehearsal.h.
+ */
+enum rehearsal_kind { NO_REHEARSAL, REHEARSAL_OF_CUBIN, REHEARSAL_OF_SOURCE };
+
 struct run {
     struct lb_ctx *ctx;
     const struct lb_rules *rules;
@@ -22,6 +26,10 @@ struct run {
     bool has_refused_write, has_noted_unknown_arch, has_warned_of_key_for_ir;
     bool has_refused_option;
     bool selects_by_arch;
+    /* In an edit of a container, NVIDIA's architectures select even without LB_ARCH_SELECTS. */
+    bool selects_by_gpu, has_left_out_gpu;
+    enum rehearsal_kind rehearsal;
+    uint64_t progress_done, progress_total; /* as the caller last saw them */
     const struct rule *missed_rule; /* the last that was reported to miss the code by its arch */
     uint64_t kernels, edits, ruled;
     uint64_t skipped_members;

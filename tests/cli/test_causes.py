@@ -70,9 +70,8 @@ class Inputs(Case):
         self.assertIn("in any container that we know", self.fix("--list", BIN / "ptx-fix", status=2).err)
 
     def test_a_fatbin_without_cubins_is_not_refused_for_them(self):
-        result = self.fix("--maxnreg", "32", SAMPLES / "ptx-only.fatbin", "-o", "out", status=1, ids=["read-only"])
-        self.assertNotIn("cubin", result.err)
-        self.assertIn("cuobjdump -xptx all", result.err)
+        self.fix("--maxnreg", "32", SAMPLES / "ptx-only.fatbin", "-o", "out", env={"PATH": self.dir})
+        self.assertEqual({bounds["max_registers"] for bounds in self.bounds("ptx-fix", "out").values()}, {32})
 
     def test_text_with_a_nul_byte_is_told_so(self):
         self.assertIn("it holds a NUL byte", self.patch("--check", "-", input="\t.te\0xt\n", status=2).err)

@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import typing
 
+from support import layouts
 from support.harness import BIN, CASES, EXAMPLES, SAMPLES, Case, command, main, module, needs_libdw, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
 
@@ -152,6 +153,15 @@ class FaultCase(Case):
 class Sweep(FaultCase):
     def test_edits_and_listings(self):
         self.sweep_all([Run(*run) for run in RUNS])
+
+    def test_a_cubin_that_is_assembled_again(self):
+        (_, shipped), _ = layouts.fatbin_entries((SAMPLES / "plain.fatbin").read_bytes())
+        self.write("shipped", shipped)
+        self.write("capped", re.sub(rb"(?s)\x03\x1b.\x00", b"\x03\x1b\x18\x00", shipped))
+        ptxas = self.script("ptxas", '[ "$1" != --version ] || exit 0\n'
+                                     'grep -q "maxnreg 24" && exec cat capped >&3\nexec cat shipped >&3')
+        runs = [Run("ptx-fix", SAMPLES / name, ["--ptxas", ptxas, "--maxnreg", "24"]) for name in ("zstd.fatbin", "lz4.fatbin")]
+        self.assertGreaterEqual(self.sweep_all(runs)["processes"], 2 * len(runs))
 
     def test_resources_and_baselines(self):
         cubin, budget = CASES / "figures/linked.cubin", "rules: [{kernel: '*', max_stack_bytes: 0}]"

@@ -12,6 +12,7 @@
 #endif
 #ifdef HAVE_LZ4
 #include <lz4.h>
+#include <lz4hc.h>
 #endif
 #ifdef HAVE_LIBMD
 #include <md5.h>
@@ -24,7 +25,7 @@ enum outcome { UNPACKED, BUFFER_FULL, BROKEN, OUT_OF_MEMORY, FAILURE_REPORTED };
 /* Unpacks into plain->data, up to `capacity` bytes, and sets plain->length. */
 typedef enum outcome unpack_fn(struct packed *packed, struct buf *plain, size_t capacity);
 /* With a buffer of the size that the library asks for, packing can only fail for want of memory. */
-typedef bool pack_fn(struct slice plain, struct buf *out);
+typedef bool pack_fn(struct slice plain, enum effort effort, struct buf *out);
 
 #ifdef HAVE_ZLIB
 static enum outcome unpack_zlib(struct packed *packed, struct buf *plain, size_t capacity)
@@ -47,13 +48,14 @@ static enum outcome unpack_zlib(struct packed *packed, struct buf *plain, size_t
     }
 }
 
-static bool pack_zlib(struct slice plain, struct buf *out)
+static bool pack_zlib(struct slice plain, enum effort effort, struct buf *out)
 {
+    const int level = effort == EFFORT_USUAL ? Z_DEFAULT_COMPRESSION : Z_BEST_COMPRESSION;
     uLongf length = compressBound(plain.length);
 
     if (!lbi_buf_reserve(out, length))
         return false;
-    if (compress2(out->data, &length, plain.data, plain.length, Z_DEFAULT_COMPRESSION) != Z_OK)
+    if (compress2(out->data, &length, plain.data, plain.length, level) != Z_OK)
         return lbi_diag_no_memory(out->ctx);
     out->length = length;
     return true;
@@ -88,8 +90,9 @@ static enum outcome unpack_zstd(struct packed *packed, struct buf *plain, size_t
     }
 }
 
-static bool pack_zstd(struct slice plain, struct buf *out)
+static bool pack_zstd(struct slice plain, enum effort effort, struct buf *out)
 {
+    static const int levels[] = {[EFFORT_USUAL] = 3, [EFFORT_HIGH] = 9, [EFFORT_UTMOST] = 19};
     const size_t capacity = ZSTD_compressBound(plain.length);
 
     if (!lbi_buf_reserve(out, capacity))
@@ -97,6 +100,7 @@ static bool pack_zstd(struct slice plain, struct buf *out)
     ZSTD_CCtx *packer = ZSTD_createCCtx();
     if (!packer)
         return lbi_diag_no_memory(out->ctx);
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel, levels[effort]);
     /* As clang does: the members of a bundle are alike, and may be far apart. */
     ZSTD_CCtx_setParameter(packer, ZSTD_c_enableLongDistanceMatching, 1);
     const size_t length = ZSTD_compress2(packer, out->data, capacity, plain.data, plain.length);
@@ -126,8 +130,26 @@ static enum outcome unpack_lz4(struct packed *packed, struct buf *plain, size_t 
     /* The partial decoder stops at the capacity with no error, so there may be more. */
     return plain->length == capacity ? BUFFER_FULL : UNPACKED;
 }
+
+static bool pack_lz4(struct slice plain, enum effort effort, struct buf *out)
+{
+    const int level = effort == EFFORT_UTMOST ? LZ4HC_CLEVEL_MAX : LZ4HC_CLEVEL_DEFAULT;
+
+    if (plain.length > LZ4_MAX_INPUT_SIZE)
+        return diag_fail(out->ctx, DIAG_LIMIT, at_nowhere(), "a member is too large for LZ4");
+    const int capacity = LZ4_compressBound((int)plain.length);
+    if (!lbi_buf_reserve(out, (size_t)capacity))
+        return false;
+    const int length = LZ4_compress_HC((const char *)plain.data, (char *)out->data,
+                                       (int)plain.length, capacity, level);
+    if (length <= 0)
+        return lbi_diag_no_memory(out->ctx);
+    out->length = (size_t)length;
+    return true;
+}
 #else
 #define unpack_lz4 NULL
+#define pack_lz4 NULL
 #endif
 
 static const struct {
@@ -137,7 +159,7 @@ static const struct {
 } codecs[] = {
     [CODEC_ZLIB] = {"zlib", unpack_zlib, pack_zlib},
     [CODEC_ZSTD] = {"zstd", unpack_zstd, pack_zstd},
-    [CODEC_LZ4] = {"lz4", unpack_lz4, NULL},
+    [CODEC_LZ4] = {"lz4", unpack_lz4, pack_lz4},
 };
 
 bool lbi_codec_fail_missing(struct lb_ctx *ctx, struct lb_location at, const char *library)
@@ -199,9 +221,9 @@ bool lbi_codec_unpack(struct packed *packed, struct buf *plain)
     return true;
 }
 
-bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out)
+bool lbi_codec_pack(enum codec codec, enum effort effort, struct slice plain, struct buf *out)
 {
-    return codecs[codec].pack(plain, out);
+    return codecs[codec].pack(plain, effort, out);
 }
 
 #ifdef HAVE_LIBMD

@@ -5,6 +5,8 @@
 #include "base/buf.h"
 
 enum codec { CODEC_ZLIB, CODEC_ZSTD, CODEC_LZ4 };
+/* How hard to compress. The utmost is many times slower, and is for an image that must fit. */
+enum effort { EFFORT_USUAL, EFFORT_HIGH, EFFORT_UTMOST };
 enum { BUNDLE_HASH_BYTES = 8 };
 
 /* A compressed stream. "Plain" is its contents once they are decompressed. */
@@ -19,9 +21,9 @@ struct packed {
 /* Replaces the contents of `plain`. Memory follows what the stream really yields, not what it
  * declares. */
 bool lbi_codec_unpack(struct packed *packed, struct buf *plain);
-/* Compresses into `out`, which must be empty. The codec must be zlib or zstd, and be in this build;
- * a successful lbi_codec_unpack shows that it is. */
-bool lbi_codec_pack(enum codec codec, struct slice plain, struct buf *out);
+/* Compresses into `out`, which must be empty. The codec must be in this build; a successful
+ * lbi_codec_unpack shows that it is. */
+bool lbi_codec_pack(enum codec codec, enum effort effort, struct slice plain, struct buf *out);
 /* Whether the build has libmd. */
 bool lbi_codec_can_hash(void);
 /* The first bytes of the MD5; zeros in a build without libmd. */

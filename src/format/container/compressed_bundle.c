@@ -139,7 +139,7 @@ static bool pack_again(const struct compressed_bundle *bundle, struct slice plai
         return diag_fail(container->ctx, DIAG_LIMIT, bundle->stream.at,
                          "the edited bundle would reach the limit of 4 GiB");
     lbi_codec_hash(plain, hash);
-    const bool ok = lbi_codec_pack(bundle->stream.codec, plain, &stream);
+    const bool ok = lbi_codec_pack(bundle->stream.codec, EFFORT_USUAL, plain, &stream);
     if (ok) {
         struct buf *out = lbi_splice_replace(
             container->splice, bundle->start + sizeof(struct header_start), end_of(bundle));

@@ -28,6 +28,22 @@ struct placement {
     struct buf images;      /* struct moved_part, from the start of the member's bytes */
 };
 
+/* A PTX entry of a fatbin, as it was before the edit. */
+struct fatbin_ptx {
+    const char *name;
+    struct slice text, options;
+    uint32_t sm;
+    char suffix; /* 'a', 'f' or 0 */
+    bool was_edited;
+};
+
+/* What lies beside a member in a fatbin that is being edited. */
+struct fatbin_contents {
+    const struct fatbin_ptx *ptx; /* none until all the PTX has been visited */
+    size_t ptx_count;
+    bool has_scrambled_ptx, has_lto_ir, has_unknown_entry;
+};
+
 struct member {
     struct slice name;
     struct slice bytes;
@@ -37,8 +53,10 @@ struct member {
     struct splice *edits;        /* of `bytes` */
     struct buf *replacement;     /* all the new bytes, for a container that packs them */
     struct placement *placement; /* only for a section of a host file */
-    bool is_host_entry;          /* of a bundle, whose other entries have its GPU code */
-    bool is_for_family;          /* a fatbin's entry for a target such as sm_100f */
+    /* NULL unless it is an entry of a fatbin that is being edited. */
+    const struct fatbin_contents *fatbin;
+    bool is_host_entry; /* of a bundle, whose other entries have its GPU code */
+    bool is_for_family; /* a fatbin's entry for a target such as sm_100f */
     /* It is the input of a device link whose output is in the same file. Of all that it holds, only
      * the PTX can still run: the driver links that for a GPU that has no cubin. */
     bool was_linked;

@@ -18,11 +18,6 @@ static const struct container_kind kinds[] = {
         .walk = lbi_fatbin_walk,
         .is_image = true,
         .alignment = 8,
-        .read_only =
-            &(const struct read_only){"a fatbin",
-                                      "it is packed for embedding; take any PTX out with cuobjdump "
-                                      "-xptx all, or edit the PTX before ptxas runs",
-                                      REMEDY_EDIT_PTX},
     },
     {
         .description = "an offload bundle",

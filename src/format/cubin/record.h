@@ -18,6 +18,9 @@ enum {
 
 enum { WORD_SIZE = 4 };
 
+/* In .nv.info.NAME: the release of the ptxas that compiled the function. */
+enum { ATTRIBUTE_CUDA_API_VERSION = 0x37 };
+
 struct record {
     uint8_t attribute;
     uint16_t value; /* in the sized format, the size of the payload */

@@ -58,14 +58,21 @@ bool lbi_ptx_recognise(struct slice text)
     return lbi_ptx_guess(text, true) != GUESS_NO;
 }
 
+struct slice lbi_ptx_find_target(struct slice head)
+{
+    for (size_t at = lbi_text_search(head, 0, ".target"); at < head.length;
+         at = lbi_text_search(head, at + 1, ".target")) {
+        const struct slice rest = lbi_text_trim_start(slice_from(head, at + strlen(".target")));
+        if (arch_has_nvidia_prefix(rest))
+            return slice_head(rest, ptx_word_end(rest, 0));
+    }
+    return slice_head(head, 0);
+}
+
 /* Host assembly and style sheets can start with .version too. */
 bool lbi_ptx_confirm(struct slice head)
 {
-    for (size_t at = lbi_text_search(head, 0, ".target"); at < head.length;
-         at = lbi_text_search(head, at + 1, ".target"))
-        if (arch_has_nvidia_prefix(lbi_text_trim_start(slice_from(head, at + strlen(".target")))))
-            return lbi_ptx_guess(head, false) == GUESS_YES;
-    return false;
+    return lbi_ptx_find_target(head).length > 0 && lbi_ptx_guess(head, false) == GUESS_YES;
 }
 
 static struct slice visible_rest(const struct walker *walker)

@@ -9,6 +9,8 @@
 
 enum guess lbi_ptx_guess(struct slice head, bool complete);
 bool lbi_ptx_recognise(struct slice text);
+/* The first architecture that follows ".target", within `head`; empty if there is none. */
+struct slice lbi_ptx_find_target(struct slice head);
 bool lbi_ptx_confirm(struct slice head);
 bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *stream,
                      struct sink *sink);

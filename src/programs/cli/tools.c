@@ -17,8 +17,9 @@ void tools_free(struct tools *tools)
 
 static char *run_job(struct tools *tools, struct lb_tool_job *job)
 {
-    (void)tools;
     switch (job->tool) {
+    case LB_PTXAS:
+        return tools_run_ptxas(tools, job);
     default:
         return string_copy("this program cannot run that tool");
     }

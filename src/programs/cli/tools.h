@@ -8,6 +8,9 @@ struct tools {
     struct reporter *reporter;
     const char *ptxas; /* the user's choice, or NULL for the one on PATH */
 
+    bool knows_ptxas_release;
+    unsigned ptxas_release;
+
     /* What the latest job was given. */
     struct buf output;
     char *failure;
@@ -20,5 +23,6 @@ void tools_run(void *user, struct lb_tool_job *job);
 
 /* Each tool has a function in a file of its own. It fills tools->output, which starts empty, and
  * returns NULL; or else it returns the job's failure, as a new string. */
+char *tools_run_ptxas(struct tools *tools, struct lb_tool_job *job);
 
 #endif

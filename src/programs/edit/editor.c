@@ -138,6 +138,7 @@ static enum exit_status process_file(void *user, const char *path, unsigned flag
                                  .user = editor};
     struct file_job job = {.path = path,
                            .output_path = arguments_first(&editor->arguments, OPTION_OUTPUT),
+                           .ptxas = arguments_first(&editor->arguments, OPTION_PTXAS),
                            .inspect_only = !editor_writes_files(&editor->arguments)};
 
     if (editor->check || has(editor, OPTION_VERBOSE))

@@ -30,6 +30,7 @@ enum editor_option {
     OPTION_LAUNCH_BOUNDS,
     OPTION_CLAMP,
     OPTION_TARGET,
+    OPTION_PTXAS,
     OPTION_SET /* plus an enum lb_key, so it stays the last */
 };
 

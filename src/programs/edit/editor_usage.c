@@ -74,7 +74,8 @@ static bool check_options(const struct invocation *call)
     const size_t files = arguments_count(call->arguments, OPERAND);
 
     if (!arguments_check_once(call->arguments, call->command, reporter,
-                              (int[]){OPTION_OUTPUT, OPTION_BASELINE, OPTION_SORT}, 3))
+                              (int[]){OPTION_OUTPUT, OPTION_BASELINE, OPTION_SORT, OPTION_PTXAS},
+                              4))
         return false;
     if (files == 0)
         return report_usage(reporter, "no input file; give - for standard input, or see --help");

@@ -65,7 +65,8 @@ def rewrite(module: str | bytes | bytearray | memoryview, rules: str | os.PathLi
         raise Error(_diagnostics_to_show(call))
     _warn(call)
 
-    if any(diagnostic.name == _STRAY_BYTES for diagnostic in call.diagnostics):
+    if any(diagnostic.name == _STRAY_BYTES and not (diagnostic.place and diagnostic.place.member)
+           for diagnostic in call.diagnostics):
         _, nul, padding = data.partition(b"\0")
         call.output.append(nul + padding)
     edited = b"".join(call.output)

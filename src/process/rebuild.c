@@ -1,0 +1,593 @@
+/* A fatbin's PTX is edited like any other. A cubin cannot be, so it is assembled again:
+ *
+ *   1. A rehearsal on the cubin finds its selected kernels, and whether it shows an edit to be due.
+ *   2. A rehearsal on each PTX beside it, likeliest first, edits a copy for the cubin's own target
+ *      and GPU. So rules with an arch, and clamping, act as they would have in the build.
+ *   3. The proof: ptxas must give back the cubin from that PTX, unedited.
+ *   4. ptxas assembles the edited PTX, and every other kernel's code must come out the same.
+ *   5. The new cubin goes through the run in place of the old, and may need no further edit.
+ *
+ * Whether the edit is safe is thus decided on the PTX, and whether it launches on the new cubin. */
+#include "process/rebuild.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "format/ptx/ptx.h"
+#include "policy/cubin_audit.h"
+#include "process/rebuild_refusals.h"
+#include "run/rehearsal.h"
+
+/* nvcc stores at most two for one target, and each try costs a run of ptxas. */
+enum { MOST_SOURCES_TRIED = 4 };
+
+/* ---- PTX ---- */
+
+/* Most modules of a library stay as they are, so nothing is copied before the first change. */
+struct ptx_output {
+    struct slice text;
+    size_t unchanged;
+    bool has_changed;
+    struct buf *edited;
+};
+
+static int take_ptx(void *user, const struct lb_span *spans, size_t count, int changed)
+{
+    struct ptx_output *output = user;
+
+    if (changed && !output->has_changed) {
+        output->has_changed = true;
+        if (!lbi_buf_append_slice(output->edited, slice_head(output->text, output->unchanged)))
+            return ENOMEM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        output->unchanged += spans[i].length;
+        if (output->has_changed && !lbi_buf_append(output->edited, spans[i].data, spans[i].length))
+            return ENOMEM;
+    }
+    return 0;
+}
+
+static struct slice without_nuls(struct slice text)
+{
+    while (text.length > 0 && text.data[text.length - 1] == 0)
+        text.length--;
+    return text;
+}
+
+/* Leaves `edited` empty if nothing changes. */
+static bool edit_text(struct run *run, struct slice text, struct buf *edited)
+{
+    const struct format *ptx = lbi_format_of_ptx();
+    struct ptx_output output = {.text = text, .edited = edited};
+    const struct lb_output to = {.size = sizeof to, .write = take_ptx, .user = &output};
+    struct stream stream;
+    struct sink sink;
+
+    edited->length = 0;
+    lbi_stream_open_memory(&stream, run->ctx, run->file, text);
+    if (!lbi_sink_open(&sink, run->ctx, &to) || !ptx->stream(run, ptx->module, &stream, &sink))
+        return false;
+    lbi_sink_flush(&sink);
+    return ctx_can_go_on(run->ctx);
+}
+
+/* Why nothing in the member's container may change, or NULL. */
+static const struct read_only *read_only_of(const struct run *run, const struct member *member)
+{
+    const struct fatbin_contents *fatbin = member->fatbin;
+    static const struct read_only lto = {
+        "a fatbin that holds IR for link-time optimisation",
+        "the link would make its code from that IR, and not from the PTX; build without -dlto, or "
+        "set the bounds in the source",
+        NULL};
+    static const struct read_only unknown = {
+        "a fatbin with an entry of an unknown kind",
+        "that entry may hold the kernel too; apply the bounds before ptxas runs", REMEDY_EDIT_PTX};
+    static const struct read_only scrambled = {
+        "a fatbin with scrambled PTX",
+        "that PTX would keep its bounds; apply them before ptxas runs", REMEDY_EDIT_PTX};
+    static const struct read_only target = {
+        "PTX in a container for another .target",
+        "the container and its cubins are for the old one; change the target before ptxas runs",
+        REMEDY_EDIT_PTX};
+
+    if (fatbin && fatbin->has_lto_ir)
+        return &lto;
+    if (fatbin && fatbin->has_scrambled_ptx)
+        return &scrambled;
+    if (fatbin && fatbin->has_unknown_entry)
+        return &unknown;
+    return run->rules->target.sm > 0 ? &target : NULL;
+}
+
+static bool edit_ptx_member(struct run *run, const struct member *member)
+{
+    const struct slice text = without_nuls(member->bytes);
+    struct buf edited = buf_new(run->ctx);
+
+    run->read_only = read_only_of(run, member);
+    const bool ok = edit_text(run, text, &edited);
+    if (!ok || edited.length == 0) {
+        lbi_buf_free(&edited);
+    } else if (member->fatbin) {
+        /* A fatbin ends PTX with one NUL, and pads it anew. */
+        *member->replacement = edited;
+        lbi_buf_append_zeros(member->replacement, 1);
+    } else {
+        lbi_splice_zero_copy(member->edits, 0, text.length, buf_slice(&edited));
+        lbi_splice_keep(member->edits, &edited);
+    }
+    return ok;
+}
+
+/* ---- What a cubin needs ---- */
+
+/* What the cubin shows of one selected kernel. */
+struct selected {
+    struct kernel_bounds bounds;
+    bool is_due, is_refused;
+};
+
+struct rebuild {
+    struct run *run;
+    const struct format *format;
+    const struct member *member;
+
+    struct arena symbols;
+    struct table by_symbol;
+    struct buf kernels; /* struct selected */
+    uint64_t edits_seen;
+    bool is_ruled, is_due;
+    bool is_in_doubt; /* only PTX could show that it has a min_blocks that is asked for */
+    char gpu_name[72], target_name[72];
+    struct nvidia_arch arches[2]; /* those two */
+
+    /* The PTX that is being tried. */
+    const struct fatbin_ptx *source;
+    struct slice unedited;
+    struct buf retargeted, edited;
+    struct table edited_kernels;
+    bool has_kernel, needs_assembly, has_other_bounds;
+
+    struct object shipped;
+    struct refusal refusal;
+};
+
+static void name_in_refusal(struct rebuild *rebuild, const struct lb_kernel *kernel)
+{
+    (void)snprintf(rebuild->refusal.kernel, sizeof rebuild->refusal.kernel, "%s",
+                   kernel_label(kernel));
+}
+
+static void take_arches(struct rebuild *rebuild, const struct module *module)
+{
+    const bool is_for_family = module->is_for_family && module->target.suffix == 0;
+
+    (void)snprintf(rebuild->gpu_name, sizeof rebuild->gpu_name, "%s%s", module->arch,
+                   is_for_family ? "f" : "");
+    (void)snprintf(rebuild->target_name, sizeof rebuild->target_name, "%s",
+                   module_rule_arch(module));
+    lbi_nvidia_arch_parse(slice_of(rebuild->gpu_name), &rebuild->arches[0]);
+    lbi_nvidia_arch_parse(slice_of(rebuild->target_name), &rebuild->arches[1]);
+}
+
+static bool has_doubtful_min_blocks(const struct lb_kernel *kernel)
+{
+    const struct setting *firm = requests_firm(kernel->requests, LB_MIN_BLOCKS);
+    const struct setting *blocks = firm ? firm : kernel->requests->fallback[LB_MIN_BLOCKS];
+
+    if (blocks && !kernel->module->target.limits)
+        return true;
+    return blocks && blocks->verb == VERB_SET &&
+           lbi_cubin_audit_doubt_of_min_blocks(kernel, blocks);
+}
+
+static void survey_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct rebuild *rebuild = user;
+    const struct selected selected = {.bounds = kernel_bounds_at(kernel, LB_BEFORE),
+                                      .is_due = rebuild->run->edits > rebuild->edits_seen,
+                                      .is_refused = kernel->decision.is_refused};
+    const bool is_in_doubt = has_doubtful_min_blocks(kernel);
+    const struct slice symbol = buf_slice(&kernel->names->symbol);
+    const char *kept = lbi_arena_copy(&rebuild->symbols, symbol);
+    const size_t index = BUF_COUNT(rebuild->kernels, struct selected);
+
+    if (index == 0)
+        take_arches(rebuild, kernel->module);
+    if (!rebuild->is_due && (selected.is_due || is_in_doubt))
+        name_in_refusal(rebuild, kernel);
+    rebuild->edits_seen = rebuild->run->edits;
+    rebuild->is_due |= selected.is_due;
+    rebuild->is_in_doubt |= is_in_doubt;
+    if (kept && lbi_buf_append(&rebuild->kernels, &selected, sizeof selected))
+        lbi_table_put(&rebuild->by_symbol, slice_make(kept, symbol.length), index);
+}
+
+static bool inspect(const struct rebuild *rebuild, struct slice cubin)
+{
+    struct module module = rebuild->format->module;
+
+    module.is_for_family = rebuild->member->is_for_family;
+    return rebuild->format->rewrite(rebuild->run, module, cubin, NULL);
+}
+
+static bool survey(struct rebuild *rebuild)
+{
+    struct run *run = rebuild->run;
+    struct rehearsal rehearsal = {.kind = REHEARSAL_OF_CUBIN,
+                                  .least_level = AS_FATAL,
+                                  .on_kernel = survey_kernel,
+                                  .user = rebuild};
+
+    rebuild->edits_seen = run->edits;
+    lbi_rehearsal_begin(run, &rehearsal);
+    const bool ok = inspect(rebuild, rebuild->member->bytes);
+    rebuild->is_ruled = run->ruled > rehearsal.saved.ruled;
+    lbi_rehearsal_end(run, &rehearsal);
+    return ok;
+}
+
+/* ---- Its source ---- */
+
+static uint64_t distance_of(const struct rebuild *rebuild, const struct fatbin_ptx *ptx)
+{
+    const struct nvidia_arch *target = &rebuild->arches[1];
+    const uint64_t apart = larger(ptx->sm, target->sm) - smaller(ptx->sm, target->sm);
+
+    return 2 * apart + (ptx->suffix != target->suffix);
+}
+
+static bool is_likelier(const struct rebuild *rebuild, const struct fatbin_ptx *a,
+                        const struct fatbin_ptx *b)
+{
+    const int order = compare_numbers(distance_of(rebuild, a), distance_of(rebuild, b));
+    return order < 0 || (order == 0 && a < b);
+}
+
+/* The likeliest after the current one, or NULL. */
+static const struct fatbin_ptx *next_source(const struct rebuild *rebuild)
+{
+    const struct fatbin_contents *fatbin = rebuild->member->fatbin;
+    const struct fatbin_ptx *next = NULL;
+
+    for (size_t i = 0; i < fatbin->ptx_count; i++) {
+        const struct fatbin_ptx *ptx = &fatbin->ptx[i];
+        if ((!rebuild->source || is_likelier(rebuild, rebuild->source, ptx)) &&
+            (!next || is_likelier(rebuild, ptx, next)) && lbi_ptx_confirm(ptx->text))
+            next = ptx;
+    }
+    return next;
+}
+
+/* A fatbin often has PTX for its newest GPU only. With another .target it may still be the cubin's
+ * source, and the proof will tell. */
+static bool aim_at_target(struct rebuild *rebuild)
+{
+    const struct slice text = without_nuls(rebuild->source->text);
+    const struct slice name = lbi_ptx_find_target(text);
+    const size_t start = (size_t)(name.data - text.data);
+    struct buf *copy = &rebuild->retargeted;
+
+    rebuild->unedited = text;
+    if (distance_of(rebuild, rebuild->source) == 0)
+        return true;
+    copy->length = 0;
+    const bool ok = lbi_buf_append_slice(copy, slice_head(text, start)) &&
+                    lbi_buf_append_text(copy, rebuild->target_name) &&
+                    lbi_buf_append_slice(copy, slice_from(text, start + name.length));
+    rebuild->unedited = buf_slice(copy);
+    return ok;
+}
+
+static bool shows_in_cubin(enum lb_key key)
+{
+    const struct spelling *spelling = key_spelling(key, DIALECT_CUBIN);
+    return spelling->name && !(spelling->conditions & AS_REGISTER_CAP);
+}
+
+static void match_source_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct rebuild *rebuild = user;
+    const size_t index = lbi_table_get(&rebuild->by_symbol, buf_slice(&kernel->names->symbol));
+    bool changes = kernel->decision.add_explicit_cluster;
+    bool changes_unseen = changes;
+
+    if (index == NO_INDEX)
+        return;
+    const struct selected *selected = &BUF_ITEMS(rebuild->kernels, struct selected)[index];
+    FOR_EACH_KEY (key) {
+        const bool has_action = kernel->decision.action[key] != ACTION_KEEP;
+        changes |= has_action;
+        if (!shows_in_cubin(key))
+            changes_unseen |= has_action;
+        else if (!bound_equal(kernel_before(kernel, key), selected->bounds.of[key]))
+            rebuild->has_other_bounds = true;
+    }
+    rebuild->has_kernel = true;
+    if (changes)
+        lbi_table_put(&rebuild->edited_kernels, lbi_table_key(&rebuild->by_symbol, index), index);
+    if (rebuild->needs_assembly || !(changes_unseen || (changes && selected->is_refused)))
+        return;
+    rebuild->needs_assembly = true;
+    name_in_refusal(rebuild, kernel);
+}
+
+static bool rehearse_source(struct rebuild *rebuild, struct rehearsal *rehearsal)
+{
+    struct run *run = rebuild->run;
+    struct buf path = buf_new(run->ctx);
+    const int folder = (int)(strlen(run->file.member) - rebuild->member->name.length);
+
+    if (!lbi_buf_printf(&path, "%.*s%s", folder, run->file.member, rebuild->source->name))
+        return false;
+    rehearsal->kind = REHEARSAL_OF_SOURCE;
+    lbi_rehearsal_begin(run, rehearsal);
+    run->file.member = lbi_buf_string(&path);
+    /* As in a build, a clamp is for the target too, so that the stored PTX stays the source. */
+    run->target = (struct target){rebuild->arches, rebuild->arches[1].sm > 0 ? 2 : 1};
+    const bool ok = edit_text(run, rebuild->unedited, &rebuild->edited);
+    lbi_rehearsal_end(run, rehearsal);
+    lbi_buf_free(&path);
+    return ok;
+}
+
+/* In silence, since what is wrong with PTX that is not the source is nobody's concern. */
+static bool try_edit(struct rebuild *rebuild)
+{
+    lbi_table_free(&rebuild->edited_kernels);
+    rebuild->edited_kernels = (struct table){.ctx = rebuild->run->ctx};
+    rebuild->has_kernel = rebuild->has_other_bounds = false;
+    rebuild->needs_assembly = rebuild->is_due;
+    return aim_at_target(rebuild) &&
+           rehearse_source(rebuild, &(struct rehearsal){.least_level = AS_FATAL,
+                                                        .on_kernel = match_source_kernel,
+                                                        .user = rebuild});
+}
+
+/* Says what the edit of the stored PTX has not said already. Returns whether the edit stands. */
+static bool edit_aloud(struct rebuild *rebuild)
+{
+    const bool was_told = rebuild->source->was_edited && distance_of(rebuild, rebuild->source) == 0;
+    const bool is_own_gpu = rebuild->arches[0].sm == rebuild->arches[1].sm;
+
+    return rehearse_source(
+               rebuild,
+               &(struct rehearsal){.least_level = was_told && is_own_gpu ? AS_ERROR : AS_NOTE,
+                                   .reports_edits = !was_told}) &&
+           rebuild->run->ctx->status == LB_OK;
+}
+
+/* ---- ptxas ---- */
+
+/* Keeps the first, which is about the likeliest source. */
+static void meet_obstacle(struct rebuild *rebuild, enum obstacle obstacle,
+                          const struct lb_tool_job *job)
+{
+    struct refusal *refusal = &rebuild->refusal;
+
+    if (refusal->obstacle != NO_OBSTACLE)
+        return;
+    refusal->obstacle = obstacle;
+    refusal->source = rebuild->source;
+    refusal->is_own_target = rebuild->source && rebuild->source->sm == rebuild->arches[1].sm;
+    refusal->has_other_bounds = rebuild->has_other_bounds && refusal->is_own_target;
+    if (!job)
+        return;
+    refusal->ptxas_release = job->release;
+    refusal->lacks_ptxas = job->is_missing;
+    (void)snprintf(refusal->failure, sizeof refusal->failure, "%s",
+                   job->failure ? job->failure : "ptxas wrote no cubin");
+}
+
+/* Returns whether job->output is a cubin. */
+static bool assemble(const struct rebuild *rebuild, struct slice text, struct lb_tool_job *job)
+{
+    const struct run *run = rebuild->run;
+    const struct slice options = rebuild->source->options;
+
+    *job = (struct lb_tool_job){.tool = LB_PTXAS,
+                                .location = &run->file,
+                                .input = {text.data, text.length},
+                                .arch = rebuild->gpu_name,
+                                .options = {options.data, options.length}};
+    if (run->options.on_progress && run->progress_total > 0)
+        run->options.on_progress(run->options.user, run->progress_done, run->progress_total);
+    run->options.run_tool(run->options.tool_user, job);
+    if (job->error != 0)
+        return lbi_diag_io(run->ctx, run->file.file, "run ptxas", job->error);
+    return !job->failure && job->output.data &&
+           rebuild->format->recognise(slice_make(job->output.data, job->output.length));
+}
+
+static bool is_shipped_cubin(const struct rebuild *rebuild, struct lb_span bytes)
+{
+    struct object made;
+    const bool is_same = lbi_object_open(&made, rebuild->run->ctx, rebuild->run->file,
+                                         slice_make(bytes.data, bytes.length)) &&
+                         lbi_cubin_is_same(&rebuild->shipped, &made);
+
+    lbi_object_close(&made);
+    return is_same;
+}
+
+static bool is_proved(struct rebuild *rebuild)
+{
+    struct lb_tool_job job;
+
+    if (!assemble(rebuild, rebuild->unedited, &job))
+        meet_obstacle(rebuild, PROOF_FAILED, &job);
+    else if (!is_shipped_cubin(rebuild, job.output))
+        meet_obstacle(rebuild, OTHER_CODE, &job);
+    else
+        return true;
+    return false;
+}
+
+/* An earlier run may have made the cubin from a copy of the PTX, and left the stored PTX as it was.
+ * Where the cubin cannot show that, as with min_blocks, ptxas does. */
+static bool was_done_before(const struct rebuild *rebuild)
+{
+    struct lb_tool_job job;
+
+    return !rebuild->is_due && ctx_can_go_on(rebuild->run->ctx) &&
+           rebuild->refusal.obstacle == OTHER_CODE &&
+           assemble(rebuild, buf_slice(&rebuild->edited), &job) &&
+           is_shipped_cubin(rebuild, job.output);
+}
+
+static void check_new_cubin(struct rebuild *rebuild, struct slice cubin)
+{
+    struct changed_code *changed = &rebuild->refusal.changed;
+    struct object made;
+
+    if (lbi_object_open(&made, rebuild->run->ctx, rebuild->run->file, cubin) &&
+        lbi_cubin_find_changed_code(&rebuild->shipped, &made, &rebuild->edited_kernels, changed)) {
+        if (changed->kernel.length > 0)
+            meet_obstacle(rebuild, CODE_CHANGED, NULL);
+        else if (!lbi_cubin_has_compat_of_same_length(&rebuild->shipped, &made))
+            meet_obstacle(rebuild, COMPAT_CHANGED, NULL);
+    }
+    lbi_object_close(&made);
+}
+
+static void assemble_edited(struct rebuild *rebuild)
+{
+    struct buf *cubin = rebuild->member->replacement;
+    struct lb_tool_job job;
+
+    if (!assemble(rebuild, buf_slice(&rebuild->edited), &job))
+        meet_obstacle(rebuild, EDIT_FAILED, &job);
+    else if (lbi_buf_append(cubin, job.output.data, job.output.length))
+        check_new_cubin(rebuild, buf_slice(cubin));
+}
+
+/* Returns whether that settles it, one way or the other. Otherwise another source may do. */
+static bool use_source(struct rebuild *rebuild)
+{
+    if (!rebuild->needs_assembly)
+        return rebuild->refusal.obstacle == NO_OBSTACLE;
+    if (rebuild->edited.length == 0) {
+        if (rebuild->refusal.obstacle == NO_OBSTACLE && edit_aloud(rebuild))
+            meet_obstacle(rebuild, SOURCE_AHEAD, NULL);
+        return true;
+    }
+    if (!rebuild->run->options.run_tool) {
+        meet_obstacle(rebuild, NO_RUNNER, NULL);
+        return true;
+    }
+    const bool is_source = is_proved(rebuild);
+    if (!is_source && !was_done_before(rebuild))
+        return !ctx_can_go_on(rebuild->run->ctx);
+    rebuild->refusal.obstacle = NO_OBSTACLE;
+    if (is_source && edit_aloud(rebuild))
+        assemble_edited(rebuild);
+    return true;
+}
+
+static void try_sources(struct rebuild *rebuild)
+{
+    for (size_t tried = 0; tried < MOST_SOURCES_TRIED; tried++) {
+        const struct fatbin_ptx *source = next_source(rebuild);
+        if (!source)
+            break;
+        rebuild->source = source;
+        if (!try_edit(rebuild) || (rebuild->has_kernel && use_source(rebuild)))
+            return;
+    }
+    rebuild->source = NULL;
+    if (rebuild->is_due || rebuild->is_in_doubt)
+        meet_obstacle(rebuild, NO_SOURCE, NULL);
+}
+
+/* ---- The whole ---- */
+
+static bool inspect_new_cubin(struct rebuild *rebuild)
+{
+    static const struct read_only overridden = {
+        "a cubin to which ptxas does not give the bounds of its PTX",
+        "a stored option of ptxas, or the kernel's own max_registers, overrides them; change that "
+        "in the build",
+        NULL};
+    char change[128];
+
+    (void)snprintf(change, sizeof change, "assemble this cubin again, from %s",
+                   rebuild->source->name);
+    rebuild->run->read_only = NULL;
+    lbi_run_count_edit(rebuild->run, rebuild->run->file, change);
+    rebuild->run->read_only = &overridden;
+    return inspect(rebuild, buf_slice(rebuild->member->replacement));
+}
+
+static bool may_ask_for_edits(const struct lb_rules *rules)
+{
+    return lbi_rules_ask_for_edits(rules) || rules->list.length > 0 || (rules->flags & LB_CLAMP);
+}
+
+static bool edit_cubin_member(struct rebuild *rebuild, bool is_linked)
+{
+    struct run *run = rebuild->run;
+    const struct member *member = rebuild->member;
+    const struct read_only *read_only = read_only_of(run, member);
+
+    run->read_only = read_only ? read_only : rebuild->format->read_only;
+    if (may_ask_for_edits(run->rules) && !survey(rebuild))
+        return false;
+    if (read_only && rebuild->is_due)
+        lbi_run_refuse_write(run);
+    /* After an error nothing is written, so ptxas is spared, and the old code is not judged. */
+    if (run->ctx->status != LB_OK && rebuild->is_due)
+        return true;
+    if (run->ctx->status != LB_OK || read_only || !(rebuild->is_ruled || rebuild->is_due))
+        return inspect(rebuild, member->bytes);
+    if (!lbi_object_open(&rebuild->shipped, run->ctx, run->file, member->bytes))
+        return false;
+    try_sources(rebuild);
+    if (rebuild->refusal.obstacle != NO_OBSTACLE &&
+        lbi_cubin_read_origin(&rebuild->shipped, &rebuild->refusal.origin)) {
+        rebuild->refusal.origin.is_from_nvlink |= is_linked;
+        lbi_rebuild_refuse(run, &rebuild->refusal);
+    }
+    if (run->ctx->status != LB_OK)
+        return ctx_can_go_on(run->ctx);
+    if (member->replacement->length > 0)
+        return inspect_new_cubin(rebuild);
+    return inspect(rebuild, member->bytes);
+}
+
+bool lbi_rebuild_takes(const struct format *format, const struct member *member)
+{
+    if (format->module.dialect == DIALECT_CUBIN)
+        return member->fatbin != NULL;
+    return format == lbi_format_of_ptx() && (member->fatbin || member->edits);
+}
+
+bool lbi_rebuild_member(struct run *run, const struct format *format, const struct member *member,
+                        bool is_linked)
+{
+    if (format->stream)
+        return edit_ptx_member(run, member);
+    struct lb_ctx *ctx = run->ctx;
+    struct rebuild rebuild = {.run = run,
+                              .format = format,
+                              .member = member,
+                              .symbols = {.ctx = ctx},
+                              .by_symbol = {.ctx = ctx},
+                              .kernels = buf_new(ctx),
+                              .retargeted = buf_new(ctx),
+                              .edited = buf_new(ctx),
+                              .edited_kernels = {.ctx = ctx}};
+
+    rebuild.refusal.gpu = rebuild.gpu_name;
+    rebuild.refusal.target = rebuild.target_name;
+    const bool ok = edit_cubin_member(&rebuild, is_linked);
+    lbi_object_close(&rebuild.shipped);
+    lbi_table_free(&rebuild.edited_kernels);
+    lbi_buf_free(&rebuild.edited);
+    lbi_buf_free(&rebuild.retargeted);
+    lbi_buf_free(&rebuild.kernels);
+    lbi_table_free(&rebuild.by_symbol);
+    lbi_arena_free(&rebuild.symbols);
+    return ok;
+}
