@@ -196,6 +196,21 @@ def bench_object() -> None:
                     ["llvm-objcopy-22", "--update-section=.note=note", path, "out/k"]}, 41, most=2.0)
 
 
+def compare_with_listing_and_copy(title: str, path: Path, edit: list[str]) -> None:
+    compare(f"{path.name}, of {path.stat().st_size:,} bytes: {title}", {
+        "a listing, then a copy": ["sh", "-c", 'launchbounds list "$0" && exec copy "$0" out/k', str(path)],
+        "launchbounds edit": ["sh", "-c", 'exec "$@"', "sh", "launchbounds", "edit", *edit, str(path), "-o", "out/k"]},
+            11, most=2.0)
+
+
+def bench_finished() -> None:
+    path = library("librocrand.so.1") or sys.exit("rocRAND is missing")
+    listing = subprocess.check_output(["launchbounds", "list", "--json", path], text=True)
+    kernel = ["-k", re.findall(r'"symbol":"(\w+)"', listing)[0]]
+    compare_with_listing_and_copy("one AMDGPU kernel, in place", path, [*kernel, "--max-threads", "64"])
+    compare_with_listing_and_copy("one AMDGPU kernel, with its section moved", path, [*kernel, "--required-threads", "64"])
+
+
 def bench_scaling() -> None:
     def symbols(count: int) -> list[str]:
         return [f"_ZN3app7k{n:06}IiEEvv" for n in range(count)]
@@ -361,7 +376,7 @@ def bench_build() -> None:
 
 
 GROUPS = {"ptx": bench_ptx, "nvcc": bench_nvcc, "small": bench_small, "pipe": bench_pipe, "object": bench_object,
-          "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "diff": bench_diff,
+          "finished": bench_finished, "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "diff": bench_diff,
           "traces": bench_traces, "tuner": bench_tuner, "wrappers": bench_wrappers, "build": bench_build}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()

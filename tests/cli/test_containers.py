@@ -60,16 +60,11 @@ class Containers(Case):
     def test_edits_are_refused_with_the_step_to_use(self):
         for program, option, name, words in [
                 ("ptx-fix", "--maxntid", "zstd.fatbin", "ptxas-wrap"),
-                ("ptx-fix", "--maxntid", "images.offload", "before"),
-                ("amdgpu-note-patch", "--reqd", "libhip-host.so", "no room"),
-                ("amdgpu-note-patch", "--reqd", "libhip-host.so", "hip-wrap"),
-                ("amdgpu-note-patch", "--reqd", "libhip-host.a", "before it is embedded")]:
+                ("ptx-fix", "--maxntid", "images.offload", "before")]:
             path = self.write(name, SAMPLES / name)
             self.assertIn(words, self.run_program(program, option, "64", name, status=1, ids=["read-only"]).err)
             self.assertEqual(path.read_bytes(), (SAMPLES / name).read_bytes())
         for program, option, image in [
-                ("amdgpu-note-patch", "--reqd=8", layouts.bundle({"a": OBJECT}) * 2),
-                ("amdgpu-note-patch", "-q", layouts.archive({"a": (CASES / "amdgpu/reqd-1.hsaco").read_bytes()})),
                 ("ptx-fix", "--maxntid=8", layouts.bundle({"a": ptx().encode()}))]:
             self.assertEqual(self.run_program(program, option, "-", input=image, status=1, ids=["read-only"]).out, "")
 

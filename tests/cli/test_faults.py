@@ -30,6 +30,9 @@ RUNS = [
     ("amdgpu-note-patch", CASES / "ir/12-short-reqd-amdgpu.ll", []),
     ("amdgpu-note-patch", SAMPLES / "ccob-v3.hipfb", ["--reqd", "8"]),
     ("amdgpu-note-patch", SAMPLES / "ccob-v2-zlib.hipfb", ["--reqd", "8"]),
+    ("amdgpu-note-patch", SAMPLES / "libhip-host.so", ["-k", "fill", "--reqd", "8"]),
+    ("amdgpu-note-patch", SAMPLES / "libhip-host.a", ["-k", "fill", "--reqd", "8"]),
+    ("amdgpu-note-patch", SAMPLES / "offload-host.o", ["--reqd", "8"]),
     ("amdgpu-note-patch", SAMPLES / "libhip-host.a", ["--list", "--resources"]),
 ]
 

@@ -70,6 +70,20 @@ def seeds():
     yield "line_table", table * 2
     yield "bundle", layouts.bundle({"host-x86_64": b"", "a": small,
                                     "b": case("amdgpu/v3.o")})
+    # Small members leave more of the mutations for their containers.
+    fill, other = (layouts.tiny_object(name) for name in ("fill", "other"))
+    one, two = layouts.bundle({"a": fill, "b": other}), layouts.bundle({"a": other})
+    for image in one + two, two + bytes(64) + one, layouts.offload(fill, other) + layouts.offload(other), layouts.bundle({"in": one}):
+        yield "images_writer", image
+    yield "images_writer", case("containers/samples/ccob-v3.hipfb") + two
+    for name in "hip-ccob.o", "libhip-ccob.so", "offload-host.o":
+        yield "host_writer", case("containers/samples/" + name)
+    library = case("containers/samples/libhip-ccob.so")
+    for first, second in (one, two), (layouts.filled_bundle(fill, 4096), two), (two, one):
+        yield "host_writer", layouts.with_images(library, first, second)
+    for index in "/", "/SYM64/", "__.SYMDEF":
+        yield "archive_writer", layouts.indexed_archive(index, [fill, one, other])
+    yield "archive_writer", layouts.indexed_archive("/", [case("containers/samples/hip-ccob.o"), other])
     yield "archive", layouts.archive({"a_member_with_a_long_name.o": small,
                                       "k.ptx": case("ptx/lex-crlf.ptx")})
 

@@ -151,18 +151,70 @@ def zlib_fatbin(plain):
     return plain[:8] + struct.pack("<Q", len(body)) + body
 
 
+def _archive_member(name, data):
+    return f"{name:48}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)
+
+
 def archive(members):
     """With GNU's table for long names, and BSD's form for a name with a space."""
-    def member(name, data):
-        return f"{name:48}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)
-
     names, body = "", b""
     for name, data in members.items():
         if " " in name:
-            body += member(f"#1/{len(name)}", name.encode() + data)
+            body += _archive_member(f"#1/{len(name)}", name.encode() + data)
         elif len(name) > 15:
-            body += member(f"/{len(names)}", data)
+            body += _archive_member(f"/{len(names)}", data)
             names += name + "/\n"
         else:
-            body += member(name + "/", data)
-    return b"!<arch>\n" + member("//", names.encode()) + body
+            body += _archive_member(name + "/", data)
+    return b"!<arch>\n" + _archive_member("//", names.encode()) + body
+
+
+def indexed_archive(index, members):
+    """Each member defines one symbol. `index` is the name, and so the form, of the index."""
+    word = struct.Struct((">" if index.startswith("/") else "<") + ("Q" if "64" in index else "I"))
+
+    def table(offsets):
+        if index.startswith("/"):
+            return b"".join(map(word.pack, [len(offsets), *offsets])) + b"s\0" * len(offsets)
+        pairs = [number for offset in offsets for number in (0, offset)]
+        return b"".join(map(word.pack, [word.size * len(pairs), *pairs, 2])) + b"s\0"
+
+    bodies = [_archive_member(f"m{n}.o/", data) for n, data in enumerate(members)]
+    first = 68 + len(table([0] * len(members)))
+    offsets = [first + sum(map(len, bodies[:n])) for n in range(len(bodies))]
+    return b"!<arch>\n" + _archive_member(index, table(offsets)) + b"".join(bodies)
+
+
+def tiny_object(name):
+    """A code object with one kernel, and no code."""
+    return relocatable(pack({"amdhsa.kernels": [{".name": name, ".symbol": name + ".kd", ".max_flat_workgroup_size": 256}]}))
+
+
+def filled_bundle(code, length):
+    """A bundle of exactly that length, whose last entry is the host's."""
+    return bundle({"a": code, "host-x": b"\1" * (length - len(bundle({"a": code, "host-x": b""})))})
+
+
+def offload(*images):
+    """An LLVM offload binary, of version 2 if it has several images."""
+    entries, body = b"", b""
+    for image in images:
+        entries += struct.pack("<HHIQQQQ", 0, 4, 0, 0, 0, 32 + 40 * len(images) + len(body), len(image))
+        body += image + bytes(-len(image) % 8)
+    version, count = (1, 40) if len(images) == 1 else (2, len(images))
+    return b"\x10\xff\x10\xad" + struct.pack("<IQQQ", version, 32 + len(entries + body), 32, count) + entries + body
+
+
+def named_section(image, name):
+    """Its index, and its header."""
+    rows = sections(image)
+    names = rows[struct.unpack_from("<H", image, 62)[0]].offset
+    return next((i, row) for i, row in enumerate(rows) if image.startswith(name.encode() + b"\0", names + row.name))
+
+
+def with_images(library, first, second):
+    """Replaces the two bundles of a library, which lie 4096 bytes apart."""
+    _, section = named_section(library, ".hip_fatbin")
+    images = first.ljust(4096, b"\0") + second.ljust(section.size - 4096, b"\0")
+    assert len(images) == section.size
+    return library[:section.offset] + images + library[section.offset + section.size:]

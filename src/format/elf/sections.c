@@ -215,9 +215,14 @@ static uint64_t new_offset(const struct layout *layout, size_t index)
     for (size_t i = 0; i < layout->change_count; i++)
         if (layout->changes[i].index == index && layout->changes[i].is_moved)
             return offset_in_last_segment(layout, layout->changes[i].new_address);
-    /* .bss now has a place in the file. It stays SHT_NOBITS, as eu-elflint demands. */
-    if (layout->segment && section->sh_type == SHT_NOBITS && !(section->sh_flags & SHF_TLS) &&
-        section->sh_addr >= layout->segment->p_vaddr)
+    if (!layout->segment || section->sh_type != SHT_NOBITS || (section->sh_flags & SHF_TLS))
+        return section->sh_offset;
+    /* After an earlier move, eu-strip may have put .bss behind the segment. */
+    if (layout->segment->p_filesz == layout->segment->p_memsz)
+        return lbi_shift_offset(section->sh_offset, layout->shifts, layout->shift_count);
+    /* .bss now has a place in the file. It stays SHT_NOBITS, as eu-elflint demands. mold gives
+     * it the offset 0, which is left alone. */
+    if (section->sh_addr >= layout->segment->p_vaddr && section->sh_offset != 0)
         return offset_in_last_segment(layout, section->sh_addr);
     return section->sh_offset;
 }

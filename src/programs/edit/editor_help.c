@@ -85,8 +85,8 @@ static const struct {
     [WAY_NOTE_PATCH] =
         {"amdgpu-note-patch", FILES,
          "Set, strip, repair, check and list the launch bounds of kernels in AMDGPU code\n"
-         "objects, assembly and offload bundles. Files are edited in place; - reads\n"
-         "standard input and writes standard output.",
+         "objects and assembly, also inside bundles, libraries and programs. Files are\n"
+         "edited in place; - reads standard input and writes standard output.",
          "Example: amdgpu-note-patch -k scale --reqd 64,2 k.hsaco -o out.hsaco\n\n" FIXED_STATUSES},
     [WAY_EDIT] =
         {"launchbounds edit", FILES,
