@@ -57,16 +57,11 @@ class Containers(Case):
         self.assertEqual([line.count(".cubin") for line in result.err.splitlines()], [1, 0, 0])
         self.assertIn(".cubin", self.fix("--check", "--maxnreg", "32", fatbin, status=1).err)
 
-    def test_edits_are_refused_with_the_step_to_use(self):
-        for program, option, name, words in [
-                ("ptx-fix", "--maxntid", "zstd.fatbin", "ptxas-wrap"),
-                ("ptx-fix", "--maxntid", "images.offload", "before")]:
-            path = self.write(name, SAMPLES / name)
-            self.assertIn(words, self.run_program(program, option, "64", name, status=1, ids=["read-only"]).err)
-            self.assertEqual(path.read_bytes(), (SAMPLES / name).read_bytes())
-        for program, option, image in [
-                ("ptx-fix", "--maxntid=8", layouts.bundle({"a": ptx().encode()}))]:
-            self.assertEqual(self.run_program(program, option, "-", input=image, status=1, ids=["read-only"]).out, "")
+    def test_a_cubin_outside_a_fatbin_is_refused_with_the_step_to_use(self):
+        cubin = (CASES / "figures/whole.cubin").read_bytes()
+        for image in layouts.bundle({"a": cubin}), layouts.archive({"a": cubin}), layouts.offload(cubin):
+            result = self.fix("--maxnreg=24", "-", input=image, status=1, ids=["read-only"])
+            self.assertEqual((result.out, "ptxas-wrap" in result.err), ("", True))
 
     def test_nothing_is_passed_over_in_silence(self):
         for name in "hip-rdc.o", "hip-new-rdc.o":

@@ -10,6 +10,7 @@ LIBRARY = layouts.with_images((SAMPLES / "libhip-ccob.so").read_bytes(), layouts
                               layouts.bundle({"a": OTHER}))
 INDEX, SECTION = layouts.named_section(LIBRARY, ".hip_fatbin")
 EDIT = "-k", "fill", "--reqd", "64"
+FITS = "-k", "fill", "--max-flat-workgroup-size", "64"
 
 
 def changed(image, offset, layout, *values):
@@ -61,10 +62,11 @@ class Nesting(FinishedCase):
         self.assertEqual(self.edited(layouts.filled_bundle(FILL, 4096) + second)[8192:], second)
 
     def test_deep_nesting(self):
-        self.edited(layouts.archive({"a": layouts.bundle({"b": layouts.offload(layouts.archive({"c.so": LIBRARY})), "d": OTHER})}))
+        inner = layouts.offload(layouts.archive({"c.so": LIBRARY}))
+        self.edited(layouts.archive({"a": layouts.bundle({"b": inner, "d": OTHER})}))
 
     def test_an_edit_that_fits_changes_only_its_bytes(self):
-        new = self.edited(LIBRARY, "-k", "fill", "--max-flat-workgroup-size", "64")
+        new = self.edited(LIBRARY, *FITS)
         places = [at for at, (one, other) in enumerate(zip(LIBRARY, new)) if one != other]
         self.assertEqual(len(new), len(LIBRARY))
         self.assertTrue(SECTION.offset <= min(places) and max(places) < SECTION.offset + SECTION.size)
@@ -88,7 +90,7 @@ class Refusals(FinishedCase):
     def test_bytes_that_no_header_describes(self):
         self.refused(LIBRARY + b"signature", "9 bytes that no header describes")
         self.refused((SAMPLES / "hip-host.o").read_bytes() + b"signature", "9 bytes that no header describes")
-        self.assertTrue(self.edited(LIBRARY + b"signature", "-k", "fill", "--max-flat-workgroup-size", "64").endswith(b"signature"))
+        self.assertTrue(self.edited(LIBRARY + b"signature", *FITS).endswith(b"signature"))
         second = LIBRARY.rindex(b"__CLANG_OFFLOAD_BUNDLE__")
         self.refused(changed(LIBRARY, second, "B", 1), "expected padding or another image", name="malformed")
 
@@ -109,13 +111,15 @@ class Refusals(FinishedCase):
         rows = layouts.segments(LIBRARY)
         last = max(i for i, row in enumerate(rows) if row.type == layouts.PT_LOAD)
         self.refused(changed(LIBRARY, 64 + 56 * last + 40, "<Q", 1 << 30), "MiB of .bss")
-        self.refused(layouts.with_section(LIBRARY, layouts.named_section(LIBRARY, ".comment")[0], flags=2), "loaded bytes lie behind")
+        comment, _ = layouts.named_section(LIBRARY, ".comment")
+        self.refused(layouts.with_section(LIBRARY, comment, flags=2), "loaded bytes lie behind")
 
     def test_other_machines_and_relocations(self):
         power = changed(LIBRARY, 18, "<H", 21)
         self.refused(power, "x86-64 and AArch64")
-        self.edited(power, "-k", "fill", "--max-flat-workgroup-size", "64")
-        self.refused(layouts.with_section(LIBRARY, layouts.named_section(LIBRARY, ".rela.dyn")[0], type=0x60000002), "other than RELA")
+        self.edited(power, *FITS)
+        relocations, _ = layouts.named_section(LIBRARY, ".rela.dyn")
+        self.refused(layouts.with_section(LIBRARY, relocations, type=0x60000002), "other than RELA")
         self.refused(changed(changed(LIBRARY, 40, "<Q", 0), 60, "<HH", 0, 0), "no section headers")
 
     def test_a_32_bit_file(self):

@@ -73,7 +73,8 @@ def seeds():
     # Small members leave more of the mutations for their containers.
     fill, other = (layouts.tiny_object(name) for name in ("fill", "other"))
     one, two = layouts.bundle({"a": fill, "b": other}), layouts.bundle({"a": other})
-    for image in one + two, two + bytes(64) + one, layouts.offload(fill, other) + layouts.offload(other), layouts.bundle({"in": one}):
+    binaries = layouts.offload(fill, other) + layouts.offload(other)
+    for image in one + two, two + bytes(64) + one, binaries, layouts.bundle({"in": one}):
         yield "images_writer", image
     yield "images_writer", case("containers/samples/ccob-v3.hipfb") + two
     for name in "hip-ccob.o", "libhip-ccob.so", "offload-host.o":

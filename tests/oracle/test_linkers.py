@@ -104,7 +104,7 @@ class Linkers(LinkerCase):
                 self.assertTrue(self.registered(program)[0] == expected[0], (layout, strip))
 
         kinds = [(linker, kind) for linker in ("bfd", "gold", "lld", "mold") for kind in ("-pie", "-no-pie", "-shared")]
-        kinds += ("bfd", "-static"), ("lld", "-pie", "-Wl,--pack-dyn-relocs=relr"), ("bfd", "-pie", "-Wl,--emit-relocs")
+        kinds += ("bfd", "-static"), ("bfd", "-pie", "-Wl,-z,pack-relative-relocs"), ("bfd", "-pie", "-Wl,--emit-relocs")
         in_parallel(check, enumerate(kinds))
 
     def test_objects_and_archives_link(self):
@@ -149,7 +149,8 @@ class Linkers(LinkerCase):
     def test_a_library_of_relocatable_device_code(self):
         # Its wrappers reach their one bundle through dynamic symbols.
         self.run_program("clang-22", *HIP, "-fgpu-rdc", "-c", SOURCES / "kernels.hip", SOURCES / "other.hip")
-        self.run_program("clang-22", *HIP[3:], "-fgpu-rdc", "--hip-link", "-no-hip-rt", "-shared", "kernels.o", "other.o", "-o", "rdc.so")
+        self.run_program("clang-22", *HIP[3:], "-fgpu-rdc", "--hip-link", "-no-hip-rt", "-shared",
+                         "kernels.o", "other.o", "-o", "rdc.so")
         program = self.link("program", "-Wl,--no-as-needed", self.dir / "rdc.so")
         self.edit(self.dir / "rdc.so")
         self.assertEqual(self.required_sizes(set(self.registered(program))), {"fill": [[64, 1, 1]]})
@@ -160,14 +161,16 @@ class Linkers(LinkerCase):
             self.run_program("aarch64-linux-gnu-gcc", kind, RUNTIME, "kernels.o", "other.o", "-o", "program")
             self.edit(self.dir / "program")
             self.run_program("aarch64-linux-gnu-strip", "program", "-o", "stripped")
-            new, stripped = (self.registered("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", name) for name in ("program", "stripped"))
+            new, stripped = (self.registered("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", name)
+                             for name in ("program", "stripped"))
             self.assertEqual(self.required_sizes(new), {"fill": [[64, 1, 1]]})
             self.assertTrue(new == stripped)
 
     def test_sections_that_a_link_consumes(self):
         name = "__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx906"
         targets = "--targets=host-x86_64-unknown-linux-gnu,hip-amdgcn-amd-amdhsa--gfx906"
-        self.run_program("clang-offload-bundler-22", "--type=o", targets, "--input=registered.o", f"--input={SAMPLES}/gfx906.hsaco", "--output=bundled.o")
+        self.run_program("clang-offload-bundler-22", "--type=o", targets, "--input=registered.o",
+                         f"--input={SAMPLES}/gfx906.hsaco", "--output=bundled.o")
         self.edit(self.dir / "bundled.o")
         self.run_program("llvm-objcopy-22", f"--dump-section={name}=first", "bundled.o", "unused.o")
         self.edit(self.write("offload.o", SAMPLES / "offload-host.o"))
@@ -181,7 +184,8 @@ class Linkers(LinkerCase):
         program = self.link("program", *self.objects)
         self.edit(program, "--reqd", "64")
         self.run_program("strip", program)
-        self.assertEqual(self.required_sizes(self.registered(program)), {"fill": [[64, 1, 1]], "scale": [[64, 1, 1]], "negate": [[64, 1, 1]] * 2})
+        self.assertEqual(self.required_sizes(self.registered(program)),
+                         {"fill": [[64, 1, 1]], "scale": [[64, 1, 1]], "negate": [[64, 1, 1]] * 2})
 
     def test_a_large_real_library(self):
         library = shutil.copy(system_library("librocrand.so.1"), self.dir / "copy.so")

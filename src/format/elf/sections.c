@@ -212,10 +212,12 @@ static uint64_t new_offset(const struct layout *layout, size_t index)
 
     if (!section_is_loaded(layout->object, index))
         return lbi_shift_offset(section->sh_offset, layout->shifts, layout->shift_count);
+    if (!layout->segment)
+        return section->sh_offset;
     for (size_t i = 0; i < layout->change_count; i++)
         if (layout->changes[i].index == index && layout->changes[i].is_moved)
             return offset_in_last_segment(layout, layout->changes[i].new_address);
-    if (!layout->segment || section->sh_type != SHT_NOBITS || (section->sh_flags & SHF_TLS))
+    if (section->sh_type != SHT_NOBITS || (section->sh_flags & SHF_TLS))
         return section->sh_offset;
     /* After an earlier move, eu-strip may have put .bss behind the segment. */
     if (layout->segment->p_filesz == layout->segment->p_memsz)
