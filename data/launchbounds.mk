@@ -1,6 +1,6 @@
 # GNU make rules for the step before llc, where a bound can still change the code on AMDGPU:
 #     NAME.nvptx.raw.ll -> NAME.nvptx.ll            NAME.amdgcn.raw.ll -> NAME.amdgcn.ll
-# and for the steps after it:
+# or the same with .bc for bitcode, and for the steps after it:
 #     NAME.raw.ptx -> NAME.ptx -> NAME.cubin        NAME.raw.hsaco -> NAME.hsaco
 #
 # Set these before including this file. Each may be empty.
@@ -71,6 +71,12 @@ endif
 	$(PTX_FIX) $(launchbounds_rules_options) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)
 
 %.amdgcn.ll: %.amdgcn.raw.ll $(launchbounds_rules_prerequisites)
+	$(AMDGPU_NOTE_PATCH) $(launchbounds_rules_options) $(AMDGPU_NOTE_PATCH_FLAGS) $(launchbounds_files)
+
+%.nvptx.bc: %.nvptx.raw.bc $(launchbounds_rules_prerequisites)
+	$(PTX_FIX) $(launchbounds_rules_options) $(PTX_FIX_FLAGS) --arch $(PTXAS_ARCH) $(launchbounds_files)
+
+%.amdgcn.bc: %.amdgcn.raw.bc $(launchbounds_rules_prerequisites)
 	$(AMDGPU_NOTE_PATCH) $(launchbounds_rules_options) $(AMDGPU_NOTE_PATCH_FLAGS) $(launchbounds_files)
 
 %.ptx: %.raw.ptx $(call launchbounds_prerequisites,$(LAUNCHBOUNDS_PTX_IR)) $(launchbounds_rules_prerequisites)

@@ -404,13 +404,22 @@ struct lb_member {
 /* The library starts no process. Where it needs another program's work, it asks its caller. */
 enum lb_tool { LB_PTXAS, LB_LLVM_DIS, LB_LLVM_AS };
 
+enum {
+    /* The text will be assembled again: it must have the order of uses, and nothing may be dropped.
+     */
+    LB_LLVM_EXACT = 1,
+    LB_LLVM_HASH = 2 /* the module has a hash, which llvm-as must compute again */
+};
+
 struct lb_tool_job {
     enum lb_tool tool;
     const struct lb_location *location; /* of the input */
     struct lb_span input;
-    const char *arch;       /* for ptxas */
-    struct lb_span options; /* for ptxas, as in struct lb_member */
-    unsigned llvm_version;  /* the major version that wrote the bitcode, or 0 */
+    const char *arch;         /* for ptxas */
+    struct lb_span options;   /* for ptxas, as in struct lb_member */
+    unsigned llvm_version;    /* the major version that wrote the bitcode, or 0 */
+    const char *llvm_release; /* all of that version, as "19.0.0git", or empty; untrusted */
+    unsigned llvm_flags;
 
     /* The caller sets one of these two. It must stay valid until the next job. */
     struct lb_span output;
@@ -440,6 +449,10 @@ struct lb_options {
     void (*run_tool)(void *user, struct lb_tool_job *job);
     void *tool_user;
 };
+
+/* As lb_rules_read_ir, but it also takes bitcode. Of `options` it uses run_tool and tool_user. */
+LB_API enum lb_status lb_rules_read_bitcode(struct lb_rules *rules, const struct lb_input *input,
+                                            const struct lb_options *options);
 
 struct lb_result {
     size_t size;
@@ -725,9 +738,6 @@ LB_API int lb_gpu_compiles(const char *gpu, const char *target);
  * there is no such number, or where lb_occupancy_compute would fail. */
 LB_API uint32_t lb_gpu_registers(const char *gpu, const struct lb_resources *resources,
                                  uint32_t blocks);
-
-/* Whose GPUs this LLVM bitcode is for. LB_ANY_VENDOR for a host's, and for anything else. */
-LB_API enum lb_vendor lb_bitcode_vendor(const void *data, size_t length);
 
 /* ---- Calls ---- */
 

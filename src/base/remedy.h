@@ -28,7 +28,6 @@
 #define REMEDY_SELECT_ARCH "select-arch"
 /* The input is a source of bounds for lb_rules_read_ir, beside llc's output. */
 #define REMEDY_READ_IR "read-ir"
-#define REMEDY_READ_BITCODE "read-bitcode"
 /* The input, or some of its members, need the other lb_options.vendor. */
 #define REMEDY_NVIDIA_INPUT "nvidia-input"
 #define REMEDY_AMD_INPUT "amd-input"

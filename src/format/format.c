@@ -3,6 +3,7 @@
 #include "format/amdgpu/assembly.h"
 #include "format/amdgpu/code_object.h"
 #include "format/cubin/cubin.h"
+#include "format/ir/bitcode.h"
 #include "format/ir/ir.h"
 #include "format/ir/tokens.h"
 #include "format/ptx/ptx.h"
@@ -46,13 +47,18 @@ static const struct format formats[] = {
         .rewrite = lbi_amdgpu_rewrite_object,
     },
     {
+        .description = "LLVM bitcode",
+        .module = {.format = "llvm-ir", .vendor = LB_ANY_VENDOR},
+        .recognise = lbi_bitcode_recognise,
+        .rewrite = lbi_bitcode_rewrite,
+    },
+    {
         .description = "LLVM IR",
         .module = {.format = "llvm-ir", .vendor = LB_ANY_VENDOR},
         .is_text = true,
         .recognise = lbi_ir_recognise,
         .confirm = lbi_ir_confirm,
         .rewrite = lbi_ir_rewrite,
-        .is_compiler_input = true,
     },
     /* After IR, which may hold AMDGPU assembly in a string. */
     {

@@ -27,8 +27,6 @@ struct format {
     const char *failure_mark;
 
     const struct read_only *read_only; /* NULL if it takes every edit */
-    /* Inside a container it is passed over: a later step links it, and makes the real kernels. */
-    bool is_compiler_input;
 };
 
 /* NULL past the last. */

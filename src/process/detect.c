@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "format/container/signs.h"
+#include "format/ir/bitcode.h"
 #include "format/ir/tokens.h"
 
 enum { FIRST_LOOK = 4 << 10, LONGEST_LOOK = 1 << 20 };
@@ -68,17 +69,16 @@ static bool is_host_bitcode_with_gpu_code(struct slice bytes)
     return is_llvm_bitcode(bytes) && lbi_signs_of_registration(bytes);
 }
 
-/* The table of symbols at the end of bitcode has the triple as plain text. */
-static bool is_amdgpu_bitcode(struct slice bytes)
+static bool is_damaged_bitcode(struct slice bytes)
 {
-    return is_llvm_bitcode(bytes) && lbi_text_contains(bytes, "-amd-amdhsa") &&
-           !lbi_text_contains(bytes, "-nvidia-cuda");
+    return is_llvm_bitcode(bytes) && lbi_bitcode_target(bytes).is_damaged;
 }
 
-static bool is_nvptx_bitcode(struct slice bytes)
+/* What it was for cannot be told any more. */
+static bool may_have_kernels(struct slice head)
 {
-    return is_llvm_bitcode(bytes) && lbi_text_contains(bytes, "-nvidia-cuda") &&
-           !lbi_text_contains(bytes, "-amd-amdhsa");
+    (void)head;
+    return true;
 }
 
 static bool is_mlir(struct slice bytes)
@@ -95,19 +95,16 @@ static bool is_mlir(struct slice bytes)
     return first.kind == IR_GROUP && ir_is_mark(second, '=') && lbi_text_contains(bytes, "module");
 }
 
-#define BITCODE_ADVICE "turn it into text with llvm-dis"
-
 /* These are certain, so they are tried before the formats that are text. */
 static const struct unreadable unreadables[] = {
     {"empty", "did the step that writes it fail?", .is_empty = true, .recognise = is_empty},
+    {"damaged LLVM bitcode", "it is cut short, or its blocks do not fit together",
+     .recognise = is_damaged_bitcode, .has_kernels = may_have_kernels},
     {"a host object for link-time optimisation",
      .gpu_code = "is inside LLVM's bitcode for link-time optimisation (-flto); use the linked file",
      .recognise = is_host_bitcode_with_gpu_code},
-    {"LLVM bitcode for AMD GPUs", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE, .vendor = LB_AMD,
-     .recognise = is_amdgpu_bitcode},
-    {"LLVM bitcode for NVIDIA GPUs", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE,
-     .vendor = LB_NVIDIA, .recognise = is_nvptx_bitcode},
-    {"LLVM bitcode", BITCODE_ADVICE, .remedy = REMEDY_READ_BITCODE, .recognise = is_llvm_bitcode},
+    {"LLVM bitcode for a host", "it is for no GPU that has launch bounds",
+     .recognise = is_llvm_bitcode},
     {"SPIR-V", "it has no GPU's code yet, so use what its compiler makes of it",
      .magic = "\x03\x02\x23\x07", .has_kernels = has_kernel_capability},
     {"a thin archive", "it only names its members, so pass those", .magic = "!<thin>\n"},
@@ -159,6 +156,18 @@ static struct kind kind_of_format(const struct format *format)
         .format = format, .description = format->description, .vendor = format->module.vendor};
 }
 
+/* Its triple shows the vendor, so no tool is run on the other vendor's. */
+static struct kind kind_of_bitcode(const struct format *format, struct slice bytes)
+{
+    struct kind kind = kind_of_format(format);
+
+    kind.vendor = lbi_bitcode_target(bytes).vendor;
+    if (kind.vendor != LB_ANY_VENDOR)
+        kind.description =
+            kind.vendor == LB_AMD ? "LLVM bitcode for AMD GPUs" : "LLVM bitcode for NVIDIA GPUs";
+    return kind;
+}
+
 static struct kind kind_of_unreadable(const struct unreadable *unreadable)
 {
     return (struct kind){.unreadable = unreadable,
@@ -180,7 +189,7 @@ struct kind lbi_detect_bytes(struct slice bytes)
 {
     const struct format *binary = find_format(bytes, false);
     if (binary)
-        return kind_of_format(binary);
+        return is_llvm_bitcode(bytes) ? kind_of_bitcode(binary, bytes) : kind_of_format(binary);
 
     const struct container_kind *container = lbi_container_kind_of(bytes);
     if (container)
@@ -303,9 +312,10 @@ bool lbi_detect_other_file(struct stream *stream, bool *is_other)
     return true;
 }
 
-enum lb_vendor lb_bitcode_vendor(const void *data, size_t length)
+/* clang's -save-temps names it NAME-host-TRIPLE.bc, and makes an object with the same GPU code. */
+bool lbi_detect_saved_host_bitcode(struct slice path)
 {
-    const struct slice bytes = slice_make(data, length);
-
-    return data && is_llvm_bitcode(bytes) ? lbi_detect_bytes(bytes).vendor : LB_ANY_VENDOR;
+    for (size_t slash; (slash = slice_find(path, 0, '/')) < path.length;)
+        path = slice_from(path, slash + 1);
+    return lbi_text_contains(path, "-host-") && slice_ends(path, ".bc");
 }

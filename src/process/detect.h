@@ -38,5 +38,7 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind
 /* For a file that a search found: whether its start shows that it is no GPU code. Data files are
  * huge, so the rest is not read. */
 bool lbi_detect_other_file(struct stream *stream, bool *is_other);
+/* For the name of a host's bitcode that registers GPU code: whether it is only a by-product. */
+bool lbi_detect_saved_host_bitcode(struct slice path);
 
 #endif

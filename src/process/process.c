@@ -133,9 +133,10 @@ static void announce_member(const struct walk *walk, const struct member *member
         run->options.on_member(run->options.user, &public_member);
 }
 
+/* IR counts only where its vendor shows before it is read, as that of bitcode does. */
 static bool is_gpu_code_or_container(struct kind kind)
 {
-    return kind.container || (kind.format && !kind.format->is_compiler_input);
+    return kind.container || (kind.format && kind.vendor != LB_ANY_VENDOR);
 }
 
 static bool never_runs_on_a_gpu(const struct walk *walk, const struct member *member,
@@ -331,8 +332,11 @@ static void process_whole(struct walk *walk, struct kind kind, struct slice byte
 
     walk->input = bytes;
     if (process_bytes(walk, kind, &(struct member){.bytes = bytes}, &splice)) {
-        if (kind.container)
+        walk->modules -= walk->run.unconverted;
+        if (kind.container) {
+            walk->unread += walk->run.unconverted;
             check_members(walk, kind);
+        }
         lbi_unread_check(&walk->run, walk->modules, walk->unread);
         if (!is_passed_over(walk))
             lbi_run_finish(&walk->run);
@@ -369,8 +373,10 @@ static bool pass_over_found_file(struct run *run, struct kind kind)
 {
     char where[256];
 
-    if (!kind.unreadable || kind.unreadable->gpu_code)
+    if (!kind.unreadable)
         return false;
+    if (kind.unreadable->gpu_code)
+        return lbi_detect_saved_host_bitcode(slice_of(run->file.file));
     if (kind.vendor != LB_ANY_VENDOR || kind.unreadable->has_kernels) {
         (void)snprintf(where, sizeof where, "is out of reach, as it is %s; %s", kind.description,
                        kind.unreadable->advice);

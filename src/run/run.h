@@ -33,6 +33,7 @@ struct run {
     const struct rule *missed_rule; /* the last that was reported to miss the code by its arch */
     uint64_t kernels, edits, ruled;
     uint64_t skipped_members;
+    size_t unconverted; /* members or files of bitcode that no tool could read */
     /* Why a part of the input was not read, or NULL. It is the note of a `no-kernels` warning. */
     const char *why_no_kernels;
 

@@ -68,6 +68,9 @@ static void ask_machine_code(struct unconfirmed *unconfirmed, const struct lb_ke
     struct question question = {.why_open =
                                     kernel->module->has_machine_code ? NULL : lacks_machine_code,
                                 .was_linked = was_linked};
+    /* A later link compiles IR for its own GPU, so code for another GPU says nothing of it. */
+    const bool is_ir =
+        kernel->module->dialect == DIALECT_AMDGPU_IR || kernel->module->dialect == DIALECT_NVPTX_IR;
 
     FOR_EACH_BUDGET (kind) {
         const struct budget *budget = kernel->requests->budgets[kind];
@@ -75,7 +78,7 @@ static void ask_machine_code(struct unconfirmed *unconfirmed, const struct lb_ke
             continue;
         question.what = budget_name(kind);
         question.stated_at = budget->place;
-        question.is_for_each_arch = budget->has_arch;
+        question.is_for_each_arch = budget->has_arch || is_ir;
         add_question(unconfirmed, kernel, question);
     }
     for (size_t i = 0; i < kernel->launch_count; i++) {
@@ -84,7 +87,7 @@ static void ask_machine_code(struct unconfirmed *unconfirmed, const struct lb_ke
             continue;
         question.what = "a launch";
         question.stated_at = launch->place;
-        question.is_for_each_arch = launch->has_arch;
+        question.is_for_each_arch = launch->has_arch || is_ir;
         add_question(unconfirmed, kernel, question);
     }
 }

@@ -116,17 +116,6 @@ START_TEST(a_kernel_reaches_what_its_callees_do)
 }
 END_TEST
 
-START_TEST(bitcode_names_its_vendor)
-{
-    static const char amd[] = "BC\xC0\xDE amdgcn-amd-amdhsa";
-    static const char host[] = "BC\xC0\xDE x86_64-pc-linux-gnu";
-
-    ck_assert_int_eq(lb_bitcode_vendor(amd, sizeof amd), LB_AMD);
-    ck_assert_int_eq(lb_bitcode_vendor(host, sizeof host), LB_ANY_VENDOR);
-    ck_assert_int_eq(lb_bitcode_vendor(ptx, sizeof ptx), LB_ANY_VENDOR);
-}
-END_TEST
-
 enum { LOG_BYTES = 512 };
 
 static void log_event(char *log, const char *what, const char *detail)
@@ -189,6 +178,5 @@ void add_tuning_tests(TCase *tests)
     tcase_add_loop_test(tests, a_gpu_takes_only_some_code, 0, COUNT_OF(pairs));
     tcase_add_test(tests, registers_are_the_file_shared_among_the_blocks);
     tcase_add_loop_test(tests, a_kernel_reaches_what_its_callees_do, 0, COUNT_OF(reaches));
-    tcase_add_test(tests, bitcode_names_its_vendor);
     tcase_add_test(tests, a_run_shows_refusals_and_the_kernels_that_it_leaves_out);
 }

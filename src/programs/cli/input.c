@@ -86,20 +86,6 @@ static bool adopt(struct input *input, int fd)
     return describe(input);
 }
 
-bool input_replace(struct input *input, struct slice text)
-{
-    const int fd = scratch_file(input->reporter);
-
-    if (fd < 0)
-        return false;
-    errno = write_fully(fd, &(struct lb_span){text.data, text.length}, 1);
-    if (errno == 0)
-        return adopt(input, fd);
-    report_io(input->reporter, input->name, "copy to a temporary file");
-    close(fd);
-    return false;
-}
-
 void input_close(struct input *input)
 {
     if (input->mapping) {

@@ -23,8 +23,6 @@ struct input {
 /* "-" is standard input. With `exclusive`, waits for other runs that replace the same file.
  * Reports its own failure; close the input either way. */
 bool input_open(struct input *input, struct reporter *reporter, const char *path, bool exclusive);
-/* From now on it reads `text`, from a scratch file. */
-bool input_replace(struct input *input, struct slice text);
 /* Copies a pipe of text or bitcode to a scratch file, so that it can be read more than once. */
 bool input_make_seekable(struct input *input);
 void input_close(struct input *input);

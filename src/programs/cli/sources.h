@@ -13,10 +13,4 @@ enum exit_status sources_read_all_rules(struct lb_rules *rules, struct reporter 
 enum exit_status sources_read_ir(struct lb_rules *rules, struct reporter *reporter,
                                  const char *path);
 
-/* These two take an input that is seekable. */
-bool sources_is_bitcode(const struct input *input);
-/* If the input is bitcode, replaces it with its text. llvm-dis writes that, unless `clang` names a
- * compiler that is to read it as AMDGPU code. */
-bool sources_bitcode_to_text(struct input *input, const char *clang);
-
 #endif

@@ -20,6 +20,9 @@ static char *run_job(struct tools *tools, struct lb_tool_job *job)
     switch (job->tool) {
     case LB_PTXAS:
         return tools_run_ptxas(tools, job);
+    case LB_LLVM_DIS:
+    case LB_LLVM_AS:
+        return tools_run_llvm(tools, job);
     default:
         return string_copy("this program cannot run that tool");
     }

@@ -8,6 +8,7 @@
 #include "programs/cli/edit_file.h"
 #include "programs/cli/files.h"
 #include "programs/cli/sources.h"
+#include "programs/cli/tools.h"
 #include "programs/diff/views.h"
 #include "programs/records/saved.h"
 
@@ -151,12 +152,18 @@ static enum exit_status read_found_file(void *user, const char *path, unsigned f
 static enum lb_status read_bytes(void *user, const char *name, struct slice bytes)
 {
     struct comparison *run = user;
-    const struct lb_options how = options_for(run, name, 0);
+    struct lb_options how = options_for(run, name, 0);
     const struct lb_input input = {
         .size = sizeof input, .name = name, .data = bytes.data, .length = bytes.length};
 
-    if (!saved_is_meant(bytes))
-        return lb_process(run->rules, &input, NULL, &how, NULL);
+    if (!saved_is_meant(bytes)) {
+        struct tools tools = tools_new(&run->reporter);
+        how.run_tool = tools_run;
+        how.tool_user = &tools;
+        const enum lb_status status = lb_process(run->rules, &input, NULL, &how, NULL);
+        tools_free(&tools);
+        return status;
+    }
     return saved_side_add(
         &(struct saved_side){run->diff, run->side, run->rules, &how, &run->reporter}, name, bytes);
 }

@@ -233,7 +233,6 @@ static const struct advice advice[] = {
     {REMEDY_CHOOSE_PTXAS, "; put it on PATH, or name it with --ptxas", NULL},
     {REMEDY_SELECT_ARCH, ", as with --arch ", ""},
     {REMEDY_READ_IR, ", passing the IR with --from-ir", NULL},
-    {REMEDY_READ_BITCODE, ", or pass it with --from-ir beside llc's output", NULL},
     {REMEDY_NVIDIA_INPUT, "; use ptx-fix" BOTH_VENDORS, NULL},
     {REMEDY_AMD_INPUT, "; use amdgpu-note-patch" BOTH_VENDORS, NULL},
     {REMEDY_NVIDIA_MEMBERS, "; use ptx-fix for that" BOTH_VENDORS, NULL},

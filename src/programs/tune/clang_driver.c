@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "programs/cli/files.h"
-#include "programs/cli/sources.h"
+#include "programs/cli/llvm.h"
 #include "programs/cli/spawn.h"
 #include "programs/tune/tuner.h"
 
@@ -16,34 +15,6 @@ static void override_wrappers_rules(void)
 {
     if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
         out_of_memory();
-}
-
-/* -save-temps leaves the host's bitcode too. A file that the user named is left for clang to judge,
- * since not all bitcode shows its target. */
-static bool is_for_clang(const struct tuner *tuner, const struct input *input, bool is_named)
-{
-    struct buf bytes = new_buf();
-
-    if (tuner->sought == &ptxas_back_end.source || !sources_is_bitcode(input))
-        return false;
-    const enum lb_vendor vendor =
-        read_fully(input->fd, &bytes) ? lb_bitcode_vendor(bytes.data, bytes.length) : LB_ANY_VENDOR;
-    lbi_buf_free(&bytes);
-    return vendor == LB_AMD || (is_named && vendor == LB_ANY_VENDOR) ||
-           tuner->entry->vendor == LB_AMD;
-}
-
-bool clang_prepare_input(struct tuner *tuner, struct input *input, bool is_named)
-{
-    if (!is_for_clang(tuner, input, is_named))
-        return true;
-    const char *clang = options_compiler(tuner, &clang_back_end);
-    override_wrappers_rules();
-    if (!clang || sources_bitcode_to_text(input, clang))
-        return clang != NULL;
-    report(&tuner->reporter, LB_NOTE, "tool", input->name,
-           "bitcode must be that of the device, and --clang the clang or hipcc that wrote it");
-    return false;
 }
 
 /* The number that the text starts with, or 0. */
@@ -61,18 +32,39 @@ static uint64_t major_version(struct slice text)
  *
  *     !7 = !{!"Debian clang version 15.0.6"}
  *
- * Returns 0 for IR from another compiler. */
-static uint64_t version_of_writer(struct slice text)
+ * Returns nothing for IR from another compiler. */
+static struct slice release_in_text(struct slice text)
 {
     static const char words[] = "clang version ";
     struct slice line;
 
     while (lbi_text_next_item(&text, '\n', &line)) {
         const size_t at = slice_starts(line, "!") ? lbi_text_search(line, 0, words) : line.length;
-        if (at < line.length)
-            return major_version(slice_from(line, at + strlen(words)));
+        if (at == line.length)
+            continue;
+        line = slice_from(line, at + strlen(words));
+        return slice_head(line, smaller(slice_find(line, 0, ' '), slice_find(line, 0, '"')));
     }
-    return 0;
+    return slice_of("");
+}
+
+static struct slice release_of_writer(const struct module *module)
+{
+    return module->llvm_release ? slice_of(module->llvm_release)
+                                : release_in_text(buf_slice(&module->text));
+}
+
+const char *clang_find_writer(struct tuner *tuner, const struct module *module)
+{
+    const struct slice release = release_of_writer(module);
+
+    if (options_clang(tuner) || major_version(release) == 0)
+        return NULL;
+    override_wrappers_rules();
+    char *text = string_of(release);
+    const char *path = llvm_find(&tuner->reporter, "clang", text, NULL);
+    free(text);
+    return path;
 }
 
 /* Sets *version to 0 if the answer is no version. */
@@ -93,7 +85,7 @@ static bool ask_version(struct tuner *tuner, const struct module *module, uint64
 
 static bool check_version(struct tuner *tuner, struct module *module)
 {
-    const uint64_t writer = version_of_writer(buf_slice(&module->text));
+    const uint64_t writer = major_version(release_of_writer(module));
     uint64_t reader = 0;
 
     if (writer > 0 && !ask_version(tuner, module, &reader))

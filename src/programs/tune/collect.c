@@ -2,6 +2,8 @@
  * module of PTX or IR, the kernels to tune, and a note of every other kernel. */
 #include "programs/cli/directory.h"
 #include "programs/cli/files.h"
+#include "programs/cli/spawn.h"
+#include "programs/cli/tools.h"
 #include "programs/tune/tuner.h"
 
 /* What one input has turned out to hold. */
@@ -20,6 +22,7 @@ struct collector {
     struct buf inputs; /* of struct contents */
     size_t other_entries;
     struct module **end_of_modules;
+    struct tools tools;
 
     /* About the input that is being read. */
     struct contents contents;
@@ -27,6 +30,8 @@ struct collector {
     struct module *module;   /* the latest */
     bool is_in_module;       /* `module` is what is being read */
     bool is_of_wrong_kind;
+    bool is_bitcode; /* so the text of what is being read is the output of `tools` */
+    const char *llvm_release;
 };
 
 /* ---- One input ---- */
@@ -37,12 +42,13 @@ static void take_diag(void *user, const struct lb_diag *diag)
 
     /* An error with no place in the input is about its kind. One with a remedy already names the
      * program to use, and needs no note on what can be tuned. */
-    collector->is_of_wrong_kind =
-        diag->location->line == 0 && !diag->location->has_offset && !diag->remedy;
+    collector->is_of_wrong_kind = diag->location->line == 0 && !diag->location->has_offset &&
+                                  !diag->remedy && strcmp(diag->id, "tool") != 0;
     collector->has_error |= diag->severity == LB_ERROR;
-    /* Such as the host's half of each source under -save-temps. These files are counted. */
+    /* Such as a host object for LTO. These files are counted. */
     if (diag->severity == LB_WARNING && strcmp(diag->id, "skipped-member") == 0 &&
-        !diag->location->member && !collector->contents.is_named && !collector->contents.has_module)
+        !diag->location->member && !collector->contents.is_named &&
+        !collector->contents.has_module && !collector->is_bitcode)
         return;
     report_diag(&collector->tuner->reporter, diag);
 }
@@ -52,7 +58,20 @@ static void take_member(void *user, const struct lb_member *member)
     struct collector *collector = user;
 
     collector->member = *member;
+    collector->is_in_module = collector->is_bitcode = false;
+}
+
+static void run_tool(void *user, struct lb_tool_job *job)
+{
+    struct collector *collector = user;
+
+    tools_run(&collector->tools, job);
+    if (job->tool != LB_LLVM_DIS)
+        return;
     collector->is_in_module = false;
+    collector->is_bitcode = true;
+    collector->llvm_release =
+        job->llvm_version > 0 ? tuner_keep(collector->tuner, job->llvm_release) : NULL;
 }
 
 static void add_module(struct collector *collector, const struct version *first)
@@ -72,10 +91,14 @@ static void add_module(struct collector *collector, const struct version *first)
                               .by_symbol = {.ctx = program_memory()},
                               .neighbours = new_buf(),
                               .neighbour_by_symbol = {.ctx = program_memory()}};
+    if (collector->is_bitcode) {
+        text = buf_slice(&collector->tools.output);
+        module->llvm_release = collector->llvm_release;
+    }
+    while (text.length > 0 && text.data[text.length - 1] == '\0')
+        text.length--;
+    lbi_buf_append_slice(&module->text, text);
     if (member->location) {
-        while (text.length > 0 && text.data[text.length - 1] == '\0')
-            text.length--;
-        lbi_buf_append_slice(&module->text, text);
         module->member = tuner_keep(tuner, member->location->member);
         module->stored_options = lbi_arena_copy(
             &tuner->strings, slice_make(member->options.data, member->options.length));
@@ -175,14 +198,16 @@ static enum lb_status process(struct collector *collector, struct input *input, 
                                        .on_kernel = take_kernel,
                                        .on_member = take_member,
                                        .on_unselected = tuner->rules_path ? take_unselected : NULL,
-                                       .user = collector};
+                                       .user = collector,
+                                       .run_tool = run_tool,
+                                       .tool_user = collector};
     const enum lb_status status = lb_process(collector->rules, &bytes, NULL, &options, NULL);
 
     if (status == LB_ERR_INPUT && collector->is_of_wrong_kind)
         report(&tuner->reporter, LB_NOTE, "wrong-format", input->name, "only %s can be tuned; %s",
                tuner->sought->name, tuner->sought->how_to_get);
     if (status == LB_OK && collector->module && !collector->member.location &&
-        !read_fully(input->fd, &collector->module->text)) {
+        !collector->is_bitcode && !read_fully(input->fd, &collector->module->text)) {
         report_io(&tuner->reporter, input->name, "read");
         return LB_ERR_IO;
     }
@@ -198,9 +223,8 @@ static void read_input(struct collector *collector, const char *path, bool is_na
 
     collector->member = (struct lb_member){0};
     collector->module = NULL;
-    collector->is_in_module = false;
-    if (input_open(&input, &tuner->reporter, path, false) && input_make_seekable(&input) &&
-        clang_prepare_input(tuner, &input, is_named)) {
+    collector->is_in_module = collector->is_bitcode = false;
+    if (input_open(&input, &tuner->reporter, path, false) && input_make_seekable(&input)) {
         collector->contents =
             (struct contents){.file = tuner_keep(tuner, input.name), .is_named = is_named};
         if (tuner->only_file)
@@ -321,7 +345,10 @@ static void give_kernels_to_modules(struct tuner *tuner)
 
 static bool open_module(struct tuner *tuner, struct module *module)
 {
-    module->compiler = options_compiler(tuner, module->back_end);
+    if (module->back_end == &clang_back_end)
+        module->compiler = clang_find_writer(tuner, module);
+    if (!module->compiler)
+        module->compiler = options_compiler(tuner, module->back_end);
     module->calls = must(lb_calls_read(tuner->quiet, module->text.data, module->text.length));
     if (tuner->arch)
         lb_gpu_describe(tuner->arch, &module->gpu);
@@ -378,10 +405,14 @@ static bool choose_and_open_modules(const struct collector *collector)
 
 enum exit_status collect_kernels(struct tuner *tuner)
 {
-    struct collector collector = {
-        .tuner = tuner, .inputs = new_buf(), .end_of_modules = &tuner->modules};
+    struct collector collector = {.tuner = tuner,
+                                  .inputs = new_buf(),
+                                  .end_of_modules = &tuner->modules,
+                                  .tools = tools_new(&tuner->reporter)};
     struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &collector));
 
+    if (options_clang(tuner))
+        collector.tools.clang = kept(spawn_find(options_clang(tuner), NULL));
     /* This warning is about a new bound, so variant.c gives it. */
     lb_ctx_set_warning(ctx, "no-callees");
     collector.rules = must(lb_rules_new(ctx));
@@ -396,5 +427,6 @@ enum exit_status collect_kernels(struct tuner *tuner)
     lb_rules_free(collector.rules);
     lb_ctx_free(ctx);
     lbi_buf_free(&collector.inputs);
+    tools_free(&collector.tools);
     return collector.status;
 }

@@ -293,6 +293,11 @@ bool options_apply(struct tuner *tuner, struct lb_rules *rules)
     return !arch || arch[0] == '\0' || take_arch(tuner, rules, arch);
 }
 
+const char *options_clang(const struct tuner *tuner)
+{
+    return arguments_first(&tuner->arguments, OPTION_CLANG);
+}
+
 const char *options_compiler(struct tuner *tuner, const struct back_end *back_end)
 {
     const char *chosen = arguments_first(&tuner->arguments,

@@ -47,6 +47,7 @@ struct module {
     struct lb_calls *calls;
 
     const char *compiler;
+    const char *llvm_release; /* that wrote it, if it was bitcode that names one; or NULL */
     struct words options;
     const char *if_compiler_fails; /* advice where it refuses the module as it stands; or NULL */
     bool shares_callees;           /* a function is compiled once, for all its callers */
@@ -114,6 +115,8 @@ enum arguments_outcome options_read(struct tuner *tuner, int argc, char **argv);
 bool options_apply(struct tuner *tuner, struct lb_rules *rules);
 /* The program of --ptxas or --clang, or else the one on PATH. NULL after an error. */
 const char *options_compiler(struct tuner *tuner, const struct back_end *back_end);
+/* What --clang says, or NULL. */
+const char *options_clang(const struct tuner *tuner);
 /* Fails for an option that is about a vendor of which nothing is tuned. */
 bool options_check_vendors(struct tuner *tuner);
 
