@@ -166,6 +166,10 @@ class Sweep(FaultCase):
         runs = [Run("ptx-fix", SAMPLES / name, ["--ptxas", ptxas, "--maxnreg", "24"]) for name in ("zstd.fatbin", "lz4.fatbin")]
         self.assertGreaterEqual(self.sweep_all(runs)["processes"], 2 * len(runs))
 
+    def test_bitcode(self):
+        bitcode = self.run_program("llvm-as-22", CASES / "ir/12-short-reqd-amdgpu.ll", "-o", "-").bytes
+        self.sweep_all([Run("amdgpu-note-patch", bitcode, [])])
+
     def test_resources_and_baselines(self):
         cubin, budget = CASES / "figures/linked.cubin", "rules: [{kernel: '*', max_stack_bytes: 0}]"
         saved = self.fix("--list", "--resources", "--json", SAMPLES / "plain.fatbin").out

@@ -68,6 +68,11 @@ def seeds():
     table, = (part for name, *_, part in cubin.read_sections(case("lines/lines.cubin")) if name == ".debug_line")
     yield "line_table", table
     yield "line_table", table * 2
+    sections = cubin.read_sections(case("containers/samples/hip-rdc.o"))
+    bitcode = next(part for *_, part in sections if part.startswith(b"BC"))
+    yield "bitcode", bitcode
+    yield "bitcode", bitcode * 2
+    yield "bitcode", layouts.wrapped_bitcode(bitcode)
     yield "bundle", layouts.bundle({"host-x86_64": b"", "a": small,
                                     "b": case("amdgpu/v3.o")})
     # Small members leave more of the mutations for their containers.

@@ -25,6 +25,7 @@ static const struct fuzz_target targets[] = {
     {"rules", fuzz_rules, "", TEXT},
     {"ir", fuzz_ir, "", TEXT},
     {"ir_writer", fuzz_ir_writer, "", TEXT},
+    {"bitcode", fuzz_bitcode, "", BINARY},
     {"cubin", fuzz_figures, ELFMAG, BINARY},
     {"spill_lines", fuzz_spill_lines, ELFMAG, BINARY},
     {"line_table", fuzz_line_table, "", BINARY},

@@ -144,12 +144,6 @@ class Compilers(Case):
                     edited = self.run_program(program, "--from-ir", "k.ir", "-", input=bare, ids=[]).bytes
                     self.assertEqual(self.bounds(program, "-", input=edited)[kernel], wanted)
 
-    def test_bitcode_that_cannot_be_read(self):
-        self.write("k.bc", b"BC\xc0\xde" + bytes(40))
-        self.assertIn("LLVM_DIS", self.fix("--from-ir", "k.bc", "-", status=2, env={"LLVM_DIS": "none"}).err)
-        self.run_program("llvm-dis-22", "--version")
-        self.assertIn("failed with status", self.fix("--from-ir", "-", "k.ptx", input=b"BC\xc0\xde" + b"\1" * 99, status=2).err)
-
 
 class HostFiles(Case):
     KERNEL = 'extern "C" __attribute__((global)) void k(float *p) { *p = 1; }\n'
@@ -190,7 +184,7 @@ class HostFiles(Case):
     def test_each_vendors_part_of_an_openmp_object(self):
         self.write("k.c", self.OPENMP)
         self.run_program("clang-22", "-fopenmp", "--offload-arch=gfx90a,sm_80", "-nogpulib", "-nogpuinc", "-c", "k.c")
-        self.assertIn("bitcode for AMD GPUs", self.patch("--list", "k.o", ids=["skipped-member"]).err)
+        self.assertEqual([k["arch"] for k in self.kernels("amdgpu-note-patch", "k.o", ids=[])], ["gfx90a"])
         self.assertEqual([k["arch"] for k in self.kernels("ptx-fix", "k.o", ids=[])], ["sm_80"])
 
     def test_the_linked_cubin_decides(self):

@@ -25,9 +25,7 @@ class Builds(Case):
         self.assertCountEqual(found, expected)
         for name in "libboth.so.1", "libboth.a":
             self.assertEqual({k["arch"] for k in found if k["file"] == f"build/{name}"}, {"sm_80", "gfx906", "gfx90a"})
-        # --save-temps leaves bitcode, which cannot be checked.
-        self.assertEqual(set(self.launchbounds("check", "build", status=1).ids), {"unchecked"})
-        self.launchbounds("check", "-Wno-skipped-member", "build", ids=[])
+        self.launchbounds("check", "build", ids=[])
 
     def test_a_table_has_a_kernel_once_for_each_gpu(self):
         def rows(path):

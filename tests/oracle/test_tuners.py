@@ -278,7 +278,7 @@ class AmdgpuTuner(Case):
 
     def test_bitcode_of_the_host_is_refused(self):
         self.run_program("clang-22", "-c", "-emit-llvm", self.write("host.c", "void f(void) {}"))
-        self.assertIn("must be that of the device", self.tune(22, "host.bc", status=2).err)
+        self.assertIn("bitcode for a host", self.tune(22, "host.bc", status=2).err)
 
     def test_another_version_of_clang_gets_a_warning(self):
         source = self.write("k.hip", "__attribute__((global)) void k() {}")

@@ -218,3 +218,7 @@ def with_images(library, first, second):
     images = first.ljust(4096, b"\0") + second.ljust(section.size - 4096, b"\0")
     assert len(images) == section.size
     return library[:section.offset] + images + library[section.offset + section.size:]
+
+
+def wrapped_bitcode(bitcode):
+    return struct.pack("<5I", 0x0B17C0DE, 0, 20, len(bitcode), 7) + bitcode + bytes(12)

@@ -57,8 +57,9 @@ static void list_directories(struct words *directories, const char *beside)
     free(real);
 }
 
-static char *search(struct reporter *reporter, const char *name, struct slice release,
-                    const char *beside)
+/* Sets *found to a new string, or NULL. */
+static bool search(struct reporter *reporter, const char *name, struct slice release,
+                   const char *beside, char **found)
 {
     char *numbered = string_printf("%s-%.*s", name, SLICE_ARGS(major_of(release)));
     struct words directories = {0};
@@ -76,31 +77,31 @@ static char *search(struct reporter *reporter, const char *name, struct slice re
         free(best);
         best = path;
     }
-    if (fit == CANNOT_ASK) {
-        free(best);
-        best = NULL;
-    }
     words_free(&directories);
     free(numbered);
-    return best;
+    *found = best;
+    return fit != CANNOT_ASK;
 }
 
 /* A directory or an archive may have thousands of modules, so the answers are remembered. */
-const char *llvm_find(struct reporter *reporter, const char *name, const char *release,
-                      const char *beside)
+bool llvm_find(struct reporter *reporter, const char *name, const char *release, const char *beside,
+               const char **path)
 {
     static struct words known; /* a question, then its answer, which is empty for none */
     char *question = string_printf("%s %s %s", name, release, beside ? beside : "");
+    char *found = NULL;
+    bool ok = true;
 
-    if (!value_after(known.list, question)) {
-        char *path = release[0] ? search(reporter, name, slice_of(release), beside) : NULL;
-        words_add(&known, question);
-        words_add(&known, path ? path : "");
-        free(path);
+    if (release[0] && !value_after(known.list, question)) {
+        ok = search(reporter, name, slice_of(release), beside, &found);
+        if (ok)
+            words_add_all(&known, WORDS(question, found ? found : ""));
     }
     const char *answer = value_after(known.list, question);
+    *path = answer && answer[0] ? answer : NULL;
     free(question);
-    return answer[0] ? answer : NULL;
+    free(found);
+    return ok;
 }
 
 static char *find_newest_disassembler(void)
@@ -147,7 +148,9 @@ static char *find_program(const struct tools *tools, const struct lb_tool_job *j
             return string_printf("LLVM_DIS names '%s', which cannot be run: %s", chosen,
                                  strerror(errno));
     }
-    const char *found = llvm_find(tools->reporter, name_of(job), job->llvm_release, tools->clang);
+    const char *found = NULL;
+    if (!llvm_find(tools->reporter, name_of(job), job->llvm_release, tools->clang, &found))
+        return string_printf("%s could not be run", name_of(job));
     *path = found ? string_copy(found) : NULL;
     if (!*path && tools->takes_later_llvm)
         *path = find_newest_disassembler();

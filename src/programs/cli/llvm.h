@@ -4,10 +4,10 @@
 
 #include "programs/cli/report.h"
 
-/* The path of `name`, such as "clang", that is of `release`, such as "19.0.0git"; else of one with
- * the same major version; else NULL. The directory of the program `beside`, which may be NULL, is
- * searched first. The path lasts until the program ends. */
-const char *llvm_find(struct reporter *reporter, const char *name, const char *release,
-                      const char *beside);
+/* Finds the program `name`, such as "clang", of `release`, such as "19.0.0git"; or else one of the
+ * same major version. The directory of the program `beside`, which may be NULL, is searched first.
+ * *path is NULL if there is none, and lasts until the program ends. */
+bool llvm_find(struct reporter *reporter, const char *name, const char *release, const char *beside,
+               const char **path);
 
 #endif

@@ -69,8 +69,9 @@ static inline const struct back_end *back_end_of(enum lb_vendor vendor)
 
 /* Gives each candidate of the variant the registers, shared memory and spills in `ptxas -v`. */
 void ptxas_log_read(const struct variant *variant, struct slice log);
-/* The clang of the version that wrote the module. NULL if there is none, or the user named one. */
-const char *clang_find_writer(struct tuner *tuner, const struct module *module);
+/* Gives the module the clang of the version that wrote it, if there is one and --clang names none.
+ */
+bool clang_find_writer(struct tuner *tuner, struct module *module);
 /* Warns if another version wrote the module, and gives it the options that HIP source gets. */
 bool clang_ask_driver(struct tuner *tuner, struct module *module);
 

@@ -54,17 +54,17 @@ static struct slice release_of_writer(const struct module *module)
                                 : release_in_text(buf_slice(&module->text));
 }
 
-const char *clang_find_writer(struct tuner *tuner, const struct module *module)
+bool clang_find_writer(struct tuner *tuner, struct module *module)
 {
     const struct slice release = release_of_writer(module);
 
     if (options_clang(tuner) || major_version(release) == 0)
-        return NULL;
+        return true;
     override_wrappers_rules();
     char *text = string_of(release);
-    const char *path = llvm_find(&tuner->reporter, "clang", text, NULL);
+    const bool ok = llvm_find(&tuner->reporter, "clang", text, NULL, &module->compiler);
     free(text);
-    return path;
+    return ok;
 }
 
 /* Sets *version to 0 if the answer is no version. */

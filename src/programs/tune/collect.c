@@ -345,8 +345,8 @@ static void give_kernels_to_modules(struct tuner *tuner)
 
 static bool open_module(struct tuner *tuner, struct module *module)
 {
-    if (module->back_end == &clang_back_end)
-        module->compiler = clang_find_writer(tuner, module);
+    if (module->back_end == &clang_back_end && !clang_find_writer(tuner, module))
+        return false;
     if (!module->compiler)
         module->compiler = options_compiler(tuner, module->back_end);
     module->calls = must(lb_calls_read(tuner->quiet, module->text.data, module->text.length));

@@ -28,7 +28,7 @@ static const struct option_spec nvidia_options[] = {
 };
 
 static const struct option_spec amd_options[] = {
-    {OPTION_CLANG, 0, "clang", "PROGRAM", "the clang to run; default: the one on PATH"},
+    {OPTION_CLANG, 0, "clang", "PROGRAM", "the clang to run; default: the IR's own version"},
 };
 
 #define ABOUT_CURES                                                                   \
