@@ -176,8 +176,8 @@ class Members(BitcodeCase):
             audit("{kernel: k, max_threads: 256}", "k.o", status=1, ids=["edit"])
             audit("{kernel: k, max_spills: 0}", "k.o", status=1, ids=["unchecked"])
             self.assertIn("later link", self.launchbounds(*EDIT, "k.o", status=1, ids=["read-only"]).err)
-        code = self.run_program("clang-22", *HIP[:4], "--offload-arch=gfx906", "--cuda-device-only", "-c", source, "-o", "-").bytes
-        audit("{kernel: k, max_spills: 9}", self.write("k.a", layouts.archive({"code": code, "k.o": (self.dir / "k.o").read_bytes()})),
+        code = self.run_program("clang-22", *HIP[:4], "-O2", "--offload-arch=gfx906", "--cuda-device-only", "-c", source, "-o", "-").bytes
+        audit("{kernel: k, max_spills: 99}", self.write("k.a", layouts.archive({"code": code, "k.o": (self.dir / "k.o").read_bytes()})),
               status=1, ids=["unchecked"])
 
     @plain_build_only
