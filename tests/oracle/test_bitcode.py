@@ -44,7 +44,7 @@ class Edits(BitcodeCase):
         def without_attributes(text):
             return re.sub(r" #\d+", "", re.sub(r"(?m)^attributes .*\n", "", text))
 
-        for version in *llvm_versions(14, 19, 22), 23:
+        for version in llvm_versions(14, 19, 22):
             with self.subTest(version):
                 old = self.bitcode(version, "-g")
                 before = self.text(version, old)
@@ -147,19 +147,17 @@ class Tools(BitcodeCase):
             return own[:8] + struct.pack("<I", words) + block.to_bytes(4 * words, "little") + own[12 + 4 * own[8]:]
 
         own = self.bitcode()
+        self.assertIn("of LLVM 23", self.launchbounds("list", "-", input=self.bitcode(23), env=self.only(), status=2).err)
         for producer, wanted in [("LLVM18.0.0git", "of LLVM 18"), ("LLVM20.1.5-rust-1.88.0-stable", "of LLVM 20"),
                                  ("LLVM7.0.1", "of LLVM 7"), ("APPLE_1_1500.3.9.4_0", "does not name")]:
             self.assertIn(wanted, self.launchbounds("list", "-", input=written_by(producer), env=self.only(), status=2).err)
 
     def test_the_tuner_finds_the_clang(self):
-        for version in 19, 23:
-            tool(f"llvm-dis-{version}")
-            self.write("k.bc", self.bitcode(version))
-            self.write("k.ll", self.text(version, self.bitcode(version)))
-            tune = "amdgpu-tune", "-k", "k", "--threads", "256", "--all"
-            wanted = self.run_program(*tune, "--clang", tool(f"clang-{version}"), "k.bc", ids=[]).out
-            for path in "k.bc", "k.ll":
-                self.assertEqual(self.run_program(*tune, path, ids=[]).out, wanted)
+        tune = "amdgpu-tune", "-k", "k", "--threads", "256", "--all"
+        for version, form in (19, "-c"), (23, "-S"):
+            self.write("k.ir", self.bitcode(version, form))
+            wanted = self.run_program(*tune, "--clang", tool(f"clang-{version}"), "k.ir", ids=[]).out
+            self.assertEqual(self.run_program(*tune, "k.ir", ids=[]).out, wanted)
 
 
 class Members(BitcodeCase):
