@@ -67,7 +67,8 @@ class Containers(Case):
         no_tool = {"LLVM_DIS": "none"}
         for name in "hip-rdc.o", "hip-new-rdc.o":
             self.assertIn("bitcode", self.patch("--list", SAMPLES / name, env=no_tool, ids=["skipped-member"] * 2).err)
-            self.patch("--check", "--reqd", "8", SAMPLES / name, env=no_tool, status=2, ids=["skipped-member"] * 2 + ["wrong-format"])
+            self.patch("--check", "--reqd", "8", SAMPLES / name, env=no_tool, status=2,
+                       ids=["skipped-member"] * 2 + ["wrong-format"])
         bitcode = layouts.bundle({"a": b"BC\xc0\xde"})
         self.assertEqual(self.patch("--reqd", "8", "-", input=bitcode, status=2, ids=["skipped-member", "wrong-format"]).out, "")
         self.assertIn("ptx-fix", self.patch("--list", SAMPLES / "images.offload").err)
@@ -81,7 +82,8 @@ class Containers(Case):
         mixed = layouts.bundle({"later": b"BC\xc0\xde", "code": OBJECT})
         self.assertEqual(self.patch("--reqd", "8", "-", input=mixed, status=1, ids=["skipped-member", "unchecked"]).out, "")
         self.assertNotEqual(self.patch("-Wno-skipped-member", "--reqd", "8", "-", input=mixed, ids=[]).bytes, mixed)
-        self.patch("--check", SAMPLES / "hip-rdc.o", env={"LLVM_DIS": "none"}, status=1, ids=["skipped-member"] * 2 + ["unchecked"])
+        self.patch("--check", SAMPLES / "hip-rdc.o", env={"LLVM_DIS": "none"}, status=1,
+                   ids=["skipped-member"] * 2 + ["unchecked"])
         self.patch("--reqd", "8", "-", input=layouts.bundle({"host-x86_64": b"BC\xc0\xde", "code": OBJECT}), ids=[])
 
     def test_damage_is_refused_with_its_offset(self):

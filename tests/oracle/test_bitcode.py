@@ -6,7 +6,9 @@ import struct
 from support import layouts
 from support.harness import BIN, ROOT, Case, llvm_versions, main, plain_build_only, tool
 
-SOURCE = """extern "C" __attribute__((global)) void k(float *p, int n) { for (int i = 0; i < n; i++) p[i] = p[i + 1] * p[i + n] + n; }
+SOURCE = """extern "C" __attribute__((global)) void k(float *p, int n) {
+  for (int i = 0; i < n; i++) p[i] = p[i + 1] * p[i + n] + n;
+}
 extern "C" __attribute__((global)) void j(float *p, int n) { p[n] = n; }
 """
 HOST = ("struct dim3 { unsigned x, y, z; };\n"
@@ -174,9 +176,10 @@ class Members(BitcodeCase):
             audit("{kernel: k, max_threads: 256}", "k.o", status=1, ids=["edit"])
             audit("{kernel: k, max_spills: 0}", "k.o", status=1, ids=["unchecked"])
             self.assertIn("later link", self.launchbounds(*EDIT, "k.o", status=1, ids=["read-only"]).err)
-        code = self.run_program("clang-22", *HIP[:4], "-O2", "--offload-arch=gfx906", "--cuda-device-only", "-c", source, "-o", "-").bytes
-        audit("{kernel: k, max_spills: 99}", self.write("k.a", layouts.archive({"code": code, "k.o": (self.dir / "k.o").read_bytes()})),
-              status=1, ids=["unchecked"])
+        code = self.run_program("clang-22", *HIP[:4], "-O2", "--offload-arch=gfx906", "--cuda-device-only", "-c", source,
+                                "-o", "-").bytes
+        self.write("k.a", layouts.archive({"code": code, "k.o": (self.dir / "k.o").read_bytes()}))
+        audit("{kernel: k, max_spills: 99}", "k.a", status=1, ids=["unchecked"])
 
     @plain_build_only
     def test_a_directory(self):
