@@ -184,9 +184,9 @@ class Directories(Command):
                   "host.s": '.version "01.01"\n.text\n.include "more.s"\n', "comment.h": "/* nothing yet */\n",
                   "host.ll": 'target triple = "x86_64-pc-linux-gnu"\n@s = constant [6 x i8] c"amdgcn"\n',
                   "asm.md": '# Assembly\n```\n.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"\n```\n',
-                  "rules.yaml": "version: 1\nrules: []\n", "host.bc": b"BC\xc0\xde x86_64", "a.tar.gz": b"\x1f\x8b\x08",
+                  "rules.yaml": "version: 1\nrules: []\n", "host.bc": layouts.host_bitcode(), "a.tar.gz": b"\x1f\x8b\x08",
                   "shader.spv": struct.pack("<7I", 0x07230203, 0x10000, 0, 1, 0, 0x20011, 1), "empty.a": "!<arch>\n",
-                  "lto.a": layouts.archive({"a.o": b"BC\xc0\xde x86_64"}), "._k.ptx": b"\0\5\26\7Mac OS X",
+                  "lto.a": layouts.archive({"a.o": layouts.host_bitcode()}), "._k.ptx": b"\0\5\26\7Mac OS X",
                   "p.deb": layouts.archive({"debian-binary": b"2.0\n", "data.tar.gz": b"\x1f\x8b\x08"})}
         for name, content in others.items():
             self.write(f"b/{name}", content)

@@ -457,7 +457,7 @@ class Command(Modelled):
 
     def test_the_hosts_half_of_a_source_is_only_counted(self):
         self.write("build/a.ptx", self.HEAVY)
-        host = self.write("build/a-host.bc", b"BC\xc0\xde x86_64 __hipRegisterFatBinary __hip_fatbin")
+        host = self.write("build/a-host.bc", layouts.host_bitcode("__hipRegisterFatBinary"))
         self.assertIn("-flto", self.run_program("launchbounds", "list", "build").err)
         self.assertEqual(self.run_tune("--threads", "128", "build").err,
                          "launchbounds tune: note: passed over 1 file with nothing to tune [skipped-member]\n")

@@ -143,10 +143,7 @@ class Tools(BitcodeCase):
 
     def test_the_producers_of_other_vendors(self):
         def written_by(producer):
-            fields = [(3, 5), (1, 6), (len(producer), 6), *((x, 6) for c in producer.encode() for x in (c & 31 | 32, c >> 5))]
-            block = sum(value << sum(width for _, width in fields[:i]) for i, (value, _) in enumerate(fields))
-            words = (sum(width for _, width in fields) + 5 + 31) // 32
-            return own[:8] + struct.pack("<I", words) + block.to_bytes(4 * words, "little") + own[12 + 4 * own[8]:]
+            return own[:4] + layouts.bitcode_block(13, 1, producer) + own[12 + 4 * own[8]:]
 
         own = self.bitcode()
         self.assertIn("of LLVM 23", self.launchbounds("list", "-", input=self.bitcode(23), env=self.only(), status=2).err)

@@ -17,7 +17,7 @@ CORRECTIONS = [Correction(*row) for row in [
     (r"^amdgpu-note-patch .*faults/outer\.s$", "an edit passed though it could not reach the kernels of included files"),
     (r"^kernel-launches --json launches/(rocprofv3(-truncated)?|rocprof-v2|rocpd-convert)\.csv$",
      "a column that may hold only static LDS was taken to show that there is no dynamic LDS"),
-    (r"^amdgpu-note-patch --check .*containers/samples/hip-(new-)?rdc\.o$", "a check passed though it had read no kernel"),
+    (r"^amdgpu-note-patch .*containers/samples/hip-(new-)?rdc\.o$", "its bitcode was not read, so no kernel was seen"),
     (r"^amdgpu-note-patch --rules r\.yaml --check .*handwritten/macro\.s", "a check passed a name that no rule could be held to"),
     (r"^ptx-fix --check .*ptx/gate-maxnctapersm-isa-1-4\.ptx$", "a check passed a register budget for a GPU of unknown limits"),
     (r"^amdgpu-note-patch .*(--resources .*amdgpu/gfx803\.hsaco|figures/descriptor\.s)$",

@@ -220,5 +220,20 @@ def with_images(library, first, second):
     return library[:section.offset] + images + library[section.offset + section.size:]
 
 
+def bitcode_block(kind, code, text):
+    """A block of LLVM bitcode with one record, whose operands are the characters of the text."""
+    fields = [(3, 5), (code, 6), *((x, 6) for c in [len(text), *text.encode()] for x in (c & 31 | 32, c >> 5)), (0, 5)]
+    bits = sum(value << sum(width for _, width in fields[:i]) for i, (value, _) in enumerate(fields))
+    words = (sum(width for _, width in fields) + 31) // 32
+    return struct.pack("<2I", 1 | kind << 2 | 5 << 10, words) + bits.to_bytes(4 * words, "little")
+
+
+def host_bitcode(symbols=""):
+    """Enough of it to tell its kind. The symbols lie in its table of strings."""
+    name = symbols.encode() + bytes(-len(symbols) % 4)
+    strings = struct.pack("<2I", 1 | 23 << 2 | 3 << 10, len(name) // 4) + name
+    return b"BC\xc0\xde" + bitcode_block(8, 2, "x86_64-pc-linux-gnu") + strings
+
+
 def wrapped_bitcode(bitcode):
     return struct.pack("<5I", 0x0B17C0DE, 0, 20, len(bitcode), 7) + bitcode + bytes(12)
