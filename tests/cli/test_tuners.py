@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+from support import layouts
 from support.harness import CASES, HEADER, SAMPLES, Case, command, main, module, native_only, ptx
 from support.tuners import Modelled, fatbin, kernel
 
