@@ -200,7 +200,7 @@ static char *convert(struct tools *tools, const struct lb_tool_job *job, const c
     return failure;
 }
 
-char *llvm_run(struct tools *tools, const struct lb_tool_job *job)
+char *tools_run_llvm(struct tools *tools, const struct lb_tool_job *job)
 {
     struct words argv = {0};
     char *path = NULL;
