@@ -2,7 +2,7 @@
 import struct
 
 from support import layouts
-from support.harness import CASES, ROOT, SAMPLES, Case, main, plain_build_only, ptx
+from support.harness import CASES, ROOT, SAMPLES, Case, main, plain_build_only
 
 OBJECT = (SAMPLES / "gfx906.hsaco").read_bytes()
 
