@@ -24,4 +24,6 @@ CORRECTIONS = [Correction(*row) for row in [
      "the descriptor allocates more registers than the note says"),
     (r"--resources .*(amdgpu/printf\.hsaco|figures/(linked|whole|recursion-sm_60)\.cubin)$",
      "the spills or the stack of called functions were given as 0"),
+    (r"^(?!.* --(list|check|audit) ).* containers/samples/(hip-exe|\S+\.(o|so|a|offload|fatbin))$",
+     "every edit of a host file, an archive, an offload binary or a fatbin was refused", True),
 ]]
