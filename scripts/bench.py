@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Callable, Optional
 
 import bench_launches
+import bench_rebuild
 import bench_tune
 import bench_wrap
 from bench_rounds import median_seconds
@@ -347,6 +348,19 @@ def bench_diff() -> None:
         for count in (2_000, 20_000)}, 7, most=12)
 
 
+def bench_cubins() -> None:
+    edit, parts = bench_rebuild.commands()
+    medians = median_seconds({"edit": edit, **{name: command for name, (_, command) in parts.items()}}, cpu_seconds, 7)
+    allowed = sum(factor * medians[name] for name, (factor, _) in parts.items())
+    met = medians["edit"] <= allowed
+    missed.extend([] if met else ["cubins"])
+    print(f"\nOne kernel in a library of {Path('libkernels.so').stat().st_size:,} bytes, with two cubins to assemble again")
+    for name, (factor, _) in parts.items():
+        print(f"  {name:38} {medians[name] * 1000:10.2f} ms  counted {factor} times")
+    print(f"  {'launchbounds edit':38} {medians['edit'] * 1000:10.2f} ms {medians['edit'] / allowed:8.2f}x"
+          f"  target: at most their sum, {'met' if met else 'MISSED'}")
+
+
 def bench_traces() -> None:
     missed.extend(bench_launches.bench_launches())
 
@@ -376,7 +390,8 @@ def bench_build() -> None:
 
 
 GROUPS = {"ptx": bench_ptx, "nvcc": bench_nvcc, "small": bench_small, "pipe": bench_pipe, "object": bench_object,
-          "finished": bench_finished, "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "diff": bench_diff,
+          "finished": bench_finished, "cubins": bench_cubins,
+          "scaling": bench_scaling, "names": bench_names, "audit": bench_audit, "diff": bench_diff,
           "traces": bench_traces, "tuner": bench_tuner, "wrappers": bench_wrappers, "build": bench_build}
 for group in sys.argv[1:] or GROUPS:
     GROUPS.get(group, lambda: sys.exit(f"unknown group {group}"))()

@@ -1,5 +1,7 @@
 #include "model/kernel.h"
 
+#include <stdio.h>
+
 #include "base/sized.h"
 
 void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
@@ -124,4 +126,13 @@ enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
     memcpy(found.block, stated->block.dim, sizeof found.block);
     memcpy(found.cluster, stated->cluster.dim, sizeof found.cluster);
     return sized_write(launch, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
+}
+
+struct gpu_name lbi_module_gpu_name(const struct module *module)
+{
+    struct gpu_name name;
+
+    (void)snprintf(name.text, sizeof name.text, "%s%s", module->arch,
+                   module->is_for_family && module->target.suffix == 0 ? "f" : "");
+    return name;
 }

@@ -38,6 +38,13 @@ static inline const char *module_rule_arch(const struct module *module)
     return module->source_target[0] == '\0' || is_own_target ? module->arch : module->source_target;
 }
 
+struct gpu_name {
+    char text[sizeof((struct module){0}).arch + 1];
+};
+
+/* Its arch as ptxas was given it, with the f that only a fatbin shows. */
+struct gpu_name lbi_module_gpu_name(const struct module *module);
+
 /* All that the input says about one key. */
 struct declarations {
     size_t count;

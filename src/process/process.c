@@ -10,6 +10,7 @@
 #include "base/sized.h"
 #include "format/container/signs.h"
 #include "process/detect.h"
+#include "process/ptx_member.h"
 #include "process/rebuild.h"
 #include "run/unread.h"
 
@@ -41,10 +42,7 @@ static bool inspect_as_stream(struct run *run, const struct format *format, stru
     struct stream stream;
     struct sink nowhere;
 
-    /* Containers end text with NULs, and that needs no repair. */
-    while (text.length > 0 && text.data[text.length - 1] == 0)
-        text.length--;
-    lbi_stream_open_memory(&stream, run->ctx, run->file, text);
+    lbi_stream_open_memory(&stream, run->ctx, run->file, lbi_member_text(text));
     if (!lbi_sink_open(&nowhere, run->ctx, NULL))
         return false;
     return format->stream(run, format->module, &stream, &nowhere);

@@ -10,116 +10,16 @@
  * Whether the edit is safe is thus decided on the PTX, and whether it launches on the new cubin. */
 #include "process/rebuild.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "format/ptx/ptx.h"
 #include "policy/cubin_audit.h"
+#include "process/ptx_member.h"
 #include "process/rebuild_refusals.h"
 #include "run/rehearsal.h"
 
 /* nvcc stores at most two for one target, and each try costs a run of ptxas. */
 enum { MOST_SOURCES_TRIED = 4 };
-
-/* ---- PTX ---- */
-
-/* Most modules of a library stay as they are, so nothing is copied before the first change. */
-struct ptx_output {
-    struct slice text;
-    size_t unchanged;
-    bool has_changed;
-    struct buf *edited;
-};
-
-static int take_ptx(void *user, const struct lb_span *spans, size_t count, int changed)
-{
-    struct ptx_output *output = user;
-
-    if (changed && !output->has_changed) {
-        output->has_changed = true;
-        if (!lbi_buf_append_slice(output->edited, slice_head(output->text, output->unchanged)))
-            return ENOMEM;
-    }
-    for (size_t i = 0; i < count; i++) {
-        output->unchanged += spans[i].length;
-        if (output->has_changed && !lbi_buf_append(output->edited, spans[i].data, spans[i].length))
-            return ENOMEM;
-    }
-    return 0;
-}
-
-static struct slice without_nuls(struct slice text)
-{
-    while (text.length > 0 && text.data[text.length - 1] == 0)
-        text.length--;
-    return text;
-}
-
-/* Leaves `edited` empty if nothing changes. */
-static bool edit_text(struct run *run, struct slice text, struct buf *edited)
-{
-    const struct format *ptx = lbi_format_of_ptx();
-    struct ptx_output output = {.text = text, .edited = edited};
-    const struct lb_output to = {.size = sizeof to, .write = take_ptx, .user = &output};
-    struct stream stream;
-    struct sink sink;
-
-    edited->length = 0;
-    lbi_stream_open_memory(&stream, run->ctx, run->file, text);
-    if (!lbi_sink_open(&sink, run->ctx, &to) || !ptx->stream(run, ptx->module, &stream, &sink))
-        return false;
-    lbi_sink_flush(&sink);
-    return ctx_can_go_on(run->ctx);
-}
-
-/* Why nothing in the member's container may change, or NULL. */
-static const struct read_only *read_only_of(const struct run *run, const struct member *member)
-{
-    const struct fatbin_contents *fatbin = member->fatbin;
-    static const struct read_only lto = {
-        "a fatbin that holds IR for link-time optimisation",
-        "the link would make its code from that IR, and not from the PTX; build without -dlto, or "
-        "set the bounds in the source",
-        NULL};
-    static const struct read_only unknown = {
-        "a fatbin with an entry of an unknown kind",
-        "that entry may hold the kernel too; apply the bounds before ptxas runs", REMEDY_EDIT_PTX};
-    static const struct read_only scrambled = {
-        "a fatbin with scrambled PTX",
-        "that PTX would keep its bounds; apply them before ptxas runs", REMEDY_EDIT_PTX};
-    static const struct read_only target = {
-        "PTX in a container for another .target",
-        "the container and its cubins are for the old one; change the target before ptxas runs",
-        REMEDY_EDIT_PTX};
-
-    if (fatbin && fatbin->has_lto_ir)
-        return &lto;
-    if (fatbin && fatbin->has_scrambled_ptx)
-        return &scrambled;
-    if (fatbin && fatbin->has_unknown_entry)
-        return &unknown;
-    return run->rules->target.sm > 0 ? &target : NULL;
-}
-
-static bool edit_ptx_member(struct run *run, const struct member *member)
-{
-    const struct slice text = without_nuls(member->bytes);
-    struct buf edited = buf_new(run->ctx);
-
-    run->read_only = read_only_of(run, member);
-    const bool ok = edit_text(run, text, &edited);
-    if (!ok || edited.length == 0) {
-        lbi_buf_free(&edited);
-    } else if (member->fatbin) {
-        /* A fatbin ends PTX with one NUL, and pads it anew. */
-        *member->replacement = edited;
-        lbi_buf_append_zeros(member->replacement, 1);
-    } else {
-        lbi_splice_zero_copy(member->edits, 0, text.length, buf_slice(&edited));
-        lbi_splice_keep(member->edits, &edited);
-    }
-    return ok;
-}
 
 /* ---- What a cubin needs ---- */
 
@@ -140,7 +40,8 @@ struct rebuild {
     uint64_t edits_seen;
     bool is_ruled, is_due;
     bool is_in_doubt; /* only PTX could show that it has a min_blocks that is asked for */
-    char gpu_name[72], target_name[72];
+    struct gpu_name gpu;
+    char target_name[sizeof(struct gpu_name)];
     struct nvidia_arch arches[2]; /* those two */
 
     /* The PTX that is being tried. */
@@ -162,13 +63,10 @@ static void name_in_refusal(struct rebuild *rebuild, const struct lb_kernel *ker
 
 static void take_arches(struct rebuild *rebuild, const struct module *module)
 {
-    const bool is_for_family = module->is_for_family && module->target.suffix == 0;
-
-    (void)snprintf(rebuild->gpu_name, sizeof rebuild->gpu_name, "%s%s", module->arch,
-                   is_for_family ? "f" : "");
+    rebuild->gpu = lbi_module_gpu_name(module);
     (void)snprintf(rebuild->target_name, sizeof rebuild->target_name, "%s",
                    module_rule_arch(module));
-    lbi_nvidia_arch_parse(slice_of(rebuild->gpu_name), &rebuild->arches[0]);
+    lbi_nvidia_arch_parse(slice_of(rebuild->gpu.text), &rebuild->arches[0]);
     lbi_nvidia_arch_parse(slice_of(rebuild->target_name), &rebuild->arches[1]);
 }
 
@@ -265,7 +163,7 @@ static const struct fatbin_ptx *next_source(const struct rebuild *rebuild)
  * source, and the proof will tell. */
 static bool aim_at_target(struct rebuild *rebuild)
 {
-    const struct slice text = without_nuls(rebuild->source->text);
+    const struct slice text = lbi_member_text(rebuild->source->text);
     const struct slice name = lbi_ptx_find_target(text);
     const size_t start = (size_t)(name.data - text.data);
     struct buf *copy = &rebuild->retargeted;
@@ -327,7 +225,7 @@ static bool rehearse_source(struct rebuild *rebuild, struct rehearsal *rehearsal
     run->file.member = lbi_buf_string(&path);
     /* As in a build, a clamp is for the target too, so that the stored PTX stays the source. */
     run->target = (struct target){rebuild->arches, rebuild->arches[1].sm > 0 ? 2 : 1};
-    const bool ok = edit_text(run, rebuild->unedited, &rebuild->edited);
+    const bool ok = lbi_member_edit_text(run, rebuild->unedited, &rebuild->edited);
     lbi_rehearsal_end(run, rehearsal);
     lbi_buf_free(&path);
     return ok;
@@ -390,7 +288,7 @@ static bool assemble(const struct rebuild *rebuild, struct slice text, struct lb
     *job = (struct lb_tool_job){.tool = LB_PTXAS,
                                 .location = &run->file,
                                 .input = {text.data, text.length},
-                                .arch = rebuild->gpu_name,
+                                .arch = rebuild->gpu.text,
                                 .options = {options.data, options.length}};
     if (run->options.on_progress && run->progress_total > 0)
         run->options.on_progress(run->options.user, run->progress_done, run->progress_total);
@@ -529,7 +427,7 @@ static bool edit_cubin_member(struct rebuild *rebuild, bool is_linked)
 {
     struct run *run = rebuild->run;
     const struct member *member = rebuild->member;
-    const struct read_only *read_only = read_only_of(run, member);
+    const struct read_only *read_only = lbi_member_read_only(run, member);
 
     run->read_only = read_only ? read_only : rebuild->format->read_only;
     if (may_ask_for_edits(run->rules) && !survey(rebuild))
@@ -551,7 +449,7 @@ static bool edit_cubin_member(struct rebuild *rebuild, bool is_linked)
     }
     if (run->ctx->status != LB_OK)
         return ctx_can_go_on(run->ctx);
-    if (member->replacement->length > 0)
+    if (rebuild->source && member->replacement->length > 0)
         return inspect_new_cubin(rebuild);
     return inspect(rebuild, member->bytes);
 }
@@ -567,7 +465,7 @@ bool lbi_rebuild_member(struct run *run, const struct format *format, const stru
                         bool is_linked)
 {
     if (format->stream)
-        return edit_ptx_member(run, member);
+        return lbi_member_edit_ptx(run, member);
     struct lb_ctx *ctx = run->ctx;
     struct rebuild rebuild = {.run = run,
                               .format = format,
@@ -579,7 +477,7 @@ bool lbi_rebuild_member(struct run *run, const struct format *format, const stru
                               .edited = buf_new(ctx),
                               .edited_kernels = {.ctx = ctx}};
 
-    rebuild.refusal.gpu = rebuild.gpu_name;
+    rebuild.refusal.gpu = rebuild.gpu.text;
     rebuild.refusal.target = rebuild.target_name;
     const bool ok = edit_cubin_member(&rebuild, is_linked);
     lbi_object_close(&rebuild.shipped);

@@ -98,12 +98,12 @@ static bool is_ruled(const struct lb_kernel *kernel)
     return requests->ir_count > 0 || (requests->flags & LB_CLAMP) != 0;
 }
 
-static bool is_for_named_gpu(struct run *run, const struct module *module)
+static bool is_for_named_gpu(struct run *run, const char *arch)
 {
     const struct nvidia_arch *gpus = BUF_ITEMS(run->rules->arches, struct nvidia_arch);
 
     for (size_t i = 0; i < BUF_COUNT(run->rules->arches, struct nvidia_arch); i++)
-        if (lbi_glob_takes_arch(slice_of(gpus[i].name), slice_of(module->arch)))
+        if (lbi_glob_takes_arch(slice_of(gpus[i].name), slice_of(arch)))
             return true;
     run->has_left_out_gpu = true;
     return false;
@@ -116,12 +116,14 @@ static bool is_for_selected_arch(struct run *run, const struct module *module)
         module->arch[0] != '\0' && (run->selects_by_arch || module->vendor == LB_AMD);
 
     /* It is the cubin that was selected, whatever the target of its source. */
-    if (run->rehearsal == REHEARSAL_OF_SOURCE)
+    if (run->rehearsal == REHEARSAL_OF_SOURCE ||
+        (run->rules->selected_arches.length == 0 && !run->selects_by_gpu))
         return true;
+    const struct gpu_name gpu = lbi_module_gpu_name(module);
     if (run->selects_by_gpu && run->file.member && module->vendor == LB_NVIDIA)
-        return is_for_named_gpu(run, module);
+        return is_for_named_gpu(run, gpu.text);
     return run->rules->selected_arches.length == 0 ||
-           lbi_usage_select_arch(&run->matcher.usage, run->rules, module->vendor, module->arch,
+           lbi_usage_select_arch(&run->matcher.usage, run->rules, module->vendor, gpu.text,
                                  goes_by_name);
 }
 

@@ -13,6 +13,7 @@ import sys
 import warnings
 from unittest import mock
 
+from support import layouts
 from support.harness import BUILD, CASES, EMULATOR, EXAMPLES, ROOT, SAMPLES, Case, main, missing, module, ptx
 
 PACKAGE = BUILD / "python"
@@ -189,6 +190,18 @@ class Rewrite(PackageCase):
     def test_a_cubin_is_refused(self):
         error = self.error_of(launchbounds.rewrite, (CASES / "figures/whole.cubin").read_bytes(), RULES)
         self.assertEqual([diagnostic.name for diagnostic in error.diagnostics], ["read-only"])
+
+    def test_a_fatbin_is_edited_unless_that_takes_ptxas(self):
+        error = self.error_of(launchbounds.rewrite, (SAMPLES / "zstd.fatbin").read_bytes(), RULES)
+        self.assertEqual([diagnostic.name for diagnostic in error.diagnostics], ["cannot-rebuild"])
+        self.assertIn("runs no programs", str(error))
+        edited = launchbounds.rewrite((SAMPLES / "ptx-only.fatbin").read_bytes(), RULES)
+        self.assertEqual([kernel.bounds.max_threads for kernel in launchbounds.kernels(edited)], [(64, 1, 1)] * 2)
+
+    def test_a_container_gets_no_padding_for_a_repair_of_its_ptx(self):
+        warnings.simplefilter("ignore")
+        edited = launchbounds.rewrite(layouts.bundle({"a": b"\xef\xbb\xbf" + ptx().encode()}), "rules: []")
+        self.assertEqual(edited, layouts.bundle({"a": ptx().encode()}))
 
     def test_strict_refuses_a_rule_that_matches_nothing(self):
         rules = "rules:\n- {kernel: scale, max_threads: 64}\n- {kernel: claer, max_threads: 64}\n"

@@ -22,6 +22,7 @@ SEEDS = {
     "spill_lines": ["lines/*.cubin"],
     "amdgpu_figures": ["amdgpu/*.hsaco"],
     "fatbin": ["containers/samples/*.fatbin"],
+    "fatbin_writer": ["containers/samples/*.fatbin"],
     "offload": ["containers/samples/*.offload"],
     "host": ["containers/samples/*.o", "containers/samples/libhip-ccob.so"],
     "kineto": ["launches/*.json"],
@@ -65,6 +66,11 @@ def seeds():
     fatbin = case("containers/samples/plain.fatbin")
     header, size = struct.unpack_from("<IQ", fatbin, 20)
     yield "cubin", fatbin[16 + header:16 + header + size]
+    packed, library = layouts.zlib_fatbin(fatbin), case("containers/samples/libhip-ccob.so")
+    yield "fatbin_writer", packed + case("containers/samples/ptx-only.fatbin") + packed
+    # In a linked file an image has only so much room, here the 4096 bytes of the bundle that it replaces.
+    bundle = library.index(b"CCOB")
+    yield "fatbin_writer", library[:bundle] + packed.ljust(4096, b"\0") + library[bundle + 4096:]
     table, = (part for name, *_, part in cubin.read_sections(case("lines/lines.cubin")) if name == ".debug_line")
     yield "line_table", table
     yield "line_table", table * 2

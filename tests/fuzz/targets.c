@@ -31,6 +31,7 @@ static const struct fuzz_target targets[] = {
     {"line_table", fuzz_line_table, "", BINARY},
     {"amdgpu_figures", fuzz_figures, ELFMAG, BINARY},
     {"fatbin", fuzz_figures, FATBIN_MAGIC, BINARY},
+    {"fatbin_writer", fuzz_fatbin_writer, "", BINARY},
     {"offload", fuzz_figures, OFFLOAD_MAGIC, BINARY},
     {"host", fuzz_figures, ELFMAG, BINARY},
     {"archive", fuzz_figures, ARCHIVE_MAGIC, BINARY},

@@ -21,7 +21,7 @@ const char *fuzz_target_run(const struct fuzz_target *target, struct slice input
 fuzz_fn fuzz_edit, fuzz_ptx, fuzz_msgpack; /* edits.c */
 fuzz_fn fuzz_rules, fuzz_ir;               /* sources.c */
 fuzz_fn fuzz_line_table, fuzz_spill_lines; /* spill_lines.c */
-fuzz_fn fuzz_nested;
+fuzz_fn fuzz_fatbin_writer, fuzz_nested;
 fuzz_fn fuzz_baseline, fuzz_bitcode, fuzz_figures, fuzz_ir_writer, fuzz_names, fuzz_trace;
 
 /* Reads the calls of PTX or IR, and walks them from each word of the input. */

@@ -160,6 +160,12 @@ class Rebuilds(FatbinCase):
             self.assert_cubin(path, "100", "100", "--rules", rules)
             self.assertTrue({**self.extract(path), "sm_100.cubin": None} == {**old, "sm_100.cubin": None})
 
+    def test_a_family_is_selected_by_its_name(self):
+        path = self.build({"100f": "100f"}, ["100f"])
+        self.edit(path, *BOUND, "--arch", "sm_100f")
+        made, = (image for name, image in self.extract(path).items() if name.endswith("cubin"))
+        self.assertEqual(cubin.kernel_bounds(made)["heavy"]["maxntid"], [1024, 1, 1])
+
     def test_a_clamp_is_for_each_gpu(self):
         path = self.build({"80": "80", "86": "80"}, ["80"])
         request = "-k", "heavy", "--launch-bounds", "256,8", "--clamp"
@@ -179,9 +185,36 @@ class Rebuilds(FatbinCase):
         self.assertTrue(self.extract(path) == old)
 
 
+class Programs(FatbinCase):
+    def library(self, name, *options):
+        self.run_program("cc", "-shared", self.write("k.o", nvcc("-c", "-arch=sm_90", "-Xcompiler=-fPIC", *options)), "-o", name)
+        return self.dir / name
+
+    def test_a_fatbin_is_packed_harder_to_stay_in_place(self):
+        cubins = []
+        for options, stays in ([], True), (["--compress-mode=speed"], True), (["-Xfatbin=-compress=false"], False):
+            path = self.library("k.so", *options)
+            size = path.stat().st_size
+            self.edit(path, *BOUND)
+            self.assertEqual(path.stat().st_size == size, stays, options)
+            cubins.append(self.extract(path)["sm_90.cubin"])
+        self.assertEqual(len(set(cubins)), 1)
+        self.assertEqual(cubin.kernel_bounds(cubins[0])["heavy"]["maxntid"], [1024, 1, 1])
+
+    def test_relocatable_code_is_edited_before_its_link_and_not_after(self):
+        path = self.write("k.o", nvcc("-dc", "-arch=sm_90", "-Xcompiler=-fPIC"))
+        link = "nvcc", "-arch=sm_90", "-shared", "k.o", "-o", "k.so"
+        self.run_program(*link)
+        self.refuse(self.dir / "k.so", "nvlink made this cubin")
+        self.edit(path, *BOUND)
+        self.run_program(*link)
+        self.launchbounds("audit", *BOUND, "k.so")
+
+
 class Refusals(FatbinCase):
     def test_a_source_that_differs_by_cuda_arch(self):
-        image = nvcc("-fatbin", "-DBY_ARCH", "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]")
+        image = nvcc("-fatbin", "-DBY_ARCH", "-gencode=arch=compute_80,code=sm_80",
+                     "-gencode=arch=compute_90,code=[sm_90,compute_90]")
         path = self.write("k.fatbin", image)
         old = self.extract(path)
         self.refuse(path, "(?s)'heavy' again for sm_80: its fatbin holds no PTX for sm_80.*__CUDA_ARCH__.*--arch sm_90")
@@ -197,7 +230,8 @@ class Refusals(FatbinCase):
             other = first_file(name, TOOLS / name / "bin/ptxas")
             release = self.run_program(other, "--version").out.split("release ")[1].split(",")[0]
             if release != ours:
-                self.refuse(path, f"(?s)ptxas {ours} made this cubin, and this ptxas is {release}.*--ptxas", *BOUND, "--ptxas", other)
+                self.refuse(path, f"(?s)ptxas {ours} made this cubin, and this ptxas is {release}.*--ptxas",
+                            *BOUND, "--ptxas", other)
 
     def test_no_ptxas(self):
         path = self.build({"80": "80"}, ["80"])
@@ -228,7 +262,8 @@ class Refusals(FatbinCase):
 
     def test_a_stored_option_that_overrides_the_bound(self):
         options = "--maxrregcount=96", "--override-directive-values"
-        path = self.pack({"80": self.assemble(ptx_for("80"), "80", *options)}, {"80": ptx_for("80")}, "--cmdline=" + " ".join(options))
+        path = self.pack({"80": self.assemble(ptx_for("80"), "80", *options)}, {"80": ptx_for("80")},
+                         "--cmdline=" + " ".join(options))
         self.refuse(path, "overrides them", "-k", "heavy", "--max-registers", "40", id="read-only")
 
     def test_a_ptxas_whose_second_cubin_is_not_understood(self):
@@ -252,7 +287,8 @@ class Refusals(FatbinCase):
         image = self.build({"80": "80"}, ["80"]).read_bytes()
         header, _ = layouts.fatbin_entries(image)[1]
         marked = header[:40] + struct.pack("<Q", flags_of(header) | SCRAMBLED) + header[48:]
-        self.refuse(self.write("k.fatbin", image.replace(header, marked)), "scrambled PTX", *BOUND, "-Wno-skipped-member", id="read-only")
+        path = self.write("k.fatbin", image.replace(header, marked))
+        self.refuse(path, "scrambled PTX", *BOUND, "-Wno-skipped-member", id="read-only")
 
     def test_a_new_target(self):
         self.refuse(self.build({"80": "80"}, ["80"]), "for another .target", "--target", "sm_90", id="read-only")

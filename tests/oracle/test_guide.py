@@ -1,8 +1,11 @@
 """Runs docs/guide.md and docs/ci.md as they are printed. Only the compilers that they name must give their figures."""
 import os
+import pathlib
 import re
+import tempfile
 import textwrap
 
+from support import cubin
 from support.harness import BIN, EXAMPLES, PROGRAMS, ROOT, Case, cuda_release, main, missing, needs_libdw, plain_build_only, tool
 from support.sessions import Session, console_blocks, without_figures
 
@@ -27,6 +30,13 @@ class Guide(Session):
         kernels = self.kernels("ptx-fix", "--resources", path)
         return {k["name"]: (k["bounds"], k["resources"]) for k in kernels if k["format"] == "cubin"}
 
+    def cubins(self, program):
+        """Those with kernels, as cuobjdump takes them out."""
+        with tempfile.TemporaryDirectory() as directory:
+            self.run_program("cuobjdump", "-xelf", "all", self.dir / program, cwd=directory)
+            images = [path.read_bytes() for path in pathlib.Path(directory).iterdir()]
+        return [image for image in images if cubin.kernel_bounds(image)]
+
     def test_guide(self):
         version = self.run_program("hipcc", "--offload-arch=gfx90a", "--version").out
         self.run_with_cuda((ROOT / "docs/guide.md").read_text(), "clang version 15." in version)
@@ -36,6 +46,7 @@ class Guide(Session):
             self.assertIn("edit", audit.ids)
             check = self.run_program("launchbounds", "check", "--baseline", "baseline.json", *launches, program, status=1)
             self.assertIn("regression", check.ids)
+        self.assertTrue(self.cubins("edited") == self.cubins("tuned/cuda") != self.cubins("build/cuda"))
         if cuda_release() == (13, 0):
             self.assertEqual(self.compiled("build/cuda"), self.compiled(EXAMPLES / "before.cubin"))
             self.assertEqual(self.compiled("tuned/cuda"), self.compiled(EXAMPLES / "after.cubin"))

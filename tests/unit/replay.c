@@ -22,6 +22,7 @@ static const struct {
     {TESTS_DIRECTORY "/cases/*/*.cubin", "spill_lines"},
     {TESTS_DIRECTORY "/cases/amdgpu/*.hsaco", "amdgpu_figures"},
     {TESTS_DIRECTORY "/cases/containers/samples/*.fatbin", "fatbin"},
+    {TESTS_DIRECTORY "/cases/containers/samples/*.fatbin", "fatbin_writer"},
     {TESTS_DIRECTORY "/cases/containers/samples/*.offload", "offload"},
     {TESTS_DIRECTORY "/cases/containers/samples/*o", "host"},
     {TESTS_DIRECTORY "/cases/containers/samples/*.a", "archive"},
