@@ -26,4 +26,5 @@ CORRECTIONS = [Correction(*row) for row in [
      "the spills or the stack of called functions were given as 0"),
     (r"^(?!.* --(list|check|audit) ).* containers/samples/(hip-exe|\S+\.(o|so|a|offload|fatbin))$",
      "every edit of a host file, an archive, an offload binary or a fatbin was refused", True),
+    (r"^ptx-fix (?!.*--(list|check|audit) ).*faults/zlib-ptx\.fatbin$", "every edit of a fatbin was refused", True),
 ]]
