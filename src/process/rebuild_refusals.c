@@ -42,7 +42,10 @@ static void refuse_without_source(struct run *run, const struct refusal *refusal
         advise(run, "edit the objects from -rdc=true, and then link them again", NULL, "");
     } else {
         begin_refusal(run, refusal, "%s", "its fatbin holds no PTX of that kernel");
-        advise(run, "nvcc keeps the PTX with -arch=sm_NN, or with code=compute_NN", NULL, "");
+        advise(run,
+               "nvcc keeps the PTX with -arch=sm_NN, or with code=compute_NN; clang with "
+               "--cuda-include-ptx=all",
+               NULL, "");
     }
     end_with_advice(run, refusal);
 }
@@ -60,14 +63,19 @@ static void refuse_other_release(struct run *run, const struct refusal *refusal)
     lbi_diag_end(run->ctx);
 }
 
-static void refuse_other_bounds(struct run *run, const struct refusal *refusal)
+static void advise_the_original(struct run *run)
 {
-    begin_refusal(run, refusal, "it was not assembled with the bounds that %s has",
-                  refusal->source->name);
     advise(run,
            "if an earlier edit reached only one of the two, edit the original file, with all the "
            "rules and GPUs at once",
            NULL, "");
+}
+
+static void refuse_other_bounds(struct run *run, const struct refusal *refusal)
+{
+    begin_refusal(run, refusal, "it was not assembled with the bounds that %s has",
+                  refusal->source->name);
+    advise_the_original(run);
     end_with_advice(run, refusal);
 }
 
@@ -86,6 +94,8 @@ static void refuse_other_code(struct run *run, const struct refusal *refusal)
         advise(run, "PTX for another target may be another program, as under #if __CUDA_ARCH__",
                NULL, "");
     }
+    /* has_other_bounds knows only the selected kernels, and the keys that a cubin shows. */
+    advise_the_original(run);
     end_with_advice(run, refusal);
 }
 

@@ -130,6 +130,23 @@ class Rebuilds(FatbinCase):
                 self.assertEqual(made["heavy"]["maxntid"], [1024, 1, 1])
                 self.assertLessEqual(made["heavy"]["regs"], 64)
 
+    def test_variables_that_have_no_bytes_in_the_cubin(self):
+        self.write("k.cu", "__device__ int g[200];\n__global__ void k(int *p) { __shared__ int s[200];\n"
+                   "s[*p] = g[*p]; __syncthreads(); *p = s[p[1]]; }\n")
+        edited = self.dir / "k.fatbin"
+        for gpu in "80", "120":
+            with self.subTest(gpu):
+                # ptxas's note names -w, which is not stored, so the shipped cubin has other offsets.
+                self.run_program("nvcc", "-w", "-fatbin", "-rdc=true", f"-arch=sm_{gpu}", "k.cu", "-o", edited)
+                self.edit(edited, "--max-threads", "128")
+                made = cubin.kernel_bounds(self.extract(edited)[f"sm_{gpu}.cubin"])
+                self.assertEqual([kernel["maxntid"] for kernel in made.values()], [[128, 1, 1]])
+
+    def test_an_earlier_edit_of_only_the_cubin_is_named_for_any_kernel(self):
+        path = self.build({"86": "80"}, ["80"])
+        self.edit(path, "--arch", "sm_86", *BOUND)
+        self.refuse(path, "if an earlier edit reached only one", "-k", "light", "--max-threads", "64")
+
     def test_a_launch_that_the_old_cubin_fails_is_cured(self):
         path = self.build({"80": "80"}, ["80"])
         launch = "rules: [{kernel: heavy, launches: [{block: 1024}]"

@@ -155,7 +155,7 @@ static bool replace_image(const struct container *container, const struct binary
     if (new_size > old.length && container->placement && container->placement->is_pinned)
         return diag_fail(container->ctx, DIAG_UNSUPPORTED, at_offset(container->file, start),
                          "cannot lengthen this code: OpenMP's host code holds its start and its "
-                         "end; set the bound before the link");
+                         "end; set the bound during the build instead");
     if (new_size > room) {
         const uint64_t growth = round_up(new_size - room, IMAGE_ALIGNMENT);
         room += growth;

@@ -104,6 +104,13 @@ static bool has_same_symbols(const struct object *a, const struct object *b, siz
     return true;
 }
 
+/* In a relocatable cubin these types stand for SHT_NOBITS. What lies at such a section's offset
+ * belongs to others, and may be the section headers. */
+static bool only_reserves_memory(const Elf64_Shdr *section)
+{
+    return section->sh_type == SECTION_CUDA_GLOBAL || section->sh_type == SECTION_CUDA_SHARED;
+}
+
 static bool has_same_section(const struct object *a, const struct object *b, size_t index,
                              bool hashes_differ)
 {
@@ -125,7 +132,8 @@ static bool has_same_section(const struct object *a, const struct object *b, siz
     if (hashes_differ && slice_ends(name, ".symtab"))
         return has_same_symbols(a, b, index);
     return one->sh_size == other->sh_size &&
-           slice_equal(lbi_object_section(a, index), lbi_object_section(b, index));
+           (only_reserves_memory(one) ||
+            slice_equal(lbi_object_section(a, index), lbi_object_section(b, index)));
 }
 
 bool lbi_cubin_is_same(const struct object *shipped, const struct object *made)
