@@ -3,7 +3,7 @@ import csv
 import itertools
 import re
 
-from support.harness import CASES, SAMPLES, Case, cuda_release, cuda_root, llvm_versions, main
+from support.harness import CASES, SAMPLES, Case, cuda_release, cuda_root, llvm_versions, main, tool
 
 CUDA = """#define KERNEL __attribute__((global))
 namespace app {
@@ -180,6 +180,25 @@ class HostFiles(Case):
                 self.fix("--list", "k.o", status=2, ids=["skipped-member", "wrong-format"])
         self.run_program("cc", "-flto", "-c", "host.c")
         self.patch("--check", readable, "host.o", ids=[])
+
+    def test_an_edit_that_link_time_optimisation_would_lose_is_refused(self):
+        self.write("k.cu", self.KERNEL)
+        self.write("k.hip", self.HIP)
+        fat = "-fPIC", "-flto", "-ffat-lto-objects"
+        edit = "edit", "--max-threads", "64"
+        hip = "clang-22", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "k.hip", *fat
+        for build, linker in [(("nvcc", "k.cu", "-Xcompiler", ",".join(fat)), ["cc"]),
+                              (hip, ["clang-22", f"--ld-path={tool('ld.lld-22')}"])]:
+            with self.subTest(build):
+                self.run_program(*build, "-c", "-o", "k.o")
+                self.run_program("ar", "rc", "k.a", "k.o")
+                for path in self.dir / "k.o", self.dir / "k.a":
+                    old = path.read_bytes()
+                    self.assertIn("-ffat-lto-objects", self.launchbounds(*edit, path, status=2, ids=["unsupported"]).err)
+                    self.assertTrue(path.read_bytes() == old)
+                self.run_program(*linker, *fat, "-shared", "k.o", "-o", "k.so")
+                self.launchbounds(*edit, "k.so", ids=[])
+                self.launchbounds("audit", *edit[1:], "k.so", ids=[])
 
     def test_each_vendors_part_of_an_openmp_object(self):
         self.write("k.c", self.OPENMP)

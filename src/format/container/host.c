@@ -252,6 +252,21 @@ static bool visit_sections(struct host *host)
     return ctx_can_go_on(container->ctx);
 }
 
+/* With -ffat-lto-objects, the compiler's IR has a second copy of the sections. A linker may take
+ * that one, and GCC's does so even without -flto. */
+static bool check_no_copy_in_ir(const struct host *host)
+{
+    const struct object *object = &host->object;
+    const bool is_from_gcc = has_section(object, ".gnu.lto_");
+
+    if (object->header.e_type != ET_REL || !(is_from_gcc || has_section(object, ".llvm.lto")))
+        return true;
+    return diag_fail(object->ctx, DIAG_UNSUPPORTED, object->file,
+                     "cannot edit an object from -ffat-lto-objects: the link may take the unedited "
+                     "copy of its GPU code in %s; edit the linked file, or compile with -fno-lto",
+                     is_from_gcc ? "the sections .gnu.lto_*" : "the section .llvm.lto");
+}
+
 bool lbi_host_walk(struct container *container, size_t start, size_t *end)
 {
     struct host host = {.container = container,
@@ -264,7 +279,8 @@ bool lbi_host_walk(struct container *container, size_t start, size_t *end)
     if (ok)
         ok = visit_sections(&host);
     if (ok && host.changes.length > 0)
-        ok = lbi_sections_replace(&host.object, &host.changes, &host.pointers, container->splice);
+        ok = check_no_copy_in_ir(&host) &&
+             lbi_sections_replace(&host.object, &host.changes, &host.pointers, container->splice);
     for (size_t i = 0; i < BUF_COUNT(host.changes, struct section_change); i++)
         free_change(&BUF_ITEMS(host.changes, struct section_change)[i]);
     lbi_buf_free(&host.changes);
