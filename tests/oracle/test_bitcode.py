@@ -158,6 +158,21 @@ class Tools(BitcodeCase):
             wanted = self.run_program(*tune, "--clang", tool(f"clang-{version}"), "k.ir", ids=[]).out
             self.assertEqual(self.run_program(*tune, "k.ir", ids=[]).out, wanted)
 
+    def test_the_tuner_needs_no_llvm_dis(self):
+        tune = "amdgpu-tune", "-k", "k", "--threads", "256", "--all"
+        for version in 19, 23:
+            clang = tool(f"clang-{version}")
+            wanted = self.run_program(*tune, "--clang", clang, self.write("k.ir", self.bitcode(version, "-S")), ids=[]).out
+            self.write("k.ir", self.bitcode(version))
+            # Like hipcc, this has none of LLVM's tools beside it.
+            driver = self.write("driver", f'#!/bin/sh\nexec {clang} "$@"\n')
+            driver.chmod(0o755)
+            self.assertEqual(self.run_program(*tune, "--clang", driver, "k.ir", env=self.only(), ids=[]).out, wanted)
+            env = self.only(**{f"clang_{version}": f"clang-{version}"})
+            self.assertEqual(self.run_program(*tune, "k.ir", env=env, ids=[]).out, wanted)
+        self.write("k.ir", self.run_program("llvm-as-19", input=NVPTX.encode()).bytes)
+        self.assertIn("llvm-dis of LLVM 19", self.run_program("launchbounds", "tune", "k.ir", env=env, status=2).err)
+
 
 class Members(BitcodeCase):
     def test_a_gate_confirms_the_bounds_of_ir_and_nothing_else(self):

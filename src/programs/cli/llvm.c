@@ -136,7 +136,7 @@ static const char *name_of(const struct lb_tool_job *job)
 }
 
 /* Sets *path to a new string, or else returns the failure. */
-static char *find_program(const struct tools *tools, const struct lb_tool_job *job, char **path)
+static char *find_program(const struct tools *tools, struct lb_tool_job *job, char **path)
 {
     const char *chosen = getenv("LLVM_DIS");
 
@@ -156,6 +156,7 @@ static char *find_program(const struct tools *tools, const struct lb_tool_job *j
         *path = find_newest_disassembler();
     if (*path)
         return NULL;
+    job->is_missing = true;
     if (job->llvm_version == 0)
         return string_printf("it needs the %s of the LLVM that wrote it, and does not name that "
                              "version; name its llvm-dis in LLVM_DIS",
@@ -200,12 +201,38 @@ static char *convert(struct tools *tools, const struct lb_tool_job *job, const c
     return failure;
 }
 
-char *tools_run_llvm(struct tools *tools, const struct lb_tool_job *job)
+/* clang comes without llvm-dis in many packages, but can write the text itself. It would only warn
+ * of bitcode for another target. If it fails, the job's own failure says best what to install. */
+static bool disassemble_with_clang(struct tools *tools, const struct lb_tool_job *job)
+{
+    const char *clang = tools->clang;
+
+    if (!clang && !llvm_find(tools->reporter, "clang", job->llvm_release, NULL, &clang))
+        return false;
+    char *path = spawn_find(clang ? clang : "clang", NULL);
+    if (!path)
+        return false;
+    char *failure = convert(tools, job,
+                            WORDS(path, "--target=amdgcn-amd-amdhsa", "-Werror=override-module",
+                                  "-nogpulib", "-S", "-emit-llvm", "-Xclang",
+                                  "-disable-llvm-passes", "-x", "ir", "-", "-o", "-"));
+    const bool ok = !failure;
+    free(failure);
+    free(path);
+    return ok;
+}
+
+char *tools_run_llvm(struct tools *tools, struct lb_tool_job *job)
 {
     struct words argv = {0};
     char *path = NULL;
     char *failure = find_program(tools, job, &path);
 
+    if (job->is_missing && tools->takes_clang && disassemble_with_clang(tools, job)) {
+        job->is_missing = false;
+        free(failure);
+        return NULL;
+    }
     if (failure)
         return failure;
     words_take(&argv, path);

@@ -72,6 +72,8 @@ void ptxas_log_read(const struct variant *variant, struct slice log);
 /* Gives the module the clang of the version that wrote it, if there is one and --clang names none.
  */
 bool clang_find_writer(struct tuner *tuner, struct module *module);
+/* Before any clang runs. */
+void clang_override_wrappers_rules(void);
 /* Warns if another version wrote the module, and gives it the options that HIP source gets. */
 bool clang_ask_driver(struct tuner *tuner, struct module *module);
 

@@ -11,7 +11,7 @@
 
 /* A stand-in from hip-wrap, which may well be first on PATH, would apply its rules to every
  * candidate. */
-static void override_wrappers_rules(void)
+void clang_override_wrappers_rules(void)
 {
     if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
         out_of_memory();
@@ -60,7 +60,6 @@ bool clang_find_writer(struct tuner *tuner, struct module *module)
 
     if (options_clang(tuner) || major_version(release) == 0)
         return true;
-    override_wrappers_rules();
     char *text = string_of(release);
     const bool ok = llvm_find(&tuner->reporter, "clang", text, NULL, &module->compiler);
     free(text);
@@ -130,6 +129,5 @@ bool clang_ask_driver(struct tuner *tuner, struct module *module)
     /* Only the kernels of OpenCL describe their arguments. */
     const bool is_opencl = lbi_text_contains(buf_slice(&module->text), " !kernel_arg_addr_space ");
 
-    override_wrappers_rules();
     return check_version(tuner, module) && (is_opencl || add_hip_options(tuner, module));
 }

@@ -411,6 +411,8 @@ enum exit_status collect_kernels(struct tuner *tuner)
                                   .tools = tools_new(&tuner->reporter)};
     struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &collector));
 
+    clang_override_wrappers_rules();
+    collector.tools.takes_clang = true;
     if (options_clang(tuner))
         collector.tools.clang = kept(spawn_find(options_clang(tuner), NULL));
     /* This warning is about a new bound, so variant.c gives it. */
