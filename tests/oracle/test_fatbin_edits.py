@@ -142,6 +142,13 @@ class Rebuilds(FatbinCase):
                 made = cubin.kernel_bounds(self.extract(edited)[f"sm_{gpu}.cubin"])
                 self.assertEqual([kernel["maxntid"] for kernel in made.values()], [[128, 1, 1]])
 
+    def test_split_compilation(self):
+        self.write("k.cu", "__noinline__ __device__ double f(double x) { return sin(x); }\n"
+                   "__global__ void k(int *p) { __shared__ int s[64]; s[*p] = 1; __syncthreads(); *p = s[p[1]]; }\n"
+                   "__global__ void j(double *p) { *p = f(*p); }\n")
+        self.run_program("nvcc", "-fatbin", "-arch=sm_90", "--split-compile=2", "k.cu", "-o", "k.fatbin")
+        self.edit(self.dir / "k.fatbin", "-k", "k", "--max-threads", "128")
+
     def test_an_earlier_edit_of_only_the_cubin_is_named_for_any_kernel(self):
         path = self.build({"86": "80"}, ["80"])
         self.edit(path, "--arch", "sm_86", *BOUND)

@@ -60,7 +60,7 @@ static const struct ptxas_option {
     {"--return-at-end", "-ret-end", CODE},
     {"--sanitize", NULL, VALUE | CODE},
     {"--sp-bounds-check", NULL, CODE},
-    {"--split-compile", NULL, VALUE | MESSAGES},
+    {"--split-compile", NULL, VALUE | CODE}, /* it changes the order of the symbols */
     {"--suppress-async-bulk-multicast-advisory-warning", NULL, MESSAGES},
     {"--suppress-debug-info", NULL, MESSAGES},
     {"--suppress-double-demote-warning", NULL, MESSAGES},
