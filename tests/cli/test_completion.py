@@ -106,7 +106,8 @@ class Completion(Case):
         documented = set(re.findall(r"^\| `([a-z-]+)`", section, re.M))
         known = set(re.findall(r'"([a-z-]+)"', (ROOT / "src/base/diag_names.def").read_text()))
         offered = self.offered("ptx-fix -W")
-        self.assertLessEqual({f"-W{name}" for name in documented & known}, offered)
+        # As a warning, `tool` is the tuner's own, and the library has that name only for errors.
+        self.assertLessEqual({f"-W{name}" for name in documented & known - {"tool"}}, offered)
         self.fix("--list", *offered, EXAMPLES / "sample.ptx")
 
 

@@ -6,7 +6,7 @@ from support.harness import CASES, EXAMPLES, Case, cuda_release, in_parallel, ma
 from support.objects import Objects, kernel
 
 DIFFS = CASES / "diffs"
-BODY = '#include "body.h"\n'
+BODY = '#include "body.cuh"\n'
 OTHER = "__global__ void other(float *p) { *p = 1; }\n"
 SHARES = "__global__ void shares(int *p) { __shared__ int t[WORDS]; t[p[0]] = 1; __syncthreads(); *p = t[p[1]]; }\n"
 # From sm_90 on, cuobjdump counts the shared memory that the driver reserves.
