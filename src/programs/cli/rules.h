@@ -16,6 +16,10 @@
  *
  * Users keep these files, so the checksum must never change. */
 
+/* Of a rule that `tune --write-trials` proposes, and of one that won its timing. */
+#define AUTHOR_TRIAL "launchbounds trial"
+#define AUTHOR_TIME "launchbounds time"
+
 struct mark {
     struct slice author; /* empty if the rule is the user's */
     struct slice words;
@@ -26,6 +30,8 @@ struct mark {
 struct mark mark_read(struct slice line, const struct node *rule);
 /* Appends the comment, with no line end. `words` starts with the program's name. */
 void mark_append(struct buf *out, const char *words, const struct node *rule);
+/* For a file that is generated whole, where every byte counts. */
+uint32_t mark_checksum(struct slice text);
 
 /* ---- The text of a file ---- */
 

@@ -14,6 +14,11 @@ static uint32_t hash_text(uint32_t hash, struct slice text)
     return hash;
 }
 
+uint32_t mark_checksum(struct slice text)
+{
+    return hash_text(HASH_START, text);
+}
+
 static uint32_t hash_node(uint32_t hash, const struct node *node)
 {
     if (node->kind == NODE_SCALAR)

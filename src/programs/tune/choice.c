@@ -146,11 +146,12 @@ static bool may_be_marked(const struct tuner *tuner, const struct candidate *can
 
     if (!is_usable(candidate) || candidate->kind == AS_IT_STANDS)
         return is_usable(candidate);
-    if (kernel->caveats[CAVEAT_BLOCK_SIZE] ||
-        (sets_thread_bound(candidate) && !kernel->knows_launches))
+    if (!is_safe_to_write(candidate))
         return false;
     if (!original_of(candidate)->can_launch)
         return kernel_must_launch(kernel) || tuner->goal != GOAL_CURES;
+    if (kernel->is_timed)
+        return false;
     if (tuner->goal == GOAL_OCCUPANCY)
         return !spills_more_vgprs(candidate);
     return tuner->goal == GOAL_SPILLS ||

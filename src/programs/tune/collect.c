@@ -183,6 +183,7 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
                                  .stated = new_buf(),
                                  .launches = new_buf()};
     bounds_read(&tuned, kernel);
+    tuned.is_timed = rules_file_has_timed(tuner, version->symbol, version->target);
     version->kernel = BUF_COUNT(tuner->kernels, struct tuned_kernel);
     lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
 }
@@ -197,7 +198,8 @@ static enum lb_status process(struct collector *collector, struct input *input, 
                                        .flags = flags | LB_FOR_TUNING,
                                        .on_kernel = take_kernel,
                                        .on_member = take_member,
-                                       .on_unselected = tuner->rules_path ? take_unselected : NULL,
+                                       .on_unselected =
+                                           tuner_writes_rules(tuner) ? take_unselected : NULL,
                                        .user = collector,
                                        .run_tool = run_tool,
                                        .tool_user = collector};

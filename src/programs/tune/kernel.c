@@ -61,6 +61,28 @@ uint32_t min_resident_of(const struct candidate *candidate)
                                                 : candidate->min_resident;
 }
 
+bool need_same_rule(const struct candidate *a, const struct candidate *b)
+{
+    if (!a || !b)
+        return a == b;
+    if (a->kind == AS_IT_STANDS || a->kind != b->kind)
+        return a->kind == b->kind;
+    return a->sweep->thread_bound == b->sweep->thread_bound && a->min_resident == b->min_resident &&
+           a->kernel->own_threads == b->kernel->own_threads &&
+           a->kernel->own_min_resident == b->kernel->own_min_resident &&
+           strips_register_cap(a) == strips_register_cap(b) &&
+           a->kernel->caveats[CAVEAT_CALLEES] == b->kernel->caveats[CAVEAT_CALLEES] &&
+           a->kernel->caveats[CAVEAT_OPTIONS] == b->kernel->caveats[CAVEAT_OPTIONS];
+}
+
+bool is_safe_to_write(const struct candidate *candidate)
+{
+    const struct tuned_kernel *kernel = candidate->kernel;
+
+    return !kernel->caveats[CAVEAT_BLOCK_SIZE] &&
+           (kernel->knows_launches || !sets_thread_bound(candidate));
+}
+
 bool is_usable(const struct candidate *candidate)
 {
     return candidate->state == MEASURED && candidate->can_launch && !candidate->is_over_budget &&

@@ -14,7 +14,11 @@ enum {
     MOST_BLOCK_THREADS = 1024,
     MOST_STEPS = 32, /* of min_resident: no GPU holds more blocks, or more waves per SIMD */
     VGPR_BYTES = 4,
-    SPILL_TOLERANCE = 32 /* spill costs that differ by no more bytes count as equal */
+    MOST_TRIALS = 4, /* each costs a build of the program, and its share of the timed runs */
+    /* Spill costs that differ by no more bytes count as equal. The number is chosen, not fitted.
+     * It lies between two published timings: to remove 4 bytes changed nothing (kekzl/imp#1482),
+     * and to remove 36 saved a quarter of the time (halide/Halide#9284). */
+    SPILL_TOLERANCE = 32
 };
 
 struct launch_config {
@@ -96,6 +100,7 @@ struct tuned_kernel {
     /* What the user's rules say of it. */
     struct settings given;                  /* every candidate has these */
     bool keeps_threads, keeps_min_resident; /* so no candidate changes them */
+    bool is_timed;                          /* a rule from a timing or a trial reaches it */
     uint32_t max_spills, max_stack_bytes, min_occupancy;
     struct buf stated; /* of struct lb_launch: those whose size is known */
     struct lb_launch hottest;
@@ -118,6 +123,8 @@ struct tuned_kernel {
     bool caveats[CAVEAT_COUNT];
     struct candidate *best;    /* the marked one; NULL if none may be marked */
     struct candidate together; /* the best, compiled with the best of the module's others */
+    const struct candidate *trials[MOST_TRIALS]; /* the best prospect first */
+    size_t trial_count;
 };
 
 #define FOR_EACH_SWEEP(item, kernel)                                                     \
@@ -144,6 +151,10 @@ bool sets_thread_bound(const struct candidate *candidate);
 bool strips_min_resident(const struct candidate *candidate);
 bool strips_register_cap(const struct candidate *candidate);
 uint32_t min_resident_of(const struct candidate *candidate);
+/* Whether the rule for one of them would be right for the other. Either may be NULL. */
+bool need_same_rule(const struct candidate *a, const struct candidate *b);
+/* Whether no launch can fail for its bounds, as far as they are known. */
+bool is_safe_to_write(const struct candidate *candidate);
 
 /* Only once it has been judged. */
 bool is_usable(const struct candidate *candidate);

@@ -31,19 +31,15 @@ static struct namesakes *find_group(struct namer *namer, const char *target, con
     return index == NO_INDEX ? NULL : &BUF_ITEMS(namer->groups, struct namesakes)[index];
 }
 
-/* Whether the rule for one of them would be right for the other. */
-static bool need_same_rule(const struct tuned_kernel *a, const struct tuned_kernel *b)
+/* Keeps the trials that the kernel has too, under the same numbers. */
+static void share_trials(struct namesakes *namesakes, const struct tuned_kernel *kernel)
 {
-    if (!a->best || !b->best)
-        return a->best == b->best;
-    if (a->best->kind == AS_IT_STANDS || a->best->kind != b->best->kind)
-        return a->best->kind == b->best->kind;
-    return a->best->sweep->thread_bound == b->best->sweep->thread_bound &&
-           a->best->min_resident == b->best->min_resident && a->own_threads == b->own_threads &&
-           a->own_min_resident == b->own_min_resident &&
-           strips_register_cap(a->best) == strips_register_cap(b->best) &&
-           a->caveats[CAVEAT_CALLEES] == b->caveats[CAVEAT_CALLEES] &&
-           a->caveats[CAVEAT_OPTIONS] == b->caveats[CAVEAT_OPTIONS];
+    size_t count = 0;
+
+    while (count < smaller(namesakes->trial_count, kernel->trial_count) &&
+           need_same_rule(namesakes->first->trials[count], kernel->trials[count]))
+        count++;
+    namesakes->trial_count = count;
 }
 
 static void add_to_group(struct namer *namer, const struct tuned_kernel *kernel)
@@ -53,12 +49,14 @@ static void add_to_group(struct namer *namer, const struct tuned_kernel *kernel)
 
     if (known) {
         known->count++;
-        known->disagree |= !need_same_rule(known->first, kernel);
+        known->disagree |= !need_same_rule(known->first->best, kernel->best);
+        share_trials(known, kernel);
         return;
     }
     struct lb_name *name = must(lb_name_read(kernel->symbol));
     const struct namesakes added = {.first = kernel,
                                     .count = 1,
+                                    .trial_count = kernel->trial_count,
                                     .names = {[FORM_SIGNATURE] = tuner_keep(tuner, name->pattern),
                                               [FORM_SYMBOL] = kernel->symbol,
                                               [FORM_BARE] = tuner_keep(tuner, name->name_pattern)}};
@@ -119,8 +117,11 @@ static void note_reach(struct namer *namer, struct reached *reached, const struc
         reached->has_other_kernel = true;
     } else if (is_for_target_with_suffix(version, first->module->target)) {
         const struct namesakes *other = find_group(namer, version->arch, first->signature);
-        if (!other || other->disagree || !need_same_rule(first, other->first))
+        if (!other || other->disagree || !need_same_rule(first->best, other->first->best))
             namesakes->has_unlike_version = true;
+        namesakes->trial_count = smaller(namesakes->trial_count, other ? other->trial_count : 0);
+        if (other)
+            share_trials(namesakes, other->first);
     } else if (version->is_source && strcmp(version->arch, first->module->target) == 0) {
         reached->sources += !version->is_copy;
     } else if (may_be_another_kernel(version, first)) {

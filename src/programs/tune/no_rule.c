@@ -48,6 +48,20 @@ static bool lacks_only_launches(const struct tuned_kernel *kernel)
            (!kernel->author_chose_registers && original->measured.spill_cost > SPILL_TOLERANCE);
 }
 
+static enum no_rule fault_of_name(const struct namesakes *namesakes)
+{
+    if (!namesakes->is_exact[FORM_SIGNATURE] && !namesakes->is_exact[FORM_SYMBOL])
+        return NO_RULE_NO_NAME;
+    if (namesakes->has_unlike_version)
+        return NO_RULE_UNLIKE_VERSION;
+    return namesakes->has_unlike_code ? NO_RULE_UNLIKE_CODE : RULE_IS_POSSIBLE;
+}
+
+size_t no_rule_trial_count(const struct namesakes *namesakes)
+{
+    return fault_of_name(namesakes) == RULE_IS_POSSIBLE ? namesakes->trial_count : 0;
+}
+
 enum no_rule no_rule_reason(const struct namesakes *namesakes)
 {
     const struct tuned_kernel *kernel = namesakes->first;
@@ -68,13 +82,7 @@ enum no_rule no_rule_reason(const struct namesakes *namesakes)
         return NO_RULE_DISAGREEMENT;
     if (!kernel_would_change(kernel))
         return RULE_IS_POSSIBLE;
-    if (kernel->caveats[CAVEAT_OPTIONS])
-        return NO_RULE_OPTIONS;
-    if (!namesakes->is_exact[FORM_SIGNATURE] && !namesakes->is_exact[FORM_SYMBOL])
-        return NO_RULE_NO_NAME;
-    if (namesakes->has_unlike_version)
-        return NO_RULE_UNLIKE_VERSION;
-    return namesakes->has_unlike_code ? NO_RULE_UNLIKE_CODE : RULE_IS_POSSIBLE;
+    return kernel->caveats[CAVEAT_OPTIONS] ? NO_RULE_OPTIONS : fault_of_name(namesakes);
 }
 
 /* The kernels that share one warning. */
@@ -104,6 +112,17 @@ static void warn(struct tuner *tuner, const struct warning *warning, enum no_rul
     lbi_buf_free(&list);
 }
 
+static void warn_of_trials(struct tuner *tuner, const struct namesakes *namesakes)
+{
+    const enum no_rule fault = fault_of_name(namesakes);
+
+    report(&tuner->reporter, LB_WARNING, "no-rule", tuner->only_file,
+           "the trials of '%.200s' (%.32s) are left out from %zu.yaml on: %s",
+           kernel_title(namesakes->first), namesakes->first->module->target,
+           no_rule_trial_count(namesakes) + 1,
+           reasons[fault == RULE_IS_POSSIBLE ? NO_RULE_DISAGREEMENT : fault].text);
+}
+
 void no_rule_warn(struct tuner *tuner, const struct buf *groups)
 {
     struct warning shared[NO_RULE_COUNT] = {0};
@@ -116,6 +135,8 @@ void no_rule_warn(struct tuner *tuner, const struct buf *groups)
             warning->named[warning->count - 1] = namesakes->first;
         if (!reasons[reason].is_in_results && reason != RULE_IS_POSSIBLE)
             warn(tuner, &(struct warning){{namesakes->first}, 1}, reason);
+        if (tuner->trials_path && no_rule_trial_count(namesakes) < namesakes->first->trial_count)
+            warn_of_trials(tuner, namesakes);
     }
     for (enum no_rule reason = RULE_IS_POSSIBLE; reason < NO_RULE_COUNT; reason++)
         if (shared[reason].count > 0)

@@ -18,6 +18,7 @@ static const struct option_spec shared_options[] = {
     {OPTION_GOAL, 0, "goal", "spills|occupancy", "mark trials too"},
     {OPTION_ALL, 0, "all", NULL, "compile every candidate"},
     {OPTION_WRITE_RULES, 'o', "write-rules", "FILE", "merge the marked rows into a rules file"},
+    {OPTION_WRITE_TRIALS, 0, "write-trials", "DIR", "write rules files to time: 1.yaml to 4.yaml"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines"},
     {OPTION_JOBS, 'j', "jobs", "N", "compilers at once; default: one per processor"},
 };
@@ -196,10 +197,11 @@ static bool check_paths(struct tuner *tuner)
     }
     if (readers_of_stdin > 1)
         return report_usage(&tuner->reporter, "standard input can be read only once");
-    if (tuner->rules_path && tuner->block_size_count > 1)
+    if (tuner_writes_rules(tuner) && tuner->block_size_count > 1)
         return report_usage(
             &tuner->reporter,
-            "--write-rules takes one --threads value: the size that the kernels are launched with");
+            "--write-%s takes one --threads value: the size that the kernels are launched with",
+            tuner->rules_path ? "rules" : "trials");
     if (tuner->rules_path && output_is_stdout(tuner->rules_path))
         return report_usage(&tuner->reporter,
                             "--write-rules needs a file, since the results go to standard output");
@@ -208,8 +210,9 @@ static bool check_paths(struct tuner *tuner)
 
 static bool read_settings(struct tuner *tuner, const struct command *command)
 {
-    static const int single[] = {OPTION_WRITE_RULES,  OPTION_PTXAS, OPTION_CLANG, OPTION_ARCH,
-                                 OPTION_DYNAMIC_SMEM, OPTION_JOBS,  OPTION_GOAL};
+    static const int single[] = {OPTION_WRITE_RULES, OPTION_PTXAS,        OPTION_CLANG,
+                                 OPTION_ARCH,        OPTION_DYNAMIC_SMEM, OPTION_JOBS,
+                                 OPTION_GOAL,        OPTION_WRITE_TRIALS};
     const struct arguments *arguments = &tuner->arguments;
     const size_t inputs = arguments_count(arguments, OPERAND);
     const bool takes_many = tuner->entry->vendor == LB_ANY_VENDOR;
@@ -223,8 +226,8 @@ static bool read_settings(struct tuner *tuner, const struct command *command)
     if (inputs == 1 && !(takes_many && is_directory(arguments_first(arguments, OPERAND))))
         tuner->only_file = arguments_first(arguments, OPERAND);
     tuner->rules_path = arguments_first(arguments, OPTION_WRITE_RULES);
+    tuner->trials_path = arguments_first(arguments, OPTION_WRITE_TRIALS);
     tuner->has_dynamic_shared = arguments_count(arguments, OPTION_DYNAMIC_SMEM) > 0;
-    tuner->has_launch_files = arguments_count(arguments, OPTION_RULES) > 0;
     tuner->tries_all = arguments_count(arguments, OPTION_ALL) > 0;
     if (!read_numbers(tuner) || !read_goal(tuner) || !check_paths(tuner))
         return false;

@@ -166,9 +166,9 @@ void plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel)
         add_sweep(kernel, (struct launch_config){kernel->own_threads, shared}, kernel->own_threads);
         return;
     }
-    /* --rules is taken to state all launches, so a kernel with none is not compiled again. */
+    /* Rules with launches are taken to state all, so a kernel with none is not compiled again. */
     kernel->caveats[CAVEAT_BLOCK_SIZE] = true;
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         add_sweep(kernel, (struct launch_config){usual[i], shared},
-                  tuner->has_launch_files ? 0 : bound_for(kernel, usual[i]));
+                  tuner->has_launches ? 0 : bound_for(kernel, usual[i]));
 }

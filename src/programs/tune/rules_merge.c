@@ -10,6 +10,7 @@
 struct merger {
     struct tuner *tuner;
     struct rules_text *file;
+    struct reporter *reporter; /* NULL for a file of trials */
     struct rule_counts counts;
 
     /* These are about one group of namesakes. The first two have numbers of rules that select it.
@@ -83,11 +84,11 @@ static void add_setting(struct settings *settings, enum lb_key key, uint32_t val
 
 /* Where the input was built with the earlier rule, what that did is no part of the best candidate,
  * and must be done again in the next build. */
-static struct settings settings_for(const struct merger *merger, const struct tuned_kernel *kernel)
+static struct settings settings_for(const struct merger *merger, const struct candidate *best)
 {
+    const struct tuned_kernel *kernel = best->kernel;
     const enum lb_key key = kernel->module->back_end->min_resident_key;
     const bool inherits = was_built_with_earlier(merger, kernel);
-    const struct candidate *best = kernel->best;
     struct settings settings = {0};
 
     if (sets_thread_bound(best) || (inherits && earlier_value(merger, LB_MAX_THREADS) > 0))
@@ -104,15 +105,18 @@ static struct settings settings_for(const struct merger *merger, const struct tu
 }
 
 /* The words of the rule's mark. earlier_origin reads them again in a later run. */
-static struct buf words_for(const struct tuner *tuner, const struct tuned_kernel *kernel)
+static struct buf words_for(const struct tuner *tuner, const struct candidate *candidate)
 {
+    const struct tuned_kernel *kernel = candidate->kernel;
     const struct module *module = kernel->module;
-    char *change = module->back_end->describe_change(original_of(kernel->best), kernel->best);
+    const bool is_trial = candidate != kernel->best;
+    char *change = module->back_end->describe_change(original_of(candidate), candidate);
     struct buf words = new_buf();
 
-    lbi_buf_printf(&words, "%s: on %s with %" PRIu32 " threads, %s%s", module->back_end->author,
-                   module->gpu.name, kernel->best->sweep->config.threads, change,
-                   tuner->goal == GOAL_CURES ? "." : GOAL_WORDS);
+    lbi_buf_printf(&words, "%s: on %s with %" PRIu32 " threads, %s%s",
+                   is_trial ? AUTHOR_TRIAL : module->back_end->author, module->gpu.name,
+                   candidate->sweep->config.threads, change,
+                   is_trial || tuner->goal == GOAL_CURES ? "." : GOAL_WORDS);
     for (enum caveat caveat = CAVEAT_BLOCK_SIZE; caveat < CAVEAT_COUNT; caveat++)
         if (kernel->caveats[caveat])
             lbi_buf_printf(&words, " %s", results_explain(caveat));
@@ -141,10 +145,12 @@ static bool is_contradicted(const struct merger *merger, const struct tuned_kern
         for (size_t i = 0; i < settings->count && !rule_is_a_tuners(rule); i++) {
             if (!contradicts(merger->file, *number, settings->list[i]))
                 continue;
-            report(&merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
-                   "no rule is written for '%.200s': its %s would contradict the rule for '%.*s'",
-                   kernel_title(kernel), lb_key_name(settings->list[i].key),
-                   SLICE_ARGS(rule->name));
+            if (merger->reporter)
+                report(
+                    merger->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+                    "no rule is written for '%.200s': its %s would contradict the rule for '%.*s'",
+                    kernel_title(kernel), lb_key_name(settings->list[i].key),
+                    SLICE_ARGS(rule->name));
             return true;
         }
     }
@@ -168,15 +174,16 @@ static size_t place_for(const struct merger *merger, const char *target)
 }
 
 /* False if it gets none after all. */
-static bool write_rule(struct merger *merger, const struct namesakes *namesakes)
+static bool write_rule(struct merger *merger, const struct namesakes *namesakes,
+                       const struct candidate *candidate)
 {
     const struct tuned_kernel *kernel = namesakes->first;
-    const struct settings settings = settings_for(merger, kernel);
+    const struct settings settings = settings_for(merger, candidate);
 
     if (is_contradicted(merger, kernel, &settings))
         return false;
     const enum name_form form = namesakes->is_exact[FORM_SIGNATURE] ? FORM_SIGNATURE : FORM_SYMBOL;
-    struct buf words = words_for(merger->tuner, kernel);
+    struct buf words = words_for(merger->tuner, candidate);
     const struct new_rule rule = {.mark = lbi_buf_string(&words),
                                   .name = namesakes->names[form],
                                   .is_symbol = form == FORM_SYMBOL,
@@ -300,14 +307,16 @@ static bool keep_for_other_code(struct merger *merger, const struct tuned_kernel
         return false;
     if (earlier_is_as_good(merger, kernel) || (origin == ORIGIN_OTHER_GPU && !is_in_the_way))
         return true;
-    report(&merger->tuner->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
-           "the earlier rule for '%.200s' is kept, though this run would %s it: %s",
-           kernel_title(kernel), kernel_would_change(kernel) ? "replace" : "remove",
-           origin == ORIGIN_OTHER_GPU
-               ? "it was measured on another GPU that runs the same code; delete it to tune for "
-                 "this one"
-               : "it has other figures, so it may be for a static kernel of that name in another "
-                 "file; rename one of them, or delete the rule if the kernel has changed");
+    if (merger->reporter)
+        report(
+            merger->reporter, LB_WARNING, "no-rule", merger->tuner->rules_path,
+            "the earlier rule for '%.200s' is kept, though this run would %s it: %s",
+            kernel_title(kernel), kernel_would_change(kernel) ? "replace" : "remove",
+            origin == ORIGIN_OTHER_GPU
+                ? "it was measured on another GPU that runs the same code; delete it to tune for "
+                  "this one"
+                : "it has other figures, so it may be for a static kernel of that name in another "
+                  "file; rename one of them, or delete the rule if the kernel has changed");
     if (is_in_the_way)
         merger->counts.misses_a_change = true;
     return true;
@@ -349,7 +358,7 @@ static void merge_group(struct merger *merger, const struct namesakes *namesakes
             }
             return;
         }
-        if (write_rule(merger, namesakes)) {
+        if (write_rule(merger, namesakes, kernel->best)) {
             counts->written++;
             return;
         }
@@ -361,14 +370,19 @@ static void merge_group(struct merger *merger, const struct namesakes *namesakes
         counts->misses_a_change = true;
 }
 
-struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups,
+struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups, size_t trial,
                                struct rules_text *file)
 {
-    struct merger merger = {tuner, file, .on_target = new_buf(), .on_any_target = new_buf()};
+    struct merger merger = {tuner, file, trial == 0 ? &tuner->reporter : NULL,
+                            .on_target = new_buf(), .on_any_target = new_buf()};
 
     FOR_EACH_ITEM (const struct namesakes, namesakes, *groups) {
         find_rules(&merger, namesakes);
-        merge_group(&merger, namesakes);
+        if (trial > 0 && trial <= no_rule_trial_count(namesakes) &&
+            write_rule(&merger, namesakes, namesakes->first->trials[trial - 1]))
+            merger.counts.trials++;
+        else
+            merge_group(&merger, namesakes);
     }
     lbi_buf_free(&merger.on_target);
     lbi_buf_free(&merger.on_any_target);

@@ -15,7 +15,8 @@ enum name_form { FORM_SIGNATURE, FORM_SYMBOL, FORM_BARE, FORM_COUNT };
 struct namesakes {
     const struct tuned_kernel *first;
     size_t count;
-    bool disagree; /* their best candidates have different bounds */
+    size_t trial_count; /* of the first one's trials, those that all have */
+    bool disagree;      /* their best candidates have different bounds */
     const char *names[FORM_COUNT];
     bool is_exact[FORM_COUNT]; /* that name reaches just these kernels */
     /* A rule would also reach code that is not known to need the same bounds: a version for sm_90a,
@@ -43,18 +44,24 @@ enum no_rule {
 };
 
 enum no_rule no_rule_reason(const struct namesakes *namesakes);
+/* How many of their trials can be written. */
+size_t no_rule_trial_count(const struct namesakes *namesakes);
 void no_rule_warn(struct tuner *tuner, const struct buf *groups);
 
 /* What became of the rules for this run's kernels. */
 struct rule_counts {
-    size_t written;
+    size_t written, trials;
     size_t kept, removed; /* earlier ones */
     size_t impossible;    /* kernels that can get none, for which there is a warning */
     bool misses_a_change; /* one of those has a best candidate that changes it */
 };
 
-struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups,
+/* With a `trial` from 1 on, a kernel that has so many gets that one, and nothing is reported. */
+struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups, size_t trial,
                                struct rules_text *file);
+
+/* `old` is the text of --write-rules before this run, or empty. */
+enum exit_status trial_files_write(struct tuner *tuner, const struct buf *groups, struct slice old);
 
 static inline bool rule_is_a_tuners(const struct stored_rule *rule)
 {

@@ -5,6 +5,9 @@
 
 static enum exit_status tune(struct tuner *tuner)
 {
+    /* First, since the other file may lie in this directory. */
+    if (tuner->trials_path && !trial_files_check(tuner))
+        return EXIT_TROUBLE;
     if (tuner->rules_path && !rules_file_check(tuner))
         return EXIT_TROUBLE;
     enum exit_status status = collect_kernels(tuner);
@@ -12,10 +15,12 @@ static enum exit_status tune(struct tuner *tuner)
         return status;
     if (!explore(tuner) || !together_mark(tuner))
         return EXIT_TROUBLE;
+    FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
+        trials_choose(tuner, kernel);
     verdict_warn_of_failures(tuner);
     results_print(tuner);
     status = verdict_report(tuner);
-    return tuner->rules_path ? exit_worse(status, rules_file_write(tuner)) : status;
+    return tuner_writes_rules(tuner) ? exit_worse(status, rules_file_write(tuner)) : status;
 }
 
 int tune_main(const struct entry *entry, int argc, char **argv)

@@ -21,6 +21,7 @@ enum tuner_option {
     OPTION_GOAL,
     OPTION_ALL,
     OPTION_WRITE_RULES,
+    OPTION_WRITE_TRIALS,
     OPTION_JSON,
     OPTION_JOBS,
     OPTION_PTXAS,
@@ -86,12 +87,15 @@ struct tuner {
     const struct entry *entry;
     struct reporter reporter;
     struct arguments arguments;
-    const char *rules_path; /* to write; or NULL */
-    const char *arch;       /* the clean name of --arch; or NULL */
+    const char *rules_path;  /* to write; or NULL */
+    const char *trials_path; /* a directory; or NULL */
+    const char *arch;        /* the clean name of --arch; or NULL */
     uint32_t block_sizes[MOST_BLOCK_SIZES];
     size_t block_size_count;
     uint32_t dynamic_shared, jobs;
-    bool has_dynamic_shared, has_launch_files, tries_all; /* --dynamic-smem, any --rules, --all */
+    bool has_dynamic_shared, tries_all; /* --dynamic-smem, --all */
+    bool has_launches;                  /* some given rule states one */
+    struct lb_rules *timed;             /* the names in those that are from a timing or a trial */
     enum { GOAL_CURES, GOAL_SPILLS, GOAL_OCCUPANCY } goal;
     const char *only_file;       /* the input's name, if there is just one and it is no directory */
     const struct source *sought; /* for messages: what can be tuned, as far as the options say */
@@ -176,6 +180,11 @@ struct candidate *variant_find(const struct variant *variant, struct slice symbo
 /* It marks every kernel, whether or not its module shares callees. */
 bool together_mark(struct tuner *tuner);
 
+/* trials.c: sets kernel->trials, once its best candidate is settled. */
+void trials_choose(const struct tuner *tuner, struct tuned_kernel *kernel);
+/* Whether it could have any. */
+bool trials_are_possible(const struct tuner *tuner, const struct tuned_kernel *kernel);
+
 /* ---- 6. results.c and verdict.c ---- */
 
 /* Of the candidates that the compiler refused. */
@@ -186,14 +195,23 @@ const char *results_explain(enum caveat caveat);
 /* Reports each kernel that is left unable to launch, or over a budget. */
 enum exit_status verdict_report(struct tuner *tuner);
 
-/* ---- 7. rules_file.c, with what saving.h lists. The first two come before any input ---- */
+/* ---- 7. rules_file.c, with what saving.h lists ---- */
 
 /* Before the long work: fails for a file that rules cannot be merged into. */
 bool rules_file_check(struct tuner *tuner);
+/* The same for --write-trials, whose directory it makes. */
+bool trial_files_check(struct tuner *tuner);
 /* Reads what the user has decided: the files of --rules and then that of --write-rules, each
  * without the rules that a tuner wrote. */
 enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rules);
+bool rules_file_has_timed(struct tuner *tuner, const char *symbol, const char *target);
+/* Does what --write-rules and --write-trials ask for. */
 enum exit_status rules_file_write(struct tuner *tuner);
+
+static inline bool tuner_writes_rules(const struct tuner *tuner)
+{
+    return tuner->rules_path || tuner->trials_path;
+}
 
 static inline const char *tuner_keep(struct tuner *tuner, const char *text)
 {
