@@ -145,6 +145,26 @@ bool read_regular_file(const char *path, struct buf *out)
     return ok;
 }
 
+bool make_directories(const char *path, mode_t mode)
+{
+    char *part = string_copy(path);
+    struct stat status;
+
+    /* The last step tells whether any of these mattered. */
+    for (char *at = strchr(part, '/'); at; at = strchr(at + 1, '/')) {
+        *at = '\0';
+        (void)mkdir(part, mode);
+        *at = '/';
+    }
+    free(part);
+    if (mkdir(path, mode) == 0)
+        return true;
+    const int error = errno;
+    const bool is_there = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    errno = error == EEXIST ? ENOTDIR : error;
+    return is_there;
+}
+
 bool path_names_descriptor(const char *path)
 {
     const struct slice text = slice_of(path);

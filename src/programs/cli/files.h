@@ -29,6 +29,9 @@ bool read_fully(int fd, struct buf *out);
 /* Only a regular file: what is read from a pipe is gone for the program that it was meant for. */
 bool read_regular_file(const char *path, struct buf *out);
 
+/* As mkdir -p. Leaves the cause of a failure in errno. */
+bool make_directories(const char *path, mode_t mode);
+
 /* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
 bool path_names_descriptor(const char *path);
 /* Whether `path` is a regular file by its own name, and so can be read twice, or removed. */

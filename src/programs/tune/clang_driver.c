@@ -129,5 +129,9 @@ bool clang_ask_driver(struct tuner *tuner, struct module *module)
     /* Only the kernels of OpenCL describe their arguments. */
     const bool is_opencl = lbi_text_contains(buf_slice(&module->text), " !kernel_arg_addr_space ");
 
-    return check_version(tuner, module) && (is_opencl || add_hip_options(tuner, module));
+    if (!check_version(tuner, module))
+        return false;
+    if (module->kept_gpu)
+        kept_add_clang_options(tuner, module);
+    return module->kept_gpu || is_opencl || add_hip_options(tuner, module);
 }

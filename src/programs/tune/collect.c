@@ -2,6 +2,7 @@
  * module of PTX or IR, the kernels to tune, and a note of every other kernel. */
 #include "programs/cli/directory.h"
 #include "programs/cli/files.h"
+#include "programs/cli/keep_file.h"
 #include "programs/cli/spawn.h"
 #include "programs/cli/tools.h"
 #include "programs/tune/tuner.h"
@@ -26,9 +27,10 @@ struct collector {
 
     /* About the input that is being read. */
     struct contents contents;
-    struct lb_member member; /* the current one; without a location outside a container */
-    struct module *module;   /* the latest */
-    bool is_in_module;       /* `module` is what is being read */
+    struct lb_member member;        /* the current one; without a location outside a container */
+    const struct kept_module *kept; /* that member, in a file of `wrap --keep`; or NULL */
+    struct module *module;          /* the latest */
+    bool is_in_module;              /* `module` is what is being read */
     bool is_of_wrong_kind;
     bool is_bitcode; /* so the text of what is being read is the output of `tools` */
     const char *llvm_release;
@@ -102,6 +104,12 @@ static void add_module(struct collector *collector, const struct version *first)
         module->member = tuner_keep(tuner, member->location->member);
         module->stored_options = lbi_arena_copy(
             &tuner->strings, slice_make(member->options.data, member->options.length));
+    }
+    if (collector->kept) {
+        module->kept_gpu = collector->kept->gpu;
+        module->kept_compiler = collector->kept->compiler;
+        if (lb_gpu_compiles(module->kept_gpu, module->target))
+            lb_gpu_describe(module->kept_gpu, &module->gpu);
     }
     if (collector->module)
         collector->module->has_siblings = module->has_siblings = true;
@@ -188,10 +196,10 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
     lbi_buf_append(&tuner->kernels, &tuned, sizeof tuned);
 }
 
-static enum lb_status process(struct collector *collector, struct input *input, unsigned flags)
+static enum lb_status read_kernels(struct collector *collector, const struct lb_input *bytes,
+                                   unsigned flags)
 {
-    struct tuner *tuner = collector->tuner;
-    const struct lb_input bytes = input_for_library(input);
+    const struct tuner *tuner = collector->tuner;
     /* The kernels that -k leaves out matter only in that a new rule must not reach them. */
     const struct lb_options options = {.size = sizeof options,
                                        .vendor = tuner->entry->vendor,
@@ -203,7 +211,50 @@ static enum lb_status process(struct collector *collector, struct input *input, 
                                        .user = collector,
                                        .run_tool = run_tool,
                                        .tool_user = collector};
-    const enum lb_status status = lb_process(collector->rules, &bytes, NULL, &options, NULL);
+
+    return lb_process(collector->rules, bytes, NULL, &options, NULL);
+}
+
+/* Such a file is a container that only the programs know, so its modules are shown as members. */
+static enum lb_status read_keep_file(void *user, const char *name, struct slice bytes)
+{
+    struct collector *collector = user;
+    struct tuner *tuner = collector->tuner;
+    struct buf modules = new_buf();
+    const bool ok = keep_file_read(name, bytes, &modules, &tuner->strings, &tuner->reporter);
+    enum lb_status status = ok ? LB_OK : LB_ERR_INPUT;
+
+    FOR_EACH_ITEM (const struct kept_module, module, modules) {
+        if (status != LB_OK || !kept_is_current(tuner, name, module))
+            continue;
+        const struct lb_location place = {
+            .file = name,
+            .member =
+                kept(string_printf("%s for %s", path_last_name(module->source), module->gpu))};
+        const struct lb_input text = {.size = sizeof text,
+                                      .name = kept(string_printf("%s(%s)", name, place.member)),
+                                      .data = module->text.data,
+                                      .length = module->text.length};
+        take_member(collector,
+                    &(struct lb_member){.location = &place,
+                                        .bytes = {text.data, text.length},
+                                        .options = {module->options, strlen(module->options)}});
+        collector->kept = module;
+        status = read_kernels(collector, &text, LB_PART_OF_INPUT);
+        collector->kept = NULL;
+    }
+    lbi_buf_free(&modules);
+    return status;
+}
+
+static enum lb_status process(struct collector *collector, struct input *input, unsigned flags)
+{
+    struct tuner *tuner = collector->tuner;
+
+    if (is_keep_file(input->name))
+        return input_use_whole(input, INT32_MAX, read_keep_file, collector);
+    const struct lb_input bytes = input_for_library(input);
+    const enum lb_status status = read_kernels(collector, &bytes, flags);
 
     if (status == LB_ERR_INPUT && collector->is_of_wrong_kind)
         report(&tuner->reporter, LB_NOTE, "wrong-format", input->name, "only %s can be tuned; %s",
@@ -260,7 +311,7 @@ static void read_inputs(struct collector *collector)
             read_input(collector, path, true);
         else
             read_directory(collector, path);
-    if (collector->status == EXIT_CLEAN && !tuner->only_file)
+    if (collector->status == EXIT_CLEAN && (!tuner->only_file || is_keep_file(tuner->only_file)))
         collector->status = exit_status_of(lb_rules_report_unused(collector->rules));
     /* One --threads size is taken for the launch of the kernels that -k names with no wildcard. */
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
@@ -347,7 +398,9 @@ static void give_kernels_to_modules(struct tuner *tuner)
 
 static bool open_module(struct tuner *tuner, struct module *module)
 {
-    if (module->back_end == &clang_back_end && !clang_find_writer(tuner, module))
+    kept_choose_compiler(tuner, module);
+    if (!module->compiler && module->back_end == &clang_back_end &&
+        !clang_find_writer(tuner, module))
         return false;
     if (!module->compiler)
         module->compiler = options_compiler(tuner, module->back_end);

@@ -37,6 +37,7 @@ static const struct module *find_original(const struct tuner *tuner, const struc
         if (other->member && !module->member && is_stored_as(text, buf_slice(&other->text)))
             return other;
         if (is_earlier && !other->member == !module->member &&
+            (tuner->arch || strcmp(other->gpu.name, module->gpu.name) == 0) &&
             strcmp(other->stored_options, module->stored_options) == 0 &&
             slice_equal(text, buf_slice(&other->text)))
             return other;

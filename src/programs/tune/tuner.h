@@ -36,7 +36,7 @@ struct module {
     const char *file, *member; /* `member` is its place in a container, or NULL */
     bool has_siblings;         /* in that container */
     struct buf text;
-    const char *stored_options;    /* of ptxas, as its container has them; or empty */
+    const char *stored_options;    /* of its compiler, as its container has them; or empty */
     const struct module *original; /* that is tuned in its place, if it is a copy */
     size_t first_kernel;           /* among the tuner's, before any is dropped */
     const char *target;            /* as the module states it */
@@ -46,6 +46,10 @@ struct module {
     size_t kernel_count;
     struct table by_symbol;
     struct lb_calls *calls;
+
+    /* What `wrap --keep` recorded: the GPU, and the build's own compiler. Each is NULL for any
+     * other module, and may be empty. */
+    const char *kept_gpu, *kept_compiler;
 
     const char *compiler;
     const char *llvm_release; /* that wrote it, if it was bitcode that names one; or NULL */
@@ -129,6 +133,13 @@ bool options_check_vendors(struct tuner *tuner);
 enum exit_status collect_kernels(struct tuner *tuner);
 /* Fills in the kernel's own bounds, and what the rules say of it. */
 void bounds_read(struct tuned_kernel *tuned, const struct lb_kernel *kernel);
+/* Gives a kept module the compiler of its build, unless an option names another. */
+void kept_choose_compiler(struct tuner *tuner, struct module *module);
+/* Warns of one whose source has changed or is gone. */
+struct kept_module;
+bool kept_is_current(struct tuner *tuner, const char *file, const struct kept_module *module);
+/* Gives a kept module of IR the options of its build. */
+void kept_add_clang_options(struct tuner *tuner, struct module *module);
 /* Sets each copy's `original`. Its own kernels are then never chosen. */
 void copies_find(struct tuner *tuner);
 /* Chooses the kernels that their GPU would run, and reports the machine code that no rule of this
