@@ -7,8 +7,9 @@ tools=${LAUNCHBOUNDS_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/launchbounds}
 
 # Debian keeps LLVM's plain names in a directory of their own; scripts/setup may have added CUDA.
 [ ! -d "$tools/sccache/bin" ] || PATH=$tools/sccache/bin:$PATH
+[ ! -d "$tools/nsight/bin" ] || PATH=$tools/nsight/bin:$PATH
 for directory in /usr/local/cuda/bin "$tools/cuda/bin" "$tools/cuobjdump/bin" "$tools/cuxxfilt/bin" "$tools/nvdisasm/bin" \
-    "$tools/llvm-23/bin" "$tools/actionlint/bin"; do
+    "$tools/llvm-23/bin" "$tools/actionlint/bin" "$tools"/nsight/nsight-compute-*/host/target-linux-*; do
     [ ! -d "$directory" ] || PATH=$PATH:$directory
 done
 

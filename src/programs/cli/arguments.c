@@ -235,20 +235,19 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
                                       struct reporter *reporter, int argc, char **argv)
 {
     struct getopt_tables tables;
-    bool options_ended = false;
 
     *arguments = (struct arguments){0};
     describe_for_getopt(command, &tables);
     while (optind < argc) {
         const char *word = argv[optind];
-        if (options_ended || word[0] != '-' || word[1] == '\0') {
+        if (arguments->after_dashes || word[0] != '-' || word[1] == '\0') {
             arguments_add(arguments, OPERAND, word);
             optind++;
             continue;
         }
         if (strcmp(word, "--") == 0) {
-            options_ended = true;
             optind++;
+            arguments->after_dashes = argv + optind;
             continue;
         }
         if (is_long_option_with_one_dash(command, word)) {

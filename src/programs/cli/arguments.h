@@ -31,6 +31,7 @@ struct command {
 struct arguments {
     struct argument *list;
     size_t count;
+    char **after_dashes; /* the words after "--", which are also operands; or NULL */
 };
 
 void command_add(struct command *command, const struct option_spec *options, size_t count);

@@ -16,6 +16,7 @@ struct watched_mapping {
 static const char *volatile doomed_path;
 static const char *volatile placeholder_path;
 static volatile pid_t children[MOST_CHILDREN];
+static volatile pid_t keeper;
 static volatile struct watched_mapping watched;
 
 /* Systems differ in which signals they have, so this lists the few that are not fatal. */
@@ -53,6 +54,10 @@ void signals_clean_up(void)
         unlink(doomed_path);
     if (placeholder_path && stat(placeholder_path, &status) == 0 && status.st_size == 0)
         unlink(placeholder_path);
+    if (keeper > 0) {
+        kill(keeper, SIGTERM);
+        waitpid(keeper, NULL, 0);
+    }
     for (size_t i = 0; i < MOST_CHILDREN; i++) {
         if (children[i] <= 0)
             continue;
@@ -139,6 +144,11 @@ void signals_swap_child(pid_t from, pid_t to)
             return;
         }
     }
+}
+
+void signals_set_keeper(pid_t child)
+{
+    keeper = child;
 }
 
 void signals_watch_mapping(const void *start, size_t length, void (*on_fault)(void *user),

@@ -17,6 +17,8 @@ void signals_remove_on_exit(const char *path);
 void signals_remove_if_empty(const char *path);
 /* Puts `to` in the place of `from`, where 0 is a free place. */
 void signals_swap_child(pid_t from, pid_t to);
+/* The child of keeper.c, which is asked to stop, and waited for; 0 for none. */
+void signals_set_keeper(pid_t child);
 /* Removes those paths, and stops those children. */
 void signals_clean_up(void);
 /* Reading a mapping raises SIGBUS where its file has shrunk or cannot be read. For this mapping,

@@ -54,30 +54,24 @@ void spawn_set_variable(const char *name, const char *value)
         out_of_memory();
 }
 
-/* This and the next return 0 or an errno value. */
+/* Returns 0 or an errno value. */
 static int start_with_actions(posix_spawn_file_actions_t *actions, const char *const *argv,
-                              pid_t *child)
+                              const sigset_t *mask, pid_t *child)
 {
     posix_spawnattr_t attributes;
-    sigset_t saved;
     int error = posix_spawnattr_init(&attributes);
 
     if (error != 0)
         return error;
-    /* Signals wait until the child is registered, but the child must not inherit that. */
-    signals_hold(&saved);
-    posix_spawnattr_setsigmask(&attributes, &saved);
+    posix_spawnattr_setsigmask(&attributes, mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     error = posix_spawn(child, argv[0], actions, &attributes, (char *const *)argv, environ);
-    if (error == 0)
-        signals_swap_child(0, *child);
-    signals_release(&saved);
     posix_spawnattr_destroy(&attributes);
     return error;
 }
 
-static int start_with_descriptors(const int fds[CHILD_DESCRIPTORS], const char *const *argv,
-                                  pid_t *child)
+int spawn_with_mask(const char *const *argv, const int fds[CHILD_DESCRIPTORS], const sigset_t *mask,
+                    pid_t *child)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
@@ -88,7 +82,7 @@ static int start_with_descriptors(const int fds[CHILD_DESCRIPTORS], const char *
         if (fds[i] >= 0)
             error = posix_spawn_file_actions_adddup2(&actions, fds[i], i);
     if (error == 0)
-        error = start_with_actions(&actions, argv, child);
+        error = start_with_actions(&actions, argv, mask, child);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -97,13 +91,24 @@ pid_t spawn_start(struct reporter *reporter, const char *const *argv,
                   const int fds[CHILD_DESCRIPTORS])
 {
     pid_t child = -1;
-    const int error = start_with_descriptors(fds, argv, &child);
+    sigset_t saved;
 
+    /* Signals wait until the child is registered, but the child must not inherit that. */
+    signals_hold(&saved);
+    const int error = spawn_with_mask(argv, fds, &saved, &child);
+    if (error == 0)
+        signals_swap_child(0, child);
+    signals_release(&saved);
     if (error == 0)
         return child;
     errno = error;
     report_io(reporter, argv[0], "run it");
     return -1;
+}
+
+int spawn_shell_status(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : FIRST_SIGNAL_STATUS + WTERMSIG(status);
 }
 
 pid_t spawn_wait(pid_t child, int *status)
@@ -134,7 +139,7 @@ int spawn_run(struct reporter *reporter, const char *const *argv, const int fds[
 
     if (!run_to_end(reporter, argv, fds, &status))
         return EXIT_TROUBLE;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : FIRST_SIGNAL_STATUS + WTERMSIG(status);
+    return spawn_shell_status(status);
 }
 
 int spawn_become(struct reporter *reporter, const char *path, const char *const *argv)

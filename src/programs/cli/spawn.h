@@ -2,6 +2,7 @@
 #ifndef LB_PROGRAMS_CLI_SPAWN_H
 #define LB_PROGRAMS_CLI_SPAWN_H
 
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "programs/cli/report.h"
@@ -21,6 +22,12 @@ void spawn_set_variable(const char *name, const char *value);
  * after reporting a failure. */
 pid_t spawn_start(struct reporter *reporter, const char *const *argv,
                   const int fds[CHILD_DESCRIPTORS]);
+/* The same with this signal mask, for a caller that stops the child by itself. Returns 0 or an
+ * errno value. */
+int spawn_with_mask(const char *const *argv, const int fds[CHILD_DESCRIPTORS], const sigset_t *mask,
+                    pid_t *child);
+/* Of a status from waitpid: the exit status, or 128 plus the signal. */
+int spawn_shell_status(int status);
 /* Waits for `child`, or for any with -1, and returns which it was; -1 if there is none. */
 pid_t spawn_wait(pid_t child, int *status);
 /* Starts a program and waits. Returns the status to exit with: its own; as in a shell, 128 plus the

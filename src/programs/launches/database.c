@@ -167,6 +167,19 @@ uint64_t database_count_rows(struct database *database, const char *query)
     return count;
 }
 
+void database_read_texts(struct database *database, const char *query,
+                         void (*take)(struct trace *trace, struct slice text))
+{
+    sqlite3_stmt *statement = prepare(database, query);
+
+    while (next_row(database, statement)) {
+        const unsigned char *text = sqlite3_column_text(statement, 0);
+        if (text)
+            take(database->trace, slice_make(text, (size_t)sqlite3_column_bytes(statement, 0)));
+    }
+    sqlite3_finalize(statement);
+}
+
 /* NULL reads as 0. */
 static void read_numbers(struct trace *trace, sqlite3_stmt *row, uint64_t values[SQL_COLUMN_COUNT])
 {

@@ -39,6 +39,9 @@ bool database_read(struct trace *trace, const struct schema *const *schemas);
 /* Whether the table or view is there, with `column` unless that is NULL. */
 bool database_has(struct database *database, const char *table, const char *column);
 uint64_t database_count_rows(struct database *database, const char *query);
+/* Gives `take` the first column of each row. */
+void database_read_texts(struct database *database, const char *query,
+                         void (*take)(struct trace *trace, struct slice text));
 /* Adds a launch for each row. `table` is named in messages. */
 void database_add_launches(struct database *database, const char *table, const char *query);
 

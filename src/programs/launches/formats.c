@@ -111,5 +111,7 @@ void trace_free(struct trace *trace)
     input_close(&trace->input);
     lbi_buf_free(&trace->table_names);
     tally_free(&trace->tally);
+    free(trace->gpu);
+    free(trace->remark);
     free(trace);
 }

@@ -14,6 +14,7 @@ enum {
     METRIC_NAME,
     METRIC_UNIT,
     METRIC_VALUE,
+    GPU,
     /* From here on, each is also the name of a metric. */
     BLOCK,
     THREADS,
@@ -39,6 +40,7 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     [METRIC_NAME] = {.spellings = {"Metric Name"}},
     [METRIC_UNIT] = {.spellings = {"Metric Unit"}},
     [METRIC_VALUE] = {.spellings = {"Metric Value"}},
+    [GPU] = {.spellings = {"device__attribute_display_name"}},
     [BLOCK] = {.spellings = {"Block Size"}, .marks_row = true},
     [THREADS] = {.spellings = {"launch__block_size"}},
     [DURATION] = {.spellings = {"Duration", "gpu__time_duration.sum"}},
@@ -113,6 +115,7 @@ static void read_raw_row(struct csv_table *table)
     uint64_t sides[3];
 
     csv_read_name(table, &launch);
+    trace_note_gpu(trace, csv_cell(table, GPU).text);
     csv_read_sides(table, BLOCK_X, sides);
     trace_set_block(trace, &launch, sides);
     csv_read_block(trace, csv_cell(table, BLOCK), &launch);

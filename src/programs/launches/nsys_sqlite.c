@@ -6,6 +6,34 @@
 
 #define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
 #define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
+#define GPUS "TARGET_INFO_GPU"
+#define DIAGNOSTICS "DIAGNOSTIC_EVENT"
+
+static void note_remark(struct trace *trace, struct slice text)
+{
+    if (!trace->remark)
+        trace->remark = string_of(text);
+}
+
+static void read_gpus(struct database *database)
+{
+    if (database_has(database, GPUS, "name") && database_has(database, GPUS, "id") &&
+        database_has(database, KERNELS, "deviceId"))
+        database_read_texts(
+            database, "SELECT name FROM " GPUS " WHERE id IN (SELECT deviceId FROM " KERNELS ")",
+            trace_note_gpu);
+}
+
+/* A severity of 2 is a warning, and 3 an error. */
+static void read_remark(struct database *database)
+{
+    if (database_has(database, DIAGNOSTICS, "severity") &&
+        database_has(database, DIAGNOSTICS, "text"))
+        database_read_texts(database,
+                            "SELECT text FROM " DIAGNOSTICS
+                            " WHERE severity IN (2, 3) ORDER BY severity DESC LIMIT 1",
+                            note_remark);
+}
 
 static void read_launches(struct database *database)
 {
@@ -17,8 +45,10 @@ static void read_launches(struct database *database)
         database->trace->missing_launches =
             "the kernels inside CUDA graphs were not recorded, and may have other block sizes, so "
             "no kernel gets a new thread bound; profile with: nsys profile --cuda-graph-trace=node";
-    if (!database_has(database, KERNELS, NULL))
+    if (!database_has(database, KERNELS, NULL)) {
+        read_remark(database);
         return;
+    }
     const bool has_symbols = database_has(database, KERNELS, "mangledName");
     const bool has_clusters = database_has(database, KERNELS, "clusterX");
     (void)snprintf(query, sizeof query,
@@ -27,6 +57,7 @@ static void read_launches(struct database *database)
                    has_clusters ? "clusterX, clusterY, clusterZ" : "NULL, NULL, NULL",
                    has_symbols ? "coalesce(mangledName, demangledName)" : "demangledName");
     database_add_launches(database, KERNELS, query);
+    read_gpus(database);
 }
 
 static const struct profiler profiler = {

@@ -140,6 +140,16 @@ void launch_set_time(struct traced_launch *launch, uint64_t ns)
     launch->totals.has_time = true;
 }
 
+void trace_note_gpu(struct trace *trace, struct slice name)
+{
+    if (name.length == 0)
+        return;
+    if (!trace->gpu)
+        trace->gpu = string_of(name);
+    else if (!slice_is(name, trace->gpu))
+        trace->has_several_gpus = true;
+}
+
 void trace_add(struct trace *trace, const struct traced_launch *launch)
 {
     if (trace->has_failed || launch->totals.count == 0)

@@ -35,6 +35,9 @@ struct trace {
     bool may_simplify_names;         /* the profiler of the current table does so by default */
     const char *missing_launches;    /* why some were not recorded, and the cure; or NULL */
     uint64_t nameless;               /* launches of kernels that the profiler itself did not know */
+    char *gpu;             /* the product that ran the launches; NULL if the trace does not say */
+    bool has_several_gpus; /* of different names */
+    char *remark;          /* the profiler's own words on why it has no launch; or NULL */
 
     size_t tables_ended;    /* a CSV file may have several, and any other trace is one */
     struct buf table_names; /* of size_t: those that the current table launches */
@@ -81,6 +84,9 @@ void trace_set_dynamic_shared(struct trace *trace, struct traced_launch *launch,
 /* Static and dynamic together. That tells the dynamic part only where it is 0. */
 void trace_set_total_shared(struct trace *trace, struct traced_launch *launch, uint64_t bytes);
 void launch_set_time(struct traced_launch *launch, uint64_t ns);
+
+/* `name` may be empty. */
+void trace_note_gpu(struct trace *trace, struct slice name);
 
 /* Does nothing once the trace has failed. */
 void trace_add(struct trace *trace, const struct traced_launch *launch);
