@@ -313,6 +313,22 @@ LB_API int lb_symbol_depends_on_checkout(const char *symbol);
 /* After the last input: what has matched nothing, such as the `unused-rule` warning. */
 LB_API enum lb_status lb_rules_report_unused(struct lb_rules *rules);
 
+/* A selected kernel of an unlinked cubin (nvcc -rdc), and what its callees in all inputs ask. */
+struct lb_link {
+    const char *symbol;
+    uint32_t sm;
+    /* nvlink raises the kernel to these registers, and refuses a cap below them. They are those of
+     * `callee`, a symbol; or 0 and NULL. The kernel's own static functions follow its bounds. */
+    uint32_t registers;
+    const char *callee;
+    uint32_t all_registers; /* the same with those static functions, as they are compiled now */
+    int is_whole; /* every callee was in the inputs, and none is called through a pointer */
+};
+
+/* After the last input. It knows the runs with LB_FOR_TUNING or the `extern-callee` warning. */
+typedef void lb_link_fn(void *user, const struct lb_link *link);
+LB_API enum lb_status lb_rules_list_links(struct lb_rules *rules, lb_link_fn *on_link, void *user);
+
 /* ---- Kernels ---- */
 
 /* Valid during the callback, as is all that these functions return. */

@@ -16,4 +16,8 @@ size_t lbi_linkage_add_name(struct linkage *linkage, uint32_t sm, struct slice s
 bool lbi_linkage_add_call(struct linkage *linkage, size_t caller, size_t callee);
 bool lbi_linkage_define(struct linkage *linkage, size_t name, size_t function);
 
+void lbi_linkage_add_unknown_call(struct linkage *linkage, size_t caller);
+/* Behind lb_rules_list_links. */
+void lbi_linkage_list(const struct linkage *linkage, lb_link_fn *on_link, void *user);
+
 #endif

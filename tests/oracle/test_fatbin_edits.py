@@ -1,18 +1,15 @@
 """An edited fatbin must be what ptxas and fatbinary make of the edited PTX, as cuobjdump reads it."""
 import functools
-import os
 import pathlib
 import struct
 import subprocess
 import tempfile
 
 from support import cubin, layouts
-from support.harness import CASES, Case, cuda_release, first_file, main, missing, tool
+from support.harness import CASES, TOOLS, Case, cuda_release, first_file, main, missing, tool
 
 SOURCE = CASES / "fatbins/pair.cu"
 BOUND = "-k", "heavy", "--max-threads", "1024"
-TOOLS = pathlib.Path(os.environ.get("LAUNCHBOUNDS_TOOLS")
-                     or pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache", "launchbounds"))
 LZ4, ZSTD, SCRAMBLED = 0x2000, 0x8000, 0x10000
 
 

@@ -146,18 +146,18 @@ class Tuner(Case):
         self.assertEqual(after, 65536 // 768 // 8 * 8)
 
     @plain_build_only
-    def test_a_relocatable_object_is_measured_as_it_was_built(self):
+    def test_a_relocatable_object_is_measured_as_it_will_be_linked(self):
         source = self.write("both.cu", (TUNING / "hungry.cu").read_text() + (CASES / "figures/callee.cu").read_text())
         self.run_program("nvcc", "-arch=sm_90", "-rdc=true", "-maxrregcount=100", "-c", source)
-        usage = self.run_program("cuobjdump", "-res-usage", "both.o").out
+        self.run_program("nvlink", "-arch=sm_90", "both.o", "-o", "linked.cubin")
+        usage = self.run_program("cuobjdump", "-res-usage", "linked.cubin").out
         built = {name: int(count) for name, count in re.findall(r"Function (hungry|caller|other):\s+REG:(\d+)", usage)}
         rows = self.tune("--json", "--threads", "256", "both.o").records("candidate")
         self.assertEqual({row["symbol"]: row["registers"] for row in rows if row["as_it_stands"]}, built)
         rules = self.write("launches.yaml", "rules: [{kernel: hungry, launches: [{block: 1024}]}]")
         result = self.tune("-k", "hungry", "-k", "caller", "--rules", rules, "--write-rules", "r.yaml", "both.o")
-        self.assertEqual(set(result.ids) - {"tool"}, {"no-rule", "relocatable"})
+        self.assertEqual(set(result.ids) - {"tool"}, set())
         self.assertEqual(re.findall("^  - .*(hungry|caller)", (self.dir / "r.yaml").read_text(), re.M), ["hungry"])
-        self.assertIn("no rule is written for 'caller'", result.err)
 
     @plain_build_only
     def test_a_linked_callee_with_too_many_registers_gets_advice_that_works(self):

@@ -27,6 +27,8 @@ if (BUILD / ".libs/ptx-fix").exists():
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [str(BIN), os.environ.get("LD_LIBRARY_PATH")]))
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
 INSTRUMENTED = re.search("-fsanitize|--coverage", os.environ.get("BUILD_CFLAGS", ""))
+TOOLS = pathlib.Path(os.environ.get("LAUNCHBOUNDS_TOOLS")
+                     or pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache", "launchbounds"))
 PROGRAMS = "launchbounds", "ptx-fix", "amdgpu-note-patch", "ptx-tune", "amdgpu-tune", "ptxas-wrap", "hip-wrap"
 if (BIN / "kernel-launches").exists():  # configure can leave it out
     PROGRAMS += ("kernel-launches",)

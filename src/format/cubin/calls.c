@@ -140,6 +140,11 @@ bool lbi_cubin_calls_next(const struct calls *calls, size_t caller, size_t *curs
     return *cursor != 0;
 }
 
+bool lbi_cubin_calls_are_direct(const struct calls *calls, size_t caller)
+{
+    return calls->is_recorded && !(calls->nodes && calls->nodes[caller].calls_indirectly);
+}
+
 void lbi_cubin_calls_free(struct calls *calls)
 {
     free(calls->nodes);

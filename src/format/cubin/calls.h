@@ -27,6 +27,8 @@ bool lbi_cubin_calls_read(struct calls *calls, struct object *elf,
 struct callees lbi_cubin_calls_walk(struct calls *calls, size_t caller);
 /* Gives the direct callees in turn. Start with a cursor of 0. */
 bool lbi_cubin_calls_next(const struct calls *calls, size_t caller, size_t *cursor, size_t *callee);
+/* Whether those are known to be all that it calls. */
+bool lbi_cubin_calls_are_direct(const struct calls *calls, size_t caller);
 void lbi_cubin_calls_free(struct calls *calls);
 
 #endif

@@ -299,7 +299,8 @@ static bool read_kernels(struct cubin *cubin)
     if (!lbi_cubin_figures_read(&cubin->figures, &cubin->elf, &symbols, cubin->module.target.sm))
         return false;
     if (!cubin_is_linked(&cubin->elf) && !cubin->run->rehearsal &&
-        lbi_extern_callee_is_wanted(cubin->run->ctx)) {
+        (lbi_extern_callee_is_wanted(cubin->run->ctx) ||
+         (cubin->run->options.flags & LB_FOR_TUNING))) {
         if (!lbi_cubin_links_open(&cubin->links, cubin->run->rules->linkage, &cubin->figures))
             return false;
     }

@@ -9,6 +9,8 @@ static bool add_calls_of(const struct links *links, size_t symbol, size_t caller
     size_t cursor = 0;
     size_t callee = STN_UNDEF;
 
+    if (!lbi_cubin_calls_are_direct(&links->figures->calls, symbol))
+        lbi_linkage_add_unknown_call(links->linkage, caller);
     while (lbi_cubin_calls_next(&links->figures->calls, symbol, &cursor, &callee)) {
         if (links->numbers[callee] == NO_INDEX)
             continue;

@@ -35,7 +35,8 @@ static void read_own_bounds(struct tuned_kernel *tuned, const struct lb_kernel *
     if (lb_kernel_bound(kernel, LB_AFTER, LB_WAVES_PER_EU, waves) == LB_PRESENT &&
         waves[1] != LB_NO_MAXIMUM)
         tuned->own_max_resident = waves[1];
-    tuned->has_register_cap = count_of(kernel, LB_MAX_REGISTERS) > 0;
+    tuned->own_register_cap = count_of(kernel, LB_MAX_REGISTERS);
+    tuned->has_register_cap = tuned->own_register_cap > 0;
     tuned->author_chose_registers = tuned->own_min_resident > 0 || tuned->has_register_cap;
 }
 

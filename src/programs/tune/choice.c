@@ -149,7 +149,7 @@ static bool may_be_marked(const struct tuner *tuner, const struct candidate *can
     if (!is_safe_to_write(candidate))
         return false;
     if (!original_of(candidate)->can_launch)
-        return kernel_must_launch(kernel) || tuner->goal != GOAL_CURES;
+        return kernel_must_launch(kernel) || kernel->need.refuser || tuner->goal != GOAL_CURES;
     if (kernel->is_timed)
         return false;
     if (tuner->goal == GOAL_OCCUPANCY)

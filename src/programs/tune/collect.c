@@ -412,15 +412,17 @@ static bool open_module(struct tuner *tuner, struct module *module)
         kernel->reach.size = sizeof kernel->reach;
         lb_calls_reach(module->calls, kernel->symbol, &kernel->reach);
     }
-    if (!module->compiler || !module->back_end->open_module(tuner, module))
-        return false;
-    for (size_t i = 0; i < module->kernel_count; i++)
-        if (module->kernels[i].caveats[CAVEAT_CALLEES])
-            report(&tuner->reporter, LB_WARNING, "relocatable", module->file,
+    return module->compiler && module->back_end->open_module(tuner, module);
+}
+
+static void warn_of_unknown_callees(struct tuner *tuner)
+{
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        if (kernel->caveats[CAVEAT_CALLEES] && !kernel->need.knows_callees)
+            report(&tuner->reporter, LB_WARNING, "relocatable", kernel->module->file,
                    "the figures of '%.200s' leave out functions that it calls, which are known "
                    "only once it is linked",
-                   kernel_title(&module->kernels[i]));
-    return true;
+                   kernel_title(kernel));
 }
 
 /* By time, then by count, then as the inputs have them. */
@@ -452,6 +454,8 @@ static bool choose_and_open_modules(const struct collector *collector)
     for (struct module *module = tuner->modules; module; module = module->next)
         if (module->kernel_count > 0 && !open_module(tuner, module))
             return false;
+    need_read_links(tuner, collector->rules);
+    warn_of_unknown_callees(tuner);
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
         lbi_buf_append(&tuner->by_time, (const void *)&kernel, sizeof(struct tuned_kernel *));
     lbi_buf_sort(&tuner->by_time, sizeof(struct tuned_kernel *), compare_by_time);

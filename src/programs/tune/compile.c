@@ -155,6 +155,12 @@ static bool start_variant(struct runner *runner, size_t index, int source)
         if (requeue_in_halves(runner, index))
             return true;
         first->state = REFUSED;
+        if (does_not_build(first))
+            return report_usage(&runner->tuner->reporter,
+                                "%s refuses '%.200s', which needs %" PRIu32
+                                " registers, and its other directives allow no such cap",
+                                first->kernel->need.refuser, kernel_title(first->kernel),
+                                first->kernel->need.registers);
         return first->kind != AS_IT_STANDS ||
                report_usage(&runner->tuner->reporter,
                             "'%.200s' cannot be given the bounds that the rules ask for",
@@ -182,6 +188,11 @@ static bool take_failure(struct runner *runner, size_t index, int status, struct
     const struct module *module = variant_at(runner, index).module;
     struct candidate *first = candidate_at(variant_at(runner, index), 0);
 
+    if (first->kind == AS_IT_STANDS && WIFEXITED(status) &&
+        need_take_refusal(tuner, &BUF_ITEMS(*runner->variants, struct variant)[index], log)) {
+        requeue(runner, index, 0);
+        return true;
+    }
     /* If the module compiles as it stands, an ordinary failure is a candidate's fault. */
     if (first->kind == AS_IT_STANDS || !WIFEXITED(status)) {
         spawn_report_failure(&tuner->reporter, LB_ERROR, module->file, module->compiler, status,

@@ -52,7 +52,21 @@ bool strips_min_resident(const struct candidate *candidate)
 
 bool strips_register_cap(const struct candidate *candidate)
 {
-    return candidate->kind == WITHOUT_OWN_LIMITS && candidate->kernel->has_register_cap;
+    return candidate->kind == WITHOUT_OWN_LIMITS && candidate->kernel->has_register_cap &&
+           raised_register_cap(candidate) == 0;
+}
+
+uint32_t raised_register_cap(const struct candidate *candidate)
+{
+    const bool is_raise =
+        candidate->kind == WITHOUT_OWN_LIMITS && candidate->sweep->thread_bound == 0;
+
+    return is_raise ? candidate->kernel->need.registers : 0;
+}
+
+bool does_not_build(const struct candidate *candidate)
+{
+    return candidate->kind == AS_IT_STANDS && candidate->kernel->need.refuser;
 }
 
 uint32_t min_resident_of(const struct candidate *candidate)
@@ -70,6 +84,8 @@ bool need_same_rule(const struct candidate *a, const struct candidate *b)
     return a->sweep->thread_bound == b->sweep->thread_bound && a->min_resident == b->min_resident &&
            a->kernel->own_threads == b->kernel->own_threads &&
            a->kernel->own_min_resident == b->kernel->own_min_resident &&
+           raised_register_cap(a) == raised_register_cap(b) &&
+           a->kernel->need.knows_callees == b->kernel->need.knows_callees &&
            strips_register_cap(a) == strips_register_cap(b) &&
            a->kernel->caveats[CAVEAT_CALLEES] == b->kernel->caveats[CAVEAT_CALLEES] &&
            a->kernel->caveats[CAVEAT_OPTIONS] == b->kernel->caveats[CAVEAT_OPTIONS];
@@ -117,7 +133,8 @@ struct lb_record record_at(const struct candidate *candidate, struct launch_conf
     struct lb_record record = candidate->measured.record;
 
     /* Then nothing fits, as with a wave size that the GPU lacks. */
-    if (lb_record_set_launch(&record, config.threads, config.dynamic_shared) != LB_OK)
+    if (lb_record_set_launch(&record, config.threads, config.dynamic_shared) != LB_OK ||
+        does_not_build(candidate))
         for (enum lb_field field = LB_FIELD_BLOCKS; field <= LB_FIELD_PERCENT; field++)
             record.figures[field] = 0;
     return record;

@@ -86,6 +86,15 @@ struct settings {
     size_t count;
 };
 
+/* The registers that a kernel cannot do without, whatever it spills. NVIDIA only. */
+struct register_need {
+    uint32_t registers;  /* 0 if none is known */
+    const char *callee;  /* the symbol of the function that has them; NULL for an instruction */
+    const char *refuser; /* the tool that refuses the kernel as it stands; or NULL */
+    uint32_t allowed;    /* the cap that it refuses */
+    bool knows_callees;  /* the inputs hold every function that will be linked to it */
+};
+
 struct tuned_kernel {
     struct module *module;
     const char *symbol, *signature;
@@ -93,7 +102,7 @@ struct tuned_kernel {
     struct lb_reach reach; /* without its list of callees */
 
     /* Its own bounds, after the user's rules. Each is 0 where it has none. */
-    uint32_t own_threads, own_min_resident, own_max_resident;
+    uint32_t own_threads, own_min_resident, own_max_resident, own_register_cap;
     bool is_required, has_register_cap;
     bool author_chose_registers; /* by a bound or by an option, so its spills are meant */
 
@@ -115,6 +124,7 @@ struct tuned_kernel {
     uint32_t callee_registers; /* 0 unless that code shows that a callee has the most */
 
     /* What tuning finds. */
+    struct register_need need;
     struct candidate original; /* as it stands; each sweep starts with a copy */
     struct buf launches;       /* of struct launch_config: the stated ones, smallest first */
     struct sweep *sweeps;
@@ -150,11 +160,16 @@ const char *kernel_title(const struct tuned_kernel *kernel);
 bool sets_thread_bound(const struct candidate *candidate);
 bool strips_min_resident(const struct candidate *candidate);
 bool strips_register_cap(const struct candidate *candidate);
+/* The cure for a refused kernel that can have no thread bound; otherwise 0. */
+uint32_t raised_register_cap(const struct candidate *candidate);
 uint32_t min_resident_of(const struct candidate *candidate);
 /* Whether the rule for one of them would be right for the other. Either may be NULL. */
 bool need_same_rule(const struct candidate *a, const struct candidate *b);
 /* Whether no launch can fail for its bounds, as far as they are known. */
 bool is_safe_to_write(const struct candidate *candidate);
+
+/* Whether it is the kernel as it stands, and ptxas or nvlink refuses that. */
+bool does_not_build(const struct candidate *candidate);
 
 /* Only once it has been judged. */
 bool is_usable(const struct candidate *candidate);

@@ -72,7 +72,8 @@ enum no_rule no_rule_reason(const struct namesakes *namesakes)
         return NO_RULE_NO_BLOCK_SIZE;
     if (lacks_only_launches(kernel))
         return NO_RULE_EXPLORED;
-    if (kernel->caveats[CAVEAT_CALLEES])
+    /* The cure for a refusal raises the cap, which suits any callee that the old one did. */
+    if (kernel->caveats[CAVEAT_CALLEES] && !kernel->need.knows_callees && !kernel->need.refuser)
         return NO_RULE_CALLEES;
     if (!kernel_would_change(kernel) && kernel_withdrawn(kernel))
         return NO_RULE_HARM;

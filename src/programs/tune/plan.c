@@ -14,6 +14,8 @@ static void add_candidate(struct tuned_kernel *kernel, struct sweep *sweep,
                                                            .min_resident = step.min_resident,
                                                            .expected_blocks = step.blocks,
                                                            .most_registers = step.registers};
+    if (need_rules_out(&sweep->candidates[sweep->count - 1]))
+        sweep->candidates[sweep->count - 1].state = REFUSED;
 }
 
 /* 0 without one. */
@@ -23,7 +25,7 @@ static uint32_t present_bound(const struct tuned_kernel *kernel)
                                    : kernel->module->back_end->default_threads;
 }
 
-/* With a `thread_bound` of 0, it only shows the kernel as it stands. */
+/* With a `thread_bound` of 0, it only shows the kernel as it stands, or raises a refused cap. */
 static void fill_sweep(struct tuned_kernel *kernel, struct sweep *sweep,
                        struct launch_config config, uint32_t thread_bound)
 {
@@ -38,6 +40,8 @@ static void fill_sweep(struct tuned_kernel *kernel, struct sweep *sweep,
     sweep->candidates = allocate(WITH_MIN_RESIDENT + steps.count, sizeof *sweep->candidates);
     sweep->candidates[0] = kernel->original;
     sweep->candidates[0].sweep = sweep;
+    if (thread_bound == 0 && kernel->need.refuser && !kernel->keeps_min_resident)
+        add_candidate(kernel, sweep, WITHOUT_OWN_LIMITS, (struct step){.blocks = 1});
     if (thread_bound == 0)
         return;
     if (sweep->sets_thread_bound)
@@ -63,6 +67,14 @@ void plan_without_new_bound(struct tuned_kernel *kernel, struct sweep *sweep)
 static void add_sweep(struct tuned_kernel *kernel, struct launch_config config, uint32_t bound)
 {
     fill_sweep(kernel, &kernel->sweeps[kernel->sweep_count++], config, bound);
+}
+
+static bool has_sweep(const struct tuned_kernel *kernel, uint32_t threads)
+{
+    FOR_EACH_SWEEP (sweep, kernel)
+        if (sweep->config.threads == threads)
+            return true;
+    return false;
 }
 
 static uint32_t bound_for(const struct tuned_kernel *kernel, uint32_t threads)
@@ -139,24 +151,36 @@ static void report_beyond_bound(struct tuner *tuner, const struct tuned_kernel *
     tuner->has_finding |= is_launch;
 }
 
+/* A new thread bound cannot be marked without launches, so a cure has to keep the kernel's own. */
+static void plan_for_refusal(struct tuned_kernel *kernel, uint32_t shared)
+{
+    const uint32_t largest = need_largest_block(kernel);
+    const uint32_t own = kernel->own_threads;
+
+    add_sweep(kernel, (struct launch_config){own > 0 ? own : largest, shared}, own);
+    if (need_rules_out_own_size(kernel) && bound_for(kernel, largest) == largest)
+        add_sweep(kernel, (struct launch_config){largest, shared}, largest);
+}
+
 void plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel)
 {
     static const uint32_t usual[] = {128, 256, 512};
     const uint32_t shared = tuner->dynamic_shared;
 
-    kernel->sweeps =
-        allocate(larger(tuner->block_size_count, COUNT_OF(usual)), sizeof(struct sweep));
+    kernel->sweeps = allocate(tuner->block_size_count + COUNT_OF(usual), sizeof(struct sweep));
     if (kernel->stated.length > 0) {
         plan_for_launches(tuner, kernel);
         return;
     }
     kernel->caveats[CAVEAT_DYNAMIC_SHARED] =
         kernel->reach.uses_dynamic_shared && !tuner->has_dynamic_shared;
+    if (kernel->need.refuser && !kernel->knows_launches)
+        plan_for_refusal(kernel, shared);
     for (size_t i = 0; i < tuner->block_size_count; i++) {
         const uint32_t threads = tuner->block_sizes[i];
         if (would_loosen(kernel, threads))
             report_beyond_bound(tuner, kernel, threads);
-        else
+        else if (!has_sweep(kernel, threads))
             add_sweep(kernel, (struct launch_config){threads, shared}, bound_for(kernel, threads));
     }
     if (kernel->sweep_count > 0)

@@ -76,6 +76,7 @@ static void list_steps(const struct tuned_kernel *kernel, const struct sweep *sw
     struct candidate capped = kernel->original;
     uint32_t *registers = &capped.measured.record.figures[LB_FIELD_REGISTERS];
 
+    capped.kind = WITH_MIN_RESIDENT;
     *registers = 0;
     steps->most_blocks = record_at(&capped, sweep->config).figures[LB_FIELD_BLOCKS];
     for (uint32_t blocks = 1; blocks <= MOST_STEPS; blocks++) {
@@ -123,7 +124,11 @@ static void finish_candidate(struct candidate *candidate)
     if (candidate == &kernel->original && kernel->caveats[CAVEAT_CALLEES] &&
         kernel->built_registers > *registers)
         kernel->callee_registers = kernel->built_registers;
-    *registers = (uint32_t)larger(*registers, kernel->callee_registers);
+    if (candidate == &kernel->original && kernel->caveats[CAVEAT_CALLEES] && kernel->need.callee &&
+        kernel->need.registers > larger(*registers, kernel->callee_registers))
+        kernel->callee_registers = kernel->need.registers;
+    *registers =
+        (uint32_t)larger(larger(*registers, kernel->callee_registers), kernel->need.registers);
 }
 
 static void finish_measuring(const struct variant *variant, struct slice log)
@@ -140,6 +145,8 @@ static char *describe_bounds(const struct candidate *candidate)
     const char *directive = candidate->kernel->is_required ? ".reqntid" : ".maxntid";
     const uint32_t threads = candidate->sweep->thread_bound;
 
+    if (raised_register_cap(candidate) > 0)
+        return string_printf(".maxnreg %" PRIu32, raised_register_cap(candidate));
     if (min_resident_of(candidate) > 0)
         return string_printf("%s %" PRIu32 " .minnctapersm %" PRIu32, directive, threads,
                              min_resident_of(candidate));
@@ -162,6 +169,9 @@ static void add_fields(json_t *record, const struct candidate *candidate)
 {
     record_set(record, "min_blocks",
                json_number_if(candidate->min_resident > 0, candidate->min_resident));
+    record_set(record, "max_registers",
+               json_number_if(raised_register_cap(candidate) > 0, raised_register_cap(candidate)));
+    record_set(record, "refused", json_boolean(does_not_build(candidate)));
     record_set(record, "registers", json_count(figure(candidate, LB_FIELD_REGISTERS)));
     record_set(record, "spill_stores", json_count(candidate->measured.spill_stores));
     record_set(record, "spill_loads", json_count(candidate->measured.spill_loads));

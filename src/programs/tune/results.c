@@ -96,6 +96,7 @@ static void add_table_row(struct columns *columns, const struct candidate *candi
     const struct back_end *back_end = candidate->kernel->module->back_end;
     const uint32_t percent = figure(candidate, LB_FIELD_PERCENT);
     const int filled = (int)(percent * BAR_WIDTH + 50) / 100;
+    const char *failure = does_not_build(candidate) ? "refused" : "cannot launch";
     char *bounds = back_end->describe_bounds(candidate);
     char *bar = string_printf("%.*s%.*s %3" PRIu32 "%%", filled, "##########", BAR_WIDTH - filled,
                               "..........", percent);
@@ -104,7 +105,7 @@ static void add_table_row(struct columns *columns, const struct candidate *candi
     columns_add_number(columns, candidate->sweep->config.threads);
     columns_add(columns, candidate->kind == AS_IT_STANDS ? "as it stands" : bounds);
     back_end->add_cells(columns, candidate);
-    columns_add(columns, candidate->can_launch ? bar : "cannot launch");
+    columns_add(columns, candidate->can_launch ? bar : failure);
     columns_add(columns, candidate->measured.record.limit ? candidate->measured.record.limit : "");
     free(bounds);
     free(bar);

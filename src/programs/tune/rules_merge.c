@@ -101,6 +101,10 @@ static struct settings settings_for(const struct merger *merger, const struct ca
         add_setting(&settings, key, kernel->own_min_resident);
     if (strips_register_cap(best) || (inherits && earlier_strips(merger, LB_MAX_REGISTERS)))
         add_setting(&settings, LB_MAX_REGISTERS, 0);
+    else if (inherits && kernel->has_register_cap && earlier_value(merger, LB_MAX_REGISTERS) > 0)
+        add_setting(&settings, LB_MAX_REGISTERS, kernel->own_register_cap);
+    if (raised_register_cap(best) > 0)
+        add_setting(&settings, LB_MAX_REGISTERS, raised_register_cap(best));
     return settings;
 }
 

@@ -58,7 +58,15 @@ struct module {
     bool shares_callees;           /* a function is compiled once, for all its callers */
     struct buf neighbours;         /* only if so */
     struct table neighbour_by_symbol;
+    struct bystander *bystanders;
     bool has_warned; /* for one variant, so the others need not repeat it */
+};
+
+/* A kernel that is not tuned, and that ptxas refuses. It must not cost the others their figures. */
+struct bystander {
+    struct bystander *next;
+    const char *symbol;
+    struct register_need need;
 };
 
 /* Any kernel of a module that shares callees, be it tuned or not. */
@@ -185,6 +193,21 @@ bool variant_measure(struct tuner *tuner, const struct variant *variant, struct 
                      struct slice object);
 /* NULL if it has no candidate for the kernel of this symbol. */
 struct candidate *variant_find(const struct variant *variant, struct slice symbol);
+
+/* ---- need.c, beside steps 2 to 6: kernels that need more registers than a bound allows ---- */
+
+/* Takes the registers of callees in unlinked objects, once all modules are open. */
+void need_read_links(struct tuner *tuner, struct lb_rules *rules);
+/* Reads the log of a failed run on kernels as they stand. Returns whether another run can help. */
+bool need_take_refusal(struct tuner *tuner, const struct variant *variant, struct slice log);
+/* Adds the settings under which a refused kernel compiles. */
+void need_lift_cap(const struct register_need *need, bool keeps_size, struct settings *settings);
+bool need_rules_out(const struct candidate *candidate);
+bool need_rules_out_own_size(const struct tuned_kernel *kernel);
+uint32_t need_largest_block(const struct tuned_kernel *kernel);
+/* Returns whether it has said all that is wrong with the kernel. */
+bool need_report(struct tuner *tuner, const struct tuned_kernel *kernel);
+void need_warn_of_bystanders(struct tuner *tuner);
 
 /* ---- 5. together.c: marks candidates that hold together, and harm no other kernel ---- */
 

@@ -35,9 +35,10 @@ struct writer {
 
 static struct settings settings_of(const struct candidate *candidate)
 {
-    const enum lb_key key = candidate->kernel->module->back_end->min_resident_key;
+    const struct tuned_kernel *kernel = candidate->kernel;
+    const enum lb_key key = kernel->module->back_end->min_resident_key;
     const uint32_t maximum = lb_key_dimensions(key) == 2 ? LB_NO_MAXIMUM : 1;
-    struct settings settings = candidate->kernel->given;
+    struct settings settings = kernel->given;
 
     if (sets_thread_bound(candidate))
         settings_put(&settings,
@@ -48,7 +49,22 @@ static struct settings settings_of(const struct candidate *candidate)
                                     .key = key, .value = {candidate->min_resident, maximum, 1}});
     if (strips_register_cap(candidate))
         settings_put(&settings, (struct lb_setting){.key = LB_MAX_REGISTERS});
+    if (raised_register_cap(candidate) > 0 || candidate->kind == AS_IT_STANDS)
+        need_lift_cap(&kernel->need, !need_rules_out_own_size(kernel), &settings);
     return settings;
+}
+
+static void add_rule(struct lb_rules *rules, const char *symbol, struct settings settings,
+                     unsigned flags)
+{
+    const struct lb_rule rule = {.size = sizeof rule,
+                                 .symbol = symbol,
+                                 .settings = settings.list,
+                                 .setting_count = settings.count,
+                                 .flags = flags};
+
+    if (rule.setting_count > 0)
+        lb_rules_add(rules, &rule);
 }
 
 /* A kernel with no candidate has the user's own bounds too, since they reach shared callees. */
@@ -57,15 +73,14 @@ static void add_rules(const struct variant *variant, struct lb_rules *rules)
     for (size_t i = 0; i < variant->module->kernel_count; i++) {
         const struct tuned_kernel *kernel = &variant->module->kernels[i];
         const struct candidate *candidate = variant_find(variant, slice_of(kernel->symbol));
-        const struct settings settings = candidate ? settings_of(candidate) : kernel->given;
         /* A given bound that is a raise has been allowed already. */
-        const struct lb_rule rule = {.size = sizeof rule,
-                                     .symbol = kernel->symbol,
-                                     .settings = settings.list,
-                                     .setting_count = settings.count,
-                                     .flags = kernel->given.count > 0 ? LB_RULE_FORCE : 0};
-        if (rule.setting_count > 0)
-            lb_rules_add(rules, &rule);
+        add_rule(rules, kernel->symbol, settings_of(candidate ? candidate : &kernel->original),
+                 kernel->given.count > 0 ? LB_RULE_FORCE : 0);
+    }
+    for (const struct bystander *other = variant->module->bystanders; other; other = other->next) {
+        struct settings settings = {0};
+        need_lift_cap(&other->need, false, &settings);
+        add_rule(rules, other->symbol, settings, 0);
     }
 }
 
@@ -160,6 +175,7 @@ enum variant_outcome variant_write(struct tuner *tuner, const struct variant *va
 struct reader {
     struct tuner *tuner;
     const struct variant *variant;
+    size_t old_neighbours; /* that an earlier run has measured */
 };
 
 static void take_neighbour(struct tuner *tuner, struct module *module, struct lb_kernel *compiled)
@@ -195,15 +211,40 @@ static void take_compiled(void *user, struct lb_kernel *compiled)
         memcpy(candidate->measured.record.figures, record.figures, sizeof record.figures);
 }
 
+static void raise_to(uint32_t *registers, uint32_t least)
+{
+    *registers = (uint32_t)larger(*registers, least);
+}
+
+/* In unlinked code a kernel's count leaves out even the callees of its own module. */
+static void take_link(void *user, const struct lb_link *link)
+{
+    const struct reader *reader = user;
+    const struct module *module = reader->variant->module;
+    struct candidate *candidate = variant_find(reader->variant, slice_of(link->symbol));
+    const size_t index = lbi_table_get(&module->neighbour_by_symbol, slice_of(link->symbol));
+
+    if (candidate)
+        raise_to(&candidate->measured.record.figures[LB_FIELD_REGISTERS], link->all_registers);
+    if (index == NO_INDEX)
+        return;
+    struct neighbour *neighbour = &BUF_ITEMS(module->neighbours, struct neighbour)[index];
+    raise_to(&neighbour->now.registers, link->all_registers);
+    if (index >= reader->old_neighbours)
+        neighbour->before = neighbour->now;
+}
+
 bool variant_measure(struct tuner *tuner, const struct variant *variant, struct slice log,
                      struct slice object)
 {
     const struct module *module = variant->module;
-    struct reader reader = {tuner, variant};
+    struct reader reader = {tuner, variant, BUF_COUNT(module->neighbours, struct neighbour)};
     const struct lb_input input = {
         .size = sizeof input, .data = object.data, .length = object.length};
-    const struct lb_options options = {
-        .size = sizeof options, .on_kernel = take_compiled, .user = &reader};
+    const struct lb_options options = {.size = sizeof options,
+                                       .flags = LB_FOR_TUNING,
+                                       .on_kernel = take_compiled,
+                                       .user = &reader};
     struct lb_rules *no_rules = must(lb_rules_new(tuner->quiet));
     struct measurement blank = {.record = {.size = sizeof blank.record}};
 
@@ -215,8 +256,9 @@ bool variant_measure(struct tuner *tuner, const struct variant *variant, struct 
     /* Code that cannot launch is a result like any other, and what cannot be read has no figures.
      */
     lb_process(no_rules, &input, NULL, &options, NULL);
-    lb_rules_free(no_rules);
     module->back_end->finish_measuring(variant, log);
+    lb_rules_list_links(no_rules, take_link, &reader);
+    lb_rules_free(no_rules);
     FOR_EACH_ITEM (struct candidate *const, candidate, variant->candidates) {
         if (figure(*candidate, LB_FIELD_REGISTERS) == LB_NOT_RECORDED) {
             report(&tuner->reporter, LB_ERROR, "tool", module->file,

@@ -80,7 +80,8 @@ static bool report_failing_link(struct tuner *tuner, const struct tuned_kernel *
 
     FOR_EACH_ITEM (const struct launch_config, launch, kernel->launches)
         largest.threads = launch->threads;
-    if (!kernel->failing_arch || !kernel->caveats[CAVEAT_CALLEES] || largest.threads == 0)
+    if (!kernel->failing_arch || !kernel->caveats[CAVEAT_CALLEES] || largest.threads == 0 ||
+        (kernel->need.knows_callees && kernel_would_change(kernel)))
         return false;
     report(&tuner->reporter, LB_ERROR, "cannot-launch", kernel->module->file,
            "the %s code of '%.200s' cannot run %" PRIu32 " threads, and no bound on it lowers the "
@@ -93,8 +94,9 @@ static bool report_failing_link(struct tuner *tuner, const struct tuned_kernel *
 
 enum exit_status verdict_report(struct tuner *tuner)
 {
+    need_warn_of_bystanders(tuner);
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (report_failing_link(tuner, kernel) ||
+        if (need_report(tuner, kernel) || report_failing_link(tuner, kernel) ||
             (kernel->best ? report_failing_code(tuner, kernel) : report_no_best(tuner, kernel)))
             tuner->has_finding = true;
     return tuner->has_finding ? EXIT_FINDING : EXIT_CLEAN;
