@@ -308,6 +308,10 @@ LB_API enum lb_status lb_rules_read_ir(struct lb_rules *rules, const struct lb_i
 typedef void lb_rule_fn(void *user, size_t number, const struct lb_location *location);
 LB_API enum lb_status lb_rules_find(struct lb_rules *rules, const char *name, const char *arch,
                                     lb_rule_fn *on_rule, void *user);
+/* A hash of the rules from files and from lb_rules_add, in their order, for the key of a cache.
+ * Comments, layout and files' names do not count, nor do options, flags and IR. It may differ
+ * between releases. 0 only for NULL, and after a failed call. */
+LB_API uint64_t lb_rules_fingerprint(const struct lb_rules *rules);
 /* Whether a compiler made a part of this symbol from the path or the options of its source file. */
 LB_API int lb_symbol_depends_on_checkout(const char *symbol);
 /* After the last input: what has matched nothing, such as the `unused-rule` warning. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/table.h"
 #include "base/text.h"
 #include "programs/cli/files.h"
 #include "programs/cli/state.h"
@@ -158,21 +157,28 @@ bool keep_file_read(const char *name, struct slice bytes, struct buf *modules,
 
 /* ---- Sources ---- */
 
-/* 64-bit FNV-1a, since the hash of base/table.h may change, and this one is stored. Files of the
- * kernel's, such as those in /proc, have no size, and a read of one may never end. */
+/* 64-bit FNV-1a, since the hash of base/table.h may change, and this one is stored. */
+const char *keep_file_hash(struct slice bytes)
+{
+    uint64_t hash = 0xCBF29CE484222325U;
+
+    for (size_t i = 0; i < bytes.length; i++)
+        hash = (hash ^ bytes.data[i]) * 0x100000001B3U;
+    return kept(string_printf("%016" PRIx64, hash));
+}
+
+/* The files in /proc have no size, and a read of one may never end. */
 const char *keep_file_checksum(const char *source)
 {
     struct buf text = new_buf();
     struct stat status;
-    uint64_t hash = 0xCBF29CE484222325U;
     const bool ok = stat(source, &status) == 0 && status.st_size <= LARGEST_SOURCE &&
                     path_is_regular_file(source) &&
                     (status.st_size == 0 || read_regular_file(source, &text));
+    const char *hash = ok ? keep_file_hash(buf_slice(&text)) : "";
 
-    for (size_t i = 0; i < text.length; i++)
-        hash = (hash ^ buf_slice(&text).data[i]) * 0x100000001B3U;
     lbi_buf_free(&text);
-    return ok ? kept(string_printf("%016" PRIx64, hash)) : "";
+    return hash;
 }
 
 /* Where the source's directory is missing too, the file has come from another machine. */
@@ -190,8 +196,7 @@ const char *kept_module_staleness(const struct kept_module *module)
 
 static const char *link_to_compiler(const char *state, const char *compiler)
 {
-    return kept(
-        string_printf("%s/compiler-%016" PRIx64, state, lbi_table_hash(slice_of(compiler))));
+    return kept(string_printf("%s/compiler-%s", state, keep_file_hash(slice_of(compiler))));
 }
 
 bool keep_file_trust_compiler(const char *compiler, struct reporter *reporter)

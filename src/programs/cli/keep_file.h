@@ -34,7 +34,9 @@ bool keep_file_read(const char *name, struct slice bytes, struct buf *modules,
                     struct arena *strings, struct reporter *reporter);
 void keep_file_append(struct buf *out, const struct kept_module *module);
 
-/* Empty unless `source` is a regular file. It lasts until the program ends. */
+/* These two give 16 digits, which last until the program ends. The second gives none unless
+ * `source` is a regular file. */
+const char *keep_file_hash(struct slice bytes);
 const char *keep_file_checksum(const char *source);
 /* "has changed" or "is gone", if the module no longer stands for its source; otherwise NULL. */
 const char *kept_module_staleness(const struct kept_module *module);

@@ -37,7 +37,7 @@ static const struct subcommand subcommands[] = {
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
     {"tune", tune_main, "find the bounds that let kernels launch, or stop them spilling"},
     {"edit", edit_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
-    {"wrap", wrap_main, "apply rules inside a build, with a stand-in for its compiler"},
+    {"wrap", wrap_main, "apply rules inside a build, as a launcher of its compiler"},
     {"audit", audit_main, "confirm that a finished build obeys the rules, as CI needs"},
 };
 
@@ -110,6 +110,8 @@ static int dispatch(const struct entry *entry, int argc, char **argv)
         return run_subcommand(subcommand, 2, (char *[]){argv[2], (char[]){"--help"}, NULL});
     if (subcommand)
         return run_subcommand(subcommand, argc - 1, argv + 1);
+    if (wrap_answers_cache(argv))
+        return report_finish(&reporter, EXIT_CLEAN);
     if (asks_for_help(word)) {
         print_overview();
     } else if (strcmp(word, "--version") == 0) {

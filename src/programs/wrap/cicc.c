@@ -61,6 +61,18 @@ static int compile_to_ptx(const struct cicc_run *run, const char *left_out, int 
     return status;
 }
 
+static int keep_ptx(const struct cicc_run *run)
+{
+    const struct stand_in *stand_in = run->stand_in;
+    const char *source = value_after(stand_in->argv, "--orig_src_path_name");
+
+    return keep_module(stand_in, &(struct made_module){.path = run->pass.path,
+                                                       .known_as = run->output,
+                                                       .source = source ? source : run->output,
+                                                       .arch = run->pass.member,
+                                                       .compiler = stand_in->settings.real});
+}
+
 static int compile_and_edit(struct cicc_run *run)
 {
     struct stand_in *stand_in = run->stand_in;
@@ -69,6 +81,8 @@ static int compile_and_edit(struct cicc_run *run)
 
     run->pass.output = run->output;
     run->pass.why_unreachable = lto_output ? lto_is_unreachable : NULL;
+    if (status == 0 && !lto_output)
+        status = keep_ptx(run);
     if (status == 0)
         status = pass_run(stand_in, &run->pass);
     if (status == 0 && cache_is_caller() && path_is_regular_file(run->output) &&

@@ -178,35 +178,40 @@ static struct words complete_job(const struct compile *compile, const char *cons
     return whole;
 }
 
-/* Whether the job carries on from one that has applied the rules, as under -save-temps. */
-static bool follows_edit(const struct plan *plan, size_t index)
+/* Under -save-temps a job carries on from others. Returns the first of that chain, as far back as
+ * they are of this kind; or else the job itself. */
+static const char *const *first_in_chain(const struct plan *plan, size_t index, enum job_kind kind)
 {
-    const char *input = job_input(plan->jobs[index].list);
+    const char *const *first = plan->jobs[index].list;
 
-    for (size_t i = 0; i < index; i++) {
-        const char *output = job_output(plan->jobs[i].list);
-        if (job_kind_of(plan->jobs[i].list) == JOB_DEVICE_CODE && output &&
-            strcmp(output, input) == 0)
-            return true;
+    while (index-- > 0) {
+        const char *const *job = plan->jobs[index].list;
+        const char *output = job_output(job);
+        if (job_kind_of(job) == kind && output && strcmp(output, job_input(first)) == 0)
+            first = job;
     }
-    return false;
+    return first;
 }
 
 static int run_job(struct compile *compile, size_t index)
 {
     struct stand_in *stand_in = compile->stand_in;
     struct words job = complete_job(compile, compile->plan.jobs[index].list);
-    const enum job_kind kind =
-        follows_edit(&compile->plan, index) ? JOB_OTHER : job_kind_of(job.list);
+    const char *const *edited = first_in_chain(&compile->plan, index, JOB_DEVICE_CODE);
+    const bool follows_edit = edited != compile->plan.jobs[index].list;
+    const enum job_kind kind = follows_edit ? JOB_OTHER : job_kind_of(job.list);
     int status = 0;
 
     if (compile->is_verbose)
         job_print(job.list);
     if (kind == JOB_DEVICE_CODE)
-        status = device_compile(stand_in, job.list);
+        status = device_compile(stand_in, job.list,
+                                job_input(first_in_chain(&compile->plan, index, JOB_DEVICE_TEXT)));
     else if (kind == JOB_DEVICE_ASSEMBLY)
         status = device_assemble(stand_in, job.list);
-    else
+    else if (follows_edit && job_is_ptxas(job.list))
+        status = keep_assembly(stand_in, job_output(edited), job.list[0], job.list + 1);
+    if (status == 0 && kind != JOB_DEVICE_CODE && kind != JOB_DEVICE_ASSEMBLY)
         status = job_run(stand_in->reporter, job.list, NULL);
     if (status != 0)
         remove_failed_output(job_output(job.list));

@@ -70,7 +70,8 @@ void plan_free(struct plan *plan);
 
 /* ---- clang_device.c: runs the jobs that make device code, with the rules applied ---- */
 
-int device_compile(struct stand_in *stand_in, const char *const *job);
+/* `source` is the user's file, from which an earlier job may have made this one's input. */
+int device_compile(struct stand_in *stand_in, const char *const *job, const char *source);
 /* Fails if a rule would change one of its kernels. */
 int device_assemble(struct stand_in *stand_in, const char *const *job);
 

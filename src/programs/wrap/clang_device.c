@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "programs/cli/clang_options.h"
 #include "programs/cli/output.h"
 #include "programs/wrap/clang.h"
 
@@ -132,7 +133,53 @@ static int generate_code(const struct split *split, bool is_edited)
     return show_messages(split, status);
 }
 
-static int run_halves(const struct split *split)
+/* The tuner takes PTX for NVIDIA, so the second half is run once more, before the edit. */
+static int make_plain_ptx(const struct split *split, const char *path)
+{
+    const char *output = job_output(split->job);
+    const int unshown = scratch_file(split->reporter);
+    struct split plain = *split;
+    struct words job = {0};
+
+    if (unshown < 0)
+        return EXIT_TROUBLE;
+    for (const char *const *word = split->job; *word; word++)
+        if (!has_word(WORDS("-disable-llvm-passes", "-emit-llvm-uselists"), *word))
+            words_add(&job, is_code_action(*word) ? "-S" : *word == output ? path : *word);
+    plain.job = job.list;
+    const int status = run_back_end(&plain, "-w", unshown);
+    words_free(&job);
+    close(unshown);
+    return status;
+}
+
+static int keep_unedited(const struct split *split, const char *source)
+{
+    const char *output = job_output(split->job);
+    struct made_module made = {.path = split->ir,
+                               .known_as = split->ir,
+                               .source = source,
+                               .arch = value_after(split->job, "-target-cpu")};
+
+    if (!keep_is_wanted() || !output)
+        return 0;
+    if (slice_starts(slice_of(value_after(split->job, "-triple")), "nvptx")) {
+        made.path = scratch_name(split->reporter, "plain.ptx");
+        made.known_as = output;
+        if (!made.path)
+            return EXIT_TROUBLE;
+        const int status = make_plain_ptx(split, made.path);
+        /* A mistake in the source fails the real run too, which says best why. */
+        if (status != 0)
+            return status == 1 ? 0 : status;
+    } else {
+        made.compiler = split->job[0][0] == '/' ? split->job[0] : NULL;
+        made.options = kept(clang_options_to_store(split->job));
+    }
+    return keep_module(split->stand_in, &made);
+}
+
+static int run_halves(const struct split *split, const char *source)
 {
     /* Under -save-temps the input is a preprocessed file. */
     const char *input = job_input(split->job);
@@ -147,18 +194,21 @@ static int run_halves(const struct split *split)
     /* An action such as -Xclang -ast-dump wins over the driver's, and writes no output at all. */
     if (status != 0 || (job_output(split->job) && access(split->ir, F_OK) != 0))
         return show_messages(split, status);
-    status = pass_run(split->stand_in, &pass);
+    status = keep_unedited(split, source);
+    if (status == 0)
+        status = pass_run(split->stand_in, &pass);
     return status == 0 ? generate_code(split, pass.edits > 0) : show_messages(split, status);
 }
 
-int device_compile(struct stand_in *stand_in, const char *const *job)
+int device_compile(struct stand_in *stand_in, const char *const *job, const char *source)
 {
     const char *ir = scratch_name(stand_in->reporter, "device.ll");
     const int messages = ir ? scratch_file(stand_in->reporter) : -1;
 
     if (messages < 0)
         return EXIT_TROUBLE;
-    const int status = run_halves(&(struct split){stand_in, stand_in->reporter, job, ir, messages});
+    const int status =
+        run_halves(&(struct split){stand_in, stand_in->reporter, job, ir, messages}, source);
     close(messages);
     return status;
 }

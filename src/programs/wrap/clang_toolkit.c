@@ -54,9 +54,9 @@ bool clang_toolkit_find(struct maker *maker)
     if (ok && (plan.status != 0 || !plan_has_job(&plan, JOB_DEVICE_CODE))) {
         plan_show_messages(&plan, false);
         report(maker->reporter, LB_ERROR, "tool", compiler,
-               "%s lists no job that compiles HIP for AMDGPU; --compiler takes a real %sclang or "
-               "hipcc",
+               "%s lists no job that compiles HIP for AMDGPU; %s takes a real %sclang or hipcc",
                takes_nvcc ? "this is not nvcc, and with -### it" : "with -###, this",
+               maker->request->is_for_launcher ? "the launcher" : "--compiler",
                takes_nvcc ? "nvcc, " : "");
         ok = false;
     }

@@ -287,24 +287,28 @@ static const char *follow_to_profile(const char *nvcc)
     return NULL;
 }
 
-/* The toolkit runs the real nvcc, and no script in front of it, such as one that adds -ccbin. */
-static bool warn_of_lost_options(const struct maker *maker, const char *script,
-                                 const struct dry_run *through_script, const char *real)
+/* The toolkit runs the real nvcc, and no script in front of it, such as one that adds -ccbin. A
+ * launcher would warn in only one compile of one build, so there it is an error. */
+static bool check_for_lost_options(const struct maker *maker, const char *script,
+                                   const struct dry_run *through_script, const char *real)
 {
+    const bool is_error = maker->request->is_for_launcher;
     struct dry_run direct;
 
     if (!ask_nvcc(maker, real, &direct))
         return false;
-    if (strcmp(steps_in(through_script), steps_in(&direct)) != 0)
-        report(maker->reporter, LB_WARNING, "tool", script,
-               "this starts %s with options of its own, and the toolkit will not; pass them in the "
-               "build, or in NVCC_APPEND_FLAGS",
-               real);
-    return true;
+    if (strcmp(steps_in(through_script), steps_in(&direct)) == 0)
+        return true;
+    report(maker->reporter, is_error ? LB_ERROR : LB_WARNING, "tool", script,
+           "this starts %s with options of its own, and the %s pass them in the build, or in "
+           "NVCC_APPEND_FLAGS",
+           real, is_error ? "launcher cannot; name that nvcc, and" : "toolkit will not;");
+    return !is_error;
 }
 
 bool nvcc_toolkit_find_by_compiler(struct maker *maker, const char *nvcc)
 {
+    const char *taker = maker->request->is_for_launcher ? "the launcher" : "--compiler";
     struct dry_run answer;
 
     if (!ask_nvcc(maker, nvcc, &answer))
@@ -323,11 +327,12 @@ bool nvcc_toolkit_find_by_compiler(struct maker *maker, const char *nvcc)
             spawn_report_failure(maker->reporter, LB_NOTE, nvcc, "asked with --dryrun, it",
                                  answer.status, slice_of(answer.lines));
         report(maker->reporter, LB_ERROR, "tool", nvcc,
-               "cannot tell which CUDA toolkit this nvcc is of; give --compiler the bin/nvcc that "
-               "has nvcc.profile beside it");
+               "cannot tell which CUDA toolkit this nvcc is of; give %s the bin/nvcc that "
+               "has nvcc.profile beside it",
+               taker);
         return false;
     }
-    if (!take_real_toolkit(maker, cuda, "--compiler takes the real nvcc"))
+    if (!take_real_toolkit(maker, cuda, kept(string_printf("%s takes the real nvcc", taker))))
         return false;
-    return paths_reach_same_file(nvcc, real) || warn_of_lost_options(maker, nvcc, &answer, real);
+    return paths_reach_same_file(nvcc, real) || check_for_lost_options(maker, nvcc, &answer, real);
 }

@@ -126,10 +126,24 @@ static int add_source_that_is_embedded(struct ptxas_run *run, const char *path)
     return status != 0 ? status : add_copy(run, path, true);
 }
 
+/* cicc's stand-in has set its own output aside. */
+static int keep_input(const struct ptxas_run *run, const char *path)
+{
+    const struct stand_in *stand_in = run->stand_in;
+    const struct made_module source = {
+        .path = path, .known_as = path, .source = path, .arch = run->arch};
+    const int status = is_made_by_nvcc(path) ? 0 : keep_module(stand_in, &source);
+
+    return status != 0 ? status : keep_assembly(stand_in, path, run->ptxas, stand_in->argv + 1);
+}
+
 static int add_input(struct ptxas_run *run, const char *path)
 {
     struct stand_in *stand_in = run->stand_in;
 
+    const int status = keep_input(run, path);
+    if (status != 0)
+        return status;
     /* Behind our cicc the file has its bounds, and only a clamp for this GPU is left to do. */
     if (is_made_by_nvcc(path))
         return is_wrapper(stand_in, nvcc_find_cicc(getenv("PATH"), getenv("CICC_PATH")))

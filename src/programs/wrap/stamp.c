@@ -152,7 +152,24 @@ static uint64_t hash_program(uint64_t earlier, const char *path)
     return hash_after(earlier, slice_make(facts, sizeof facts));
 }
 
-/* A file that cannot be read is reported by the step that needs the rules; a link needs none. */
+/* Of what the text says, so that a new comment still hits a cache. 0 if it has a mistake. */
+static uint64_t fingerprint_of(struct slice text)
+{
+    const struct lb_input input = {
+        .size = sizeof input, .name = "", .data = text.data, .length = text.length};
+    struct lb_ctx *ctx = must(lb_ctx_new(NULL, NULL));
+    struct lb_rules *rules = must(lb_rules_new(ctx));
+
+    if (lb_rules_read_yaml(rules, &input) == LB_ERR_MEMORY)
+        out_of_memory();
+    const uint64_t fingerprint = lb_rules_fingerprint(rules);
+    lb_rules_free(rules);
+    lb_ctx_free(ctx);
+    return fingerprint;
+}
+
+/* A file that is wrong or cannot be read is reported by the step that needs the rules; a link needs
+ * none. */
 static uint64_t hash_rules_file(uint64_t hash, const char *path)
 {
     struct buf text = new_buf();
@@ -160,7 +177,8 @@ static uint64_t hash_rules_file(uint64_t hash, const char *path)
     struct timespec now = {0};
 
     if (read_regular_file(path, &text)) {
-        hash = hash_after(hash, buf_slice(&text));
+        const uint64_t fingerprint = fingerprint_of(buf_slice(&text));
+        hash = hash_after(hash, slice_make(&fingerprint, sizeof fingerprint));
     } else if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode)) {
         /* The rules in a pipe are not known yet, so no stored result will do. */
         (void)clock_gettime(CLOCK_REALTIME, &now);

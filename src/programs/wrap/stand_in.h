@@ -140,8 +140,29 @@ struct journal;
 /* For a toolkit that is being made. */
 bool stamp_write_headers(const struct settings *settings, struct journal *journal);
 
-/* ---- cache.c: what a stand-in does only under ccache or sccache ---- */
+/* ---- keep.c: under the launcher's --keep, sets modules aside; otherwise does nothing ---- */
 
+/* PTX or IR that no rule has touched. */
+struct made_module {
+    const char *path;
+    const char *known_as; /* the path that ptxas will be given for it, or any that is unique */
+    const char *source;
+    const char *arch, *compiler, *options; /* each may be NULL */
+};
+
+bool keep_is_wanted(void);
+int keep_module(const struct stand_in *stand_in, const struct made_module *made);
+/* Records a run of ptxas on a module that has been set aside. */
+int keep_assembly(const struct stand_in *stand_in, const char *known_as, const char *ptxas,
+                  const char *const *arguments);
+
+/* ---- cache.c: what the wrapper does only under a compiler cache ---- */
+
+bool cache_has_name(const char *program);
+/* The program of our parent process if that is a cache, or else NULL. */
+const char *cache_parent(void);
+/* A cache that was put before the launcher, and has run it without caching; or NULL. */
+const char *cache_that_gave_up(void);
 bool cache_is_caller(void);
 /* Whether this process is a step of a compiler that a cache has started. */
 bool cache_runs_caller(void);

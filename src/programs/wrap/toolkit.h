@@ -75,7 +75,8 @@ struct toolkit_request {
     const char *log;  /* may be NULL */
     const char *self; /* the wrapper */
     struct words rules;
-    bool is_subcommand; /* so the toolkit must call `self` with "wrap" */
+    bool is_subcommand;   /* so the toolkit must call `self` with "wrap" */
+    bool is_for_launcher; /* so the user has named no directory, and no option for the compiler */
     /* Sets the kind, the real tool and the steps, from `real`. Nothing has been written yet. */
     bool (*find_real)(struct maker *maker);
 };

@@ -6,6 +6,7 @@
 #include "programs/cli/arguments.h"
 #include "programs/cli/output.h"
 #include "programs/wrap/clang.h"
+#include "programs/wrap/launcher.h"
 #include "programs/wrap/nvcc.h"
 
 /* A build passes no options to the wrapper: its user can change only the rules and the source. */
@@ -105,7 +106,7 @@ int wrap_step_main(const struct entry *entry, int argc, char **argv)
 
 /* ---- Called by its user ---- */
 
-enum { OPTION_MAKE_TOOLKIT = 1, OPTION_REAL, OPTION_RULES, OPTION_LOG };
+enum { OPTION_MAKE_TOOLKIT = 1, OPTION_REAL, OPTION_RULES, OPTION_LOG, OPTION_KEEP };
 
 /* clang's toolkit serves all that clang compiles, CUDA too: it edits the IR, and needs no ptxas. */
 static bool find_any_compiler(struct maker *maker)
@@ -133,14 +134,18 @@ static const struct way_in {
     struct option_spec real_option;
     bool (*find_real)(struct maker *maker);
 } ways_in[] = {
-    [LB_ANY_VENDOR] = {"--make-toolkit DIR --compiler PROGRAM [--rules FILE]... [--log FILE]",
-                       "Make a stand-in for nvcc, clang or hipcc. Build with it, and each kernel\n"
-                       "gets the bounds of the rules, as if its source had stated them.",
-                       OVERRIDES,
-                       "--make-toolkit DIR --compiler PROGRAM",
-                       "put the stand-in into DIR/bin",
-                       {OPTION_REAL, 0, "compiler", "PROGRAM", "the real nvcc, clang or hipcc"},
-                       find_any_compiler},
+    [LB_ANY_VENDOR] =
+        {"[--rules FILE]... [--log FILE] [--keep DIR] -- COMPILER ARGUMENT...\n"
+         "       launchbounds wrap --make-toolkit DIR --compiler PROGRAM [--rules FILE]... [--log "
+         "FILE]",
+         "Run nvcc, clang or hipcc, so that each kernel gets the bounds of the rules, as if\n"
+         "its source had stated them. For a build that takes only a compiler's path, make\n"
+         "a toolkit, whose stand-in does the same.",
+         OVERRIDES,
+         "-- COMPILER ARGUMENT..., or --make-toolkit DIR --compiler PROGRAM",
+         "put the stand-in into DIR/bin",
+         {OPTION_REAL, 0, "compiler", "PROGRAM", "the real nvcc, clang or hipcc"},
+         find_any_compiler},
     [LB_NVIDIA] =
         {"PTXAS_ARGUMENT...\n"
          "       ptxas-wrap --make-toolkit DIR --cuda DIR --rules FILE [--log FILE]",
@@ -162,11 +167,19 @@ static const struct way_in {
                 clang_toolkit_find},
 };
 
+static bool is_launch(const struct toolkit_request *request, const struct arguments *arguments)
+{
+    return request->is_subcommand && arguments_first(arguments, OPERAND) &&
+           !arguments_first(arguments, OPTION_MAKE_TOOLKIT) &&
+           !arguments_first(arguments, OPTION_REAL);
+}
+
 static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
                          const struct command *command, const char *needed,
                          struct reporter *reporter)
 {
-    static const int single[] = {OPTION_MAKE_TOOLKIT, OPTION_REAL, OPTION_LOG};
+    static const int single[] = {OPTION_MAKE_TOOLKIT, OPTION_REAL, OPTION_LOG, OPTION_KEEP};
+    const bool is_toolkit = !is_launch(request, arguments);
     const char *path = NULL;
 
     if (!arguments_check_once(arguments, command, reporter, single, COUNT_OF(single)))
@@ -175,16 +188,43 @@ static bool read_request(struct toolkit_request *request, const struct arguments
     request->real = arguments_first(arguments, OPTION_REAL);
     request->log = arguments_first(arguments, OPTION_LOG);
     const bool lacks_rules = !request->is_subcommand && !arguments_first(arguments, OPTION_RULES);
-    if (!request->directory || !request->real || lacks_rules || arguments_first(arguments, OPERAND))
+    if (is_toolkit && (!request->directory || !request->real || lacks_rules ||
+                       arguments_first(arguments, OPERAND)))
         return report_usage(reporter, "expected %s; see --help", needed);
+    if (is_toolkit && arguments_first(arguments, OPTION_KEEP))
+        return report_usage(
+            reporter, "a toolkit cannot --keep; run launchbounds wrap --keep DIR -- COMPILER");
     for (size_t cursor = 0; (path = arguments_next(arguments, OPTION_RULES, &cursor));) {
         if (output_is_descriptor(path))
             return report_usage(
-                reporter, "a toolkit reads its rules on each run, so '%s' will not do; name a file",
-                path);
+                reporter,
+                "each step of a compile reads the rules, so '%s' will not do; name a file", path);
         words_add(&request->rules, path);
     }
     return true;
+}
+
+static int launch(struct toolkit_request *request, const struct arguments *arguments,
+                  struct reporter *reporter)
+{
+    const char *keep = arguments_first(arguments, OPTION_KEEP);
+    struct settings from_environment = {0};
+    struct words command = {0};
+    const char *word = NULL;
+
+    settings_read_environment(&from_environment);
+    words_free(&from_environment.rules);
+    if (request->rules.count == 0 && !keep && !from_environment.has_rules_from_environment) {
+        report(reporter, LB_ERROR, "usage", NULL, "nothing to do; give --rules FILE or --keep DIR");
+        return EXIT_TROUBLE;
+    }
+    if (request->rules.count == 0)
+        words_add(&request->rules, "/dev/null");
+    for (size_t cursor = 0; (word = arguments_next(arguments, OPERAND, &cursor));)
+        words_add(&command, word);
+    const int status = launcher_run(request, keep, command.list, reporter);
+    words_free(&command);
+    return status;
 }
 
 static int serve_user(const struct entry *entry, int argc, char **argv)
@@ -195,31 +235,39 @@ static int serve_user(const struct entry *entry, int argc, char **argv)
         way->real_option,
         {OPTION_RULES, 0, "rules", "FILE", "the rules that it applies; repeatable"},
         {OPTION_LOG, 0, "log", "FILE", "where it appends each edit and warning"}};
+    static const struct option_spec keep = {
+        OPTION_KEEP, 0, "keep", "DIR",
+        "save each compile's PTX or IR there, for launchbounds tune"};
     struct command command = {.program = entry->name,
                               .synopsis = way->synopsis,
                               .summary = way->summary,
-                              .closing = way->closing};
+                              .closing = way->closing,
+                              .runs_operands = entry->vendor == LB_ANY_VENDOR};
     struct reporter reporter = reporter_new(entry->name, wrapper_advice);
     struct toolkit_request request = {.find_real = way->find_real,
                                       .is_subcommand = entry->vendor == LB_ANY_VENDOR};
     struct arguments arguments;
 
     command_add(&command, options, COUNT_OF(options));
+    if (request.is_subcommand)
+        command_add(&command, &keep, 1);
     const enum arguments_outcome outcome =
         arguments_read(&arguments, &command, &reporter, argc, argv);
-    enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
+    int status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;
     if (outcome == ARGUMENTS_READ &&
         read_request(&request, &arguments, &command, way->needed, &reporter)) {
         /* A subcommand's argv[0] is its own name. Without /proc, PATH must tell. */
         const char *command_name =
             path_is_link("/proc/self/exe") ? "/proc/self/exe" : "launchbounds";
         request.self = find_self(request.is_subcommand ? command_name : argv[0], &reporter);
-        if (request.self)
-            status = toolkit_make(&request, &reporter);
+        if (request.self && is_launch(&request, &arguments))
+            status = launch(&request, &arguments, &reporter);
+        else if (request.self)
+            status = (int)toolkit_make(&request, &reporter);
     }
     words_free(&request.rules);
     free(arguments.list);
-    return report_finish(&reporter, status);
+    return status == EXIT_CLEAN ? report_finish(&reporter, EXIT_CLEAN) : status;
 }
 
 /* ptxas-wrap also takes ptxas's place under its own name. --help is then ours, but --version is

@@ -1,7 +1,9 @@
-/* The wrapper applies rules inside a build that knows nothing of them. It is run in two ways: by
- * its user, to make a toolkit; and by the build, in the place of a compiler or one of its steps.
+/* The wrapper applies rules inside a build that knows nothing of them. It is run in three ways: by
+ * its user, to make a toolkit; by the build, in the place of a compiler or one of its steps; and as
+ * a launcher, which does the first and then leads to the second.
  *
  *     toolkit.h     making a toolkit
+ *     launcher.h    the launcher, and --keep
  *     stand_in.h    what each call by a build has: its settings, its passes, and the stamp
  *     nvcc.h        nvcc's toolkit, and the stand-ins for nvcc, cicc, ptxas and fatbinary
  *     clang.h       the toolkit of clang or hipcc, and its one stand-in */
@@ -18,5 +20,8 @@ int wrap_main(const struct entry *entry, int argc, char **argv);
  * first function tells such a call by its argv[0], and the second serves it. */
 bool wrap_is_called_as_step(const char *name);
 int wrap_step_main(const struct entry *entry, int argc, char **argv);
+/* With `sccache launchbounds wrap ...`, sccache first calls the command with no subcommand. Returns
+ * whether this was that call. */
+bool wrap_answers_cache(char **argv);
 
 #endif
