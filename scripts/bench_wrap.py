@@ -31,6 +31,16 @@ def pair(compiler: str, toolkit: str, options: list[str], name: str, source: str
             "the bound in a rule": [f"{toolkit}/bin/{compiler}", *options, "-c", name, "-o", "out/k.o"]}
 
 
+def launched(compiler: str, options: list[str], name: str) -> Commands:
+    """For a source that `pair` has written."""
+    words = [compiler, *options, "-c", name, "-o", "out/k.o"]
+    wrap = ["env", f"XDG_STATE_HOME={Path.cwd()}/state", "launchbounds", "wrap", "--rules", "wrap.yaml"]
+    # The first compile makes the launcher's toolkit.
+    subprocess.run([*wrap, "--", compiler, "--version"], check=True, capture_output=True)
+    return {"the bound in the source": [compiler, *options, "-c", "bounded-" + name, "-o", "out/k.o"],
+            "the launcher, with --keep": [*wrap, "--keep", "kept", "--", *words]}
+
+
 def comparisons() -> Iterator[tuple[str, Commands]]:
     """Titles and commands, for the current directory. The first command of each is the unit."""
     nvcc = Path(shutil.which("nvcc") or sys.exit("nvcc is missing")).resolve()
@@ -43,3 +53,5 @@ def comparisons() -> Iterator[tuple[str, Commands]]:
     header, options = "#include <hip/hip_runtime.h>\n", ["--offload-arch=gfx90a"]
     yield "hipcc: 8 large kernels", pair("hipcc", "hip-kit", options, "tiles.hip", header + tiles(8))
     yield "hipcc: 400 small kernels", pair("hipcc", "hip-kit", options, "small.hip", header + small_kernels(400))
+    yield "the launcher and nvcc: 8 large kernels", launched("nvcc", ["-arch=sm_90"], "tiles.cu")
+    yield "the launcher and hipcc: 400 small kernels", launched("hipcc", options, "small.hip")

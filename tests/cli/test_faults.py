@@ -106,7 +106,7 @@ class FaultCase(Case):
     def faulty(self, program, arguments, fault, **options):
         shim = self.compile_helper("inject-fault", "-shared", "-fPIC", "-ldl")
         env = {"LD_PRELOAD": f"{shim} {self.preloaded}", "FAULT": fault, "FAULT_IN": BIN, "FAULT_REPORT": self.report.name,
-               "TMPDIR": self.dir}
+               "TMPDIR": self.dir, "XDG_STATE_HOME": self.dir / "state"}
         return self.run_program(program, *arguments, status=None, env=env, timeout=60, **options)
 
     def attempt(self, run, fault, old):
@@ -284,6 +284,10 @@ class WrapperSweep(FaultCase):
         self.assertGreaterEqual(self.sweep_wrappers((clang, self.IR, ["-c"]), in_steps=True)["processes"], 3)
         self.run_program(clang, "-c", "input")
         self.assertIn('"1,96"', (self.dir / "k.o").read_text())
+
+    def test_the_launcher(self):
+        words = ["wrap", "--rules", "rules", "--keep", "kept", "--", "./clang++", "-c"]
+        self.sweep_wrappers(("launchbounds", self.IR, words), in_steps=True)
 
 
 @plain_build_only

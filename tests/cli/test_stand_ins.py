@@ -77,12 +77,22 @@ class Wrapper(Case):
 
         answers = [version(), version(LAUNCHBOUNDS_RULES=os.devnull), version(LAUNCHBOUNDS_RULES="gone"),
                    version(LAUNCHBOUNDS_PTXAS=self.script("other", PTXAS + "# another build"))]
+        self.write(self.rules.name, "# The same rules.\n" + self.rules.read_text().replace("96", " 96"))
         self.assertEqual(version(), answers[0])
         self.assertRegex(answers[0], r"^\[--version\]launchbounds rules [0-9a-f]{16}\n$")
         self.write(self.rules.name, "rules: [{kernel: k, max_threads: 128}]")
         os.mkfifo(self.dir / "pipe")
         answers += [version(), version(LAUNCHBOUNDS_RULES="pipe"), version(LAUNCHBOUNDS_RULES="pipe")]
         self.assertEqual(len(set(answers)), len(answers))
+
+    def test_all_that_a_rule_says_is_in_the_hash(self):
+        fields = ["max_threads: 96", "max_threads: 64", "max_threads: [96, 2]", "required_threads: 96", "strip: [max_threads]",
+                  "strip: [all]", "max_spills: 0", "max_spills: 1", "max_stack_bytes: 0",
+                  *(f"max_threads: 96, {more}" for more in ("arch: sm_90", "arch: sm_80", "if_unset: true", "clamp: true", "force: true")),
+                  *(f"launches: [{{block: {more}}}]" for more in ("64", "96", "64, dynamic_shared: 8", "64, shared: 8", "64, cluster: 2"))]
+        rules = [*(f"kernel: k, {field}" for field in fields), "kernel: l, max_threads: 96", "symbol: k, max_threads: 96"]
+        answers = {self.wrap("--version", LAUNCHBOUNDS_RULES=self.write("r", f"rules: [{{{rule}}}]")).out for rule in rules}
+        self.assertEqual(len(answers), len(rules))
 
     def test_what_becomes_of_a_rule_is_printed(self):
         unnamed = ptx(".maxnreg 0", name="unnamed", header="")
