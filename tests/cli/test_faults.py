@@ -288,6 +288,8 @@ class WrapperSweep(FaultCase):
     def test_the_launcher(self):
         words = ["wrap", "--rules", "rules", "--keep", "kept", "--", "./clang++", "-c"]
         self.sweep_wrappers(("launchbounds", self.IR, words), in_steps=True)
+        self.run_program("launchbounds", *words, "input", env={"XDG_STATE_HOME": self.dir / "state"})
+        self.assertEqual(['"1,512"' in path.read_text() for path in self.dir.glob("kept/*")], [True])
 
 
 @plain_build_only

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from support.harness import HEADER, Case, main, native_only, ptx, tool
+from support.harness import BIN, HEADER, Case, main, native_only, ptx, tool
 from support.toolkits import IR, script_clang
 from support.tuners import MODEL
 
@@ -43,6 +43,7 @@ class Launcher(Case):
     def test_mistakes(self):
         self.write("wrong", "rules: [{kernel: k, max_threads: many}]")
         for words, name in [(["--", self.clang], "usage"), (["--rules", "rules", "--"], "usage"),
+                            (["--rules", "rules", self.clang, "--", "k.hip"], "usage"),
                             (["--rules", "-", "--", self.clang], "usage"), (["--rules", "gone", "--", self.clang], "io"),
                             (["--rules", "rules", "--log", "rules", "--", self.clang], "usage"),
                             (["--rules", "rules", "--", "./gone"], "tool"), (["--rules", "rules", "--", "true"], "tool"),
@@ -51,9 +52,6 @@ class Launcher(Case):
             self.launchbounds("wrap", *words, env=self.env, status=2, ids=[name])
         self.assertIn("wrong:1:", self.launch("--rules", "wrong", status=2).err)
         self.assertFalse((self.dir / "k.o").exists())
-
-    def test_the_compiler_ends_the_options(self):
-        self.launchbounds("wrap", "--rules", "rules", self.clang, "-c", "k.hip", "-o", "k.o", env=self.env)
 
     def test_parallel_compiles_of_sources_with_one_name(self):
         for n in range(8):
@@ -88,6 +86,12 @@ class Launcher(Case):
         self.env["PATH"] = f"{self.dir}/links:{self.dir}:{os.environ['PATH']}"
         self.clang = "clang++"
         self.assertRegex(self.launch("--rules", "rules").out, r"/toolkit-\w+/bin/clang\+\+ -c k.hip")
+
+    def test_a_cache_that_calls_a_script_cannot_skip_what_is_kept(self):
+        parent = shutil.copy(tool("sh"), self.dir / "ccache")
+        result = self.run_program(parent, "-c", '"$0" wrap --keep kept -- ./clang++ -E -c k.hip; exit', BIN / "launchbounds",
+                                  env=self.env, status=2)
+        self.assertIn("would skip", result.err)
 
     def test_a_cache_is_known_by_its_whole_name(self):
         self.launchbounds("wrap", "--make-toolkit", "kit", "--compiler", self.clang, "--rules", "rules")

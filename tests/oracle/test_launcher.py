@@ -71,17 +71,12 @@ class Launcher(Case):
             self.assertEqual(self.ccache_hits(), hits)
 
     def test_ccache_before_it(self):
-        """ccache can take this for a compile of its own, since no word but the source names a file."""
-        self.env["CCACHE_SLOPPINESS"] = "include_file_mtime,include_file_ctime"
-        self.script("compiler", f'exec {tool("clang-22")} "$@"')
-        self.env["PATH"] = f"{self.dir}:/usr/bin:/bin"
-        (self.dir / "out").mkdir()
-        compile = "--", "compiler", *HIP, "-c", "../k.hip", "-o", "k.o"
-        for threads, keep in (96, []), (192, []), (192, ["--keep=kept"]), (192, ["--keep=kept"]):
-            self.set_bound(threads)
-            self.run_program("ccache", *self.wrap, *keep, *compile, env=self.env, cwd=self.dir / "out")
-            self.assert_bound("out/k.o", threads)
-            self.assertEqual(len([path.unlink() for path in self.dir.glob("out/kept/*")]), len(keep))
+        """No word but the source names a file, so ccache tries to rearrange this command, and nvcc takes no --."""
+        self.run_here("ccache", *self.wrap, "--keep=kept", "--", "nvcc", "-arch=sm_90", "-c", "k.cu", "-o", "k.o")
+        self.assert_bound("k.o", 96)
+        self.assertEqual(len(list(self.dir.glob("kept/*"))), 1)
+        self.run_here("ccache", *self.wrap, "--", "nvcc", "-arch=sm_90", "-c", "k.cu", "-o", "plain.o")
+        self.assert_bound("plain.o", 96)
 
     def test_sccache_before_it_and_after(self):
         self.env.update(SCCACHE_DIR=self.dir / "cache", SCCACHE_SERVER_UDS=self.dir / "socket",

@@ -28,7 +28,8 @@ class Session(Case):
         self.assertTrue(steps)
         for line, shown in steps:
             done = subprocess.run(line, shell=True, cwd=self.dir, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                                  text=True, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
+                                  text=True, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}",
+                                                  "XDG_STATE_HOME": f"{self.dir}/.state"})
             self.assertEqual(comparable(done.stdout), comparable(shown), line)
             has_finding = re.search(" error: | note: would ", shown) and "||" not in line
             fails = has_finding or line.startswith("diff ")

@@ -242,7 +242,6 @@ enum arguments_outcome arguments_read(struct arguments *arguments, const struct 
         const char *word = argv[optind];
         if (arguments->after_dashes || word[0] != '-' || word[1] == '\0') {
             arguments_add(arguments, OPERAND, word);
-            options_ended |= command->runs_operands;
             optind++;
             continue;
         }

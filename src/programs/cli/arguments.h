@@ -24,7 +24,6 @@ struct command {
     const char *synopsis, *summary, *closing;
     struct option_spec options[MOST_OPTIONS];
     size_t option_count;
-    bool runs_operands; /* they are another program's command, so the first ends the options */
     /* Says more about an unknown option; may be NULL, and may return NULL. */
     const char *(*hint)(const struct command *command, const char *name);
 };

@@ -145,24 +145,30 @@ bool read_regular_file(const char *path, struct buf *out)
     return ok;
 }
 
-bool make_directories(const char *path, mode_t mode)
+/* Returns 0 or an errno value. */
+static int make_directory(const char *path, mode_t mode)
 {
-    char *part = string_copy(path);
     struct stat status;
 
-    /* The last step tells whether any of these mattered. */
-    for (char *at = strchr(part, '/'); at; at = strchr(at + 1, '/')) {
+    if (mkdir(path, mode) == 0)
+        return 0;
+    const int error = errno == EEXIST ? ENOTDIR : errno;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? 0 : error;
+}
+
+bool make_directories(const char *path, mode_t mode)
+{
+    char *part = string_printf("%s/", path);
+    int error = path[0] ? 0 : ENOENT;
+
+    for (char *at = strchr(part + 1, '/'); error == 0 && at; at = strchr(at + 1, '/')) {
         *at = '\0';
-        (void)mkdir(part, mode);
+        error = make_directory(part, mode);
         *at = '/';
     }
     free(part);
-    if (mkdir(path, mode) == 0)
-        return true;
-    const int error = errno;
-    const bool is_there = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    errno = error == EEXIST ? ENOTDIR : error;
-    return is_there;
+    errno = error;
+    return error == 0;
 }
 
 bool path_names_descriptor(const char *path)

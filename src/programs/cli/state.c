@@ -57,6 +57,11 @@ const char *state_directory_make(struct reporter *reporter)
 
     if (path && make_directories(path, 0700) && is_private(path, true))
         return path;
+    /* That may pass, and a build should not change its toolkit halfway. */
+    if (path && errno == ENOSPC) {
+        report_io(reporter, path, "make the directory");
+        return NULL;
+    }
     path = temporary_place();
     if (path && (mkdir(path, 0700) == 0 || errno == EEXIST) && is_private(path, false))
         return path;

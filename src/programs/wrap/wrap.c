@@ -167,9 +167,14 @@ static const struct way_in {
                 clang_toolkit_find},
 };
 
+/* The -- is needed. A ccache before the launcher may move it among the compiler's words, and first
+ * leaves it out to preprocess. When that fails, ccache runs the command as it was given. */
 static bool is_launch(const struct toolkit_request *request, const struct arguments *arguments)
 {
-    return request->is_subcommand && arguments_first(arguments, OPERAND) &&
+    char **command = arguments->after_dashes;
+
+    return request->is_subcommand && command && command[0] &&
+           arguments_first(arguments, OPERAND) == command[0] &&
            !arguments_first(arguments, OPTION_MAKE_TOOLKIT) &&
            !arguments_first(arguments, OPTION_REAL);
 }
@@ -209,8 +214,6 @@ static int launch(struct toolkit_request *request, const struct arguments *argum
 {
     const char *keep = arguments_first(arguments, OPTION_KEEP);
     struct settings from_environment = {0};
-    struct words command = {0};
-    const char *word = NULL;
 
     settings_read_environment(&from_environment);
     words_free(&from_environment.rules);
@@ -220,11 +223,7 @@ static int launch(struct toolkit_request *request, const struct arguments *argum
     }
     if (request->rules.count == 0)
         words_add(&request->rules, "/dev/null");
-    for (size_t cursor = 0; (word = arguments_next(arguments, OPERAND, &cursor));)
-        words_add(&command, word);
-    const int status = launcher_run(request, keep, command.list, reporter);
-    words_free(&command);
-    return status;
+    return launcher_run(request, keep, (const char *const *)arguments->after_dashes, reporter);
 }
 
 static int serve_user(const struct entry *entry, int argc, char **argv)
@@ -241,8 +240,7 @@ static int serve_user(const struct entry *entry, int argc, char **argv)
     struct command command = {.program = entry->name,
                               .synopsis = way->synopsis,
                               .summary = way->summary,
-                              .closing = way->closing,
-                              .runs_operands = entry->vendor == LB_ANY_VENDOR};
+                              .closing = way->closing};
     struct reporter reporter = reporter_new(entry->name, wrapper_advice);
     struct toolkit_request request = {.find_real = way->find_real,
                                       .is_subcommand = entry->vendor == LB_ANY_VENDOR};
