@@ -1,7 +1,10 @@
-"""The tuner's trials, with a script in the place of ptxas."""
+"""The tuner's trials and its short output, with a script in the place of ptxas."""
+import os
+import pty
 import re
+import subprocess
 
-from support.harness import HEADER, main
+from support.harness import HEADER, command, main
 from support.tuners import Modelled, fatbin, kernel
 
 ROOMY = kernel("roomy", ".maxntid 256", body="// wants 66")
@@ -81,6 +84,82 @@ class Files(Modelled):
         rules = self.write("b.yaml", "rules: [{kernel: k, max_spills: 1000}]")
         rows = self.tune(HEADER + kernel("k"), "--rules", rules, "--json").records("candidate")
         self.assertTrue(any(row["max_threads"] for row in rows))
+
+
+class Program(Modelled):
+    def run_tune(self, *arguments, **checks):
+        return self.launchbounds("tune", "--ptxas", self.ptxas, *arguments, **checks)
+
+    def blocks(self, text, *arguments):
+        """Each heading, with the label and the bounds of its rows."""
+        *blocks, _ = self.run_tune(*arguments, self.write("input", text)).out.split("\n\n")
+        return {block.split("\n")[0]: re.findall(r"^. (\w+(?: \d)?) +(.*?)  ", block, re.M) for block in blocks}
+
+    def test_only_changes_and_trials_are_printed(self):
+        capped = kernel("capped", ".maxntid 256", ".maxnreg 64", body="// wants 80")
+        cured = kernel("cured", ".maxntid 128", ".maxclusterrank 4", body="// wants 255, settles 200")
+        self.assertEqual(self.blocks(HEADER + FULL + ROOMY + capped + cured + kernel("unknown")), {
+            "roomy on sm_90": [("trial 1", "__launch_bounds__(256, 4)"), ("trial 2", "__launch_bounds__(256, 5)")],
+            "capped on sm_90": [("trial 1", ".maxntid 256 .minnctapersm 4")],
+            "cured on sm_90": [("change", "__launch_bounds__(128, 1, 4)"), ("trial 1", "__launch_bounds__(128, 3, 4)")]})
+        self.assertIn("No bound is tried for 1 kernel with no known block size", self.run_tune("input").out)
+        for options in ["--all"], ["-k", "full"], ["--threads", "256"]:
+            self.assertRegex(self.run_tune(*options, "input").out, r"full on sm_90\n +THREADS")
+        rows = self.run_tune("--json", "-k", "roomy", "input").records("candidate")
+        self.assertEqual([(row["trial"], row["source"]) for row in rows],
+                         [(None, None), (1, "__launch_bounds__(256, 4)"), (2, "__launch_bounds__(256, 5)")])
+
+    def test_a_template_gets_one_line_for_what_its_instances_agree_on(self):
+        def instances(*needs):
+            return HEADER + "".join(kernel(f"_Z4tileILi{n}EEvv", ".maxntid 1024", body=f"// wants {n}") for n in needs)
+
+        launches = self.launches(**{"'tile<*>'": "{threads: 256}"})
+        both, cure = "tile<...> on sm_90, all 2 instances, with the figures of one", ("change", "__launch_bounds__(256)")
+        third = ("trial 1", "__launch_bounds__(256, 3)")
+        self.assertEqual(self.blocks(instances(100, 104), *launches), {both: [cure, third]})
+        self.assertEqual(self.blocks(instances(100, 200), *launches),
+                         {both: [cure], "tile<100> on sm_90": [third], "tile<200> on sm_90": [("trial 1", "__launch_bounds__(256, 2)")]})
+        self.assertEqual(self.blocks(instances(100, 30), *launches), {"tile<100> on sm_90": [cure, third]})
+
+    def test_more_registers_are_tried_at_the_occupancy_of_the_best(self):
+        # The thread bound alone takes the lead with 4 blocks, where the kernel as it stands has 3.
+        self.ptxas = self.script("eager", f"""text=$(cat)
+            case $text in
+            *minnctapersm*) text=$(echo "$text" | sed "s/wants 70/wants 80/") ;;
+            *maxntid*) text=$(echo "$text" | sed "s/wants 70/wants 64/") ;;
+            esac
+            echo "$text" | {self.ptxas}""")
+        trials = self.blocks(HEADER + kernel("k", body="// wants 70"), *self.launches(k="{threads: 256}"))["k on sm_90"]
+        self.assertEqual(trials[:2], [("trial 1", "__launch_bounds__(256, 3)"), ("trial 2", "__launch_bounds__(256)")])
+
+    def test_a_module_that_one_file_repeats_is_tuned_once(self):
+        rows = self.run_tune("--json", self.write("input", fatbin((HEADER + FULL, ""), (HEADER + FULL, "")))).records("candidate")
+        self.assertEqual([row["member"] for row in rows], ["1.sm_90.ptx"])
+
+    def test_a_file_with_no_kernels_is_passed_over(self):
+        files = self.write("a.ptx", HEADER + FULL), self.write("empty.ptx", HEADER), self.write("e.o", fatbin((HEADER, "")))
+        self.run_program("cc", "-c", "-x", "c", "-", "-o", "host.o", input="int host;")
+        self.assertIn("passed over 3 files", self.run_tune(*files, "host.o").err)
+
+    def test_no_module_waits_for_anothers_round(self):
+        # The second run of `slow` ends only once `roomy` has had its third.
+        self.ptxas = self.script("waiting", f"""text=$(cat)
+            case $text in
+            *slow*minnctapersm*) until [ -e third ]; do sleep 0.01; done ;;
+            *roomy*"minnctapersm 5"*) : > third ;;
+            esac
+            echo "$text" | {self.ptxas}""")
+        self.run_tune("-j2", self.write("a.ptx", HEADER + ROOMY.replace("roomy", "slow")), self.write("b.ptx", HEADER + ROOMY),
+                      timeout=60)
+
+    def test_a_terminal_shows_progress(self):
+        slow = self.script("slow", f"sleep 0.3; exec {self.ptxas}")
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb") as errors:
+            subprocess.run(command("launchbounds", "tune", "--ptxas", slow, self.write("a.ptx", HEADER + ROOMY)), cwd=self.dir,
+                           stdout=subprocess.DEVNULL, stderr=errors, env={**os.environ, "TERM": "xterm"}, check=True)
+            os.write(theirs, b".")
+            self.assertRegex(terminal.read(4096), rb"compiler runs: \d, kernels done: \d+%")
 
 
 main()

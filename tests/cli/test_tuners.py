@@ -111,7 +111,7 @@ class Search(Modelled):
         for options, expected in [([], [cured, kept, roomy]), (["--goal", "spills"], [cured, cured, roomy]),
                                   (["--goal", "occupancy"], [kept, kept, (False, 64, 8)])]:
             self.assertEqual(list(self.marks(text, *options, fields=fields).values()), expected)
-        self.assertRegex(self.tune(text, "-k", "roomy").out, r"\n +256 +.maxntid 256 .minnctapersm 4 +64 ")
+        self.assertRegex(self.tune(text, "-k", "roomy").out, r"\n1 +256 +.maxntid 256 .minnctapersm 4 +64 ")
 
     def test_spills_within_32_bytes_are_equal(self):
         def marked(wants, settles):
@@ -175,7 +175,7 @@ class Search(Modelled):
         self.assertEqual([(row["registers"], row["blocks"], row["best"]) for row in rows], [(40, 2, True), (70, 2, False)])
 
     def test_a_kernel_with_nothing_to_gain_is_compiled_once(self):
-        self.tune(HEADER + kernel("light", body="// wants 20") + kernel("heavy"), "--threads", "256")
+        self.tune(HEADER + kernel("light", body="// wants 26") + kernel("heavy"), "--threads", "256")
         self.assertEqual([run.split("--entry=")[1] for run in self.runs() if "light" in run], ["light,heavy"])
 
     def test_processors_share_the_kernels_of_one_module(self):
@@ -388,7 +388,7 @@ class Command(Modelled):
         self.assertEqual(self.tuned("build/sub", "build/a.ptx"), [b, a])
         self.assertEqual(self.tuned("--arch", "sm_86", "build"), [("build/a.ptx", "k", "sm_86")])
         self.assertEqual(self.tuned("--arch", "GFX90A", "build"), [c])
-        result = self.run_tune("build")
+        result = self.run_tune("--all", "build")
         self.assertIn("passed over 2 files with nothing to tune", result.err)
         self.assertIn("b on sm_90, from build/sub/b.o\n", result.out)
 
@@ -453,7 +453,7 @@ class Command(Modelled):
     def test_a_kernels_time_is_not_divided_among_its_gpus(self):
         self.write("build/a.ptx", self.HEAVY + kernel("b", body="// wants 20"))
         self.write("build/b.ptx", self.HEAVY.replace("sm_90", "sm_80"))
-        out = self.run_tune(*self.launches(k="{threads: 512, ns: 75}", b="{threads: 512, ns: 25}"), "build").out
+        out = self.run_tune(*self.launches(k="{threads: 512, ns: 75}", b="{threads: 512, ns: 25}"), "--all", "build").out
         self.assertEqual(re.findall(r"([\d.]+)% of the time", out), ["75.0", "75.0", "25.0", "75.0"])
 
     def test_the_hosts_half_of_a_source_is_only_counted(self):

@@ -37,6 +37,7 @@ static void read_own_bounds(struct tuned_kernel *tuned, const struct lb_kernel *
         tuned->own_max_resident = waves[1];
     tuned->own_register_cap = count_of(kernel, LB_MAX_REGISTERS);
     tuned->has_register_cap = tuned->own_register_cap > 0;
+    tuned->own_cluster_blocks = count_of(kernel, LB_MAX_CLUSTER_BLOCKS);
     tuned->author_chose_registers = tuned->own_min_resident > 0 || tuned->has_register_cap;
 }
 

@@ -158,7 +158,7 @@ static bool may_be_marked(const struct tuner *tuner, const struct candidate *can
            (!kernel->author_chose_registers && removes_spills(candidate));
 }
 
-static struct candidate *best_of(const struct tuner *tuner, const struct sweep *sweep)
+struct candidate *choice_best(const struct tuner *tuner, const struct sweep *sweep)
 {
     struct candidate *original = &sweep->candidates[0];
     struct candidate *second = original + 1;
@@ -181,7 +181,7 @@ void choice_mark(const struct tuner *tuner, struct tuned_kernel *kernel)
     kernel->best = NULL;
     FOR_EACH_SWEEP (sweep, kernel) {
         choice_judge_sweep(sweep);
-        struct candidate *best = best_of(tuner, sweep);
+        struct candidate *best = choice_best(tuner, sweep);
         if (best && (!kernel->best || best->kind != AS_IT_STANDS))
             kernel->best = best;
     }

@@ -100,8 +100,9 @@ static void list_steps(const struct tuned_kernel *kernel, const struct sweep *sw
     while (blocks < steps->most_blocks && steps->count < MOST_STEPS) {
         use.registers = lb_gpu_registers(module->gpu.name, &use, blocks + 1);
         blocks = occupancy_of(module, use, sweep->config).blocks;
-        steps->list[steps->count++] =
-            (struct step){.min_resident = waves_by_registers(module, use), .blocks = blocks};
+        steps->list[steps->count++] = (struct step){.min_resident = waves_by_registers(module, use),
+                                                    .blocks = blocks,
+                                                    .registers = use.registers};
     }
 }
 

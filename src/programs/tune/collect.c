@@ -90,6 +90,7 @@ static void add_module(struct collector *collector, const struct version *first)
                               .first_kernel = BUF_COUNT(tuner->kernels, struct tuned_kernel),
                               .target = first->arch,
                               .gpu = first->gpu,
+                              .first_gpu = module,
                               .by_symbol = {.ctx = program_memory()},
                               .neighbours = new_buf(),
                               .neighbour_by_symbol = {.ctx = program_memory()}};
@@ -444,8 +445,7 @@ static bool choose_and_open_modules(const struct collector *collector)
 {
     struct tuner *tuner = collector->tuner;
 
-    if (!tuner->only_file)
-        copies_find(tuner);
+    copies_find(tuner);
     if (tuner->kernels.length > 0)
         versions_choose(tuner);
     give_kernels_to_modules(tuner);

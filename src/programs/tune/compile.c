@@ -12,8 +12,9 @@
 #include "programs/cli/spawn.h"
 #include "programs/tune/tuner.h"
 
-/* Each run reads the whole module, so a smaller variant is not cut for an idle processor. */
-enum { LEAST_CANDIDATES_TO_SHARE = 32 };
+/* Each run reads the whole module, so a variant is cut for an idle processor only into parts with
+ * this many candidates, or with so large a part of the module, and so many bytes of it. */
+enum { SHARE_CANDIDATES = 16, SHARE_DIVISOR = 16, SHARE_BYTES = 16 << 10 };
 
 struct child {
     pid_t id; /* 0 for a free place */
@@ -24,6 +25,7 @@ struct child {
 struct runner {
     struct tuner *tuner;
     struct buf *variants;
+    round_fn *next_round; /* may be NULL */
     size_t started, running;
     struct child children[MOST_CHILDREN];
 };
@@ -87,20 +89,71 @@ static bool requeue_in_halves(struct runner *runner, size_t index)
     return true;
 }
 
+/* The bytes that the compiler will work on, as if all kernels were of one size. */
+static uint64_t work_of(struct variant variant)
+{
+    const struct module *module = variant.module;
+
+    if (module->shares_callees)
+        return module->text.length;
+    return (uint64_t)module->text.length * size_of(variant) / module->kernel_count;
+}
+
+/* The longest runs go first, so that short ones are left to fill the end. */
+static void bring_longest_forward(struct runner *runner)
+{
+    struct variant *list = BUF_ITEMS(*runner->variants, struct variant);
+    size_t longest = runner->started;
+
+    for (size_t i = longest + 1; i < queue_length(runner); i++)
+        if (work_of(list[i]) > work_of(list[longest]))
+            longest = i;
+    const struct variant moved = list[longest];
+    memmove(&list[runner->started + 1], &list[runner->started],
+            (longest - runner->started) * sizeof *list);
+    list[runner->started] = moved;
+}
+
+static size_t most_parts(struct variant variant)
+{
+    const size_t size = size_of(variant);
+
+    /* The compiler then works on all the module's kernels, whichever are asked for. */
+    if (variant.module->shares_callees)
+        return 1;
+    const uint64_t large_parts = smaller(size * SHARE_DIVISOR / variant.module->kernel_count,
+                                         work_of(variant) / SHARE_BYTES);
+    return (size_t)larger(size / SHARE_CANDIDATES, smaller(large_parts, size));
+}
+
+/* Cuts the next variant, if some processors would have nothing to do. */
 static void share_among_processors(struct runner *runner)
 {
-    for (size_t index = 0; index < queue_length(runner); index++) {
-        while (queue_length(runner) < runner->tuner->jobs) {
-            const struct variant variant = variant_at(runner, index);
-            /* The compiler then works on all the module's kernels, whichever are asked for. */
-            if (variant.module->shares_callees || size_of(variant) < LEAST_CANDIDATES_TO_SHARE)
-                break;
-            const size_t idle = runner->tuner->jobs - queue_length(runner);
-            const size_t share =
-                (size_t)larger(size_of(variant) / (idle + 1), LEAST_CANDIDATES_TO_SHARE / 2);
-            requeue(runner, index, size_of(variant) - share);
-        }
+    const size_t busy = runner->running + queue_length(runner) - runner->started;
+    const size_t idle = runner->tuner->jobs - smaller(busy, runner->tuner->jobs);
+    const size_t index = runner->started;
+
+    for (size_t parts = smaller(idle + 1, most_parts(variant_at(runner, index))); parts > 1;
+         parts--) {
+        const size_t size = size_of(variant_at(runner, index));
+        requeue(runner, index, size - size / parts);
     }
+}
+
+/* After a variant has ended in any way: if it was its module's last, the next round can start. */
+static void continue_module(struct runner *runner, size_t ended)
+{
+    struct module *module = variant_at(runner, ended).module;
+
+    for (size_t i = runner->started; i < queue_length(runner); i++)
+        if (variant_at(runner, i).module == module)
+            return;
+    for (size_t i = 0; i < COUNT_OF(runner->children); i++)
+        if (runner->children[i].id != 0 &&
+            variant_at(runner, runner->children[i].variant).module == module)
+            return;
+    if (runner->next_round)
+        runner->next_round(runner->tuner, module, runner->variants);
 }
 
 /* ---- Starting a compiler ---- */
@@ -173,10 +226,16 @@ static bool start_variant(struct runner *runner, size_t index, int source)
 
 static bool start_next(struct runner *runner)
 {
+    const size_t index = runner->started;
     const int source = scratch_file(&runner->tuner->reporter);
-    const bool ok = source >= 0 && start_variant(runner, runner->started++, source);
 
+    bring_longest_forward(runner);
+    share_among_processors(runner);
+    runner->started++;
+    const bool ok = source >= 0 && start_variant(runner, index, source);
     close_if_open(source);
+    if (ok)
+        continue_module(runner, index);
     return ok;
 }
 
@@ -228,6 +287,9 @@ static bool finish_child(struct runner *runner, struct child *child, int status)
     lbi_buf_free(&object);
     release(child);
     runner->running--;
+    runner->tuner->runs++;
+    if (ok)
+        continue_module(runner, child->variant);
     return ok;
 }
 
@@ -256,15 +318,23 @@ static void stop_children(struct runner *runner)
     }
 }
 
-bool compile_variants(struct tuner *tuner, struct buf *variants)
+/* How many runs a kernel will take is not known until its last. */
+static void show_progress(struct tuner *tuner)
 {
-    struct runner runner = {.tuner = tuner, .variants = variants};
+    char words[64];
+
+    (void)snprintf(words, sizeof words, "compiler runs: %zu, kernels done", tuner->runs);
+    report_progress(&tuner->reporter, words, tuner->explored,
+                    BUF_COUNT(tuner->kernels, struct tuned_kernel));
+}
+
+bool compile_in_rounds(struct tuner *tuner, struct buf *variants, round_fn *next_round)
+{
+    struct runner runner = {.tuner = tuner, .variants = variants, .next_round = next_round};
     bool ok = true;
 
-    share_among_processors(&runner);
     while (ok && (runner.started < queue_length(&runner) || runner.running > 0)) {
-        report_progress(&tuner->reporter, "compiling", runner.started - runner.running,
-                        queue_length(&runner));
+        show_progress(tuner);
         if (runner.started < queue_length(&runner) && runner.running < tuner->jobs)
             ok = start_next(&runner);
         else
@@ -276,4 +346,9 @@ bool compile_variants(struct tuner *tuner, struct buf *variants)
         lbi_buf_free(&variant->candidates);
     lbi_buf_free(variants);
     return ok;
+}
+
+bool compile_variants(struct tuner *tuner, struct buf *variants)
+{
+    return compile_in_rounds(tuner, variants, NULL);
 }

@@ -1,5 +1,6 @@
 /* A build directory holds one module many times: in an object, in the archive and the program made
- * from that, and as the PTX that nvcc --keep leaves. It is tuned once. */
+ * from that, and as the PTX that nvcc --keep leaves. One archive may repeat it too. It is tuned
+ * once. */
 #include "base/text.h"
 #include "programs/tune/tuner.h"
 

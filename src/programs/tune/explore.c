@@ -4,19 +4,22 @@
  *  1. the thread bound alone, and the kernel without its own limits, unless nothing can be gained;
  *  2. if there are spills to remove, the lowest min_resident, which shows how few are possible;
  *  3. the lowest min_resident that secures more occupancy than the leader has, again and again,
- *     until one clearly adds spills, is refused, or does not give what it should.
+ *     until one clearly adds spills, is refused, or does not give what it should. On the way, the
+ *     one that leaves the most registers at the occupancy of the leader, or of the best.
  *
  * The end rests on one assumption: that fewer registers never mean far fewer spills. The runs that
  * it saves are also the slowest, since a compiler takes longest over code that spills.
  *
  * In each round every sweep names its next candidate, and one run of the compiler serves all the
- * kernels of a module. */
+ * kernels of a module. A module starts its next round without waiting for the others. */
 #include "programs/tune/tuner.h"
 
 enum {
     /* Of two candidates that both spill, the one with fewer registers may spill a quarter less. */
     SPILL_NOISE_DIVISOR = 4,
-    REGISTERS_WORTH_A_TRIAL = 16
+    /* NVIDIA's GPUs allot registers in eights, so with less room than this a higher cap gives a
+     * kernel no more than it holds already. That the run is worth its time is a choice. */
+    REGISTERS_WORTH_A_TRIAL = 8
 };
 
 /* ---- Pruning ---- */
@@ -41,7 +44,16 @@ static bool has_most_registers_in_reach(const struct candidate *step)
     return before->state == MEASURED && !is_usable(before);
 }
 
-static bool step_is_worth_a_run(const struct candidate *step, const struct candidate *leader)
+/* `other` may be NULL. */
+static bool has_room_beside(const struct candidate *step, const struct candidate *other)
+{
+    return other && step->expected_blocks == blocks_of(other) &&
+           step->most_registers >= figure(other, LB_FIELD_REGISTERS) + REGISTERS_WORTH_A_TRIAL;
+}
+
+/* `to_beat` is what a trial would be timed against, or NULL if the kernel can have none. */
+static bool step_is_worth_a_run(const struct candidate *step, const struct candidate *leader,
+                                const struct candidate *to_beat)
 {
     const struct candidate *before = step - 1;
 
@@ -49,11 +61,12 @@ static bool step_is_worth_a_run(const struct candidate *step, const struct candi
         return true;
     if (leader->measured.spill_cost > 0 && has_most_registers_in_reach(step))
         return true;
-    if (step->expected_blocks < blocks_of(leader) ||
-        (before->kind == WITH_MIN_RESIDENT && before->expected_blocks == step->expected_blocks))
+    if (before->kind == WITH_MIN_RESIDENT && before->expected_blocks == step->expected_blocks)
         return false;
-    return !is_secured(leader) || leader->measured.spill_cost > 0 ||
-           step->most_registers >= figure(leader, LB_FIELD_REGISTERS) + REGISTERS_WORTH_A_TRIAL;
+    if (has_room_beside(step, to_beat) || has_room_beside(step, leader))
+        return true;
+    return step->expected_blocks == blocks_of(leader) &&
+           (!is_secured(leader) || leader->measured.spill_cost > 0);
 }
 
 /* Whether a min_resident that has been tried shows that no higher one can win. */
@@ -71,6 +84,8 @@ static struct candidate *next_candidate(const struct tuner *tuner, const struct 
 {
     const struct candidate *leader = choice_leader(tuner, sweep);
     const uint64_t spill_limit = choice_spill_limit(tuner, sweep);
+    const struct candidate *to_beat =
+        trials_are_possible(tuner, sweep->candidates[0].kernel) ? choice_best(tuner, sweep) : NULL;
 
     FOR_EACH_CANDIDATE (candidate, sweep) {
         const bool is_step = candidate->kind == WITH_MIN_RESIDENT;
@@ -79,7 +94,7 @@ static struct candidate *next_candidate(const struct tuner *tuner, const struct 
             ends_the_sweep(candidate, leader, spill_limit))
             return NULL;
         if (candidate->state == UNTRIED && candidate->expected_blocks > 0 &&
-            (is_step ? step_is_worth_a_run(candidate, leader)
+            (is_step ? step_is_worth_a_run(candidate, leader, to_beat)
                      : first_stage_is_worth_a_run(candidate)))
             return candidate;
     }
@@ -105,32 +120,31 @@ static void queue_next(const struct tuner *tuner, struct tuned_kernel *kernel, s
     }
 }
 
-/* Returns the variants. The first round has each kernel as it stands. */
-static struct buf next_round(const struct tuner *tuner, bool is_first)
+static void queue_round(struct tuner *tuner, struct module *module, struct buf *variants)
 {
-    struct buf variants = new_buf();
+    const size_t first_index = BUF_COUNT(*variants, struct variant);
 
-    for (const struct module *module = tuner->modules; module; module = module->next) {
-        const size_t first_index = BUF_COUNT(variants, struct variant);
-        for (size_t i = 0; i < module->kernel_count; i++)
-            if (is_first)
-                compile_queue(&variants, first_index, &module->kernels[i].original);
-            else
-                queue_next(tuner, &module->kernels[i], &variants, first_index);
-    }
-    return variants;
+    for (size_t i = 0; i < module->kernel_count; i++)
+        queue_next(tuner, &module->kernels[i], variants, first_index);
+    if (BUF_COUNT(*variants, struct variant) == first_index)
+        tuner->explored += module->kernel_count;
 }
 
 bool explore(struct tuner *tuner)
 {
-    struct buf variants = next_round(tuner, true);
+    struct buf variants = new_buf();
 
+    for (const struct module *module = tuner->modules; module; module = module->next) {
+        const size_t index = BUF_COUNT(variants, struct variant);
+        for (size_t i = 0; i < module->kernel_count; i++)
+            compile_queue(&variants, index, &module->kernels[i].original);
+    }
     if (!compile_variants(tuner, &variants))
         return false;
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
         plan_kernel(tuner, kernel);
-    while ((variants = next_round(tuner, false)).length > 0)
-        if (!compile_variants(tuner, &variants))
-            return false;
-    return true;
+    variants = new_buf();
+    for (struct module *module = tuner->modules; module; module = module->next)
+        queue_round(tuner, module, &variants);
+    return compile_in_rounds(tuner, &variants, queue_round);
 }

@@ -103,6 +103,7 @@ struct tuned_kernel {
 
     /* Its own bounds, after the user's rules. Each is 0 where it has none. */
     uint32_t own_threads, own_min_resident, own_max_resident, own_register_cap;
+    uint32_t own_cluster_blocks;
     bool is_required, has_register_cap;
     bool author_chose_registers; /* by a bound or by an option, so its spills are meant */
 
@@ -133,6 +134,7 @@ struct tuned_kernel {
     bool caveats[CAVEAT_COUNT];
     struct candidate *best;    /* the marked one; NULL if none may be marked */
     struct candidate together; /* the best, compiled with the best of the module's others */
+    bool follows_twin;         /* its best is a change only because another GPU needs that */
     const struct candidate *trials[MOST_TRIALS]; /* the best prospect first */
     size_t trial_count;
 };

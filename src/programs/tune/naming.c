@@ -46,16 +46,20 @@ static void add_to_group(struct namer *namer, const struct tuned_kernel *kernel)
 {
     struct tuner *tuner = namer->tuner;
     struct namesakes *known = find_group(namer, kernel->module->target, kernel->signature);
+    const bool is_source = kernel->module == kernel->module->first_gpu;
 
     if (known) {
-        known->count++;
+        known->count += is_source;
         known->disagree |= !need_same_rule(known->first->best, kernel->best);
         share_trials(known, kernel);
+        /* The rule's mark should show the figures that it is written for. */
+        if (known->first->follows_twin && !kernel->follows_twin)
+            known->first = kernel;
         return;
     }
     struct lb_name *name = must(lb_name_read(kernel->symbol));
     const struct namesakes added = {.first = kernel,
-                                    .count = 1,
+                                    .count = is_source,
                                     .trial_count = kernel->trial_count,
                                     .names = {[FORM_SIGNATURE] = tuner_keep(tuner, name->pattern),
                                               [FORM_SYMBOL] = kernel->symbol,

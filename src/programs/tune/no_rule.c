@@ -24,7 +24,8 @@ static const struct {
     [NO_RULE_HARM] = {"it would make another kernel worse, through a function that both call",
                       true},
     [NO_RULE_NO_BEST] = {"no row is marked", true},
-    [NO_RULE_DISAGREEMENT] = {"several kernels have this name, and they need different bounds",
+    [NO_RULE_DISAGREEMENT] = {"several kernels have this name, or several GPUs this code, and they "
+                              "need different bounds",
                               false},
     [NO_RULE_NO_NAME] = {"no name that holds in another checkout reaches only this kernel", false},
     [NO_RULE_UNLIKE_VERSION] = {"it would also reach the version for that target with a suffix, "

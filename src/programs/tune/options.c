@@ -16,7 +16,7 @@ static const struct option_spec shared_options[] = {
     {OPTION_THREADS, 0, "threads", "N[,N...]", "block sizes to explore, where no launch is stated"},
     {OPTION_DYNAMIC_SMEM, 0, "dynamic-smem", "BYTES", "dynamic shared memory per block"},
     {OPTION_GOAL, 0, "goal", "spills|occupancy", "mark trials too"},
-    {OPTION_ALL, 0, "all", NULL, "compile every candidate"},
+    {OPTION_ALL, 0, "all", NULL, "compile and show every candidate"},
     {OPTION_WRITE_RULES, 'o', "write-rules", "FILE", "merge the marked rows into a rules file"},
     {OPTION_WRITE_TRIALS, 0, "write-trials", "DIR", "write rules files to time: 1.yaml to 4.yaml"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines"},
@@ -44,11 +44,11 @@ static const struct way_in {
 } ways_in[] = {
     [LB_ANY_VENDOR] =
         {"[OPTION]... FILE|DIR...",
-         "Compile each kernel with candidate launch bounds, and show the registers, spills\n"
-         "and occupancy that each gives. FILE is PTX, a program or library that holds PTX,\n"
-         "or AMDGPU IR, such as -save-temps leaves. It is never edited.",
+         "Compile each kernel with candidate launch bounds, and show those that cure it, or\n"
+         "are worth a timing. FILE is PTX, a program or library that holds PTX, or AMDGPU\n"
+         "IR, such as -save-temps leaves. It is never edited.",
          "Example: launchbounds tune --rules launches.yaml -o tuned.yaml build/\n\n" ABOUT_CURES,
-         {OPTION_ARCH, 0, "arch", "ARCH", "tune for this GPU only; default: each module's own"},
+         {OPTION_ARCH, 0, "arch", "ARCH", "tune for this GPU only; default: all with code"},
          {{REMEDY_CLAMP, "; launchbounds edit --clamp lowers it to that", NULL},
           {REMEDY_SET_TARGET, "; launchbounds edit --target ", " would raise it"}}},
     [LB_NVIDIA] = {"[OPTION]... FILE",
@@ -232,6 +232,9 @@ static bool read_settings(struct tuner *tuner, const struct command *command)
     if (!read_numbers(tuner) || !read_goal(tuner) || !check_paths(tuner))
         return false;
     tuner->reporter.json = arguments_count(arguments, OPTION_JSON) > 0;
+    tuner->is_brief = takes_many && !tuner->reporter.json && !tuner->tries_all &&
+                      tuner->block_size_count == 0 &&
+                      arguments_count(arguments, OPTION_KERNEL) == 0;
     return true;
 }
 

@@ -190,9 +190,10 @@ void plan_kernel(struct tuner *tuner, struct tuned_kernel *kernel)
         add_sweep(kernel, (struct launch_config){kernel->own_threads, shared}, kernel->own_threads);
         return;
     }
-    /* Rules with launches are taken to state all, so a kernel with none is not compiled again. */
+    /* Rules with launches are taken to state all, so a kernel with none is not compiled again. Nor
+     * is it where no table would show the guesses. */
     kernel->caveats[CAVEAT_BLOCK_SIZE] = true;
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         add_sweep(kernel, (struct launch_config){usual[i], shared},
-                  tuner->has_launches ? 0 : bound_for(kernel, usual[i]));
+                  tuner->has_launches || tuner->is_brief ? 0 : bound_for(kernel, usual[i]));
 }

@@ -36,13 +36,27 @@ static bool are_equal(const struct candidate *a, const struct candidate *b)
            a->victim == b->victim;
 }
 
-/* Of equal candidates, the best one is shown, or else the first. */
+/* From 1; 0 if it is none. */
+static size_t trial_number(const struct candidate *candidate)
+{
+    for (size_t i = 0; i < candidate->kernel->trial_count; i++)
+        if (candidate->kernel->trials[i] == candidate)
+            return i + 1;
+    return 0;
+}
+
+/* Of equal candidates, the best one and the trials are shown, or else the first. */
 static bool is_shown(const struct candidate *candidate)
 {
     const struct candidate *best = candidate->kernel->best;
 
+    if (trial_number(candidate) > 0)
+        return true;
     if (best && are_equal(best, candidate))
         return candidate == best;
+    for (size_t i = 0; i < candidate->kernel->trial_count; i++)
+        if (are_equal(candidate->kernel->trials[i], candidate))
+            return candidate->kind == AS_IT_STANDS;
     FOR_EACH_CANDIDATE (first, candidate->sweep)
         if (are_equal(first, candidate))
             return candidate == first;
@@ -54,6 +68,8 @@ static void print_json_row(const struct candidate *candidate)
     const struct tuned_kernel *kernel = candidate->kernel;
     const struct sweep *sweep = candidate->sweep;
     json_t *record = record_new("candidate");
+    const size_t trial = trial_number(candidate);
+    char *source = brief_source_text(candidate);
     size_t merged = 0;
 
     FOR_EACH_CANDIDATE (other, sweep)
@@ -75,6 +91,9 @@ static void print_json_row(const struct candidate *candidate)
     record_set(record, "over_budget", json_boolean(candidate->is_over_budget));
     record_set(record, "merged", json_count(merged));
     record_set(record, "best", json_boolean(candidate == kernel->best));
+    record_set(record, "trial", json_number_if(trial > 0, trial));
+    record_set(record, "source", json_text(source));
+    free(source);
     json_t *guesses = record_set(record, "guesses", json_array());
     for (size_t i = 0; i < CAVEAT_COUNT; i++)
         if (kernel->caveats[i])
@@ -84,8 +103,12 @@ static void print_json_row(const struct candidate *candidate)
 
 static const char *mark_of(const struct candidate *candidate)
 {
+    static const char *const numbers[MOST_TRIALS] = {"1", "2", "3", "4"};
+
     if (candidate == candidate->kernel->best)
         return "*";
+    if (trial_number(candidate) > 0)
+        return numbers[trial_number(candidate) - 1];
     if (candidate->victim)
         return "x";
     return candidate->is_over_budget && candidate->can_launch ? "!" : "";
@@ -156,8 +179,8 @@ static void print_title(const struct tuner *tuner, const char *indent,
                       tuner->only_file ? "" : ")");
 }
 
-static void print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
-                          double total_ns)
+void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                           double total_ns)
 {
     const uint32_t dynamic_shared = kernel->sweeps[0].config.dynamic_shared;
 
@@ -245,6 +268,15 @@ static void print_side_effects(const struct tuned_kernel *kernel)
 
 static void print_remarks(const struct tuner *tuner, const struct tuned_kernel *kernel)
 {
+    char *source = kernel->best ? brief_source_text(kernel->best) : NULL;
+
+    if (source)
+        (void)printf("   In the source, the marked row is %s.\n", source);
+    free(source);
+    if (kernel->follows_twin)
+        (void)puts("   It is marked for another GPU, whose code comes from the same PTX.");
+    if (kernel->is_timed)
+        (void)puts("   It has a rule from a timing or a trial; delete that to tune it again.");
     if (kernel->best)
         print_other_launches(kernel);
     else
@@ -365,8 +397,8 @@ static void print_changes(const struct tuner *tuner)
 static void print_text(struct tuner *tuner)
 {
     static const char *const marks[] = {
-        [GOAL_CURES] =
-            "A cure, or else the kernel as it stands. The other rows are trials; see --goal.",
+        [GOAL_CURES] = "A cure, or else the kernel as it stands. Numbered rows are trials; see "
+                       "--write-trials.",
         [GOAL_SPILLS] = "The fewest spills, then the kernel as it stands, then the most occupancy.",
         [GOAL_OCCUPANCY] = "The most occupancy that adds no spills."};
     struct columns columns = {.reporter = &tuner->reporter};
@@ -375,7 +407,7 @@ static void print_text(struct tuner *tuner)
 
     FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
         has_vendor[(*kernel)->module->gpu.vendor] = true;
-        print_heading(tuner, *kernel, total_ns);
+        results_print_heading(tuner, *kernel, total_ns);
         print_table(*kernel, &columns);
         print_remarks(tuner, *kernel);
     }
@@ -390,6 +422,21 @@ static void print_text(struct tuner *tuner)
     (void)puts("  Nothing was timed: time the kernel before you keep a bound.");
 }
 
+static void print_briefly(struct tuner *tuner)
+{
+    const double total_ns = time_of(tuner, false);
+    size_t with_trials = 0;
+
+    brief_print(tuner, total_ns);
+    print_summary(tuner, total_ns);
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        with_trials += kernel->trial_count > 0;
+    if (with_trials > 0)
+        (void)printf("%zu ha%s trials, which only a timing can judge; see --write-trials. ",
+                     with_trials, with_trials == 1 ? "s" : "ve");
+    (void)puts("Nothing was timed. For all rows, use -k or --all.");
+}
+
 void results_print(struct tuner *tuner)
 {
     if (tuner->reporter.json) {
@@ -398,6 +445,8 @@ void results_print(struct tuner *tuner)
                 FOR_EACH_CANDIDATE (candidate, sweep)
                     if (is_shown(candidate))
                         print_json_row(candidate);
+    } else if (tuner->is_brief) {
+        print_briefly(tuner);
     } else {
         print_text(tuner);
     }

@@ -278,23 +278,33 @@ static bool has_figures_of(struct slice words, struct slice own, enum lb_stage s
 /* One rule serves all the GPUs of its target, and all the static kernels of its name. */
 enum origin { ORIGIN_THIS_CODE, ORIGIN_OTHER_GPU, ORIGIN_MAYBE_NAMESAKE };
 
+static bool earlier_names_gpu(const struct merger *merger, const struct module *module)
+{
+    char *gpu = string_printf(": on %s with ", module->gpu.name);
+    const bool is_named = lbi_text_contains(earlier_words(merger), gpu);
+
+    free(gpu);
+    return is_named;
+}
+
 /* What the earlier rule was measured on, as far as its mark tells. */
 static enum origin earlier_origin(const struct merger *merger, const struct tuned_kernel *kernel)
 {
     const struct slice words = earlier_words(merger);
-    char *gpu = string_printf(": on %s with ", kernel->module->gpu.name);
-    char *own = kernel->module->back_end->describe_change(&kernel->original, &kernel->original);
-    enum origin origin = ORIGIN_MAYBE_NAMESAKE;
+    const struct tuned_kernel *twin = NULL;
 
-    if (!lbi_text_contains(words, gpu))
-        origin = ORIGIN_OTHER_GPU;
+    for (const struct module *module = kernel->module->first_gpu; module; module = module->next_gpu)
+        if (earlier_names_gpu(merger, module))
+            twin = gpus_twin(kernel, module);
+    if (!twin)
+        return ORIGIN_OTHER_GPU;
+    char *own = twin->module->back_end->describe_change(&twin->original, &twin->original);
     /* The input may have been built without the rule, or with it. */
-    else if (!kernel->reach.may_be_local || has_figures_of(words, slice_of(own), LB_BEFORE) ||
-             (kernel->own_threads > 0 && has_figures_of(words, slice_of(own), LB_AFTER)))
-        origin = ORIGIN_THIS_CODE;
-    free(gpu);
+    const bool is_this_code =
+        !twin->reach.may_be_local || has_figures_of(words, slice_of(own), LB_BEFORE) ||
+        (twin->own_threads > 0 && has_figures_of(words, slice_of(own), LB_AFTER));
     free(own);
-    return origin;
+    return is_this_code ? ORIGIN_THIS_CODE : ORIGIN_MAYBE_NAMESAKE;
 }
 
 /* Keeps an earlier rule that may serve other code than this run has measured. Returns whether it

@@ -42,6 +42,8 @@ struct module {
     const char *target;            /* as the module states it */
     struct lb_gpu gpu;             /* that it is tuned for */
     const char *code_arch; /* of the machine code that this GPU runs; NULL if it compiles its own */
+    /* The same PTX for its other GPUs: a chain from the module that is tuned for its target. */
+    struct module *first_gpu, *next_gpu;
     struct tuned_kernel *kernels; /* in the order of the text */
     size_t kernel_count;
     struct table by_symbol;
@@ -106,6 +108,7 @@ struct tuner {
     size_t block_size_count;
     uint32_t dynamic_shared, jobs;
     bool has_dynamic_shared, tries_all; /* --dynamic-smem, --all */
+    bool is_brief;                      /* it prints no tables, and no JSON */
     bool has_launches;                  /* some given rule states one */
     struct lb_rules *timed;             /* the names in those that are from a timing or a trial */
     enum { GOAL_CURES, GOAL_SPILLS, GOAL_OCCUPANCY } goal;
@@ -120,8 +123,9 @@ struct tuner {
     } compilers[LB_AMD + 1];
     struct module *modules;
     struct buf versions, kernels;
-    struct buf by_time; /* of struct tuned_kernel *, hottest first */
-    bool has_finding;   /* an error has been reported that does not stop the run */
+    struct buf by_time;    /* of struct tuned_kernel *, hottest first */
+    size_t runs, explored; /* for progress: of the compilers, and kernels whose search is over */
+    bool has_finding;      /* an error has been reported that does not stop the run */
 };
 
 /* ---- 1. options.c ---- */
@@ -153,6 +157,9 @@ void copies_find(struct tuner *tuner);
 /* Chooses the kernels that their GPU would run, and reports the machine code that no rule of this
  * run can reach. */
 void versions_choose(struct tuner *tuner);
+/* gpus.c: has the kernel of this index tuned for the GPU of `code` too. Returns its twin for that
+ * GPU, which is valid until the next call. */
+struct tuned_kernel *gpus_add_twin(struct tuner *tuner, size_t kernel, const struct version *code);
 
 /* ---- 3. explore.c, with plan.c and choice.c: which candidates are measured ---- */
 
@@ -169,6 +176,8 @@ void choice_judge_sweep(const struct sweep *sweep);
 uint64_t choice_spill_limit(const struct tuner *tuner, const struct sweep *sweep);
 /* The usable one with the most occupancy within that limit, be it a cure or a trial; or NULL. */
 const struct candidate *choice_leader(const struct tuner *tuner, const struct sweep *sweep);
+/* The one that would be marked, as far as those so far show; or NULL. */
+struct candidate *choice_best(const struct tuner *tuner, const struct sweep *sweep);
 /* Sets kernel->best. */
 void choice_mark(const struct tuner *tuner, struct tuned_kernel *kernel);
 
@@ -178,6 +187,9 @@ void choice_mark(const struct tuner *tuner, struct tuned_kernel *kernel);
 void compile_queue(struct buf *variants, size_t index, struct candidate *candidate);
 /* Leaves each candidate measured or refused, and frees the variants. */
 bool compile_variants(struct tuner *tuner, struct buf *variants);
+/* The same, but whenever a module has no variant left, `next_round` may queue more for it. */
+typedef void round_fn(struct tuner *tuner, struct module *module, struct buf *variants);
+bool compile_in_rounds(struct tuner *tuner, struct buf *variants, round_fn *next_round);
 
 enum variant_outcome {
     VARIANT_WRITTEN,
@@ -214,16 +226,28 @@ void need_warn_of_bystanders(struct tuner *tuner);
 /* It marks every kernel, whether or not its module shares callees. */
 bool together_mark(struct tuner *tuner);
 
+/* gpus.c: these give twins the same best candidate, and the same trials. */
+bool gpus_agree_on_best(struct tuner *tuner);
+bool gpus_agree_on_trials(struct tuner *tuner);
+/* The kernel's twin for the GPU of `module`, which is in its module's chain; or NULL. */
+struct tuned_kernel *gpus_twin(const struct tuned_kernel *kernel, const struct module *module);
 /* trials.c: sets kernel->trials, once its best candidate is settled. */
 void trials_choose(const struct tuner *tuner, struct tuned_kernel *kernel);
 /* Whether it could have any. */
 bool trials_are_possible(const struct tuner *tuner, const struct tuned_kernel *kernel);
 
-/* ---- 6. results.c and verdict.c ---- */
+/* ---- 6. results.c, with brief.c, and verdict.c ---- */
 
 /* Of the candidates that the compiler refused. */
 void verdict_warn_of_failures(struct tuner *tuner);
 void results_print(struct tuner *tuner);
+void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                           double total_ns);
+/* In place of the tables. `total_ns` is the time of all kernels. */
+void brief_print(struct tuner *tuner, double total_ns);
+/* The candidate's bounds as a programmer writes them, in a new string; or NULL where CUDA or HIP
+ * has no way to. */
+char *brief_source_text(const struct candidate *candidate);
 /* A sentence that says what is assumed, and how to do better. */
 const char *results_explain(enum caveat caveat);
 /* Reports each kernel that is left unable to launch, or over a budget. */

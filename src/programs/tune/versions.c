@@ -60,6 +60,15 @@ static const struct version *code_for_arch(const struct tuner *tuner, struct spa
     return NULL;
 }
 
+/* Whether code that was compiled from this source has its GPU tuned for too. The released names
+ * tune for one GPU. */
+static bool needs_twin(const struct tuner *tuner, const struct version *code,
+                       const struct version *source)
+{
+    return !tuner->arch && tuner->entry->vendor == LB_ANY_VENDOR && code->gpu.vendor == LB_NVIDIA &&
+           code->gpu.has_limits && strcmp(code->arch, source->arch) != 0;
+}
+
 static void note_machine_code(const struct tuner *tuner, struct span file,
                               const struct version *source, struct tuned_kernel *kernel)
 {
@@ -70,7 +79,7 @@ static void note_machine_code(const struct tuner *tuner, struct span file,
     for (const struct version *code = file.first; code < file.end; code++) {
         if (!is_code(code) || !was_compiled_from(code, source) || (tuner->arch && code != running))
             continue;
-        if (code->breaks_launch)
+        if (code->breaks_launch && !needs_twin(tuner, code, source))
             kernel->failing_arch = code->arch;
         if (tuner->arch || strcmp(code->arch, code->target) == 0)
             kernel->built_registers = (uint32_t)larger(kernel->built_registers, code->registers);
@@ -98,6 +107,25 @@ static void choose_in_file(const struct tuner *tuner, struct span file)
     }
     for (struct version *version = file.first; version < file.end; version++)
         version->lacks_source = !newest;
+}
+
+/* Code with no source in its own file may be from that in any other. */
+static void add_twins(struct tuner *tuner, struct span all)
+{
+    for (const struct version *code = all.first; code < all.end; code++) {
+        for (const struct version *source = all.first; is_code(code) && source < all.end;
+             source++) {
+            const bool is_beside = strcmp(code->file, source->file) == 0;
+            if (!source->is_tuned || !(is_beside || code->lacks_source) ||
+                !was_compiled_from(code, source) || !needs_twin(tuner, code, source))
+                continue;
+            struct tuned_kernel *twin = gpus_add_twin(tuner, source->kernel, code);
+            if (is_beside && code->breaks_launch)
+                twin->failing_arch = code->arch;
+            if (is_beside)
+                twin->built_registers = (uint32_t)larger(twin->built_registers, code->registers);
+        }
+    }
 }
 
 /* Returns whether the code is passed over: no rule can reach it, but it needs none of ours. Code
@@ -156,6 +184,7 @@ void versions_choose(struct tuner *tuner)
     }
     for (struct span all = {.end = first}; all.end < end;) {
         all = span_from(all.end, end, false);
+        add_twins(tuner, all);
         const struct version *passed_over = check_kernel(tuner, all);
         if (passed_over) {
             example = passed_over;
