@@ -6,6 +6,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from bench_rounds import median_seconds
@@ -13,6 +14,8 @@ from bench_rounds import median_seconds
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
 MOST_PTXAS_RUNS = 6.0
+JOBS = 2  # a build this small has too few kernels to share among many more
+LEAST_BUSY = 0.9  # the share of the time for which each processor has a compiler
 MOST_GROWTH = 5.0  # for four times the kernels; linear is 4, and quadratic 16
 
 SORT = """#include <cub/device/device_radix_sort.cuh>
@@ -21,6 +24,13 @@ void run(void *scratch, size_t &size, double *in, double *out) {
   cub::DeviceRadixSort::SortKeys(scratch, size, in, out, 1 << 20);
   cub::DeviceScan::InclusiveSum(scratch, size, in, out, 1 << 20);
 }
+"""
+
+# Clocks the real one. Unlike processor time, that does not depend on what else the machine runs.
+CLOCKED = """#!/bin/bash
+start=$EPOCHREALTIME
+ptxas "$@" || exit
+echo "$start $EPOCHREALTIME" >>tune-clock
 """
 
 # A log that makes every kernel go through several rounds and end with a rule: it wants 72 registers, and spills below 64.
@@ -81,12 +91,55 @@ def kernels_for(path: str, threads: int) -> list[str]:
             if row["type"] == "kernel" and math.prod(row["bounds"].get("max_threads") or [threads]) >= threads]
 
 
-def bench_search() -> list[str]:
+def sources() -> list[Path]:
     sort = Path("cub.cu")
     sort.write_text(SORT)
+    return [CASES / "tuning/app.cu", CASES / "tuning/hungry.cu", CASES / "examples/tile.cu", sort]
+
+
+def state_launches(modules: list[str]) -> str:
+    """Each kernel is launched at its own bound, or with 256 threads."""
+    rows = [json.loads(line) for line in run("launchbounds", "list", "--json", *modules)[1].splitlines()]
+    rules = [{"symbol": row["symbol"], "launches": [{"threads": math.prod(row["bounds"].get("max_threads") or [256])}]}
+             for row in rows if row["type"] == "kernel"]
+    path = Path("tune-launches.yaml")
+    path.write_text(json.dumps({"rules": rules}))
+    return str(path)
+
+
+def busy_share(tune: list[str]) -> float:
+    clocked, clock = Path("tune-clocked").resolve(), Path("tune-clock")
+    clocked.write_text(CLOCKED)
+    clocked.chmod(0o755)
+    clock.unlink(missing_ok=True)
+    start = time.monotonic()
+    run(*tune, "--ptxas", str(clocked))
+    seconds = time.monotonic() - start
+    spans = [line.split() for line in clock.read_text().splitlines()]
+    return sum(float(end) - float(begin) for begin, end in spans) / seconds / JOBS
+
+
+def bench_build() -> list[str]:
+    modules = [ptx_of(source) for source in sources()]
+    tune = ["launchbounds", "tune", f"-j{JOBS}", "--rules", state_launches(modules), "--write-trials", "tune-trials", *modules]
+    ratios = []
+    for _ in range(3):
+        unit = sum(run("ptxas", "-arch", "sm_90", module, "-o", os.devnull)[0] for module in modules)
+        ratios.append(run(*tune)[0] / unit)
+    ratio, busy = statistics.median(ratios), busy_share(tune)
+    if not Path("tune-trials/1.yaml").exists():
+        sys.exit("the tuner wrote no trials")
+    print(f"\nTuning a build of {len(modules)} modules, with trials")
+    print(f"  {ratio:.1f} runs of ptxas over them  target: at most {MOST_PTXAS_RUNS}, {verdict(ratio <= MOST_PTXAS_RUNS)}")
+    print(f"  {JOBS} processors busy for {busy:.0%} of the time  target: at least {LEAST_BUSY:.0%}, "
+          f"{verdict(busy >= LEAST_BUSY)}", flush=True)
+    return [] if ratio <= MOST_PTXAS_RUNS and busy >= LEAST_BUSY else ["tuning a build"]
+
+
+def bench_search() -> list[str]:
     missed = []
     print("\nTuning for 256 threads, in runs of ptxas on the same file")
-    for source in CASES / "tuning/app.cu", CASES / "tuning/hungry.cu", CASES / "examples/tile.cu", sort:
+    for source in sources():
         path = ptx_of(source)
         tune = ["ptx-tune", "-j1", "--json", "--goal", "occupancy", "--threads", "256",
                 *(f"--kernel={name}" for name in kernels_for(path, 256)), path]
@@ -138,7 +191,7 @@ def bench_scaling() -> list[str]:
 
 def bench_tune() -> list[str]:
     """Returns the targets that were missed."""
-    return bench_search() + bench_scaling()
+    return bench_build() + bench_search() + bench_scaling()
 
 
 if __name__ == "__main__":

@@ -66,6 +66,20 @@ class Tuner(Case):
         self.assertRegex(self.run_program("cuobjdump", "-res-usage", "mix.fatbin").out, r"REG:\d{3} STACK:0 ")
 
     @plain_build_only
+    def test_each_trial_compiles_to_the_figures_and_the_source_text_that_are_shown(self):
+        def compiled(bounds):
+            self.run_program("nvcc", "-arch=sm_90", "-ptx", "-DN=60", f"-DBOUNDS={bounds}".replace(",", "\\,"), TUNING / "mix.cu")
+            return (self.dir / "mix.ptx").read_bytes()
+
+        plain = self.write("plain.ptx", compiled("__launch_bounds__(1024)"))
+        rules = self.write("l.yaml", "rules: [{kernel: mix, launches: [{block: 256}]}]")
+        rows = self.launchbounds("tune", "--json", "--rules", rules, "--write-trials", "t", plain).records("candidate")
+        trial, = (row for row in rows if row["trial"] == 1)
+        by_rule = self.cubin_of(self.fix("--rules", "t/1.yaml", plain, "-o", "-").bytes)[trial["symbol"]]
+        self.assertEqual(by_rule["regs"], trial["registers"])
+        self.assertEqual(self.cubin_of(compiled(trial["source"]))[trial["symbol"]]["regs"], trial["registers"])
+
+    @plain_build_only
     def test_a_cubin_that_cannot_launch_fails_though_this_ptxas_does_better(self):
         self.run_program("nvcc", "-arch=sm_90", "-fatbin", TUNING / "hungry.cu")
         rules = self.write("r.yaml", "rules: [{kernel: hungry, launches: [{block: 1024}]}]")
@@ -246,7 +260,7 @@ class AmdgpuTuner(Case):
         self.tune(22, *rules, "-o", "apart.yaml", "build/tile-hip-amdgcn-amd-amdhsa-gfx90a.bc")
         result = self.run_program("launchbounds", "tune", "--clang", tool("clang-22"), *rules, "-o", "one.yaml", "build")
         self.assertIn("wrote 2 rules", result.err)
-        self.assertRegex(result.out, r"(?s)\n  NVIDIA: Spills .*\n  AMD: Spills ")
+        self.assertRegex(result.out, r"(?s)\* change +__launch_bounds__\(1024, 1\) .*\* change +__launch_bounds__\(256\) +VGPRs")
         self.assertEqual(*((self.dir / name).read_text().splitlines()[1:] for name in ("one.yaml", "apart.yaml")))
 
     def test_tile_loses_its_spills_by_the_tuners_own_rule(self):

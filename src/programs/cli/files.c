@@ -171,6 +171,16 @@ bool make_directories(const char *path, mode_t mode)
     return error == 0;
 }
 
+bool file_is_object(int fd)
+{
+    char bytes[8] = "";
+
+    if (pread(fd, bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
+        return false;
+    const struct slice start = slice_make(bytes, sizeof bytes);
+    return slice_starts(start, "\177ELF") || slice_is(start, "!<arch>\n");
+}
+
 bool path_names_descriptor(const char *path)
 {
     const struct slice text = slice_of(path);

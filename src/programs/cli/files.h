@@ -31,6 +31,8 @@ bool read_regular_file(const char *path, struct buf *out);
 
 /* As mkdir -p. Leaves the cause of a failure in errno. */
 bool make_directories(const char *path, mode_t mode);
+/* Whether it starts as an ELF file or an archive does. */
+bool file_is_object(int fd);
 
 /* Such as /dev/fd/3: it is already open, even if a regular file stands behind it. */
 bool path_names_descriptor(const char *path);

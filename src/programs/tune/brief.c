@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "programs/tune/tuner.h"
 
+enum { LONGEST_NAME = 80 };
+
 /* ---- Source text ---- */
 
 /* The second argument is min_blocks in CUDA, and the least waves_per_eu in HIP. nvcc refuses the
@@ -208,7 +210,10 @@ void brief_print(struct tuner *tuner, double total_ns)
             print_choices(&columns, kernel, 0, agreed);
         }
         if (has_choices(kernel, agreed, MOST_TRIALS + 1)) {
-            results_print_heading(tuner, kernel, total_ns);
+            /* A template's arguments can fill a screen, and a lone instance needs none. */
+            const char *name = kernel_title(kernel);
+            const bool is_shortened = family->count == 1 && strlen(name) > LONGEST_NAME;
+            results_print_heading(tuner, kernel, is_shortened ? family->name : name, total_ns);
             print_choices(&columns, kernel, agreed, MOST_TRIALS + 1);
         }
     }

@@ -283,7 +283,9 @@ static void read_input(struct collector *collector, const char *path, bool is_na
             (struct contents){.file = tuner_keep(tuner, input.name), .is_named = is_named};
         if (tuner->only_file)
             tuner->only_file = collector->contents.file;
-        status = process(collector, &input, is_named ? flags : directory_flags(path));
+        /* As in "tune *.o", where some objects are the host's alone. */
+        const bool may_pass = !is_named || (!tuner->only_file && file_is_object(input.fd));
+        status = process(collector, &input, may_pass ? directory_flags(path) : flags);
         lbi_buf_append(&collector->inputs, &collector->contents, sizeof collector->contents);
     }
     input_close(&input);

@@ -126,15 +126,30 @@ static size_t most_parts(struct variant variant)
     return (size_t)larger(size / SHARE_CANDIDATES, smaller(large_parts, size));
 }
 
-/* Cuts the next variant, if some processors would have nothing to do. */
+/* How many processors the next variant could keep busy until all the others have ended. */
+static size_t fair_parts(const struct runner *runner)
+{
+    const uint64_t own = work_of(variant_at(runner, runner->started));
+    uint64_t all = 1;
+
+    for (size_t i = runner->started; i < queue_length(runner); i++)
+        all += work_of(variant_at(runner, i));
+    for (size_t i = 0; i < COUNT_OF(runner->children); i++)
+        if (runner->children[i].id != 0)
+            all += work_of(variant_at(runner, runner->children[i].variant));
+    return (size_t)((own * runner->tuner->jobs + all / 2) / all);
+}
+
+/* Cuts the next variant if some processors have nothing to do, or would soon have: with no next
+ * round, they could only wait for it. */
 static void share_among_processors(struct runner *runner)
 {
-    const size_t busy = runner->running + queue_length(runner) - runner->started;
-    const size_t idle = runner->tuner->jobs - smaller(busy, runner->tuner->jobs);
     const size_t index = runner->started;
+    const size_t busy = runner->running + queue_length(runner) - index;
+    const size_t idle = runner->tuner->jobs - smaller(busy, runner->tuner->jobs);
+    const size_t wanted = larger(idle + 1, runner->next_round ? 1 : fair_parts(runner));
 
-    for (size_t parts = smaller(idle + 1, most_parts(variant_at(runner, index))); parts > 1;
-         parts--) {
+    for (size_t parts = smaller(wanted, most_parts(variant_at(runner, index))); parts > 1; parts--) {
         const size_t size = size_of(variant_at(runner, index));
         requeue(runner, index, size - size / parts);
     }

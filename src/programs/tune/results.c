@@ -165,12 +165,12 @@ static void print_escaped(const char *before, const char *text, const char *afte
 }
 
 /* It names the file and the member only where there are several. */
-static void print_title(const struct tuner *tuner, const char *indent,
+static void print_title(const struct tuner *tuner, const char *indent, const char *name,
                         const struct tuned_kernel *kernel, bool with_member)
 {
     const struct module *module = kernel->module;
 
-    print_escaped(indent, kernel_title(kernel), " on ");
+    print_escaped(indent, name, " on ");
     (void)fputs(module->gpu.name, stdout);
     if (!tuner->only_file)
         print_escaped(", from ", module->file, "");
@@ -179,12 +179,12 @@ static void print_title(const struct tuner *tuner, const char *indent,
                       tuner->only_file ? "" : ")");
 }
 
-void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel, const char *name,
                            double total_ns)
 {
     const uint32_t dynamic_shared = kernel->sweeps[0].config.dynamic_shared;
 
-    print_title(tuner, "", kernel, true);
+    print_title(tuner, "", name, kernel, true);
     if (dynamic_shared > 0)
         (void)printf(", with %" PRIu32 " bytes of dynamic shared memory", dynamic_shared);
     if (kernel->ns > 0)
@@ -386,7 +386,7 @@ static void print_changes(const struct tuner *tuner)
             continue;
         char *change =
             kernel->module->back_end->describe_change(original_of(kernel->best), kernel->best);
-        print_title(tuner, "  ", kernel, false);
+        print_title(tuner, "  ", kernel_title(kernel), kernel, false);
         (void)printf(": %s\n", change);
         free(change);
     }
@@ -407,7 +407,7 @@ static void print_text(struct tuner *tuner)
 
     FOR_EACH_ITEM (struct tuned_kernel *const, kernel, tuner->by_time) {
         has_vendor[(*kernel)->module->gpu.vendor] = true;
-        results_print_heading(tuner, *kernel, total_ns);
+        results_print_heading(tuner, *kernel, kernel_title(*kernel), total_ns);
         print_table(*kernel, &columns);
         print_remarks(tuner, *kernel);
     }

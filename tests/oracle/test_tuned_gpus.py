@@ -1,0 +1,55 @@
+"""One PTX behind cubins for several GPUs. nvcc makes the files, and a script stands for ptxas."""
+import re
+
+from support.harness import main
+from support.tuners import Modelled
+
+
+class Twins(Modelled):
+    def build(self, bounds=""):
+        source = self.write("k.cu", f'extern "C" __global__ void {bounds} k() {{}}')
+        self.run_program("nvcc", "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]", "-fatbin", source)
+
+    def tuned(self, threads, on_80, on_90, *arguments, **checks):
+        """The bounds of the marked row for each GPU, whose ptxas sees the kernel as the two comments say."""
+        ptxas = self.script("by-gpu", f"""case $3 in sm_80) words='{on_80}' ;; *) words='{on_90}' ;; esac
+            sed "s|ret;|ret; // $words|" | {self.ptxas} "$@" """)
+        self.result = self.launchbounds("tune", "--json", "--ptxas", ptxas, *self.launches(k=f"{{threads: {threads}}}"),
+                                        "-o", "r.yaml", *(arguments or ["k.fatbin"]), **checks)
+        return {row["arch"]: row["source"] for row in self.result.records("candidate") if row["best"]}
+
+    def marks_in_rules(self):
+        return re.findall(r"# ptx-tune: on (\w+) .*\n.*\n +arch: (\w+)", (self.dir / "r.yaml").read_text())
+
+    def test_a_launch_that_fails_on_one_gpu_gives_the_rule_for_both(self):
+        self.build()
+        cured = dict.fromkeys(("sm_80", "sm_90"), "__launch_bounds__(1024)")
+        for _ in range(2):
+            self.assertEqual(self.tuned(1024, "wants 30", "wants 70", ids=[]), cured)
+            self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")])
+        self.assertEqual(self.tuned(1024, "wants 30", "wants 30"), dict.fromkeys(cured))
+        self.assertEqual(self.marks_in_rules(), [])
+        self.assertEqual(self.tuned(1024, "wants 30", "wants 70", "--arch", "sm_80", "k.fatbin"), {"sm_80": None})
+        rows = self.tune((self.dir / "k.fatbin").read_bytes(), "--json").records("candidate")
+        self.assertEqual({row["arch"] for row in rows}, {"sm_80"})
+
+    def test_a_cure_that_may_slow_the_other_gpu_is_a_trial(self):
+        self.build("__launch_bounds__(1024)")
+        bound = "__launch_bounds__(256)"
+        self.assertEqual(self.tuned(256, "wants 30", "wants 80"), {"sm_80": bound, "sm_90": bound})
+        self.assertEqual(self.tuned(256, "wants 68", "wants 80", "--write-trials", "t", "k.fatbin", ids=[]),
+                         {"sm_80": None, "sm_90": None})
+        self.assertEqual(self.marks_in_rules(), [])
+        trials = [(row["arch"], row["trial"]) for row in self.result.records("candidate") if row["source"] == bound]
+        self.assertEqual(trials, [("sm_80", 2), ("sm_90", 2)])
+        self.assertRegex((self.dir / "t/2.yaml").read_text(), r"arch: sm_80\n +max_threads: 256\n$")
+
+    def test_a_cubin_in_a_file_of_its_own_counts(self):
+        self.run_program("nvcc", "-arch=sm_80", "-ptx", self.write("k.cu", 'extern "C" __global__ void k() {}'))
+        (self.dir / "build").mkdir()
+        (self.dir / "k.ptx").rename(self.dir / "build/k.ptx")
+        self.run_program("ptxas", "-arch=sm_90", "build/k.ptx", "-o", "build/k.cubin")
+        self.assertEqual(set(self.tuned(256, "wants 30", "wants 30", "build")), {"sm_80", "sm_90"})
+
+
+main()
