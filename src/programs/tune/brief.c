@@ -18,6 +18,8 @@ char *brief_source_text(const struct candidate *candidate)
     const struct tuned_kernel *kernel = candidate->kernel;
     const uint32_t min_resident = min_resident_of(candidate);
 
+    if (raised_register_cap(candidate) > 0)
+        return string_printf("__maxnreg__(%" PRIu32 ")", raised_register_cap(candidate));
     if (candidate->kind == AS_IT_STANDS || kernel->is_required || kernel->bound_refusal ||
         slice_starts(slice_of(kernel->symbol), "__omp_offloading_") ||
         (kernel->has_register_cap && !strips_register_cap(candidate)))
@@ -163,8 +165,8 @@ static void print_family_heading(const struct family *family, double total_ns)
 {
     char *name = escaped_copy(family->name);
 
-    (void)printf("%s on %s, all %zu instances, with the figures of one", name, family->hottest->module->gpu.name,
-                 family->count);
+    (void)printf("%s on %s, all %zu instances, with the figures of one", name,
+                 family->hottest->module->gpu.name, family->count);
     if (family->ns > 0)
         (void)printf(": %.1f%% of the time", 100 * family->ns / total_ns);
     (void)putchar('\n');

@@ -149,7 +149,8 @@ static void share_among_processors(struct runner *runner)
     const size_t idle = runner->tuner->jobs - smaller(busy, runner->tuner->jobs);
     const size_t wanted = larger(idle + 1, runner->next_round ? 1 : fair_parts(runner));
 
-    for (size_t parts = smaller(wanted, most_parts(variant_at(runner, index))); parts > 1; parts--) {
+    for (size_t parts = smaller(wanted, most_parts(variant_at(runner, index))); parts > 1;
+         parts--) {
         const size_t size = size_of(variant_at(runner, index));
         requeue(runner, index, size - size / parts);
     }

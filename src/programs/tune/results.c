@@ -179,8 +179,8 @@ static void print_title(const struct tuner *tuner, const char *indent, const cha
                       tuner->only_file ? "" : ")");
 }
 
-void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel, const char *name,
-                           double total_ns)
+void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                           const char *name, double total_ns)
 {
     const uint32_t dynamic_shared = kernel->sweeps[0].config.dynamic_shared;
 

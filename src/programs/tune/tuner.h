@@ -241,8 +241,8 @@ bool trials_are_possible(const struct tuner *tuner, const struct tuned_kernel *k
 /* Of the candidates that the compiler refused. */
 void verdict_warn_of_failures(struct tuner *tuner);
 void results_print(struct tuner *tuner);
-void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel, const char *name,
-                           double total_ns);
+void results_print_heading(const struct tuner *tuner, const struct tuned_kernel *kernel,
+                           const char *name, double total_ns);
 /* In place of the tables. `total_ns` is the time of all kernels. */
 void brief_print(struct tuner *tuner, double total_ns);
 /* The candidate's bounds as a programmer writes them, in a new string; or NULL where CUDA or HIP
