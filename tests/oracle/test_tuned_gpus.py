@@ -44,6 +44,13 @@ class Twins(Modelled):
         self.assertEqual(trials, [("sm_80", 2), ("sm_90", 2)])
         self.assertRegex((self.dir / "t/2.yaml").read_text(), r"arch: sm_80\n +max_threads: 256\n$")
 
+    def test_a_kept_build_with_no_ptx_gets_one_rule_too(self):
+        self.launchbounds("wrap", "--keep", "kept", "--", "nvcc", "-gencode=arch=compute_80,code=[sm_80,sm_90]", "-fatbin",
+                          self.write("k.cu", 'extern "C" __global__ void k() {}'), env={"XDG_STATE_HOME": self.dir})
+        self.assertEqual(self.tuned(1024, "wants 30", "wants 70", "kept", ids=[]),
+                         dict.fromkeys(("sm_80", "sm_90"), "__launch_bounds__(1024)"))
+        self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")])
+
     def test_a_cubin_in_a_file_of_its_own_counts(self):
         self.run_program("nvcc", "-arch=sm_80", "-ptx", self.write("k.cu", 'extern "C" __global__ void k() {}'))
         (self.dir / "build").mkdir()

@@ -204,8 +204,8 @@ static char *describe_change(const struct candidate *from, const struct candidat
 const struct back_end clang_back_end = {
     .vendor = LB_AMD,
     .format = "llvm-ir",
-    .source = {"LLVM IR",
-               "a build with -save-temps leaves it in NAME-hip-amdgcn-amd-amdhsa-gfxNNN.bc"},
+    .source = {"LLVM IR", "build under launchbounds wrap --keep DIR, or with -save-temps, which "
+                          "leaves it in NAME-hip-amdgcn-amd-amdhsa-gfxNNN.bc"},
     .author = "amdgpu-tune",
     .compiler = "clang",
     .how_to_find_compiler = "name the one that wrote the IR with --clang",

@@ -109,6 +109,7 @@ static void add_module(struct collector *collector, const struct version *first)
     if (collector->kept) {
         module->kept_gpu = collector->kept->gpu;
         module->kept_compiler = collector->kept->compiler;
+        module->kept_source = path_last_name(collector->kept->source);
         if (lb_gpu_compiles(module->kept_gpu, module->target))
             lb_gpu_describe(module->kept_gpu, &module->gpu);
     }

@@ -140,14 +140,13 @@ static size_t fair_parts(const struct runner *runner)
     return (size_t)((own * runner->tuner->jobs + all / 2) / all);
 }
 
-/* Cuts the next variant if some processors have nothing to do, or would soon have: with no next
- * round, they could only wait for it. */
+/* Cuts the next variant if some processors have nothing to do, or would soon have. */
 static void share_among_processors(struct runner *runner)
 {
     const size_t index = runner->started;
     const size_t busy = runner->running + queue_length(runner) - index;
     const size_t idle = runner->tuner->jobs - smaller(busy, runner->tuner->jobs);
-    const size_t wanted = larger(idle + 1, runner->next_round ? 1 : fair_parts(runner));
+    const size_t wanted = larger(idle + 1, fair_parts(runner));
 
     for (size_t parts = smaller(wanted, most_parts(variant_at(runner, index))); parts > 1;
          parts--) {

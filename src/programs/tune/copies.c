@@ -46,10 +46,27 @@ static const struct module *find_original(const struct tuner *tuner, const struc
     return NULL;
 }
 
+/* wrap --keep saves one PTX once for each GPU that it is compiled for. Those are twins. */
+static void join_other_gpus(const struct tuner *tuner, struct module *module)
+{
+    for (struct module *other = tuner->modules; other != module; other = other->next) {
+        if (other->original || other->next_gpu || strcmp(other->gpu.name, module->gpu.name) == 0 ||
+            strcmp(other->stored_options, module->stored_options) != 0 ||
+            !slice_equal(buf_slice(&other->text), buf_slice(&module->text)))
+            continue;
+        other->next_gpu = module;
+        module->first_gpu = other->first_gpu;
+        return;
+    }
+}
+
 void copies_find(struct tuner *tuner)
 {
-    for (struct module *module = tuner->modules; module; module = module->next)
+    for (struct module *module = tuner->modules; module; module = module->next) {
         module->original = find_original(tuner, module);
+        if (!module->original)
+            join_other_gpus(tuner, module);
+    }
     FOR_EACH_ITEM (struct version, version, tuner->versions) {
         if (version->kernel == NO_INDEX)
             continue;

@@ -20,6 +20,7 @@ static void add_module(struct tuner *tuner, struct module *last, const struct ve
     added->gpu = code->gpu;
     added->code_arch = code->arch;
     added->first_kernel = end;
+    added->is_clone = true;
     last->next = last->next_gpu = added;
     for (size_t i = last->first_kernel; i < end && kernel_at(tuner, i)->module == last; i++) {
         struct tuned_kernel twin = *kernel_at(tuner, i);
@@ -38,11 +39,10 @@ struct tuned_kernel *gpus_add_twin(struct tuner *tuner, size_t kernel, const str
     struct module *module = kernel_at(tuner, kernel)->module;
     const size_t place = kernel - module->first_kernel;
 
-    do {
+    for (module = module->first_gpu; strcmp(module->gpu.name, code->gpu.name) != 0;
+         module = module->next_gpu)
         if (!module->next_gpu)
             add_module(tuner, module, code);
-        module = module->next_gpu;
-    } while (strcmp(module->code_arch, code->arch) != 0);
     struct tuned_kernel *twin = kernel_at(tuner, module->first_kernel + place);
     twin->is_chosen = true;
     return twin;

@@ -46,7 +46,7 @@ static void add_to_group(struct namer *namer, const struct tuned_kernel *kernel)
 {
     struct tuner *tuner = namer->tuner;
     struct namesakes *known = find_group(namer, kernel->module->target, kernel->signature);
-    const bool is_source = kernel->module == kernel->module->first_gpu;
+    const bool is_source = !kernel->module->is_clone;
 
     if (known) {
         known->count += is_source;

@@ -46,7 +46,7 @@ static const struct way_in {
         {"[OPTION]... FILE|DIR...",
          "Compile each kernel with candidate launch bounds, and show those that cure it, or\n"
          "are worth a timing. FILE is PTX, a program or library that holds PTX, or AMDGPU\n"
-         "IR, such as -save-temps leaves. It is never edited.",
+         "IR. DIR may be what launchbounds wrap --keep saved. No input is ever edited.",
          "Example: launchbounds tune --rules launches.yaml -o tuned.yaml build/\n\n" ABOUT_CURES,
          {OPTION_ARCH, 0, "arch", "ARCH", "tune for this GPU only; default: all with code"},
          {{REMEDY_CLAMP, "; launchbounds edit --clamp lowers it to that", NULL},
@@ -71,9 +71,9 @@ static const struct way_in {
          {{REMEDY_NVIDIA_INPUT, "; use ptx-tune", NULL}}},
 };
 
-static const struct source any_source = {
-    "PTX or AMDGPU IR",
-    "nvcc keeps PTX with -arch=sm_NN or code=compute_NN, and clang leaves IR with -save-temps"};
+static const struct source any_source = {"PTX or AMDGPU IR",
+                                         "build under launchbounds wrap --keep DIR, or with nvcc's "
+                                         "code=compute_NN or clang's -save-temps"};
 
 /* ---- Values ---- */
 

@@ -194,7 +194,9 @@ static char *describe_change(const struct candidate *from, const struct candidat
 const struct back_end ptxas_back_end = {
     .vendor = LB_NVIDIA,
     .format = "ptx",
-    .source = {"PTX", "nvcc keeps it with -arch=sm_NN or code=compute_NN"},
+    .source =
+        {"PTX",
+         "build under launchbounds wrap --keep DIR, or with nvcc's -arch=sm_NN or code=compute_NN"},
     .author = "ptx-tune",
     .compiler = "ptxas",
     .how_to_find_compiler = "put the CUDA toolkit's bin directory on PATH, or use --ptxas",

@@ -172,6 +172,10 @@ static void print_title(const struct tuner *tuner, const char *indent, const cha
 
     print_escaped(indent, name, " on ");
     (void)fputs(module->gpu.name, stdout);
+    if (module->kept_source && module->kept_source[0] != '\0') {
+        print_escaped(", from ", module->kept_source, "");
+        return;
+    }
     if (!tuner->only_file)
         print_escaped(", from ", module->file, "");
     if (with_member && module->has_siblings && module->member)

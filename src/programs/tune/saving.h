@@ -14,7 +14,7 @@ enum name_form { FORM_SIGNATURE, FORM_SYMBOL, FORM_BARE, FORM_COUNT };
  * uses it. No rule that holds in another checkout can tell them apart, so they get one or none. */
 struct namesakes {
     const struct tuned_kernel *first;
-    size_t count;       /* without their twins for other GPUs */
+    size_t count;       /* without those of clones */
     size_t trial_count; /* of the first one's trials, those that all have */
     bool disagree;      /* their best candidates have different bounds */
     const char *names[FORM_COUNT];

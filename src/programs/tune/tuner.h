@@ -42,16 +42,17 @@ struct module {
     const char *target;            /* as the module states it */
     struct lb_gpu gpu;             /* that it is tuned for */
     const char *code_arch; /* of the machine code that this GPU runs; NULL if it compiles its own */
-    /* The same PTX for its other GPUs: a chain from the module that is tuned for its target. */
+    /* The same PTX for its other GPUs: a chain, from the first module that has it. */
     struct module *first_gpu, *next_gpu;
+    bool is_clone;                /* made for that chain, and in no input */
     struct tuned_kernel *kernels; /* in the order of the text */
     size_t kernel_count;
     struct table by_symbol;
     struct lb_calls *calls;
 
-    /* What `wrap --keep` recorded: the GPU, and the build's own compiler. Each is NULL for any
-     * other module, and may be empty. */
-    const char *kept_gpu, *kept_compiler;
+    /* What `wrap --keep` recorded: the GPU, the build's own compiler, and the source's last name.
+     * Each is NULL for any other module, and may be empty. */
+    const char *kept_gpu, *kept_compiler, *kept_source;
 
     const char *compiler;
     const char *llvm_release; /* that wrote it, if it was bitcode that names one; or NULL */
