@@ -118,7 +118,8 @@ class Program(Modelled):
         third = ("trial 1", "__launch_bounds__(256, 3)")
         self.assertEqual(self.blocks(instances(100, 104), *launches), {both: [cure, third]})
         self.assertEqual(self.blocks(instances(100, 200), *launches),
-                         {both: [cure], "tile<100> on sm_90": [third], "tile<200> on sm_90": [("trial 1", "__launch_bounds__(256, 2)")]})
+                         {both: [cure], "tile<100> on sm_90": [third],
+                          "tile<200> on sm_90": [("trial 1", "__launch_bounds__(256, 2)")]})
         self.assertEqual(self.blocks(instances(100, 30), *launches), {"tile<100> on sm_90": [cure, third]})
 
     def test_more_registers_are_tried_at_the_occupancy_of_the_best(self):

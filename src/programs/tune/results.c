@@ -401,8 +401,7 @@ static void print_changes(const struct tuner *tuner)
 static void print_text(struct tuner *tuner)
 {
     static const char *const marks[] = {
-        [GOAL_CURES] = "A cure, or else the kernel as it stands. Numbered rows are trials; see "
-                       "--write-trials.",
+        [GOAL_CURES] = "A cure, or else the kernel as it stands. Numbered rows are trials.",
         [GOAL_SPILLS] = "The fewest spills, then the kernel as it stands, then the most occupancy.",
         [GOAL_OCCUPANCY] = "The most occupancy that adds no spills."};
     struct columns columns = {.reporter = &tuner->reporter};
