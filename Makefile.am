@@ -76,6 +76,7 @@ include src/programs/diff/files.am
 include src/programs/tune/files.am
 include src/programs/wrap/files.am
 include src/programs/launches/files.am
+include src/programs/time/files.am
 include src/programs/main/files.am
 
 ## Other installed files

@@ -119,7 +119,8 @@ def command(program, *arguments):
 def ways_in():
     """Each subcommand that this build has, as in "launchbounds list", and each other program."""
     overview = subprocess.run(command("launchbounds"), capture_output=True, text=True, check=True).stdout
-    jobs = [job for job in re.findall(r"^  ([a-z]+)  ", overview, re.M) if job != "launches" or "kernel-launches" in PROGRAMS]
+    jobs = [job for job in re.findall(r"^  ([a-z]+)  ", overview, re.M)
+            if job not in ("launches", "time") or "kernel-launches" in PROGRAMS]
     return [f"launchbounds {job}" for job in jobs] + [program for program in PROGRAMS if program != "launchbounds"]
 
 

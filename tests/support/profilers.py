@@ -16,6 +16,8 @@ Settings:
   extra     symbols that are launched as well, as from a library
   noise     each run scales each kernel by exp(gauss(0, noise))
   run_noise the same, but for all kernels of a run alike
+  levels    each run also scales each kernel by one of these, drawn at random
+  speeds    {a program's last name: the factor of each of its runs in turn}
   seed      with the number of the run, it decides the noise
   gpu, cc   the GPU's name, and its compute capability: "9.0"
   fault     "permission" (ncu), "crash", "export" or "graph-warning" (ncu)
@@ -118,6 +120,8 @@ class Run:
         self.settings = settings
         self.random = random.Random(f"{settings.get('seed', 0)} {len(runs(home.parent))}")
         self.scale = self.noise("run_noise")
+        if speeds := settings.get("speeds", {}).get(os.path.basename(command[0])):
+            self.scale *= speeds[runs(home.parent).count(command)]
         with open(home / "runs", "a") as file:
             print(json.dumps(command), file=file)
         status = subprocess.run(command).returncode
@@ -141,6 +145,7 @@ class Run:
             plan.update(changes if all(facts.get(key) == value for key, value in wanted.items()) else {})
         self.status = self.status or plan["status"]
         ns = plan["ns"] * (1 + plan["spill_cost"] * facts.get("frame", 0)) * plan["factor"] * self.scale * self.noise("noise")
+        ns *= self.random.choice(self.settings["levels"]) if "levels" in self.settings else 1
         return [(symbol, plan["block"], round(ns), plan["graph"])] * (plan["count"] if can_launch(facts, plan["block"]) else 0)
 
     def all(self):

@@ -294,6 +294,12 @@ const char *arguments_first(const struct arguments *arguments, int id)
     return arguments_next(arguments, id, &cursor);
 }
 
+void arguments_drop_after_dashes(struct arguments *arguments)
+{
+    for (char **word = arguments->after_dashes; word && *word; word++)
+        arguments->count--;
+}
+
 size_t arguments_count(const struct arguments *arguments, int id)
 {
     size_t count = 0;

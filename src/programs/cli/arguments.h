@@ -49,6 +49,8 @@ enum arguments_outcome {
 enum arguments_outcome arguments_read(struct arguments *arguments, const struct command *command,
                                       struct reporter *reporter, int argc, char **argv);
 void arguments_add(struct arguments *arguments, int id, const char *value);
+/* Leaves the words after "--" only in `after_dashes`, for a command that passes them on. */
+void arguments_drop_after_dashes(struct arguments *arguments);
 size_t arguments_count(const struct arguments *arguments, int id);
 /* The value of the next argument `id` from *cursor on, or NULL. */
 const char *arguments_next(const struct arguments *arguments, int id, size_t *cursor);

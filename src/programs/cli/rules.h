@@ -20,6 +20,8 @@
 #define AUTHOR_TRIAL "launchbounds trial"
 #define AUTHOR_TIME "launchbounds time"
 
+enum { MOST_TRIALS = 4 }; /* each costs a build of the program, and its share of the timed runs */
+
 struct mark {
     struct slice author; /* empty if the rule is the user's */
     struct slice words;
@@ -94,6 +96,9 @@ bool rules_text_strips(const struct rules_text *file, size_t number, enum lb_key
 uint32_t rules_text_value(const struct rules_text *file, size_t number, enum lb_key key);
 /* The threads of its largest launch, or 0. */
 uint32_t rules_text_largest_launch(const struct rules_text *file, size_t number);
+/* Whether it sets the key otherwise, or states a launch that the setting would break. */
+bool rules_text_contradicts(const struct rules_text *file, size_t number,
+                            struct lb_setting setting);
 
 struct new_rule {
     const char *mark; /* its words */

@@ -202,6 +202,16 @@ uint32_t rules_text_largest_launch(const struct rules_text *file, size_t number)
     return largest;
 }
 
+bool rules_text_contradicts(const struct rules_text *file, size_t number, struct lb_setting setting)
+{
+    if (setting.key == LB_MAX_THREADS &&
+        (rules_text_largest_launch(file, number) > setting.value[0] ||
+         rules_text_value(file, number, LB_REQUIRED_THREADS) > 0))
+        return true;
+    return rules_text_request(file, number, setting.key, NULL) &&
+           rules_text_value(file, number, setting.key) != setting.value[0];
+}
+
 static void take_number(void *numbers, size_t number, const struct lb_location *location)
 {
     (void)location;

@@ -39,17 +39,15 @@ static void print_records(const struct kernel *kernel)
     }
 }
 
+/* The units line up. */
 static const char *format_time(struct totals totals, char text[CELL_BYTES])
 {
-    static const char *const units[] = {"us", "ms", "s "};
-    double time = (double)totals.ns / 1000;
-    size_t unit = 0;
+    char time[TIME_TEXT_BYTES];
 
     if (!totals.has_time)
         return "-";
-    for (; time >= 999.995 && unit + 1 < COUNT_OF(units); unit++)
-        time /= 1000;
-    (void)snprintf(text, CELL_BYTES, "%.2f %s", time, units[unit]);
+    const bool is_in_seconds = slice_ends(slice_of(time_format(totals.ns, time)), " s");
+    (void)snprintf(text, CELL_BYTES, "%s%s", time, is_in_seconds ? " " : "");
     return text;
 }
 

@@ -15,6 +15,7 @@ enum {
     METRIC_UNIT,
     METRIC_VALUE,
     GPU,
+    CAPABILITY,
     /* From here on, each is also the name of a metric. */
     BLOCK,
     THREADS,
@@ -41,6 +42,7 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     [METRIC_UNIT] = {.spellings = {"Metric Unit"}},
     [METRIC_VALUE] = {.spellings = {"Metric Value"}},
     [GPU] = {.spellings = {"device__attribute_display_name"}},
+    [CAPABILITY] = {.spellings = {"CC"}},
     [BLOCK] = {.spellings = {"Block Size"}, .marks_row = true},
     [THREADS] = {.spellings = {"launch__block_size"}},
     [DURATION] = {.spellings = {"Duration", "gpu__time_duration.sum"}},
@@ -116,6 +118,7 @@ static void read_raw_row(struct csv_table *table)
 
     csv_read_name(table, &launch);
     trace_note_gpu(trace, csv_cell(table, GPU).text);
+    trace_note_arch(trace, csv_cell(table, CAPABILITY).text);
     csv_read_sides(table, BLOCK_X, sides);
     trace_set_block(trace, &launch, sides);
     csv_read_block(trace, csv_cell(table, BLOCK), &launch);

@@ -22,6 +22,13 @@ static void read_gpus(struct database *database)
         database_read_texts(
             database, "SELECT name FROM " GPUS " WHERE id IN (SELECT deviceId FROM " KERNELS ")",
             trace_note_gpu);
+    if (database_has(database, GPUS, "computeMajor") &&
+        database_has(database, GPUS, "computeMinor") && database_has(database, GPUS, "id") &&
+        database_has(database, KERNELS, "deviceId"))
+        database_read_texts(database,
+                            "SELECT computeMajor || '.' || computeMinor FROM " GPUS
+                            " WHERE id IN (SELECT deviceId FROM " KERNELS ")",
+                            trace_note_arch);
 }
 
 /* A severity of 2 is a warning, and 3 an error. */

@@ -275,6 +275,8 @@ static bool read_trace(struct session *session, const char *path)
         ok = trace_merge(trace, &profile->tally);
     if (trace->gpu && !trace->has_several_gpus && !profile->gpu)
         profile->gpu = string_copy(trace->gpu);
+    if (trace->arch.name[0] != '\0' && !trace->has_several_gpus)
+        profile->arch = trace->arch;
     if (trace->remark && !session->remark)
         session->remark = string_copy(trace->remark);
     trace_free(trace);

@@ -38,6 +38,7 @@ struct profile {
     int status;         /* the command's; as in a shell, 128 plus the signal that ended it */
     struct tally tally; /* of all its processes */
     char *gpu;          /* such as "NVIDIA H100 PCIe"; NULL if the trace names none, or several */
+    struct lb_gpu arch; /* likewise, with an empty name */
     char *problem; /* for the two outcomes in the middle: the cause and any cure, as a clause */
 };
 

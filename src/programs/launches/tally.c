@@ -2,6 +2,18 @@
 
 #include <stdio.h>
 
+const char *time_format(uint64_t ns, char text[TIME_TEXT_BYTES])
+{
+    static const char *const units[] = {"us", "ms", "s"};
+    double time = (double)ns / 1000;
+    size_t unit = 0;
+
+    for (; time >= 999.995 && unit + 1 < COUNT_OF(units); unit++)
+        time /= 1000;
+    (void)snprintf(text, TIME_TEXT_BYTES, "%.2f %s", time, units[unit]);
+    return text;
+}
+
 const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES])
 {
     if (sides[2] != 1)

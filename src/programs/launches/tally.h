@@ -61,8 +61,10 @@ static inline struct traced_launch *tally_launch(const struct tally *tally, size
     return &BUF_ITEMS(tally->launches, struct traced_launch)[index];
 }
 
-enum { SIDES_TEXT_BYTES = 40 };
+enum { SIDES_TEXT_BYTES = 40, TIME_TEXT_BYTES = 32 };
 
+/* "61.00 us". Returns `text`. */
+const char *time_format(uint64_t ns, char text[TIME_TEXT_BYTES]);
 /* "16x8", without the sides of 1 at the end. Returns `text`. */
 const char *sides_format(const uint32_t sides[3], char text[SIDES_TEXT_BYTES]);
 

@@ -150,6 +150,19 @@ void trace_note_gpu(struct trace *trace, struct slice name)
         trace->has_several_gpus = true;
 }
 
+void trace_note_arch(struct trace *trace, struct slice capability)
+{
+    struct lb_gpu gpu = {.size = sizeof gpu};
+    char text[sizeof gpu.name];
+
+    (void)snprintf(text, sizeof text, "%.*s", SLICE_ARGS(capability));
+    if (lb_gpu_describe(text, &gpu) != LB_OK)
+        return;
+    if (trace->arch.name[0] != '\0' && strcmp(trace->arch.name, gpu.name) != 0)
+        trace->has_several_gpus = true;
+    trace->arch = gpu;
+}
+
 void trace_add(struct trace *trace, const struct traced_launch *launch)
 {
     if (trace->has_failed || launch->totals.count == 0)

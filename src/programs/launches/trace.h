@@ -36,6 +36,7 @@ struct trace {
     const char *missing_launches;    /* why some were not recorded, and the cure; or NULL */
     uint64_t nameless;               /* launches of kernels that the profiler itself did not know */
     char *gpu;             /* the product that ran the launches; NULL if the trace does not say */
+    struct lb_gpu arch;    /* of that product; with an empty name if the trace does not say */
     bool has_several_gpus; /* of different names */
     char *remark;          /* the profiler's own words on why it has no launch; or NULL */
 
@@ -87,6 +88,8 @@ void launch_set_time(struct traced_launch *launch, uint64_t ns);
 
 /* `name` may be empty. */
 void trace_note_gpu(struct trace *trace, struct slice name);
+/* `capability` is NVIDIA's, such as "9.0"; other text is passed over. */
+void trace_note_arch(struct trace *trace, struct slice capability);
 
 /* Does nothing once the trace has failed. */
 void trace_add(struct trace *trace, const struct traced_launch *launch);

@@ -17,6 +17,7 @@ struct subcommand {
 
 #ifdef HAVE_LAUNCHES
 #include "programs/launches/launches.h"
+#include "programs/time/time.h"
 #else
 static int launches_main(const struct entry *entry, int argc, char **argv)
 {
@@ -27,6 +28,8 @@ static int launches_main(const struct entry *entry, int argc, char **argv)
            "this build cannot read traces; configure it without --disable-kernel-launches");
     return EXIT_TROUBLE;
 }
+#define time_main launches_main
+#define tune_and_time_main tune_main
 #endif
 
 /* In the order in which a newcomer needs them. */
@@ -35,9 +38,10 @@ static const struct subcommand subcommands[] = {
     {"diff", diff_main, "show what a change did to them, from two builds"},
     {"check", check_main, "find problems, such as a kernel that cannot launch"},
     {"launches", launches_main, "turn a profiler's trace into rules that say how kernels launch"},
-    {"tune", tune_main, "find the bounds that let kernels launch, or stop them spilling"},
+    {"tune", tune_and_time_main, "find the bounds that let kernels launch, or stop them spilling"},
     {"edit", edit_main, "set or strip bounds in PTX, LLVM IR or AMDGPU code"},
     {"wrap", wrap_main, "apply rules inside a build, as a launcher of its compiler"},
+    {"time", time_main, "say whether each kernel is faster in one build than in another"},
     {"audit", audit_main, "confirm that a finished build obeys the rules, as CI needs"},
 };
 

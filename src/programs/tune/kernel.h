@@ -9,12 +9,12 @@
 
 #include "programs/cli/labels.h"
 #include "programs/cli/memory.h"
+#include "programs/cli/rules.h"
 
 enum {
     MOST_BLOCK_THREADS = 1024,
     MOST_STEPS = 32, /* of min_resident: no GPU holds more blocks, or more waves per SIMD */
     VGPR_BYTES = 4,
-    MOST_TRIALS = 4, /* each costs a build of the program, and its share of the timed runs */
     /* Spill costs that differ by no more bytes count as equal. The number is chosen, not fitted.
      * It lies between two published timings: to remove 4 bytes changed nothing (kekzl/imp#1482),
      * and to remove 36 saved a quarter of the time (halide/Halide#9284). */

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "programs/cli/directory.h"
+#include "programs/cli/files.h"
 #include "programs/cli/output.h"
 #include "programs/cli/signals.h"
 #include "programs/cli/spawn.h"
@@ -21,6 +22,12 @@ static const struct option_spec shared_options[] = {
     {OPTION_WRITE_TRIALS, 0, "write-trials", "DIR", "write rules files to time: 1.yaml to 4.yaml"},
     {OPTION_JSON, 0, "json", NULL, "print JSON Lines"},
     {OPTION_JOBS, 'j', "jobs", "N", "compilers at once; default: one per processor"},
+};
+
+static const struct option_spec timing_options[] = {
+    {OPTION_TIME, 0, "time", NULL, "run FILE, time its trials, and save the winners"},
+    {OPTION_ROUNDS, 0, "rounds", "N", "with --time: runs of each trial; default: 5"},
+    {OPTION_PROFILER, 0, "profiler", "nsys|ncu", "with --time; default: one on PATH"},
 };
 
 static const struct option_spec nvidia_options[] = {
@@ -208,6 +215,37 @@ static bool check_paths(struct tuner *tuner)
     return true;
 }
 
+/* The words after "--" are then the program's, and no inputs. */
+static bool read_timing(struct tuner *tuner, const struct command *command)
+{
+    static const int single[] = {OPTION_ROUNDS, OPTION_PROFILER};
+    static const int unfit[] = {OPTION_THREADS, OPTION_GOAL, OPTION_WRITE_TRIALS, OPTION_CLANG};
+    struct arguments *arguments = &tuner->arguments;
+    struct reporter *reporter = &tuner->reporter;
+
+    tuner->is_for_timing = arguments_count(arguments, OPTION_TIME) > 0;
+    if (!tuner->is_for_timing)
+        return !(arguments_first(arguments, OPTION_ROUNDS) ||
+                 arguments_first(arguments, OPTION_PROFILER)) ||
+               report_usage(reporter, "--rounds and --profiler need --time");
+    arguments_drop_after_dashes(arguments);
+    if (arguments_count(arguments, OPERAND) != 1 || !arguments_first(arguments, OPTION_WRITE_RULES))
+        return report_usage(reporter, "expected --time -o FILE PROGRAM [-- ARGUMENT...]");
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (arguments_count(arguments, unfit[i]) > 0)
+            return report_usage(reporter, "--%s has no use with --time; leave it out",
+                                command_option(command, unfit[i])->name);
+    const char *path = NULL;
+    for (size_t cursor = 0; (path = arguments_next(arguments, OPTION_RULES, &cursor));)
+        if (access(path, F_OK) == 0 ? !path_is_regular_file(path) : strcmp(path, "-") == 0)
+            return report_usage(reporter, "--time reads '%s' many times, so it must be a file",
+                                path);
+    path = arguments_first(arguments, OPTION_WRITE_RULES);
+    if (access(path, F_OK) == 0 && !path_is_regular_file(path))
+        return report_usage(reporter, "--time reads '%s' back, so it must be a file", path);
+    return arguments_check_once(arguments, command, reporter, single, COUNT_OF(single));
+}
+
 static bool read_settings(struct tuner *tuner, const struct command *command)
 {
     static const int single[] = {OPTION_WRITE_RULES, OPTION_PTXAS,        OPTION_CLANG,
@@ -251,13 +289,16 @@ enum arguments_outcome options_read(struct tuner *tuner, int argc, char **argv)
     tuner->sought = vendor == LB_ANY_VENDOR ? &any_source : &back_end_of(vendor)->source;
     command_add(&command, shared_options, COUNT_OF(shared_options));
     command_add(&command, &way_in->arch, 1);
+    if (vendor == LB_ANY_VENDOR)
+        command_add(&command, timing_options, COUNT_OF(timing_options));
     if (vendor != LB_AMD)
         command_add(&command, nvidia_options, COUNT_OF(nvidia_options));
     if (vendor != LB_NVIDIA)
         command_add(&command, amd_options, COUNT_OF(amd_options));
     const enum arguments_outcome outcome =
         arguments_read(&tuner->arguments, &command, &tuner->reporter, argc, argv);
-    if (outcome == ARGUMENTS_READ && !read_settings(tuner, &command))
+    if (outcome == ARGUMENTS_READ &&
+        !(read_timing(tuner, &command) && read_settings(tuner, &command)))
         return ARGUMENTS_WRONG;
     return outcome;
 }

@@ -76,7 +76,8 @@ enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rul
     bool is_output_unread = tuner->rules_path && rules_path_has_text(tuner->rules_path);
     const char *path = NULL;
 
-    tuner->timed = must(lb_rules_new(tuner->quiet));
+    if (!tuner->timed)
+        tuner->timed = must(lb_rules_new(tuner->quiet));
     for (size_t cursor = 0; (path = arguments_next(&tuner->arguments, OPTION_RULES, &cursor));) {
         const enum exit_status status = read_given(tuner, rules, path, false);
         if (status != EXIT_CLEAN)

@@ -130,16 +130,6 @@ static struct buf words_for(const struct tuner *tuner, const struct candidate *c
 
 /* ---- The other rules ---- */
 
-static bool contradicts(const struct rules_text *file, size_t number, struct lb_setting setting)
-{
-    if (setting.key == LB_MAX_THREADS &&
-        (rules_text_largest_launch(file, number) > setting.value[0] ||
-         rules_text_value(file, number, LB_REQUIRED_THREADS) > 0))
-        return true;
-    return rules_text_request(file, number, setting.key, NULL) &&
-           rules_text_value(file, number, setting.key) != setting.value[0];
-}
-
 /* The candidates have kept to the file's rules, but the file may have changed since. */
 static bool is_contradicted(const struct merger *merger, const struct tuned_kernel *kernel,
                             const struct settings *settings)
@@ -147,7 +137,7 @@ static bool is_contradicted(const struct merger *merger, const struct tuned_kern
     FOR_EACH_ITEM (const size_t, number, merger->on_target) {
         const struct stored_rule *rule = rules_text_at(merger->file, *number);
         for (size_t i = 0; i < settings->count && !rule_is_a_tuners(rule); i++) {
-            if (!contradicts(merger->file, *number, settings->list[i]))
+            if (!rules_text_contradicts(merger->file, *number, settings->list[i]))
                 continue;
             if (merger->reporter)
                 report(

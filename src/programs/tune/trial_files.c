@@ -169,6 +169,7 @@ enum exit_status trial_files_write(struct tuner *tuner, const struct buf *groups
     lbi_buf_free(&text);
     if (!ok)
         return EXIT_TROUBLE;
-    report_counts(tuner, files, trials);
+    if (!tuner->is_for_timing)
+        report_counts(tuner, files, trials);
     return misses_a_change ? EXIT_FINDING : EXIT_CLEAN;
 }

@@ -22,6 +22,9 @@ enum tuner_option {
     OPTION_ALL,
     OPTION_WRITE_RULES,
     OPTION_WRITE_TRIALS,
+    OPTION_TIME,
+    OPTION_ROUNDS,
+    OPTION_PROFILER,
     OPTION_JSON,
     OPTION_JOBS,
     OPTION_PTXAS,
@@ -126,6 +129,8 @@ struct tuner {
     struct buf versions, kernels;
     struct buf by_time;    /* of struct tuned_kernel *, hottest first */
     size_t runs, explored; /* for progress: of the compilers, and kernels whose search is over */
+    bool is_for_timing;    /* --time */
+    bool has_verdict;      /* the run has come as far as that */
     bool has_finding;      /* an error has been reported that does not stop the run */
 };
 

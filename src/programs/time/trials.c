@@ -1,0 +1,222 @@
+/* Ties a kernel's time to the rule that it was built with. */
+#include <stdlib.h>
+
+#include "programs/cli/directory.h"
+#include "programs/cli/edit_file.h"
+#include "programs/cli/sources.h"
+#include "programs/time/timing.h"
+
+/* ---- Reading ---- */
+
+bool trial_is_tuners(const struct stored_rule *rule)
+{
+    const struct slice author = rule->mark.author;
+
+    return slice_is(author, "ptx-tune") || slice_is(author, "amdgpu-tune") ||
+           slice_is(author, AUTHOR_TRIAL);
+}
+
+static void read_rule(const struct rules_text *file, size_t number, struct trial_rule *rule)
+{
+    struct lb_request request;
+
+    rule->stored = rules_text_at(file, number);
+    rule->is_plain = (!rule->stored->has_arch || rule->stored->arch.length > 0) &&
+                     !lbi_node_find(rule->stored->node, "force");
+    for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
+        if (!rules_text_request(file, number, key, &request))
+            continue;
+        const uint32_t *value = request.setting.value;
+        const bool is_one_number = (value[1] == 1 || value[1] == LB_NO_MAXIMUM) && value[2] == 1;
+        rule->settings[rule->setting_count++] = request.setting;
+        if (request.if_unset || !(request.setting.strip || is_one_number))
+            rule->is_plain = false;
+    }
+}
+
+struct trial *trial_read(struct reporter *reporter, const char *path, bool takes_own)
+{
+    struct trial *trial = allocate(1, sizeof *trial);
+    struct input input;
+
+    *trial = (struct trial){.path = path, .text = new_buf()};
+    const bool ok = input_open(&input, reporter, path, false) && rules_load(&input, &trial->text) &&
+                    rules_text_read(&trial->file, reporter, path, buf_slice(&trial->text));
+    input_close(&input);
+    if (!ok) {
+        rules_text_free(&trial->file);
+        lbi_buf_free(&trial->text);
+        free(trial);
+        return NULL;
+    }
+    trial->rules = allocate(rules_text_count(&trial->file) + 1, sizeof *trial->rules);
+    /* In a file that was written by hand, every rule is on trial. */
+    bool is_by_hand = true;
+    FOR_EACH_ITEM (const struct stored_rule, stored, trial->file.stored)
+        is_by_hand &= !trial_is_tuners(stored);
+    for (size_t i = 0; i < rules_text_count(&trial->file); i++) {
+        struct trial_rule *rule = &trial->rules[i];
+        read_rule(&trial->file, i, rule);
+        rule->is_proposal = trial_is_tuners(rule->stored) ||
+                            (takes_own && is_by_hand && rule->stored->mark.author.length == 0);
+    }
+    return trial;
+}
+
+/* ---- What the rules select in a build ---- */
+
+struct matcher {
+    struct trial *trial;
+    struct reporter *reporter;
+    struct lb_rules *rules;
+};
+
+static void match_kernel(void *user, struct lb_kernel *kernel)
+{
+    struct trial *trial = ((struct matcher *)user)->trial;
+    struct buf numbers = new_buf();
+    uint32_t value[3];
+
+    rules_find_numbers(trial->file.rules, lb_kernel_symbol(kernel), lb_kernel_rule_arch(kernel),
+                       &numbers);
+    FOR_EACH_ITEM (const size_t, number, numbers) {
+        struct trial_rule *rule = &trial->rules[*number];
+        if (!rule->signature)
+            rule->signature = string_copy(lb_kernel_signature(kernel));
+        else if (strcmp(rule->signature, lb_kernel_signature(kernel)) != 0)
+            rule->selects_several = true;
+        for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++)
+            if (lb_kernel_bound(kernel, LB_BEFORE, key, value) == LB_PRESENT)
+                rule->built[key] = value[0];
+    }
+    lbi_buf_free(&numbers);
+}
+
+static enum exit_status match_file(void *user, const char *path, unsigned flags,
+                                   struct lb_result *result)
+{
+    const struct matcher *matcher = user;
+    const struct lb_options options = {
+        .size = sizeof options, .flags = flags, .on_kernel = match_kernel, .user = user};
+    struct file_job job = {.path = path, .inspect_only = true};
+    const enum lb_status status = edit_file(&job, matcher->rules, &options, matcher->reporter);
+
+    *result = job.result;
+    return exit_status_of(status);
+}
+
+static bool match_all(struct matcher *matcher, const char *path, unsigned flags)
+{
+    struct directory_visit visit = {
+        .reporter = matcher->reporter, .read = match_file, .user = matcher};
+    struct lb_result result;
+
+    if (is_directory(path))
+        return directory_visit(&visit, path) == EXIT_CLEAN;
+    return match_file(matcher, path, flags, &result) == EXIT_CLEAN;
+}
+
+static bool selects_any(const struct trial *trial, struct reporter *reporter, const char *path)
+{
+    for (size_t i = 0; i < rules_text_count(&trial->file); i++)
+        if (trial->rules[i].is_proposal && trial->rules[i].signature)
+            return true;
+    report(reporter, LB_ERROR, "unchecked", path, "no trial in '%s' selects a kernel here",
+           trial->path);
+    return false;
+}
+
+bool trial_match(struct trial *trial, struct reporter *reporter, const char *path, bool audits)
+{
+    struct reporter errors = *reporter;
+    struct lb_ctx *library = rules_context_new(reporter);
+    struct matcher matcher = {trial, &errors, must(lb_rules_new(library))};
+    bool ok = true;
+
+    errors.quiet = true;
+    if (audits) {
+        /* The file may also have the rules of other programs. */
+        lb_ctx_set_warning(library, "no-unused-rule");
+        lb_rules_set_flags(matcher.rules, LB_AUDIT);
+        ok = sources_read_rules(matcher.rules, reporter, trial->path) == EXIT_CLEAN;
+    }
+    ok = ok && match_all(&matcher, path, audits ? LB_CHECK : LB_FOR_COMPARING) &&
+         (!audits || selects_any(trial, reporter, path));
+    lb_rules_free(matcher.rules);
+    lb_ctx_free(library);
+    return ok;
+}
+
+/* ---- The rule behind a time ---- */
+
+enum { OTHER_GPU = -1, ANY_GPU = 0 };
+
+/* A GPU runs the newest code that it can, so the rule of the highest rank reached it. */
+static int64_t rank_of(const struct trial_rule *rule, const struct lb_gpu *ran)
+{
+    struct lb_gpu gpu = {.size = sizeof gpu};
+    char *arch = string_of(rule->stored->arch);
+    const bool can_tell = ran->name[0] != '\0' && lb_gpu_describe(arch, &gpu) == LB_OK;
+
+    free(arch);
+    if (!can_tell)
+        return ANY_GPU;
+    if (gpu.vendor != ran->vendor)
+        return OTHER_GPU;
+    if (gpu.vendor == LB_AMD)
+        return strcmp(gpu.name, ran->name) == 0 ? 1 : OTHER_GPU;
+    if (gpu.number > ran->number || (gpu.suffix == 'a' && gpu.number != ran->number))
+        return OTHER_GPU;
+    return gpu.number;
+}
+
+const struct trial_rule *trial_find(const struct trial *trial, const struct timing *timing,
+                                    size_t kernel, const char **doubt)
+{
+    const struct trial_rule *found = NULL;
+    const struct trial_rule *other = NULL;
+    struct buf numbers = new_buf();
+    int64_t best = OTHER_GPU;
+    bool has_rival = false;
+
+    rules_find_numbers(trial->file.rules, timing_kernel(timing, kernel)->traced_name, NULL,
+                       &numbers);
+    FOR_EACH_ITEM (const size_t, number, numbers) {
+        const struct trial_rule *rule = &trial->rules[*number];
+        const int64_t rank = rank_of(rule, &timing->gpu);
+        if (rule->setting_count == 0 || !rule->signature || rank == OTHER_GPU)
+            continue;
+        if (!rule->is_proposal) {
+            other = rule;
+            continue;
+        }
+        has_rival |= found && (rank == best || rank == ANY_GPU || best == ANY_GPU);
+        if (rank > best) {
+            found = rule;
+            best = rank;
+        }
+    }
+    lbi_buf_free(&numbers);
+    *doubt = NULL;
+    if (has_rival)
+        *doubt = "several rules select it, and the traces do not tell which one reached the GPU; "
+                 "tune for that GPU alone, with --arch";
+    else if (found && found->selects_several)
+        *doubt = "its rule also selects other kernels; give each a rule of its own";
+    else if (found && !found->is_plain)
+        *doubt = "its rule has more than a tuner writes; copy it by hand";
+    return found ? found : other;
+}
+
+bool trial_rules_agree(const struct trial_rule *a, const struct trial_rule *b)
+{
+    if (!a || !b || a->setting_count != b->setting_count)
+        return a == b;
+    for (size_t i = 0; i < a->setting_count; i++) {
+        const struct lb_setting *x = &a->settings[i];
+        const struct lb_setting *y = &b->settings[i];
+        if (x->key != y->key || x->strip != y->strip || (!x->strip && x->value[0] != y->value[0]))
+            return false;
+    }
+    return true;
+}
