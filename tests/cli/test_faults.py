@@ -15,6 +15,7 @@ import typing
 from support import layouts
 from support.harness import BIN, CASES, EXAMPLES, SAMPLES, Case, command, main, module, needs_libdw, plain_build_only, ptx
 from support.traces import TRACES, LaunchCase, as_csv, call_event, kernel_event, kineto, rows_of
+from support.tuners import MODEL
 
 LARGE = module("_ZN3app4gemmIfLi128EEEvPT_") + "// padding\n" * 40000 + ".entry k() {}\n" + "// more\n" * 40000
 RULES = CASES / "rules/every-field.yaml"
@@ -284,6 +285,11 @@ class WrapperSweep(FaultCase):
         self.assertGreaterEqual(self.sweep_wrappers((clang, self.IR, ["-c"]), in_steps=True)["processes"], 3)
         self.run_program(clang, "-c", "input")
         self.assertIn('"1,96"', (self.dir / "k.o").read_text())
+
+    def test_reading_what_was_kept(self):
+        self.write("k.lbkeep", f"launchbounds-keep 1\nsource /a/k.cu\ngpu sm_90\noptions -O2\ntext {len(ptx())}\n{ptx()}\nend\n")
+        words = ["tune", "-j1", "--threads", "64", "--ptxas", self.script("ptxas", MODEL.split("\n", 1)[1]), "k.lbkeep"]
+        self.sweep_wrappers(("launchbounds", None, words))
 
     def test_the_launcher(self):
         words = ["wrap", "--rules", "rules", "--keep", "kept", "--", "./clang++", "-c"]

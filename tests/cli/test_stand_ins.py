@@ -88,8 +88,10 @@ class Wrapper(Case):
     def test_all_that_a_rule_says_is_in_the_hash(self):
         fields = ["max_threads: 96", "max_threads: 64", "max_threads: [96, 2]", "required_threads: 96", "strip: [max_threads]",
                   "strip: [all]", "max_spills: 0", "max_spills: 1", "max_stack_bytes: 0",
-                  *(f"max_threads: 96, {more}" for more in ("arch: sm_90", "arch: sm_80", "if_unset: true", "clamp: true", "force: true")),
-                  *(f"launches: [{{block: {more}}}]" for more in ("64", "96", "64, dynamic_shared: 8", "64, shared: 8", "64, cluster: 2"))]
+                  *(f"max_threads: 96, {more}"
+                    for more in ("arch: sm_90", "arch: sm_80", "if_unset: true", "clamp: true", "force: true")),
+                  *(f"launches: [{{block: {more}}}]"
+                    for more in ("64", "96", "64, dynamic_shared: 8", "64, shared: 8", "64, cluster: 2"))]
         rules = [*(f"kernel: k, {field}" for field in fields), "kernel: l, max_threads: 96", "symbol: k, max_threads: 96"]
         answers = {self.wrap("--version", LAUNCHBOUNDS_RULES=self.write("r", f"rules: [{{{rule}}}]")).out for rule in rules}
         self.assertEqual(len(answers), len(rules))

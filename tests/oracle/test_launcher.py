@@ -63,7 +63,8 @@ class Launcher(Case):
     def test_cmake_and_ninja_with_ccache(self):
         self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.18)\nproject(example CUDA)\nadd_library(k OBJECT k.cu)\n")
         self.run_here("cmake", "-GNinja", "-B", "out", f"-DCMAKE_CUDA_COMPILER={tool('nvcc')}", "-DCMAKE_CUDA_ARCHITECTURES=90",
-                      "-DCMAKE_CUDA_COMPILER_WORKS=1", "-DCMAKE_CUDA_COMPILER_LAUNCHER=" + ";".join([*self.wrap, "--", tool("ccache")]))
+                      "-DCMAKE_CUDA_COMPILER_WORKS=1",
+                      "-DCMAKE_CUDA_COMPILER_LAUNCHER=" + ";".join([*self.wrap, "--", tool("ccache")]))
         for threads, comment, hits in (96, "", 0), (96, "# the same rules", 1), (192, "", 1):
             self.set_bound(threads, comment)
             self.run_here("cmake", "--build", "out")
@@ -100,7 +101,8 @@ class Launcher(Case):
 
     def tile(self):
         text = (CASES / "hip/tile.hip").read_text()
-        return text.replace("__builtin_amdgcn_workgroup_id_x()", "blockIdx.x").replace("__builtin_amdgcn_workitem_id_x()", "threadIdx.x")
+        text = text.replace("__builtin_amdgcn_workgroup_id_x()", "blockIdx.x")
+        return text.replace("__builtin_amdgcn_workitem_id_x()", "threadIdx.x")
 
     def test_hip_is_tuned_with_the_options_of_its_build(self):
         self.run_here("launchbounds", "wrap", "--keep", "kept", "--", tool("clang-22"), *HIP, "--offload-arch=gfx1030", "-O1",

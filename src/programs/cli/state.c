@@ -54,14 +54,15 @@ const char *state_directory_find(void)
 const char *state_directory_make(struct reporter *reporter)
 {
     const char *path = place_in_home();
+    const bool is_there = path && make_directories(path, 0700);
 
-    if (path && make_directories(path, 0700) && is_private(path, true))
-        return path;
-    /* That may pass, and a build should not change its toolkit halfway. */
-    if (path && errno == ENOSPC) {
+    /* A full disk may pass, and a build should not change its toolkit halfway. */
+    if (path && !is_there && errno == ENOSPC) {
         report_io(reporter, path, "make the directory");
         return NULL;
     }
+    if (is_there && is_private(path, true))
+        return path;
     path = temporary_place();
     if (path && (mkdir(path, 0700) == 0 || errno == EEXIST) && is_private(path, false))
         return path;

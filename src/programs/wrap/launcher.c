@@ -123,7 +123,7 @@ static int make_toolkit(const struct launcher *launcher)
     const enum exit_status status = toolkit_make(request, launcher->reporter);
 
     if (status != EXIT_CLEAN)
-        return status;
+        return (int)status;
     if (symlink(stand_in_path(request), setting_path(request->directory, ready_link)) == 0 ||
         errno == EEXIST)
         return 0;
