@@ -143,6 +143,12 @@ class Reading(Case):
             self.assertIn(cause, result.out + result.err)
         self.tune(keep_file(source="/another/machine/k.cu", checksum="0" * 16))
 
+    def test_a_changed_source_fails_the_run_though_the_other_modules_are_tuned(self):
+        self.write("kept/stale.o.lbkeep", keep_file(source=self.write("k.cu", "new"), checksum="0" * 16))
+        self.tune(keep_file(), status=1)
+        (self.dir / "k.cu").unlink()
+        self.tune(keep_file())
+
     def test_damage_is_reported_at_its_line(self):
         whole = keep_file(gpu="sm_90", source="/a%20b/k.cu")
         for content, line in [("", 1), (whole.replace("keep 1", "keep 2"), 1), (whole.replace("sm_90", "-o", 1), 2),

@@ -109,6 +109,22 @@ class Launcher(Case):
                       "--cuda-device-only", "-c", CASES / "hip/tile.hip", "-o", "k.o")
         self.assertEqual(len(self.assert_tuner_sees_the_build("k.o", "registers")), 2)
 
+    def test_a_module_is_not_tuned_after_its_header_has_changed(self):
+        hip = "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "--cuda-device-only", "k.hip"
+        self.write("k.cu", '#include "a dir/outer.h"\n' + KERNEL)
+        self.write("k.hip", '#include "a dir/outer.h"\n' + HIP_HEADER + KERNEL)
+        (self.dir / "a dir").mkdir()
+        self.write("a dir/outer.h", '#include "in%ner.h"\n')
+        for command in ((tool("nvcc"), "-arch=sm_90", "-cubin", "k.cu"), (tool("clang-22"), "-c", *hip),
+                        (tool("clang-22"), "-c", "-save-temps", *hip)):
+            with self.subTest(command):
+                self.write("a dir/in%ner.h", "typedef float real;\n")
+                self.run_here(*self.wrap, "--keep", "kept", "--", *command, "-o", "k.o")
+                self.launchbounds("tune", "kept", env=self.env)
+                self.write("a dir/in%ner.h", "typedef double real;\n")
+                result = self.launchbounds("tune", "kept", env=self.env, status=2)
+                self.assertIn("a dir/in%ner.h' has changed", result.out + result.err)
+
     def test_clang_keeps_ptx_without_the_rules(self):
         for more in [], ["-save-temps"]:
             self.run_here(*self.wrap, "--keep", "kept", "--", tool("clang-22"), "-w", "--offload-arch=sm_90", "-nocudainc",

@@ -102,6 +102,12 @@ class StandIn(ProfilerCase):
             self.assertFalse((self.dir / "l.yaml").exists())
         self.assertEqual(self.profile("-o", "-", "--", "false", status=1).out, "")
 
+    def test_a_kernel_that_faults_under_ncu_is_the_commands_failure(self):
+        for launched in [], ["earlier"]:
+            self.install("ncu", extra=launched)
+            result = self.profile("--", "sh", "-c", f"exit {profilers.FAULTED}", status=profilers.FAULTED)
+            self.assertRegex(result.err, r"a kernel faulted.*LaunchFailed.*\[command-failed\]")
+
     def test_what_would_fail_afterwards_is_refused_before_the_run(self):
         self.install("nsys", extra=["k"])
         self.write("notes.txt", "Dear diary")

@@ -12,6 +12,7 @@ Settings:
   kernels   {part of a symbol: {block: 256, count: 4, ns: 100000, spill_cost: 0.005, graph: False, when: []}}
             `when` is a list of [facts, changes]. Where the compiled kernel has all those facts, the changes apply:
             to the keys above, to `factor`, or to `status`, which the command then seems to exit with.
+            ncu takes the status FAULTED for a kernel that has faulted.
             The facts are those of cubin.kernel_bounds; on AMDGPU they are max_flat, reqd, regs and frame.
   extra     symbols that are launched as well, as from a library
   noise     each run scales each kernel by exp(gauss(0, noise))
@@ -45,6 +46,7 @@ from support import cubin
 NAMES = "nsys", "ncu", "rocprofv3"
 USUAL = {"block": 256, "count": 4, "ns": 100000, "spill_cost": 0.005, "graph": False, "factor": 1, "status": 0}
 REGISTER_FILE = 65536
+FAULTED = 9
 
 
 def install(directory, *names, **settings):
@@ -220,6 +222,9 @@ def ncu(home, settings, words):
     if settings.get("fault") == "permission":
         launches, run.status = [], 1
         log.append("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission to access NVIDIA GPU Performance Counters")
+    elif run.status == FAULTED:
+        log += ["==ERROR== LaunchFailed", "==PROF== Trying to shutdown target application",
+                "==ERROR== The application returned an error code (9).", "==ERROR== An error occurred while trying to profile."]
     elif run.status:
         log.append(f"==ERROR== The application returned an error code ({run.status}).")
     if settings.get("fault") == "graph-warning":

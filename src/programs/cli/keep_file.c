@@ -30,6 +30,7 @@ void keep_file_append(struct buf *out, const struct kept_module *module)
 {
     append_field(out, "source", module->source);
     append_field(out, "checksum", module->checksum);
+    append_field(out, "headers", module->headers);
     append_field(out, "gpu", module->gpu);
     append_field(out, "compiler", module->compiler);
     append_field(out, "options", module->options);
@@ -103,6 +104,8 @@ static bool read_field(const struct reader *reader, struct slice line, struct ke
         return read_value(reader, line, &module->source);
     if (slice_take_prefix(&line, "checksum "))
         return read_value(reader, line, &module->checksum);
+    if (slice_take_prefix(&line, "headers "))
+        return read_value(reader, line, &module->headers);
     if (slice_take_prefix(&line, "compiler "))
         return read_value(reader, line, &module->compiler);
     if (slice_take_prefix(&line, "options "))
@@ -119,7 +122,7 @@ static bool read_module(struct reader *reader, struct kept_module *module)
     struct slice line = {0};
     uint64_t length = 0;
 
-    *module = (struct kept_module){"", "", "", "", "", {0}};
+    *module = (struct kept_module){"", "", "", "", "", "", {0}};
     for (;;) {
         if (!take_line(reader, &line))
             return false;
@@ -182,14 +185,38 @@ const char *keep_file_checksum(const char *source)
 }
 
 /* Where the source's directory is missing too, the file has come from another machine. */
-const char *kept_module_staleness(const struct kept_module *module)
+bool kept_source_is_gone(const struct kept_module *module)
 {
-    if (!module->checksum[0] || module->source[0] != '/')
+    return module->checksum[0] && module->source[0] == '/' && access(module->source, F_OK) != 0 &&
+           errno == ENOENT && access(kept(path_beside(module->source, ".")), F_OK) == 0;
+}
+
+static bool has_changed(const char *path, struct slice checksum)
+{
+    const char *now = path[0] == '/' ? keep_file_checksum(path) : "";
+
+    return now[0] && !slice_is(checksum, now);
+}
+
+/* Another machine's headers say nothing about a source that is not here. Nor does a header that is
+ * gone: it was generated, or else the file that included it has changed. */
+const char *kept_changed_file(const struct kept_module *module)
+{
+    struct slice rest = slice_of(module->headers);
+    struct slice line;
+
+    if (!module->checksum[0] || !path_is_regular_file(module->source))
         return NULL;
-    if (access(module->source, F_OK) != 0 && errno == ENOENT)
-        return access(kept(path_beside(module->source, ".")), F_OK) == 0 ? "is gone" : NULL;
-    const char *now = keep_file_checksum(module->source);
-    return now[0] && strcmp(now, module->checksum) != 0 ? "has changed" : NULL;
+    if (has_changed(module->source, slice_of(module->checksum)))
+        return module->source;
+    while (lbi_text_next_item(&rest, '\n', &line)) {
+        const size_t blank = slice_find(line, 0, ' ');
+        char *path = string_of(slice_from(line, blank + (blank < line.length)));
+        if (has_changed(path, slice_head(line, blank)))
+            return kept(path);
+        free(path);
+    }
+    return NULL;
 }
 
 /* ---- Compilers ---- */

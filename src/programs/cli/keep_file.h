@@ -20,6 +20,7 @@ struct kept_module {
     const char *gpu;      /* that the code generator was run for */
     const char *compiler; /* the absolute path of ptxas or clang */
     const char *options;  /* of ptxas or of clang -cc1, with blanks between them */
+    const char *headers;  /* a line for each: its checksum, a blank and its absolute path */
     struct slice text;    /* PTX or LLVM IR */
 };
 
@@ -38,8 +39,9 @@ void keep_file_append(struct buf *out, const struct kept_module *module);
  * `source` is a regular file. */
 const char *keep_file_hash(struct slice bytes);
 const char *keep_file_checksum(const char *source);
-/* "has changed" or "is gone", if the module no longer stands for its source; otherwise NULL. */
-const char *kept_module_staleness(const struct kept_module *module);
+bool kept_source_is_gone(const struct kept_module *module);
+/* The path of the source, or of a header, that is no longer what was compiled; otherwise NULL. */
+const char *kept_changed_file(const struct kept_module *module);
 
 /* A file must not choose which program is run. So the launcher notes each compiler in the user's
  * own state directory, and only one that is noted there is taken from a file. */

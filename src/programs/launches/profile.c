@@ -26,6 +26,7 @@ struct session {
     struct buf said; /* the profiler's log, and then standard error */
     char *remark;    /* from a trace without launches; or NULL */
     bool may_lack_launches;
+    bool has_failed_launch;
 };
 
 /* ---- Messages ---- */
@@ -53,6 +54,16 @@ static bool next_message(const struct recipe *recipe, struct slice *text, const 
         if (start && !(recipe->harmless && starts_with_any(*message, recipe->harmless)))
             return true;
     }
+    return false;
+}
+
+static bool tells_of_failed_launch(const struct recipe *recipe, struct slice text)
+{
+    struct slice message;
+
+    while (recipe->launch_failure && next_message(recipe, &text, recipe->error_starts, &message))
+        if (slice_starts(message, recipe->launch_failure))
+            return true;
     return false;
 }
 
@@ -141,9 +152,15 @@ static enum profile_outcome conclude(const struct session *session, struct slice
     const bool has_launches = profile->tally.launches.length > 0;
     struct buf text = new_buf();
 
+    if (session->has_failed_launch && profile->status == 0)
+        profile->status = EXIT_FINDING;
     if (profile->status == 0 && has_launches)
         return PROFILE_WHOLE;
-    if (profile->status != 0) {
+    if (session->has_failed_launch) {
+        lbi_buf_printf(&text, "a kernel faulted or could not launch under %s",
+                       session->recipe->name);
+        append_quote(&text, slice_of(session->recipe->launch_failure));
+    } else if (profile->status != 0) {
         lbi_buf_printf(&text, "it failed with status %d under %s", profile->status,
                        session->recipe->name);
         append_quote(&text, last_line(hidden_errors));
@@ -316,7 +333,8 @@ static enum profile_outcome judge(struct session *session, const struct kept_run
     struct slice rest = buf_slice(&session->said);
     struct slice message;
 
-    if (next_message(recipe, &rest, recipe->error_starts, &message))
+    session->has_failed_launch = tells_of_failed_launch(recipe, rest);
+    if (!session->has_failed_launch && next_message(recipe, &rest, recipe->error_starts, &message))
         return fail(session, "failed", run->status, message);
     /* A profiler that wrote no file at all has not come as far as the command. */
     const bool has_log = session->said.length > errors.length;

@@ -36,7 +36,10 @@ const struct recipe recipes[RECIPE_COUNT] = {
      .trace_ending = ".csv",
      .error_starts = WORDS("==ERROR== "),
      .warning_start = "==WARNING== ",
-     .harmless = WORDS("The application returned an error code", "No kernels were profiled")},
+     .harmless = WORDS("The application returned an error code", "No kernels were profiled"),
+     /* It then ends the command, and adds errors that name no cause. There is such a log in
+      * github.com/cloudcores/CuAssembler/issues/23. */
+     .launch_failure = "LaunchFailed"},
 
     /* From ROCm/rocprofiler-sdk at 8ab1ed78: the options are in source/bin/rocprofv3.py, which ends
      * by becoming the command. source/lib/rocprofiler-sdk-tool/config.hpp has the variables. Each

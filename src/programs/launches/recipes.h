@@ -25,6 +25,7 @@ struct recipe {
     const char *const *error_starts;       /* of its own lines, in RUN_LOG or on standard error */
     const char *warning_start;             /* the same; may be NULL */
     const char *const *harmless; /* what follows such a start if there is no fault of its own */
+    const char *launch_failure;  /* what follows it if a kernel is at fault; may be NULL */
     const char *device;          /* what the command must be able to open; may be NULL */
 };
 

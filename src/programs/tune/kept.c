@@ -5,14 +5,23 @@
 
 bool kept_is_current(struct tuner *tuner, const char *file, const struct kept_module *module)
 {
-    const char *staleness = kept_module_staleness(module);
-
-    if (staleness)
+    if (kept_source_is_gone(module)) {
         report(&tuner->reporter, LB_WARNING, "skipped-member", file,
-               "passed over the module for %s, since its source '%.300s' %s; build again with "
+               "passed over the module for %s, since its source '%.300s' is gone; build again with "
                "--keep, or delete this file",
-               module->gpu, module->source, staleness);
-    return !staleness;
+               module->gpu, module->source);
+        return false;
+    }
+    const char *changed = kept_changed_file(module);
+    if (!changed)
+        return true;
+    /* Its kernels are still in the build, and may need a cure. */
+    report(&tuner->reporter, LB_ERROR, "skipped-member", file,
+           "cannot tune the module for %s, since '%.300s' has changed; compile it again with "
+           "--keep, or delete this file",
+           module->gpu, changed);
+    tuner->has_finding = true;
+    return false;
 }
 
 /* Only the first module that has to do without its compiler says so. */

@@ -65,11 +65,16 @@ static int keep_ptx(const struct cicc_run *run)
 {
     const struct stand_in *stand_in = run->stand_in;
     const char *source = value_after(stand_in->argv, "--orig_src_path_name");
+    const char *input = NULL;
 
+    for (const char *const *word = stand_in->argv + 1; *word; word++)
+        if (slice_ends(slice_of(*word), ".ii"))
+            input = *word;
     return keep_module(stand_in, &(struct made_module){.path = run->pass.path,
                                                        .known_as = run->output,
                                                        .source = source ? source : run->output,
                                                        .arch = run->pass.member,
+                                                       .preprocessed = input,
                                                        .compiler = stand_in->settings.real});
 }
 

@@ -19,7 +19,8 @@ struct split {
     struct reporter *reporter;
     const char *const *job;
     const char *ir;
-    int messages; /* a file that holds what the halves print */
+    int messages;            /* a file that holds what the halves print */
+    const char *header_list; /* where the front end names its headers, for --keep; or NULL */
 };
 
 static int run_front_end(const struct split *split)
@@ -35,6 +36,8 @@ static int run_front_end(const struct split *split)
     }
     /* The order of a value's uses steers the optimiser, and text keeps it only when asked to. */
     words_add_all(&command, WORDS("-disable-llvm-passes", "-emit-llvm-uselists"));
+    if (split->header_list)
+        words_add_all(&command, WORDS("-header-include-file", split->header_list));
     const int status = job_run(split->reporter, command.list, (int[]){-1, -1, split->messages, -1});
     words_free(&command);
     return status;
@@ -159,6 +162,7 @@ static int keep_unedited(const struct split *split, const char *source)
     struct made_module made = {.path = split->ir,
                                .known_as = split->ir,
                                .source = source,
+                               .header_list = split->header_list,
                                .arch = value_after(split->job, "-target-cpu")};
 
     if (!keep_is_wanted() || !output)
@@ -207,8 +211,12 @@ int device_compile(struct stand_in *stand_in, const char *const *job, const char
 
     if (messages < 0)
         return EXIT_TROUBLE;
-    const int status =
-        run_halves(&(struct split){stand_in, stand_in->reporter, job, ir, messages}, source);
+    /* A list that the user has asked for stays theirs. */
+    const char *headers = keep_is_wanted() && !has_word(job, "-header-include-file")
+                              ? scratch_name(stand_in->reporter, "headers")
+                              : NULL;
+    const int status = run_halves(
+        &(struct split){stand_in, stand_in->reporter, job, ir, messages, headers}, source);
     close(messages);
     return status;
 }

@@ -94,6 +94,53 @@ static const char *gpu_name(const char *arch)
     return arch && lb_gpu_describe(arch, &gpu) == LB_OK ? kept(string_copy(gpu.name)) : "";
 }
 
+/* Both forms put a backslash before a quote or a backslash. */
+static char *unquote(struct slice text)
+{
+    struct buf plain = new_buf();
+
+    for (size_t at = 0; at < text.length && text.data[at] != '"'; at++) {
+        at += text.data[at] == '\\' && at + 1 < text.length;
+        lbi_buf_append(&plain, &text.data[at], 1);
+    }
+    char *path = string_of(buf_slice(&plain));
+    lbi_buf_free(&plain);
+    return path;
+}
+
+/* Takes what precedes the path from a marker that enters a header: # 1 "k.h" 1
+ * A system header has further flags. Those are left out, as by -MMD. */
+static bool take_header_marker(struct slice *line)
+{
+    return slice_take_prefix(line, "# 1 \"") && slice_ends(*line, "\" 1");
+}
+
+static const char *describe_headers(const struct made_module *made)
+{
+    const char *file = made->preprocessed ? made->preprocessed : made->header_list;
+    struct buf text = new_buf();
+    struct buf out = new_buf();
+    struct words seen = {0};
+    struct slice line;
+
+    /* clang writes no list for a source with no header. */
+    struct slice rest = file && read_regular_file(file, &text) ? buf_slice(&text) : slice_of("");
+    while (lbi_text_next_item(&rest, '\n', &line)) {
+        if (made->preprocessed && !take_header_marker(&line))
+            continue;
+        char *path = unquote(line);
+        const char *checksum = has_word(seen.list, path) ? "" : keep_file_checksum(path);
+        if (checksum[0]) {
+            lbi_buf_printf(&out, "%s %s\n", checksum, full_path(path));
+            words_add(&seen, path);
+        }
+        free(path);
+    }
+    words_free(&seen);
+    lbi_buf_free(&text);
+    return kept_text(&out);
+}
+
 int keep_module(const struct stand_in *stand_in, const struct made_module *made)
 {
     struct buf text = new_buf();
@@ -107,6 +154,7 @@ int keep_module(const struct stand_in *stand_in, const struct made_module *made)
                                        .gpu = gpu_name(made->arch),
                                        .compiler = made->compiler ? made->compiler : "",
                                        .options = made->options ? made->options : "",
+                                       .headers = describe_headers(made),
                                        .text = buf_slice(&text)};
     if (ok && text.length > 0)
         ok = save(staged_path(made->known_as), &module, 1, stand_in->reporter);

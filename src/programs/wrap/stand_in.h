@@ -148,6 +148,9 @@ struct made_module {
     const char *known_as; /* the path that ptxas will be given for it, or any that is unique */
     const char *source;
     const char *arch, *compiler, *options; /* each may be NULL */
+    /* Its headers are named in one of these, or in neither. */
+    const char *preprocessed; /* by line markers */
+    const char *header_list;  /* one on each line, as clang's -header-include-file writes them */
 };
 
 bool keep_is_wanted(void);
