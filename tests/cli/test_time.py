@@ -148,6 +148,18 @@ class Trials(Timing):
                          r"64\n *# launchbounds time: on Some GPU.*\n.*\n *arch: sm_80\n *max_threads: 160\n$")
         self.launchbounds("time", "old", "elsewhere", status=1, ids=["dropped"])
 
+    def test_a_cure_gives_way_only_to_a_trial_that_was_timed_against_it(self):
+        cure = "rules:\n# ptx-tune: on sm_90 with 128 threads, fewer spills.\n- {kernel: a, arch: sm_90, max_threads: 128}\n"
+        self.write("out.yaml", cure)
+        self.build(1, 2, a=800, b=900)
+        self.assertEqual(self.winners("1", status=1), [None, 2])
+        self.write("out.yaml", cure)
+        self.write("base/app.ptx", module("_Z1ai"))
+        self.assertEqual(self.winners("1", status=1), [None, 2])
+        self.write("out.yaml", cure)
+        self.write("base/app.ptx", ptx(".maxntid 128", name="_Z1ai"))
+        self.assertEqual(self.winners("1"), [2, 2])
+
     def test_a_faster_clock_is_no_gain(self):
         self.build(1, 2, a=800, b=500, c=7200)
         self.assertEqual(self.winners("1"), [None, 2])

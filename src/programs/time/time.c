@@ -35,6 +35,8 @@ struct program {
         struct trial *trial;
         bool is_shown; /* that the build has its bounds */
     } *trials;
+    struct trial *standing; /* the rules that -o has so far; may be NULL */
+    enum { BASE_UNAUDITED, BASE_HAS_THEM, BASE_LACKS_THEM } base_audit;
     bool has_finding;
 };
 
@@ -106,6 +108,11 @@ static bool read_operands(struct program *program)
 
 /* ---- Trials ---- */
 
+static const char *code_of(const struct build *build)
+{
+    return build->program ? build->program : build->name;
+}
+
 static bool read_trials(struct program *program)
 {
     program->trials = allocate(program->count, sizeof *program->trials);
@@ -118,7 +125,10 @@ static bool read_trials(struct program *program)
         if (!program->trials[i].trial)
             return false;
     }
-    return true;
+    if (!path_is_regular_file(program->output))
+        return true;
+    program->standing = trial_read(&program->reporter, program->output, false);
+    return program->standing != NULL;
 }
 
 /* Builds that were mixed up, or that a cache served, would give one rule another's time. */
@@ -128,8 +138,9 @@ static void audit_builds(struct program *program)
         const struct build *build = program->builds[i];
         struct trial *trial = program->trials[i].trial;
 
-        program->trials[i].is_shown = trial_match(
-            trial, &program->reporter, build->program ? build->program : build->name, true);
+        program->trials[i].is_shown = trial_match(trial, &program->reporter, code_of(build), true);
+        if (program->trials[i].is_shown && program->standing)
+            trial_match(program->standing, &program->reporter, code_of(build), false);
         if (program->trials[i].is_shown)
             continue;
         report(&program->reporter, LB_ERROR, "unchecked", build->name,
@@ -153,6 +164,30 @@ static void find_changes(struct program *program)
                                                             &program->timing, kernel, &doubt));
 }
 
+/* A winner takes the place of its kernel's cure, which may be faster still. So the base, or one of
+ * the builds that it beat, must have had that cure. */
+static bool has_met_cure(struct program *program, size_t kernel)
+{
+    const char *doubt = NULL;
+    const struct trial_rule *cure =
+        program->standing ? trial_find(program->standing, &program->timing, kernel, &doubt) : NULL;
+
+    if (!cure || !cure->is_proposal)
+        return true;
+    for (struct build *const *build = program->builds; *build; build++)
+        if (trial_rules_agree(build_change(*build, kernel), cure) &&
+            result_at(&(*build)->results, kernel).runs > 0)
+            return true;
+    if (program->base_audit == BASE_UNAUDITED) {
+        struct trial *rules = trial_read(&program->reporter, program->output, false);
+        program->base_audit =
+            rules && trial_match(rules, &program->reporter, code_of(&program->base), true)
+                ? BASE_HAS_THEM
+                : BASE_LACKS_THEM;
+    }
+    return program->base_audit == BASE_HAS_THEM;
+}
+
 static enum exit_status write_winners(struct program *program)
 {
     struct buf winners = new_buf();
@@ -170,6 +205,9 @@ static enum exit_status write_winners(struct program *program)
             timing_kernel(&program->timing, kernel),
             trial_find(program->trials[i].trial, &program->timing, kernel, &doubt),
             result_at(&fastest->results, kernel)};
+        if (!doubt && !has_met_cure(program, kernel))
+            doubt = "it was not timed against the cure that it would replace; build the base with "
+                    "the file of -o, and put that build beside any traces of it";
         if (doubt)
             report(&program->reporter, LB_WARNING, "no-rule", program->trials[i].trial->path,
                    "'%.200s' is faster, but gets no rule: %s", timed_kernel_title(winner.kernel),
