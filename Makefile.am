@@ -81,6 +81,7 @@ include src/programs/main/files.am
 
 ## Other installed files
 
+include data/cmake/files.am
 include data/man/files.am
 include src/python/files.am
 dist_pkgdata_DATA = data/launchbounds.mk

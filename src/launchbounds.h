@@ -16,6 +16,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The version of this header. lb_version gives that of the library. */
+#define LB_VERSION_MAJOR 0
+#define LB_VERSION_MINOR 3
+#define LB_VERSION_PATCH 0
+
 #if defined(__GNUC__)
 #define LB_API __attribute__((visibility("default")))
 #else
