@@ -10,11 +10,12 @@ import pathlib
 import pickle
 import re
 import sys
+import types
 import warnings
 from unittest import mock
 
 from support import layouts
-from support.harness import BUILD, CASES, EMULATOR, EXAMPLES, ROOT, SAMPLES, Case, main, missing, module, ptx
+from support.harness import BUILD, CASES, EMULATOR, EXAMPLES, ROOT, SAMPLES, Case, main, missing, module, ptx, tool
 
 PACKAGE = BUILD / "python"
 RULES = "rules: [{kernel: '*', max_threads: 64}]"
@@ -191,10 +192,11 @@ class Rewrite(PackageCase):
         error = self.error_of(launchbounds.rewrite, (CASES / "figures/whole.cubin").read_bytes(), RULES)
         self.assertEqual([diagnostic.name for diagnostic in error.diagnostics], ["read-only"])
 
-    def test_a_fatbin_is_edited_unless_that_takes_ptxas(self):
+    def test_a_fatbin_is_edited_unless_that_takes_a_ptxas_that_is_missing(self):
+        self.enter(mock.patch.dict(os.environ, PATH=str(self.dir)))
         error = self.error_of(launchbounds.rewrite, (SAMPLES / "zstd.fatbin").read_bytes(), RULES)
         self.assertEqual([diagnostic.name for diagnostic in error.diagnostics], ["cannot-rebuild"])
-        self.assertIn("runs no programs", str(error))
+        self.assertRegex(str(error), r"^<input>(?s:.*)ptxas")
         edited = launchbounds.rewrite((SAMPLES / "ptx-only.fatbin").read_bytes(), RULES)
         self.assertEqual([kernel.bounds.max_threads for kernel in launchbounds.kernels(edited)], [(64, 1, 1)] * 2)
 
@@ -235,11 +237,91 @@ class Rewrite(PackageCase):
         self.assertEqual(launchbounds.rewrite(ptx(), RULES + "  # from bounds.yaml"), ptx(".maxntid 64, 1, 1"))
 
     def test_other_arguments_are_refused(self):
-        for text, rules in (5, RULES), (None, RULES), (pathlib.Path("k.ptx"), RULES), (ptx(), None), (ptx(), {"rules": []}):
+        for text, rules in (5, RULES), (None, RULES), (pathlib.Path("k.ptx"), RULES), (ptx(), None), (ptx(), b"rules: []"):
             with self.assertRaisesRegex(TypeError, "must be"):
                 launchbounds.rewrite(text, rules)
         with self.assertRaises(FileNotFoundError):
             launchbounds.rewrite(ptx(), self.dir / "absent.yaml")
+
+
+class Dicts(PackageCase):
+    def test_a_rule_a_list_and_a_whole_file(self):
+        rule = {"kernel": "k", "max_threads": (16, 4)}
+        for rules in rule, [rule], (types.MappingProxyType(rule),), {"version": 1, "rules": [rule]}:
+            self.assertEqual(launchbounds.rewrite(ptx(), rules, strict=True), ptx(".maxntid 16, 4, 1"))
+
+    def test_an_error_has_the_number_of_the_rule_as_its_line(self):
+        error = self.error_of(launchbounds.rewrite, ptx(), [{"kernel": "k", "max_threads": 64}, {"kernel": "k", "max_thread": 1}])
+        self.assertEqual(error.diagnostics[0].place.line, 2)
+
+    def test_a_name_stays_text(self):
+        for name in 'a"}] #', "\U0001f600", "a\u2028 b", "a\x7f":
+            error = self.error_of(launchbounds.rewrite, ptx(), {"kernel": name, "max_threads": 64}, strict=True)
+            self.assertEqual([diagnostic.name for diagnostic in error.diagnostics], ["unused-rule"])
+
+    def test_occupancy_is_at_the_stated_launch_and_no_bound_is_applied(self):
+        data = (EXAMPLES / "before.cubin").read_bytes()
+        for threads, percent in (128, 44), (1024, 0):
+            kernels = launchbounds.kernels(data, {"kernel": "correlate", "max_threads": 1024, "launches": [{"block": threads}]})
+            kernel, = (kernel for kernel in kernels if kernel.name == "correlate")
+            self.assertEqual((kernel.occupancy.threads, kernel.occupancy.percent, kernel.bounds),
+                             (threads, percent, launchbounds.Bounds()))
+        self.error_of(launchbounds.kernels, data, {"kernal": "k"})
+
+
+class Gates(PackageCase):
+    BEFORE, AFTER, LAUNCHES = (EXAMPLES / name for name in ("before.cubin", "after.cubin", "app-launches.yaml"))
+
+    def assert_as_printed(self, records, passed, *arguments):
+        printed = self.launchbounds(*arguments, "--json", "--rules", self.LAUNCHES, status=0 if passed else 1).out
+        self.assertEqual((records, records.passed), ([json.loads(line) for line in printed.splitlines()], passed))
+
+    def test_the_records_are_those_of_the_commands(self):
+        for path, passed in (self.BEFORE, False), (self.AFTER, True):
+            self.assert_as_printed(launchbounds.audit(path, self.LAUNCHES), passed, "audit", path)
+            self.assert_as_printed(launchbounds.diff(self.AFTER, path, self.LAUNCHES), passed, "diff", self.AFTER, path)
+
+    def test_input_in_memory_has_no_temporary_name(self):
+        self.enter(mock.patch("tempfile.tempdir", str(self.dir / 'é "x"')))
+        (self.dir / 'é "x"').mkdir()
+        change = launchbounds.diff(self.AFTER.read_bytes(), self.BEFORE.read_bytes())[0]
+        self.assertEqual((change["verdict"], change["old"]["file"], change["new"]["file"]), ("worse", "<old>", "<new>"))
+        self.assertEqual(os.listdir(self.dir / 'é "x"'), [])
+
+    def test_an_audit_that_confirms_nothing_has_not_passed(self):
+        for rules in [], "", {"kernel": "absent", "max_threads": 64}:
+            records = launchbounds.audit(self.AFTER, rules)
+            self.assertFalse(records.passed)
+            self.assertIn("error", [record["severity"] for record in records])
+
+    def test_what_cannot_be_read_is_an_error(self):
+        self.error_of(launchbounds.audit, b"\x7fELF", RULES)
+        self.error_of(launchbounds.audit, pathlib.Path("--help"), RULES)
+        self.error_of(launchbounds.audit, self.AFTER, "rule:")
+        self.error_of(launchbounds.diff, self.AFTER, self.dir / "absent")
+
+    def test_a_program_that_is_killed_is_an_error(self):
+        program = self.write("program", "#!/bin/sh\nprintf '{'; kill -9 $$\n")
+        program.chmod(0o755)
+        with mock.patch("launchbounds._program._PROGRAM", program):
+            self.assertIn("status -9", str(self.error_of(launchbounds.audit, self.AFTER, RULES)))
+
+
+class Tools(PackageCase):
+    def test_bitcode_is_listed_and_edited(self):
+        text = 'target triple = "nvptx64-nvidia-cuda"\ndefine ptx_kernel void @k() {\n  ret void\n}\n'
+        bitcode = self.run_program(tool("llvm-as-22"), input=text).bytes
+        edited = launchbounds.rewrite(bitcode, RULES, strict=True)
+        self.assertIn('"nvvm.maxntid"="64', self.run_program(tool("llvm-dis-22"), input=edited).out)
+        self.assertEqual(launchbounds.kernels(edited)[0].bounds, launchbounds.Bounds(max_threads=(64, 1, 1)))
+        self.assertEqual(launchbounds.kernels(bitcode, RULES)[0].bounds, launchbounds.Bounds())
+        self.error_of(launchbounds.rewrite, bitcode, {"kernel": "absent", "max_threads": 64}, strict=True)
+
+    def test_a_cubin_is_assembled_again(self):
+        self.run_program(tool("nvcc"), "-arch=sm_90", "-fatbin", self.write("k.ptx", ptx()), "-o", "k.fatbin")
+        edited = launchbounds.rewrite((self.dir / "k.fatbin").read_bytes(), RULES)
+        self.assertEqual({kernel.format: kernel.bounds.max_threads for kernel in launchbounds.kernels(edited)},
+                         {"cubin": (64, 1, 1), "ptx": (64, 1, 1)})
 
 
 class Diagnostics(PackageCase):

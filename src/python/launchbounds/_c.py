@@ -19,6 +19,7 @@ LB_BEFORE = 0
 LB_PRESENT = 1
 LB_UNKNOWN = 2
 LB_ONLY_INPUT = 2
+LB_FOR_COMPARING = 128
 LB_NO_MAXIMUM = 0xffffffff
 LB_NOT_RECORDED = 0xffffffff
 
@@ -49,6 +50,7 @@ class lb_span(Structure):
 
 DiagCallback = CFUNCTYPE(None, c_void_p, POINTER(lb_diag))
 KernelCallback = CFUNCTYPE(None, c_void_p, c_void_p)
+ToolCallback = CFUNCTYPE(None, c_void_p, c_void_p)
 WriteCallback = CFUNCTYPE(c_int, c_void_p, POINTER(lb_span), c_size_t, c_int)
 
 
@@ -64,7 +66,7 @@ class lb_output(Structure):
 class lb_options(Structure):
     _fields_ = [("size", c_size_t), ("vendor", c_int), ("flags", c_uint), ("on_kernel", KernelCallback),
                 ("on_progress", c_void_p), ("user", c_void_p), ("on_member", c_void_p), ("on_unselected", c_void_p),
-                ("on_refusal", c_void_p), ("run_tool", c_void_p), ("tool_user", c_void_p)]
+                ("on_refusal", c_void_p), ("run_tool", ToolCallback), ("tool_user", c_void_p)]
 
 
 class lb_field_info(Structure):

@@ -26,7 +26,7 @@ from ._kernels import Kernel, read_kernel
 _LONGEST_COPY = 1 << 30
 
 # The warnings that say that a rule did nothing.
-_STRICT_WARNINGS = b"error=unused-rule", b"error=read-only"
+STRICT_WARNINGS = b"error=unused-rule", b"error=read-only"
 
 # launchbounds(3) asks for 1 MiB, and the callbacks run Python on top of that.
 _STACK_BYTES = 4 << 20
@@ -64,14 +64,16 @@ class Call:
         self.diagnostics: list[Diagnostic] = []
         self.kernels: list[Kernel] = []
         self.output: list[bytes] = []
+        self.needs_tool = False
         self._exceptions: list[BaseException] = []
 
     def rewrite(self, module: bytes, rules_name: bytes, rules_text: bytes, strict: bool) -> None:
         output = _c.lb_output(size=ctypes.sizeof(_c.lb_output), write=_c.WriteCallback(self._on_write))
-        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_ONLY_INPUT)
+        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_ONLY_INPUT,
+                                run_tool=_c.ToolCallback(self._on_tool))
 
         def steps(ctx: int, rules: int) -> None:
-            for warning in _STRICT_WARNINGS:
+            for warning in STRICT_WARNINGS:
                 if strict and self.status == _c.LB_OK:
                     self.status = library.lb_ctx_set_warning(ctx, warning)
             if self.status == _c.LB_OK:
@@ -81,11 +83,16 @@ class Call:
 
         self._run(steps)
 
-    def inspect(self, data: bytes) -> None:
-        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), on_kernel=_c.KernelCallback(self._on_kernel))
+    def inspect(self, data: bytes, named_rules: tuple[bytes, bytes] | None) -> None:
+        # With this flag, the rules only state launches.
+        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_FOR_COMPARING if named_rules else 0,
+                                on_kernel=_c.KernelCallback(self._on_kernel), run_tool=_c.ToolCallback(self._on_tool))
 
         def steps(ctx: int, rules: int) -> None:
-            self.status = library.lb_process(rules, _input(None, data), None, options, None)
+            if named_rules:
+                self.status = library.lb_rules_read_yaml(rules, _input(*named_rules))
+            if self.status == _c.LB_OK:
+                self.status = library.lb_process(rules, _input(None, data), None, options, None)
 
         self._run(steps)
 
@@ -126,6 +133,10 @@ class Call:
             self.kernels.append(read_kernel(kernel))
         except BaseException as exception:
             self._exceptions.append(exception)
+
+    def _on_tool(self, user: None, job: int) -> None:
+        """Leaves the job undone. The program knows how to find and run each tool, so the caller turns to it."""
+        self.needs_tool = True
 
     def _on_write(self, user: None, spans: ctypes._Pointer[_c.lb_span], count: int, changed: int) -> int:
         try:

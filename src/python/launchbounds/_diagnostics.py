@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import ctypes
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from . import _c
 
@@ -105,3 +105,14 @@ def read_diagnostic(diag: _c.lb_diag) -> Diagnostic:
         notes.append(Note(_read_place(note), _c.text(note.message)))
         next_note = note.next_note
     return Diagnostic(_SEVERITIES[diag.severity], _c.text(diag.id), _read_place(diag), _c.text(diag.message), tuple(notes))
+
+
+def _place_from_json(record: dict[str, Any]) -> Place | None:
+    if record["file"] is None:
+        return None
+    return Place(record["file"], record["member"], record["line"], record["column"], record["offset"])
+
+
+def diagnostic_from_json(record: dict[str, Any]) -> Diagnostic:
+    notes = tuple(Note(_place_from_json(note), note["message"]) for note in record["notes"])
+    return Diagnostic(record["severity"], record["id"], _place_from_json(record), record["message"], notes)

@@ -40,7 +40,7 @@ class Resources:
 
 @dataclass(frozen=True)
 class Occupancy:
-    """For a block of the required size, or else of the maximum."""
+    """At the launch that the rules state, or else for a block of the required size, or of the maximum."""
 
     threads: int  # per block
     blocks: int  # NVIDIA: per SM. AMDGPU: per CU or WGP
@@ -63,7 +63,7 @@ class Kernel:
     bounds: Bounds
     unknown: tuple[str, ...]  # keys whose values are macro arguments, in assembly
     resources: Resources | None  # None for PTX and IR
-    occupancy: Occupancy | None  # None without resources, a thread bound, or a GPU that the library knows
+    occupancy: Occupancy | None  # None without resources, a launch or a thread bound, or a GPU that the library knows
 
 
 def _bound_value(key: int, numbers: list[int]) -> int | tuple[int, ...]:
@@ -117,3 +117,13 @@ def read_kernel(kernel: int) -> Kernel:
     record = _c.lb_record(size=ctypes.sizeof(_c.lb_record))
     library.lb_kernel_record(kernel, _c.LB_BEFORE, record)
     return _kernel_of(record, _c.text(library.lb_kernel_name(kernel)))
+
+
+def kernel_from_json(record: dict[str, Any]) -> Kernel:
+    bounds: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in record["bounds"].items()}
+    resources, occupancy = record["resources"], record["occupancy"]
+    return Kernel(**{field: record[field] for field in ("name", "symbol", "format", "arch", "member", "line")},
+                  bounds=Bounds(**bounds),
+                  unknown=tuple(record.get("unknown", ())),
+                  resources=resources and Resources(**{name: resources[name] for name in _RESOURCES}),
+                  occupancy=occupancy and Occupancy(**{name: occupancy[name] for name in ("limit", *_OCCUPANCY)}))
