@@ -3,7 +3,7 @@ import os
 import struct
 
 from support import cubin, layouts
-from support.harness import CASES, Case, main, needs_libdw
+from support.harness import CASES, Case, main, native_only, needs_libdw
 
 IMAGE = (CASES / "lines/lines.cubin").read_bytes()
 NAMES = [name for name, *_ in cubin.read_sections(IMAGE)]
@@ -79,6 +79,7 @@ class Lines(Spills):
         self.assertIn("libdw.so", self.check(IMAGE, "-Wspills", env=env).err)
         self.assertNotIn("libdw.so", self.check(IMAGE, env=env).err)
 
+    @native_only
     def test_a_libdw_that_cannot_be_loaded(self):
         self.write("libdw.so.1", "")
         env = {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(self.dir), os.environ.get("LD_LIBRARY_PATH")]))}

@@ -42,8 +42,8 @@ void **__hipRegisterFatBinary(const struct wrapper *wrapper)
     static void *handle;
     const uint64_t length = length_of(wrapper->image);
 
-    fwrite(&length, sizeof length, 1, stdout);
-    fwrite(wrapper->image, 1, length, stdout);
+    (void)fwrite(&length, sizeof length, 1, stdout);
+    (void)fwrite(wrapper->image, 1, length, stdout);
     return &handle;
 }
 
@@ -71,9 +71,9 @@ void hipLaunchKernel(void)
 int main(int count, char **arguments)
 {
     (void)arguments;
-    fflush(stdout);
+    (void)fflush(stdout);
     if (count > 1)
-        getchar();
+        (void)getchar();
     for (size_t i = 0; i < sizeof zeros; i++)
         if (zeros[i] != 0)
             return 1;

@@ -34,6 +34,8 @@ enum editor_option {
     OPTION_SET /* plus an enum lb_key, so it stays the last */
 };
 
+#define OPTION_FOR_KEY(key) (OPTION_SET + (int)(key))
+
 /* In editor_help.c. */
 void editor_describe(enum way way, struct command *command);
 const struct advice *editor_advice(enum lb_vendor vendor);

@@ -22,7 +22,7 @@ static const struct {
     struct option_spec spec;
 } options[] = {
     {NOTE_PATCH,
-     {OPTION_SET + (int)LB_REQUIRED_THREADS, 0, "reqd", "X[,Y[,Z]]",
+     {OPTION_FOR_KEY(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]",
       "short for --reqd-workgroup-size"}},
     {PTX_FIX | BOUNDS,
      {OPTION_LAUNCH_BOUNDS, 0, "launch-bounds", "T[,B[,C]]",
@@ -147,7 +147,7 @@ static void add_key_option(struct command *command, enum way way, enum lb_key ke
                  has_vendor ? info->spelling + strspn(info->spelling, ".") : lb_key_name(key));
     command_add(
         command,
-        &(struct option_spec){OPTION_SET + (int)key, 0, name, value_names[info->values], help}, 1);
+        &(struct option_spec){OPTION_FOR_KEY(key), 0, name, value_names[info->values], help}, 1);
 }
 
 static bool is_fixed(const char *way_name)
