@@ -51,6 +51,17 @@ class Twins(Modelled):
                          dict.fromkeys(("sm_80", "sm_90"), "__launch_bounds__(1024)"))
         self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")])
 
+    def test_a_kept_module_and_its_copies_in_the_build_are_tuned_once(self):
+        (self.dir / "build").mkdir()
+        self.launchbounds("wrap", "--keep", "build/kept", "--", "nvcc", "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]",
+                          "-lineinfo", "-fatbin", "-o", "build/a.fatbin", self.write("k.cu", 'extern "C" __global__ void k() {}'),
+                          env={"XDG_STATE_HOME": self.dir})
+        (self.dir / "build/z.fatbin").write_bytes((self.dir / "build/a.fatbin").read_bytes())
+        self.assertEqual(self.tuned(1024, "wants 30", "wants 70", "build"),
+                         dict.fromkeys(("sm_80", "sm_90"), "__launch_bounds__(1024)"))
+        self.assertEqual(sorted(row["arch"] for row in self.result.records("candidate") if row["best"]), ["sm_80", "sm_90"])
+        self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")])
+
     def test_a_cubin_in_a_file_of_its_own_counts(self):
         self.run_program("nvcc", "-arch=sm_80", "-ptx", self.write("k.cu", 'extern "C" __global__ void k() {}'))
         (self.dir / "build").mkdir()
