@@ -113,6 +113,13 @@ class TuneTime(Case):
         self.assertRegex(result.err, r"trial 1: warning: this build is dropped: it failed with status 9")
         self.assertEqual(self.marks(), {})
 
+    def test_trials_whose_copies_cannot_be_made_are_dropped(self):
+        source = self.write("linked.cu", SOURCE.split('extern "C" int answer')[0] + "int main() {}")
+        self.run_program("nvcc", "-w", "-arch=sm_90", "-rdc=true", source, "-o", "linked")
+        result = self.launchbounds("tune", "--time", "--rounds", 3, "-k", "steady", "-o", "out.yaml", "linked",
+                                   env=self.install(), status=1)
+        self.assertEqual(set(result.ids) - {"edit"}, {"cannot-rebuild", "dropped"})
+
     def test_builds_that_the_user_made(self):
         self.write("launches.yaml", "rules: [{kernel: steady, launches: [{block: 128}]}]\n")
         self.launchbounds("tune", "--rules", "launches.yaml", "-k", "steady", "--write-trials", "trials", self.app)

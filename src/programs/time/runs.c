@@ -200,7 +200,8 @@ static bool prepare(struct timing *timing, const struct build *base, struct buil
     FOR_EACH_ITEM (struct buf, run, build->runs)
         lbi_buf_free(run);
     build->runs.length = 0;
-    if (build->program)
+    /* One whose copy could not be made has no program either, and its name is no directory. */
+    if (build->program || build->is_dropped)
         return true;
     return traces_read(build->name, timing->reporter, take_trace, &reader) &&
            take_failure(timing, base, build, reader.failure);
