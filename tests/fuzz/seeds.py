@@ -74,8 +74,8 @@ def seeds():
     table, = (part for name, *_, part in cubin.read_sections(case("lines/lines.cubin")) if name == ".debug_line")
     yield "line_table", table
     yield "line_table", table * 2
-    sections = cubin.read_sections(case("containers/samples/hip-rdc.o"))
-    bitcode = next(part for *_, part in sections if part.startswith(b"BC"))
+    host = case("containers/samples/hip-rdc.o")
+    bitcode = next(host[part.offset:][:part.size] for part in layouts.sections(host) if host.startswith(b"BC", part.offset))
     yield "bitcode", bitcode
     yield "bitcode", bitcode * 2
     yield "bitcode", layouts.wrapped_bitcode(bitcode)
