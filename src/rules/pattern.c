@@ -149,9 +149,17 @@ bool lbi_pattern_for_symbol(struct arena *arena, struct lb_location at, struct s
 
 /* ---- Matching ---- */
 
+/* A C++ name may start as a symbol does, as "_ZeroKernel" and "_ZN::k" do. In a symbol, a small
+ * letter after "_Z" would be an operator, which no kernel is. */
 bool lbi_pattern_needs_names(const struct pattern *pattern)
 {
-    return !pattern->is_symbol && !slice_starts(pattern_name(pattern), "_Z");
+    const struct slice name = pattern_name(pattern);
+    const uint8_t next = slice_at(name, strlen("_Z"));
+
+    if (pattern->is_symbol)
+        return false;
+    return !slice_starts(name, "_Z") || (next >= 'a' && next <= 'z') ||
+           strpbrk(pattern->text, ":<(") != NULL;
 }
 
 static bool is_equal_but_for_blanks(struct slice compact, struct slice text)

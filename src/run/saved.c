@@ -57,6 +57,12 @@ static bool apply_to(struct run *run, struct lb_record *given, enum lb_vendor ve
     given->flags |= LB_NOT_SELECTED;
     if (vendor != LB_ANY_VENDOR && record.vendor != LB_ANY_VENDOR && record.vendor != vendor)
         return true;
+    /* The usual case, and a library has a hundred thousand records. */
+    if (run->rules->list.length == 0 && run->rules->selections.length == 0 &&
+        run->rules->selected_arches.length == 0) {
+        given->flags &= ~(unsigned)LB_NOT_SELECTED;
+        return true;
+    }
     const struct module module = module_of(&record);
     const struct lb_location place = record.location ? *record.location : at_nowhere();
     lbi_run_choose_arches(run, !module.has_machine_code && !place.member);

@@ -359,6 +359,14 @@ NODES = "!0 = !{i32 64, i32 1, i32 1}\n!1 = !{i32 8, i32 8, i32 1}\n!2 = !{i32 3
 REQUIRES = "!reqd_work_group_size !{}".format
 
 
+class ReservedNames(Case):
+    def test_a_name_may_start_as_a_symbol_does(self):
+        text = module("_Z11_ZeroKernelPf", "_ZN3_ZN5clearEPf")
+        for pattern, name in [("_ZeroKernel", "_ZeroKernel"), ("_Zero*", "_ZeroKernel"), ("_ZeroKernel(float*)", "_ZeroKernel"),
+                              ("_ZN::clear", "_ZN::clear"), ("_ZN3*", "_ZN::clear")]:
+            self.assertEqual([kernel["name"] for kernel in self.kernels("ptx-fix", "-k", pattern, "-", input=text)], [name])
+
+
 class Ir(Case):
     def apply(self, ir, text, *options, **checks):
         return self.fix("--from-ir", self.write("k.ll", ir + NODES).name, *options, "-", input=text, **checks)
