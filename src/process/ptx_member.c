@@ -84,16 +84,9 @@ bool lbi_member_edit_ptx(struct run *run, const struct member *member)
 {
     const struct slice text = lbi_member_text(member->bytes);
     struct buf edited = buf_new(run->ctx);
-    const uint64_t kernels = run->kernels;
-    const uint64_t edits = run->edits;
 
     run->read_only = lbi_member_read_only(run, member);
     const bool ok = lbi_member_edit_text(run, text, &edited);
-    /* A module with no selected kernel is not touched, even to repair it. */
-    if (run->kernels == kernels) {
-        run->edits = edits;
-        edited.length = 0;
-    }
     if (!ok || edited.length == 0) {
         lbi_buf_free(&edited);
     } else if (member->fatbin) {

@@ -5,6 +5,7 @@ import lzma
 import tarfile
 import zipfile
 
+from support import layouts
 from support.harness import BIN, CASES, HEADER, SAMPLES, Case, main, ptx
 
 FAULTS = CASES / "faults"
@@ -68,6 +69,13 @@ class Inputs(Case):
 
     def test_a_host_file_may_hold_code_in_a_way_that_we_do_not_know(self):
         self.assertIn("in any container that we know", self.fix("--list", BIN / "ptx-fix", status=2).err)
+
+    def test_a_member_with_no_selected_kernel_is_not_repaired(self):
+        other = ("\ufeff" + ptx(name="other")).encode()
+        archive = self.write("k.a", layouts.archive({"a.ptx": other, "b.ptx": ptx().encode()}))
+        self.fix("-k", "k", "--maxnreg", "32", archive, ids=[])
+        self.assertIn(other, archive.read_bytes())
+        self.assertEqual(self.bounds("ptx-fix", archive), {"other": {}, "k": {"max_registers": 32}})
 
     def test_a_fatbin_without_cubins_is_not_refused_for_them(self):
         self.fix("--maxnreg", "32", SAMPLES / "ptx-only.fatbin", "-o", "out", env={"PATH": self.dir})

@@ -383,7 +383,11 @@ bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *strea
                                              .header = {.directives = buf_new(run->ctx)},
                                              .splice = lbi_splice_new(run->ctx, run->file)};
     lbi_cursor_open(&walker.cursor, stream, sink);
-    if (slice_starts(walker.cursor.text, BYTE_ORDER_MARK)) {
+    const bool has_mark = slice_starts(walker.cursor.text, BYTE_ORDER_MARK);
+    if (has_mark && run->file.member) {
+        /* A member changes only for the sake of a selected kernel. */
+        walker.cursor.at += strlen(BYTE_ORDER_MARK);
+    } else if (has_mark) {
         lbi_module_drop_stray_bytes(run, lbi_cursor_place(&walker.cursor), "the byte order mark");
         lbi_cursor_replace(&walker.cursor, strlen(BYTE_ORDER_MARK), "");
     }
