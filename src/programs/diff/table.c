@@ -4,15 +4,11 @@
 
 #include "programs/cli/columns.h"
 #include "programs/diff/views.h"
+#include "programs/records/change_text.h"
 
 enum { FIRST_FIGURE = 2, ROOM_FOR_NAME = 20, WIDE_WINDOW = 110 };
 
 #define INDENT "    "
-
-static void put_plain(struct buf *out, const char *text)
-{
-    lbi_buf_append_text(out, text);
-}
 
 static const struct style style = {"->", "*", put_plain};
 

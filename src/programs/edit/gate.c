@@ -45,11 +45,6 @@ void gate_add(struct gate *gate, struct lb_kernel *kernel)
         out_of_memory();
 }
 
-static void put_plain(struct buf *out, const char *text)
-{
-    lbi_buf_append_text(out, text);
-}
-
 static bool has_change(const struct lb_pair *pair, enum lb_verdict verdict)
 {
     for (size_t i = 0; i < pair->change_count; i++)

@@ -59,6 +59,11 @@ void change_text(const struct lb_change *change, struct buf *out)
         lbi_buf_append_text(out, "the compiled code for this GPU is gone");
 }
 
+void put_plain(struct buf *out, const char *text)
+{
+    lbi_buf_append_text(out, text);
+}
+
 void stack_text(const struct lb_stack_use *stack, void (*put)(struct buf *out, const char *text),
                 struct buf *out)
 {

@@ -9,5 +9,7 @@ void change_text(const struct lb_change *change, struct buf *out);
 /* Appends "it spills at k.cu:12 (40), k.cu:9 (8)", or the remark. `put` appends a file's name. */
 void stack_text(const struct lb_stack_use *stack, void (*put)(struct buf *out, const char *text),
                 struct buf *out);
+/* The `put` for output that is escaped as a whole later. */
+void put_plain(struct buf *out, const char *text);
 
 #endif

@@ -37,7 +37,6 @@ struct program {
     } *trials;
     struct trial *standing; /* the rules that -o has so far; may be NULL */
     enum { BASE_UNAUDITED, BASE_HAS_THEM, BASE_LACKS_THEM } base_audit;
-    struct trial *base_rules; /* that it was audited against; as all here, they last to the end */
     bool has_finding;
 };
 
@@ -181,11 +180,11 @@ static bool has_met_cure(struct program *program, size_t kernel)
             return true;
     if (program->base_audit == BASE_UNAUDITED) {
         struct trial *rules = trial_read(&program->reporter, program->output, false);
-        program->base_rules = rules;
         program->base_audit =
             rules && trial_match(rules, &program->reporter, code_of(&program->base), true)
                 ? BASE_HAS_THEM
                 : BASE_LACKS_THEM;
+        trial_free(rules);
     }
     return program->base_audit == BASE_HAS_THEM;
 }

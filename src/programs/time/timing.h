@@ -24,7 +24,7 @@ struct trial_rule {
     bool is_plain;    /* as a tuner writes them: a new rule can say the same */
 
     /* What trial_match found in the build. */
-    const char *signature; /* NULL if it selects nothing there */
+    char *signature; /* NULL if it selects nothing there */
     bool selects_several;
     uint32_t built[LB_KEY_ROOM]; /* the first number of each bound, or 0 */
 };
@@ -144,6 +144,7 @@ void results_show(struct timing *timing, struct build *const *builds);
 
 /* With `takes_own`, a file without a tuner's rule proposes the user's. NULL after a report. */
 struct trial *trial_read(struct reporter *reporter, const char *path, bool takes_own);
+void trial_free(struct trial *trial);
 /* Finds what each rule selects in the GPU code of a file or directory. With `audits`, it fails
  * unless that code is shown to have the rules' bounds. */
 bool trial_match(struct trial *trial, struct reporter *reporter, const char *path, bool audits);

@@ -34,6 +34,18 @@ static void read_rule(const struct rules_text *file, size_t number, struct trial
     }
 }
 
+void trial_free(struct trial *trial)
+{
+    if (!trial)
+        return;
+    for (size_t i = 0; trial->rules && i < rules_text_count(&trial->file); i++)
+        free(trial->rules[i].signature);
+    free(trial->rules);
+    rules_text_free(&trial->file);
+    lbi_buf_free(&trial->text);
+    free(trial);
+}
+
 struct trial *trial_read(struct reporter *reporter, const char *path, bool takes_own)
 {
     struct trial *trial = allocate(1, sizeof *trial);
@@ -44,9 +56,7 @@ struct trial *trial_read(struct reporter *reporter, const char *path, bool takes
                     rules_text_read(&trial->file, reporter, path, buf_slice(&trial->text));
     input_close(&input);
     if (!ok) {
-        rules_text_free(&trial->file);
-        lbi_buf_free(&trial->text);
-        free(trial);
+        trial_free(trial);
         return NULL;
     }
     trial->rules = allocate(rules_text_count(&trial->file) + 1, sizeof *trial->rules);

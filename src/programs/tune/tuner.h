@@ -153,8 +153,8 @@ enum exit_status collect_kernels(struct tuner *tuner);
 void bounds_read(struct tuned_kernel *tuned, const struct lb_kernel *kernel);
 /* Gives a kept module the compiler of its build, unless an option names another. */
 void kept_choose_compiler(struct tuner *tuner, struct module *module);
-/* Warns of one whose source has changed or is gone. */
 struct kept_module;
+/* Reports one whose source or header has changed, or whose source is gone. */
 bool kept_is_current(struct tuner *tuner, const char *file, const struct kept_module *module);
 /* Gives a kept module of IR the options of its build. */
 void kept_add_clang_options(struct tuner *tuner, struct module *module);
