@@ -114,10 +114,11 @@ class Launcher(Case):
         self.write("k.cu", '#include "a dir/outer.h"\n' + KERNEL)
         self.write("k.hip", '#include "a dir/outer.h"\n' + HIP_HEADER + KERNEL)
         (self.dir / "a dir").mkdir()
-        self.write("a dir/outer.h", '#include "in%ner.h"\n')
-        for command in ((tool("nvcc"), "-arch=sm_90", "-cubin", "k.cu"), (tool("clang-22"), "-c", *hip),
-                        (tool("clang-22"), "-c", "-save-temps", *hip)):
-            with self.subTest(command):
+        commands = ((tool("nvcc"), "-arch=sm_90", "-cubin", "k.cu"), (tool("clang-22"), "-c", *hip),
+                    (tool("clang-22"), "-c", "-save-temps", *hip))
+        for command, pragma in [(command, pragma) for command in commands for pragma in ("", "#pragma GCC system_header\n")]:
+            with self.subTest(command, pragma=pragma):
+                self.write("a dir/outer.h", pragma + '#include "in%ner.h"\n')
                 self.write("a dir/in%ner.h", "typedef float real;\n")
                 self.run_here(*self.wrap, "--keep", "kept", "--", *command, "-o", "k.o")
                 self.launchbounds("tune", "kept", env=self.env)

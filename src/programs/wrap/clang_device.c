@@ -37,7 +37,8 @@ static int run_front_end(const struct split *split)
     /* The order of a value's uses steers the optimiser, and text keeps it only when asked to. */
     words_add_all(&command, WORDS("-disable-llvm-passes", "-emit-llvm-uselists"));
     if (split->header_list)
-        words_add_all(&command, WORDS("-header-include-file", split->header_list));
+        words_add_all(&command,
+                      WORDS("-sys-header-deps", "-header-include-file", split->header_list));
     const int status = job_run(split->reporter, command.list, (int[]){-1, -1, split->messages, -1});
     words_free(&command);
     return status;

@@ -109,10 +109,12 @@ static char *unquote(struct slice text)
 }
 
 /* Takes what precedes the path from a marker that enters a header: # 1 "k.h" 1
- * A system header has further flags. Those are left out, as by -MMD. */
+ * A system header has further flags. It counts too, as CMake makes a library's headers such. */
 static bool take_header_marker(struct slice *line)
 {
-    return slice_take_prefix(line, "# 1 \"") && slice_ends(*line, "\" 1");
+    return slice_take_prefix(line, "# 1 \"") &&
+           (slice_ends(*line, "\" 1") || slice_ends(*line, "\" 1 3") ||
+            slice_ends(*line, "\" 1 3 4"));
 }
 
 static const char *describe_headers(const struct made_module *made)
