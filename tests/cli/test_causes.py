@@ -73,7 +73,7 @@ class Inputs(Case):
     def test_a_member_with_no_selected_kernel_is_not_repaired(self):
         other = ("\ufeff" + ptx(name="other")).encode()
         archive = self.write("k.a", layouts.archive({"a.ptx": other, "b.ptx": ptx().encode()}))
-        self.fix("-k", "k", "--maxnreg", "32", archive, ids=[])
+        self.fix("-k", "k", "--maxnreg", "32", archive, ids=["stray-bytes"])
         self.assertIn(other, archive.read_bytes())
         self.assertEqual(self.bounds("ptx-fix", archive), {"other": {}, "k": {"max_registers": 32}})
 

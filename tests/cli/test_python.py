@@ -200,9 +200,9 @@ class Rewrite(PackageCase):
         edited = launchbounds.rewrite((SAMPLES / "ptx-only.fatbin").read_bytes(), RULES)
         self.assertEqual([kernel.bounds.max_threads for kernel in launchbounds.kernels(edited)], [(64, 1, 1)] * 2)
 
-    def test_a_container_gets_no_padding_for_a_repair_of_its_ptx(self):
+    def test_a_container_gets_no_padding_for_ptx_that_shrinks(self):
         warnings.simplefilter("ignore")
-        edited = launchbounds.rewrite(layouts.bundle({"a": b"\xef\xbb\xbf" + ptx().encode()}), "rules: []")
+        edited = launchbounds.rewrite(layouts.bundle({"a": ptx(".maxnreg 32").encode()}), {"kernel": "k", "strip": ["max_registers"]})
         self.assertEqual(edited, layouts.bundle({"a": ptx().encode()}))
 
     def test_strict_refuses_a_rule_that_matches_nothing(self):

@@ -386,6 +386,8 @@ bool lbi_ptx_rewrite(struct run *run, struct module module, struct stream *strea
     const bool has_mark = slice_starts(walker.cursor.text, BYTE_ORDER_MARK);
     if (has_mark && run->file.member) {
         /* A member changes only for the sake of a selected kernel. */
+        diag_report(run->ctx, AS_WARNING, DIAG_STRAY_BYTES, lbi_cursor_place(&walker.cursor),
+                    "ptxas refuses the byte order mark; remove it before the PTX is packed");
         walker.cursor.at += strlen(BYTE_ORDER_MARK);
     } else if (has_mark) {
         lbi_module_drop_stray_bytes(run, lbi_cursor_place(&walker.cursor), "the byte order mark");
