@@ -21,7 +21,7 @@ struct listing {
 
 struct stand_in {
     const struct listing *shipped;
-    struct listing made;
+    struct listing made, sources; /* the cubins with the cap, and the PTX of each */
     size_t growth;
 };
 
@@ -123,6 +123,7 @@ static void run_stand_in(void *user, struct lb_tool_job *job)
 {
     struct stand_in *stand_in = user;
     const char *name = job->location->member;
+    const struct slice text = slice_make(job->input.data, job->input.length);
     const struct seen_member *cubin =
         job->tool == LB_PTXAS ? find_member(stand_in->shipped, slice_of(name)) : NULL;
 
@@ -130,9 +131,13 @@ static void run_stand_in(void *user, struct lb_tool_job *job)
         job->failure = "the stand-in has no such cubin";
         return;
     }
-    if (lbi_text_contains(slice_make(job->input.data, job->input.length), CAP_DIRECTIVE)) {
+    if (lbi_text_contains(text, CAP_DIRECTIVE)) {
+        add_member(&stand_in->sources, name, text);
         struct seen_member *made = add_member(&stand_in->made, name, buf_slice(&cubin->bytes));
         lower_caps(&made->bytes);
+        /* The proof could not tell the two apart, so every edit would assemble it again. */
+        if (slice_equal(buf_slice(&made->bytes), buf_slice(&cubin->bytes)))
+            job->failure = "the cubin has that cap already";
         append_noise(&made->bytes, stand_in->growth);
         cubin = made;
     }
@@ -217,8 +222,25 @@ static const char *compare_members(const struct stand_in *stand_in, const struct
     return NULL;
 }
 
-static const char *check_output(const struct stand_in *stand_in, const char *arch,
-                                struct slice output)
+static bool holds(const struct listing *listing, const struct buf *bytes)
+{
+    for (size_t i = 0; i < count_of(listing); i++)
+        if (has_same_bytes(&member_at(listing, i)->bytes, bytes))
+            return true;
+    return false;
+}
+
+/* PTX that --arch leaves out stays as it is, and a cubin is made from an edited copy. Only ptxas
+ * can then show a second edit that the cubin has the bound. */
+static bool holds_every_source(const struct stand_in *stand_in, const struct listing *after)
+{
+    for (size_t i = 0; i < count_of(&stand_in->sources); i++)
+        if (!holds(after, &member_at(&stand_in->sources, i)->bytes))
+            return false;
+    return true;
+}
+
+static const char *check_output(struct stand_in *stand_in, const char *arch, struct slice output)
 {
     struct listing after = listing_new(stand_in->made.memory);
     struct buf again = buf_new(after.memory);
@@ -226,9 +248,11 @@ static const char *check_output(const struct stand_in *stand_in, const char *arc
     const char *broken =
         list(output, arch, &after) ? compare_members(stand_in, &after) : "an edit cannot be listed";
 
+    if (!holds_every_source(stand_in, &after))
+        second.options = (struct lb_options){.run_tool = run_stand_in, .tool_user = stand_in};
     if (!broken && (run_pass(&second, output) != LB_OK || second.result.edits > 0 ||
                     !slice_equal(buf_slice(&again), output)))
-        broken = "a second edit, with no ptxas, does not leave the file as it is";
+        broken = "a second edit does not leave the file as it is";
     lbi_buf_free(&again);
     listing_free(&after);
     return broken;
@@ -253,7 +277,7 @@ const char *fuzz_fatbin_writer(struct slice input)
     const char *arch = choose(&choices, 3) == 0 ? "sm_80" : NULL;
     struct lb_ctx *memory = lb_ctx_new(NULL, NULL);
     struct listing shipped = listing_new(memory);
-    struct stand_in stand_in = {&shipped, listing_new(memory),
+    struct stand_in stand_in = {&shipped, listing_new(memory), listing_new(memory),
                                 growths[choose(&choices, COUNT_OF(growths))]};
     struct buf output = buf_new(memory);
     struct pass edit = {.arch = arch,
@@ -266,6 +290,7 @@ const char *fuzz_fatbin_writer(struct slice input)
         broken = check_output(&stand_in, arch, buf_slice(&output));
     lbi_buf_free(&output);
     listing_free(&stand_in.made);
+    listing_free(&stand_in.sources);
     listing_free(&shipped);
     lb_ctx_free(memory);
     return broken;
