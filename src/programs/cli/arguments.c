@@ -310,6 +310,11 @@ size_t arguments_count(const struct arguments *arguments, int id)
     return count;
 }
 
+bool arguments_has(const struct arguments *arguments, int id)
+{
+    return arguments_first(arguments, id) != NULL;
+}
+
 bool arguments_check_once(const struct arguments *arguments, const struct command *command,
                           struct reporter *reporter, const int *ids, size_t count)
 {
@@ -318,4 +323,19 @@ bool arguments_check_once(const struct arguments *arguments, const struct comman
             return report_usage(reporter, "--%s may be given only once",
                                 command_option(command, ids[i])->name);
     return true;
+}
+
+bool arguments_check_stdin(const struct arguments *arguments, struct reporter *reporter,
+                           const int *ids, size_t count)
+{
+    size_t readers = 0;
+
+    for (size_t i = 0; i < arguments->count; i++) {
+        const struct argument *argument = &arguments->list[i];
+        bool is_read = argument->id == OPERAND;
+        for (size_t j = 0; j < count; j++)
+            is_read |= argument->id == ids[j];
+        readers += is_read && strcmp(argument->value, "-") == 0;
+    }
+    return readers <= 1 || report_usage(reporter, "standard input can be read only once");
 }

@@ -52,6 +52,7 @@ void arguments_add(struct arguments *arguments, int id, const char *value);
 /* Leaves the words after "--" only in `after_dashes`, for a command that passes them on. */
 void arguments_drop_after_dashes(struct arguments *arguments);
 size_t arguments_count(const struct arguments *arguments, int id);
+bool arguments_has(const struct arguments *arguments, int id);
 /* The value of the next argument `id` from *cursor on, or NULL. */
 const char *arguments_next(const struct arguments *arguments, int id, size_t *cursor);
 /* The value of the first argument `id`, or NULL. */
@@ -59,5 +60,9 @@ const char *arguments_first(const struct arguments *arguments, int id);
 /* Fails if one of the options `ids` was given twice. */
 bool arguments_check_once(const struct arguments *arguments, const struct command *command,
                           struct reporter *reporter, const int *ids, size_t count);
+/* Fails if "-" is given twice among the operands and the options `ids`, which name files to read.
+ */
+bool arguments_check_stdin(const struct arguments *arguments, struct reporter *reporter,
+                           const int *ids, size_t count);
 
 #endif

@@ -124,7 +124,7 @@ static int keep(pid_t parent, const char *const *argv, const int fds[CHILD_DESCR
     return status;
 }
 
-static void read_errors(struct kept_run *run, int fd)
+static void read_errors(struct command_run *run, int fd)
 {
     struct buf *errors = &run->errors;
     const size_t kept_bytes = KEPT_ERROR_BYTES;
@@ -145,7 +145,7 @@ static void read_errors(struct kept_run *run, int fd)
     }
 }
 
-bool keeper_run(struct kept_run *run, const char *const *argv, struct reporter *reporter)
+bool keeper_run(struct command_run *run, const char *const *argv, struct reporter *reporter)
 {
     const pid_t self = getpid();
     sigset_t saved;

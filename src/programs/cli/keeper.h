@@ -4,7 +4,7 @@
 
 #include "programs/cli/report.h"
 
-struct kept_run {
+struct command_run {
     int input, output; /* the command's standard input and output, or -1 for ours */
     bool shows_errors; /* its standard error is copied to ours */
 
@@ -14,6 +14,6 @@ struct kept_run {
 
 /* Returns once the command and all that it started have ended. If this program ends first, they
  * are stopped. Fails, with a report, only if no process could be made. Free `errors` either way. */
-bool keeper_run(struct kept_run *run, const char *const *argv, struct reporter *reporter);
+bool keeper_run(struct command_run *run, const char *const *argv, struct reporter *reporter);
 
 #endif

@@ -58,6 +58,11 @@ static inline bool report_errno(struct reporter *reporter, const char *file, con
     return false;
 }
 
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* On a terminal, once the work has taken a moment. The next message clears it. */
 void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total);
 void report_progress_clear(struct reporter *reporter);

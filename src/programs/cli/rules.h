@@ -140,8 +140,6 @@ struct rules_update {
 bool rules_update_check(const struct rules_update *update);
 enum exit_status rules_update_run(const struct rules_update *update);
 
-/* A device or pipe holds nothing to keep, and neither does a file that is not there yet. */
-bool rules_path_has_text(const char *path);
 /* Appends the input, or so much of it that the library will refuse it as too large. */
 bool rules_load(struct input *input, struct buf *text);
 

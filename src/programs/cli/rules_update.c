@@ -13,18 +13,11 @@
 #include "programs/cli/signals.h"
 
 struct old_file {
-    struct input input; /* not open if there is no old text */
+    struct input input; /* not open for a new file, a device or a pipe */
     struct buf text, upgraded;
     struct rules_text parsed;
     char *made; /* the path of the empty file, if this run made it */
 };
-
-bool rules_path_has_text(const char *path)
-{
-    struct stat status;
-
-    return !output_is_descriptor(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
 
 bool rules_load(struct input *input, struct buf *text)
 {
@@ -106,7 +99,7 @@ static bool check_directory(const struct rules_update *update)
 {
     if (output_is_descriptor(update->path) || access(update->path, F_OK) == 0)
         return true;
-    char *directory = must(path_beside(update->path, "."));
+    char *directory = path_beside(update->path, ".");
     const bool ok = access(directory, W_OK) == 0;
     if (!ok)
         report_io(update->reporter, update->path, "write in its directory");
@@ -116,7 +109,7 @@ static bool check_directory(const struct rules_update *update)
 
 bool rules_update_check(const struct rules_update *update)
 {
-    if (!rules_path_has_text(update->path))
+    if (!path_is_regular_file(update->path))
         return check_directory(update);
     struct old_file old = old_file_new();
     const bool ok =
@@ -147,7 +140,7 @@ static bool lock(const struct rules_update *update, struct old_file *old)
         signals_remove_if_empty(old->made);
         signals_release(&saved);
     }
-    return !rules_path_has_text(update->path) ||
+    return !path_is_regular_file(update->path) ||
            input_open(&old->input, update->reporter, update->path, true);
 }
 

@@ -180,10 +180,10 @@ void cell_counts(const struct summary *summary, struct buf *out)
     else if (summary->is_whole)
         lbi_buf_append_text(out, "no change; ");
     lbi_buf_printf(out, "%" PRIu64 " kernel%s (%" PRIu64 " compiled) compared", result->distinct,
-                   result->distinct == 1 ? "" : "s", result->distinct_compiled);
+                   plural(result->distinct), result->distinct_compiled);
     if (summary->passed_over > 0)
         lbi_buf_printf(out, "; %zu other file%s passed over", summary->passed_over,
-                       summary->passed_over == 1 ? "" : "s");
+                       plural(summary->passed_over));
     if (!summary->is_whole)
         lbi_buf_append_text(out, "; the comparison is incomplete");
 }

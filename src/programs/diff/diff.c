@@ -48,16 +48,10 @@ struct comparison {
     struct summary summary;
 };
 
-static bool has(const struct comparison *run, int option)
-{
-    return arguments_count(&run->arguments, option) > 0;
-}
-
 static bool check_usage(struct comparison *run)
 {
     struct reporter *reporter = &run->reporter;
     const size_t sides = arguments_count(&run->arguments, OPERAND);
-    size_t readers_of_stdin = 0;
 
     if (!arguments_check_once(&run->arguments, &run->command, reporter, (int[]){OPTION_FAIL_ON}, 1))
         return false;
@@ -65,22 +59,19 @@ static bool check_usage(struct comparison *run)
         return report_usage(reporter, "expected two builds, the old and the new, but got %zu%s",
                             sides,
                             sides > 2 ? "; for a build of several files, give its directory" : "");
-    if (has(run, OPTION_MARKDOWN) && has(run, OPTION_JSON))
+    if (arguments_has(&run->arguments, OPTION_MARKDOWN) &&
+        arguments_has(&run->arguments, OPTION_JSON))
         return report_usage(reporter, "--markdown and --json do not go together");
-    run->fail_on =
-        has(run, OPTION_FAIL_ON) ? arguments_first(&run->arguments, OPTION_FAIL_ON) : "worse";
+    run->fail_on = arguments_has(&run->arguments, OPTION_FAIL_ON)
+                       ? arguments_first(&run->arguments, OPTION_FAIL_ON)
+                       : "worse";
     if (!has_word(WORDS("worse", "any", "never"), run->fail_on))
         return report_usage(reporter, "--fail-on takes worse, any or never, and not '%.100s'",
                             run->fail_on);
-    for (size_t i = 0; i < run->arguments.count; i++) {
-        const struct argument *argument = &run->arguments.list[i];
-        if (argument->id == OPERAND || argument->id == OPTION_RULES)
-            readers_of_stdin += strcmp(argument->value, "-") == 0;
-    }
-    if (readers_of_stdin > 1)
-        return report_usage(reporter, "standard input can be read only once");
-    reporter->json = has(run, OPTION_JSON);
-    reporter->quiet = has(run, OPTION_QUIET);
+    if (!arguments_check_stdin(&run->arguments, reporter, (int[]){OPTION_RULES}, 1))
+        return false;
+    reporter->json = arguments_has(&run->arguments, OPTION_JSON);
+    reporter->quiet = arguments_has(&run->arguments, OPTION_QUIET);
     return true;
 }
 
@@ -176,7 +167,8 @@ static enum exit_status read_side(struct comparison *run, enum lb_stage side, co
     run->side = side;
     if (is_directory(path)) {
         struct directory_visit visit = {&run->reporter,
-                                        has(run, OPTION_KERNEL) || has(run, OPTION_ARCH),
+                                        arguments_has(&run->arguments, OPTION_KERNEL) ||
+                                            arguments_has(&run->arguments, OPTION_ARCH),
                                         read_found_file, run, 0};
         status = directory_visit(&visit, path);
         run->summary.passed_over += visit.passed_over;
@@ -223,7 +215,7 @@ static enum exit_status show(struct comparison *run, enum exit_status of_reading
         json_print_summary(summary);
     } else {
         rows_finish(&run->rows, summary);
-        if (has(run, OPTION_MARKDOWN))
+        if (arguments_has(&run->arguments, OPTION_MARKDOWN))
             markdown_print(&run->rows, summary);
         else
             table_print(&run->rows, summary, &run->reporter);

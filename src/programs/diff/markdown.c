@@ -128,7 +128,7 @@ void markdown_print(const struct buf *rows, const struct summary *summary)
         open < count ? append_table(&folded, rows, open, count, MOST_BYTES - out.length) : open;
     if (shown > open)
         lbi_buf_printf(&out, "\n<details><summary>%zu more row%s</summary>\n%s\n</details>\n",
-                       shown - open, shown - open == 1 ? "" : "s", lbi_buf_string(&folded));
+                       shown - open, plural(shown - open), lbi_buf_string(&folded));
     if (shown < count)
         lbi_buf_printf(&out, "\nRows that did not fit: %zu. Without `--markdown`, all are shown.\n",
                        count - shown);

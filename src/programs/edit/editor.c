@@ -28,17 +28,12 @@ struct editor {
     char stdout_buffer[64 << 10]; /* a library lists megabytes */
 };
 
-static bool has(const struct editor *editor, int option)
-{
-    return arguments_count(&editor->arguments, option) > 0;
-}
-
 static void choose_mode(struct editor *editor)
 {
-    editor->audit = has(editor, OPTION_AUDIT);
-    editor->check = editor->audit || has(editor, OPTION_CHECK);
-    editor->list = has(editor, OPTION_LIST);
-    editor->has_baseline = has(editor, OPTION_BASELINE);
+    editor->audit = arguments_has(&editor->arguments, OPTION_AUDIT);
+    editor->check = editor->audit || arguments_has(&editor->arguments, OPTION_CHECK);
+    editor->list = arguments_has(&editor->arguments, OPTION_LIST);
+    editor->has_baseline = arguments_has(&editor->arguments, OPTION_BASELINE);
     editor->asks_for_edits = editor_asks_for_edits(&editor->arguments);
     if (editor->list && !isatty(STDOUT_FILENO))
         (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
@@ -69,11 +64,6 @@ static void show_progress(void *user, uint64_t done, uint64_t total)
 {
     struct editor *editor = user;
     report_progress(&editor->reporter, path_last_name(editor->current_file), done, total);
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static void begin_last_word(const struct editor *editor)
@@ -141,7 +131,7 @@ static enum exit_status process_file(void *user, const char *path, unsigned flag
                            .ptxas = arguments_first(&editor->arguments, OPTION_PTXAS),
                            .inspect_only = !editor_writes_files(&editor->arguments)};
 
-    if (editor->check || has(editor, OPTION_VERBOSE))
+    if (editor->check || arguments_has(&editor->arguments, OPTION_VERBOSE))
         options.flags |= LB_REPORT_EDITS;
     if (editor->check)
         options.flags |= LB_CHECK;
@@ -159,8 +149,8 @@ static enum exit_status process_file(void *user, const char *path, unsigned flag
 
 static bool selects_kernels(const struct editor *editor)
 {
-    return has(editor, OPTION_KERNEL) ||
-           (editor->vendor == LB_ANY_VENDOR && has(editor, OPTION_ARCH));
+    return arguments_has(&editor->arguments, OPTION_KERNEL) ||
+           (editor->vendor == LB_ANY_VENDOR && arguments_has(&editor->arguments, OPTION_ARCH));
 }
 
 static enum exit_status process_directory(struct editor *editor, const char *root)
@@ -274,19 +264,20 @@ static enum exit_status open_baseline(struct editor *editor)
 {
     editor->gate =
         (struct gate){.reporter = &editor->reporter,
-                      .prints_all_notes = has(editor, OPTION_VERBOSE) || has(editor, OPTION_JSON)};
+                      .prints_all_notes = arguments_has(&editor->arguments, OPTION_VERBOSE) ||
+                                          arguments_has(&editor->arguments, OPTION_JSON)};
     return gate_open(&editor->gate, arguments_first(&editor->arguments, OPTION_BASELINE),
                      editor->rules, editor->vendor);
 }
 
 static enum exit_status open_listing(struct editor *editor)
 {
-    editor->listing = listing_new(
-        &(struct listing_options){.reporter = &editor->reporter,
-                                  .vendor = editor->vendor,
-                                  .stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE,
-                                  .with_resources = has(editor, OPTION_RESOURCES),
-                                  .sort = arguments_first(&editor->arguments, OPTION_SORT)});
+    editor->listing = listing_new(&(struct listing_options){
+        .reporter = &editor->reporter,
+        .vendor = editor->vendor,
+        .stage = editor->asks_for_edits ? LB_AFTER : LB_BEFORE,
+        .with_resources = arguments_has(&editor->arguments, OPTION_RESOURCES),
+        .sort = arguments_first(&editor->arguments, OPTION_SORT)});
     return editor->listing ? EXIT_CLEAN : EXIT_TROUBLE;
 }
 

@@ -13,7 +13,7 @@ bool editor_asks_for_edits(const struct arguments *arguments)
                                   OPTION_LAUNCH_BOUNDS, OPTION_CLAMP, OPTION_TARGET};
 
     for (size_t i = 0; i < COUNT_OF(editing); i++)
-        if (arguments_count(arguments, editing[i]) > 0)
+        if (arguments_has(arguments, editing[i]))
             return true;
     for (size_t i = 0; i < arguments->count; i++)
         if (sets_key(arguments->list[i].id))
@@ -56,7 +56,7 @@ static unsigned rules_flags(const struct arguments *arguments, enum lb_vendor ve
     unsigned flags = vendor == LB_ANY_VENDOR ? LB_ARCH_SELECTS | LB_STRICT_OPTIONS : 0;
 
     for (size_t i = 0; i < COUNT_OF(flag_options); i++)
-        if (arguments_count(arguments, flag_options[i].option) > 0)
+        if (arguments_has(arguments, flag_options[i].option))
             flags |= flag_options[i].flag;
     return flags;
 }

@@ -13,16 +13,10 @@ struct invocation {
     const char *output_path;
 };
 
-static bool has(const struct invocation *call, int option)
-{
-    return arguments_count(call->arguments, option) > 0;
-}
-
 bool editor_writes_files(const struct arguments *arguments)
 {
-    return arguments_count(arguments, OPTION_CHECK) == 0 &&
-           arguments_count(arguments, OPTION_AUDIT) == 0 &&
-           arguments_count(arguments, OPTION_LIST) == 0;
+    return !arguments_has(arguments, OPTION_CHECK) && !arguments_has(arguments, OPTION_AUDIT) &&
+           !arguments_has(arguments, OPTION_LIST);
 }
 
 /* What an argument names as a file to read, for messages; NULL if it names none. */
@@ -42,18 +36,6 @@ static const char *role_as_input(const struct argument *argument)
     }
 }
 
-static size_t count_readers_of_stdin(const struct invocation *call)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < call->arguments->count; i++) {
-        const struct argument *argument = &call->arguments->list[i];
-        if (role_as_input(argument) && strcmp(argument->value, "-") == 0)
-            count++;
-    }
-    return count;
-}
-
 static bool edits_to_stdout(const struct invocation *call)
 {
     if (!editor_writes_files(call->arguments))
@@ -70,29 +52,32 @@ static bool edits_to_stdout(const struct invocation *call)
 
 static bool check_options(const struct invocation *call)
 {
+    const struct arguments *arguments = call->arguments;
     struct reporter *reporter = call->reporter;
-    const size_t files = arguments_count(call->arguments, OPERAND);
+    const size_t files = arguments_count(arguments, OPERAND);
 
-    if (!arguments_check_once(call->arguments, call->command, reporter,
+    if (!arguments_check_once(arguments, call->command, reporter,
                               (int[]){OPTION_OUTPUT, OPTION_BASELINE, OPTION_SORT, OPTION_PTXAS},
                               4))
         return false;
     if (files == 0)
         return report_usage(reporter, "no input file; give - for standard input, or see --help");
-    if (call->output_path && has(call, OPTION_AUDIT))
+    if (call->output_path && arguments_has(arguments, OPTION_AUDIT))
         return report_usage(reporter, "--audit writes nothing, so it takes no -o");
-    if (call->output_path && !editor_writes_files(call->arguments))
+    if (call->output_path && !editor_writes_files(arguments))
         return report_usage(reporter, "--check and --list write nothing, so they take no -o");
     if (call->output_path && files > 1)
         return report_usage(reporter, "-o takes one input file");
-    if (has(call, OPTION_RESOURCES) && !has(call, OPTION_LIST))
+    if (arguments_has(arguments, OPTION_RESOURCES) && !arguments_has(arguments, OPTION_LIST))
         return report_usage(reporter, "--resources goes with --list");
-    if (has(call, OPTION_BASELINE) && !has(call, OPTION_CHECK) && !has(call, OPTION_AUDIT))
+    if (arguments_has(arguments, OPTION_BASELINE) && !arguments_has(arguments, OPTION_CHECK) &&
+        !arguments_has(arguments, OPTION_AUDIT))
         return report_usage(reporter, "--baseline goes with --check or --audit; to save one, use "
                                       "--list --resources --json");
-    if (count_readers_of_stdin(call) > 1)
-        return report_usage(reporter, "standard input can be read only once");
-    if (has(call, OPTION_JSON) && edits_to_stdout(call))
+    if (!arguments_check_stdin(arguments, reporter,
+                               (int[]){OPTION_RULES, OPTION_FROM_IR, OPTION_BASELINE}, 3))
+        return false;
+    if (arguments_has(arguments, OPTION_JSON) && edits_to_stdout(call))
         return report_usage(reporter,
                             "--json and the edited file cannot share standard output; use -o FILE");
     return true;
@@ -104,7 +89,8 @@ static bool check_stdout_is_no_input(const struct invocation *call)
     struct stat written;
     struct stat read;
 
-    if (!has(call, OPTION_LIST) && !has(call, OPTION_JSON) && !edits_to_stdout(call))
+    if (!arguments_has(call->arguments, OPTION_LIST) &&
+        !arguments_has(call->arguments, OPTION_JSON) && !edits_to_stdout(call))
         return true;
     if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
         return true;
@@ -154,7 +140,7 @@ bool editor_check_usage(const struct arguments *arguments, const struct command 
     /* Before JSON is on, which would send this message into that very file. */
     if (!check_stdout_is_no_input(&call))
         return false;
-    reporter->json = has(&call, OPTION_JSON);
-    reporter->quiet = has(&call, OPTION_QUIET);
+    reporter->json = arguments_has(arguments, OPTION_JSON);
+    reporter->quiet = arguments_has(arguments, OPTION_QUIET);
     return check_output_is_no_input(&call);
 }

@@ -189,7 +189,7 @@ static void print_module_heading(const struct resource_table *table, const struc
     char remark[64] = "";
 
     if (!(row->record.flags & LB_COMPILED))
-        (void)snprintf(remark, sizeof remark, ", %zu kernel%s", count, count == 1 ? "" : "s");
+        (void)snprintf(remark, sizeof remark, ", %zu kernel%s", count, plural(count));
     char *heading = module_heading(row, row->location.file, remark);
     /* The directory says less than the member, which would be cut. */
     if (strlen(heading) > table->columns->window) {
@@ -397,7 +397,7 @@ void resource_table_finish(struct resource_table *table)
     if (is_terminal(table))
         (void)putchar('\n');
     (void)snprintf(total, sizeof total, "%" PRIu64 " kernel%s", table->kernels,
-                   table->kernels == 1 ? "" : "s");
+                   plural(table->kernels));
     (void)fputs(total, stdout);
     size_t used = strlen(total);
     if (table->uncompiled == table->kernels) {

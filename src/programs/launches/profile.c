@@ -198,7 +198,7 @@ static struct words profiler_line(const struct session *session, const char *con
 
 /* A profiler that is interrupted leaves its temporary files, so they go among ours. */
 static bool run_profiler(const struct session *session, const struct words *line,
-                         struct kept_run *run)
+                         struct command_run *run)
 {
     const char *variable = session->recipe->temporary_variable;
     const char *value = variable ? getenv(variable) : NULL;
@@ -213,7 +213,7 @@ static bool run_profiler(const struct session *session, const struct words *line
     return ok;
 }
 
-static bool record(struct session *session, const char *const *command, struct kept_run *run)
+static bool record(struct session *session, const char *const *command, struct command_run *run)
 {
     const struct recipe *recipe = session->recipe;
     char *program = profile_find_program(command[0], session->reporter);
@@ -243,7 +243,7 @@ static bool record(struct session *session, const char *const *command, struct k
 static bool export_report(const struct session *session)
 {
     struct words line = profiler_line(session, session->recipe->export);
-    struct kept_run run = {.input = session->nothing, .output = session->nothing};
+    struct command_run run = {.input = session->nothing, .output = session->nothing};
     const bool has_run = run_profiler(session, &line, &run);
 
     if (has_run && run.status != 0)
@@ -325,7 +325,7 @@ static bool read_traces(struct session *session, bool must_have_one)
     return ok;
 }
 
-static enum profile_outcome judge(struct session *session, const struct kept_run *run)
+static enum profile_outcome judge(struct session *session, const struct command_run *run)
 {
     const struct recipe *recipe = session->recipe;
     const struct slice errors = buf_slice(&run->errors);
@@ -374,7 +374,7 @@ enum profile_outcome profile_take(struct profile *profile, const struct recorder
                               .reporter = reporter,
                               .nothing = open("/dev/null", O_RDWR | O_CLOEXEC),
                               .said = new_buf()};
-    struct kept_run run = {.input = -1, .output = -1, .shows_errors = output != OUTPUT_HIDDEN};
+    struct command_run run = {.input = -1, .output = -1, .shows_errors = output != OUTPUT_HIDDEN};
     enum profile_outcome outcome = PROFILE_TROUBLE;
 
     *profile = (struct profile){.tally = tally_new()};

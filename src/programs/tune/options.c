@@ -194,16 +194,8 @@ static bool read_goal(struct tuner *tuner)
 
 static bool check_paths(struct tuner *tuner)
 {
-    size_t readers_of_stdin = 0;
-
-    for (size_t i = 0; i < tuner->arguments.count; i++) {
-        const struct argument *argument = &tuner->arguments.list[i];
-        const bool is_read = argument->id == OPERAND || argument->id == OPTION_RULES;
-        if (is_read && strcmp(argument->value, "-") == 0)
-            readers_of_stdin++;
-    }
-    if (readers_of_stdin > 1)
-        return report_usage(&tuner->reporter, "standard input can be read only once");
+    if (!arguments_check_stdin(&tuner->arguments, &tuner->reporter, (int[]){OPTION_RULES}, 1))
+        return false;
     if (tuner_writes_rules(tuner) && tuner->block_size_count > 1)
         return report_usage(
             &tuner->reporter,

@@ -73,7 +73,7 @@ static enum exit_status read_given(struct tuner *tuner, struct lb_rules *rules, 
 
 enum exit_status rules_file_read_given(struct tuner *tuner, struct lb_rules *rules)
 {
-    bool is_output_unread = tuner->rules_path && rules_path_has_text(tuner->rules_path);
+    bool is_output_unread = tuner->rules_path && path_is_regular_file(tuner->rules_path);
     const char *path = NULL;
 
     if (!tuner->timed)
