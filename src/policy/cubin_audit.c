@@ -252,3 +252,32 @@ const char *lbi_cubin_audit_doubt_of_min_blocks(const struct lb_kernel *kernel,
            "audit "
            "a file that also holds the PTX";
 }
+
+/* A cap below the request is right only if the source has a min_blocks that lowers it. */
+static bool has_doubtful_max_registers(const struct lb_kernel *kernel,
+                                       const struct setting *request)
+{
+    if (kernel->register_cap == cap_under(kernel, 0, value_of(request)))
+        return false;
+    if (request == requests_default(kernel->requests, LB_MAX_REGISTERS))
+        return kernel->register_cap == cap_under(kernel, 0, 0);
+    /* With both keys asked for, the cap is known, and any other is an unmet request. */
+    return !requests_firm(kernel->requests, LB_MIN_BLOCKS);
+}
+
+static const struct setting *any_request(const struct lb_kernel *kernel, enum lb_key key)
+{
+    const struct setting *firm = requests_firm(kernel->requests, key);
+    return firm ? firm : kernel->requests->fallback[key];
+}
+
+bool lbi_cubin_audit_needs_source(const struct lb_kernel *kernel)
+{
+    const struct setting *blocks = any_request(kernel, LB_MIN_BLOCKS);
+    const struct setting *registers = any_request(kernel, LB_MAX_REGISTERS);
+
+    if (!kernel->module->target.limits)
+        return blocks || registers;
+    return (value_of(blocks) > 0 && lbi_cubin_audit_doubt_of_min_blocks(kernel, blocks)) ||
+           (registers && has_doubtful_max_registers(kernel, registers));
+}

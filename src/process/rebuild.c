@@ -39,7 +39,7 @@ struct rebuild {
     struct buf kernels; /* struct selected */
     uint64_t edits_seen;
     bool is_ruled, is_due;
-    bool is_in_doubt; /* only PTX could show that it has a min_blocks that is asked for */
+    bool is_in_doubt; /* only PTX could show that it has what is asked for */
     struct gpu_name gpu;
     char target_name[sizeof(struct gpu_name)];
     struct nvidia_arch arches[2]; /* those two */
@@ -70,24 +70,13 @@ static void take_arches(struct rebuild *rebuild, const struct module *module)
     lbi_nvidia_arch_parse(slice_of(rebuild->target_name), &rebuild->arches[1]);
 }
 
-static bool has_doubtful_min_blocks(const struct lb_kernel *kernel)
-{
-    const struct setting *firm = requests_firm(kernel->requests, LB_MIN_BLOCKS);
-    const struct setting *blocks = firm ? firm : kernel->requests->fallback[LB_MIN_BLOCKS];
-
-    if (blocks && !kernel->module->target.limits)
-        return true;
-    return blocks && blocks->verb == VERB_SET &&
-           lbi_cubin_audit_doubt_of_min_blocks(kernel, blocks);
-}
-
 static void survey_kernel(void *user, struct lb_kernel *kernel)
 {
     struct rebuild *rebuild = user;
     const struct selected selected = {.bounds = kernel_bounds_at(kernel, LB_BEFORE),
                                       .is_due = rebuild->run->edits > rebuild->edits_seen,
                                       .is_refused = kernel->decision.is_refused};
-    const bool is_in_doubt = has_doubtful_min_blocks(kernel);
+    const bool is_in_doubt = lbi_cubin_audit_needs_source(kernel);
     const struct slice symbol = buf_slice(&kernel->names->symbol);
     const char *kept = lbi_arena_copy(&rebuild->symbols, symbol);
     const size_t index = BUF_COUNT(rebuild->kernels, struct selected);

@@ -231,6 +231,24 @@ class Programs(FatbinCase):
         self.run_program(*link)
         self.launchbounds("audit", *BOUND, "k.so")
 
+    def test_a_linked_cubin_cannot_get_more_registers(self):
+        path = self.write("k.o", nvcc("-dc", "-arch=sm_90", "-Xcompiler=-fPIC"))
+        link = "nvcc", "-arch=sm_90", "-shared", "k.o", "-o", "k.so"
+        registers = "-k", "heavy", "--max-registers"
+        self.launchbounds("edit", "-k", "heavy", "--max-threads", "512", path)
+        self.run_program(*link)
+        self.refuse(self.dir / "k.so", "nvlink made this cubin", *registers, "200", "-Wno-register-file")
+        rules = self.write("r.yaml", "rules: [{kernel: heavy, max_registers: 200, if_unset: true}]")
+        self.refuse(self.dir / "k.so", "nvlink made this cubin", "--rules", rules, "-Wno-register-file")
+        # A min_blocks of 4 would give this cap too.
+        self.launchbounds("edit", *registers, "32", path)
+        self.run_program(*link)
+        self.refuse(self.dir / "k.so", "nvlink made this cubin", *registers, "64")
+        self.refuse(self.dir / "k.so", "nvlink made this cubin", "-k", "heavy", "--strip", "max_registers")
+        old = (self.dir / "k.so").read_bytes()
+        self.launchbounds("edit", *registers, "32", "k.so")
+        self.assertTrue((self.dir / "k.so").read_bytes() == old)
+
 
 class Refusals(FatbinCase):
     def test_a_source_that_differs_by_cuda_arch(self):
