@@ -143,6 +143,21 @@ class AnyCompiler(Case):
         self.assertFalse((self.dir / "k.o").exists())
         self.assert_clang_is_wrapped(LAUNCHBOUNDS_RULES="bounds.yaml")
 
+    def test_the_log_is_no_file_of_nvcc(self):
+        self.make(self.nvcc)
+        self.write("k.cu", "int i;")
+        nvcc = self.dir / "kit/bin/nvcc"
+        for log, *output in ["./k.cu"], ["k.o", "-o", "k.o"], ["k.o", "-o=k.o"], ["k.o", "--output-file=k.o"]:
+            result = self.run_program(nvcc, "-c", "k.cu", *output, env={"LAUNCHBOUNDS_LOG": log}, status=2, ids=["usage"])
+            self.assertEqual(result.out, "")
+        self.run_program(nvcc, "-c", "k.cu", "-DOUT=log", env={"LAUNCHBOUNDS_LOG": "log"})
+
+    def test_a_stand_in_that_has_lost_its_mode_is_made_again(self):
+        self.make("./clang")
+        (self.dir / "kit/bin/clang").chmod(0o644)
+        self.make("./clang")
+        self.assert_clang_is_wrapped()
+
     def test_advice_names_the_subcommands(self):
         self.make(self.nvcc)
         result = self.run_program(self.dir / "kit/bin/ptxas", "-", status=2, ids=["usage"])

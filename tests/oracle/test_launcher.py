@@ -126,6 +126,14 @@ class Launcher(Case):
                 result = self.launchbounds("tune", "kept", env=self.env, status=2)
                 self.assertIn("a dir/in%ner.h' has changed", result.out + result.err)
 
+    def test_a_header_whose_path_clang_writes_in_octal(self):
+        self.write("k.cu", '#include "r\u00e9el.h"\n' + KERNEL)
+        self.write("r\u00e9el.h", "typedef float real;\n")
+        self.run_here(*self.wrap, "--keep", "kept", "--", tool("nvcc"), "-ccbin", tool("clang-14"), "-arch=sm_90", "-ptx", "k.cu")
+        self.write("r\u00e9el.h", "typedef double real;\n")
+        result = self.launchbounds("tune", "kept", env=self.env, status=2)
+        self.assertIn("el.h' has changed", result.out + result.err)
+
     def test_clang_keeps_ptx_without_the_rules(self):
         for more in [], ["-save-temps"]:
             self.run_here(*self.wrap, "--keep", "kept", "--", tool("clang-22"), "-w", "--offload-arch=sm_90", "-nocudainc",

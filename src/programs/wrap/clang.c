@@ -224,17 +224,11 @@ static int check_jobs(const struct compile *compile)
 {
     struct stand_in *stand_in = compile->stand_in;
     const struct plan *plan = &compile->plan;
-    const char *log = stand_in->settings.log;
 
-    for (size_t i = 0; log && i < plan->job_count; i++) {
-        const char *output = job_output(plan->jobs[i].list);
-        if (output_path_hits(log, job_input(plan->jobs[i].list)) ||
-            (output && output_path_hits(log, output))) {
-            report(stand_in->reporter, LB_ERROR, "usage", NULL,
-                   "the log '%s' is an input or output of this compile; name another file", log);
+    for (size_t i = 0; i < plan->job_count; i++)
+        if (!check_log_is_not(stand_in, job_input(plan->jobs[i].list)) ||
+            !check_log_is_not(stand_in, job_output(plan->jobs[i].list)))
             return EXIT_TROUBLE;
-        }
-    }
     for (size_t i = 0; i < plan->job_count; i++)
         if (job_kind_of(plan->jobs[i].list) == JOB_FOREIGN_CODE)
             return refuse(stand_in, job_input(plan->jobs[i].list),

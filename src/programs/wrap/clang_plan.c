@@ -42,32 +42,17 @@ static bool is_error(struct slice line)
     return lbi_text_search(line, 0, "error: ") < lbi_text_search(line, 0, "warning: ");
 }
 
-/* *rest starts past the opening quote, and ends past the closing one. False if there is none. */
-static bool read_word(struct slice *rest, struct words *job)
-{
-    struct buf word = new_buf();
-    size_t at = 0;
-
-    for (; at < rest->length && rest->data[at] != '"'; at++) {
-        if (rest->data[at] == '\\' && at + 1 < rest->length)
-            at++;
-        lbi_buf_append(&word, rest->data + at, 1);
-    }
-    words_add(job, lbi_buf_string(&word));
-    lbi_buf_free(&word);
-    *rest = slice_from(*rest, at);
-    return slice_take_prefix(rest, "\"");
-}
-
 static bool read_job(struct plan *plan, struct slice *rest)
 {
     plan->jobs = must(realloc(plan->jobs, (plan->job_count + 1) * sizeof *plan->jobs));
     struct words *job = &plan->jobs[plan->job_count++];
 
     *job = (struct words){0};
-    while (slice_take_prefix(rest, word_start))
-        if (!read_word(rest, job))
+    while (slice_take_prefix(rest, word_start)) {
+        words_take(job, take_quoted(rest));
+        if (!slice_take_prefix(rest, "\""))
             return false;
+    }
     return slice_take_prefix(rest, "\n");
 }
 

@@ -125,7 +125,7 @@ bool journal_write(struct journal *journal, const char *path, struct slice conte
         .reporter = journal->reporter, .path = path, .is_executable = is_executable};
     struct stat status;
 
-    if (is_file_with(path, contents))
+    if (is_file_with(path, contents) && (!is_executable || access(path, X_OK) == 0))
         return true;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return refuse_other_kind(journal, path, "file");

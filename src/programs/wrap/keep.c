@@ -94,20 +94,6 @@ static const char *gpu_name(const char *arch)
     return arch && lb_gpu_describe(arch, &gpu) == LB_OK ? kept(string_copy(gpu.name)) : "";
 }
 
-/* Both forms put a backslash before a quote or a backslash. */
-static char *unquote(struct slice text)
-{
-    struct buf plain = new_buf();
-
-    for (size_t at = 0; at < text.length && text.data[at] != '"'; at++) {
-        at += text.data[at] == '\\' && at + 1 < text.length;
-        lbi_buf_append(&plain, &text.data[at], 1);
-    }
-    char *path = string_of(buf_slice(&plain));
-    lbi_buf_free(&plain);
-    return path;
-}
-
 /* Takes what precedes the path from a marker that enters a header: # 1 "k.h" 1
  * A system header has further flags. It counts too, as CMake makes a library's headers such. */
 static bool take_header_marker(struct slice *line)
@@ -130,7 +116,7 @@ static const char *describe_headers(const struct made_module *made)
     while (lbi_text_next_item(&rest, '\n', &line)) {
         if (made->preprocessed && !take_header_marker(&line))
             continue;
-        char *path = unquote(line);
+        char *path = take_quoted(&line);
         const char *checksum = has_word(seen.list, path) ? "" : keep_file_checksum(path);
         if (checksum[0]) {
             lbi_buf_printf(&out, "%s %s\n", checksum, full_path(path));

@@ -46,6 +46,18 @@ static bool writes_depfile(const char *const *argv)
     return false;
 }
 
+/* The steps write the log, but see only nvcc's temporary files, and not those of its user. */
+static bool check_log(const struct stand_in *stand_in)
+{
+    for (const char *const *word = stand_in->argv + 1; *word; word++) {
+        const char *option = starts_with_any(slice_of(*word), WORDS("-o=", "--output-file="));
+        const char *path = *word + (option ? strlen(option) : 0);
+        if (path[0] != '-' && !check_log_is_not(stand_in, path))
+            return false;
+    }
+    return true;
+}
+
 int stand_in_for_nvcc(struct stand_in *stand_in)
 {
     const char *const *argv = stand_in->argv;
@@ -54,6 +66,8 @@ int stand_in_for_nvcc(struct stand_in *stand_in)
     struct stamp stamp;
     int status = EXIT_TROUBLE;
 
+    if (!check_log(stand_in))
+        return EXIT_TROUBLE;
     if (would_shell_expand(toolkit)) {
         report(stand_in->reporter, LB_ERROR, "usage", toolkit,
                "nvcc would give the $ or ` in this path to a shell; make the toolkit elsewhere");

@@ -140,8 +140,8 @@ static int keep_input(const struct ptxas_run *run, const char *path)
 static int add_input(struct ptxas_run *run, const char *path)
 {
     struct stand_in *stand_in = run->stand_in;
-
     const int status = keep_input(run, path);
+
     if (status != 0)
         return status;
     /* Behind our cicc the file has its bounds, and only a clamp for this GPU is left to do. */
@@ -167,7 +167,6 @@ static int add_input(struct ptxas_run *run, const char *path)
 /* Before anything is edited or logged. */
 static bool check_argument(const struct stand_in *stand_in, const struct ptxas_argument *argument)
 {
-    const char *log = stand_in->settings.log;
     const char *word = argument->words[0];
 
     if ((argument->flags & PTXAS_BRINGS_INPUT) || output_is_descriptor(word) ||
@@ -177,15 +176,9 @@ static bool check_argument(const struct stand_in *stand_in, const struct ptxas_a
                             "the command line, or run the real ptxas (give it to %s with --ptxas)",
                             stand_in->reporter->program, word,
                             stand_in->is_subcommand ? "launchbounds tune" : "ptx-tune");
-    if (log && (argument->flags & PTXAS_IS_INPUT) && output_path_hits(log, word))
-        return report_usage(stand_in->reporter, "the log '%s' is the input '%s'; name another file",
-                            log, word);
-    if (log && strcmp(argument->name, "--output-file") == 0 &&
-        output_path_hits(log, argument->value))
-        return report_usage(stand_in->reporter,
-                            "the log '%s' is ptxas's output '%s'; name another file", log,
-                            argument->value);
-    return true;
+    if (strcmp(argument->name, "--output-file") == 0)
+        return check_log_is_not(stand_in, argument->value);
+    return !(argument->flags & PTXAS_IS_INPUT) || check_log_is_not(stand_in, word);
 }
 
 static int assemble(struct stand_in *stand_in, const char *ptxas)

@@ -67,6 +67,8 @@ struct stand_in {
     struct pass *pass; /* the one under way */
 };
 
+/* Fails if the log is `path`, which the compile reads or writes. `path` may be NULL. */
+bool check_log_is_not(const struct stand_in *stand_in, const char *path);
 /* The real `program` gets the arguments of this call as they are: as a child, or in our place. */
 int run_unchanged(const struct stand_in *stand_in, const char *program);
 int become_unchanged(const struct stand_in *stand_in, const char *program);
@@ -74,6 +76,9 @@ int become_unchanged(const struct stand_in *stand_in, const char *program);
  * NULL. */
 void remove_failed_output(const char *path);
 void print_text(const struct buf *text, FILE *stream);
+/* Takes a compiler's quoted string from *rest, up to its closing quote, and undoes the escapes.
+ * Free the result. */
+char *take_quoted(struct slice *rest);
 
 /* ---- pass.c: takes one file through the library, and tells the log ---- */
 
