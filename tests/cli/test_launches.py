@@ -8,7 +8,7 @@ import struct
 import subprocess
 import termios
 
-from support.harness import command, main, module
+from support.harness import command, main, module, plain_build_only, tool
 from support.traces import COMPLETE, KERNELS, LAUNCHED, NSYS_HEADER, SHORTENED, TRACES, LaunchCase, launched_with
 
 
@@ -227,6 +227,15 @@ class Options(LaunchCase):
         row = shown.decode().splitlines()[1]
         self.assertRegex(row, r"startx+\.\.\.x+end$")
         self.assertEqual(len(row), 72)
+
+    @plain_build_only
+    def test_no_rules_are_saved_if_the_table_cannot_be_printed(self):
+        """Without a buffer, as when the last row has just filled one, the last flush has nothing to fail on."""
+        words = command("kernel-launches", TRACES / "rocprofv3.csv", "-o", self.dir / "l.yaml")
+        for before in [], [tool("stdbuf"), "-o0"]:
+            with open("/dev/full", "wb") as full:
+                done = subprocess.run([*before, *words], stdout=full, stderr=subprocess.PIPE)
+            self.assertEqual((done.returncode, b"No space left" in done.stderr, (self.dir / "l.yaml").exists()), (2, True, False))
 
 
 class Directories(LaunchCase):

@@ -185,7 +185,7 @@ static enum exit_status give_results(struct program *program, struct kernels *ke
     if (!rules_take_stdout(program))
         kernels_print(kernels, reporter);
     /* A run that is going to fail leaves the old rules. */
-    if (fflush(stdout) != 0)
+    if (fflush(stdout) != 0 || ferror(stdout))
         return EXIT_TROUBLE;
     struct rules_writer writer = {.reporter = reporter,
                                   .path = program->output,
