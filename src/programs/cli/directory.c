@@ -25,6 +25,22 @@ bool is_directory(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool directory_list(const char *path, struct words *names)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(path, &entries, NULL, NULL);
+
+    if (count < 0 && errno == ENOMEM)
+        out_of_memory();
+    for (int i = 0; i < count; i++) {
+        if (!has_word(WORDS(".", ".."), entries[i]->d_name))
+            words_add(names, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return count >= 0;
+}
+
 static void add_path(struct buf *paths, const char *path)
 {
     lbi_buf_append(paths, (const void *)&path, sizeof path);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "programs/cli/report.h"
+#include "programs/cli/words.h"
 
 /* In a toolkit from `wrap`; see wrap/stand_in.h. */
 #define SETTINGS_DIRECTORY "launchbounds"
@@ -17,6 +18,8 @@ struct directory {
 
 /* Also for a link to one. "-" is none. */
 bool is_directory(const char *path);
+/* Adds the names in it, other than "." and "..". Leaves the cause of a failure in errno. */
+bool directory_list(const char *path, struct words *names);
 
 /* Returns false if some part could not be reached, which is reported. The rest is still listed. */
 bool directory_read(struct directory *directory, const char *root, struct reporter *reporter);

@@ -4,10 +4,10 @@
  * directory may be read-only, and the scratch directory goes however we end. */
 #include "programs/time/copies.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "programs/cli/directory.h"
 #include "programs/cli/edit_file.h"
 #include "programs/cli/files.h"
 #include "programs/cli/scratch.h"
@@ -19,20 +19,19 @@ static bool mirror_level(struct reporter *reporter, const char *root, const char
 {
     char *mirror = string_printf("%s%s", root, real);
     bool ok = mkdir(mirror, 0700) == 0 || report_errno(reporter, mirror, "create the directory");
-    DIR *directory = opendir(real);
+    struct words names = {0};
 
-    for (const struct dirent *entry = NULL; ok && directory && (entry = readdir(directory));) {
-        const struct slice name = slice_of(entry->d_name);
-        if (slice_equal(name, left_out) || slice_is(name, ".") || slice_is(name, ".."))
+    (void)directory_list(real, &names);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (slice_is(left_out, names.list[i]))
             continue;
-        char *target = string_printf("%s%s", real, entry->d_name);
+        char *target = string_printf("%s%s", real, names.list[i]);
         char *link = string_printf("%s%s", root, target);
         ok = symlink(target, link) == 0 || report_errno(reporter, link, "create the link");
         free(target);
         free(link);
     }
-    if (directory)
-        closedir(directory);
+    words_free(&names);
     free(mirror);
     return ok;
 }

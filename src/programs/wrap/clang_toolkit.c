@@ -39,7 +39,7 @@ static bool add_programs(struct maker *maker)
 bool clang_toolkit_find(struct maker *maker)
 {
     const bool takes_nvcc = maker->request->is_subcommand;
-    const char *compiler = toolkit_compiler_path(maker);
+    const char *compiler = find_program(maker->request->real, NULL, maker->reporter);
     struct plan plan;
 
     if (!compiler)

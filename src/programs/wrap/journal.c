@@ -1,6 +1,5 @@
 /* What is replaced or removed is only moved aside, so taking it back needs no space, and keeps its
  * time. */
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -19,25 +18,10 @@ bool is_file_with(const char *path, struct slice contents)
     return is_same;
 }
 
-bool list_directory(const char *path, struct words *names)
-{
-    DIR *listing = opendir(path);
-
-    if (!listing && errno == ENOMEM)
-        out_of_memory();
-    if (!listing)
-        return false;
-    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
-        if (!has_word(WORDS(".", ".."), entry->d_name))
-            words_add(names, entry->d_name);
-    closedir(listing);
-    return true;
-}
-
 bool is_empty_directory(const char *path)
 {
     struct words names = {0};
-    const bool is_empty = list_directory(path, &names) && names.count == 0;
+    const bool is_empty = directory_list(path, &names) && names.count == 0;
 
     words_free(&names);
     return is_empty;

@@ -235,7 +235,7 @@ static bool was_assembled(const struct words *names, const char *name)
 static bool read_stage(const char *stage, struct modules *modules, struct reporter *reporter)
 {
     struct words names = {0};
-    bool ok = list_directory(stage, &names) || report_errno(reporter, stage, "read the directory");
+    bool ok = directory_list(stage, &names) || report_errno(reporter, stage, "read the directory");
 
     /* A step that was killed may have left a temporary file. */
     for (size_t i = 0; ok && i < names.count; i++)

@@ -25,18 +25,6 @@ struct launcher {
 
 /* ---- The command ---- */
 
-static const char *find_program(const struct launcher *launcher, const char *name,
-                                const struct stat *unwanted)
-{
-    const char *found = kept(spawn_find(name, unwanted));
-    const char *path = found ? kept(path_absolute(found)) : NULL;
-
-    if (!path)
-        report(launcher->reporter, LB_ERROR, "tool", NULL, "cannot find the program '%s': %s", name,
-               strerror(errno));
-    return path;
-}
-
 /* A cache is given the stand-in, for it must see the stamp. It stands before the compiler, with any
  * KEY=VALUE of ccache's; or else the compiler is a link to it, as in /usr/lib/ccache. */
 static bool read_command(struct launcher *launcher, const char *const *word)
@@ -44,20 +32,20 @@ static bool read_command(struct launcher *launcher, const char *const *word)
     struct stat cache;
 
     if (cache_has_name(*word) && word[1]) {
-        const char *program = find_program(launcher, *word++, NULL);
+        const char *program = find_program(*word++, NULL, launcher->reporter);
         if (!program)
             return false;
         words_add(&launcher->cache, program);
         while (word[1] && (*word)[strspn(*word, "abcdefghijklmnopqrstuvwxyz_")] == '=')
             words_add(&launcher->cache, *word++);
     }
-    const char *compiler = find_program(launcher, *word, NULL);
+    const char *compiler = find_program(*word, NULL, launcher->reporter);
     const char *behind = compiler ? kept(path_resolve(compiler)) : NULL;
     if (behind && cache_has_name(behind) && !cache_has_name(compiler) &&
         stat(behind, &cache) == 0) {
         if (launcher->cache.count == 0)
             words_add(&launcher->cache, behind);
-        compiler = find_program(launcher, path_last_name(compiler), &cache);
+        compiler = find_program(path_last_name(compiler), &cache, launcher->reporter);
     }
     launcher->request->real = compiler;
     launcher->arguments = word + 1;
@@ -68,12 +56,9 @@ static bool read_command(struct launcher *launcher, const char *const *word)
 
 static bool describe_path(struct buf *out, const char *path, struct reporter *reporter)
 {
-    const char *whole = path ? kept(path_absolute(path)) : "";
+    const char *whole = path ? absolute_path(path, reporter) : "";
 
-    if (!whole)
-        return report_errno(reporter, path, "find its full path");
-    lbi_buf_append(out, whole, strlen(whole) + 1);
-    return true;
+    return whole && lbi_buf_append(out, whole, strlen(whole) + 1);
 }
 
 /* The compiler counts by its size and time too, since an upgrade may add files to mirror. */

@@ -18,8 +18,7 @@ int stand_in_for_nvcc(struct stand_in *stand_in);
 int stand_in_for_step(struct stand_in *stand_in);
 int stand_in_for_cicc(struct stand_in *stand_in, const char *cicc);
 int stand_in_for_ptxas(struct stand_in *stand_in);
-/* The cicc that nvcc runs, with these values of PATH and CICC_PATH. Any of the three may be NULL.
- */
+/* The cicc that nvcc runs with these values of PATH and CICC_PATH, which may be NULL; or NULL. */
 const char *nvcc_find_cicc(const char *path, const char *cicc_path);
 
 /* ---- ptxas_overrides.c ---- */

@@ -106,7 +106,7 @@ static struct special_entry how_to_mirror(const struct maker *maker, const char 
 /* All the names are read first, since the caller goes on to change the directory. */
 static bool list_entries(const struct maker *maker, const char *path, struct words *names)
 {
-    return list_directory(path, names) || report_errno(maker->reporter, path, "list the toolkit");
+    return directory_list(path, names) || report_errno(maker->reporter, path, "list the toolkit");
 }
 
 /* Removes a link, or a directory of links. A file is not ours, and stays. */

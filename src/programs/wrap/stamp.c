@@ -13,7 +13,6 @@
  *
  * The header holds no hash of the rules, because ccache does not cache a compile whose header has
  * just been written. It changes only when the toolkit is made again with other settings. */
-#include <errno.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -100,11 +99,11 @@ static bool list_rules_file(const struct settings *settings, size_t index,
                             enum depfile_writer writer, struct words *files,
                             struct reporter *reporter)
 {
-    const char *path = kept(path_absolute(settings->rules.list[index]));
+    const char *path = absolute_path(settings->rules.list[index], reporter);
     struct stat status;
 
     if (!path)
-        return report_errno(reporter, settings->rules.list[index], "find its full path");
+        return false;
     /* A device, such as /dev/null, is nothing to depend on. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return true;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "programs/cli/sources.h"
@@ -38,15 +37,15 @@ static const char *resolve_new_directory(const char *path)
     return parent ? path_in(parent, path_last_name(path)) : NULL;
 }
 
-const char *toolkit_compiler_path(const struct maker *maker)
+const char *find_program(const char *name, const struct stat *unwanted, struct reporter *reporter)
 {
-    const char *found = kept(spawn_find(maker->request->real, NULL));
-    const char *path = found ? kept(path_absolute(found)) : NULL;
+    const char *found = kept(spawn_find(name, unwanted));
 
-    if (!path)
-        report(maker->reporter, LB_ERROR, "tool", NULL, "cannot find the compiler '%s': %s",
-               maker->request->real, strerror(errno));
-    return path;
+    if (found)
+        return absolute_path(found, reporter);
+    report(reporter, LB_ERROR, "tool", NULL, "cannot find the program '%s': %s", name,
+           strerror(errno));
+    return NULL;
 }
 
 static bool check_directory_is_free(struct maker *maker)
@@ -79,14 +78,14 @@ static bool choose_settings(struct maker *maker)
     if (!request->find_real(maker) || !check_directory_is_free(maker))
         return false;
     for (size_t i = 0; i < request->rules.count; i++) {
-        char *path = path_absolute(request->rules.list[i]);
+        const char *path = absolute_path(request->rules.list[i], maker->reporter);
         if (!path)
-            return report_errno(maker->reporter, request->rules.list[i], "find its full path");
-        words_take(&settings->rules, path);
+            return false;
+        words_add(&settings->rules, path);
     }
-    settings->log = request->log ? kept(path_absolute(request->log)) : NULL;
+    settings->log = request->log ? absolute_path(request->log, maker->reporter) : NULL;
     if (request->log && !settings->log)
-        return report_errno(maker->reporter, request->log, "find its full path");
+        return false;
     return settings_check_log(settings, maker->reporter);
 }
 

@@ -12,6 +12,16 @@ static inline const char *path_in(const char *directory, const char *name)
     return kept(path_join(directory, name));
 }
 
+/* Leaves the links in it as they are. NULL after reporting a failure. */
+static inline const char *absolute_path(const char *path, struct reporter *reporter)
+{
+    const char *whole = kept(path_absolute(path));
+
+    if (!whole)
+        report_io(reporter, path, "find its full path");
+    return whole;
+}
+
 /* ---- journal.c: changes directory entries so that all the changes can be taken back ---- */
 
 struct journal {
@@ -43,8 +53,6 @@ void journal_close(struct journal *journal, bool keep);
 
 /* Whether `path` is a file, and no link, with these contents. */
 bool is_file_with(const char *path, struct slice contents);
-/* Its names other than "." and "..". Leaves the cause of a failure in errno. */
-bool list_directory(const char *path, struct words *names);
 /* False if it cannot be listed. */
 bool is_empty_directory(const char *path);
 
@@ -82,8 +90,8 @@ struct toolkit_request {
 };
 
 enum exit_status toolkit_make(const struct toolkit_request *request, struct reporter *reporter);
-/* The full path of --compiler, or NULL. Its links stay: clang's name chooses its language. */
-const char *toolkit_compiler_path(const struct maker *maker);
+/* As spawn_find, but a full path. Its links stay: clang's name chooses its language. */
+const char *find_program(const char *name, const struct stat *unwanted, struct reporter *reporter);
 /* Writes the program that a build takes for its compiler. */
 bool toolkit_write_stand_in(struct maker *maker, const char *path, const char *real);
 

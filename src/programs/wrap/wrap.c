@@ -111,7 +111,7 @@ enum { OPTION_MAKE_TOOLKIT = 1, OPTION_REAL, OPTION_RULES, OPTION_LOG, OPTION_KE
 /* clang's toolkit serves all that clang compiles, CUDA too: it edits the IR, and needs no ptxas. */
 static bool find_any_compiler(struct maker *maker)
 {
-    const char *compiler = toolkit_compiler_path(maker);
+    const char *compiler = find_program(maker->request->real, NULL, maker->reporter);
     struct captured answer;
 
     if (!compiler)
