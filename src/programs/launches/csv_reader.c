@@ -96,7 +96,7 @@ static bool take_heading(struct csv_reader *reader, size_t position)
                           "this header has the value '%.*s' for a heading; was it joined to a file "
                           "that lacks its last line end?",
                           SLICE_ARGS(heading));
-    if (csv_add_heading(&reader->table, heading, position) == HEADING_REPEATED)
+    if (!csv_add_heading(&reader->table, heading, position))
         return trace_fail(reader->trace, "malformed",
                           "the column '%.*s' repeats an earlier one; remove one of them",
                           SLICE_ARGS(heading));

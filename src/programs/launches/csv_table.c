@@ -51,20 +51,20 @@ void csv_set_unit(struct csv_table *table, size_t column, struct slice unit)
                    SLICE_ARGS(unit));
 }
 
-enum heading csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
+bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position)
 {
     const size_t bracket = find_bracket(heading);
     const size_t column = csv_find_column(table->layout, heading);
 
     if (column == NO_INDEX)
-        return HEADING_NOT_READ;
+        return true;
     if (csv_has(table, column))
-        return HEADING_REPEATED;
+        return false;
     table->columns[column].spelling = spelling_of(&table->layout->columns[column], heading);
     table->columns[column].position = position;
     if (bracket < heading.length)
         csv_set_unit(table, column, slice_range(heading, bracket + 1, heading.length - 1));
-    return HEADING_TAKEN;
+    return true;
 }
 
 bool csv_has(const struct csv_table *table, size_t column)

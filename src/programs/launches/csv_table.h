@@ -59,10 +59,9 @@ void csv_table_free(struct csv_table *table);
 /* The layout's column of that name, or NO_INDEX. Parentheses at its end do not count. */
 size_t csv_find_column(const struct csv_layout *layout, struct slice name);
 
-enum heading { HEADING_TAKEN, HEADING_NOT_READ, HEADING_REPEATED };
-
-/* Takes note of a heading such as "Duration (ns)", unless an earlier one names the same column. */
-enum heading csv_add_heading(struct csv_table *table, struct slice heading, size_t position);
+/* Takes note of a heading such as "Duration (ns)". False if an earlier one names the same column.
+ */
+bool csv_add_heading(struct csv_table *table, struct slice heading, size_t position);
 void csv_set_unit(struct csv_table *table, size_t column, struct slice unit);
 
 bool csv_has(const struct csv_table *table, size_t column);
@@ -90,7 +89,7 @@ void csv_read_sides(const struct csv_table *table, size_t x_column, uint64_t sid
 /* Whether the table has `x_column` and the two columns after it. */
 bool csv_has_sides(const struct csv_table *table, size_t x_column);
 
-/* ---- What one line is, before libcsv gets it. Any text may be asked about ---- */
+/* ---- csv_line.c: what one line is, before libcsv gets it ---- */
 
 enum header_kind { NO_HEADER, NAMES_WITHOUT_SIZES, HEADER };
 
@@ -110,6 +109,8 @@ bool csv_is_numeric(struct slice cell);
 bool csv_is_launch(const struct csv_table *table, struct slice line, uint8_t delimiter);
 /* Whether it has words where a launch has its numbers, and none of those numbers. */
 bool csv_is_text(const struct csv_table *table, struct slice line, uint8_t delimiter);
+
+/* ---- csv_reader.c ---- */
 
 /* Finds the tables of launches in a text file, and gives their rows to a profiler's layout. */
 bool csv_read(struct trace *trace);

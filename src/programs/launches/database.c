@@ -280,13 +280,15 @@ static bool check_whole_pages(struct trace *trace)
     return trace_fail(trace, "malformed", "the database ends in the middle of a page");
 }
 
-static void read_by_schema(struct database *database, const struct schema *const *schemas)
+static void read_by_schema(struct database *database)
 {
-    while (*schemas && !database_has(database, (*schemas)->telling_table, NULL))
-        schemas++;
-    if (*schemas) {
-        database->trace->profiler = (*schemas)->profiler;
-        (*schemas)->read(database);
+    const struct schema *const *schema = database_schemas;
+
+    while (*schema && !database_has(database, (*schema)->telling_table, NULL))
+        schema++;
+    if (*schema) {
+        database->trace->profiler = (*schema)->profiler;
+        (*schema)->read(database);
     } else if (!database->trace->has_failed) {
         trace_reject(
             database->trace, "wrong-format",
@@ -295,7 +297,7 @@ static void read_by_schema(struct database *database, const struct schema *const
     }
 }
 
-bool database_read(struct trace *trace, const struct schema *const *schemas)
+bool database_read(struct trace *trace)
 {
     struct database database = {.trace = trace};
 
@@ -307,7 +309,7 @@ bool database_read(struct trace *trace, const struct schema *const *schemas)
                           "a database cannot be read from a pipe or from standard input; give the "
                           "name of its file");
     if (check_whole_pages(trace) && open_database(&database))
-        read_by_schema(&database, schemas);
+        read_by_schema(&database);
     sqlite3_close(database.handle);
     return !trace->has_failed;
 }

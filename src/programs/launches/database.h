@@ -18,6 +18,8 @@ struct schema {
     void (*read)(struct database *database);
 };
 
+extern const struct schema *const database_schemas[]; /* ends with NULL */
+
 /* The columns of a query for launches, in order. All but the name may be NULL. */
 enum launch_column {
     SQL_NAME,
@@ -33,8 +35,7 @@ enum launch_column {
     SQL_COLUMN_COUNT
 };
 
-/* `schemas` ends with NULL. */
-bool database_read(struct trace *trace, const struct schema *const *schemas);
+bool database_read(struct trace *trace);
 
 /* Whether the table or view is there, with `column` unless that is NULL. */
 bool database_has(struct database *database, const char *table, const char *column);

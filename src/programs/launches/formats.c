@@ -6,12 +6,7 @@
 
 const struct csv_layout *const csv_layouts[] = {&nsys_csv_layout, &ncu_csv_layout,
                                                 &rocprof_csv_layout};
-static const struct schema *const schemas[] = {&rocpd_schema, &nsys_schema, NULL};
-
-static bool read_database(struct trace *trace)
-{
-    return database_read(trace, schemas);
-}
+const struct schema *const database_schemas[] = {&rocpd_schema, &nsys_schema, NULL};
 
 /* A program's output above a CSV header may start like JSON, or be JSON. */
 static bool is_json(struct trace *trace)
@@ -20,16 +15,13 @@ static bool is_json(struct trace *trace)
     const struct slice inside = lbi_text_trim_start(slice_from(text, 1));
     const bool opens_list = slice_starts(inside, "{") || slice_starts(inside, "]");
 
-    if (slice_starts(text, "{") || (slice_starts(text, "[") && opens_list))
-        return !csv_holds_header(trace);
-    return false;
+    return (slice_starts(text, "{") || (slice_starts(text, "[") && opens_list)) &&
+           !csv_holds_header(trace);
 }
 
 static bool is_binary(struct trace *trace)
 {
-    if (slice_find(trace->chunk, 0, '\0') == trace->chunk.length)
-        return false;
-    return !csv_holds_header(trace);
+    return slice_find(trace->chunk, 0, '\0') < trace->chunk.length && !csv_holds_header(trace);
 }
 
 #define MAGIC(text) {(const uint8_t *)(text), sizeof(text) - 1}
@@ -43,7 +35,7 @@ static const struct format {
     const char *refusal; /* in place of `read` */
     bool may_be_trace;   /* in spite of that */
 } formats[] = {
-    {MAGIC(SQLITE_MAGIC "\0"), .read = read_database},
+    {MAGIC(SQLITE_MAGIC "\0"), .read = database_read},
     {MAGIC("NVIDIA Tegra Profiler Report"),
      .refusal = "only Nsight Systems can read its own report; export it with: "
                 "nsys export --type sqlite REPORT"},
@@ -61,13 +53,9 @@ static const struct format {
 
 static bool fits(const struct format *format, struct trace *trace)
 {
-    struct slice start;
-
     if (format->is_it)
         return format->is_it(trace);
-    if (!slice_cut(trace->chunk, 0, format->magic.length, &start))
-        return false;
-    return slice_equal(start, format->magic);
+    return slice_equal(slice_head(trace->chunk, format->magic.length), format->magic);
 }
 
 static bool read_by_format(struct trace *trace)

@@ -75,8 +75,7 @@ static bool fail_on_syntax(struct json_stream *stream)
 
     /* It comes as "lexical error: cause.\n". */
     cause = lbi_text_trim(slice_from(cause, slice_find(cause, 0, ':') + 1));
-    if (slice_ends(cause, "."))
-        cause.length--;
+    slice_take_suffix(&cause, ".");
     json_stream_locate(stream);
     trace_reject(stream->trace, "syntax", "invalid JSON: %.*s", SLICE_ARGS(cause));
     yajl_free_error(stream->parser, message);

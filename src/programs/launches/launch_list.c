@@ -1,7 +1,7 @@
 /* The launches of one kernel, from the traces and from a rules file, as its rule will list them. */
 #include "programs/launches/rules_writer.h"
 
-struct entry {
+struct listed_launch {
     struct shape shape;
     uint64_t count, ns;
     enum launch_origin origin;
@@ -11,8 +11,8 @@ void launch_list_add_traced(struct buf *list, const struct kernel *kernel)
 {
     for (size_t i = 0; i < kernel->launch_count; i++) {
         const struct traced_launch *launch = &kernel->launches[i];
-        const struct entry entry = {launch->shape, launch->totals.count, launch->totals.ns,
-                                    FROM_TRACES};
+        const struct listed_launch entry = {launch->shape, launch->totals.count, launch->totals.ns,
+                                            FROM_TRACES};
         lbi_buf_append(list, &entry, sizeof entry);
     }
 }
@@ -36,7 +36,8 @@ void launch_list_add_stated(struct buf *list, const struct lb_rules *rules, size
     struct lb_launch launch = {.size = sizeof launch};
 
     for (size_t i = 0; lb_rules_launch(rules, number, i, &launch) == LB_OK; i++) {
-        const struct entry entry = {shape_of_stated(&launch), launch.count, launch.ns, origin};
+        const struct listed_launch entry = {shape_of_stated(&launch), launch.count, launch.ns,
+                                            origin};
         /* The earlier run's doubt is no launch, and this run has its own. */
         if (origin != FROM_EARLIER_RULE || launch.count > 0)
             lbi_buf_append(list, &entry, sizeof entry);
@@ -45,8 +46,8 @@ void launch_list_add_stated(struct buf *list, const struct lb_rules *rules, size
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct listed_launch *a = left;
+    const struct listed_launch *b = right;
     const int order = shapes_compare(&a->shape, &b->shape);
 
     return order != 0 ? order : compare_numbers(a->origin, b->origin);
@@ -60,7 +61,7 @@ static bool have_same_sizes(struct shape a, struct shape b)
 }
 
 /* An earlier launch that does not state its shared memory gives way to a new one that does. */
-static bool is_outdated(const struct entry *entry, const struct entry *last_traced)
+static bool is_outdated(const struct listed_launch *entry, const struct listed_launch *last_traced)
 {
     return entry->origin == FROM_EARLIER_RULE && entry->shape.dynamic_shared == UNKNOWN_BYTES &&
            entry->shape.shared == 0 && have_same_sizes(entry->shape, last_traced->shape) &&
@@ -69,15 +70,15 @@ static bool is_outdated(const struct entry *entry, const struct entry *last_trac
 
 struct launch_sizes launch_list_merge(struct buf *list)
 {
-    struct entry *entries = BUF_ITEMS(*list, struct entry);
-    struct entry last_counted = {0};
-    struct entry last_traced = {0};
+    struct listed_launch *entries = BUF_ITEMS(*list, struct listed_launch);
+    struct listed_launch last_counted = {0};
+    struct listed_launch last_traced = {0};
     struct launch_sizes sizes = {0};
     size_t kept = 0;
 
     lbi_buf_sort(list, sizeof *entries, compare_entries);
-    for (size_t i = 0; i < BUF_COUNT(*list, struct entry); i++) {
-        const struct entry entry = entries[i];
+    for (size_t i = 0; i < BUF_COUNT(*list, struct listed_launch); i++) {
+        const struct listed_launch entry = entries[i];
         sizes.largest = entry.shape.threads;
         if (entry.shape.threads == 0)
             sizes.has_unknown = true;
@@ -95,7 +96,7 @@ struct launch_sizes launch_list_merge(struct buf *list)
     return sizes;
 }
 
-static void write_entry(const struct entry *entry, struct buf *out)
+static void write_entry(const struct listed_launch *entry, struct buf *out)
 {
     const struct shape *shape = &entry->shape;
     char sides[SIDES_TEXT_BYTES];
@@ -124,7 +125,7 @@ void launch_list_write(const struct buf *list, bool adds_unknown, struct buf *ou
 {
     if (list->length > 0 || adds_unknown)
         lbi_buf_append_text(out, "  launches:\n");
-    FOR_EACH_ITEM (const struct entry, entry, *list)
+    FOR_EACH_ITEM (const struct listed_launch, entry, *list)
         write_entry(entry, out);
     if (adds_unknown)
         lbi_buf_append_text(out, "    - {block: unknown}\n");

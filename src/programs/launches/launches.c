@@ -55,15 +55,14 @@ static bool check_output(struct program *program)
 
 static bool read_command(struct program *program)
 {
-    const struct arguments *arguments = &program->arguments;
+    struct arguments *arguments = &program->arguments;
     const bool has_profiler = arguments_count(arguments, PROFILER) > 0;
-    size_t words = 0;
 
     if (!has_profiler && !(arguments->after_dashes && program->dashes_start_command))
         return true;
-    while (arguments->after_dashes && arguments->after_dashes[words])
-        words++;
-    if (words == 0 || words < arguments_count(arguments, OPERAND))
+    /* There is an operand, so if none is left, the command has a word. */
+    arguments_drop_after_dashes(arguments);
+    if (arguments_count(arguments, OPERAND) > 0)
         return report_usage(&program->reporter,
                             "expected a whole command after --, and no trace or program before it");
     program->profiled = (const char *const *)arguments->after_dashes;

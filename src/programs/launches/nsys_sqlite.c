@@ -7,6 +7,7 @@
 #define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
 #define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 #define GPUS "TARGET_INFO_GPU"
+#define USED_GPUS GPUS " WHERE id IN (SELECT deviceId FROM " KERNELS ")"
 #define DIAGNOSTICS "DIAGNOSTIC_EVENT"
 
 static void note_remark(struct trace *trace, struct slice text)
@@ -17,17 +18,13 @@ static void note_remark(struct trace *trace, struct slice text)
 
 static void read_gpus(struct database *database)
 {
-    if (database_has(database, GPUS, "name") && database_has(database, GPUS, "id") &&
-        database_has(database, KERNELS, "deviceId"))
-        database_read_texts(
-            database, "SELECT name FROM " GPUS " WHERE id IN (SELECT deviceId FROM " KERNELS ")",
-            trace_note_gpu);
+    if (!database_has(database, GPUS, "id") || !database_has(database, KERNELS, "deviceId"))
+        return;
+    if (database_has(database, GPUS, "name"))
+        database_read_texts(database, "SELECT name FROM " USED_GPUS, trace_note_gpu);
     if (database_has(database, GPUS, "computeMajor") &&
-        database_has(database, GPUS, "computeMinor") && database_has(database, GPUS, "id") &&
-        database_has(database, KERNELS, "deviceId"))
-        database_read_texts(database,
-                            "SELECT computeMajor || '.' || computeMinor FROM " GPUS
-                            " WHERE id IN (SELECT deviceId FROM " KERNELS ")",
+        database_has(database, GPUS, "computeMinor"))
+        database_read_texts(database, "SELECT computeMajor || '.' || computeMinor FROM " USED_GPUS,
                             trace_note_arch);
 }
 

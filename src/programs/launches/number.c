@@ -208,8 +208,7 @@ uint64_t unit_in_bytes(struct slice unit)
                                         {"Kbyte", 1000},    {"KiB", 1 << 10}, {"MB", 1000000},
                                         {"Mbyte", 1000000}, {"MiB", 1 << 20}};
 
-    if (slice_ends(unit, "/block"))
-        unit.length -= strlen("/block");
+    slice_take_suffix(&unit, "/block");
     return size_of_unit(unit, units, COUNT_OF(units));
 }
 

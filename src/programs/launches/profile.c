@@ -187,8 +187,7 @@ static struct words profiler_line(const struct session *session, const char *con
 
     words_add(&line, session->recorder->path);
     for (; *arguments; arguments++) {
-        struct slice word = slice_of(*arguments);
-        if (slice_starts(word, RUN_DIRECTORY))
+        if (slice_starts(slice_of(*arguments), RUN_DIRECTORY))
             words_printf(&line, "%s%s", session->directory, *arguments + strlen(RUN_DIRECTORY));
         else
             words_add(&line, *arguments);

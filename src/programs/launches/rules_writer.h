@@ -19,8 +19,7 @@ struct rules_writer {
 enum exit_status rules_writer_merge(void *writer, struct rules_text *file);
 enum exit_status rules_writer_save(struct rules_writer *writer);
 
-/* ---- The launches of one kernel, from the traces and from the file, as its rule lists them ----
- */
+/* ---- launch_list.c: one kernel's launches, from the traces and from the file ---- */
 
 /* Of launches with one shape, the first of these is the one that counts. */
 enum launch_origin {

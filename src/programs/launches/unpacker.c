@@ -38,7 +38,7 @@ static bool read_bytes(struct unpacker *unpacker, uint8_t *buffer, size_t capaci
         *count += (size_t)more;
     }
     unpacker->bytes_read += *count;
-    if (input->is_whole_file && input->reporter->is_terminal)
+    if (input->is_whole_file)
         report_progress(input->reporter, input->name, unpacker->bytes_read,
                         (uint64_t)input->status.st_size);
     return true;
