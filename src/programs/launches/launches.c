@@ -37,7 +37,7 @@ static bool check_output(struct program *program)
     const struct arguments *arguments = &program->arguments;
     const char *path = NULL;
 
-    if (output_is_stdout(program->output) && arguments_count(arguments, JSON) > 0)
+    if (output_is_stdout(program->output) && arguments_has(arguments, JSON))
         return report_usage(
             &program->reporter,
             "--json and the rules cannot both go to standard output; give -o a file");
@@ -56,13 +56,13 @@ static bool check_output(struct program *program)
 static bool read_command(struct program *program)
 {
     struct arguments *arguments = &program->arguments;
-    const bool has_profiler = arguments_count(arguments, PROFILER) > 0;
+    const bool has_profiler = arguments_has(arguments, PROFILER);
 
     if (!has_profiler && !(arguments->after_dashes && program->dashes_start_command))
         return true;
     /* There is an operand, so if none is left, the command has a word. */
     arguments_drop_after_dashes(arguments);
-    if (arguments_count(arguments, OPERAND) > 0)
+    if (arguments_has(arguments, OPERAND))
         return report_usage(&program->reporter,
                             "expected a whole command after --, and no trace or program before it");
     program->profiled = (const char *const *)arguments->after_dashes;
@@ -75,7 +75,7 @@ static bool read_options(struct program *program)
     const struct arguments *arguments = &program->arguments;
     struct reporter *reporter = &program->reporter;
 
-    if (arguments_count(arguments, OPERAND) == 0)
+    if (!arguments_has(arguments, OPERAND))
         return report_usage(reporter,
                             "expected a trace, a directory, or - for standard input%s; see --help",
                             program->dashes_start_command ? "; or -- and a command" : "");
@@ -84,12 +84,12 @@ static bool read_options(struct program *program)
     if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)))
         return false;
     program->output = arguments_first(arguments, OUTPUT);
-    program->with_bounds = arguments_count(arguments, BOUNDS) > 0;
+    program->with_bounds = arguments_has(arguments, BOUNDS);
     if (program->with_bounds && !program->output)
         return report_usage(reporter, "--bounds adds to a rules file, so it needs -o FILE");
     if (program->output && !check_output(program))
         return false;
-    reporter->json = arguments_count(arguments, JSON) > 0;
+    reporter->json = arguments_has(arguments, JSON);
     return true;
 }
 
@@ -154,7 +154,7 @@ static enum exit_status select_kernels(struct program *program, struct kernels *
     enum exit_status status = EXIT_CLEAN;
     const char *pattern = NULL;
 
-    if (arguments_count(&program->arguments, KERNEL) == 0)
+    if (!arguments_has(&program->arguments, KERNEL))
         for (size_t i = 0; i < kernels->count; i++)
             kernels->list[i].is_selected = true;
     for (size_t cursor = 0; (pattern = arguments_next(&program->arguments, KERNEL, &cursor));) {

@@ -450,6 +450,6 @@ enum exit_status rules_writer_save(struct rules_writer *writer)
 
     if (status == EXIT_CLEAN && !writer->reporter->json && !output_is_stdout(writer->path))
         report(writer->reporter, LB_NOTE, "edit", writer->path, "wrote %zu rule%s",
-               writer->rule_count, writer->rule_count == 1 ? "" : "s");
+               writer->rule_count, plural(writer->rule_count));
     return status;
 }

@@ -129,11 +129,10 @@ static bool read_directory(const char *path, struct reporter *reporter, trace_fn
     }
     if (others > 0)
         report(reporter, LB_NOTE, "passed-over", path, "passed over %zu file%s with no trace",
-               others, others == 1 ? "" : "s");
+               others, plural(others));
     if (copies > 0)
         report(reporter, LB_NOTE, "passed-over", path,
-               "passed over %zu file%s whose run another file has too", copies,
-               copies == 1 ? "" : "s");
+               "passed over %zu file%s whose run another file has too", copies, plural(copies));
     directory_free(&directory);
     lbi_buf_free(&files);
     lbi_buf_free(&runs);

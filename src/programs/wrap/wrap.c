@@ -175,8 +175,7 @@ static bool is_launch(const struct toolkit_request *request, const struct argume
 
     return request->is_subcommand && command && command[0] &&
            arguments_first(arguments, OPERAND) == command[0] &&
-           !arguments_first(arguments, OPTION_MAKE_TOOLKIT) &&
-           !arguments_first(arguments, OPTION_REAL);
+           !arguments_has(arguments, OPTION_MAKE_TOOLKIT) && !arguments_has(arguments, OPTION_REAL);
 }
 
 static bool read_request(struct toolkit_request *request, const struct arguments *arguments,
@@ -192,11 +191,11 @@ static bool read_request(struct toolkit_request *request, const struct arguments
     request->directory = arguments_first(arguments, OPTION_MAKE_TOOLKIT);
     request->real = arguments_first(arguments, OPTION_REAL);
     request->log = arguments_first(arguments, OPTION_LOG);
-    const bool lacks_rules = !request->is_subcommand && !arguments_first(arguments, OPTION_RULES);
-    if (is_toolkit && (!request->directory || !request->real || lacks_rules ||
-                       arguments_first(arguments, OPERAND)))
+    const bool lacks_rules = !request->is_subcommand && !arguments_has(arguments, OPTION_RULES);
+    if (is_toolkit &&
+        (!request->directory || !request->real || lacks_rules || arguments_has(arguments, OPERAND)))
         return report_usage(reporter, "expected %s; see --help", needed);
-    if (is_toolkit && arguments_first(arguments, OPTION_KEEP))
+    if (is_toolkit && arguments_has(arguments, OPTION_KEEP))
         return report_usage(
             reporter, "a toolkit cannot --keep; run launchbounds wrap --keep DIR -- COMPILER");
     for (size_t cursor = 0; (path = arguments_next(arguments, OPTION_RULES, &cursor));) {
