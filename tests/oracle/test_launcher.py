@@ -129,10 +129,17 @@ class Launcher(Case):
     def test_a_header_whose_path_clang_writes_in_octal(self):
         self.write("k.cu", '#include "r\u00e9el.h"\n' + KERNEL)
         self.write("r\u00e9el.h", "typedef float real;\n")
-        self.run_here(*self.wrap, "--keep", "kept", "--", tool("nvcc"), "-ccbin", tool("clang-14"), "-arch=sm_90", "-ptx", "k.cu")
+        self.run_here(*self.wrap, "--keep", "kept", "--", tool("nvcc"), "-ccbin", tool("clang-14"), "-cubin", "k.cu")
         self.write("r\u00e9el.h", "typedef double real;\n")
         result = self.launchbounds("tune", "kept", env=self.env, status=2)
         self.assertIn("el.h' has changed", result.out + result.err)
+
+    def test_nvcc_keeps_ptx_without_the_rules_where_that_is_its_output(self):
+        self.run_here(*self.wrap, "--keep", "kept", "--", tool("nvcc"), "-arch=sm_90", "-ptx", "k.cu", "-o", "out.ptx")
+        self.assert_bound("out.ptx", 96)
+        text, = (path.read_text() for path in (self.dir / "kept").iterdir())
+        self.assertRegex(text, r"source \S*/k.cu\n")
+        self.assertNotIn("maxntid", text)
 
     def test_clang_keeps_ptx_without_the_rules(self):
         for more in [], ["-save-temps"]:

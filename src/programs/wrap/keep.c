@@ -86,6 +86,11 @@ static const char *staged_path(const char *known_as)
                               lbi_table_hash(slice_of(known_as))));
 }
 
+bool keep_has_module(const char *known_as)
+{
+    return keep_is_wanted() && access(staged_path(known_as), F_OK) == 0;
+}
+
 /* Empty for what is no GPU's name. */
 static const char *gpu_name(const char *arch)
 {
@@ -170,12 +175,12 @@ int keep_assembly(const struct stand_in *stand_in, const char *known_as, const c
                   const char *const *arguments)
 {
     const char *arch = ptxas_option_value(arguments, "--gpu-name");
-    const char *path = keep_is_wanted() ? staged_path(known_as) : NULL;
     struct modules modules = modules_new();
 
     /* LTO's PTX is not set aside, since no rule would reach it. */
-    if (!path || access(path, F_OK) != 0)
+    if (!keep_has_module(known_as))
         return 0;
+    const char *path = staged_path(known_as);
     bool ok = modules_read(&modules, path, stand_in->reporter);
     FOR_EACH_ITEM (struct kept_module, module, modules.list) {
         module->compiler = ptxas[0] == '/' ? ptxas : "";

@@ -126,13 +126,15 @@ static int add_source_that_is_embedded(struct ptxas_run *run, const char *path)
     return status != 0 ? status : add_copy(run, path, true);
 }
 
-/* cicc's stand-in has set its own output aside. */
+/* cicc's stand-in has set its own output aside, before the edit. Under nvcc -ptx that file has the
+ * user's name for it, and ptxas is run to check it. */
 static int keep_input(const struct ptxas_run *run, const char *path)
 {
     const struct stand_in *stand_in = run->stand_in;
     const struct made_module source = {
         .path = path, .known_as = path, .source = path, .arch = run->arch};
-    const int status = is_made_by_nvcc(path) ? 0 : keep_module(stand_in, &source);
+    const int status =
+        is_made_by_nvcc(path) || keep_has_module(path) ? 0 : keep_module(stand_in, &source);
 
     return status != 0 ? status : keep_assembly(stand_in, path, run->ptxas, stand_in->argv + 1);
 }

@@ -159,6 +159,7 @@ struct made_module {
 };
 
 bool keep_is_wanted(void);
+bool keep_has_module(const char *known_as);
 int keep_module(const struct stand_in *stand_in, const struct made_module *made);
 /* Records a run of ptxas on a module that has been set aside. */
 int keep_assembly(const struct stand_in *stand_in, const char *known_as, const char *ptxas,
