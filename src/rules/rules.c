@@ -131,7 +131,9 @@ bool lbi_settings_strip(struct lb_ctx *ctx, struct lb_location at, struct slice 
     }
     FOR_EACH_KEY (key) {
         const bool is_named = all ? !lbi_key(key)->survives_strip_all : key == named;
-        if (!is_named || settings[key].verb == VERB_SET)
+        /* "all" passes over what cannot be stripped, so it must not replace a strip by name. */
+        if (!is_named || settings[key].verb == VERB_SET ||
+            (all && settings[key].verb == VERB_STRIP))
             continue;
         settings[key] = setting_strip(key, source, at);
         settings[key].is_of_all = all;

@@ -81,7 +81,8 @@ class Edits(Verdicts):
         self.patch(self.rules("kernel: k, waves_per_eu: 2"), "-", input=amdgpu_ir(""), ids=["waves-per-eu"])
         self.patch(self.rules("kernel: k, waves_per_eu: 2"), "-", input=amdgpu_ir(), ids=[])
         self.patch(self.rules("kernel: k, strip: [max_threads]"), "-", input=amdgpu_ir(), ids=["read-only"])
-        self.patch("--audit", self.rules("kernel: k, strip: [max_threads]"), self.object(), status=1, ids=["read-only"])
+        for keys in "max_threads", "all, max_threads", "max_threads, all":
+            self.patch("--audit", self.rules(f"kernel: k, strip: [{keys}]"), self.object(), status=1, ids=["read-only"])
         self.patch(self.rules("kernel: k, strip: all"), "-", input=amdgpu_ir(), ids=[])
         text = ptx().replace("sm_90", "sm_80")
         self.fix("--arch=86", self.rules("kernel: k, arch: sm_86, max_threads: 64"), "-", input=text, ids=["arch-mismatch"])
