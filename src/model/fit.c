@@ -7,7 +7,7 @@
 
 const struct amdgpu_limits *lbi_fit_amdgpu(const struct lb_kernel *kernel)
 {
-    if (kernel->module->vendor != LB_AMD || !kernel->module->has_machine_code)
+    if (kernel->module->vendor != LB_AMD)
         return NULL;
     return lbi_amdgpu_limits_find(slice_of(kernel->module->arch), kernel->resources.wave_size);
 }
@@ -17,7 +17,8 @@ static const struct nvidia_limits *nvidia_gpu(const struct lb_kernel *kernel)
     return kernel->module->has_machine_code ? kernel->module->target.limits : NULL;
 }
 
-uint32_t lbi_fit_simds(const struct amdgpu_limits *gpu, const struct resources *resources)
+/* Those over which the waves of one group are spread. */
+static uint32_t simds_of_group(const struct amdgpu_limits *gpu, const struct resources *resources)
 {
     return gpu->has_wgp && resources->cu_mode ? gpu->simds / 2 : gpu->simds;
 }
@@ -34,7 +35,7 @@ static uint32_t nvidia_threads(const struct nvidia_limits *gpu, uint32_t registe
 static uint32_t amdgpu_threads(const struct amdgpu_limits *gpu, const struct resources *resources)
 {
     const uint64_t allocated = round_up(larger(resources->registers, 1), gpu->vgpr_step);
-    const uint64_t waves = gpu->vgprs / allocated * lbi_fit_simds(gpu, resources);
+    const uint64_t waves = gpu->vgprs / allocated * simds_of_group(gpu, resources);
 
     return (uint32_t)smaller(waves * gpu->wave_size, MAX_BLOCK_THREADS);
 }
@@ -75,6 +76,12 @@ bool lbi_fit_is_exceeded(const struct lb_kernel *kernel, uint64_t threads, uint3
     return threads > 0 && threads > lbi_fit_threads(kernel);
 }
 
+static bool has_unknown_thread_bound(const struct lb_kernel *kernel)
+{
+    return kernel_has_unknown(kernel, LB_MAX_THREADS) ||
+           kernel_has_unknown(kernel, LB_REQUIRED_THREADS);
+}
+
 uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
                                     const struct bound bounds[KEY_COUNT])
 {
@@ -83,8 +90,7 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
 
     if (exceeds_shared(kernel, 0))
         return 0;
-    if (by_registers == LB_NOT_RECORDED || kernel_has_unknown(kernel, LB_MAX_THREADS) ||
-        kernel_has_unknown(kernel, LB_REQUIRED_THREADS))
+    if (by_registers == LB_NOT_RECORDED || has_unknown_thread_bound(kernel))
         return LB_NOT_RECORDED;
     if (bound_is_set(bounds[LB_REQUIRED_THREADS]) && bound > by_registers)
         return 0;
@@ -94,8 +100,7 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
 bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
                                  const struct bound bounds[KEY_COUNT])
 {
-    if (kernel_has_unknown(kernel, LB_MAX_THREADS) ||
-        kernel_has_unknown(kernel, LB_REQUIRED_THREADS))
+    if (has_unknown_thread_bound(kernel))
         return false;
     return smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS) > lbi_fit_threads(kernel);
 }
@@ -139,57 +144,53 @@ const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel)
     return hottest;
 }
 
+bool lbi_fit_occupancy_at(const char *arch, const struct resources *resources, uint32_t threads,
+                          uint32_t dynamic_shared, struct lb_occupancy *occupancy)
+{
+    const uint64_t shared = (uint64_t)resources->shared_bytes + dynamic_shared;
+    const struct lb_resources block = {.size = sizeof block,
+                                       .threads = threads,
+                                       .registers = resources->registers,
+                                       .shared_bytes = (uint32_t)smaller(shared, UINT32_MAX),
+                                       .barriers = recorded_or_zero(resources->barriers),
+                                       .scalar_registers =
+                                           recorded_or_zero(resources->scalar_registers),
+                                       .wave_size = recorded_or_zero(resources->wave_size),
+                                       .cu_mode = resources->cu_mode};
+
+    if (resources->registers == LB_NOT_RECORDED || resources->shared_bytes == LB_NOT_RECORDED)
+        return false;
+    *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
+    return lb_occupancy_compute(arch, &block, occupancy) == LB_OK;
+}
+
 bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
                        struct lb_occupancy *occupancy)
 {
-    const struct resources *recorded = &kernel->resources;
     const struct launch *launch = lbi_fit_hottest_launch(kernel);
-
-    if (recorded->registers == LB_NOT_RECORDED || recorded->shared_bytes == LB_NOT_RECORDED)
-        return false;
-    const uint64_t threads =
-        launch ? launch->threads : smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
+    const uint32_t threads =
+        launch ? launch->threads : (uint32_t)smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
     const uint32_t dynamic_shared = launch ? kernel_dynamic_shared(kernel, launch) : 0;
-    const uint64_t shared = (uint64_t)recorded->shared_bytes + dynamic_shared;
-    const struct lb_resources block = {.size = sizeof block,
-                                       .threads = (uint32_t)threads,
-                                       .registers = recorded->registers,
-                                       .shared_bytes = (uint32_t)smaller(shared, UINT32_MAX),
-                                       .barriers = recorded_or_zero(recorded->barriers),
-                                       .scalar_registers =
-                                           recorded_or_zero(recorded->scalar_registers),
-                                       .wave_size = recorded_or_zero(recorded->wave_size),
-                                       .cu_mode = recorded->cu_mode};
 
-    *occupancy = (struct lb_occupancy){.size = sizeof *occupancy};
-    return lb_occupancy_compute(kernel->module->arch, &block, occupancy) == LB_OK;
+    return lbi_fit_occupancy_at(kernel->module->arch, &kernel->resources, threads, dynamic_shared,
+                                occupancy);
 }
 
-/* As lbi_fit_amdgpu, but for IR too. */
-static const struct amdgpu_limits *amdgpu_target(const struct lb_kernel *kernel)
+uint32_t lbi_fit_waves_of_group(const struct lb_kernel *kernel, uint64_t threads)
 {
-    return lbi_amdgpu_limits_find(slice_of(kernel->module->arch), kernel->resources.wave_size);
+    const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
+    const uint64_t at_once = (uint64_t)simds_of_group(gpu, &kernel->resources) * gpu->wave_size;
+
+    return (uint32_t)(round_up(larger(threads, 1), at_once) / at_once);
 }
 
 uint32_t lbi_fit_vgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves)
 {
-    const struct amdgpu_limits *gpu = amdgpu_target(kernel);
+    const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
 
     if (!gpu || waves == 0 || waves > gpu->waves)
         return LB_NOT_RECORDED;
     return gpu->vgprs / waves / gpu->vgpr_step * gpu->vgpr_step;
-}
-
-uint32_t lbi_fit_sgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves)
-{
-    const struct amdgpu_limits *gpu = amdgpu_target(kernel);
-
-    if (!gpu || gpu->sgprs == 0 || waves == 0 || waves > gpu->waves)
-        return LB_NOT_RECORDED;
-    /* These have LLVM's sgpr-init-bug: every kernel gets 96, whatever is asked for. */
-    if (strcmp(gpu->name, "gfx802") == 0 || strcmp(gpu->name, "gfx805") == 0)
-        return LB_NOT_RECORDED;
-    return (gpu->sgprs / waves - TRAP_HANDLER_SGPRS) / gpu->sgpr_step * gpu->sgpr_step;
 }
 
 static uint32_t waves_without_registers(const struct lb_kernel *kernel, uint64_t threads)
@@ -211,7 +212,7 @@ static uint32_t waves_without_registers(const struct lb_kernel *kernel, uint64_t
 uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
                             uint64_t most_threads)
 {
-    if (!amdgpu_target(kernel) || kernel->resources.shared_bytes == LB_NOT_RECORDED)
+    if (!lbi_fit_amdgpu(kernel) || kernel->resources.shared_bytes == LB_NOT_RECORDED)
         return LB_NOT_RECORDED;
     return (uint32_t)larger(waves_without_registers(kernel, least_threads),
                             waves_without_registers(kernel, most_threads));

@@ -5,10 +5,8 @@
 
 #include "model/kernel.h"
 
-/* NULL unless the kernel is AMDGPU code for a GPU and a wave size that the table has. */
+/* NULL unless the kernel is AMDGPU code or IR, for a GPU and a wave size that the table has. */
 const struct amdgpu_limits *lbi_fit_amdgpu(const struct lb_kernel *kernel);
-/* The SIMDs over which the waves of one group are spread. */
-uint32_t lbi_fit_simds(const struct amdgpu_limits *gpu, const struct resources *resources);
 
 /* The largest block that the registers allow, whatever the bounds say. */
 uint32_t lbi_fit_threads(const struct lb_kernel *kernel);
@@ -23,30 +21,31 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
  * kernel that states none. */
 bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
                                  const struct bound bounds[KEY_COUNT]);
-/* Of the launches of known size, the one with the most time; without times, the most frequent; and
- * of equals, the first. NULL if there is none. */
-const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel);
-/* At the stated launch with the most time, else the required size, else the maximum. Returns
- * whether it is known. */
-bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
-                       struct lb_occupancy *occupancy);
-
-/* The rest is for AMDGPU kernels, compiled or in IR, whose resources.wave_size is known. */
-
-/* The most registers that the compiler takes under a minimum of `waves` per SIMD, counted as
- * resources.registers and resources.scalar_registers are. LB_NOT_RECORDED also where that minimum
- * sets no limit, or is more than the GPU holds. */
-uint32_t lbi_fit_vgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves);
-uint32_t lbi_fit_sgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves);
-/* The most waves per SIMD that its static LDS allows with a flat size in this range, whatever its
- * registers. The compiler cannot meet a higher minimum. */
-uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
-                            uint64_t most_threads);
-
 /* Whether the GPU would refuse this launch of the compiled code, whatever its bounds. */
 bool lbi_fit_refuses_launch(const struct lb_kernel *kernel, const struct launch *launch);
 /* How many stated launches the GPU or the bounds refuse. LB_NOT_RECORDED if none has a size. */
 uint32_t lbi_fit_unfit_launches(const struct lb_kernel *kernel,
                                 const struct bound bounds[KEY_COUNT]);
+/* Of the launches of known size, the one with the most time; without times, the most frequent; and
+ * of equals, the first. NULL if there is none. */
+const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel);
+/* Returns whether it is known. */
+bool lbi_fit_occupancy_at(const char *arch, const struct resources *resources, uint32_t threads,
+                          uint32_t dynamic_shared, struct lb_occupancy *occupancy);
+/* The same at the stated launch with the most time, else the required size, else the maximum. */
+bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
+                       struct lb_occupancy *occupancy);
+
+/* The rest is for AMDGPU kernels, compiled or in IR, whose resources.wave_size is known. */
+
+/* The waves that one group of `threads` puts on each SIMD. The GPU must be a known one. */
+uint32_t lbi_fit_waves_of_group(const struct lb_kernel *kernel, uint64_t threads);
+/* The most VGPRs that the compiler takes under a minimum of `waves` per SIMD. LB_NOT_RECORDED also
+ * for a minimum of 0, or of more than the GPU holds. */
+uint32_t lbi_fit_vgprs_for_waves(const struct lb_kernel *kernel, uint32_t waves);
+/* The most waves per SIMD that its static LDS allows with a flat size in this range, whatever its
+ * registers. The compiler cannot meet a higher minimum. */
+uint32_t lbi_fit_most_waves(const struct lb_kernel *kernel, uint64_t least_threads,
+                            uint64_t most_threads);
 
 #endif

@@ -28,6 +28,11 @@ struct module {
     bool is_for_family; /* cubin only: its fatbin says that it is for a target such as sm_100f */
 };
 
+static inline bool module_is_ir(const struct module *module)
+{
+    return module->dialect == DIALECT_NVPTX_IR || module->dialect == DIALECT_AMDGPU_IR;
+}
+
 /* What a rule's arch is matched with. For NVIDIA that is the PTX target, since the PTX is what a
  * rule edits. Only sm_90a assembles to sm_90a, so where the numbers agree the cubin's name is the
  * target's. */
@@ -188,5 +193,10 @@ enum lb_status lbi_kernel_stack_use(const struct lb_kernel *kernel, struct lb_st
 
 /* The threads per block that `bounds` allow; 0 where they say nothing. */
 uint64_t lbi_bounds_threads(const struct bound bounds[KEY_COUNT]);
+
+static inline uint64_t kernel_threads_before(const struct lb_kernel *kernel)
+{
+    return lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of);
+}
 
 #endif

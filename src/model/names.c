@@ -251,3 +251,21 @@ const char *lbi_names_label_with_parameters(struct names *names)
 {
     return make_label(names, WHOLE_LABEL_BYTES, lbi_names_get(names, NAME_PARAMETERS));
 }
+
+size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity)
+{
+    struct lb_ctx ctx = {0};
+    struct names names = lbi_names_new(&ctx);
+    struct slice name = slice_of("");
+
+    if (symbol && lbi_names_set(&names, slice_of(symbol))) {
+        lbi_names_demangle(&names);
+        name = with_parameters ? lbi_names_get(&names, NAME_SIGNATURE) : buf_slice(&names.full);
+    }
+    if (ctx.status != LB_OK)
+        name.length = 0;
+    if (out)
+        (void)snprintf(out, capacity, "%.*s", (int)name.length, (const char *)name.data);
+    lbi_names_free(&names);
+    return name.length;
+}

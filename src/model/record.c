@@ -1,6 +1,5 @@
 #include "model/record.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/sized.h"
@@ -162,27 +161,29 @@ static uint32_t wave_size_of(const struct lb_record *record)
     return record->arch && lbi_amdgpu_limits_find(slice_of(record->arch), 32) ? 32 : 64;
 }
 
+struct resources lbi_record_resources(const struct lb_record *record)
+{
+    const uint32_t *figures = record->figures;
+    struct resources resources = resources_none();
+
+    resources.registers = figures[LB_FIELD_REGISTERS];
+    resources.scalar_registers = figures[LB_FIELD_SCALAR_REGISTERS];
+    resources.shared_bytes = figures[LB_FIELD_SHARED_BYTES];
+    resources.barriers = figures[LB_FIELD_BARRIERS];
+    resources.wave_size = wave_size_of(record);
+    resources.cu_mode = recorded_or_zero(figures[LB_FIELD_CU_MODE]);
+    return resources;
+}
+
 enum lb_status lb_record_set_launch(struct lb_record *record, uint32_t threads,
                                     uint32_t dynamic_shared)
 {
-    struct lb_occupancy occupancy = {.size = sizeof occupancy};
+    struct lb_occupancy occupancy;
 
     if (!is_whole(record))
         return LB_ERR_USAGE;
-    const uint32_t *figures = record->figures;
-    const uint64_t shared = (uint64_t)figures[LB_FIELD_SHARED_BYTES] + dynamic_shared;
-    const struct lb_resources use = {.size = sizeof use,
-                                     .threads = threads,
-                                     .registers = figures[LB_FIELD_REGISTERS],
-                                     .shared_bytes = (uint32_t)smaller(shared, UINT32_MAX),
-                                     .barriers = recorded_or_zero(figures[LB_FIELD_BARRIERS]),
-                                     .scalar_registers =
-                                         recorded_or_zero(figures[LB_FIELD_SCALAR_REGISTERS]),
-                                     .wave_size = wave_size_of(record),
-                                     .cu_mode = recorded_or_zero(figures[LB_FIELD_CU_MODE])};
-
-    if (use.registers == LB_NOT_RECORDED || figures[LB_FIELD_SHARED_BYTES] == LB_NOT_RECORDED ||
-        lb_occupancy_compute(record->arch, &use, &occupancy) != LB_OK) {
+    const struct resources resources = lbi_record_resources(record);
+    if (!lbi_fit_occupancy_at(record->arch, &resources, threads, dynamic_shared, &occupancy)) {
         clear_occupancy(record);
         return LB_ERR_USAGE;
     }
@@ -224,22 +225,4 @@ struct lb_record *lb_record_copy(const struct lb_record *record)
     copy->record = read;
     copy->record.location = read.location ? &copy->location : NULL;
     return &copy->record;
-}
-
-size_t lb_symbol_name(const char *symbol, int with_parameters, char *out, size_t capacity)
-{
-    struct lb_ctx ctx = {0};
-    struct names names = lbi_names_new(&ctx);
-    struct lb_kernel kernel = {.names = &names};
-    const char *name = "";
-
-    if (symbol && lbi_names_set(&names, slice_of(symbol)))
-        name = with_parameters ? lb_kernel_signature(&kernel) : lb_kernel_name(&kernel);
-    if (ctx.status != LB_OK)
-        name = "";
-    if (out)
-        (void)snprintf(out, capacity, "%s", name);
-    const size_t length = strlen(name);
-    lbi_names_free(&names);
-    return length;
 }

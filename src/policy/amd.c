@@ -100,8 +100,7 @@ static void explain_registers(const struct lb_kernel *kernel, uint64_t threads, 
                               size_t capacity)
 {
     const struct amdgpu_limits *gpu = lbi_fit_amdgpu(kernel);
-    const uint64_t simds = lbi_fit_simds(gpu, &kernel->resources);
-    const uint64_t waves = round_up(threads, simds * gpu->wave_size) / (simds * gpu->wave_size);
+    const uint64_t waves = lbi_fit_waves_of_group(kernel, threads);
     const uint64_t each = round_up(kernel->resources.registers, gpu->vgpr_step);
 
     (void)snprintf(out, capacity,

@@ -37,13 +37,11 @@ struct vendor_policy {
     /* Whether a declaration with a 0 in it is dropped. If not, the format has judged it. */
     bool drops_zero;
 
-    /* Each of these may be NULL. */
-
-    /* Whether the target lacks the key, and it can be dropped without changing any launch. */
+    /* Whether the target lacks the key, and dropping it changes no launch. May be NULL. */
     bool (*lacks)(const struct analysis *analysis, enum lb_key key);
     /* Completes the bounds that the common rules chose. */
     void (*complete)(const struct analysis *analysis, struct decision *decision);
-    /* Refuses a block that only this vendor cannot take. */
+    /* Refuses a block that only this vendor cannot take. May be NULL. */
     void (*check_block)(struct analysis *analysis, const struct decision *decision);
     /* All other findings about the final bounds. */
     void (*check)(struct analysis *analysis, const struct decision *decision);
@@ -81,9 +79,12 @@ static inline enum diag_level analysis_mismatch_level(const struct analysis *ana
 }
 
 /* A gate has three answers, and "it could not be told" is no pass. */
-static inline enum diag_level analysis_unchecked_level(const struct analysis *analysis)
+static inline void begin_unchecked(const struct analysis *analysis, const char *what,
+                                   const char *cause)
 {
-    return analysis->requests->is_gate ? AS_ERROR : AS_NOTE;
+    lbi_diag_begin(analysis->ctx, analysis->requests->is_gate ? AS_ERROR : AS_NOTE, DIAG_UNCHECKED,
+                   analysis->kernel->place, "cannot check %s of '%s': %s", what,
+                   kernel_label(analysis->kernel), cause);
 }
 
 /* Start a finding about the kernel. Notes may follow, and then end_finding or lbi_diag_end must.

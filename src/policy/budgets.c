@@ -14,13 +14,6 @@ static void end_at_rule(const struct analysis *analysis, struct lb_location rule
     lbi_diag_end(analysis->ctx);
 }
 
-static void begin_unchecked(const struct analysis *analysis, const char *what, const char *cause)
-{
-    lbi_diag_begin(analysis->ctx, analysis_unchecked_level(analysis), DIAG_UNCHECKED,
-                   analysis->kernel->place, "cannot check %s of '%s': %s", what,
-                   kernel_label(analysis->kernel), cause);
-}
-
 static void report_unchecked(const struct analysis *analysis, enum lb_budget_kind kind,
                              const char *cause)
 {

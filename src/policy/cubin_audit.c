@@ -54,12 +54,6 @@ static bool has_cap_of_blocks(const struct audit *audit, uint32_t blocks)
            cap_under(audit->kernel, blocks, cap) == cap;
 }
 
-static uint32_t clamped(const struct audit *audit, const struct nvidia_limits *gpu, uint32_t blocks)
-{
-    const uint32_t fit = gpu ? lbi_nvidia_blocks_that_fit(gpu, audit->threads) : 0;
-    return fit > 0 ? (uint32_t)smaller(blocks, fit) : blocks;
-}
-
 /* The PTX may also have been clamped for its own target, or for any GPU that the caller names. */
 static bool has_cap_of_clamped_blocks(const struct audit *audit, uint32_t blocks)
 {
@@ -67,10 +61,11 @@ static bool has_cap_of_clamped_blocks(const struct audit *audit, uint32_t blocks
     struct nvidia_arch source = {0};
 
     lbi_nvidia_arch_parse(slice_of(audit->kernel->module->source_target), &source);
-    if (has_cap_of_blocks(audit, clamped(audit, source.limits, blocks)))
+    if (has_cap_of_blocks(audit, lbi_ptxas_clamp_blocks(source.limits, audit->threads, blocks)))
         return true;
     for (size_t i = 0; i < target->arch_count; i++)
-        if (has_cap_of_blocks(audit, clamped(audit, target->arches[i].limits, blocks)))
+        if (has_cap_of_blocks(
+                audit, lbi_ptxas_clamp_blocks(target->arches[i].limits, audit->threads, blocks)))
             return true;
     return false;
 }
@@ -79,14 +74,15 @@ static void report_no_effect(const struct audit *audit, uint32_t blocks)
 {
     const struct lb_kernel *kernel = audit->kernel;
     struct lb_ctx *ctx = audit->analysis->ctx;
+    const uint32_t fit = lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads);
 
     lbi_diag_begin(ctx, AS_ERROR, DIAG_MIN_BLOCKS, kernel->place,
                    "min_blocks %" PRIu32 " had no effect on '%s', %s", blocks, kernel_label(kernel),
                    audit->threads == 0 ? "which has no thread bound"
                                        : "since an SM cannot hold so many of its blocks");
-    if (lbi_nvidia_blocks_that_fit(audit->gpu, audit->threads) > 0) {
+    if (fit > 0) {
         lbi_diag_note(ctx, kernel->place, "the most that fits on %s is %" PRIu32,
-                      kernel->module->arch, clamped(audit, audit->gpu, blocks));
+                      kernel->module->arch, fit);
         lbi_diag_remedy(ctx, REMEDY_CLAMP, "");
     }
     end_finding(audit->analysis, audit->min_blocks->place);
@@ -122,7 +118,9 @@ static void report_other_cap(const struct audit *audit, uint32_t blocks)
 static uint32_t blocks_in_force(const struct audit *audit)
 {
     const uint32_t asked = value_of(audit->min_blocks);
-    return analysis_has_flag(audit->analysis, LB_CLAMP) ? clamped(audit, audit->gpu, asked) : asked;
+    if (!analysis_has_flag(audit->analysis, LB_CLAMP))
+        return asked;
+    return lbi_ptxas_clamp_blocks(audit->gpu, audit->threads, asked);
 }
 
 static bool has_cap_of_request(const struct audit *audit, uint32_t blocks)
@@ -181,7 +179,7 @@ static struct audit audit_of(const struct analysis *analysis)
                           .gpu = kernel->module->target.limits,
                           .min_blocks = analysis_firm_request(analysis, LB_MIN_BLOCKS),
                           .max_registers = analysis_firm_request(analysis, LB_MAX_REGISTERS),
-                          .threads = lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of)};
+                          .threads = kernel_threads_before(kernel)};
 }
 
 const struct setting *lbi_cubin_audit_unmet_request(const struct lb_kernel *kernel,
@@ -207,7 +205,6 @@ const struct setting *lbi_cubin_audit_unmet_request(const struct lb_kernel *kern
 
 void lbi_cubin_audit(const struct analysis *analysis, const struct decision *decision)
 {
-    const struct lb_kernel *kernel = analysis->kernel;
     const struct audit audit = audit_of(analysis);
     const struct setting *either = audit.min_blocks ? audit.min_blocks : audit.max_registers;
 
@@ -215,9 +212,7 @@ void lbi_cubin_audit(const struct analysis *analysis, const struct decision *dec
     if (!either || audit.threads != lbi_bounds_threads(decision->after))
         return;
     if (!audit.gpu) {
-        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_UNCHECKED, kernel->place,
-                       "cannot check %s of '%s': the limits of its GPU are not known",
-                       lb_key_name(either->key), kernel_label(kernel));
+        begin_unchecked(analysis, lb_key_name(either->key), "the limits of its GPU are not known");
         end_finding(analysis, either->place);
         return;
     }
@@ -233,8 +228,7 @@ const char *lbi_cubin_audit_doubt_of_min_blocks(const struct lb_kernel *kernel,
     const struct resources *resources = &kernel->resources;
 
     if (kernel->module->dialect != DIALECT_CUBIN || !kernel->module->target.limits ||
-        lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) == 0 ||
-        kernel->register_cap != cap_under(kernel, 0, 0))
+        kernel_threads_before(kernel) == 0 || kernel->register_cap != cap_under(kernel, 0, 0))
         return NULL;
     if (cap_under(kernel, request->value.dim[0], 0) < kernel->register_cap) {
         if (request != requests_default(kernel->requests, LB_MIN_BLOCKS))
@@ -249,8 +243,7 @@ const char *lbi_cubin_audit_doubt_of_min_blocks(const struct lb_kernel *kernel,
         round_up(resources->registers, REGISTER_STEP) >= kernel->register_cap)
         return NULL;
     return "it spills below its register cap, as code without min_blocks does; rebuild it, or "
-           "audit "
-           "a file that also holds the PTX";
+           "audit a file that also holds the PTX";
 }
 
 /* A cap below the request is right only if the source has a min_blocks that lowers it. */

@@ -19,6 +19,14 @@ const struct nvidia_arch *lbi_ptxas_next_arch(const struct target *target,
     return NULL;
 }
 
+uint32_t lbi_ptxas_clamp_blocks(const struct nvidia_limits *limits, uint64_t threads,
+                                uint32_t blocks)
+{
+    const uint32_t fit = limits ? lbi_nvidia_blocks_that_fit(limits, threads) : 0;
+
+    return fit > 0 ? (uint32_t)smaller(blocks, fit) : blocks;
+}
+
 /* A thread bound caps the registers so that one block fits an SM, or .minnctapersm blocks if that
  * many can fit at all. .maxnreg takes the place of the first of these caps, even if it is higher,
  * but not of the second. */

@@ -9,6 +9,10 @@
 const struct nvidia_arch *lbi_ptxas_next_arch(const struct target *target,
                                               const struct lb_kernel *kernel, size_t *cursor);
 
+/* Lowers a min_blocks to what ptxas honours. It stays where none fits, or `limits` is NULL. */
+uint32_t lbi_ptxas_clamp_blocks(const struct nvidia_limits *limits, uint64_t threads,
+                                uint32_t blocks);
+
 struct register_allowance {
     uint32_t cap;  /* the most registers that a thread can get */
     bool is_fixed; /* ptxas knows the count at entry, which setmaxnreg needs */

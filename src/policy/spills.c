@@ -27,7 +27,7 @@ struct spill_words lbi_spills_describe(const struct analysis *analysis)
 
 static uint64_t compiled_threads(const struct lb_kernel *kernel)
 {
-    return smaller(lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of), MAX_BLOCK_THREADS);
+    return smaller(kernel_threads_before(kernel), MAX_BLOCK_THREADS);
 }
 
 /* Whether a lower max_threads is possible, for all that the file and the rules say. */
@@ -90,7 +90,7 @@ static void advise_nvidia(const struct analysis *analysis, const struct nvidia_l
 static void advise_amd(const struct analysis *analysis, const struct amdgpu_limits *gpu)
 {
     const struct lb_kernel *kernel = analysis->kernel;
-    const uint32_t waves = lbi_waves_of_group(kernel, compiled_threads(kernel));
+    const uint32_t waves = lbi_fit_waves_of_group(kernel, compiled_threads(kernel));
     const uint32_t most = lbi_fit_vgprs_for_waves(kernel, waves);
     const uint64_t allocated = round_up(kernel->resources.registers, gpu->vgpr_step);
 

@@ -10,19 +10,6 @@
 
 #include "model/fit.h"
 
-static const struct amdgpu_limits *gpu_of(const struct lb_kernel *kernel)
-{
-    return lbi_amdgpu_limits_find(slice_of(kernel->module->arch), kernel->resources.wave_size);
-}
-
-uint32_t lbi_waves_of_group(const struct lb_kernel *kernel, uint64_t threads)
-{
-    const struct amdgpu_limits *gpu = gpu_of(kernel);
-    const uint64_t at_once = (uint64_t)lbi_fit_simds(gpu, &kernel->resources) * gpu->wave_size;
-
-    return (uint32_t)(round_up(larger(threads, 1), at_once) / at_once);
-}
-
 static uint64_t flat_size(const struct decision *decision)
 {
     const uint64_t stated = lbi_bound_product(decision->after[LB_MAX_THREADS]);
@@ -45,11 +32,11 @@ void lbi_waves_clamp(const struct analysis *analysis, struct decision *decision)
     struct bound *waves = &decision->after[LB_WAVES_PER_EU];
 
     if (!analysis_has_flag(analysis, LB_CLAMP) || !bound_is_set(*waves) ||
-        !gpu_of(analysis->kernel))
+        !lbi_fit_amdgpu(analysis->kernel))
         return;
     waves->dim[0] = (uint32_t)smaller(waves->dim[0], larger(most_waves(analysis, decision), 1));
     if (waves->dim[1] != LB_NO_MAXIMUM)
-        waves->dim[1] = (uint32_t)smaller(waves->dim[1], gpu_of(analysis->kernel)->waves);
+        waves->dim[1] = (uint32_t)smaller(waves->dim[1], lbi_fit_amdgpu(analysis->kernel)->waves);
 }
 
 static void report_too_many(const struct analysis *analysis, enum diag_level level,
@@ -61,8 +48,8 @@ static void report_too_many(const struct analysis *analysis, enum diag_level lev
     lbi_diag_begin(analysis->ctx, level, DIAG_WAVES_PER_EU, at,
                    "waves_per_eu %s of '%s' cannot be met: %s on %s",
                    VALUE_TEXT(LB_WAVES_PER_EU, request->value), kernel_label(kernel),
-                   most < gpu_of(kernel)->waves ? "its LDS and group size allow fewer waves"
-                                                : "a SIMD holds fewer waves",
+                   most < lbi_fit_amdgpu(kernel)->waves ? "its LDS and group size allow fewer waves"
+                                                        : "a SIMD holds fewer waves",
                    kernel->module->arch);
     lbi_diag_note(analysis->ctx, at, "the most that fits is %" PRIu32, most);
     lbi_diag_remedy(analysis->ctx, REMEDY_CLAMP, "");
@@ -75,9 +62,9 @@ static void check_request_in_ir(const struct analysis *analysis, const struct de
     const struct setting *request = &analysis->request[LB_WAVES_PER_EU];
     const uint32_t asked = decision->after[LB_WAVES_PER_EU].dim[0];
 
-    if (request->verb != VERB_SET || !gpu_of(kernel))
+    if (request->verb != VERB_SET || !lbi_fit_amdgpu(kernel))
         return;
-    const uint32_t fewest = lbi_waves_of_group(kernel, flat_size(decision));
+    const uint32_t fewest = lbi_fit_waves_of_group(kernel, flat_size(decision));
     const uint32_t most = most_waves(analysis, decision);
     if (asked > most) {
         report_too_many(analysis, analysis_mismatch_level(analysis), request, most);
@@ -101,7 +88,7 @@ static bool spills_under_lower_cap(const struct lb_kernel *kernel, uint32_t wave
     if (recorded_or_zero(resources->noted_spills) == 0 ||
         recorded_or_zero(resources->accumulator_registers) > 0)
         return false;
-    while (++waves <= gpu_of(kernel)->waves)
+    while (++waves <= lbi_fit_amdgpu(kernel)->waves)
         if (lbi_fit_vgprs_for_waves(kernel, waves) < cap)
             return resources->registers <= lbi_fit_vgprs_for_waves(kernel, waves);
     return false;
@@ -115,7 +102,7 @@ static bool lacks_padding(const struct lb_kernel *kernel, uint32_t waves, uint32
     const uint32_t cap = lbi_fit_vgprs_for_waves(kernel, waves);
     const uint32_t next_cap = lbi_fit_vgprs_for_waves(kernel, waves + 1);
     /* RDNA's register file is larger than what one wave can be given. */
-    const bool can_pad = next_cap < MOST_VGPRS || !gpu_of(kernel)->has_wgp;
+    const bool can_pad = next_cap < MOST_VGPRS || !lbi_fit_amdgpu(kernel)->has_wgp;
     return can_pad && next_cap < cap && kernel->resources.registers <= next_cap;
 }
 
@@ -137,18 +124,17 @@ static void audit_machine_code(const struct analysis *analysis, const struct dec
                                const struct setting *request)
 {
     const struct lb_kernel *kernel = analysis->kernel;
-    const uint32_t most = gpu_of(kernel) ? most_waves(analysis, decision) : LB_NOT_RECORDED;
+    const uint32_t most = lbi_fit_amdgpu(kernel) ? most_waves(analysis, decision) : LB_NOT_RECORDED;
 
     if (most == LB_NOT_RECORDED || kernel->resources.registers == LB_NOT_RECORDED) {
-        lbi_diag_begin(analysis->ctx, AS_ERROR, DIAG_UNCHECKED, kernel->place,
-                       "cannot check waves_per_eu of '%s': %s", kernel_label(kernel),
-                       gpu_of(kernel) ? "the file does not record its registers or its LDS"
-                                      : "the limits of its GPU are not known");
+        begin_unchecked(analysis, lb_key_name(LB_WAVES_PER_EU),
+                        lbi_fit_amdgpu(kernel) ? "the file does not record its registers or its LDS"
+                                               : "the limits of its GPU are not known");
         end_finding(analysis, request->place);
         return;
     }
     const bool is_set = request->verb == VERB_SET;
-    const uint32_t fewest = lbi_waves_of_group(kernel, flat_size(decision));
+    const uint32_t fewest = lbi_fit_waves_of_group(kernel, flat_size(decision));
     const uint32_t asked = is_set ? request->value.dim[0] : 1;
     const uint32_t least = (uint32_t)larger(smaller(asked, most), fewest);
 

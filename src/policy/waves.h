@@ -7,9 +7,6 @@
 /* Registers beyond these are AGPRs, which a kernel may be unable to use. */
 enum { MOST_VGPRS = 256 };
 
-/* The kernel's GPU is a known one. The waves that one group of `threads` puts on each SIMD. No
- * fewer can be asked for. */
-uint32_t lbi_waves_of_group(const struct lb_kernel *kernel, uint64_t threads);
 /* For IR: under LB_CLAMP, lowers a minimum that the GPU or the kernel's LDS rules out. */
 void lbi_waves_clamp(const struct analysis *analysis, struct decision *decision);
 /* Warns of a request in IR that will have no effect, and audits one in machine code. */

@@ -20,10 +20,10 @@ static struct module module_of(const struct lb_record *record)
 
 static void restore(struct lb_kernel *kernel, const struct lb_record *record)
 {
-    kernel->resources.registers = record->figures[LB_FIELD_REGISTERS];
-    kernel->resources.shared_bytes = record->figures[LB_FIELD_SHARED_BYTES];
-    kernel->resources.wave_size = record->figures[LB_FIELD_WAVE_SIZE];
-    kernel->resources.cu_mode = recorded_or_zero(record->figures[LB_FIELD_CU_MODE]);
+    kernel->resources = lbi_record_resources(record);
+    /* A later listing lacks the wave size only if its build did, where nothing is assumed. */
+    if (!(record->flags & LB_SAVED_BY_0_2))
+        kernel->resources.wave_size = record->figures[LB_FIELD_WAVE_SIZE];
     FOR_EACH_KEY (key) {
         struct bound value;
         memcpy(value.dim, record->bounds[key].value, sizeof value.dim);
@@ -78,9 +78,8 @@ enum lb_status lb_rules_apply(struct lb_rules *rules, struct lb_record *const *r
     struct lb_record *current = NULL;
     struct run run;
 
-    if (!rules || (!records && count > 0))
+    if ((!records && count > 0) || !lbi_rules_start_call(rules))
         return LB_ERR_USAGE;
-    ctx_start_call(rules->ctx);
     bool ok = lbi_run_open(&run, rules, options, at_nowhere(), false);
     const enum lb_vendor vendor = run.options.vendor;
     const unsigned part = run.options.flags & LB_PART_OF_INPUT;

@@ -108,6 +108,16 @@ class Verdicts(Diff):
             # It also has the kernels of another file.
             self.assertLessEqual({change["verdict"] for change in self.changes(*sides, status=0)}, {"new", "gone"})
 
+    def test_a_launch_that_never_fitted_is_no_change_from_a_listing_with_no_wave_size(self):
+        rules = self.write("r.yaml", "rules: [{kernel: '*', launches: [{threads: 64, dynamic_shared: 70000}]}]")
+        build = self.object(kernel())
+        record = self.launchbounds("list", "--json", build).records("kernel")[0]
+        del record["basis"], record["resources"]["wave_size"]  # as 0.2.0 saved it
+        old = self.write("old.json", json.dumps(record, separators=(",", ":")) + "\n")
+        self.assertEqual(self.changes("--rules", rules, old, build, status=0), [])
+        build = self.object({key: value for key, value in kernel().items() if key != ".wavefront_size"})
+        self.assertEqual(self.changes("--rules", rules, self.saved(build), build, status=0), [])
+
     def test_wrong_arguments_name_their_cause(self):
         old, new = self.builds([kernel()], [kernel()])
         self.write("table", self.launchbounds("list", old).out)
