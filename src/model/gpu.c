@@ -6,7 +6,7 @@
 #include "model/arch_list.h"
 
 /* The most VGPRs that one wave can address, with its AGPRs, and the smallest unit of allocation. */
-enum { MOST_VGPRS = 512, VGPR_STEP = 4 };
+enum { MOST_VGPRS_AND_AGPRS = 512, VGPR_STEP = 4 };
 
 static bool describe(const char *arch, struct lb_gpu *gpu, struct nvidia_arch *nvidia)
 {
@@ -84,7 +84,7 @@ uint32_t lb_gpu_registers(const char *gpu, const struct lb_resources *resources,
     const bool is_nvidia = arch_has_nvidia_prefix(slice_of(gpu));
     const uint32_t step = is_nvidia ? REGISTER_STEP : VGPR_STEP;
     use.size = sizeof use;
-    use.registers = is_nvidia ? MAX_THREAD_REGISTERS : MOST_VGPRS;
+    use.registers = is_nvidia ? MAX_THREAD_REGISTERS : MOST_VGPRS_AND_AGPRS;
     for (; use.registers > 0; use.registers = (use.registers - 1) / step * step) {
         if (lb_occupancy_compute(gpu, &use, &occupancy) != LB_OK)
             return 0;

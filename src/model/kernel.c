@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/sized.h"
-
 void lbi_kernel_declare(struct lb_kernel *kernel, enum lb_key key, struct bound value,
                         enum form form, struct lb_location place)
 {
@@ -108,24 +106,6 @@ enum lb_presence lb_kernel_bound(const struct lb_kernel *kernel, enum lb_stage s
     const struct bound bound = kernel_bound_at(kernel, stage, key);
     memcpy(value, bound.dim, sizeof bound.dim);
     return bound_is_set(bound) ? LB_PRESENT : LB_ABSENT;
-}
-
-enum lb_status lb_kernel_launch(const struct lb_kernel *kernel, size_t index,
-                                struct lb_launch *launch)
-{
-    if (!kernel || index >= kernel->launch_count)
-        return LB_ERR_USAGE;
-    const struct launch *stated = &kernel->launches[index];
-    struct lb_launch found = {.threads = stated->threads,
-                              .dynamic_shared = stated->dynamic_shared,
-                              .has_dynamic_shared = stated->has_dynamic_shared,
-                              .shared = stated->shared,
-                              .cluster_blocks = stated->cluster_blocks,
-                              .count = stated->count,
-                              .ns = stated->ns};
-    memcpy(found.block, stated->block.dim, sizeof found.block);
-    memcpy(found.cluster, stated->cluster.dim, sizeof found.cluster);
-    return sized_write(launch, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
 }
 
 struct gpu_name lbi_module_gpu_name(const struct module *module)

@@ -19,6 +19,10 @@ struct launch {
     struct lb_location place;
 };
 
+/* From and to a caller's struct. Both fail if it is missing, or its size is wrong. */
+bool lbi_launch_read(struct launch *ours, const struct lb_launch *theirs);
+enum lb_status lbi_launch_write(struct lb_launch *theirs, const struct launch *ours);
+
 enum { BUDGET_COUNT = LB_MIN_OCCUPANCY + 1 };
 
 #define FOR_EACH_BUDGET(kind) \

@@ -26,6 +26,14 @@ static inline const struct setting *requests_firm(const struct requests *request
     return option && option->verb != VERB_NONE ? option : requests->rule[key];
 }
 
+/* The same, or else what an if_unset rule asks. */
+static inline const struct setting *requests_any(const struct requests *requests, enum lb_key key)
+{
+    const struct setting *firm = requests_firm(requests, key);
+
+    return firm ? firm : requests->fallback[key];
+}
+
 /* A value that the key gets only if the kernel has none of its own, or NULL. */
 static inline const struct setting *requests_default(const struct requests *requests,
                                                      enum lb_key key)
@@ -38,5 +46,9 @@ static inline const struct setting *requests_default(const struct requests *requ
         return NULL;
     return request && request->verb == VERB_SET ? request : NULL;
 }
+
+/* Fills a caller's struct. */
+enum lb_status lbi_request_write(struct lb_request *request, const struct setting *asked,
+                                 bool if_unset);
 
 #endif

@@ -91,8 +91,7 @@ void lbi_check_bounds(struct analysis *analysis, const struct decision *decision
         check_reachable(analysis, decision);
 
     check_unbounded(analysis, decision);
-    if (vendor->check)
-        vendor->check(analysis, decision);
+    vendor->check(analysis, decision);
     if (!analysis->refused)
         lbi_launches_check(analysis, decision);
     if (analysis->kernel->module->has_machine_code && !analysis->requests->is_for_new_code) {

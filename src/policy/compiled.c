@@ -33,25 +33,25 @@ static void note_cure_for_registers(const struct analysis *analysis, struct lb_l
 {
     const struct lb_kernel *kernel = analysis->kernel;
     const struct nvidia_limits *gpu = kernel->module->target.limits;
+    const uint32_t fit = gpu ? lbi_nvidia_registers_that_fit(gpu, threads, 1) : UINT32_MAX;
     const uint32_t most = lbi_fit_threads(kernel);
 
-    if (gpu && kernel->resources.callee_registers > lbi_nvidia_registers_that_fit(gpu, threads, 1))
+    if (kernel->resources.callee_registers > fit)
         lbi_diag_note(analysis->ctx, at,
                       "its registers allow %" PRIu32
                       " threads, and a function that it calls uses %" PRIu32
                       "; use a smaller block, or compile both with -maxrregcount=%" PRIu32,
-                      most, kernel->resources.callee_registers,
-                      lbi_nvidia_registers_that_fit(gpu, threads, 1));
-    else if (lbi_bounds_threads(kernel_bounds_at(kernel, LB_BEFORE).of) < threads)
+                      most, kernel->resources.callee_registers, fit);
+    else if (kernel_threads_before(kernel) < threads)
         lbi_diag_note(analysis->ctx, at,
                       "its registers allow %" PRIu32 " threads; use a smaller block, or compile it "
                       "with max_threads %" PRIu64 " so that the compiler uses fewer",
                       most, threads);
-    else if (gpu && kernel->register_cap > lbi_nvidia_registers_that_fit(gpu, threads, 1))
+    else if (kernel->register_cap > fit)
         lbi_diag_note(analysis->ctx, at,
                       "its registers allow %" PRIu32 " threads, since max_registers overrides its "
                       "thread bound; use a smaller block, or lower max_registers to %" PRIu32,
-                      most, lbi_nvidia_registers_that_fit(gpu, threads, 1));
+                      most, fit);
     else
         lbi_diag_note(analysis->ctx, at,
                       "its registers allow %" PRIu32 " threads, though it was compiled with a "

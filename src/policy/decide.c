@@ -101,8 +101,7 @@ static void choose_bounds(struct analysis *analysis, struct decision *decision)
             set_result(decision, key, analysis_wanted(analysis, key));
         }
     }
-    if (analysis->vendor->complete)
-        analysis->vendor->complete(analysis, decision);
+    analysis->vendor->complete(analysis, decision);
 }
 
 /* IR may state a required size only in a form that llc does not read. If the maximum is removed,

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#include "base/sized.h"
 #include "model/shape.h"
 
 struct launch_words {
@@ -51,25 +50,6 @@ static void refuse_broken(struct analysis *analysis, const struct decision *deci
                   is_new ? "would break" : "breaks", describe(launch, key).text);
     note_launch(analysis, launch, key);
     end_finding(analysis, decision->asked_at[key]);
-}
-
-int lb_setting_breaks_launch(const struct lb_setting *setting, const struct lb_launch *launch)
-{
-    struct lb_launch given;
-
-    if (!setting || setting->strip || !lb_key_name(setting->key) ||
-        !sized_read(&given, sizeof given, launch))
-        return 0;
-    struct launch fact = {.block = lbi_bound_from_values(given.block, 3, false),
-                          .threads = given.threads,
-                          .cluster = lbi_bound_from_values(given.cluster, 3, false),
-                          .cluster_blocks = given.cluster_blocks};
-    if (bound_is_set(fact.block))
-        fact.threads = (uint32_t)smaller(lbi_bound_product(fact.block), UINT32_MAX);
-    if (bound_is_set(fact.cluster))
-        fact.cluster_blocks = lbi_bound_product(fact.cluster);
-    return lbi_shape_breaks_launch(setting->key, lbi_bound_from_values(setting->value, 3, false),
-                                   &fact);
 }
 
 /* The largest, so that a bound which is raised to it does not fail again for the next. */

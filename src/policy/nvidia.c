@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "model/shape.h"
 #include "policy/cubin_audit.h"
 #include "policy/ptxas.h"
 
@@ -14,7 +15,7 @@ enum { CLUSTER_ISA = 708, BLOCKS_ARE_CLUSTERS_ISA = 900 };
 static bool has_clusters(const struct lb_kernel *kernel)
 {
     /* IR may leave the GPU to llc. */
-    return kernel->module->target.sm == 0 || kernel->module->target.sm >= FIRST_CLUSTER_SM;
+    return kernel->module->target.sm == 0 || lbi_shape_has_clusters(kernel->module);
 }
 
 /* Without clusters, no launch can break a maximum. Dropping a required shape would change the
@@ -28,27 +29,17 @@ static bool lacks(const struct analysis *analysis, enum lb_key key)
     return analysis->request[key].source == SOURCE_IR && analysis->kernel->declared[key].count == 0;
 }
 
-static struct bound clamped_for(const struct nvidia_limits *limits, uint64_t threads,
-                                struct bound blocks)
+static void clamp_min_blocks(const struct analysis *analysis, struct decision *decision)
 {
-    const uint32_t fit = lbi_nvidia_blocks_that_fit(limits, threads);
-    return fit > 0 && blocks.dim[0] > fit ? bound_count(fit) : blocks;
-}
-
-static struct bound clamped_min_blocks(const struct analysis *analysis,
-                                       const struct bound bounds[KEY_COUNT])
-{
-    const struct nvidia_limits *own = analysis->kernel->module->target.limits;
-    const uint64_t threads = lbi_bounds_threads(bounds);
-    struct bound blocks = bounds[LB_MIN_BLOCKS];
+    const uint64_t threads = lbi_bounds_threads(decision->after);
+    uint32_t *blocks = &decision->after[LB_MIN_BLOCKS].dim[0];
     const struct nvidia_arch *arch = NULL;
 
     for (size_t at = 0; (arch = lbi_ptxas_next_arch(analysis->target, analysis->kernel, &at));)
-        blocks = clamped_for(arch->limits, threads, blocks);
+        *blocks = lbi_ptxas_clamp_blocks(arch->limits, threads, *blocks);
     /* A build also embeds the PTX, for a driver to assemble. */
-    if (own && analysis_has_flag(analysis, LB_IN_BUILD))
-        blocks = clamped_for(own, threads, blocks);
-    return blocks;
+    if (analysis_has_flag(analysis, LB_IN_BUILD))
+        *blocks = lbi_ptxas_clamp_blocks(analysis->kernel->module->target.limits, threads, *blocks);
 }
 
 static void complete(const struct analysis *analysis, struct decision *decision)
@@ -56,7 +47,7 @@ static void complete(const struct analysis *analysis, struct decision *decision)
     const struct lb_kernel *kernel = analysis->kernel;
 
     if (analysis_has_flag(analysis, LB_CLAMP))
-        decision->after[LB_MIN_BLOCKS] = clamped_min_blocks(analysis, decision->after);
+        clamp_min_blocks(analysis, decision);
     /* llc writes .explicitcluster beside a shape that it takes from IR, unless the grid counts
      * clusters. */
     decision->add_explicit_cluster = kernel->module->dialect == DIALECT_PTX &&

@@ -46,8 +46,7 @@ static bool can_force(const struct analysis *analysis)
 
 static bool is_unoptimised_ir(const struct module *module)
 {
-    return (module->dialect == DIALECT_NVPTX_IR || module->dialect == DIALECT_AMDGPU_IR) &&
-           !module->is_optimised_ir;
+    return module_is_ir(module) && !module->is_optimised_ir;
 }
 
 static bool is_forced(const struct analysis *analysis)

@@ -46,22 +46,12 @@ static bool check_launch_size(struct lb_ctx *ctx, struct lb_location at, const c
 
 static bool add_launch(struct lb_rules *rules, const struct lb_launch *theirs, struct rule *rule)
 {
-    struct lb_launch given;
+    struct launch launch;
 
-    if (!sized_read(&given, sizeof given, theirs))
+    if (!lbi_launch_read(&launch, theirs))
         return diag_fail(rules->ctx, DIAG_USAGE, rule->place,
                          "an lb_launch is missing, or its size is wrong");
-    const struct launch launch = {.block = lbi_bound_from_values(given.block, 3, false),
-                                  .threads = given.threads,
-                                  .cluster = lbi_bound_from_values(given.cluster, 3, false),
-                                  .cluster_blocks = given.cluster_blocks,
-                                  .dynamic_shared = given.dynamic_shared,
-                                  .has_dynamic_shared =
-                                      given.has_dynamic_shared != 0 || given.dynamic_shared > 0,
-                                  .shared = given.shared,
-                                  .count = given.count,
-                                  .ns = given.ns,
-                                  .place = rule->place};
+    launch.place = rule->place;
     if (!check_launch_size(rules->ctx, rule->place, "block", launch.block))
         return false;
     if (!check_launch_size(rules->ctx, rule->place, "cluster", launch.cluster))

@@ -2,30 +2,14 @@
 #include <stdio.h>
 
 #include "base/limit.h"
-#include "base/sized.h"
 #include "base/text.h"
 #include "base/typo.h"
-#include "model/kernel.h"
 #include "model/printed.h"
+#include "model/requests.h"
 #include "model/symbol.h"
 #include "rules/glob.h"
 #include "rules/match.h"
 #include "rules/pasted.h"
-
-int lb_rules_selects(struct lb_rules *rules, const char *name)
-{
-    if (!rules || !name)
-        return 0;
-    if (rules->selections.length == 0)
-        return 1;
-    ctx_start_call(rules->ctx);
-    struct names names = lbi_names_new(rules->ctx);
-    bool is_selected = false;
-    if (lbi_names_set_printed(&names, slice_of(name)))
-        is_selected = lbi_rules_select(rules, &names);
-    lbi_names_free(&names);
-    return is_selected ? 1 : 0;
-}
 
 enum lb_name_kind lb_name_classify(const char *text)
 {
@@ -79,10 +63,7 @@ enum lb_status lb_rules_launch(const struct lb_rules *rules, size_t number, size
 
     if (!rule || index >= rule->launches.count)
         return LB_ERR_USAGE;
-    const struct lb_kernel with_launches = {
-        .launches = &BUF_ITEMS(rules->launches, struct launch)[rule->launches.first],
-        .launch_count = rule->launches.count};
-    return lb_kernel_launch(&with_launches, index, launch);
+    return lbi_launch_write(launch, rule_launch_at(rules, rule, index));
 }
 
 enum lb_status lb_rules_request(const struct lb_rules *rules, size_t number, enum lb_key key,
@@ -92,13 +73,8 @@ enum lb_status lb_rules_request(const struct lb_rules *rules, size_t number, enu
 
     for (size_t i = 0; rule && i < rule->settings.count; i++) {
         const struct setting *asked = &settings_in(&rules->settings, rule->settings)[i];
-        if (asked->key != key)
-            continue;
-        struct lb_request found = {.setting = {.key = key, .strip = asked->verb == VERB_STRIP},
-                                   .if_unset = rule->if_unset,
-                                   .location = &asked->place};
-        memcpy(found.setting.value, asked->value.dim, sizeof found.setting.value);
-        return sized_write(request, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
+        if (asked->key == key)
+            return lbi_request_write(request, asked, rule->if_unset);
     }
     return LB_ERR_USAGE;
 }

@@ -56,8 +56,7 @@ static uint64_t mix_rule(uint64_t hash, const struct lb_rules *rules, const stru
     for (size_t i = 0; i < rule->settings.count; i++)
         hash = mix_setting(hash, &settings_in(&rules->settings, rule->settings)[i]);
     for (size_t i = 0; i < rule->launches.count; i++)
-        hash = mix_launch(
-            hash, &BUF_ITEMS(rules->launches, const struct launch)[rule->launches.first + i]);
+        hash = mix_launch(hash, rule_launch_at(rules, rule, i));
     return hash;
 }
 

@@ -56,14 +56,12 @@ static void take_bounds(const struct matcher *matcher, const struct rule *rule,
 static void take_launches_and_budgets(struct matcher *matcher, const struct rule *rule,
                                       struct matches *matches)
 {
-    const struct launch *launches = BUF_ITEMS(matcher->rules->launches, struct launch);
-
     FOR_EACH_BUDGET (kind)
         if (rule->budgets[kind].is_set)
             matches->budgets[kind] = &rule->budgets[kind];
     if (rule->launches.count > 0)
-        lbi_buf_append(&matcher->launches, &launches[rule->launches.first],
-                       rule->launches.count * sizeof *launches);
+        lbi_buf_append(&matcher->launches, rule_launch_at(matcher->rules, rule, 0),
+                       rule->launches.count * sizeof(struct launch));
 }
 
 /* The first of the GPUs that the rule names, or NULL. */
@@ -129,18 +127,6 @@ struct matches lbi_rules_match(struct matcher *matcher, struct names *names, str
     matches.launches = BUF_ITEMS(matcher->launches, struct launch);
     matches.launch_count = BUF_COUNT(matcher->launches, struct launch);
     return matches;
-}
-
-bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
-{
-    struct buf found = buf_new(rules->ctx);
-    bool is_selected = rules->selections.length == 0;
-
-    lbi_index_find(&rules->selection_index, names, &found);
-    for (size_t i = 0; i < BUF_COUNT(found, size_t) && !is_selected; i++)
-        is_selected = lbi_pattern_matches(selection_at(rules, BUF_ITEMS(found, size_t)[i]), names);
-    lbi_buf_free(&found);
-    return is_selected;
 }
 
 struct unreadable_kernel {

@@ -42,8 +42,6 @@ struct arches {
 struct matches lbi_rules_match(struct matcher *matcher, struct names *names, struct arches arches);
 /* With a NULL `arch`, the rule's own does not count. */
 bool lbi_rule_matches(const struct rule *rule, struct names *names, const char *arch);
-/* Whether the kernel is among those that lb_rules_select chose. */
-bool lbi_rules_select(const struct lb_rules *rules, struct names *names);
 /* A pattern that cannot be judged because the kernel's name could not be read, or NULL. */
 const struct pattern *lbi_rules_undecidable_pattern(const struct lb_rules *rules,
                                                     struct names *names, const char *arch,

@@ -224,6 +224,12 @@ static bool matches_pasted_parameters(const struct pasted_name *pasted, struct n
     return are_same;
 }
 
+static bool matches_as_pasted(const struct pattern *pattern, struct names *names)
+{
+    return pattern->pasted.name.data && matches_pasted_name(pattern, names) &&
+           (!pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names));
+}
+
 bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
 {
     if (pattern->is_symbol)
@@ -231,9 +237,7 @@ bool lbi_pattern_matches(const struct pattern *pattern, struct names *names)
     if (matches_some_form(pattern, pattern->compact,
                           pattern->exact ? is_equal_but_for_blanks : lbi_glob_matches, names))
         return true;
-    if (!pattern->pasted.name.data || !matches_pasted_name(pattern, names))
-        return false;
-    return !pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names);
+    return matches_as_pasted(pattern, names);
 }
 
 bool lbi_pattern_names(const struct pattern *pattern, struct names *names)
@@ -243,8 +247,7 @@ bool lbi_pattern_names(const struct pattern *pattern, struct names *names)
     if (pattern->exact)
         return lbi_pattern_matches(pattern, names);
     /* Its stars are pointers only in the second reading. */
-    return pattern->pasted.name.data && matches_pasted_name(pattern, names) &&
-           (!pattern->pasted.has_parameters || matches_pasted_parameters(&pattern->pasted, names));
+    return matches_as_pasted(pattern, names);
 }
 
 /* Whether `glob` could match a longer name that starts with `leading`. */

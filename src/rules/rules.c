@@ -152,6 +152,18 @@ bool lbi_rule_set_arches(struct lb_rules *rules, struct lb_location at, struct s
     return rule->arches != NULL;
 }
 
+bool lbi_rule_may_be_for(const struct rule *rule, enum lb_vendor vendor)
+{
+    struct slice glob;
+
+    if (!rule->arches)
+        return true;
+    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
+        if (vendor == LB_AMD ? !arch_has_nvidia_prefix(glob) : !slice_starts(glob, "gfx"))
+            return true;
+    return false;
+}
+
 bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct rule *rule)
 {
     if (bound_is_set(launch.block)) {

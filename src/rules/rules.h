@@ -1,5 +1,5 @@
 /* Everything that a run was asked to do: options, rules, and the bounds that IR states.
- * A run only reads this. What it learns about the rules is in a struct rule_usage of its own. */
+ * What a run learns about the rules is in a struct rule_usage of its own, until it has finished. */
 #ifndef LB_RULES_RULES_H
 #define LB_RULES_RULES_H
 
@@ -109,6 +109,12 @@ static inline const struct rule *rules_at(const struct lb_rules *rules, size_t i
     return &BUF_ITEMS(rules->list, const struct rule)[index];
 }
 
+static inline const struct launch *rule_launch_at(const struct lb_rules *rules,
+                                                  const struct rule *rule, size_t index)
+{
+    return &BUF_ITEMS(rules->launches, const struct launch)[rule->launches.first + index];
+}
+
 static inline const struct pattern *selection_at(const struct lb_rules *rules, size_t index)
 {
     return &BUF_ITEMS(rules->selections, const struct pattern)[index];
@@ -122,6 +128,8 @@ bool lbi_rules_add(struct lb_rules *rules, struct rule *rule,
 bool lbi_rule_set_arches(struct lb_rules *rules, struct lb_location at, struct slice list,
                          struct rule *rule);
 bool lbi_rule_add_launch(struct lb_rules *rules, struct launch launch, struct rule *rule);
+/* Whether its arch leaves room for some GPU of this vendor. */
+bool lbi_rule_may_be_for(const struct rule *rule, enum lb_vendor vendor);
 
 /* The order never matters: a value wins over a strip, and two values are an error. */
 bool lbi_settings_merge(struct lb_ctx *ctx, struct setting settings[KEY_COUNT],
@@ -140,6 +148,9 @@ enum lb_status lbi_rules_end_call(struct lb_rules *rules);
 bool lbi_rules_have_options(const struct lb_rules *rules);
 /* Launches and budgets never edit. */
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
+
+/* Whether the kernel is among those that lb_rules_select chose. */
+bool lbi_rules_select(const struct lb_rules *rules, struct names *names);
 
 /* Applies the patterns of lb_rules_select to the kernels of one input, and reports those that match
  * none. */

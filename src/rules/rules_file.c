@@ -294,19 +294,17 @@ static const char unmarked_trace_heading[] = "# Written by kernel-launches. A tr
 
 static bool has_only_counted_launches(const struct rules_file *file, const struct rule *rule)
 {
-    const struct launch *launches = BUF_ITEMS(file->rules->launches, struct launch);
-
     for (size_t i = 0; i < rule->launches.count; i++)
-        if (launches[rule->launches.first + i].count == 0)
+        if (rule_launch_at(file->rules, rule, i)->count == 0)
             return false;
     return rule->launches.count > 0;
 }
 
-static bool read_rule(struct rules_file *file, const struct node *map, size_t file_number)
+static bool read_rule(struct rules_file *file, const struct node *map)
 {
     struct entries entries = {0};
     struct setting settings[KEY_COUNT] = {{0}};
-    struct rule rule = {.place = file_place(file, map), .file_number = file_number};
+    struct rule rule = {.place = file_place(file, map), .file_number = file->rules->files_read};
 
     if (map->kind != NODE_MAP)
         return diag_fail(
@@ -326,8 +324,6 @@ static bool read_rule(struct rules_file *file, const struct node *map, size_t fi
 
 static bool read_list(struct rules_file *file, const struct node *list)
 {
-    const size_t file_number = file->rules->files_read;
-
     /* With nothing after "rules:", the value is an empty scalar. */
     if (list->kind == NODE_MAP || list->text.length > 0)
         return diag_fail(file->ctx, DIAG_SYNTAX, file_place(file, list),
@@ -336,7 +332,7 @@ static bool read_list(struct rules_file *file, const struct node *list)
         diag_report(file->ctx, empty_file_level(file), DIAG_EMPTY_RULE, file_place(file, list),
                     "nothing follows 'rules:'; if that is meant, write rules: []");
     for (const struct node *rule = node_first(list); rule; rule = node_next(rule))
-        if (!read_rule(file, rule, file_number))
+        if (!read_rule(file, rule))
             return false;
     return true;
 }

@@ -1,4 +1,4 @@
-/* The patterns of lb_rules_select, applied to one input. */
+/* The patterns of lb_rules_select, applied to one input or to one name. */
 #include "rules/rules.h"
 
 static size_t pattern_count(const struct selection *selection)
@@ -91,20 +91,46 @@ void lbi_selection_report_unmatched(struct selection *selection, struct lb_locat
     }
 }
 
+static bool has_pattern_that(bool (*fits)(const struct pattern *, struct names *),
+                             const struct lb_rules *rules, struct names *names)
+{
+    struct buf found = buf_new(rules->ctx);
+    bool has_one = false;
+
+    lbi_index_find(&rules->selection_index, names, &found);
+    for (size_t i = 0; i < BUF_COUNT(found, size_t) && !has_one; i++)
+        has_one = fits(selection_at(rules, BUF_ITEMS(found, size_t)[i]), names);
+    lbi_buf_free(&found);
+    return has_one;
+}
+
+bool lbi_rules_select(const struct lb_rules *rules, struct names *names)
+{
+    return rules->selections.length == 0 || has_pattern_that(lbi_pattern_matches, rules, names);
+}
+
+int lb_rules_selects(struct lb_rules *rules, const char *name)
+{
+    if (!name || !lbi_rules_start_call(rules))
+        return 0;
+    if (rules->selections.length == 0)
+        return 1;
+    struct names names = lbi_names_new(rules->ctx);
+    const bool is_selected =
+        lbi_names_set_printed(&names, slice_of(name)) && lbi_rules_select(rules, &names);
+
+    lbi_names_free(&names);
+    return is_selected;
+}
+
 int lb_rules_names(struct lb_rules *rules, const char *symbol)
 {
-    if (!rules || !symbol || rules->selections.length == 0)
+    if (!symbol || !lbi_rules_start_call(rules))
         return 0;
     struct names names = lbi_names_new(rules->ctx);
-    struct buf found = buf_new(rules->ctx);
-    bool is_named = false;
+    const bool is_named = lbi_names_set(&names, slice_of(symbol)) &&
+                          has_pattern_that(lbi_pattern_names, rules, &names);
 
-    ctx_start_call(rules->ctx);
-    if (lbi_names_set(&names, slice_of(symbol)))
-        lbi_index_find(&rules->selection_index, &names, &found);
-    for (size_t i = 0; i < BUF_COUNT(found, size_t) && !is_named; i++)
-        is_named = lbi_pattern_names(selection_at(rules, BUF_ITEMS(found, size_t)[i]), &names);
-    lbi_buf_free(&found);
     lbi_names_free(&names);
     return is_named;
 }

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "rules/glob.h"
-#include "rules/rules.h"
 
 static size_t arch_count(const struct lb_rules *rules)
 {
@@ -47,7 +46,7 @@ static void note_other_arch(struct rule_usage *usage, const char *arch)
     struct slice noted;
 
     for (struct slice rest = slice_of(usage->other_arches); lbi_text_next_item(&rest, ',', &noted);)
-        if (slice_is(lbi_text_trim_start(noted), arch))
+        if (slice_is(noted, arch))
             return;
     if (arch[0] != '\0' && used + strlen(", ") + strlen(arch) < sizeof usage->other_arches)
         (void)snprintf(usage->other_arches + used, sizeof usage->other_arches - used, ", %s", arch);
@@ -98,17 +97,8 @@ static bool is_for_unselected_arch(const struct lb_rules *rules, const struct ru
 /* A file that both vendors share has rules that a run over one vendor's code cannot use. */
 static bool is_for_unseen_vendor(const struct rule_usage *usage, const struct rule *rule)
 {
-    struct slice glob;
-
-    if (!rule->arches || usage->saw_amd == usage->saw_nvidia)
-        return false;
-    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);) {
-        if (usage->saw_amd && !arch_has_nvidia_prefix(glob))
-            return false;
-        if (usage->saw_nvidia && !slice_starts(glob, "gfx"))
-            return false;
-    }
-    return true;
+    return usage->saw_amd != usage->saw_nvidia &&
+           !lbi_rule_may_be_for(rule, usage->saw_amd ? LB_AMD : LB_NVIDIA);
 }
 
 static bool has_matched(const struct rule_usage *usage, size_t rule)

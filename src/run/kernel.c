@@ -86,8 +86,7 @@ static bool is_ruled(const struct lb_kernel *kernel)
     const struct requests *requests = kernel->requests;
 
     FOR_EACH_KEY (key)
-        if (lbi_key_for_vendor(key, kernel->module->vendor)->name &&
-            (requests_firm(requests, key) || requests->fallback[key]))
+        if (lbi_key_for_vendor(key, kernel->module->vendor)->name && requests_any(requests, key))
             return true;
     FOR_EACH_BUDGET (kind)
         if (requests->budgets[kind])

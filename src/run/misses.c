@@ -1,7 +1,5 @@
 #include "run/misses.h"
 
-#include "base/text.h"
-
 /* A gate must not pass a kernel that a rule may have missed. To turn the warning off is to vouch
  * that none did. */
 static enum diag_level miss_level(const struct run *run, enum diag_id id)
@@ -27,16 +25,6 @@ void lbi_misses_check_name(struct run *run, const struct lb_kernel *kernel)
                     kernel_label(kernel), pattern->text, lb_kernel_symbol(kernel));
 }
 
-static bool may_be_for_vendor(const struct rule *rule, enum lb_vendor vendor)
-{
-    struct slice glob;
-
-    for (struct slice rest = slice_of(rule->arches); lbi_text_next_item(&rest, ',', &glob);)
-        if (vendor == LB_AMD ? !arch_has_nvidia_prefix(glob) : !slice_starts(glob, "gfx"))
-            return true;
-    return false;
-}
-
 bool lbi_misses_check_arch(struct run *run, const struct lb_kernel *kernel)
 {
     const struct module *module = kernel->module;
@@ -47,7 +35,7 @@ bool lbi_misses_check_arch(struct run *run, const struct lb_kernel *kernel)
     lbi_index_find(&run->rules->index, kernel->names, found);
     for (size_t i = 0; i < BUF_COUNT(*found, size_t); i++) {
         const struct rule *rule = rules_at(run->rules, BUF_ITEMS(*found, size_t)[i]);
-        if (!rule->arches || !may_be_for_vendor(rule, module->vendor) ||
+        if (!rule->arches || !lbi_rule_may_be_for(rule, module->vendor) ||
             !lbi_rule_matches(rule, kernel->names, NULL) ||
             lbi_rule_matches(rule, kernel->names, module->arch))
             continue;
@@ -135,27 +123,24 @@ static const char *why_not_for(const struct run *run, const struct lb_kernel *ke
 }
 
 /* A rule passes over what a vendor lacks, since it serves both. An option is for this input. */
-static void check_options(struct run *run, const struct lb_kernel *kernel)
+static void check_options(const struct run *run, const struct lb_kernel *kernel)
 {
-    if (!(run->rules->flags & LB_STRICT_OPTIONS) || run->has_refused_option)
+    if (!(run->rules->flags & LB_STRICT_OPTIONS))
         return;
     FOR_EACH_KEY (key) {
         const struct setting *option = &run->rules->options[key];
         const char *why = why_not_for(run, kernel, option);
         if (!why)
             continue;
-        run->has_refused_option = run->has_warned_of_key_for_ir = true;
         diag_report(run->ctx, AS_FATAL, DIAG_USAGE, run->file, "cannot %s %s of '%s': %s",
                     option->verb != VERB_SET ? "strip"
                     : run_is_audit(run)      ? "check"
                                              : "set",
                     lb_key_name(key), kernel_label(kernel), why);
     }
-    if (run->rules->target.sm > 0 && kernel->module->vendor == LB_AMD) {
-        run->has_refused_option = true;
+    if (run->rules->target.sm > 0 && kernel->module->vendor == LB_AMD)
         diag_report(run->ctx, AS_FATAL, DIAG_USAGE, run->file,
                     "cannot change the target of '%s': only PTX has one", kernel_label(kernel));
-    }
 }
 
 void lbi_misses_check_rules(struct run *run, const struct lb_kernel *kernel,

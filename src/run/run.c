@@ -71,13 +71,6 @@ static void warn_if_no_kernels(const struct run *run)
     lbi_diag_end(run->ctx);
 }
 
-void lbi_run_skip_member(struct run *run, const char *description)
-{
-    run->skipped_members++;
-    diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
-                "this member is %s, and is passed over", description);
-}
-
 static void warn_of_unrelated_ir(const struct run *run)
 {
     for (size_t i = 0; i < BUF_COUNT(run->rules->ir_sources, struct ir_source); i++) {
@@ -127,6 +120,22 @@ void lbi_run_close(struct run *run)
     free(run->ir_shared);
 }
 
+void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)
+{
+    run->why_no_kernels = why;
+    if (run_is_audit(run))
+        diag_report(
+            run->ctx, AS_ERROR, DIAG_UNCHECKED, at,
+            "cannot check any kernel that this brings in; audit the output of a later step");
+}
+
+void lbi_run_skip_member(struct run *run, const char *description)
+{
+    run->skipped_members++;
+    diag_report(run->ctx, AS_WARNING, DIAG_SKIPPED_MEMBER, run->file,
+                "this member is %s, and is passed over", description);
+}
+
 void lbi_run_refuse_write(struct run *run)
 {
     const struct lb_location input = {.file = run->file.file};
@@ -154,15 +163,6 @@ static bool accept_edit(struct run *run)
     return true;
 }
 
-void lbi_run_skip_part(struct run *run, struct lb_location at, const char *why)
-{
-    run->why_no_kernels = why;
-    if (run_is_audit(run))
-        diag_report(
-            run->ctx, AS_ERROR, DIAG_UNCHECKED, at,
-            "cannot check any kernel that this brings in; audit the output of a later step");
-}
-
 static bool reports_edits(const struct run *run)
 {
     return (run->options.flags & LB_REPORT_EDITS) != 0 || run_is_audit(run);
@@ -181,9 +181,7 @@ static const char *would(const struct run *run)
 
 void lbi_run_count_edit(struct run *run, struct lb_location at, const char *change)
 {
-    if (!accept_edit(run))
-        return;
-    if (reports_edits(run))
+    if (accept_edit(run) && reports_edits(run))
         diag_report(run->ctx, edit_level(run), DIAG_EDIT, at, "%s%s", would(run), change);
 }
 
@@ -230,9 +228,7 @@ void lbi_run_count_edits(struct run *run, const struct lb_kernel *kernel)
     FOR_EACH_KEY (key) {
         if (kernel->decision.action[key] == ACTION_KEEP)
             continue;
-        if (!accept_edit(run))
-            continue;
-        if (reports_edits(run))
+        if (accept_edit(run) && reports_edits(run))
             report_edit(run, kernel, key);
     }
     if (kernel->decision.add_explicit_cluster)

@@ -24,7 +24,6 @@ struct run {
     /* Why the current module cannot be written, or NULL. It is set before the module is read. */
     const struct read_only *read_only;
     bool has_refused_write, has_noted_unknown_arch, has_warned_of_key_for_ir;
-    bool has_refused_option;
     bool selects_by_arch;
     /* In an edit of a container, NVIDIA's architectures select even without LB_ARCH_SELECTS. */
     bool selects_by_gpu, has_left_out_gpu;

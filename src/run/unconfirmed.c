@@ -69,8 +69,7 @@ static void ask_machine_code(struct unconfirmed *unconfirmed, const struct lb_ke
                                     kernel->module->has_machine_code ? NULL : lacks_machine_code,
                                 .was_linked = was_linked};
     /* A later link compiles IR for its own GPU, so code for another GPU says nothing of it. */
-    const bool is_ir =
-        kernel->module->dialect == DIALECT_AMDGPU_IR || kernel->module->dialect == DIALECT_NVPTX_IR;
+    const bool is_ir = module_is_ir(kernel->module);
 
     FOR_EACH_BUDGET (kind) {
         const struct budget *budget = kernel->requests->budgets[kind];
@@ -94,8 +93,7 @@ static void ask_machine_code(struct unconfirmed *unconfirmed, const struct lb_ke
 
 static void ask_ptx(struct unconfirmed *unconfirmed, const struct lb_kernel *kernel)
 {
-    const struct setting *firm = requests_firm(kernel->requests, LB_MIN_BLOCKS);
-    const struct setting *blocks = firm ? firm : kernel->requests->fallback[LB_MIN_BLOCKS];
+    const struct setting *blocks = requests_any(kernel->requests, LB_MIN_BLOCKS);
 
     if (!blocks || blocks->verb != VERB_SET)
         return;
