@@ -119,6 +119,17 @@ class Trials(Timing):
         self.assertIn("# launchbounds time: on sm_90, 1.00 us -> 0.80 us, in the median of 5 runs.", text)
         self.winners("1", "2")
         self.assertEqual((self.dir / "out.yaml").read_text(), text)
+
+    def test_a_timed_rule_gives_way_only_to_a_trial_that_beat_it(self):
+        self.build(1, 2, a=800, b=900)
+        self.build(2, 4, a=1200, b=700)
+        self.winners("1", "2")
+        self.assertEqual(self.winners("1", status=1), [2, 4])
+        self.write("base/app.ptx", ptx(".maxntid 128", ".minnctapersm 2", name="_Z1ai"))
+        self.assertEqual(self.winners("1", status=1), [2, 4])
+        self.build(3, 5, a=790, b=600)
+        self.assertEqual(self.winners("1", "2", "3"), [2, 5])
+        self.write("base/app.ptx", (self.dir / "k.ptx").read_text())
         self.assertEqual(self.winners("1"), [2, 2])
         self.assertEqual((self.dir / "out.yaml").read_text().count("launchbounds time"), 2)
 
@@ -147,6 +158,12 @@ class Trials(Timing):
         self.assertRegex((self.dir / "out.yaml").read_text(),
                          r"64\n *# launchbounds time: on Some GPU.*\n.*\n *arch: sm_80\n *max_threads: 160\n$")
         self.launchbounds("time", "old", "elsewhere", status=1, ids=["dropped"])
+        # The timed rule for sm_80 settles the code that runs, so a trial for older code earns nothing.
+        text = (self.dir / "out.yaml").read_text()
+        self.write("trials/1.yaml", text + "  - {kernel: a, arch: sm_75, max_threads: 150}\n")
+        self.write("new/75.ptx", ptx(".maxntid 150", name="_Z1ai").replace("sm_90", "sm_75"))
+        self.launchbounds(*words, "old", "new")
+        self.assertEqual((self.dir / "out.yaml").read_text(), text)
 
     def test_a_cure_gives_way_only_to_a_trial_that_was_timed_against_it(self):
         cure = "rules:\n# ptx-tune: on sm_90 with 128 threads, fewer spills.\n- {kernel: a, arch: sm_90, max_threads: 128}\n"

@@ -103,6 +103,9 @@ class TuneTime(Case):
         result = self.tune(env, "--json", "-k", "spilling", "-k", "steady")
         self.assertEqual({r["name"]: r["verdict"] for r in result.records("timing") if r["build"] == "chosen"},
                          {"spilling": "slower", "steady": "faster", "hungry": "same"})
+        marks = self.marks()
+        self.assertIn("nothing is timed", self.tune(env, "-k", "spilling", "-k", "steady").err)
+        self.assertEqual(self.marks(), marks)
         self.launchbounds("tune", "-o", "out.yaml", self.app)
         bounds = self.applied()
         self.assertEqual((bounds["spilling"], bounds["steady"]["max_threads"]), ({"max_threads": [1024, 1, 1]}, [128, 1, 1]))

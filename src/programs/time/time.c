@@ -131,6 +131,16 @@ static bool read_trials(struct program *program)
     return program->standing != NULL;
 }
 
+static bool selects_any(const struct trial *trial, struct reporter *reporter, const char *path)
+{
+    for (size_t i = 0; i < rules_text_count(&trial->file); i++)
+        if (trial->rules[i].is_proposal && trial->rules[i].signature)
+            return true;
+    report(reporter, LB_ERROR, "unchecked", path, "no trial in '%s' selects a kernel here",
+           trial->path);
+    return false;
+}
+
 /* Builds that were mixed up, or that a cache served, would give one rule another's time. */
 static void audit_builds(struct program *program)
 {
@@ -138,9 +148,8 @@ static void audit_builds(struct program *program)
         const struct build *build = program->builds[i];
         struct trial *trial = program->trials[i].trial;
 
-        program->trials[i].is_shown = trial_match(trial, &program->reporter, code_of(build), true);
-        if (program->trials[i].is_shown && program->standing)
-            trial_match(program->standing, &program->reporter, code_of(build), false);
+        program->trials[i].is_shown = trial_audit(trial, &program->reporter, code_of(build)) &&
+                                      selects_any(trial, &program->reporter, code_of(build));
         if (program->trials[i].is_shown)
             continue;
         report(&program->reporter, LB_ERROR, "unchecked", build->name,
@@ -164,29 +173,53 @@ static void find_changes(struct program *program)
                                                             &program->timing, kernel, &doubt));
 }
 
-/* A winner takes the place of its kernel's cure, which may be faster still. So the base, or one of
- * the builds that it beat, must have had that cure. */
-static bool has_met_cure(struct program *program, size_t kernel)
-{
-    const char *doubt = NULL;
-    const struct trial_rule *cure =
-        program->standing ? trial_find(program->standing, &program->timing, kernel, &doubt) : NULL;
+/* From the best outcome for a winner to the worst. */
+enum contest { WON, NOT_WON, NOT_HELD };
 
-    if (!cure || !cure->is_proposal)
-        return true;
-    for (struct build *const *build = program->builds; *build; build++)
-        if (trial_rules_agree(build_change(*build, kernel), cure) &&
-            result_at(&(*build)->results, kernel).runs > 0)
-            return true;
-    if (program->base_audit == BASE_UNAUDITED) {
-        struct trial *rules = trial_read(&program->reporter, program->output, false);
+static bool base_has(struct program *program, const struct trial_rule *standing)
+{
+    if (program->base_audit == BASE_UNAUDITED)
         program->base_audit =
-            rules && trial_match(rules, &program->reporter, code_of(&program->base), true)
+            trial_audit(program->standing, &program->reporter, code_of(&program->base))
                 ? BASE_HAS_THEM
                 : BASE_LACKS_THEM;
-        trial_free(rules);
+    return program->base_audit == BASE_HAS_THEM && standing->signature;
+}
+
+static enum contest contest_with(struct program *program, size_t kernel,
+                                 const struct winner *winner, const struct trial_rule *standing)
+{
+    if (trial_rules_agree(winner->rule, standing))
+        return WON;
+    for (struct build *const *build = program->builds; *build; build++) {
+        const struct result result = result_at(&(*build)->results, kernel);
+        if (trial_rules_agree(build_change(*build, kernel), standing) && result.runs > 0)
+            return judge_is_ahead(winner->result.ns, result.ns) ? WON : NOT_WON;
     }
-    return program->base_audit == BASE_HAS_THEM;
+    return base_has(program, standing) ? WON : NOT_HELD;
+}
+
+/* A winner undoes its kernel's cure or timed rule, which may be faster still. So the base, or one
+ * of the builds that it beat, must have had that rule. */
+static enum contest contest_with_standing(struct program *program, size_t kernel,
+                                          const struct winner *winner)
+{
+    if (!program->standing)
+        return WON;
+    char *arch = string_of(winner->rule->stored->arch);
+    struct buf numbers = new_buf();
+    enum contest worst = WON;
+
+    rules_find_numbers(program->standing->file.rules, winner->kernel->traced_name,
+                       arch[0] != '\0' ? arch : NULL, &numbers);
+    FOR_EACH_ITEM (const size_t, number, numbers) {
+        const struct trial_rule *rule = &program->standing->rules[*number];
+        if (rule->setting_count > 0 && trial_may_replace(rule->stored))
+            worst = (enum contest)larger(worst, contest_with(program, kernel, winner, rule));
+    }
+    lbi_buf_free(&numbers);
+    free(arch);
+    return worst;
 }
 
 static enum exit_status write_winners(struct program *program)
@@ -206,14 +239,15 @@ static enum exit_status write_winners(struct program *program)
             timing_kernel(&program->timing, kernel),
             trial_find(program->trials[i].trial, &program->timing, kernel, &doubt),
             result_at(&fastest->results, kernel)};
-        if (!doubt && !has_met_cure(program, kernel))
-            doubt = "it was not timed against the cure that it would replace; build the base with "
+        const enum contest contest = doubt ? WON : contest_with_standing(program, kernel, &winner);
+        if (contest == NOT_HELD)
+            doubt = "it was not timed against the rule that it would replace; build the base with "
                     "the file of -o, and put that build beside any traces of it";
         if (doubt)
             report(&program->reporter, LB_WARNING, "no-rule", program->trials[i].trial->path,
                    "'%.200s' is faster, but gets no rule: %s", timed_kernel_title(winner.kernel),
                    doubt);
-        else
+        else if (contest == WON)
             lbi_buf_append(&winners, &winner, sizeof winner);
         program->has_finding |= doubt != NULL;
     }

@@ -145,15 +145,16 @@ void results_show(struct timing *timing, struct build *const *builds);
 /* With `takes_own`, a file without a tuner's rule proposes the user's. NULL after a report. */
 struct trial *trial_read(struct reporter *reporter, const char *path, bool takes_own);
 void trial_free(struct trial *trial);
-/* Finds what each rule selects in the GPU code of a file or directory. With `audits`, it fails
- * unless that code is shown to have the rules' bounds. */
-bool trial_match(struct trial *trial, struct reporter *reporter, const char *path, bool audits);
+/* Finds what each rule selects in the GPU code of a file or directory. */
+bool trial_match(struct trial *trial, struct reporter *reporter, const char *path);
+/* The same, but it fails unless that code is shown to have the rules' bounds. */
+bool trial_audit(struct trial *trial, struct reporter *reporter, const char *path);
 /* The proposal that reached the kernel on the GPU that ran, else any rule with bounds that did; or
  * NULL. If a proposal's time cannot become a rule, *doubt says why; otherwise that is NULL. */
 const struct trial_rule *trial_find(const struct trial *trial, const struct timing *timing,
                                     size_t kernel, const char **doubt);
-/* Whether a tuner wrote it, as a cure or as a trial. */
-bool trial_is_tuners(const struct stored_rule *rule);
+/* Whether a tuner or a timing wrote it, so that a winner may take its place. */
+bool trial_may_replace(const struct stored_rule *rule);
 /* Either may be NULL. */
 bool trial_rules_agree(const struct trial_rule *a, const struct trial_rule *b);
 

@@ -8,12 +8,18 @@
 
 /* ---- Reading ---- */
 
-bool trial_is_tuners(const struct stored_rule *rule)
+/* As a cure, or as a trial. */
+static bool is_from_tuner(const struct stored_rule *rule)
 {
     const struct slice author = rule->mark.author;
 
     return slice_is(author, "ptx-tune") || slice_is(author, "amdgpu-tune") ||
            slice_is(author, AUTHOR_TRIAL);
+}
+
+bool trial_may_replace(const struct stored_rule *rule)
+{
+    return is_from_tuner(rule) || slice_is(rule->mark.author, AUTHOR_TIME);
 }
 
 static void read_rule(const struct rules_text *file, size_t number, struct trial_rule *rule)
@@ -63,11 +69,11 @@ struct trial *trial_read(struct reporter *reporter, const char *path, bool takes
     /* In a file that was written by hand, every rule is on trial. */
     bool is_by_hand = true;
     FOR_EACH_ITEM (const struct stored_rule, stored, trial->file.stored)
-        is_by_hand &= !trial_is_tuners(stored);
+        is_by_hand &= !is_from_tuner(stored);
     for (size_t i = 0; i < rules_text_count(&trial->file); i++) {
         struct trial_rule *rule = &trial->rules[i];
         read_rule(&trial->file, i, rule);
-        rule->is_proposal = trial_is_tuners(rule->stored) ||
+        rule->is_proposal = is_from_tuner(rule->stored) ||
                             (takes_own && is_by_hand && rule->stored->mark.author.length == 0);
     }
     return trial;
@@ -77,7 +83,7 @@ struct trial *trial_read(struct reporter *reporter, const char *path, bool takes
 
 struct matcher {
     struct trial *trial;
-    struct reporter *reporter;
+    struct reporter errors;
     struct lb_rules *rules;
 };
 
@@ -105,54 +111,52 @@ static void match_kernel(void *user, struct lb_kernel *kernel)
 static enum exit_status match_file(void *user, const char *path, unsigned flags,
                                    struct lb_result *result)
 {
-    const struct matcher *matcher = user;
+    struct matcher *matcher = user;
     const struct lb_options options = {
         .size = sizeof options, .flags = flags, .on_kernel = match_kernel, .user = user};
     struct file_job job = {.path = path, .inspect_only = true};
-    const enum lb_status status = edit_file(&job, matcher->rules, &options, matcher->reporter);
+    const enum lb_status status = edit_file(&job, matcher->rules, &options, &matcher->errors);
 
     *result = job.result;
     return exit_status_of(status);
 }
 
-static bool match_all(struct matcher *matcher, const char *path, unsigned flags)
+static bool match_all(struct trial *trial, const struct reporter *reporter, struct lb_rules *rules,
+                      const char *path, unsigned flags)
 {
+    struct matcher matcher = {trial, *reporter, rules};
     struct directory_visit visit = {
-        .reporter = matcher->reporter, .read = match_file, .user = matcher};
+        .reporter = &matcher.errors, .read = match_file, .user = &matcher};
     struct lb_result result;
 
+    matcher.errors.quiet = true;
     if (is_directory(path))
         return directory_visit(&visit, path) == EXIT_CLEAN;
-    return match_file(matcher, path, flags, &result) == EXIT_CLEAN;
+    return match_file(&matcher, path, flags, &result) == EXIT_CLEAN;
 }
 
-static bool selects_any(const struct trial *trial, struct reporter *reporter, const char *path)
+bool trial_match(struct trial *trial, struct reporter *reporter, const char *path)
 {
-    for (size_t i = 0; i < rules_text_count(&trial->file); i++)
-        if (trial->rules[i].is_proposal && trial->rules[i].signature)
-            return true;
-    report(reporter, LB_ERROR, "unchecked", path, "no trial in '%s' selects a kernel here",
-           trial->path);
-    return false;
-}
-
-bool trial_match(struct trial *trial, struct reporter *reporter, const char *path, bool audits)
-{
-    struct reporter errors = *reporter;
     struct lb_ctx *library = rules_context_new(reporter);
-    struct matcher matcher = {trial, &errors, must(lb_rules_new(library))};
-    bool ok = true;
+    struct lb_rules *no_rules = must(lb_rules_new(library));
+    const bool ok = match_all(trial, reporter, no_rules, path, LB_FOR_COMPARING);
 
-    errors.quiet = true;
-    if (audits) {
-        /* The file may also have the rules of other programs. */
-        lb_ctx_set_warning(library, "no-unused-rule");
-        lb_rules_set_flags(matcher.rules, LB_AUDIT);
-        ok = sources_read_rules(matcher.rules, reporter, trial->path) == EXIT_CLEAN;
-    }
-    ok = ok && match_all(&matcher, path, audits ? LB_CHECK : LB_FOR_COMPARING) &&
-         (!audits || selects_any(trial, reporter, path));
-    lb_rules_free(matcher.rules);
+    lb_rules_free(no_rules);
+    lb_ctx_free(library);
+    return ok;
+}
+
+bool trial_audit(struct trial *trial, struct reporter *reporter, const char *path)
+{
+    struct lb_ctx *library = rules_context_new(reporter);
+    struct lb_rules *rules = must(lb_rules_new(library));
+
+    /* The file may also have the rules of other programs. */
+    lb_ctx_set_warning(library, "no-unused-rule");
+    lb_rules_set_flags(rules, LB_AUDIT);
+    const bool ok = sources_read_rules(rules, reporter, trial->path) == EXIT_CLEAN &&
+                    match_all(trial, reporter, rules, path, LB_CHECK);
+    lb_rules_free(rules);
     lb_ctx_free(library);
     return ok;
 }
@@ -187,6 +191,7 @@ const struct trial_rule *trial_find(const struct trial *trial, const struct timi
     const struct trial_rule *other = NULL;
     struct buf numbers = new_buf();
     int64_t best = OTHER_GPU;
+    int64_t newest = OTHER_GPU; /* of all the code that some rule selects */
     bool has_rival = false;
 
     rules_find_numbers(trial->file.rules, timing_kernel(timing, kernel)->traced_name, NULL,
@@ -194,6 +199,8 @@ const struct trial_rule *trial_find(const struct trial *trial, const struct timi
     FOR_EACH_ITEM (const size_t, number, numbers) {
         const struct trial_rule *rule = &trial->rules[*number];
         const int64_t rank = rank_of(rule, &timing->gpu);
+        if (rule->signature && rank > newest)
+            newest = rank;
         if (rule->setting_count == 0 || !rule->signature || rank == OTHER_GPU)
             continue;
         if (!rule->is_proposal) {
@@ -207,6 +214,8 @@ const struct trial_rule *trial_find(const struct trial *trial, const struct timi
         }
     }
     lbi_buf_free(&numbers);
+    if (best > ANY_GPU && best < newest)
+        found = NULL;
     *doubt = NULL;
     if (has_rival)
         *doubt = "several rules select it, and the traces do not tell which one reached the GPU; "

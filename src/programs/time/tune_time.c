@@ -112,7 +112,7 @@ static bool read_trial(struct session *session, size_t number, const char *path)
 
     session->trials[number] = trial_read(reporter, path, false);
     return session->trials[number] &&
-           trial_match(session->trials[number], reporter, session->subject.path, false);
+           trial_match(session->trials[number], reporter, session->subject.path);
 }
 
 static bool plan_base(struct session *session)

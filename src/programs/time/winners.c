@@ -25,11 +25,6 @@ struct writer {
     size_t written;
 };
 
-static bool is_generated(const struct stored_rule *rule)
-{
-    return trial_is_tuners(rule) || slice_is(rule->mark.author, AUTHOR_TIME);
-}
-
 static bool is_for_same_code(const struct stored_rule *a, const struct stored_rule *b)
 {
     return a->is_symbol == b->is_symbol && slice_equal(a->name, b->name) &&
@@ -59,7 +54,7 @@ static bool is_contradicted(const struct writer *writer, const struct rules_text
 {
     FOR_EACH_ITEM (const size_t, number, *numbers) {
         const struct stored_rule *other = rules_text_at(file, *number);
-        for (size_t i = 0; i < rule->setting_count && !is_generated(other); i++) {
+        for (size_t i = 0; i < rule->setting_count && !trial_may_replace(other); i++) {
             if (!rules_text_contradicts(file, *number, rule->settings[i]))
                 continue;
             report(writer->timing->reporter, LB_WARNING, "no-rule", writer->path,
@@ -119,7 +114,7 @@ static bool write_winner(const struct writer *writer, struct rules_text *file,
         rule.setting_count = 0;
     rules_find_numbers(file->rules, traced_name, arch[0] != '\0' ? arch : NULL, &numbers);
     FOR_EACH_ITEM (const size_t, number, numbers)
-        if (is_generated(rules_text_at(file, *number)) &&
+        if (trial_may_replace(rules_text_at(file, *number)) &&
             is_for_same_code(rules_text_at(file, *number), rule.stored))
             earlier = *number;
     inherit(&rule, file, earlier);
@@ -138,7 +133,7 @@ static bool write_winner(const struct writer *writer, struct rules_text *file,
     /* The keys of any further one would add to the winner's. */
     FOR_EACH_ITEM (const size_t, number, numbers) {
         const struct stored_rule *other = rules_text_at(file, *number);
-        if (ok && !other->is_replaced && is_generated(other) &&
+        if (ok && !other->is_replaced && trial_may_replace(other) &&
             is_for_same_code(other, rule.stored))
             rules_text_remove(file, *number);
     }
