@@ -62,6 +62,18 @@ class Twins(Modelled):
         self.assertEqual(sorted(row["arch"] for row in self.result.records("candidate") if row["best"]), ["sm_80", "sm_90"])
         self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")])
 
+    def test_a_build_that_was_made_with_rules_is_tuned_as_it_was_kept(self):
+        (self.dir / "build").mkdir()
+        source = self.write("k.cu", 'extern "C" __global__ void k() {}')
+        rules = self.write("old.yaml", "rules: [{kernel: k, max_threads: 128, min_blocks: 2}]")
+        self.launchbounds("wrap", "--rules", rules, "--keep", "build/kept", "--", "nvcc", "--keep", "--keep-dir", "build",
+                          "-gencode=arch=compute_80,code=[sm_90,compute_80]", "-fatbin", "-o", "build/a.fatbin", source,
+                          env={"XDG_STATE_HOME": self.dir})
+        for registers, bound in (70, "__launch_bounds__(1024)"), (30, None):
+            self.assertEqual(self.tuned(1024, "wants 30", f"wants {registers}", "build"), {"sm_80": bound, "sm_90": bound})
+            self.assertEqual(sum(row["best"] for row in self.result.records("candidate")), 2)
+            self.assertEqual(self.marks_in_rules(), [("sm_90", "sm_80")] if bound else [])
+
     def test_a_cubin_in_a_file_of_its_own_counts(self):
         self.run_program("nvcc", "-arch=sm_80", "-ptx", self.write("k.cu", 'extern "C" __global__ void k() {}'))
         (self.dir / "build").mkdir()

@@ -86,6 +86,7 @@ static void add_module(struct collector *collector, const struct version *first)
     *module = (struct module){.back_end = back_end_of(first->gpu.vendor),
                               .file = first->file,
                               .text = new_buf(),
+                              .unbounded = new_buf(),
                               .stored_options = "",
                               .first_kernel = BUF_COUNT(tuner->kernels, struct tuned_kernel),
                               .target = first->arch,

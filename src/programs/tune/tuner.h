@@ -41,6 +41,7 @@ struct module {
     struct buf text;
     const char *stored_options;    /* of its compiler, as its container has them; or empty */
     const struct module *original; /* that is tuned in its place, if it is a copy */
+    struct buf unbounded;          /* the text with no bounds, while copies are sought */
     size_t first_kernel;           /* among the tuner's, before any is dropped */
     const char *target;            /* as the module states it */
     struct lb_gpu gpu;             /* that it is tuned for */
@@ -88,8 +89,9 @@ struct version {
     struct lb_gpu gpu;         /* the first of those */
     size_t kernel;             /* among the tuner's, before any is dropped; or NO_INDEX */
     bool is_source, is_selected, is_copy, is_tuned;
-    bool lacks_source; /* its file has none for this kernel that can be tuned */
-    bool is_compiled;  /* only then are the rest set */
+    bool has_other_bounds; /* than its original, so the code from it shows nothing of that one */
+    bool lacks_source;     /* its file has none for this kernel that can be tuned */
+    bool is_compiled;      /* only then are the rest set */
     uint32_t registers;
     bool spills, breaks_launch;
 };

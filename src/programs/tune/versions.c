@@ -60,13 +60,18 @@ static const struct version *code_for_arch(const struct tuner *tuner, struct spa
     return NULL;
 }
 
-/* Whether code that was compiled from this source has its GPU tuned for too. The released names
- * tune for one GPU. */
+/* The released names tune for one GPU. */
+static bool takes_twins(const struct tuner *tuner, const struct version *version)
+{
+    return !tuner->arch && tuner->entry->vendor == LB_ANY_VENDOR &&
+           version->gpu.vendor == LB_NVIDIA && version->gpu.has_limits;
+}
+
+/* Whether code that was compiled from this source has its GPU tuned for too. */
 static bool needs_twin(const struct tuner *tuner, const struct version *code,
                        const struct version *source)
 {
-    return !tuner->arch && tuner->entry->vendor == LB_ANY_VENDOR && code->gpu.vendor == LB_NVIDIA &&
-           code->gpu.has_limits && strcmp(code->arch, source->arch) != 0;
+    return takes_twins(tuner, code) && strcmp(code->arch, source->arch) != 0;
 }
 
 static void note_machine_code(const struct tuner *tuner, struct span file,
@@ -76,6 +81,8 @@ static void note_machine_code(const struct tuner *tuner, struct span file,
 
     if (running)
         kernel->module->code_arch = running->arch;
+    if (source->has_other_bounds)
+        return;
     for (const struct version *code = file.first; code < file.end; code++) {
         if (!is_code(code) || !was_compiled_from(code, source) || (tuner->arch && code != running))
             continue;
@@ -112,6 +119,10 @@ static void choose_in_file(const struct tuner *tuner, struct span file)
 /* Code with no source in its own file may be from that in any other. */
 static void add_twins(struct tuner *tuner, struct span all)
 {
+    /* A module is kept only for its cubins' GPUs, but its own may compile the copy in a fatbin. */
+    for (const struct version *copy = all.first; copy < all.end; copy++)
+        if (copy->is_copy && copy->is_tuned && takes_twins(tuner, copy))
+            gpus_add_twin(tuner, copy->kernel, copy);
     for (const struct version *code = all.first; code < all.end; code++) {
         for (const struct version *source = all.first; is_code(code) && source < all.end;
              source++) {
@@ -120,10 +131,11 @@ static void add_twins(struct tuner *tuner, struct span all)
                 !was_compiled_from(code, source) || !needs_twin(tuner, code, source))
                 continue;
             struct tuned_kernel *twin = gpus_add_twin(tuner, source->kernel, code);
-            if (is_beside && code->breaks_launch)
+            if (!is_beside || source->has_other_bounds)
+                continue;
+            if (code->breaks_launch)
                 twin->failing_arch = code->arch;
-            if (is_beside)
-                twin->built_registers = (uint32_t)larger(twin->built_registers, code->registers);
+            twin->built_registers = (uint32_t)larger(twin->built_registers, code->registers);
         }
     }
 }
