@@ -102,7 +102,7 @@ class Callee(Refusal):
 
     @plain_build_only
     def test_in_the_same_module(self):
-        source = TUNING / "hungry-callee.cu"
+        source = self.write("k.cu", (CASES / "figures/callee.cu").read_text().replace("(256) caller", "(1024) caller"))
         self.nvcc("-ptx", source, "-o", "k.ptx")
         self.assertIn("with regcount of", self.assemble("ptxas", "k.ptx", "-c", status=255).err)
         options = "--ptxas-option=-c", "k.ptx"
