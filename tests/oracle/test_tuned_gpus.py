@@ -1,7 +1,7 @@
 """One PTX behind cubins for several GPUs. nvcc makes the files, and a script stands for ptxas."""
 import re
 
-from support.harness import main
+from support.harness import CASES, main
 from support.tuners import Modelled
 
 
@@ -64,8 +64,9 @@ class Twins(Modelled):
 
     def test_a_build_that_was_made_with_rules_is_tuned_as_it_was_kept(self):
         (self.dir / "build").mkdir()
-        source = self.write("k.cu", 'extern "C" __global__ void k() {}')
-        rules = self.write("old.yaml", "rules: [{kernel: k, max_threads: 128, min_blocks: 2}]")
+        source = self.write("k.cu", (CASES / "tuning/hungry.cu").read_text().replace("hungry(", "k("))
+        # With this cap the built code cannot launch, which says nothing of the kernel as it was kept.
+        rules = self.write("old.yaml", "rules: [{kernel: k, max_registers: 200}]")
         self.launchbounds("wrap", "--rules", rules, "--keep", "build/kept", "--", "nvcc", "--keep", "--keep-dir", "build",
                           "-gencode=arch=compute_80,code=[sm_90,compute_80]", "-fatbin", "-o", "build/a.fatbin", source,
                           env={"XDG_STATE_HOME": self.dir})
