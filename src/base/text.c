@@ -47,6 +47,11 @@ bool lbi_text_contains(struct slice text, const char *needle)
     return lbi_text_search(text, 0, needle) < text.length;
 }
 
+struct slice lbi_text_after(struct slice text, const char *needle)
+{
+    return slice_from(text, lbi_text_search(text, 0, needle) + strlen(needle));
+}
+
 uint64_t lbi_text_count_lines(struct slice text)
 {
     uint64_t lines = 0;
@@ -94,6 +99,16 @@ bool lbi_text_digits(struct slice text, unsigned base, uint64_t *value)
         *value = *value > (UINT64_MAX - digit) / base ? UINT64_MAX : *value * base + digit;
     }
     return text.length > 0;
+}
+
+uint64_t lbi_text_leading_number(struct slice text)
+{
+    uint64_t value = 0;
+    size_t end = 0;
+
+    while (is_digit(slice_at(text, end)))
+        end++;
+    return lbi_text_digits(slice_head(text, end), 10, &value) ? value : 0;
 }
 
 bool lbi_text_integer(struct slice text, uint64_t *value)

@@ -56,6 +56,8 @@ size_t lbi_text_skip_zeros(struct slice bytes, size_t at);
 /* The first `needle` at or after `start`, or the length if there is none. */
 size_t lbi_text_search(struct slice text, size_t start, const char *needle);
 bool lbi_text_contains(struct slice text, const char *needle);
+/* What follows the first `needle`; empty if there is none. */
+struct slice lbi_text_after(struct slice text, const char *needle);
 uint64_t lbi_text_count_lines(struct slice text);
 /* Whether only blanks precede `at` on its line. Either way, *line_start is where they begin. */
 bool lbi_text_starts_line(struct slice text, size_t at, size_t *line_start);
@@ -68,6 +70,8 @@ bool lbi_text_next_item(struct slice *rest, uint8_t separator, struct slice *ite
 bool lbi_text_digits(struct slice text, unsigned base, uint64_t *value);
 /* The same, where 0x, 0b or a leading 0 choose the base. */
 bool lbi_text_integer(struct slice text, uint64_t *value);
+/* The decimal number that the text starts with, or 0. */
+uint64_t lbi_text_leading_number(struct slice text);
 
 /* The edit distance between the 128 bytes of each that follow their common start. */
 size_t lbi_text_distance(struct slice a, struct slice b);

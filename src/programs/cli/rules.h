@@ -16,6 +16,8 @@
  *
  * Users keep these files, so the checksum must never change. */
 
+#define AUTHOR_PTX_TUNE "ptx-tune"
+#define AUTHOR_AMDGPU_TUNE "amdgpu-tune"
 /* Of a rule that `tune --write-trials` proposes, and of one that won its timing. */
 #define AUTHOR_TRIAL "launchbounds trial"
 #define AUTHOR_TIME "launchbounds time"
@@ -45,6 +47,12 @@ struct stored_rule {
     size_t start, end; /* whole lines, from the mark on if it has one */
     bool is_replaced;
 };
+
+static inline bool rule_is_a_tuners(const struct stored_rule *rule)
+{
+    return slice_is(rule->mark.author, AUTHOR_PTX_TUNE) ||
+           slice_is(rule->mark.author, AUTHOR_AMDGPU_TUNE);
+}
 
 struct rules_text {
     struct slice text;

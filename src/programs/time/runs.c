@@ -1,6 +1,5 @@
 /* Gets each build's runs, from its traces or by running it, and drops those that cannot be
- * compared.
- */
+ * compared. */
 #include <stdlib.h>
 #include <unistd.h>
 

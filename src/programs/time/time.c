@@ -62,7 +62,7 @@ static bool read_options(struct program *program)
                                       "rules in DIR are written to FILE");
     if (program->output && output_is_stdout(program->output))
         return report_usage(reporter, "-o needs a file, since the results go to standard output");
-    reporter->json = arguments_count(arguments, JSON) > 0;
+    reporter->json = arguments_has(arguments, JSON);
     if (!timing_start(&program->timing, reporter, arguments_first(arguments, ROUNDS),
                       arguments_first(arguments, PROFILER)))
         return false;
@@ -100,7 +100,7 @@ static bool read_operands(struct program *program)
     if (!ok || program->timing.recorder.path)
         return ok;
     if (program->timing.arguments || program->timing.profiler ||
-        arguments_count(&program->arguments, ROUNDS) > 0)
+        arguments_has(&program->arguments, ROUNDS))
         return report_usage(&program->reporter, "--rounds, --profiler and arguments are for "
                                                 "programs, and these are all directories");
     return true;

@@ -11,10 +11,7 @@
 /* As a cure, or as a trial. */
 static bool is_from_tuner(const struct stored_rule *rule)
 {
-    const struct slice author = rule->mark.author;
-
-    return slice_is(author, "ptx-tune") || slice_is(author, "amdgpu-tune") ||
-           slice_is(author, AUTHOR_TRIAL);
+    return rule_is_a_tuners(rule) || slice_is(rule->mark.author, AUTHOR_TRIAL);
 }
 
 bool trial_may_replace(const struct stored_rule *rule)

@@ -167,6 +167,6 @@ enum exit_status winners_write(struct timing *timing, const struct buf *winners,
     if (status != EXIT_CLEAN)
         return status;
     report(timing->reporter, LB_NOTE, "edit", path, "wrote %zu timed rule%s%s", writer.written,
-           writer.written == 1 ? "" : "s", winners->length == 0 ? ": no trial has won" : "");
+           plural(writer.written), winners->length == 0 ? ": no trial has won" : "");
     return writer.written == BUF_COUNT(*winners, struct winner) ? EXIT_CLEAN : EXIT_FINDING;
 }

@@ -69,11 +69,8 @@ static inline const struct back_end *back_end_of(enum lb_vendor vendor)
 
 /* Gives each candidate of the variant the registers, shared memory and spills in `ptxas -v`. */
 void ptxas_log_read(const struct variant *variant, struct slice log);
-/* Gives the module the clang of the version that wrote it, if there is one and --clang names none.
- */
+/* Unless --clang names one, gives the module any clang of the version that wrote it. */
 bool clang_find_writer(struct tuner *tuner, struct module *module);
-/* Before any clang runs. */
-void clang_override_wrappers_rules(void);
 /* Warns if another version wrote the module, and gives it the options that HIP source gets. */
 bool clang_ask_driver(struct tuner *tuner, struct module *module);
 

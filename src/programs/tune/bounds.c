@@ -1,5 +1,4 @@
-/* Reads one kernel as the library shows it: its bounds, and the launches and budgets of its rules.
- */
+/* Reads one kernel's bounds, and the launches and budgets of its rules. */
 #include "programs/tune/tuner.h"
 
 /* The key's first number, or 0. */

@@ -106,7 +106,7 @@ static void join_family(struct tuner *tuner, struct families *families,
     size_t agreed = 0;
 
     while (agreed < family->agreed &&
-           need_same_rule(choice_at(family->hottest, agreed), choice_at(kernel, agreed)))
+           have_same_rule(choice_at(family->hottest, agreed), choice_at(kernel, agreed)))
         agreed++;
     family->agreed = agreed;
     family->count++;
@@ -189,7 +189,7 @@ static void print_untuned(const struct tuner *tuner)
     if (count == 0)
         return;
     (void)printf("No bound is tried for %zu kernel%s with no known block size", count,
-                 count == 1 ? "" : "s");
+                 plural(count));
     if (spilling > 0)
         (void)printf(" (%zu spilling)", spilling);
     (void)puts("; state launches with --rules, or explore with --threads.");

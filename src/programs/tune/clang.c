@@ -206,7 +206,7 @@ const struct back_end clang_back_end = {
     .format = "llvm-ir",
     .source = {"LLVM IR", "build under launchbounds wrap --keep DIR, or with -save-temps, which "
                           "leaves it in NAME-hip-amdgcn-amd-amdhsa-gfxNNN.bc"},
-    .author = "amdgpu-tune",
+    .author = AUTHOR_AMDGPU_TUNE,
     .compiler = "clang",
     .how_to_find_compiler = "name the one that wrote the IR with --clang",
     .min_resident_key = LB_WAVES_PER_EU,

@@ -9,25 +9,6 @@
 #include "programs/cli/spawn.h"
 #include "programs/tune/tuner.h"
 
-/* A stand-in from hip-wrap, which may well be first on PATH, would apply its rules to every
- * candidate. */
-void clang_override_wrappers_rules(void)
-{
-    if (setenv("LAUNCHBOUNDS_RULES", "/dev/null", 1) != 0)
-        out_of_memory();
-}
-
-/* The number that the text starts with, or 0. */
-static uint64_t major_version(struct slice text)
-{
-    uint64_t version = 0;
-    size_t end = 0;
-
-    while (is_digit(slice_at(text, end)))
-        end++;
-    return lbi_text_digits(slice_range(text, 0, end), 10, &version) ? version : 0;
-}
-
 /* clang names itself in the metadata, ahead of the libraries that it linked in:
  *
  *     !7 = !{!"Debian clang version 15.0.6"}
@@ -35,15 +16,14 @@ static uint64_t major_version(struct slice text)
  * Returns nothing for IR from another compiler. */
 static struct slice release_in_text(struct slice text)
 {
-    static const char words[] = "clang version ";
     struct slice line;
 
     while (lbi_text_next_item(&text, '\n', &line)) {
-        const size_t at = slice_starts(line, "!") ? lbi_text_search(line, 0, words) : line.length;
-        if (at == line.length)
+        if (!slice_starts(line, "!"))
             continue;
-        line = slice_from(line, at + strlen(words));
-        return slice_head(line, smaller(slice_find(line, 0, ' '), slice_find(line, 0, '"')));
+        const struct slice rest = lbi_text_after(line, "clang version ");
+        if (rest.length > 0)
+            return slice_head(rest, smaller(slice_find(rest, 0, ' '), slice_find(rest, 0, '"')));
     }
     return slice_of("");
 }
@@ -58,7 +38,7 @@ bool clang_find_writer(struct tuner *tuner, struct module *module)
 {
     const struct slice release = release_of_writer(module);
 
-    if (options_clang(tuner) || major_version(release) == 0)
+    if (options_named_compiler(tuner, &clang_back_end) || lbi_text_leading_number(release) == 0)
         return true;
     char *text = string_of(release);
     const bool ok = llvm_find(&tuner->reporter, "clang", text, NULL, &module->compiler);
@@ -77,14 +57,14 @@ static bool ask_version(struct tuner *tuner, const struct module *module, uint64
                              buf_slice(&run.errors));
         ok = false;
     }
-    *version = major_version(buf_slice(&run.output));
+    *version = lbi_text_leading_number(buf_slice(&run.output));
     captured_free(&run);
     return ok;
 }
 
 static bool check_version(struct tuner *tuner, struct module *module)
 {
-    const uint64_t writer = major_version(release_of_writer(module));
+    const uint64_t writer = lbi_text_leading_number(release_of_writer(module));
     uint64_t reader = 0;
 
     if (writer > 0 && !ask_version(tuner, module, &reader))

@@ -13,7 +13,8 @@
 #include "programs/tune/tuner.h"
 
 /* Each run reads the whole module, so a variant is cut for an idle processor only into parts with
- * this many candidates, or with so large a part of the module, and so many bytes of it. */
+ * this many candidates, or with so large a part of the module, and so many bytes of it. The numbers
+ * are a judgement. */
 enum { SHARE_CANDIDATES = 16, SHARE_DIVISOR = 16, SHARE_BYTES = 16 << 10 };
 
 struct child {

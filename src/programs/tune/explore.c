@@ -15,7 +15,8 @@
 #include "programs/tune/tuner.h"
 
 enum {
-    /* Of two candidates that both spill, the one with fewer registers may spill a quarter less. */
+    /* Of two candidates that both spill, the one with fewer registers may spill a little less.
+     * To allow for a quarter is a judgement. */
     SPILL_NOISE_DIVISOR = 4,
     /* NVIDIA's GPUs allot registers in eights, so with less room than this a higher cap gives a
      * kernel no more than it holds already. That the run is worth its time is a choice. */

@@ -82,16 +82,16 @@ static struct candidate *counterpart(const struct tuned_kernel *twin,
 {
     FOR_EACH_SWEEP (sweep, twin)
         FOR_EACH_CANDIDATE (candidate, sweep)
-            if (need_same_rule(candidate, wanted) && is_usable(candidate))
+            if (have_same_rule(candidate, wanted) && is_usable(candidate))
                 return candidate;
     return NULL;
 }
 
 static bool is_usable_on_all(const struct candidate *wanted)
 {
-    FOR_EACH_TWIN(twin, wanted->kernel)
-    if (!counterpart(twin, wanted))
-        return false;
+    FOR_EACH_TWIN (twin, wanted->kernel)
+        if (!counterpart(twin, wanted))
+            return false;
     return true;
 }
 
@@ -100,15 +100,14 @@ static bool is_usable_on_all(const struct candidate *wanted)
 /* Where a launch cannot run, the thread bound alone is the likeliest to suit all GPUs. */
 static bool is_proposed(const struct candidate *candidate)
 {
-    FOR_EACH_TWIN(twin, candidate->kernel)
-    {
+    FOR_EACH_TWIN (twin, candidate->kernel) {
         if (kernel_would_change(twin) &&
-            (need_same_rule(candidate, twin->best) ||
+            (have_same_rule(candidate, twin->best) ||
              (candidate->kind == THREAD_BOUND_ALONE && sets_thread_bound(twin->best) &&
               !is_usable(original_of(twin->best)))))
             return true;
         for (size_t i = 0; i < twin->trial_count; i++)
-            if (need_same_rule(candidate, twin->trials[i]))
+            if (have_same_rule(candidate, twin->trials[i]))
                 return true;
     }
     return false;
@@ -122,7 +121,7 @@ static void queue_proposed(struct buf *variants, size_t index, const struct tune
                 compile_queue(variants, index++, candidate);
 }
 
-static bool measure_proposed(struct tuner *tuner)
+bool gpus_agree(struct tuner *tuner, void (*agree)(const struct tuned_kernel *first))
 {
     struct buf variants = new_buf();
 
@@ -136,6 +135,9 @@ static bool measure_proposed(struct tuner *tuner)
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
         FOR_EACH_SWEEP (sweep, kernel)
             choice_judge_sweep(sweep);
+    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
+        if (is_first_of_twins(kernel))
+            agree(kernel);
     return true;
 }
 
@@ -157,8 +159,7 @@ static uint64_t cost_on_all(const struct candidate *wanted, bool must_change)
 {
     uint64_t cost = 0;
 
-    FOR_EACH_TWIN(twin, wanted->kernel)
-    {
+    FOR_EACH_TWIN (twin, wanted->kernel) {
         const struct candidate *own = counterpart(twin, wanted);
         if (!own || (!must_change && own != twin->best && may_be_slower(own)))
             return UINT64_MAX;
@@ -169,19 +170,18 @@ static uint64_t cost_on_all(const struct candidate *wanted, bool must_change)
 
 /* A cure of spills that may slow another GPU is only a trial. Twins that cannot agree on what a
  * launch needs stay as they are, and so get no rule. */
-static void agree_on_best(const struct tuned_kernel *kernel)
+void gpus_share_best(const struct tuned_kernel *kernel)
 {
     const struct candidate *chosen = NULL;
     uint64_t least = UINT64_MAX;
     bool must_change = false;
     bool disagree = false;
 
-    FOR_EACH_TWIN(twin, kernel)
-    {
+    FOR_EACH_TWIN (twin, kernel) {
         if (!twin->best)
             return;
         must_change |= !is_usable(original_of(twin->best));
-        disagree |= !need_same_rule(twin->best, kernel->best);
+        disagree |= !have_same_rule(twin->best, kernel->best);
     }
     /* together.c has checked the other kernels only beside the present choices. */
     if (!disagree || (kernel->module->shares_callees && kernel->reach.makes_calls))
@@ -196,55 +196,32 @@ static void agree_on_best(const struct tuned_kernel *kernel)
     }
     if (!chosen && must_change)
         return;
-    FOR_EACH_TWIN(twin, kernel)
-    {
+    FOR_EACH_TWIN (twin, kernel) {
         twin->follows_twin = chosen && !kernel_would_change(twin);
         twin->best = chosen ? counterpart(twin, chosen) : &twin->best->sweep->candidates[0];
     }
 }
 
-bool gpus_agree_on_best(struct tuner *tuner)
-{
-    if (!measure_proposed(tuner))
-        return false;
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (is_first_of_twins(kernel))
-            agree_on_best(kernel);
-    return true;
-}
-
 /* ---- Trials ---- */
 
 /* It is not known which GPU will time them, so each one's first comes before any second. */
-static void agree_on_trials(const struct tuned_kernel *kernel)
+void gpus_share_trials(const struct tuned_kernel *kernel)
 {
     const struct candidate *chosen[MOST_TRIALS];
     size_t count = 0;
 
     for (size_t turn = 0; turn < MOST_TRIALS; turn++) {
-        FOR_EACH_TWIN(twin, kernel)
-        {
+        FOR_EACH_TWIN (twin, kernel) {
             bool is_new = turn < twin->trial_count && count < MOST_TRIALS;
             for (size_t i = 0; is_new && i < count; i++)
-                is_new = !need_same_rule(chosen[i], twin->trials[turn]);
+                is_new = !have_same_rule(chosen[i], twin->trials[turn]);
             if (is_new && is_usable_on_all(twin->trials[turn]))
                 chosen[count++] = twin->trials[turn];
         }
     }
-    FOR_EACH_TWIN(twin, kernel)
-    {
+    FOR_EACH_TWIN (twin, kernel) {
         twin->trial_count = count;
         for (size_t i = 0; i < count; i++)
             twin->trials[i] = counterpart(twin, chosen[i]);
     }
-}
-
-bool gpus_agree_on_trials(struct tuner *tuner)
-{
-    if (!measure_proposed(tuner))
-        return false;
-    FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
-        if (is_first_of_twins(kernel))
-            agree_on_trials(kernel);
-    return true;
 }

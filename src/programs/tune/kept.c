@@ -36,10 +36,8 @@ static bool is_first_with_its_compiler(const struct tuner *tuner, const struct m
 
 void kept_choose_compiler(struct tuner *tuner, struct module *module)
 {
-    const int option = module->back_end == &clang_back_end ? OPTION_CLANG : OPTION_PTXAS;
-
     if (!module->kept_compiler || !module->kept_compiler[0] ||
-        arguments_first(&tuner->arguments, option))
+        options_named_compiler(tuner, module->back_end))
         return;
     if (keep_file_trusts_compiler(module->kept_compiler))
         module->compiler = module->kept_compiler;

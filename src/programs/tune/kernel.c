@@ -75,7 +75,7 @@ uint32_t min_resident_of(const struct candidate *candidate)
                                                 : candidate->min_resident;
 }
 
-bool need_same_rule(const struct candidate *a, const struct candidate *b)
+bool have_same_rule(const struct candidate *a, const struct candidate *b)
 {
     if (!a || !b)
         return a == b;

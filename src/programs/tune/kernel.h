@@ -166,7 +166,7 @@ bool strips_register_cap(const struct candidate *candidate);
 uint32_t raised_register_cap(const struct candidate *candidate);
 uint32_t min_resident_of(const struct candidate *candidate);
 /* Whether the rule for one of them would be right for the other. Either may be NULL. */
-bool need_same_rule(const struct candidate *a, const struct candidate *b);
+bool have_same_rule(const struct candidate *a, const struct candidate *b);
 /* Whether no launch can fail for its bounds, as far as they are known. */
 bool is_safe_to_write(const struct candidate *candidate);
 

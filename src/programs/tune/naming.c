@@ -37,7 +37,7 @@ static void share_trials(struct namesakes *namesakes, const struct tuned_kernel 
     size_t count = 0;
 
     while (count < smaller(namesakes->trial_count, kernel->trial_count) &&
-           need_same_rule(namesakes->first->trials[count], kernel->trials[count]))
+           have_same_rule(namesakes->first->trials[count], kernel->trials[count]))
         count++;
     namesakes->trial_count = count;
 }
@@ -50,7 +50,7 @@ static void add_to_group(struct namer *namer, const struct tuned_kernel *kernel)
 
     if (known) {
         known->count += is_source;
-        known->disagree |= !need_same_rule(known->first->best, kernel->best);
+        known->disagree |= !have_same_rule(known->first->best, kernel->best);
         share_trials(known, kernel);
         /* The rule's mark should show the figures that it is written for. */
         if (known->first->follows_twin && !kernel->follows_twin)
@@ -121,7 +121,7 @@ static void note_reach(struct namer *namer, struct reached *reached, const struc
         reached->has_other_kernel = true;
     } else if (is_for_target_with_suffix(version, first->module->target)) {
         const struct namesakes *other = find_group(namer, version->arch, first->signature);
-        if (!other || other->disagree || !need_same_rule(first->best, other->first->best))
+        if (!other || other->disagree || !have_same_rule(first->best, other->first->best))
             namesakes->has_unlike_version = true;
         namesakes->trial_count = smaller(namesakes->trial_count, other ? other->trial_count : 0);
         if (other)

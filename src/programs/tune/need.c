@@ -4,8 +4,6 @@
  *
  * Such a kernel has no code as it stands. It is compiled with its cap lifted to the need, which
  * proves that number and gives its other figures, and then counts as unable to launch. */
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "programs/cli/ptxas_options.h"
 #include "programs/tune/tuner.h"
@@ -83,7 +81,7 @@ struct complaint {
 /* Empty if either is missing. */
 static struct slice between(struct slice line, const char *before, const char *after)
 {
-    const struct slice rest = slice_from(line, lbi_text_search(line, 0, before) + strlen(before));
+    const struct slice rest = lbi_text_after(line, before);
     const size_t end = lbi_text_search(rest, 0, after);
 
     return slice_head(rest, end < rest.length ? end : 0);
@@ -92,13 +90,8 @@ static struct slice between(struct slice line, const char *before, const char *a
 /* 0 if there is none, or it is no count of registers. */
 static uint32_t count_after(struct slice line, const char *words)
 {
-    const struct slice rest = slice_from(line, lbi_text_search(line, 0, words) + strlen(words));
-    size_t length = 0;
-    uint64_t count = 0;
+    const uint64_t count = lbi_text_leading_number(lbi_text_after(line, words));
 
-    while (is_digit(slice_at(rest, length)))
-        length++;
-    lbi_text_digits(slice_head(rest, length), 10, &count);
     return count <= MOST_REGISTERS ? (uint32_t)count : 0;
 }
 

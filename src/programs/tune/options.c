@@ -215,7 +215,7 @@ static bool read_timing(struct tuner *tuner, const struct command *command)
     struct arguments *arguments = &tuner->arguments;
     struct reporter *reporter = &tuner->reporter;
 
-    tuner->is_for_timing = arguments_count(arguments, OPTION_TIME) > 0;
+    tuner->is_for_timing = arguments_has(arguments, OPTION_TIME);
     if (!tuner->is_for_timing)
         return !(arguments_first(arguments, OPTION_ROUNDS) ||
                  arguments_first(arguments, OPTION_PROFILER)) ||
@@ -224,7 +224,7 @@ static bool read_timing(struct tuner *tuner, const struct command *command)
     if (arguments_count(arguments, OPERAND) != 1 || !arguments_first(arguments, OPTION_WRITE_RULES))
         return report_usage(reporter, "expected --time -o FILE PROGRAM [-- ARGUMENT...]");
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
-        if (arguments_count(arguments, unfit[i]) > 0)
+        if (arguments_has(arguments, unfit[i]))
             return report_usage(reporter, "--%s has no use with --time; leave it out",
                                 command_option(command, unfit[i])->name);
     const char *path = NULL;
@@ -257,14 +257,13 @@ static bool read_settings(struct tuner *tuner, const struct command *command)
         tuner->only_file = arguments_first(arguments, OPERAND);
     tuner->rules_path = arguments_first(arguments, OPTION_WRITE_RULES);
     tuner->trials_path = arguments_first(arguments, OPTION_WRITE_TRIALS);
-    tuner->has_dynamic_shared = arguments_count(arguments, OPTION_DYNAMIC_SMEM) > 0;
-    tuner->tries_all = arguments_count(arguments, OPTION_ALL) > 0;
+    tuner->has_dynamic_shared = arguments_has(arguments, OPTION_DYNAMIC_SMEM);
+    tuner->tries_all = arguments_has(arguments, OPTION_ALL);
     if (!read_numbers(tuner) || !read_goal(tuner) || !check_paths(tuner))
         return false;
-    tuner->reporter.json = arguments_count(arguments, OPTION_JSON) > 0;
+    tuner->reporter.json = arguments_has(arguments, OPTION_JSON);
     tuner->is_brief = takes_many && !tuner->reporter.json && !tuner->tries_all &&
-                      tuner->block_size_count == 0 &&
-                      arguments_count(arguments, OPTION_KERNEL) == 0;
+                      tuner->block_size_count == 0 && !arguments_has(arguments, OPTION_KERNEL);
     return true;
 }
 
@@ -332,15 +331,15 @@ bool options_apply(struct tuner *tuner, struct lb_rules *rules)
     return !arch || arch[0] == '\0' || take_arch(tuner, rules, arch);
 }
 
-const char *options_clang(const struct tuner *tuner)
+const char *options_named_compiler(const struct tuner *tuner, const struct back_end *back_end)
 {
-    return arguments_first(&tuner->arguments, OPTION_CLANG);
+    return arguments_first(&tuner->arguments,
+                           back_end->vendor == LB_AMD ? OPTION_CLANG : OPTION_PTXAS);
 }
 
 const char *options_compiler(struct tuner *tuner, const struct back_end *back_end)
 {
-    const char *chosen = arguments_first(&tuner->arguments,
-                                         back_end->vendor == LB_AMD ? OPTION_CLANG : OPTION_PTXAS);
+    const char *chosen = options_named_compiler(tuner, back_end);
     const char *name = chosen ? chosen : back_end->compiler;
     struct compiler *compiler = &tuner->compilers[back_end->vendor];
 
@@ -360,7 +359,7 @@ static bool check_vendor(struct tuner *tuner, const struct back_end *back_end,
         if (kernel->module->back_end == back_end)
             return true;
     for (size_t i = 0; i < count; i++)
-        if (arguments_count(&tuner->arguments, options[i].id) > 0)
+        if (arguments_has(&tuner->arguments, options[i].id))
             return report_usage(&tuner->reporter,
                                 "--%s is for %s code, and none is tuned here; leave it out",
                                 options[i].name, back_end->vendor == LB_AMD ? "AMD" : "NVIDIA");

@@ -197,7 +197,7 @@ const struct back_end ptxas_back_end = {
     .source =
         {"PTX",
          "build under launchbounds wrap --keep DIR, or with nvcc's -arch=sm_NN or code=compute_NN"},
-    .author = "ptx-tune",
+    .author = AUTHOR_PTX_TUNE,
     .compiler = "ptxas",
     .how_to_find_compiler = "put the CUDA toolkit's bin directory on PATH, or use --ptxas",
     .min_resident_key = LB_MIN_BLOCKS,

@@ -47,12 +47,6 @@ static uint32_t figure_before(struct slice line, const char *unit, uint32_t othe
     return (uint32_t)smaller(figure, UINT32_MAX);
 }
 
-/* Empty if the line lacks those words. */
-static struct slice text_after(struct slice line, const char *words)
-{
-    return slice_from(line, lbi_text_search(line, 0, words) + strlen(words));
-}
-
 /* NULL if there is none. */
 static struct callee *find_callee(const struct log_reader *reader, struct slice name)
 {
@@ -67,7 +61,7 @@ static void count_copies(struct log_reader *reader, struct slice log)
     struct slice line;
 
     while (lbi_text_next_item(&log, '\n', &line)) {
-        const struct slice name = lbi_text_trim(text_after(line, PROPERTIES));
+        const struct slice name = lbi_text_trim(lbi_text_after(line, PROPERTIES));
         struct callee *known = find_callee(reader, name);
         char *symbol = string_of(name);
         if (known) {
@@ -96,8 +90,8 @@ static void read_spills(struct log_reader *reader, struct slice line)
 
 static void read_line(struct log_reader *reader, struct slice line)
 {
-    const struct slice entry = text_after(line, "Compiling entry function '");
-    const struct slice function = text_after(line, PROPERTIES);
+    const struct slice entry = lbi_text_after(line, "Compiling entry function '");
+    const struct slice function = lbi_text_after(line, PROPERTIES);
 
     if (entry.length > 0) {
         reader->function = reader->kernel_symbol = slice_head(entry, slice_find(entry, 0, '\''));
@@ -106,9 +100,10 @@ static void read_line(struct log_reader *reader, struct slice line)
         reader->has_registers = false;
     } else if (function.length > 0) {
         reader->function = lbi_text_trim(function);
-    } else if (text_after(line, " bytes spill ").length > 0) {
+    } else if (lbi_text_after(line, " bytes spill ").length > 0) {
         read_spills(reader, line);
-    } else if (text_after(line, ": Used ").length > 0 && reader->kernel && !reader->has_registers) {
+    } else if (lbi_text_after(line, ": Used ").length > 0 && reader->kernel &&
+               !reader->has_registers) {
         uint32_t *figures = reader->kernel->record.figures;
         reader->has_registers = true;
         figures[LB_FIELD_REGISTERS] = figure_before(line, " registers", 0);

@@ -367,8 +367,7 @@ static void print_summary(const struct tuner *tuner, double total_ns)
     FOR_EACH_ITEM (const struct tuned_kernel, kernel, tuner->kernels)
         if (kernel_would_change(kernel))
             count_gains(kernel->best, &gains);
-    (void)printf("The marked rows change %zu of %zu kernel%s", gains.changed, count,
-                 count == 1 ? "" : "s");
+    (void)printf("The marked rows change %zu of %zu kernel%s", gains.changed, count, plural(count));
     if (total_ns > 0)
         (void)printf(", with %.1f%% of the time", 100 * time_of(tuner, true) / total_ns);
     print_gain(&separator, gains.launch, "become able to launch");

@@ -131,7 +131,7 @@ static void report_counts(struct tuner *tuner, const struct rule_counts *counts)
     if (counts->removed > 0)
         (void)snprintf(removed, sizeof removed, ", removed %zu", counts->removed);
     report(&tuner->reporter, LB_NOTE, "edit", tuner->rules_path, "wrote %zu rule%s%s%s%s",
-           counts->written, counts->written == 1 ? "" : "s", kept, removed,
+           counts->written, plural(counts->written), kept, removed,
            had_nothing ? ": no marked row changes a kernel" : "");
 }
 

@@ -63,10 +63,4 @@ struct rule_counts rules_merge(struct tuner *tuner, const struct buf *groups, si
 /* `old` is the text of --write-rules before this run, or empty. */
 enum exit_status trial_files_write(struct tuner *tuner, const struct buf *groups, struct slice old);
 
-static inline bool rule_is_a_tuners(const struct stored_rule *rule)
-{
-    return slice_is(rule->mark.author, ptxas_back_end.author) ||
-           slice_is(rule->mark.author, clang_back_end.author);
-}
-
 #endif

@@ -144,7 +144,7 @@ static void report_counts(struct tuner *tuner, size_t files, size_t trials)
                "wrote no file: no kernel has a trial");
     else
         report(&tuner->reporter, LB_NOTE, "edit", tuner->trials_path,
-               "wrote %zu trial%s in %s%zu.yaml", trials, trials == 1 ? "" : "s",
+               "wrote %zu trial%s in %s%zu.yaml", trials, plural(trials),
                files > 1 ? "1.yaml to " : "", files);
 }
 

@@ -13,11 +13,11 @@ static enum exit_status tune(struct tuner *tuner)
     enum exit_status status = collect_kernels(tuner);
     if (status != EXIT_CLEAN)
         return status;
-    if (!explore(tuner) || !together_mark(tuner) || !gpus_agree_on_best(tuner))
+    if (!explore(tuner) || !together_mark(tuner) || !gpus_agree(tuner, gpus_share_best))
         return EXIT_TROUBLE;
     FOR_EACH_ITEM (struct tuned_kernel, kernel, tuner->kernels)
         trials_choose(tuner, kernel);
-    if (!gpus_agree_on_trials(tuner))
+    if (!gpus_agree(tuner, gpus_share_trials))
         return EXIT_TROUBLE;
     verdict_warn_of_failures(tuner);
     if (!tuner->is_for_timing)

@@ -141,14 +141,14 @@ struct tuner {
 enum arguments_outcome options_read(struct tuner *tuner, int argc, char **argv);
 /* Gives `rules` the patterns of --kernel, and the GPU of --arch. */
 bool options_apply(struct tuner *tuner, struct lb_rules *rules);
-/* The program of --ptxas or --clang, or else the one on PATH. NULL after an error. */
+/* What --ptxas or --clang says, or NULL. */
+const char *options_named_compiler(const struct tuner *tuner, const struct back_end *back_end);
+/* The path of that program, or else of the usual one on PATH. NULL after an error. */
 const char *options_compiler(struct tuner *tuner, const struct back_end *back_end);
-/* What --clang says, or NULL. */
-const char *options_clang(const struct tuner *tuner);
 /* Fails for an option that is about a vendor of which nothing is tuned. */
 bool options_check_vendors(struct tuner *tuner);
 
-/* ---- 2. collect.c, with bounds.c, copies.c and versions.c: what there is to tune ---- */
+/* ---- 2. collect.c, and the files that it calls: what there is to tune ---- */
 
 enum exit_status collect_kernels(struct tuner *tuner);
 /* Fills in the kernel's own bounds, and what the rules say of it. */
@@ -168,6 +168,11 @@ void versions_choose(struct tuner *tuner);
 /* gpus.c: has the kernel of this index tuned for the GPU of `code` too. Returns its twin for that
  * GPU, which is valid until the next call. */
 struct tuned_kernel *gpus_add_twin(struct tuner *tuner, size_t kernel, const struct version *code);
+/* Drops the kernels that are not chosen, which voids every index of one. After this the others stay
+ * where they are. */
+void modules_take_kernels(struct tuner *tuner);
+/* `rules` are those that the inputs were read with. */
+bool modules_open(struct tuner *tuner, struct lb_rules *rules);
 
 /* ---- 3. explore.c, with plan.c and choice.c: which candidates are measured ---- */
 
@@ -234,9 +239,11 @@ void need_warn_of_bystanders(struct tuner *tuner);
 /* It marks every kernel, whether or not its module shares callees. */
 bool together_mark(struct tuner *tuner);
 
-/* gpus.c: these give twins the same best candidate, and the same trials. */
-bool gpus_agree_on_best(struct tuner *tuner);
-bool gpus_agree_on_trials(struct tuner *tuner);
+/* gpus.c: measures for each twin what the others want, and calls `agree` for each set of twins. The
+ * two below give a set the same best candidate, and the same trials. */
+bool gpus_agree(struct tuner *tuner, void (*agree)(const struct tuned_kernel *first));
+void gpus_share_best(const struct tuned_kernel *kernel);
+void gpus_share_trials(const struct tuned_kernel *kernel);
 /* The kernel's twin for the GPU of `module`, which is in its module's chain; or NULL. */
 struct tuned_kernel *gpus_twin(const struct tuned_kernel *kernel, const struct module *module);
 /* trials.c: sets kernel->trials, once its best candidate is settled. */

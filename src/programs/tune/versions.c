@@ -210,6 +210,5 @@ void versions_choose(struct tuner *tuner)
     const struct source *lacking = &back_end_of(example->gpu.vendor)->source;
     report(&tuner->reporter, LB_NOTE, "skipped-member", tuner->only_file,
            "passed over %zu kernel%s with no %s to tune, such as '%.200s' for %s; %s", count,
-           count == 1 ? "" : "s", lacking->name, example->signature, example->target,
-           lacking->how_to_get);
+           plural(count), lacking->name, example->signature, example->target, lacking->how_to_get);
 }

@@ -7,13 +7,7 @@
 /* ptxas reads the leading decimal digits, so 0x80 is 0. */
 static uint32_t leading_number(struct slice text)
 {
-    size_t length = 0;
-    uint64_t value = 0;
-
-    while (is_digit(slice_at(text, length)))
-        length++;
-    lbi_text_digits(slice_range(text, 0, length), 10, &value);
-    return (uint32_t)smaller(value, UINT32_MAX);
+    return (uint32_t)smaller(lbi_text_leading_number(text), UINT32_MAX);
 }
 
 /* As for any list in ptxas, a second --maxntid adds to the first. */
