@@ -19,7 +19,7 @@ struct format {
     enum guess (*guess)(struct slice head, bool complete);
 
     /* A format has one of these two. `rewrite` reads the whole module, and adds its edits to
-     * `splice`. `stream` copies it to `sink` as it goes, so it cannot edit a container's member. */
+     * `splice`. `stream` copies it to `sink` as it goes. */
     bool (*rewrite)(struct run *run, struct module module, struct slice bytes,
                     struct splice *splice);
     bool (*stream)(struct run *run, struct module module, struct stream *stream, struct sink *sink);

@@ -17,7 +17,7 @@ static bool is_empty(struct slice bytes)
 /* For an archive, each member's name comes first. */
 static bool is_cuobjdump_listing(struct slice bytes)
 {
-    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    const struct slice head = slice_head(bytes, FIRST_LOOK);
     return lbi_text_contains(head, "Fatbin ptx code:") ||
            lbi_text_contains(head, "Fatbin elf code:");
 }
@@ -60,7 +60,7 @@ static bool has_kernel_capability(struct slice spirv)
 
 static bool is_binary(struct slice bytes)
 {
-    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    const struct slice head = slice_head(bytes, FIRST_LOOK);
     return slice_find(head, 0, 0) < head.length;
 }
 
@@ -83,7 +83,7 @@ static bool may_have_kernels(struct slice head)
 
 static bool is_mlir(struct slice bytes)
 {
-    const struct slice head = slice_range(bytes, 0, (size_t)smaller(bytes.length, FIRST_LOOK));
+    const struct slice head = slice_head(bytes, FIRST_LOOK);
     struct ir_lexer lexer = ir_lexer_new(head);
     const struct ir_token first = lbi_ir_next(&lexer);
     const struct ir_token second = lbi_ir_next(&lexer);
@@ -170,9 +170,7 @@ static struct kind kind_of_bitcode(const struct format *format, struct slice byt
 
 static struct kind kind_of_unreadable(const struct unreadable *unreadable)
 {
-    return (struct kind){.unreadable = unreadable,
-                         .description = unreadable->description,
-                         .vendor = unreadable->vendor};
+    return (struct kind){.unreadable = unreadable, .description = unreadable->description};
 }
 
 static const struct format *find_format(struct slice bytes, bool is_text)
@@ -210,13 +208,8 @@ struct kind lbi_detect_bytes(struct slice bytes)
     return kind_of_unreadable(leftover ? leftover : &unknown_text);
 }
 
-/* Looks at the same bytes however the input arrives. */
-static struct slice head_of(const struct stream *stream, size_t look)
-{
-    return slice_range(stream->window, 0, (size_t)smaller(stream->window.length, look));
-}
-
-/* Reads until the first token shows, or for LONGEST_LOOK bytes. */
+/* Reads until the first token shows, or for LONGEST_LOOK bytes. Each look is cut to its length, so
+ * that it sees the same bytes however the input arrives. */
 static bool guess_format(struct stream *stream, const struct format *format, enum guess *guess)
 {
     *guess = GUESS_ONLY_COMMENTS;
@@ -224,7 +217,7 @@ static bool guess_format(struct stream *stream, const struct format *format, enu
          look *= 2) {
         if (!lbi_stream_slide(stream, 0, look))
             return false;
-        *guess = format->guess(head_of(stream, look), stream->window.length < look);
+        *guess = format->guess(slice_head(stream->window, look), stream->window.length < look);
     }
     return true;
 }
@@ -281,7 +274,7 @@ bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind
         !lbi_stream_slide(stream, 0, LONGEST_LOOK))
         return false;
     if (!needs_whole_input(stream, vendor)) {
-        *kind = lbi_detect_bytes(head_of(stream, LONGEST_LOOK));
+        *kind = lbi_detect_bytes(slice_head(stream->window, LONGEST_LOOK));
         return true;
     }
     if (!lbi_stream_load(stream, SIZE_MAX))
@@ -303,7 +296,7 @@ bool lbi_detect_other_file(struct stream *stream, bool *is_other)
         return true;
     if (!is_binary(stream->window) && !lbi_stream_slide(stream, 0, LONGEST_LOOK))
         return false;
-    const struct slice head = head_of(stream, LONGEST_LOOK);
+    const struct slice head = slice_head(stream->window, LONGEST_LOOK);
     const struct kind kind = lbi_detect_bytes(head);
     if (kind.format)
         *is_other = !kind.format->confirm(head);

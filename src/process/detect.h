@@ -9,15 +9,13 @@
 struct unreadable {
     const char *description; /* continues "the input is " */
     const char *advice;
-    const char *remedy; /* may be NULL */
     bool is_empty;
-    bool is_plain_text; /* so it is no compiler's output */
-    enum lb_vendor vendor;
+    bool is_plain_text;   /* so it is no compiler's output */
     const char *gpu_code; /* for a host file, in place of advice: continues "its GPU code " */
     /* One of these two tells it. */
     const char *magic;
     bool (*recognise)(struct slice bytes);
-    /* For a kind that is only sometimes GPU code, where `vendor` does not say that it is. */
+    /* For a kind that can be GPU code: whether this one is. */
     bool (*has_kernels)(struct slice head);
 };
 
@@ -32,8 +30,7 @@ struct kind {
 };
 
 struct kind lbi_detect_bytes(struct slice bytes);
-/* Unless the format streams, or `vendor` does not read it, the stream then holds the whole input.
- */
+/* The stream then holds the whole input, unless its format streams or is not for `vendor`. */
 bool lbi_detect_stream(struct stream *stream, enum lb_vendor vendor, struct kind *kind);
 /* For a file that a search found: whether its start shows that it is no GPU code. Data files are
  * huge, so the rest is not read. */

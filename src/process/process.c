@@ -1,7 +1,7 @@
 /* Takes one input to its format, and the members of a container to theirs.
  *
- * Whether a module can be written is settled here, before it is read, from the tables of formats
- * and containers. A request for edits is refused at once if nothing in the input can be written.
+ * Whether a module can be written is settled here, before it is read, from the table of formats.
+ * A request for edits is refused at once if nothing in the input can be written.
  * Otherwise the run refuses the first edit that falls in a read-only module, so a file that needs
  * no change passes, whatever its kind. */
 #include <stdio.h>
@@ -75,9 +75,8 @@ static bool walk_container(struct walk *walk, const struct container_kind *kind,
                                   .visit = visit_member,
                                   .miss = miss_code,
                                   .user = walk,
-                                  .read_only = run->read_only,
                                   .was_found = was_found(run),
-                                  .splice = run->writing && !run->read_only ? splice : NULL};
+                                  .splice = run->writing ? splice : NULL};
 
     if (walk->depth == LIMIT_NESTING)
         return diag_fail(run->ctx, DIAG_LIMIT, at_offset(run->file, 0),
@@ -104,18 +103,21 @@ static bool process_bytes(struct walk *walk, struct kind kind, const struct memb
     return kind.format->rewrite(&walk->run, module, bytes, splice);
 }
 
-static const struct read_only *member_read_only(const struct container *container, struct kind kind)
+static bool is_cubin(struct kind kind)
+{
+    return kind.format && kind.format->module.dialect == DIALECT_CUBIN;
+}
+
+static const struct read_only *member_read_only(struct kind kind)
 {
     static const struct read_only cubin = {"a cubin that is not in a fatbin",
                                            "only a fatbin stores the PTX and the options that it "
                                            "came from; apply the bounds before ptxas runs",
                                            REMEDY_EDIT_PTX};
 
-    if (container->read_only)
-        return container->read_only;
     if (kind.container)
-        return kind.container->read_only;
-    return kind.format->module.dialect == DIALECT_CUBIN ? &cubin : kind.format->read_only;
+        return NULL;
+    return is_cubin(kind) ? &cubin : kind.format->read_only;
 }
 
 static void announce_member(const struct walk *walk, const struct member *member)
@@ -145,12 +147,10 @@ static bool never_runs_on_a_gpu(const struct walk *walk, const struct member *me
     return walk->run.was_linked && !kind.container && !(kind.format && kind.format->stream);
 }
 
-/* What a search passes over, it passes over in an archive too: host bitcode, or a package's parts.
- */
+/* A search passes over the same in an archive: host bitcode, or a package's parts. */
 static bool is_other_file(const struct run *run, const struct member *member, struct kind kind)
 {
     return was_found(run) && member->is_file && kind.unreadable && !kind.unreadable->gpu_code &&
-           kind.vendor == LB_ANY_VENDOR &&
            !(kind.unreadable->has_kernels && kind.unreadable->has_kernels(member->bytes)) &&
            !lbi_signs_of_an_image(member->bytes);
 }
@@ -182,11 +182,15 @@ static void process_member(struct walk *walk, const struct container *container,
         walk->modules++;
     if (kind.format)
         announce_member(walk, member);
-    if (kind.format && lbi_rebuild_takes(kind.format, member)) {
-        lbi_rebuild_member(run, kind.format, member, walk->is_in_device_link);
+    if (kind.format == lbi_format_of_ptx() && (member->fatbin || member->edits)) {
+        lbi_member_edit_ptx(run, member);
         return;
     }
-    run->read_only = member_read_only(container, kind);
+    if (is_cubin(kind) && member->fatbin) {
+        lbi_rebuild_cubin(run, kind.format, member, walk->is_in_device_link);
+        return;
+    }
+    run->read_only = member_read_only(kind);
     const bool ok = process_bytes(walk, kind, member, member->edits ? member->edits : &splice);
     if (ok && member->replacement && !splice_is_empty(&splice))
         lbi_splice_to_buf(&splice, member->bytes, member->replacement);
@@ -211,7 +215,7 @@ static bool visit_member(const struct container *container, const struct member 
     struct walk *walk = container->user;
     struct run *run = &walk->run;
     const struct lb_location outer = run->file;
-    const bool outer_was_linked = walk->run.was_linked;
+    const bool outer_was_linked = run->was_linked;
     const bool outer_is_in_device_link = walk->is_in_device_link;
     struct buf path = buf_new(run->ctx);
 
@@ -224,11 +228,11 @@ static bool visit_member(const struct container *container, const struct member 
         lbi_buf_printf(&path, "%s/", outer.member);
     if (lbi_buf_printf(&path, "%.*s", SLICE_ARGS(member->name))) {
         run->file.member = lbi_buf_string(&path);
-        walk->run.was_linked = outer_was_linked || member->was_linked;
+        run->was_linked = outer_was_linked || member->was_linked;
         walk->is_in_device_link = outer_is_in_device_link || member->is_of_device_link;
         process_member(walk, container, member);
         walk->is_in_device_link = outer_is_in_device_link;
-        walk->run.was_linked = outer_was_linked;
+        run->was_linked = outer_was_linked;
         run->file = outer;
     }
     lbi_buf_free(&path);
@@ -243,12 +247,10 @@ static bool end_with_remedy(struct lb_ctx *ctx, const char *remedy)
 
 static bool check_readable(const struct run *run, struct kind kind)
 {
-    if (kind.unreadable) {
-        lbi_diag_begin(run->ctx, AS_FATAL,
-                       kind.unreadable->is_empty ? DIAG_EMPTY_INPUT : DIAG_WRONG_FORMAT, run->file,
-                       "the input is %s; %s", kind.description, kind.unreadable->advice);
-        return end_with_remedy(run->ctx, kind.unreadable->remedy);
-    }
+    if (kind.unreadable)
+        return diag_fail(run->ctx, kind.unreadable->is_empty ? DIAG_EMPTY_INPUT : DIAG_WRONG_FORMAT,
+                         run->file, "the input is %s; %s", kind.description,
+                         kind.unreadable->advice);
     if (!is_foreign(run, kind))
         return true;
     lbi_diag_begin(run->ctx, AS_FATAL, DIAG_WRONG_FORMAT, run->file, "the input is %s",
@@ -259,7 +261,7 @@ static bool check_readable(const struct run *run, struct kind kind)
 
 static bool check_writable(struct run *run, struct kind kind)
 {
-    run->read_only = kind.format ? kind.format->read_only : kind.container->read_only;
+    run->read_only = kind.format ? kind.format->read_only : NULL;
     if (run->read_only && run->writing && lbi_rules_ask_for_edits(run->rules)) {
         lbi_run_refuse_write(run);
         return false;
@@ -375,7 +377,7 @@ static bool pass_over_found_file(struct run *run, struct kind kind)
         return false;
     if (kind.unreadable->gpu_code)
         return lbi_detect_saved_host_bitcode(slice_of(run->file.file));
-    if (kind.vendor != LB_ANY_VENDOR || kind.unreadable->has_kernels) {
+    if (kind.unreadable->has_kernels) {
         (void)snprintf(where, sizeof where, "is out of reach, as it is %s; %s", kind.description,
                        kind.unreadable->advice);
         lbi_unread_report_code(run, where);

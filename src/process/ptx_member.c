@@ -80,14 +80,13 @@ const struct read_only *lbi_member_read_only(const struct run *run, const struct
     return run->rules->target.sm > 0 ? &target : NULL;
 }
 
-bool lbi_member_edit_ptx(struct run *run, const struct member *member)
+void lbi_member_edit_ptx(struct run *run, const struct member *member)
 {
     const struct slice text = lbi_member_text(member->bytes);
     struct buf edited = buf_new(run->ctx);
 
     run->read_only = lbi_member_read_only(run, member);
-    const bool ok = lbi_member_edit_text(run, text, &edited);
-    if (!ok || edited.length == 0) {
+    if (!lbi_member_edit_text(run, text, &edited) || edited.length == 0) {
         lbi_buf_free(&edited);
     } else if (member->fatbin) {
         /* A fatbin ends PTX with one NUL, and pads it anew. */
@@ -97,5 +96,4 @@ bool lbi_member_edit_ptx(struct run *run, const struct member *member)
         lbi_splice_zero_copy(member->edits, 0, text.length, buf_slice(&edited));
         lbi_splice_keep(member->edits, &edited);
     }
-    return ok;
 }

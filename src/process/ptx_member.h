@@ -12,6 +12,6 @@ bool lbi_member_edit_text(struct run *run, struct slice text, struct buf *edited
 /* Why no NVIDIA code in the member's container may change, or NULL. */
 const struct read_only *lbi_member_read_only(const struct run *run, const struct member *member);
 /* Fills its replacement if it is in a fatbin, and else its edits. */
-bool lbi_member_edit_ptx(struct run *run, const struct member *member);
+void lbi_member_edit_ptx(struct run *run, const struct member *member);
 
 #endif

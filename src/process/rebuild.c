@@ -1,6 +1,6 @@
 /* A fatbin's PTX is edited like any other. A cubin cannot be, so it is assembled again:
  *
- *   1. A rehearsal on the cubin finds its selected kernels, and whether it shows an edit to be due.
+ *   1. A survey of the cubin finds its selected kernels, and whether it shows an edit to be due.
  *   2. A rehearsal on each PTX beside it, likeliest first, edits a copy for the cubin's own target
  *      and GPU. So rules with an arch, and clamping, act as they would have in the build.
  *   3. The proof: ptxas must give back the cubin from that PTX, unedited.
@@ -12,8 +12,8 @@
 
 #include <stdio.h>
 
+#include "format/cubin/cubin.h"
 #include "format/ptx/ptx.h"
-#include "policy/cubin_audit.h"
 #include "process/ptx_member.h"
 #include "process/rebuild_refusals.h"
 #include "run/rehearsal.h"
@@ -21,28 +21,11 @@
 /* nvcc stores at most two for one target, and each try costs a run of ptxas. */
 enum { MOST_SOURCES_TRIED = 4 };
 
-/* ---- What a cubin needs ---- */
-
-/* What the cubin shows of one selected kernel. */
-struct selected {
-    struct kernel_bounds bounds;
-    bool is_due, is_refused;
-};
-
 struct rebuild {
     struct run *run;
-    const struct format *format;
     const struct member *member;
-
-    struct arena symbols;
-    struct table by_symbol;
-    struct buf kernels; /* struct selected */
-    uint64_t edits_seen;
-    bool is_ruled, is_due;
-    bool is_in_doubt; /* only PTX could show that it has what is asked for */
-    struct gpu_name gpu;
-    char target_name[sizeof(struct gpu_name)];
-    struct nvidia_arch arches[2]; /* those two */
+    struct module module;
+    struct survey survey;
 
     /* The PTX that is being tried. */
     const struct fatbin_ptx *source;
@@ -55,72 +38,11 @@ struct rebuild {
     struct refusal refusal;
 };
 
-static void name_in_refusal(struct rebuild *rebuild, const struct lb_kernel *kernel)
-{
-    (void)snprintf(rebuild->refusal.kernel, sizeof rebuild->refusal.kernel, "%s",
-                   kernel_label(kernel));
-}
-
-static void take_arches(struct rebuild *rebuild, const struct module *module)
-{
-    rebuild->gpu = lbi_module_gpu_name(module);
-    (void)snprintf(rebuild->target_name, sizeof rebuild->target_name, "%s",
-                   module_rule_arch(module));
-    lbi_nvidia_arch_parse(slice_of(rebuild->gpu.text), &rebuild->arches[0]);
-    lbi_nvidia_arch_parse(slice_of(rebuild->target_name), &rebuild->arches[1]);
-}
-
-static void survey_kernel(void *user, struct lb_kernel *kernel)
-{
-    struct rebuild *rebuild = user;
-    const struct selected selected = {.bounds = kernel_bounds_at(kernel, LB_BEFORE),
-                                      .is_due = rebuild->run->edits > rebuild->edits_seen,
-                                      .is_refused = kernel->decision.is_refused};
-    const bool is_in_doubt = lbi_cubin_audit_needs_source(kernel);
-    const struct slice symbol = buf_slice(&kernel->names->symbol);
-    const char *kept = lbi_arena_copy(&rebuild->symbols, symbol);
-    const size_t index = BUF_COUNT(rebuild->kernels, struct selected);
-
-    if (index == 0)
-        take_arches(rebuild, kernel->module);
-    if (!rebuild->is_due && (selected.is_due || is_in_doubt))
-        name_in_refusal(rebuild, kernel);
-    rebuild->edits_seen = rebuild->run->edits;
-    rebuild->is_due |= selected.is_due;
-    rebuild->is_in_doubt |= is_in_doubt;
-    if (kept && lbi_buf_append(&rebuild->kernels, &selected, sizeof selected))
-        lbi_table_put(&rebuild->by_symbol, slice_make(kept, symbol.length), index);
-}
-
-static bool inspect(const struct rebuild *rebuild, struct slice cubin)
-{
-    struct module module = rebuild->format->module;
-
-    module.is_for_family = rebuild->member->is_for_family;
-    return rebuild->format->rewrite(rebuild->run, module, cubin, NULL);
-}
-
-static bool survey(struct rebuild *rebuild)
-{
-    struct run *run = rebuild->run;
-    struct rehearsal rehearsal = {.kind = REHEARSAL_OF_CUBIN,
-                                  .least_level = AS_FATAL,
-                                  .on_kernel = survey_kernel,
-                                  .user = rebuild};
-
-    rebuild->edits_seen = run->edits;
-    lbi_rehearsal_begin(run, &rehearsal);
-    const bool ok = inspect(rebuild, rebuild->member->bytes);
-    rebuild->is_ruled = run->ruled > rehearsal.saved.ruled;
-    lbi_rehearsal_end(run, &rehearsal);
-    return ok;
-}
-
 /* ---- Its source ---- */
 
 static uint64_t distance_of(const struct rebuild *rebuild, const struct fatbin_ptx *ptx)
 {
-    const struct nvidia_arch *target = &rebuild->arches[1];
+    const struct nvidia_arch *target = &rebuild->survey.arches[SOURCE_TARGET];
     const uint64_t apart = larger(ptx->sm, target->sm) - smaller(ptx->sm, target->sm);
 
     return 2 * apart + (ptx->suffix != target->suffix);
@@ -162,7 +84,7 @@ static bool aim_at_target(struct rebuild *rebuild)
         return true;
     copy->length = 0;
     const bool ok = lbi_buf_append_slice(copy, slice_head(text, start)) &&
-                    lbi_buf_append_text(copy, rebuild->target_name) &&
+                    lbi_buf_append_text(copy, rebuild->survey.target_name) &&
                     lbi_buf_append_slice(copy, slice_from(text, start + name.length));
     rebuild->unedited = buf_slice(copy);
     return ok;
@@ -177,13 +99,14 @@ static bool shows_in_cubin(enum lb_key key)
 static void match_source_kernel(void *user, struct lb_kernel *kernel)
 {
     struct rebuild *rebuild = user;
-    const size_t index = lbi_table_get(&rebuild->by_symbol, buf_slice(&kernel->names->symbol));
+    const size_t index =
+        lbi_table_get(&rebuild->survey.by_symbol, buf_slice(&kernel->names->symbol));
     bool changes = kernel->decision.add_explicit_cluster;
     bool changes_unseen = changes;
 
     if (index == NO_INDEX)
         return;
-    const struct selected *selected = &BUF_ITEMS(rebuild->kernels, struct selected)[index];
+    const struct selected *selected = &BUF_ITEMS(rebuild->survey.kernels, struct selected)[index];
     FOR_EACH_KEY (key) {
         const bool has_action = kernel->decision.action[key] != ACTION_KEEP;
         changes |= has_action;
@@ -194,11 +117,12 @@ static void match_source_kernel(void *user, struct lb_kernel *kernel)
     }
     rebuild->has_kernel = true;
     if (changes)
-        lbi_table_put(&rebuild->edited_kernels, lbi_table_key(&rebuild->by_symbol, index), index);
+        lbi_table_put(&rebuild->edited_kernels, lbi_table_key(&rebuild->survey.by_symbol, index),
+                      index);
     if (rebuild->needs_assembly || !(changes_unseen || (changes && selected->is_refused)))
         return;
     rebuild->needs_assembly = true;
-    name_in_refusal(rebuild, kernel);
+    lbi_survey_name_kernel(&rebuild->survey, kernel);
 }
 
 static bool rehearse_source(struct rebuild *rebuild, struct rehearsal *rehearsal)
@@ -213,7 +137,8 @@ static bool rehearse_source(struct rebuild *rebuild, struct rehearsal *rehearsal
     lbi_rehearsal_begin(run, rehearsal);
     run->file.member = lbi_buf_string(&path);
     /* As in a build, a clamp is for the target too, so that the stored PTX stays the source. */
-    run->target = (struct target){rebuild->arches, rebuild->arches[1].sm > 0 ? 2 : 1};
+    run->target = (struct target){rebuild->survey.arches,
+                                  rebuild->survey.arches[SOURCE_TARGET].sm > 0 ? 2 : 1};
     const bool ok = lbi_member_edit_text(run, rebuild->unedited, &rebuild->edited);
     lbi_rehearsal_end(run, rehearsal);
     lbi_buf_free(&path);
@@ -226,7 +151,7 @@ static bool try_edit(struct rebuild *rebuild)
     lbi_table_free(&rebuild->edited_kernels);
     rebuild->edited_kernels = (struct table){.ctx = rebuild->run->ctx};
     rebuild->has_kernel = rebuild->has_other_bounds = false;
-    rebuild->needs_assembly = rebuild->is_due;
+    rebuild->needs_assembly = rebuild->survey.is_due;
     return aim_at_target(rebuild) &&
            rehearse_source(rebuild, &(struct rehearsal){.least_level = AS_FATAL,
                                                         .on_kernel = match_source_kernel,
@@ -237,7 +162,8 @@ static bool try_edit(struct rebuild *rebuild)
 static bool edit_aloud(struct rebuild *rebuild)
 {
     const bool was_told = rebuild->source->was_edited && distance_of(rebuild, rebuild->source) == 0;
-    const bool is_own_gpu = rebuild->arches[0].sm == rebuild->arches[1].sm;
+    const bool is_own_gpu =
+        rebuild->survey.arches[CUBIN_GPU].sm == rebuild->survey.arches[SOURCE_TARGET].sm;
 
     return rehearse_source(
                rebuild,
@@ -258,7 +184,8 @@ static void meet_obstacle(struct rebuild *rebuild, enum obstacle obstacle,
         return;
     refusal->obstacle = obstacle;
     refusal->source = rebuild->source;
-    refusal->is_own_target = rebuild->source && rebuild->source->sm == rebuild->arches[1].sm;
+    refusal->is_own_target =
+        rebuild->source && rebuild->source->sm == rebuild->survey.arches[SOURCE_TARGET].sm;
     refusal->has_other_bounds = rebuild->has_other_bounds && refusal->is_own_target;
     if (!job)
         return;
@@ -277,7 +204,7 @@ static bool assemble(const struct rebuild *rebuild, struct slice text, struct lb
     *job = (struct lb_tool_job){.tool = LB_PTXAS,
                                 .location = &run->file,
                                 .input = {text.data, text.length},
-                                .arch = rebuild->gpu.text,
+                                .arch = rebuild->survey.gpu.text,
                                 .options = {options.data, options.length}};
     if (run->options.on_progress && run->progress_total > 0)
         run->options.on_progress(run->options.user, run->progress_done, run->progress_total);
@@ -285,7 +212,7 @@ static bool assemble(const struct rebuild *rebuild, struct slice text, struct lb
     if (job->error != 0)
         return lbi_diag_io(run->ctx, run->file.file, "run ptxas", job->error);
     return !job->failure && job->output.data &&
-           rebuild->format->recognise(slice_make(job->output.data, job->output.length));
+           lbi_cubin_recognise(slice_make(job->output.data, job->output.length));
 }
 
 static bool is_shipped_cubin(const struct rebuild *rebuild, struct lb_span bytes)
@@ -318,7 +245,7 @@ static bool was_done_before(const struct rebuild *rebuild)
 {
     struct lb_tool_job job;
 
-    return !rebuild->is_due && ctx_can_go_on(rebuild->run->ctx) &&
+    return !rebuild->survey.is_due && ctx_can_go_on(rebuild->run->ctx) &&
            rebuild->refusal.obstacle == OTHER_CODE &&
            assemble(rebuild, buf_slice(&rebuild->edited), &job) &&
            is_shipped_cubin(rebuild, job.output);
@@ -384,13 +311,18 @@ static void try_sources(struct rebuild *rebuild)
             return;
     }
     rebuild->source = NULL;
-    if (rebuild->is_due || rebuild->is_in_doubt)
+    if (rebuild->survey.is_due || rebuild->survey.is_in_doubt)
         meet_obstacle(rebuild, NO_SOURCE, NULL);
 }
 
 /* ---- The whole ---- */
 
-static bool inspect_new_cubin(struct rebuild *rebuild)
+static void inspect(const struct rebuild *rebuild, struct slice cubin)
+{
+    lbi_cubin_inspect(rebuild->run, rebuild->module, cubin, NULL);
+}
+
+static void inspect_new_cubin(struct rebuild *rebuild)
 {
     static const struct read_only overridden = {
         "a cubin to which ptxas does not give the bounds of its PTX",
@@ -404,32 +336,16 @@ static bool inspect_new_cubin(struct rebuild *rebuild)
     rebuild->run->read_only = NULL;
     lbi_run_count_edit(rebuild->run, rebuild->run->file, change);
     rebuild->run->read_only = &overridden;
-    return inspect(rebuild, buf_slice(rebuild->member->replacement));
+    inspect(rebuild, buf_slice(rebuild->member->replacement));
 }
 
-static bool may_ask_for_edits(const struct lb_rules *rules)
-{
-    return lbi_rules_ask_for_edits(rules) || rules->list.length > 0 || (rules->flags & LB_CLAMP);
-}
-
-static bool edit_cubin_member(struct rebuild *rebuild, bool is_linked)
+static void replace_or_refuse(struct rebuild *rebuild, bool is_linked)
 {
     struct run *run = rebuild->run;
     const struct member *member = rebuild->member;
-    const struct read_only *read_only = lbi_member_read_only(run, member);
 
-    run->read_only = read_only ? read_only : rebuild->format->read_only;
-    if (may_ask_for_edits(run->rules) && !survey(rebuild))
-        return false;
-    if (read_only && rebuild->is_due)
-        lbi_run_refuse_write(run);
-    /* After an error nothing is written, so ptxas is spared, and the old code is not judged. */
-    if (run->ctx->status != LB_OK && rebuild->is_due)
-        return true;
-    if (run->ctx->status != LB_OK || read_only || !(rebuild->is_ruled || rebuild->is_due))
-        return inspect(rebuild, member->bytes);
     if (!lbi_object_open(&rebuild->shipped, run->ctx, run->file, member->bytes))
-        return false;
+        return;
     try_sources(rebuild);
     if (rebuild->refusal.obstacle != NO_OBSTACLE &&
         lbi_cubin_read_origin(&rebuild->shipped, &rebuild->refusal.origin)) {
@@ -437,44 +353,52 @@ static bool edit_cubin_member(struct rebuild *rebuild, bool is_linked)
         lbi_rebuild_refuse(run, &rebuild->refusal);
     }
     if (run->ctx->status != LB_OK)
-        return ctx_can_go_on(run->ctx);
+        return;
     if (rebuild->source && member->replacement->length > 0)
-        return inspect_new_cubin(rebuild);
-    return inspect(rebuild, member->bytes);
+        inspect_new_cubin(rebuild);
+    else
+        inspect(rebuild, member->bytes);
 }
 
-bool lbi_rebuild_takes(const struct format *format, const struct member *member)
+static void edit_cubin(struct rebuild *rebuild, bool is_linked)
 {
-    if (format->module.dialect == DIALECT_CUBIN)
-        return member->fatbin != NULL;
-    return format == lbi_format_of_ptx() && (member->fatbin || member->edits);
+    struct run *run = rebuild->run;
+    struct survey *survey = &rebuild->survey;
+    const struct read_only *read_only = lbi_member_read_only(run, rebuild->member);
+
+    if (read_only)
+        run->read_only = read_only;
+    if (!lbi_survey_cubin(survey, run, rebuild->module, rebuild->member->bytes))
+        return;
+    if (read_only && survey->is_due)
+        lbi_run_refuse_write(run);
+    /* After an error nothing is written, so ptxas is spared, and the old code is not judged. */
+    if (run->ctx->status != LB_OK && survey->is_due)
+        return;
+    if (run->ctx->status != LB_OK || read_only || !(survey->is_ruled || survey->is_due))
+        inspect(rebuild, rebuild->member->bytes);
+    else
+        replace_or_refuse(rebuild, is_linked);
 }
 
-bool lbi_rebuild_member(struct run *run, const struct format *format, const struct member *member,
-                        bool is_linked)
+void lbi_rebuild_cubin(struct run *run, const struct format *format, const struct member *member,
+                       bool is_linked)
 {
-    if (format->stream)
-        return lbi_member_edit_ptx(run, member);
     struct lb_ctx *ctx = run->ctx;
     struct rebuild rebuild = {.run = run,
-                              .format = format,
                               .member = member,
-                              .symbols = {.ctx = ctx},
-                              .by_symbol = {.ctx = ctx},
-                              .kernels = buf_new(ctx),
+                              .module = format->module,
                               .retargeted = buf_new(ctx),
                               .edited = buf_new(ctx),
                               .edited_kernels = {.ctx = ctx}};
 
-    rebuild.refusal.gpu = rebuild.gpu.text;
-    rebuild.refusal.target = rebuild.target_name;
-    const bool ok = edit_cubin_member(&rebuild, is_linked);
+    rebuild.module.is_for_family = member->is_for_family;
+    rebuild.refusal.survey = &rebuild.survey;
+    run->read_only = format->read_only;
+    edit_cubin(&rebuild, is_linked);
     lbi_object_close(&rebuild.shipped);
     lbi_table_free(&rebuild.edited_kernels);
     lbi_buf_free(&rebuild.edited);
     lbi_buf_free(&rebuild.retargeted);
-    lbi_buf_free(&rebuild.kernels);
-    lbi_table_free(&rebuild.by_symbol);
-    lbi_arena_free(&rebuild.symbols);
-    return ok;
+    lbi_survey_free(&rebuild.survey);
 }

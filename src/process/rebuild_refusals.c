@@ -5,10 +5,10 @@
 #define RELEASE_FORMAT "%u.%u"
 #define RELEASE_ARGS(release) (release) / 10, (release) % 10
 
-#define begin_refusal(run, refusal, format, ...)                                    \
-    lbi_diag_begin((run)->ctx, AS_ERROR, DIAG_CANNOT_REBUILD, (run)->file,          \
-                   "cannot assemble '%s' again for %s: " format, (refusal)->kernel, \
-                   (refusal)->gpu, __VA_ARGS__)
+#define begin_refusal(run, refusal, format, ...)                                            \
+    lbi_diag_begin((run)->ctx, AS_ERROR, DIAG_CANNOT_REBUILD, (run)->file,                  \
+                   "cannot assemble '%s' again for %s: " format, (refusal)->survey->kernel, \
+                   (refusal)->survey->gpu.text, __VA_ARGS__)
 
 static void advise(struct run *run, const char *advice, const char *remedy, const char *subject)
 {
@@ -90,7 +90,7 @@ static void refuse_other_code(struct run *run, const struct refusal *refusal)
         begin_refusal(run, refusal,
                       "its fatbin holds no PTX for %s, and ptxas does not give back this cubin "
                       "from %s",
-                      refusal->target, refusal->source->name);
+                      refusal->survey->target_name, refusal->source->name);
         advise(run, "PTX for another target may be another program, as under #if __CUDA_ARCH__",
                NULL, "");
     }
@@ -104,8 +104,8 @@ static void refuse_failed_proof(struct run *run, const struct refusal *refusal)
     char release[24];
 
     if (refusal->ptxas_release > 0 && !refusal->is_own_target) {
-        begin_refusal(run, refusal, "its fatbin holds no PTX for %s, and on %s %s", refusal->target,
-                      refusal->source->name, refusal->failure);
+        begin_refusal(run, refusal, "its fatbin holds no PTX for %s, and on %s %s",
+                      refusal->survey->target_name, refusal->source->name, refusal->failure);
     } else {
         begin_refusal(run, refusal, "%s", refusal->failure);
     }

@@ -4,7 +4,7 @@
 
 #include "format/container/container.h"
 #include "format/cubin/sameness.h"
-#include "run/run.h"
+#include "process/survey.h"
 
 enum obstacle {
     NO_OBSTACLE,
@@ -20,11 +20,10 @@ enum obstacle {
 
 struct refusal {
     enum obstacle obstacle;
-    char kernel[WHOLE_LABEL_BYTES + 1]; /* one that needs the edit */
-    const char *gpu, *target;           /* of the cubin, and of the PTX that it came from */
-    const struct fatbin_ptx *source;    /* the likeliest; NULL with NO_SOURCE */
-    bool is_own_target;                 /* that PTX is for `target` */
-    bool has_other_bounds;              /* than the cubin, in some kernel */
+    const struct survey *survey;
+    const struct fatbin_ptx *source; /* the likeliest; NULL with NO_SOURCE */
+    bool is_own_target;              /* that PTX is for the survey's target */
+    bool has_other_bounds;           /* than the cubin, in some kernel */
     struct cubin_origin origin;
     unsigned ptxas_release;
     bool lacks_ptxas;

@@ -96,7 +96,7 @@ static bool has_include_line(struct slice text)
 
 bool lbi_amdgpu_recognise_assembly(struct slice text)
 {
-    const struct slice head = slice_range(text, 0, (size_t)smaller(text.length, 4096));
+    const struct slice head = slice_head(text, 4096);
 
     if (slice_find(head, 0, 0) < head.length)
         return false;

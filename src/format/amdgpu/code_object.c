@@ -241,12 +241,7 @@ static bool is_kernel_symbol(const struct symbol_table *table, const Elf64_Sym *
     kernel->name = lbi_symbols_name(table, symbol);
     kernel->is_v2 = type == SYMBOL_V2_KERNEL;
     kernel->bytes = lbi_symbols_bytes(table, symbol);
-    if (kernel->is_v2)
-        return true;
-    if (!slice_ends(kernel->name, DESCRIPTOR_SUFFIX))
-        return false;
-    kernel->name.length -= strlen(DESCRIPTOR_SUFFIX);
-    return true;
+    return kernel->is_v2 || slice_take_suffix(&kernel->name, DESCRIPTOR_SUFFIX);
 }
 
 static bool visit_table(struct code_object *code, const struct symbol_table *table, bool only_local,

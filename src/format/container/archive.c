@@ -16,9 +16,8 @@
  *
  *     /, /SYM64/                 a count, then the offsets; big-endian, of 4 or 8 bytes
  *     __.SYMDEF, __.SYMDEF_64    a size in bytes, then pairs of name and offset; little-endian */
-#include "format/container/archive.h"
-
 #include "base/text.h"
+#include "format/container/container.h"
 #include "format/elf/field.h"
 
 struct member_header {
@@ -46,9 +45,7 @@ static bool is_symbol_index(struct slice name)
 /* Whether `name` is `prefix` and then a number. */
 static bool is_numbered(struct slice name, const char *prefix, uint64_t *number)
 {
-    if (!slice_starts(name, prefix))
-        return false;
-    return lbi_text_digits(slice_from(name, strlen(prefix)), 10, number);
+    return slice_take_prefix(&name, prefix) && lbi_text_digits(name, 10, number);
 }
 
 /* A reference that leads nowhere stays as the name. */
@@ -211,8 +208,7 @@ static bool visit_members(struct archive *archive, size_t at)
             archive->index_count++;
             continue;
         }
-        if (slice_ends(member.name, "/"))
-            member.name.length--;
+        slice_take_suffix(&member.name, "/");
         member.edits = container->splice ? &archive->edits : NULL;
         if (!container->visit(container, &member))
             return false;

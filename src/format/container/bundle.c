@@ -9,9 +9,8 @@
  * host's entry is usually empty. There is no total size: the bundle ends with its last entry.
  *
  * An edited entry stays where it lies, and those behind it shift by a multiple of the alignment. */
-#include "format/container/bundle.h"
-
 #include "base/text.h"
+#include "format/container/container.h"
 #include "format/elf/field.h"
 
 struct bundle_header {

@@ -12,11 +12,9 @@
  *     hash            8    8    8     the start of the plain bundle's MD5
  *
  * An edited bundle keeps its version and its method. */
-#include "format/container/compressed_bundle.h"
-
 #include "base/limit.h"
-#include "format/container/bundle.h"
 #include "format/container/codec.h"
+#include "format/container/container.h"
 #include "format/elf/field.h"
 
 /* What all versions share. */

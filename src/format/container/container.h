@@ -10,7 +10,6 @@
 #ifndef LB_FORMAT_CONTAINER_CONTAINER_H
 #define LB_FORMAT_CONTAINER_CONTAINER_H
 
-#include "base/read_only.h"
 #include "base/splice.h"
 #include "format/elf/moved_part.h"
 
@@ -74,11 +73,10 @@ struct container {
     /* For GPU code that is no member, and so cannot be read. `where` continues "its GPU code ". */
     void (*miss)(const struct container *container, const char *where);
     void *user;
-    struct splice *splice;             /* NULL to only inspect */
-    const struct read_only *read_only; /* why no member can be replaced, or NULL */
-    struct placement *placement;       /* or NULL */
-    uint64_t shift;                    /* how far earlier images have pushed the current one */
-    bool was_found;                    /* by a search, so nobody expects it to hold GPU code */
+    struct splice *splice;       /* NULL to only inspect */
+    struct placement *placement; /* or NULL */
+    uint64_t shift;              /* how far earlier images have pushed the current one */
+    bool was_found;              /* by a search, so nobody expects it to hold GPU code */
 
     /* These number the members' names. */
     size_t images;  /* seen so far, with the current one */
@@ -89,6 +87,10 @@ struct container {
  * sets *end to the offset where it ends. */
 typedef bool container_walk_fn(struct container *container, size_t start, size_t *end);
 
+/* Each is in the file of its name. */
+container_walk_fn lbi_archive_walk, lbi_bundle_walk, lbi_compressed_bundle_walk, lbi_fatbin_walk,
+    lbi_host_walk, lbi_offload_walk;
+
 /* How long the image from `start` to `end` may become before anything has to move; SIZE_MAX where
  * growing costs nothing. A compressed image packs harder to stay within it. */
 size_t lbi_container_room(const struct container *container, size_t start, size_t end);
@@ -96,8 +98,7 @@ size_t lbi_container_room(const struct container *container, size_t start, size_
  * is pushed by a multiple of `next_alignment`. */
 void lbi_container_place_image(struct container *container, struct moved_part image,
                                uint64_t next_alignment);
-/* Visits a member of the current image. From the second image on, its name gets the image's number.
- */
+/* Visits a member. From the second image on, its name gets the image's number. */
 bool lbi_container_visit_numbered(struct container *container, struct member member);
 
 #define container_fail(container, offset, ...) \

@@ -1,7 +1,5 @@
 /* Walks a fatbin's entries; fatbin_entry.h has the layout. In an edit the PTX comes first, whatever
  * its place, since each cubin is assembled again from it. */
-#include "format/container/fatbin.h"
-
 #include <stdio.h>
 
 #include "format/container/fatbin_writer.h"

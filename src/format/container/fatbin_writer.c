@@ -37,14 +37,6 @@ static const struct entry *find_model(const struct entry *entries, size_t count)
     return NULL;
 }
 
-static struct slice find_compat(const struct object *cubin)
-{
-    for (size_t i = 1; i < cubin->section_count; i++)
-        if (slice_is(lbi_object_section_name(cubin, i), ".nv.compat"))
-            return lbi_object_section(cubin, i);
-    return slice_of("");
-}
-
 static bool store_compat(const struct container *container, const struct entry *entry,
                          struct slice compat, uint8_t *header)
 {
@@ -77,7 +69,9 @@ static bool copy_compat(const struct container *container, const struct entry *e
         return true;
     const bool ok =
         lbi_object_open(&cubin, container->ctx, container->file, buf_slice(&entry->replacement)) &&
-        store_compat(container, entry, find_compat(&cubin), header);
+        store_compat(container, entry,
+                     lbi_object_section(&cubin, lbi_object_find_named(&cubin, ".nv.compat")),
+                     header);
     lbi_object_close(&cubin);
     return ok;
 }

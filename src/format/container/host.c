@@ -12,9 +12,8 @@
  *
  * A constructor hands the runtime a wrapper, whose pointer is the only way to an image. An edited
  * section goes back into the file through elf/sections.h, which follows those pointers. */
-#include "format/container/host.h"
-
 #include "base/text.h"
+#include "format/container/container.h"
 #include "format/container/signs.h"
 #include "format/elf/field.h"
 #include "format/elf/sections.h"
@@ -84,10 +83,9 @@ static bool holds_its_device_link(const struct object *object)
 /* As objcopy --only-keep-debug makes it. */
 static bool has_only_debug_information(const struct object *object)
 {
-    for (size_t i = 1; i < object->section_count; i++)
-        if (slice_is(lbi_object_section_name(object, i), ".text"))
-            return object->sections[i].sh_type == SHT_NOBITS;
-    return false;
+    const size_t code = lbi_object_find_named(object, ".text");
+
+    return code != SHN_UNDEF && object->sections[code].sh_type == SHT_NOBITS;
 }
 
 /* Goes by the magic, since AddressSanitizer puts gaps between the wrappers. */

@@ -3,12 +3,6 @@
 #include <elf.h>
 
 #include "base/text.h"
-#include "format/container/archive.h"
-#include "format/container/bundle.h"
-#include "format/container/compressed_bundle.h"
-#include "format/container/fatbin.h"
-#include "format/container/host.h"
-#include "format/container/offload.h"
 
 static const struct container_kind kinds[] = {
     {

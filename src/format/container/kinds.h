@@ -11,8 +11,7 @@ struct container_kind {
     container_walk_fn *walk;
     /* Whether more may follow it, of any such kind, with zeros between them. See container.h. */
     bool is_image;
-    uint64_t alignment;                /* that compilers give an image of this kind */
-    const struct read_only *read_only; /* NULL if it can take edited members */
+    uint64_t alignment; /* that compilers give an image of this kind */
 };
 
 /* The kind whose magic `bytes` start with, or NULL. */

@@ -14,9 +14,8 @@
  * .hsaco. So it is not read: a member is told by its contents.
  *
  * An edited binary never gets shorter, since LLVM takes no zeros between two binaries. */
-#include "format/container/offload.h"
-
 #include "base/text.h"
+#include "format/container/container.h"
 #include "format/elf/field.h"
 
 struct binary_header {

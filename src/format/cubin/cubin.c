@@ -22,8 +22,6 @@
 #include "format/elf/notes.h"
 #include "policy/extern_callee.h"
 
-#define KERNEL_INFO_PREFIX ".nv.info."
-
 /* The payload of the note in .note.nv.cuinfo, which CUDA 12.8 and 12.9 call .note.nv.cuver. */
 struct cuda_note {
     uint16_t version;    /* 0 */
@@ -156,14 +154,17 @@ static uint32_t register_option_in(struct slice payload)
     return (uint32_t)smaller(value, UINT32_MAX);
 }
 
-/* From CUDA 13, each tool leaves a note with its name and options as text. After nvlink there is
- * one for each object, and nothing says which kernel came from which, so they have to agree. */
-static bool read_register_option(struct cubin *cubin, size_t section)
+/* After nvlink there is a tool note for each object, and nothing says which kernel came from which,
+ * so they have to agree. */
+static bool read_register_option(struct cubin *cubin)
 {
+    const size_t section = lbi_object_find_named(&cubin->elf, TOOL_NOTES);
     struct note_section notes;
     struct note note;
     bool is_first = true;
 
+    if (section == SHN_UNDEF || cubin->elf.sections[section].sh_type != SHT_NOTE)
+        return true;
     if (!lbi_notes_open(&notes, &cubin->elf, section))
         return false;
     for (size_t at = 0; at < notes.bytes.length; at = note.end) {
@@ -175,17 +176,6 @@ static bool read_register_option(struct cubin *cubin, size_t section)
         cubin->register_option = is_first || option == cubin->register_option ? option : 0;
         is_first = false;
     }
-    return true;
-}
-
-static bool read_tool_notes(struct cubin *cubin)
-{
-    const struct object *elf = &cubin->elf;
-
-    for (size_t i = 1; i < elf->section_count; i++)
-        if (elf->sections[i].sh_type == SHT_NOTE &&
-            slice_is(lbi_object_section_name(elf, i), ".note.nv.tkinfo"))
-            return read_register_option(cubin, i);
     return true;
 }
 
@@ -294,7 +284,7 @@ static bool read_kernels(struct cubin *cubin)
         return false;
     if (!index_info_sections(cubin))
         return false;
-    if (!read_source_target(cubin) || !read_tool_notes(cubin))
+    if (!read_source_target(cubin) || !read_register_option(cubin))
         return false;
     if (!lbi_cubin_figures_read(&cubin->figures, &cubin->elf, &symbols, cubin->module.target.sm))
         return false;

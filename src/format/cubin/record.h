@@ -17,6 +17,10 @@ enum {
     SECTION_CUDA_COMPAT = 0x70000086
 };
 
+#define KERNEL_INFO_PREFIX ".nv.info."
+/* From CUDA 13, each tool leaves a note here with its name and options as text. */
+#define TOOL_NOTES ".note.nv.tkinfo"
+
 enum { WORD_SIZE = 4 };
 
 /* In .nv.info.NAME: the release of the ptxas that compiled the function. */

@@ -6,8 +6,6 @@
 #include "format/elf/field.h"
 #include "format/elf/notes.h"
 
-#define TOOL_NOTE ".note.nv.tkinfo"
-
 /* The first tool note is that of the last tool to write the file. */
 static bool read_last_tool(struct object *cubin, size_t section, struct cubin_origin *origin)
 {
@@ -37,22 +35,14 @@ static bool read_release(struct object *cubin, size_t section, struct cubin_orig
     return true;
 }
 
-static size_t find_by_name(const struct object *cubin, const char *name)
-{
-    for (size_t i = 1; i < cubin->section_count; i++)
-        if (slice_is(lbi_object_section_name(cubin, i), name))
-            return i;
-    return SHN_UNDEF;
-}
-
 bool lbi_cubin_read_origin(struct object *cubin, struct cubin_origin *origin)
 {
-    const size_t tools = find_by_name(cubin, TOOL_NOTE);
+    const size_t tools = lbi_object_find_named(cubin, TOOL_NOTES);
 
     *origin = (struct cubin_origin){0};
     for (size_t i = 1; i < cubin->section_count && origin->release == 0; i++)
         if (cubin->sections[i].sh_type == SECTION_CUDA_INFO &&
-            slice_starts(lbi_object_section_name(cubin, i), ".nv.info.") &&
+            slice_starts(lbi_object_section_name(cubin, i), KERNEL_INFO_PREFIX) &&
             !read_release(cubin, i, origin))
             return false;
     if (tools == SHN_UNDEF || cubin->sections[tools].sh_type != SHT_NOTE ||
@@ -123,7 +113,7 @@ static bool has_same_section(const struct object *a, const struct object *b, siz
         one->sh_info != other->sh_info)
         return false;
     /* The note has ptxas's patch level and its command line. */
-    if (slice_is(name, TOOL_NOTE) || names_ptx_text(name))
+    if (slice_is(name, TOOL_NOTES) || names_ptx_text(name))
         return true;
     /* These hold the hashed name. The second maps code to lines of that text. */
     if (hashes_differ &&

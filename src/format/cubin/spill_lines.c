@@ -75,23 +75,14 @@ static bool copy_relocated(const struct functions *functions, size_t section, st
     return true;
 }
 
-static size_t find_line_section(const struct object *elf)
-{
-    for (size_t i = 1; i < elf->section_count; i++)
-        if (section_has_bytes(&elf->sections[i]) &&
-            slice_is(lbi_object_section_name(elf, i), ".debug_line"))
-            return i;
-    return SHN_UNDEF;
-}
-
 /* Leaves the table empty if the cubin has none. */
 static bool read_table(struct line_table *table, const struct functions *functions)
 {
     const struct object *elf = functions->elf;
-    const size_t section = find_line_section(elf);
+    const size_t section = lbi_object_find_named(elf, ".debug_line");
     struct buf copy = buf_new(elf->ctx);
 
-    if (section == SHN_UNDEF)
+    if (section == SHN_UNDEF || !section_has_bytes(&elf->sections[section]))
         return true;
     const bool ok = copy_relocated(functions, section, &copy) &&
                     lbi_line_table_read(table, elf->ctx, buf_slice(&copy),

@@ -124,6 +124,14 @@ size_t lbi_object_find_section(const struct object *object, uint32_t type)
     return SHN_UNDEF;
 }
 
+size_t lbi_object_find_named(const struct object *object, const char *name)
+{
+    for (size_t i = 1; i < object->section_count; i++)
+        if (slice_is(lbi_object_section_name(object, i), name))
+            return i;
+    return SHN_UNDEF;
+}
+
 struct slice lbi_object_section(const struct object *object, size_t index)
 {
     struct slice bytes = slice_of("");

@@ -1,5 +1,5 @@
 /* An ELF file in memory: its headers, sections and strings. notes.h and symbols.h read on from
- * here, and resize.h, which has the overview of the rest of this folder, edits.
+ * here. resize.h edits a code object's notes, and sections.h a host file's sections.
  *
  * libelf does all the reading and none of the writing: elf_update moves sections, and drops the
  * bytes between them. The image may lie at any address, as a member of an archive or a bundle does.
@@ -48,6 +48,8 @@ void lbi_object_close(struct object *object);
 
 /* The index of the first section of `type`, or SHN_UNDEF. */
 size_t lbi_object_find_section(const struct object *object, uint32_t type);
+/* The same, by its name. */
+size_t lbi_object_find_named(const struct object *object, const char *name);
 /* Empty if the section has no bytes in the file, or lies outside it. */
 struct slice lbi_object_section(const struct object *object, size_t index);
 /* The same, for a section that is about to be parsed. Reports one outside the file. Also reports

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "format/ir/declare.h"
-#include "format/ir/outline.h"
 #include "format/ir/read.h"
 #include "format/ir/target.h"
 #include "format/ir/write.h"
@@ -98,8 +97,7 @@ static void note_intent(struct ir_edit *edit, size_t function, const struct lb_k
 
     FOR_EACH_KEY (key) {
         intent.after[key] = kernel->decision.after[key];
-        intent.changes[key] =
-            kernel->decision.action[key] != ACTION_KEEP && !lbi_ir_only_pads(kernel, key);
+        intent.changes[key] = lbi_ir_replaces(kernel, key);
         changes_any = changes_any || intent.changes[key];
     }
     if (changes_any)

@@ -1,7 +1,7 @@
 /* One pass over the tokens. Nothing is interpreted yet, because a function may name an attribute
  * group or a metadata node that is defined further down. Each is noted with a copy of the lexer,
  * from which statements.c reads it. */
-#include "format/ir/outline.h"
+#include "format/ir/read.h"
 
 #include "format/ir/type_size.h"
 

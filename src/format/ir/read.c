@@ -1,9 +1,5 @@
 #include "format/ir/read.h"
 
-#include "format/ir/outline.h"
-#include "format/ir/resolve.h"
-#include "format/ir/statements.h"
-
 bool lbi_ir_read(struct ir_module *module, struct lb_ctx *ctx, const struct lb_rules *rules,
                  struct lb_location file, struct slice text)
 {

@@ -4,7 +4,7 @@
  * and greatest required size, which differ exactly when there is a conflict. So statements
  * are taken in order, and each floods the callers that none has reached yet. That visits
  * every call once per extreme, through recursion too. */
-#include "format/ir/resolve.h"
+#include "format/ir/read.h"
 
 #include <stdlib.h>
 

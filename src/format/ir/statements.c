@@ -5,7 +5,7 @@
  *   annotation   !nvvm.annotations = !{!0}; !0 = !{ptr @k, !"maxntidx", i32 128}
  *
  * As in clang and llc, a value of 0 or below states nothing. */
-#include "format/ir/statements.h"
+#include "format/ir/read.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,7 @@
  * Attribute groups and metadata nodes may have other users, so none is changed. A new attribute or
  * attachment is written in full on the kernel's own line:
  *
- *   define amdgpu_kernel void @k() #0 "amdgpu-waves-per-eu"="2" !reqd_work_group_size !{i32 64,
- * ...} {
+ *   define amdgpu_kernel void @k() #0 "amdgpu-waves-per-eu"="2" !reqd_work_group_size !{...} {
  *
  * A group overrides an attribute on that line, so where the group holds the key, the kernel gets a
  * copy of the group without it. The nodes of !nvvm.annotations name their kernel, and so can be
@@ -89,13 +88,18 @@ static void append_tuple(struct buf *out, struct slice type, struct bound size)
     lbi_buf_append_text(out, "}");
 }
 
-bool lbi_ir_only_pads(const struct lb_kernel *kernel, enum lb_key key)
+static bool only_pads(const struct lb_kernel *kernel, enum lb_key key)
 {
     const enum form form = kernel->declared[key].last.form;
 
     return kernel->decision.action[key] != ACTION_KEEP &&
            (form == FORM_SHORT || form == FORM_EMPTY) &&
            bound_equal(kernel->decision.after[key], kernel_before(kernel, key));
+}
+
+bool lbi_ir_replaces(const struct lb_kernel *kernel, enum lb_key key)
+{
+    return kernel->decision.action[key] != ACTION_KEEP && !only_pads(kernel, key);
 }
 
 static void pad_short_sizes(const struct kernel_edit *edit)
@@ -111,7 +115,7 @@ static void pad_short_sizes(const struct kernel_edit *edit)
         first = sizes[first].previous;
     for (size_t i = first; i <= edit->function->last_short_size; i++) {
         const struct ir_short_size *size = &sizes[i];
-        if (size->function != sizes[first].function || !lbi_ir_only_pads(edit->kernel, size->key))
+        if (size->function != sizes[first].function || !only_pads(edit->kernel, size->key))
             continue;
         if (!bound_is_set(size->value)) {
             remove_text(writer, size->name.start, size->node_end);
@@ -409,8 +413,7 @@ void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *fun
 
     pad_short_sizes(&edit);
     FOR_EACH_KEY (key) {
-        edit.replaces[key] =
-            kernel->decision.action[key] != ACTION_KEEP && !lbi_ir_only_pads(kernel, key);
+        edit.replaces[key] = lbi_ir_replaces(kernel, key);
         replaces_any = replaces_any || edit.replaces[key];
     }
     if (!replaces_any)

@@ -18,8 +18,8 @@ struct ir_writer {
 
 struct ir_writer lbi_ir_writer_new(const struct ir_module *ir, struct slice text,
                                    struct splice *splice);
-/* Whether the decision only pads a short size, or removes an empty one. */
-bool lbi_ir_only_pads(const struct lb_kernel *kernel, enum lb_key key);
+/* Whether the decision does more to the key than pad a short size, or remove an empty one. */
+bool lbi_ir_replaces(const struct lb_kernel *kernel, enum lb_key key);
 void lbi_ir_write_kernel(struct ir_writer *writer, const struct ir_function *function,
                          const struct lb_kernel *kernel);
 /* Adds the appendix to the splice, and frees the writer. */
