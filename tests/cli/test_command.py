@@ -203,6 +203,13 @@ class Directories(Command):
                          f"b: note: passed over {len(others) + 4} files in which no GPU code shows [passed-over]\n"
                          "launchbounds check: b: 2 kernels checked, nothing to change\n")
 
+    def test_directories_are_not_counted_as_files(self):
+        for folder in "one", "two":
+            (self.dir / folder).mkdir()
+            shutil.copy(HSACO, self.dir / folder)
+        self.assertIn(": 2 inputs: ", self.launchbounds("check", "one", "two").err)
+        self.assertIn(": 2 files: ", self.launchbounds("check", "one/sample.hsaco", "two/sample.hsaco").err)
+
     def test_a_file_of_many_names_is_read_once_under_its_own(self):
         (self.dir / "b/.libs").mkdir()
         self.write("b/.libs/libk.so.1", SAMPLES / "libhip-host.so")

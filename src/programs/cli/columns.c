@@ -1,6 +1,5 @@
 #include "programs/cli/columns.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,8 +12,8 @@
 enum {
     /* A longer cell, such as a template's name, pushes only its own row out of line. */
     WIDEST_COLUMN = 72,
-    GAP = 2,
     USUAL_WINDOW = 80,
+    WIDE_WINDOW = 110,
     /* In a window too narrow even for this, a row wraps. */
     SHORTEST_NAME = 16
 };
@@ -28,6 +27,16 @@ size_t columns_terminal_width(void)
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
         return 0;
     return size.ws_col > 0 ? size.ws_col : USUAL_WINDOW;
+}
+
+bool columns_are_narrow(const struct columns *columns)
+{
+    return columns->window > 0 && columns->window < WIDE_WINDOW;
+}
+
+size_t columns_gap(const struct columns *columns)
+{
+    return columns->is_tight ? 1 : 2;
 }
 
 /* Whether it is all printable ASCII. A library lists megabytes of names, so this takes a word at a
@@ -113,7 +122,7 @@ static void append_padded(struct buf *line, size_t padding, const uint8_t *text,
 static const uint8_t *format_row(const struct columns *columns, const struct cell *cells,
                                  const uint8_t *text, struct buf *line)
 {
-    const size_t gap = columns->is_tight ? 1 : GAP;
+    const size_t gap = columns_gap(columns);
     size_t printed = 0;
     size_t padding = 0; /* it waits for text, so that no line ends in blanks */
 
@@ -155,7 +164,7 @@ static uint64_t hash_shortened(const struct columns *columns, struct slice text,
     size_t used = 0;
 
     for (size_t column = 0; column + 1 < columns->count; column++)
-        used += columns->widths[column] + (columns->is_tight ? 1 : GAP);
+        used += columns->widths[column] + columns_gap(columns);
     lbi_buf_append_slice(&copy, text);
     shorten(&copy, 0, width, room_after(columns, used));
     const uint64_t hash = lbi_table_hash(buf_slice(&copy));

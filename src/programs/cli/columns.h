@@ -31,6 +31,10 @@ struct columns {
 
 /* The width of the terminal on standard output, or 0 if that is no terminal. */
 size_t columns_terminal_width(void);
+/* Whether the window is one in which a table of figures has to save room. */
+bool columns_are_narrow(const struct columns *columns);
+/* The blanks between two columns. */
+size_t columns_gap(const struct columns *columns);
 /* Adds the next cell, escaped. A row ends after `count` of them. */
 void columns_add(struct columns *columns, const char *text);
 /* The same, but it loses its middle if it is wider than `room`. */

@@ -9,7 +9,7 @@
 
 #include "base/table.h"
 #include "programs/cli/files.h"
-#include "programs/cli/memory.h"
+#include "programs/cli/words.h"
 
 struct search {
     struct directory *directory;
@@ -79,12 +79,8 @@ static void take(struct search *search, const char *path, const struct stat *sta
  * hidden names count: libtool puts what it builds in .libs. */
 static int is_wanted(const struct dirent *entry)
 {
-    static const char *const unwanted[] = {".", "..", ".git", ".hg", ".svn"};
-
-    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
-        if (strcmp(entry->d_name, unwanted[i]) == 0)
-            return false;
-    return !slice_starts(slice_of(entry->d_name), ".#");
+    return !has_word(WORDS(".", "..", ".git", ".hg", ".svn"), entry->d_name) &&
+           !slice_starts(slice_of(entry->d_name), ".#");
 }
 
 static int compare_entries(const struct dirent **a, const struct dirent **b)

@@ -182,6 +182,13 @@ void report_progress(struct reporter *reporter, const char *what, uint64_t done,
     reporter->progress_shown = true;
 }
 
+void report_reading(void *user, uint64_t done, uint64_t total)
+{
+    struct reporter *reporter = user;
+
+    report_progress(reporter, reporter->reading, done, total);
+}
+
 void report_progress_clear(struct reporter *reporter)
 {
     if (reporter->progress_shown)

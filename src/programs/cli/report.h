@@ -25,6 +25,7 @@ struct reporter {
     bool json, quiet, colour, is_terminal;
     size_t printed;
     bool saw_no_match, saw_skipped_code;
+    const char *reading; /* the file that report_reading names */
     bool progress_shown;
     struct timespec last_progress;
     struct io_cause io_cause;
@@ -65,6 +66,8 @@ static inline const char *plural(uint64_t count)
 
 /* On a terminal, once the work has taken a moment. The next message clears it. */
 void report_progress(struct reporter *reporter, const char *what, uint64_t done, uint64_t total);
+/* The same, as lb_options.on_progress. `user` is a reporter, or a struct that starts with one. */
+void report_reading(void *user, uint64_t done, uint64_t total);
 void report_progress_clear(struct reporter *reporter);
 /* Flushes standard output, and returns the status to exit with. */
 int report_finish(struct reporter *reporter, enum exit_status status);

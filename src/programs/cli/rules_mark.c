@@ -1,6 +1,7 @@
 /* Writes and reads marks, and gives them to the files of version 0.2. */
 #include "base/text.h"
 #include "programs/cli/rules.h"
+#include "programs/cli/words.h"
 
 /* FNV-1a, of 32 bits. */
 #define HASH_START 2166136261U
@@ -40,8 +41,7 @@ static uint32_t sum_of_rule(const struct node *rule)
 
 static void append_with_sum(struct buf *out, const char *words, uint32_t sum)
 {
-    lbi_buf_printf(out, "# %s [%08" PRIx32 "]", words,
-                   sum + hash_text(HASH_START, slice_of(words)));
+    lbi_buf_printf(out, "# %s [%08" PRIx32 "]", words, sum + mark_checksum(slice_of(words)));
 }
 
 void mark_append(struct buf *out, const char *words, const struct node *rule)
@@ -62,11 +62,10 @@ static bool rule_has_only_keys(const struct node *rule, const char *const *keys)
 
 static bool is_mark_of_version_0_2(struct slice words, const struct node *rule)
 {
-    static const char *const keys[] = {"kernel",     "symbol",       "arch",  "max_threads",
-                                       "min_blocks", "waves_per_eu", "strip", NULL};
-
     return (slice_starts(words, "ptx-tune: on ") || slice_starts(words, "amdgpu-tune: on ")) &&
-           slice_ends(words, ".") && rule_has_only_keys(rule, keys);
+           slice_ends(words, ".") &&
+           rule_has_only_keys(rule, WORDS("kernel", "symbol", "arch", "max_threads", "min_blocks",
+                                          "waves_per_eu", "strip"));
 }
 
 struct mark mark_read(struct slice line, const struct node *rule)
@@ -85,7 +84,7 @@ struct mark mark_read(struct slice line, const struct node *rule)
     struct slice digits = slice_from(words, words.length - tail);
     words.length -= tail;
     if (!slice_take_prefix(&digits, " [") || !lbi_text_digits(digits, 16, &checksum) ||
-        checksum != sum_of_rule(rule) + hash_text(HASH_START, words))
+        checksum != sum_of_rule(rule) + mark_checksum(words))
         return none;
     return (struct mark){slice_head(words, slice_find(words, 0, ':')), words, true};
 }
@@ -120,12 +119,11 @@ static bool has_count_on_each_launch(const struct rules_text *file, size_t numbe
 
 static bool looks_unedited(const struct rules_text *file, size_t number)
 {
-    static const char *const keys[] = {"kernel", "symbol", "max_threads", "launches", NULL};
     const struct stored_rule *rule = rules_text_at(file, number);
     const struct node *bound = lbi_node_find(rule->node, "max_threads");
     uint64_t threads = 0;
 
-    if (!rule_has_only_keys(rule->node, keys) ||
+    if (!rule_has_only_keys(rule->node, WORDS("kernel", "symbol", "max_threads", "launches")) ||
         !slice_is(slice_range(file->text, rule->start, rule->node->start), "  - "))
         return false;
     return !bound || (lbi_text_digits(bound->text, 10, &threads) &&

@@ -36,17 +36,18 @@ static const struct option_spec options[] = {
 };
 
 struct comparison {
+    struct reporter reporter;
     struct command command;
     struct arguments arguments;
-    struct reporter reporter;
     const char *fail_on;
     struct lb_rules *rules;
     struct lb_diff *diff;
     enum lb_stage side; /* the one that is being read */
-    const char *file;
     struct buf rows;
     struct summary summary;
 };
+
+_Static_assert(offsetof(struct comparison, reporter) == 0, "report_reading finds it there");
 
 static bool check_usage(struct comparison *run)
 {
@@ -110,21 +111,14 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
         out_of_memory();
 }
 
-static void show_progress(void *user, uint64_t done, uint64_t total)
-{
-    struct comparison *run = user;
-
-    report_progress(&run->reporter, path_last_name(run->file), done, total);
-}
-
 /* The two builds count as one input, so a pattern need only match in one of them. */
 static struct lb_options options_for(struct comparison *run, const char *file, unsigned flags)
 {
-    run->file = file;
+    run->reporter.reading = path_last_name(file);
     return (struct lb_options){.size = sizeof(struct lb_options),
                                .flags = flags | LB_FOR_COMPARING | LB_PART_OF_INPUT,
                                .on_kernel = take_kernel,
-                               .on_progress = show_progress,
+                               .on_progress = report_reading,
                                .user = run};
 }
 

@@ -6,9 +6,7 @@
 #include "programs/diff/views.h"
 #include "programs/records/change_text.h"
 
-enum { FIRST_FIGURE = 2, ROOM_FOR_NAME = 20, WIDE_WINDOW = 110 };
-
-#define INDENT "    "
+enum { FIRST_FIGURE = 2, ROOM_FOR_NAME = 20 };
 
 static const struct style style = {"->", "*", put_plain};
 
@@ -46,7 +44,7 @@ static size_t measure(struct table_view *view, const struct buf *rows)
             width = (size_t)larger(width, strlen(cell_text(view, row, i)));
         columns->widths[i] = width;
         columns->right_aligned[i] = i >= FIRST_FIGURE;
-        total += width + (columns->is_tight ? 1 : 2);
+        total += width + columns_gap(columns);
     }
     columns->right_aligned[columns->count - 1] = false;
     return total;
@@ -81,16 +79,15 @@ static void colour(struct columns *columns, enum lb_verdict verdict)
         columns_colour(columns, verdict == LB_BETTER ? GREEN : RED);
 }
 
-/* Joins as many of the parts as fit each line. */
-static void print_parts(struct columns *columns, const char *indent, const struct words *parts)
+/* Below a row on a terminal, as many on each line as fit the window. */
+static void print_notes(struct columns *columns, const struct words *notes)
 {
     struct buf line = new_buf();
 
-    for (size_t i = 0; i < parts->count; i++) {
-        lbi_buf_printf(&line, "%s%s", line.length > 0 ? "; " : indent, parts->list[i]);
-        if (i + 1 == parts->count ||
-            (columns->window > 0 &&
-             line.length + 2 + strlen(parts->list[i + 1]) > columns->window)) {
+    for (size_t i = 0; i < notes->count; i++) {
+        lbi_buf_printf(&line, "%s%s", line.length > 0 ? "; " : "    ", notes->list[i]);
+        if (i + 1 == notes->count ||
+            line.length + 2 + strlen(notes->list[i + 1]) > columns->window) {
             columns_print_line(columns, lbi_buf_string(&line));
             line.length = 0;
         }
@@ -117,7 +114,7 @@ static void print_row(struct table_view *view, const struct row *row)
         lbi_buf_printf(&view->cell, "%s%s", i == 0 ? "  -- " : "; ", notes.list[i]);
     columns_add(columns, lbi_buf_string(&view->cell));
     if (columns->window > 0)
-        print_parts(columns, INDENT, &notes);
+        print_notes(columns, &notes);
     words_free(&notes);
 }
 
@@ -129,7 +126,7 @@ void table_print(const struct buf *rows, const struct summary *summary, struct r
 
     columns->reporter = reporter;
     columns->window = columns_terminal_width();
-    columns->is_tight = columns->window > 0 && columns->window < WIDE_WINDOW;
+    columns->is_tight = columns_are_narrow(columns);
     columns->may_wrap = true;
     view->figures = cells_choose(rows);
     view->cell = new_buf();

@@ -14,29 +14,32 @@
 #include "programs/edit/listing.h"
 
 struct editor {
+    struct reporter reporter;
     enum lb_vendor vendor;
     struct command command;
     struct arguments arguments;
-    struct reporter reporter;
     struct listing *listing;
     struct gate gate;
     struct lb_rules *rules;
-    const char *current_file;
-    size_t passed_over;                                    /* notes that said so */
+    bool has_directory;
+    size_t notes_of_passing_over;
     bool check, audit, list, has_baseline, asks_for_edits; /* an audit is also a check */
     uint64_t modules, kernels, compiled, ruled, edits;
-    char stdout_buffer[64 << 10]; /* a library lists megabytes */
 };
+
+_Static_assert(offsetof(struct editor, reporter) == 0, "report_reading finds it there");
 
 static void choose_mode(struct editor *editor)
 {
+    static char stdout_buffer[64 << 10]; /* a library lists megabytes */
+
     editor->audit = arguments_has(&editor->arguments, OPTION_AUDIT);
     editor->check = editor->audit || arguments_has(&editor->arguments, OPTION_CHECK);
     editor->list = arguments_has(&editor->arguments, OPTION_LIST);
     editor->has_baseline = arguments_has(&editor->arguments, OPTION_BASELINE);
     editor->asks_for_edits = editor_asks_for_edits(&editor->arguments);
     if (editor->list && !isatty(STDOUT_FILENO))
-        (void)setvbuf(stdout, editor->stdout_buffer, _IOFBF, sizeof editor->stdout_buffer);
+        (void)setvbuf(stdout, stdout_buffer, _IOFBF, sizeof stdout_buffer);
 }
 
 static void take_kernel(void *user, struct lb_kernel *kernel)
@@ -60,18 +63,12 @@ static void take_member(void *user, const struct lb_member *member)
         listing_start_member(editor->listing, member);
 }
 
-static void show_progress(void *user, uint64_t done, uint64_t total)
-{
-    struct editor *editor = user;
-    report_progress(&editor->reporter, path_last_name(editor->current_file), done, total);
-}
-
 static void begin_last_word(const struct editor *editor)
 {
     const size_t inputs = arguments_count(&editor->arguments, OPERAND);
     const char *first = arguments_first(&editor->arguments, OPERAND);
     char *name = inputs > 1
-                     ? string_printf("%zu %s", inputs, editor->passed_over ? "inputs" : "files")
+                     ? string_printf("%zu %s", inputs, editor->has_directory ? "inputs" : "files")
                      : escaped_copy(strcmp(first, "-") == 0 ? "<stdin>" : first);
 
     /* A table comes first, also where both streams go to one file. */
@@ -123,7 +120,7 @@ static enum exit_status process_file(void *user, const char *path, unsigned flag
                                  .vendor = editor->vendor,
                                  .flags = flags,
                                  .on_kernel = take_kernel,
-                                 .on_progress = show_progress,
+                                 .on_progress = report_reading,
                                  .on_member = take_member,
                                  .user = editor};
     struct file_job job = {.path = path,
@@ -135,7 +132,7 @@ static enum exit_status process_file(void *user, const char *path, unsigned flag
         options.flags |= LB_REPORT_EDITS;
     if (editor->check)
         options.flags |= LB_CHECK;
-    editor->current_file = path;
+    editor->reporter.reading = path_last_name(path);
     const enum lb_status status = edit_file(&job, editor->rules, &options, &editor->reporter);
     if (editor->list)
         listing_end_file(editor->listing);
@@ -163,6 +160,7 @@ static enum exit_status process_directory(struct editor *editor, const char *roo
         report(reporter, LB_ERROR, "usage", root, "this is a directory; name the files to edit");
         return EXIT_TROUBLE;
     }
+    editor->has_directory = true;
     if (editor->list)
         listing_start_directory(editor->listing);
     const enum exit_status status = directory_visit(&visit, root);
@@ -172,7 +170,7 @@ static enum exit_status process_directory(struct editor *editor, const char *roo
         report(reporter, LB_NOTE, "passed-over", root,
                "passed over %zu file%s in which no GPU code shows", visit.passed_over,
                plural(visit.passed_over));
-        editor->passed_over++;
+        editor->notes_of_passing_over++;
     }
     return status;
 }
@@ -255,7 +253,7 @@ static enum exit_status conclude(struct editor *editor, enum exit_status status)
     const bool only_checked = !editor->asks_for_edits && !editor->list && editor->edits == 0;
     if (editor->audit || editor->has_baseline)
         say_what_was_confirmed(editor);
-    else if (only_checked && reporter->printed == editor->passed_over)
+    else if (only_checked && reporter->printed == editor->notes_of_passing_over)
         say_all_is_well(editor);
     return status;
 }
@@ -309,12 +307,10 @@ static int enter(const struct entry *entry, enum way way, int argc, char **argv)
     static const int implied[WAY_COUNT][2] = {[WAY_CHECK] = {OPTION_CHECK},
                                               [WAY_AUDIT] = {OPTION_AUDIT},
                                               [WAY_LIST] = {OPTION_LIST, OPTION_RESOURCES}};
-    /* Static, so that the pages of the listing are only touched if it is used. */
-    static struct editor editor;
+    struct editor editor = {.reporter = reporter_new(entry->name, editor_advice(entry->vendor)),
+                            .vendor = entry->vendor};
 
-    editor.vendor = entry->vendor;
     editor_describe(way, &editor.command);
-    editor.reporter = reporter_new(entry->name, editor_advice(entry->vendor));
     const enum arguments_outcome outcome =
         arguments_read(&editor.arguments, &editor.command, &editor.reporter, argc, argv);
     enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;

@@ -127,7 +127,7 @@ static void add_key_option(struct command *command, enum way way, enum lb_key ke
 {
     static const char *const value_names[] = {[1] = "N", [2] = "MIN[,MAX]", [3] = "X[,Y[,Z]]"};
     /* A command only points at the texts of its options. */
-    static char texts[WAY_COUNT][MOST_OPTIONS][2][LONGEST_TEXT];
+    static char texts[WAY_COUNT][LB_KEY_ROOM][2][LONGEST_TEXT];
     char *name = texts[way][key][0];
     char *help = texts[way][key][1];
     struct lb_key_info nvidia = {.size = sizeof nvidia};

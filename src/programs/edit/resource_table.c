@@ -12,8 +12,6 @@
 #define SPILL_MARK "*"
 #define LAUNCH_MARK "!"
 
-/* From here on a window has room for the block that the occupancy is for, and for wider gaps. */
-enum { WIDE_WINDOW = 110 };
 enum { FILE_NAME_IN_NARROW_WINDOW = 12, FILE_NAME_IN_WIDE_WINDOW = 24 };
 enum { NVIDIA_BIT = 1 << LB_NVIDIA, AMD_BIT = 1 << LB_AMD };
 
@@ -72,11 +70,6 @@ static bool is_terminal(const struct resource_table *table)
     return table->columns->window > 0;
 }
 
-static bool is_narrow(const struct resource_table *table)
-{
-    return is_terminal(table) && table->columns->window < WIDE_WINDOW;
-}
-
 static uint32_t first_recorded(const struct lb_record *record, enum lb_field field,
                                enum lb_field otherwise)
 {
@@ -128,9 +121,9 @@ static bool is_needed(const struct resource_table *table, const struct column *c
         return column->field == LB_FIELD_SCALAR_SPILLS ? survey->has_scalar_spills
                                                        : survey->has_agprs;
     case IF_WIDE:
-        return survey->has_compiled && !is_narrow(table);
+        return survey->has_compiled && !columns_are_narrow(table->columns);
     case IF_ROOM:
-        return survey->has_compiled && !(is_narrow(table) && survey->has_modules);
+        return survey->has_compiled && !(columns_are_narrow(table->columns) && survey->has_modules);
     case IF_SOURCE:
         return !survey->has_compiled;
     case IF_MODULES:
@@ -159,7 +152,7 @@ static void start_columns(struct resource_table *table, const struct survey *sur
     struct columns *columns = table->columns;
 
     columns_flush(columns);
-    columns->is_tight = is_narrow(table);
+    columns->is_tight = columns_are_narrow(table->columns);
     columns->count = 0;
     table->vendors = survey->vendors;
     for (const struct column *column = layout; column < layout + COUNT_OF(layout); column++) {
@@ -213,7 +206,7 @@ static const char *limit_text(const struct resource_table *table, const char *li
                   {"group size", "group"},
                   {"blocks", "block"}};
 
-    for (size_t i = 0; is_narrow(table) && i < COUNT_OF(briefs); i++)
+    for (size_t i = 0; columns_are_narrow(table->columns) && i < COUNT_OF(briefs); i++)
         if (strcmp(limit, briefs[i].limit) == 0)
             return briefs[i].brief;
     return limit;
@@ -233,8 +226,8 @@ static void add_place(const struct resource_table *table, const struct listing_r
 {
     if (is_terminal(table))
         columns_add_within(table->columns, path_last_name(row->location.file),
-                           is_narrow(table) ? FILE_NAME_IN_NARROW_WINDOW
-                                            : FILE_NAME_IN_WIDE_WINDOW);
+                           columns_are_narrow(table->columns) ? FILE_NAME_IN_NARROW_WINDOW
+                                                              : FILE_NAME_IN_WIDE_WINDOW);
     else
         columns_add(table->columns, row->place);
 }

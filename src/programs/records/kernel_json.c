@@ -59,8 +59,7 @@ static void add_figures(json_t *record, const struct lb_record *kernel)
     json_t *occupancy =
         record_set(record, "occupancy", has_occupancy ? json_object() : json_null());
 
-    FOR_EACH_FIELD(field)
-    {
+    FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         if (info->group == LB_IN_RESOURCES && is_compiled)
             record_set(resources, info->name, json_figure(kernel, field));
@@ -77,8 +76,7 @@ static void add_basis(json_t *record, const struct lb_record *kernel)
 {
     json_t *basis = record_set(record, "basis", json_object());
 
-    FOR_EACH_FIELD(field)
-    {
+    FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         if (info->group == LB_IN_BASIS && kernel->figures[field] != LB_NOT_RECORDED)
             record_set(basis, info->name, json_count(kernel->figures[field]));
@@ -238,8 +236,7 @@ static const char *read_resources(const json_t *resources, struct arena *texts,
     if (json_is_null(resources))
         return NULL;
     kernel->flags |= LB_COMPILED;
-    FOR_EACH_FIELD(field)
-    {
+    FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         const json_t *value = json_object_get(resources, info->name);
         /* 0.2.0 wrote only the fields before that one. */
@@ -257,8 +254,7 @@ static const char *read_basis(const json_t *basis, struct arena *texts, uint32_t
 {
     if (basis && !json_is_object(basis))
         return "needs an object for \"basis\"";
-    FOR_EACH_FIELD(field)
-    {
+    FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         const json_t *value = json_object_get(basis, info->name);
         if (info->group != LB_IN_BASIS || !value || json_is_null(value))
@@ -274,8 +270,7 @@ static const char *read_occupancy(const json_t *occupancy, uint32_t *figures)
 {
     if (json_is_null(occupancy))
         return NULL;
-    FOR_EACH_FIELD(field)
-    {
+    FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         const json_t *value = json_object_get(occupancy, info->name);
         if (info->group == LB_IN_OCCUPANCY && is_count(value))
