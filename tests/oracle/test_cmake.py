@@ -105,6 +105,21 @@ class Package(Case):
         self.write("my app/sub/CMakeLists.txt", targets)
         self.assertEqual(self.build("sub/libk.so"), {"a": 1024})
 
+    def test_configured_sources_and_a_cache_in_the_rule(self):
+        self.write("my app/k.cpp.in", HIP_HEADER + kernel("a"))
+        self.write("my app/later.yaml", "rules: [{kernel: a, max_threads: 64}]")
+        self.configure("CXX", f"""find_package(launchbounds REQUIRED)
+            set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE {tool('ccache')})
+            configure_file(k.cpp.in k.cpp COPYONLY)
+            file(GENERATE OUTPUT generated.h CONTENT "")
+            add_library(k k.cpp generated.h $<$<PLATFORM_ID:Windows>:absent.cpp>)
+            target_compile_options(k PRIVATE -x hip {HIP_FLAGS})
+            launchbounds_apply(k RULES "a rules.yaml" later.yaml LOG logs/edits.log)
+            launchbounds_apply(k RULES "a rules.yaml")""", "-GNinja", f"-DCMAKE_CXX_COMPILER={tool('clang++-22')}")
+        self.assertEqual(self.build("libk.a"), {"a": 96})
+        self.assertIn("'a'", (self.dir / "my app out/logs/edits.log").read_text())
+        self.assertIn("\ncache_miss\t1\n", self.run_here("ccache", "--print-stats").out)
+
     def test_the_language_hip(self):
         # CMake 3.25 looks for HIP's package only in ROOT/lib/cmake, and Debian has it elsewhere.
         packages = system_library("cmake/hip-lang").parent
