@@ -35,6 +35,12 @@ def run(tree: Path, *command: str) -> None:
         sys.exit(f"launchbounds: error: {command[0]} failed, for the reason above.\n{ADVICE}")
 
 
+def work_folder() -> tempfile.TemporaryDirectory[str]:
+    """libtool cannot build or install in a path with a space, or with another character that a shell reads."""
+    plain = re.fullmatch(r"[\w./+-]+", tempfile.gettempdir())
+    return tempfile.TemporaryDirectory(dir=None if plain else "/tmp")
+
+
 def configure_copy(work: Path, settings: Settings | None) -> Path:
     """A copy, since the checkout may be read-only or hold a build of its own."""
     missing = [tool for tool in TOOLS if not shutil.which(tool)]
@@ -51,9 +57,11 @@ def configure_copy(work: Path, settings: Settings | None) -> Path:
             shutil.copy2(name, tree)
     given = (settings or {}).get("configure", [])
     options = shlex.split(given if isinstance(given, str) else " ".join(given))
+    # Automake splits $PYTHON at spaces, and the path of an environment may have some.
+    (work / "interpreter").symlink_to(sys.executable)
     run(tree, "autoreconf", "--install")
     run(tree, "./configure", "--quiet", "--disable-dependency-tracking", "--disable-static", *options,
-        "--enable-shared", "--enable-static-deps", f"--prefix={work}/prefix", f"PYTHON={sys.executable}")
+        "--enable-shared", "--enable-static-deps", f"--prefix={work}/prefix", f"PYTHON={work}/interpreter")
     return tree
 
 
@@ -88,7 +96,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings | None = None,
     # ctypes ties the package to a machine, but to no version of Python.
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     files = {}
-    with tempfile.TemporaryDirectory() as temporary:
+    with work_folder() as temporary:
         work = Path(temporary)
         tree = configure_copy(work, config_settings)
         # The man pages name this folder, and only pip will know where the environment is.
@@ -113,7 +121,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings | None = None,
 def build_sdist(sdist_directory: str, config_settings: Settings | None = None) -> str:
     """The tarball of make dist, with the PKG-INFO that Python's tools look for."""
     stem = f"launchbounds-{version()}"
-    with tempfile.TemporaryDirectory() as temporary:
+    with work_folder() as temporary:
         tree = configure_copy(Path(temporary), config_settings)
         run(tree, "make", "-s", "distdir")
         (tree / stem / "PKG-INFO").write_bytes(metadata())
