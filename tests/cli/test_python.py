@@ -1,4 +1,5 @@
 """The Python package, judged by the programs and by the C compiler."""
+import array
 import concurrent.futures
 import ctypes
 import dataclasses
@@ -250,6 +251,29 @@ class Dicts(PackageCase):
         for rules in rule, [rule], (types.MappingProxyType(rule),), {"version": 1, "rules": [rule]}:
             self.assertEqual(launchbounds.rewrite(ptx(), rules, strict=True), ptx(".maxntid 16, 4, 1"))
 
+    def test_a_later_file_overrides_an_earlier_one(self):
+        files = [self.write("a.yaml", "rules: [{kernel: k, max_threads: 32, min_blocks: 2}]"), self.write("b.yaml", RULES)]
+        edited = launchbounds.rewrite(ptx(), files, strict=True)
+        self.assertEqual(launchbounds.kernels(edited, files)[0].bounds, launchbounds.Bounds(max_threads=(64, 1, 1), min_blocks=2))
+        self.assertTrue(launchbounds.audit(edited, files).passed)
+        failure, = launchbounds.audit(edited, files[::-1]).diagnostics()
+        self.assertEqual(failure.notes[0].place.file, str(files[0]))
+        for mixed in [files[0], {"kernel": "k"}], ["a.yaml"]:
+            with self.assertRaisesRegex(TypeError, "all dicts, or all path objects"):
+                launchbounds.rewrite(ptx(), mixed)
+
+    def test_other_libraries_numbers_and_arrays(self):
+        sixteen = type("Integer", (), {"__index__": lambda self: 16})()
+        for size in array.array("i", [16, 4]), [sixteen, 4]:
+            self.assertEqual(launchbounds.rewrite(ptx(), {"kernel": "k", "max_threads": size}), ptx(".maxntid 16, 4, 1"))
+
+    def test_a_value_of_the_wrong_type_is_refused_by_its_key(self):
+        for key, value in ("kernel", None), ("kernel", True), ("max_threads", None), ("max_threads", {16, 4}):
+            with self.assertRaisesRegex(TypeError, f"'{key}' of a rule cannot be"):
+                launchbounds.rewrite(ptx(), {"kernel": "k", "max_threads": 64, key: value})
+        for value in True, 64.5:
+            self.error_of(launchbounds.rewrite, ptx(), {"kernel": "k", "max_threads": value})
+
     def test_an_error_has_the_number_of_the_rule_as_its_line(self):
         error = self.error_of(launchbounds.rewrite, ptx(), [{"kernel": "k", "max_threads": 64}, {"kernel": "k", "max_thread": 1}])
         self.assertEqual(error.diagnostics[0].place.line, 2)
@@ -294,7 +318,22 @@ class Gates(PackageCase):
             self.assertFalse(records.passed)
             self.assertIn("error", [record["severity"] for record in records])
 
+    def test_the_records_cannot_be_taken_for_the_verdict(self):
+        with self.assertRaisesRegex(TypeError, "'passed'"):
+            bool(launchbounds.audit(self.BEFORE, self.LAUNCHES))
+
+    def test_ptx_for_the_driver_is_audited(self):
+        for text, passed in (ptx(), False), (ptx(".maxntid 64, 1, 1"), True):
+            self.assertEqual(launchbounds.audit(text + "\0", RULES).passed, passed)
+
+    def test_a_directory_in_a_str_is_explained(self):
+        (self.dir / "my build").mkdir()
+        name = str(self.dir / "my build")
+        self.assertTrue(str(self.error_of(launchbounds.audit, name, RULES)).endswith(f"pass pathlib.Path({name!r})"))
+
     def test_what_cannot_be_read_is_an_error(self):
+        with self.assertRaises(FileNotFoundError):
+            launchbounds.audit(self.AFTER, self.dir / "absent.yaml")
         self.error_of(launchbounds.audit, b"\x7fELF", RULES)
         self.error_of(launchbounds.audit, pathlib.Path("--help"), RULES)
         self.error_of(launchbounds.audit, self.AFTER, "rule:")

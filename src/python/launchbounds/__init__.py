@@ -9,18 +9,15 @@ Any number of threads may call these functions at once. launchbounds-rules(5) de
 from __future__ import annotations
 
 import dataclasses
-import json
-import operator
 import os
-import pathlib
-import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Union, overload
+from collections.abc import Iterable
+from typing import Union, overload
 
 from . import _c
 from ._call import STRICT_WARNINGS, Call
 from ._diagnostics import Diagnostic, DiagnosticWarning, Error, Note, Place
+from ._inputs import Rules, module_bytes, read_rules
 from ._kernels import Bounds, Kernel, Occupancy, Resources, kernel_from_json
 from ._program import Command, Records, new_command
 
@@ -28,7 +25,6 @@ __all__ = ["rewrite", "kernels", "audit", "diff", "Records", "Error", "Diagnosti
            "Kernel", "Bounds", "Resources", "Occupancy"]
 __version__ = _c.text(_c.library.lb_version())
 
-Rules = Union[str, os.PathLike[str], Mapping[str, Any], Sequence[Mapping[str, Any]]]
 Build = Union[str, bytes, bytearray, memoryview, os.PathLike[str]]
 
 # So that a traceback shows the name that a caller can catch.
@@ -40,12 +36,6 @@ DiagnosticWarning.__module__ = __name__
 _STRAY_BYTES = "stray-bytes"
 
 _STRICT_OPTIONS = [f"-W{warning.decode()}" for warning in STRICT_WARNINGS]
-
-# One word with a folder or a suffix, or anything that ends in .yaml and has no YAML syntax. No module or rules look so.
-_FILE_NAME = re.compile(r"[\w~./-]*[./][\w-]+|[^:#]*\.ya?ml")
-
-# JSON leaves these as they are, but YAML refuses them or takes them for line breaks.
-_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @overload
@@ -64,20 +54,20 @@ def rewrite(module: str | bytes | bytearray | memoryview, rules: Rules, strict: 
     buffer gives bytes. PTX that ends with a NUL, as NVRTC's does, keeps it.
 
     `rules` is the text of a rules file, a path object that names one, a dict for one rule or a whole file,
-    or a list of rules. With `strict`, rules that do nothing are an error: an empty text, a rule that matches
-    no kernel, or a key that the module can no longer take.
+    or a list of rules or of paths. With `strict`, rules that do nothing are an error: an empty text, a rule that
+    matches no kernel, or a key that the module can no longer take.
 
     Raises Error if the module or the rules cannot be read, or an edit is refused; and OSError if a rules
     file cannot be opened. Warnings have the category DiagnosticWarning.
     """
-    data = _module_bytes(module)
-    rules_name, rules_text = _read_rules(rules)
+    data = module_bytes(module)
+    files = read_rules(rules)
     call = Call()
-    call.rewrite(data, rules_name, rules_text, strict)
+    call.rewrite(data, files, strict)
     if call.needs_tool:
         with new_command() as command:
             output = command.folder / "output"
-            records = command.run("edit", [*_rules_option(command, rules), *(_STRICT_OPTIONS if strict else ()),
+            records = command.run("edit", [*command.rules_options(files), *(_STRICT_OPTIONS if strict else ()),
                                            command.file("<input>", data), "-o", str(output)])
             if not records.passed:
                 raise Error(records.diagnostics())
@@ -111,15 +101,16 @@ def kernels(data: str | bytes | bytearray | memoryview, rules: Rules | None = No
     Raises Error if it cannot be read. A fault in a kernel's bounds is a DiagnosticWarning whatever its
     severity, so that the kernel can still be looked at.
     """
-    content = _module_bytes(data)
+    content = module_bytes(data)
+    files = [] if rules is None else read_rules(rules)
     call = Call()
-    call.inspect(content, None if rules is None else _read_rules(rules))
+    call.inspect(content, files)
     if call.needs_tool:
         with new_command() as command:
             path = command.file("<input>", content)
             plain = command.run("list", [path])
             # Given rules, the program shows the bounds that they ask for, so only occupancy comes from that run.
-            launched = plain if rules is None else command.run("list", [*_rules_option(command, rules), path])
+            launched = command.run("list", [*command.rules_options(files), path]) if files else plain
         _warn(plain.diagnostics())
         return [dataclasses.replace(kernel, occupancy=at_launch.occupancy)
                 for kernel, at_launch in zip(_kernels_in(plain), _kernels_in(launched))]
@@ -136,7 +127,7 @@ def audit(data: Build, rules: Rules) -> Records:
     confirms nothing has not passed, and has an error `unchecked`. Raises Error if an input cannot be read.
     """
     with new_command() as command:
-        return command.run("audit", [*_rules_option(command, rules), _operand(command, "<input>", data)])
+        return command.run("audit", [*command.rules_options(read_rules(rules)), _operand(command, "<input>", data)])
 
 
 def diff(old: Build, new: Build, rules: Rules | None = None) -> Records:
@@ -145,7 +136,7 @@ def diff(old: Build, new: Build, rules: Rules | None = None) -> Records:
     Each side is what audit() takes, or a saved listing. Raises Error if an input cannot be read.
     """
     with new_command() as command:
-        options = [] if rules is None else _rules_option(command, rules)
+        options = [] if rules is None else command.rules_options(read_rules(rules))
         return command.run("diff", [*options, _operand(command, "<old>", old), _operand(command, "<new>", new)])
 
 
@@ -154,61 +145,13 @@ def _kernels_in(records: Records) -> list[Kernel]:
 
 
 def _operand(command: Command, name: str, build: Build) -> str:
-    return command.file(name, build if isinstance(build, os.PathLike) else _module_bytes(build))
-
-
-def _rules_option(command: Command, rules: Rules) -> list[str]:
-    return ["--rules", command.file("<rules>", rules if isinstance(rules, os.PathLike) else _read_rules(rules)[1])]
-
-
-def _refuse_file_name(text: str, what: str, cure: str) -> None:
-    if "\n" in text:
-        return
-    if _FILE_NAME.fullmatch(text) or os.path.isfile(text):
-        message = f"{text!r} looks like the name of a file, but a str is taken as the text of {what}"
-        note = Note(None, f"to read the file, pass pathlib.Path({text!r}){cure}")
-        raise Error((Diagnostic("error", "usage", None, message, (note,)),))
-
-
-def _module_bytes(module: str | bytes | bytearray | memoryview) -> bytes:
-    if isinstance(module, bytes):
-        return module
-    if isinstance(module, str):
-        _refuse_file_name(module, "the module", ".read_bytes()")
-        return module.encode("utf-8", "surrogateescape")
-    try:
-        view = memoryview(module)
-    except TypeError:
-        raise TypeError(f"a module must be its text or its bytes, not {type(module).__name__}") from None
-    # A copy, since another thread could change the buffer while the library reads it.
-    return view.tobytes()
-
-
-def _read_rules(rules: Rules) -> tuple[bytes, bytes]:
-    """Returns the name that diagnostics give to the rules, and their text."""
-    if isinstance(rules, str):
-        _refuse_file_name(rules, "the rules", "")
-        return b"<rules>", rules.encode("utf-8", "surrogateescape")
-    if isinstance(rules, os.PathLike):
-        return os.fsencode(rules), pathlib.Path(rules).read_bytes()
-    if isinstance(rules, Mapping) and "rules" in rules:
-        return b"<rules>", _as_yaml(rules)
-    if isinstance(rules, (Mapping, list, tuple)):
-        # A line for each rule, so that the line in a diagnostic is the rule's number.
-        lines = map(_as_yaml, [rules] if isinstance(rules, Mapping) else rules)
-        return b"<rules>", b"rules: [" + b",\n ".join(lines) + b"]"
-    raise TypeError(f"rules must be a str of YAML, a path object, a dict or a list, not {type(rules).__name__}")
-
-
-def _as_yaml(value: object) -> bytes:
-    """JSON is YAML. The library judges the keys and values, as it does a file's."""
-    text = json.dumps(value, ensure_ascii=False, default=_plain_value)
-    return _NOT_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode("utf-8", "surrogateescape")
-
-
-def _plain_value(value: Any) -> object:
-    """For other mappings than dict, and other integers than int, such as NumPy's."""
-    return dict(value) if isinstance(value, Mapping) else operator.index(value)
+    if isinstance(build, os.PathLike):
+        path = os.fspath(build)
+        return os.path.join(os.curdir, path) if path.startswith("-") else path
+    data = module_bytes(build, takes_path=True)
+    # The program would ask for the removal of NVRTC's final NUL, which rewrite() keeps. Binary formats have earlier ones.
+    text = data.rstrip(b"\0")
+    return command.file(name, data if b"\0" in text else text)
 
 
 def _diagnostics_to_show(call: Call) -> tuple[Diagnostic, ...]:

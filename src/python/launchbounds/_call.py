@@ -20,6 +20,7 @@ from collections.abc import Callable
 from . import _c
 from ._c import library
 from ._diagnostics import Diagnostic, read_diagnostic
+from ._inputs import RulesFile
 from ._kernels import Kernel, read_kernel
 
 # ctypes.string_at takes its length as an int.
@@ -67,7 +68,7 @@ class Call:
         self.needs_tool = False
         self._exceptions: list[BaseException] = []
 
-    def rewrite(self, module: bytes, rules_name: bytes, rules_text: bytes, strict: bool) -> None:
+    def rewrite(self, module: bytes, files: list[RulesFile], strict: bool) -> None:
         output = _c.lb_output(size=ctypes.sizeof(_c.lb_output), write=_c.WriteCallback(self._on_write))
         options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_ONLY_INPUT,
                                 run_tool=_c.ToolCallback(self._on_tool))
@@ -76,25 +77,28 @@ class Call:
             for warning in STRICT_WARNINGS:
                 if strict and self.status == _c.LB_OK:
                     self.status = library.lb_ctx_set_warning(ctx, warning)
-            if self.status == _c.LB_OK:
-                self.status = library.lb_rules_read_yaml(rules, _input(rules_name, rules_text))
+            self._read_rules(rules, files)
             if self.status == _c.LB_OK:
                 self.status = library.lb_process(rules, _input(None, module), output, options, None)
 
         self._run(steps)
 
-    def inspect(self, data: bytes, named_rules: tuple[bytes, bytes] | None) -> None:
+    def inspect(self, data: bytes, files: list[RulesFile]) -> None:
         # With this flag, the rules only state launches.
-        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_FOR_COMPARING if named_rules else 0,
+        options = _c.lb_options(size=ctypes.sizeof(_c.lb_options), flags=_c.LB_FOR_COMPARING if files else 0,
                                 on_kernel=_c.KernelCallback(self._on_kernel), run_tool=_c.ToolCallback(self._on_tool))
 
         def steps(ctx: int, rules: int) -> None:
-            if named_rules:
-                self.status = library.lb_rules_read_yaml(rules, _input(*named_rules))
+            self._read_rules(rules, files)
             if self.status == _c.LB_OK:
                 self.status = library.lb_process(rules, _input(None, data), None, options, None)
 
         self._run(steps)
+
+    def _read_rules(self, rules: int, files: list[RulesFile]) -> None:
+        for file in files:
+            if self.status == _c.LB_OK:
+                self.status = library.lb_rules_read_yaml(rules, _input(file.name, file.text))
 
     def _run(self, steps: Callable[[int, int], None]) -> None:
         # If the wait is interrupted, the thread still ends by itself. It holds all that the library points to.
