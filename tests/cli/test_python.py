@@ -203,7 +203,8 @@ class Rewrite(PackageCase):
 
     def test_a_container_gets_no_padding_for_ptx_that_shrinks(self):
         warnings.simplefilter("ignore")
-        edited = launchbounds.rewrite(layouts.bundle({"a": ptx(".maxnreg 32").encode()}), {"kernel": "k", "strip": ["max_registers"]})
+        bundle = layouts.bundle({"a": ptx(".maxnreg 32").encode()})
+        edited = launchbounds.rewrite(bundle, {"kernel": "k", "strip": ["max_registers"]})
         self.assertEqual(edited, layouts.bundle({"a": ptx().encode()}))
 
     def test_strict_refuses_a_rule_that_matches_nothing(self):
