@@ -34,6 +34,17 @@ int main(int argc, char **argv) {
   return answer() == 42 && std::ifstream(std::string(self) + ".dat") ? 0 : 1;
 }
 """
+# ptxas gives it 80 registers for sm_80 and 84 for sm_90, and a block of 768 threads allows 80.
+STRIDED = """
+__global__ void strided(volatile double *p, long step) {
+  double held[20];
+#pragma unroll
+  for (int i = 0; i < 20; i++) held[i] = p[i * step];
+#pragma unroll
+  for (int i = 0; i < 20; i++) p[i * step] = held[19 - i];
+}
+int main() {}
+"""
 LAUNCH = {"block": 128}
 
 
@@ -109,6 +120,18 @@ class TuneTime(Case):
         self.launchbounds("tune", "-o", "out.yaml", self.app)
         bounds = self.applied()
         self.assertEqual((bounds["spilling"], bounds["steady"]["max_threads"]), ({"max_threads": [1024, 1, 1]}, [128, 1, 1]))
+
+    def test_a_slower_cure_stays_if_another_gpu_cannot_launch_without_it(self):
+        kernels = {"strided": {"block": 768, "when": [[{"maxntid": [768, 1, 1]}, {"factor": 1.2}]]}}
+        for targets in {80: "sm_80,sm_90"}, {80: "sm_80", 90: "sm_90"}:
+            codes = (f"-gencode=arch=compute_{ptx},code=[{gpus},compute_{ptx}]" for ptx, gpus in targets.items())
+            self.run_program("nvcc", *codes, self.write("two.cu", STRIDED), "-o", "two")
+            self.write("out.yaml", "rules: []\n")
+            self.launchbounds("tune", "--time", "--rounds", 3, "-o", "out.yaml", "two", ids=[],
+                              env=profilers.install(self.dir, "nsys", kernels=kernels, cc="8.0"))
+            self.assertEqual(self.marks()["strided"][0], "ptx-tune")
+            self.launchbounds("edit", "--rules", "out.yaml", "two")
+            self.launchbounds("check", "--rules", "out.yaml", "two")
 
     def test_trials_that_fail_are_dropped(self):
         env = self.install(steady={"when": [[{"maxntid": [128, 1, 1]}, {"status": 9, "factor": 0.1}]]})

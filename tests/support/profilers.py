@@ -83,12 +83,16 @@ def runs(directory):
     return [json.loads(line) for line in pathlib.Path(directory, "profilers/runs").read_text().splitlines()]
 
 
-def nvidia_kernels(tools, path, scratch):
-    subprocess.run([tools["cuobjdump"], "-xelf", "all", path], cwd=scratch, capture_output=True)
-    return {name: facts for file in sorted(scratch.iterdir()) for name, facts in cubin.kernel_bounds(file.read_bytes()).items()}
+def nvidia_kernels(settings, path, scratch):
+    """Where a kernel has several cubins, that of the GPU counts."""
+    subprocess.run([settings["tools"]["cuobjdump"], "-xelf", "all", path], cwd=scratch, capture_output=True)
+    own = f"sm_{settings['cc']}".replace(".", "")
+    files = sorted(scratch.iterdir(), key=lambda file: (own in file.name, file))
+    return {name: facts for file in files for name, facts in cubin.kernel_bounds(file.read_bytes()).items()}
 
 
-def amd_kernels(tools, path, scratch):
+def amd_kernels(settings, path, scratch):
+    tools = settings["tools"]
     subprocess.run([tools["llvm-objcopy"], "--dump-section", ".hip_fatbin=bundles", path, "copy"],
                    cwd=scratch, capture_output=True)
     bundles = (scratch / "bundles").read_bytes() if (scratch / "bundles").exists() else b""
@@ -132,7 +136,7 @@ class Run:
         for word in filter(os.path.isfile, command):
             with open(word, "rb") as file, tempfile.TemporaryDirectory() as scratch:
                 if file.read(4) == b"\x7fELF" and re.search(rb"\.(nv_fatbin|hip_fatbin)", file.read()):
-                    modules.append(find_kernels(settings["tools"], os.path.abspath(word), pathlib.Path(scratch)))
+                    modules.append(find_kernels(settings, os.path.abspath(word), pathlib.Path(scratch)))
         self.processes = [[launch for symbol in sorted(module) for launch in self.launches(symbol, module[symbol])]
                           for module in modules]
 

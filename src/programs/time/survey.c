@@ -180,24 +180,23 @@ enum exit_status survey_launches(const struct subject *subject, const char *rule
 
 /* ---- What cannot run as it stands ---- */
 
-struct unfit {
-    const struct timing *timing;
-    struct words *signatures;
-};
-
-static void note_if_unfit(void *user, struct lb_kernel *kernel)
+/* On any GPU, and not only on the one that ran: a rule reaches every cubin of its PTX, and a copy
+ * in which one cannot launch is refused. */
+static void mark_if_unfit(void *user, struct lb_kernel *kernel)
 {
-    const struct unfit *unfit = user;
+    struct trial *cures = user;
     struct lb_figures figures = {.size = sizeof figures};
+    struct buf numbers = new_buf();
 
-    if (lb_kernel_figures(kernel, LB_BEFORE, &figures) == LB_OK && figures.cannot_launch &&
-        may_run(unfit->timing, kernel))
-        words_add(unfit->signatures, lb_kernel_signature(kernel));
+    if (lb_kernel_figures(kernel, LB_BEFORE, &figures) == LB_OK && figures.cannot_launch)
+        rules_find_numbers(cures->file.rules, lb_kernel_symbol(kernel), lb_kernel_rule_arch(kernel),
+                           &numbers);
+    FOR_EACH_ITEM (const size_t, number, numbers)
+        cures->rules[*number].is_needed = cures->rules[*number].is_proposal;
+    lbi_buf_free(&numbers);
 }
 
-void survey_find_unfit(const struct subject *subject, struct lb_rules *rules,
-                       struct words *signatures)
+void survey_mark_needed(const struct subject *subject, struct lb_rules *rules, struct trial *cures)
 {
-    visit_kernels(subject, rules, LB_FOR_COMPARING, note_if_unfit,
-                  &(struct unfit){subject->timing, signatures});
+    visit_kernels(subject, rules, LB_FOR_COMPARING, mark_if_unfit, cures);
 }

@@ -15,8 +15,7 @@ struct subject {
 bool survey_check(const struct subject *subject);
 /* Runs it, and merges its launches into the rules file. */
 enum exit_status survey_launches(const struct subject *subject, const char *rules_path);
-/* Adds the signatures of the kernels that cannot run the launches which `rules` state. */
-void survey_find_unfit(const struct subject *subject, struct lb_rules *rules,
-                       struct words *signatures);
+/* Marks the cures of code that cannot run the launches which `rules` state. */
+void survey_mark_needed(const struct subject *subject, struct lb_rules *rules, struct trial *cures);
 
 #endif

@@ -22,6 +22,7 @@ struct trial_rule {
     const struct stored_rule *stored;
     bool is_proposal; /* it could win; the others only come with it, as the user's do */
     bool is_plain;    /* as a tuner writes them: a new rule can say the same */
+    bool is_needed;   /* a cure without which some GPU cannot launch the kernel */
 
     /* What trial_match found in the build. */
     char *signature; /* NULL if it selects nothing there */

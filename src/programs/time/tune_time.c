@@ -42,6 +42,21 @@ static void add_rule(struct lb_rules *rules, const struct trial_rule *rule)
     free(arch);
 }
 
+/* Those of code that is not timed, as for another GPU. No trial takes their place. */
+static void add_other_needed_cures(const struct session *session, struct lb_rules *rules)
+{
+    const struct trial *cures = session->trials[0];
+
+    for (size_t number = 0; number < rules_text_count(&cures->file); number++) {
+        const struct trial_rule *cure = &cures->rules[number];
+        bool is_wanted = cure->is_needed;
+        for (size_t i = 0; is_wanted && i < session->kernel_count; i++)
+            is_wanted = cure != build_change(&session->base, i);
+        if (is_wanted)
+            add_rule(rules, cure);
+    }
+}
+
 /* The base is a copy too, so that it differs from a trial in nothing but bounds. */
 static bool make_copy(struct session *session, struct build *build)
 {
@@ -50,6 +65,7 @@ static bool make_copy(struct session *session, struct build *build)
     struct lb_rules *rules = must(lb_rules_new(library));
 
     if (tune_read_given(session->tuning, rules) == EXIT_CLEAN) {
+        add_other_needed_cures(session, rules);
         for (size_t i = 0; i < session->kernel_count; i++) {
             const struct trial_rule *rule = build_change(build, i);
             rule = rule ? rule : build_change(&session->base, i);
@@ -120,17 +136,14 @@ static bool plan_base(struct session *session)
     struct lb_ctx *library = rules_context_new(session->tuning->reporter);
     struct lb_rules *rules = must(lb_rules_new(library));
     const struct trial_rule *cure = NULL;
-    struct words unfit = {0};
     bool ok = tune_read_given(session->tuning, rules) == EXIT_CLEAN;
 
     if (ok)
-        survey_find_unfit(&session->subject, rules, &unfit);
+        survey_mark_needed(&session->subject, rules, session->trials[0]);
     for (size_t i = 0; ok && i < session->kernel_count; i++) {
-        const char *signature = timing_kernel(&session->timing, i)->label.identity;
         ok = find_proposal(session, 0, i, &cure);
-        build_add_change(&session->base, has_word(unfit.list, signature) ? cure : NULL);
+        build_add_change(&session->base, cure && cure->is_needed ? cure : NULL);
     }
-    words_free(&unfit);
     lb_rules_free(rules);
     lb_ctx_free(library);
     return ok;
