@@ -298,6 +298,8 @@ class Directories(LaunchCase):
     def test_other_runs_all_count(self):
         for files in ({"1/7_kernel_trace.csv": TRACES / "rocprofv3.csv", "2/7_kernel_trace.csv": TRACES / "rocprofv3.csv"},
                       {"r.sqlite": TRACES / "nsys-2025.sqlite", "r_cuda_gpu_trace.csv": NSYS_HEADER + "5,1024,1,1,k(int)\n"},
+                      {"r_cuda_gpu_trace_1.csv": NSYS_HEADER + "5,64,1,1,k(int)\n",
+                       "r_cuda_gpu_trace_2.csv": NSYS_HEADER + "7,64,1,1,k(int)\n"},
                       {"r.csv": NSYS_HEADER + "1000,64,1,1,k(int)\n", "r.json": launched_with({"k(int)": 128})}):
             with self.subTest(list(files)):
                 self.assert_reads_as(files, files, [])

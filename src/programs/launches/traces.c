@@ -28,17 +28,30 @@ static const struct form {
 
 struct file {
     const char *path;
-    struct slice run; /* the start of the path */
+    struct slice run;  /* the start of the path */
+    struct slice tail; /* what a user has put after the mark, as in RUN_kernel_trace_2.csv */
     const struct form *form;
 };
 
 /* What is kept of a trace, to know its run again. */
 struct run {
-    struct slice name;
+    struct slice name, tail;
     const struct profiler *profiler;
     uint64_t sizes; /* a sum over its launches' thread counts */
     uint64_t ns;
 };
+
+/* nsys puts a report's options after its mark, and those make no other run. */
+static struct slice tail_of(struct slice name, const struct form *form)
+{
+    struct slice tail = slice_from(name, lbi_text_search(name, 0, form->mark) + strlen(form->mark));
+
+    slice_take_suffix(&tail, form->ending);
+    while (slice_take_prefix(&tail, "_base") || slice_take_prefix(&tail, "_mangled") ||
+           slice_take_prefix(&tail, "_nvtx-name"))
+        continue;
+    return tail;
+}
 
 static struct file file_named(const char *path)
 {
@@ -51,13 +64,15 @@ static struct file file_named(const char *path)
         if (!form->mark)
             any_other = form;
         else if (slice_ends(name, form->ending) && lbi_text_contains(name, form->mark))
-            return (struct file){
-                path, slice_make(path, start + lbi_text_search(name, 0, form->mark)), form};
+            return (struct file){path,
+                                 slice_make(path, start + lbi_text_search(name, 0, form->mark)),
+                                 tail_of(name, form), form};
     }
     size_t dot = name.length;
     while (dot > 0 && slice_at(name, dot) != '.')
         dot--;
-    return (struct file){path, slice_make(path, start + (dot > 0 ? dot : name.length)), any_other};
+    return (struct file){path, slice_make(path, start + (dot > 0 ? dot : name.length)),
+                         slice_of(""), any_other};
 }
 
 static int compare_files(const void *left, const void *right)
@@ -83,7 +98,7 @@ static bool may_be_other(const struct buf *runs, const struct file *file)
  * launches must agree too. Under another name it takes another format, and the very same time. */
 static bool is_new_run(struct buf *runs, const struct file *file, const struct trace *trace)
 {
-    struct run run = {file->run, trace->profiler, 0, trace->all.ns};
+    struct run run = {file->run, file->tail, trace->profiler, 0, trace->all.ns};
     bool is_new = true;
 
     FOR_EACH_ITEM (const struct traced_launch, launch, trace->tally.launches)
@@ -92,7 +107,7 @@ static bool is_new_run(struct buf *runs, const struct file *file, const struct t
             lbi_table_hash(slice_make(&launch->shape.threads, sizeof launch->shape.threads));
     FOR_EACH_ITEM (const struct run, earlier, *runs)
         if (earlier->sizes == run.sizes &&
-            (slice_equal(earlier->name, run.name) ||
+            ((slice_equal(earlier->name, run.name) && slice_equal(earlier->tail, run.tail)) ||
              (earlier->profiler != run.profiler && earlier->ns == run.ns && run.ns > 0)))
             is_new = false;
     lbi_buf_append(runs, &run, sizeof run);
