@@ -41,11 +41,6 @@ static void take_kernel(void *user, struct lb_kernel *kernel)
         lbi_table_put(&survey->by_symbol, slice_make(kept, symbol.length), index);
 }
 
-static bool may_ask_for_edits(const struct lb_rules *rules)
-{
-    return lbi_rules_ask_for_edits(rules) || rules->list.length > 0 || (rules->flags & LB_CLAMP);
-}
-
 bool lbi_survey_cubin(struct survey *survey, struct run *run, struct module module,
                       struct slice cubin)
 {
@@ -59,7 +54,7 @@ bool lbi_survey_cubin(struct survey *survey, struct run *run, struct module modu
                               .by_symbol = {.ctx = run->ctx},
                               .kernels = buf_new(run->ctx),
                               .edits_seen = run->edits};
-    if (!may_ask_for_edits(run->rules))
+    if (!lbi_rules_may_edit(run->rules) && run->rules->list.length == 0)
         return true;
     lbi_rehearsal_begin(run, &rehearsal);
     const bool ok = lbi_cubin_inspect(run, module, cubin, NULL);

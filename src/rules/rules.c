@@ -97,6 +97,16 @@ bool lbi_rules_ask_for_edits(const struct lb_rules *rules)
            rules->ir_sources.length > 0 || rules->target.sm > 0;
 }
 
+bool lbi_rules_may_edit(const struct lb_rules *rules)
+{
+    if (lbi_rules_ask_for_edits(rules) || (rules->flags & LB_CLAMP))
+        return true;
+    for (size_t i = 0; i < BUF_COUNT(rules->list, struct rule); i++)
+        if (rules_at(rules, i)->clamp)
+            return true;
+    return false;
+}
+
 bool lbi_check_key(struct lb_ctx *ctx, enum lb_key key)
 {
     if (!lb_key_name(key))

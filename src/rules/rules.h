@@ -148,6 +148,8 @@ enum lb_status lbi_rules_end_call(struct lb_rules *rules);
 bool lbi_rules_have_options(const struct lb_rules *rules);
 /* Launches and budgets never edit. */
 bool lbi_rules_ask_for_edits(const struct lb_rules *rules);
+/* The same, or for a clamp, which edits only a kernel that needs it. */
+bool lbi_rules_may_edit(const struct lb_rules *rules);
 
 /* Whether the kernel is among those that lb_rules_select chose. */
 bool lbi_rules_select(const struct lb_rules *rules, struct names *names);

@@ -7,14 +7,14 @@ static bool answers_for_every_kernel(const struct run *run)
 {
     if (run_is_comparing(run))
         return true;
-    if (lbi_rules_ask_for_edits(run->rules))
+    if (lbi_rules_may_edit(run->rules))
         return run->writing || run_is_gate(run);
     return run->rules->list.length > 0 && run_is_gate(run);
 }
 
 void lbi_unread_report_code(struct run *run, const char *where)
 {
-    const bool is_edit = run->writing && lbi_rules_ask_for_edits(run->rules);
+    const bool is_edit = run->writing && lbi_rules_may_edit(run->rules);
     const bool fails = (run_is_gate(run) || is_edit) && run->ctx->enabled[DIAG_SKIPPED_MEMBER];
 
     run->ctx->errors_are_warnings = false;

@@ -81,6 +81,8 @@ class Containers(Case):
     def test_an_edit_or_a_check_does_not_pass_over_bitcode(self):
         mixed = layouts.bundle({"later": b"BC\xc0\xde", "code": OBJECT})
         self.assertEqual(self.patch("--reqd", "8", "-", input=mixed, status=1, ids=["skipped-member", "unchecked"]).out, "")
+        for clamp in ["--clamp"], ["--rules", self.write("r.yaml", "rules: [{kernel: '*', clamp: true}]")]:
+            self.patch(*clamp, "-", input=mixed, status=1, ids=["skipped-member", "unchecked"])
         self.assertNotEqual(self.patch("-Wno-skipped-member", "--reqd", "8", "-", input=mixed, ids=[]).bytes, mixed)
         self.patch("--check", SAMPLES / "hip-rdc.o", env={"LLVM_DIS": "none"}, status=1,
                    ids=["skipped-member"] * 2 + ["unchecked"])
