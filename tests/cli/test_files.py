@@ -7,7 +7,7 @@ import stat
 import struct
 import subprocess
 
-from support.harness import BIN, CASES, ROOT, Case, command, main, module, native_only, plain_build_only, ptx
+from support.harness import BIN, CASES, PROGRAMS, ROOT, Case, command, main, module, native_only, plain_build_only, ptx
 
 EDITED = ptx(".maxnreg 32")
 RULES = "rules: [{kernel: k, max_registers: 32}]"
@@ -153,6 +153,17 @@ class Files(Case):
                                       pass_fds=[sink.fileno()], text=True)
                 self.assertEqual((done.returncode, path.read_text()), (2, text))
                 self.assertRegex(done.stderr, rf"the (input|rules file) '({name}|-)'.*\[usage\]")
+
+    def test_results_are_not_appended_to_an_input(self):
+        self.write("old.ptx", ptx())
+        lines = ["diff old.ptx k", "diff --json k old.ptx", "diff --rules k old.ptx old.ptx", "tune k", "tune --rules k old.ptx"]
+        for words in lines + ["launches k", "time . k"] * ("kernel-launches" in PROGRAMS):
+            path = self.write("k", ptx())
+            with self.subTest(words), open(path, "a") as sink:
+                done = subprocess.run(command("launchbounds", *words.split()), cwd=self.dir, stdin=subprocess.DEVNULL,
+                                      stdout=sink, stderr=subprocess.PIPE, text=True)
+                self.assertEqual((done.returncode, path.read_text()), (2, ptx()))
+                self.assertRegex(done.stderr, r"standard output goes to the .* 'k'.*\[usage\]")
 
     def test_a_redirected_output_is_the_same_as_a_piped_one(self):
         path = self.write("k.ptx", module(*(f"k{n}" for n in range(20000))))

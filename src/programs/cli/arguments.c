@@ -3,8 +3,10 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/typo.h"
+#include "programs/cli/files.h"
 #include "programs/cli/memory.h"
 
 enum { OPTION_HELP = -1, OPTION_VERSION = -2, FIRST_LONG_CODE = 256, HELP_COLUMN = 33 };
@@ -338,4 +340,20 @@ bool arguments_check_stdin(const struct arguments *arguments, struct reporter *r
         readers += is_read && strcmp(argument->value, "-") == 0;
     }
     return readers <= 1 || report_usage(reporter, "standard input can be read only once");
+}
+
+bool arguments_check_stdout(const struct arguments *arguments, struct reporter *reporter, int id,
+                            const char *role)
+{
+    struct stat written;
+    struct stat read;
+    const char *path = NULL;
+
+    if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
+        return true;
+    for (size_t cursor = 0; (path = arguments_next(arguments, id, &cursor));)
+        if (stat_input(path, &read) && same_file(&written, &read))
+            return report_usage(reporter, "standard output goes to the %s '%s'; send it elsewhere",
+                                role, path);
+    return true;
 }

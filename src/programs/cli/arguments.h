@@ -64,5 +64,10 @@ bool arguments_check_once(const struct arguments *arguments, const struct comman
  */
 bool arguments_check_stdin(const struct arguments *arguments, struct reporter *reporter,
                            const int *ids, size_t count);
+/* Fails if standard output goes to a file that an argument `id` names, as with `diff a b >>b`.
+ * `role` is what the message calls such a file. Call it before JSON is on, which would send that
+ * message into the very file. */
+bool arguments_check_stdout(const struct arguments *arguments, struct reporter *reporter, int id,
+                            const char *role);
 
 #endif

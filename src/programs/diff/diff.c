@@ -69,7 +69,9 @@ static bool check_usage(struct comparison *run)
     if (!has_word(WORDS("worse", "any", "never"), run->fail_on))
         return report_usage(reporter, "--fail-on takes worse, any or never, and not '%.100s'",
                             run->fail_on);
-    if (!arguments_check_stdin(&run->arguments, reporter, (int[]){OPTION_RULES}, 1))
+    if (!arguments_check_stdin(&run->arguments, reporter, (int[]){OPTION_RULES}, 1) ||
+        !arguments_check_stdout(&run->arguments, reporter, OPERAND, "input") ||
+        !arguments_check_stdout(&run->arguments, reporter, OPTION_RULES, "rules file"))
         return false;
     reporter->json = arguments_has(&run->arguments, OPTION_JSON);
     reporter->quiet = arguments_has(&run->arguments, OPTION_QUIET);

@@ -1,6 +1,5 @@
 /* Refuses a command line whose options do not go together, or that would write to an input. */
 #include <string.h>
-#include <unistd.h>
 
 #include "programs/cli/files.h"
 #include "programs/cli/output.h"
@@ -19,21 +18,22 @@ bool editor_writes_files(const struct arguments *arguments)
            !arguments_has(arguments, OPTION_LIST);
 }
 
-/* What an argument names as a file to read, for messages; NULL if it names none. */
+/* The arguments that name a file to read, and what messages call it. */
+static const struct {
+    int id;
+    const char *role;
+} inputs[] = {{OPERAND, "input"},
+              {OPTION_RULES, "rules file"},
+              {OPTION_FROM_IR, "IR file"},
+              {OPTION_BASELINE, "baseline"}};
+
+/* NULL if it names none. */
 static const char *role_as_input(const struct argument *argument)
 {
-    switch (argument->id) {
-    case OPERAND:
-        return "input";
-    case OPTION_RULES:
-        return "rules file";
-    case OPTION_FROM_IR:
-        return "IR file";
-    case OPTION_BASELINE:
-        return "baseline";
-    default:
-        return NULL;
-    }
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (inputs[i].id == argument->id)
+            return inputs[i].role;
+    return NULL;
 }
 
 static bool edits_to_stdout(const struct invocation *call)
@@ -86,22 +86,12 @@ static bool check_options(const struct invocation *call)
 /* As with `-o - >>k.ptx`, which would read its own output without end. */
 static bool check_stdout_is_no_input(const struct invocation *call)
 {
-    struct stat written;
-    struct stat read;
-
     if (!arguments_has(call->arguments, OPTION_LIST) &&
         !arguments_has(call->arguments, OPTION_JSON) && !edits_to_stdout(call))
         return true;
-    if (fstat(STDOUT_FILENO, &written) != 0 || !S_ISREG(written.st_mode))
-        return true;
-    for (size_t i = 0; i < call->arguments->count; i++) {
-        const struct argument *argument = &call->arguments->list[i];
-        const char *role = role_as_input(argument);
-        if (role && stat_input(argument->value, &read) && same_file(&written, &read))
-            return report_usage(call->reporter,
-                                "standard output goes to the %s '%s'; send it elsewhere", role,
-                                argument->value);
-    }
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (!arguments_check_stdout(call->arguments, call->reporter, inputs[i].id, inputs[i].role))
+            return false;
     return true;
 }
 
@@ -135,10 +125,7 @@ bool editor_check_usage(const struct arguments *arguments, const struct command 
     const struct invocation call = {arguments, command, reporter,
                                     arguments_first(arguments, OPTION_OUTPUT)};
 
-    if (!check_options(&call))
-        return false;
-    /* Before JSON is on, which would send this message into that very file. */
-    if (!check_stdout_is_no_input(&call))
+    if (!check_options(&call) || !check_stdout_is_no_input(&call))
         return false;
     reporter->json = arguments_has(arguments, OPTION_JSON);
     reporter->quiet = arguments_has(arguments, OPTION_QUIET);

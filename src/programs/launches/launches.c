@@ -79,7 +79,7 @@ static bool read_options(struct program *program)
         return report_usage(reporter,
                             "expected a trace, a directory, or - for standard input%s; see --help",
                             program->dashes_start_command ? "; or -- and a command" : "");
-    if (!read_command(program))
+    if (!read_command(program) || !arguments_check_stdout(arguments, reporter, OPERAND, "trace"))
         return false;
     if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)))
         return false;

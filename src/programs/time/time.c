@@ -52,7 +52,8 @@ static bool read_options(struct program *program)
     if (operands < 2)
         return report_usage(reporter, "expected a base and at least one build, each a program or a "
                                       "directory of traces; see --help");
-    if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)))
+    if (!arguments_check_once(arguments, &program->command, reporter, single, COUNT_OF(single)) ||
+        !arguments_check_stdout(arguments, reporter, OPERAND, "build"))
         return false;
     program->count = operands - 1;
     program->trials_path = arguments_first(arguments, TRIALS);

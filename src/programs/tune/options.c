@@ -194,7 +194,9 @@ static bool read_goal(struct tuner *tuner)
 
 static bool check_paths(struct tuner *tuner)
 {
-    if (!arguments_check_stdin(&tuner->arguments, &tuner->reporter, (int[]){OPTION_RULES}, 1))
+    if (!arguments_check_stdin(&tuner->arguments, &tuner->reporter, (int[]){OPTION_RULES}, 1) ||
+        !arguments_check_stdout(&tuner->arguments, &tuner->reporter, OPERAND, "input") ||
+        !arguments_check_stdout(&tuner->arguments, &tuner->reporter, OPTION_RULES, "rules file"))
         return false;
     if (tuner_writes_rules(tuner) && tuner->block_size_count > 1)
         return report_usage(
