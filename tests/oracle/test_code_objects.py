@@ -195,6 +195,14 @@ class Objects(Case):
             kernel, = self.kernels("amdgpu-note-patch", "-", input=layouts.with_flags(image, 0))
             self.assertEqual(kernel["arch"], target[:6])
 
+    def test_v2_assembly_has_the_name_of_its_object(self):
+        for version, name in ("8,0,0", "gfx802"), ("8,0,4", "gfx803"), ("9,0,7", "gfx906"), ("9,0,12", "gfx90c"):
+            text = (CASES / "amdgpu/v2.s").read_text().replace("isa 9,0,1", f"isa {version}")
+            image = self.run_program("llvm-mc-14", "-triple=amdgcn-amd-amdhsa", "--amdhsa-code-object-version=2",
+                                     "-mcpu=gfx900", "-filetype=obj", input=text).bytes
+            for form in text, layouts.with_flags(image, 0):
+                self.assertEqual({kernel["arch"] for kernel in self.kernels("amdgpu-note-patch", "-", input=form)}, {name})
+
     def test_a_processor_that_the_table_lacks_is_named_by_the_note(self):
         ir = "define amdgpu_kernel void @k() { ret void }"
         rules = self.write("r.yaml", "rules: [{kernel: k, arch: 'gfx94*', reqd: 8}]")

@@ -9,10 +9,8 @@
  *   .end_amdgpu_metadata
  *
  * The whole text is walked before any block is read, since a descriptor may follow its metadata. */
-#include <stdio.h>
-
-#include "base/text.h"
 #include "format/amdgpu/assembly.h"
+#include "base/text.h"
 #include "format/amdgpu/assembly_cursor.h"
 #include "format/amdgpu/metadata.h"
 
@@ -167,12 +165,10 @@ static struct slice first_operand(struct slice operands)
     return word;
 }
 
-/* "9,0,1" is gfx900 with XNACK: version 2 counted that as the next stepping. */
 static void read_v2_isa(struct assembly *assembly, struct slice operands)
 {
     uint64_t parts[3];
     struct slice item;
-    char name[72];
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!lbi_text_next_item(&operands, ',', &item))
@@ -180,11 +176,7 @@ static void read_v2_isa(struct assembly *assembly, struct slice operands)
         if (!lbi_text_integer(item, &parts[i]))
             return;
     }
-    if (parts[0] == 9 && parts[1] == 0 && parts[2] < 8)
-        parts[2] &= ~(uint64_t)1;
-    (void)snprintf(name, sizeof name, "gfx%" PRIu64 "%" PRIx64 "%" PRIx64, parts[0], parts[1],
-                   parts[2]);
-    lbi_metadata_set_arch(&assembly->metadata, slice_of(name));
+    lbi_metadata_set_v2_isa(&assembly->metadata, parts[0], parts[1], parts[2]);
 }
 
 static bool read_target(struct assembly *assembly, struct slice directive, struct slice target)

@@ -84,26 +84,16 @@ static void name_arch_from_flags(struct code_object *code)
                    xnack_suffix(features));
 }
 
-/* The oldest v2 objects have no processor in e_flags. Version 8.0.3 in their note is gfx803. */
+/* The oldest v2 objects have no processor in e_flags. */
 static void name_arch_from_isa_version(struct code_object *code, struct slice payload)
 {
-    /* Versions that are no processor of their own, as ROCr's loader maps them. */
-    static const struct {
-        const char *version, *processor;
-    } aliases[] = {{"gfx800", "gfx802"}, {"gfx804", "gfx803"}, {"gfx901", "gfx900"},
-                   {"gfx903", "gfx902"}, {"gfx905", "gfx904"}, {"gfx907", "gfx906"}};
-    struct module *module = &code->metadata.module;
     const uint64_t major = FIELD_READ(payload, struct isa_version, major);
     const uint64_t minor = FIELD_READ(payload, struct isa_version, minor);
     const uint64_t stepping = FIELD_READ(payload, struct isa_version, stepping);
 
-    if (module->arch[0] != '\0' || payload.length < sizeof(struct isa_version) || major == 0)
-        return;
-    (void)snprintf(module->arch, sizeof module->arch, "gfx%" PRIu64 "%" PRIu64 "%" PRIx64, major,
-                   minor, stepping);
-    for (size_t i = 0; i < COUNT_OF(aliases); i++)
-        if (strcmp(module->arch, aliases[i].version) == 0)
-            (void)snprintf(module->arch, sizeof module->arch, "%s", aliases[i].processor);
+    if (code->metadata.module.arch[0] == '\0' && payload.length >= sizeof(struct isa_version) &&
+        major != 0)
+        lbi_metadata_set_v2_isa(&code->metadata, major, minor, stepping);
 }
 
 /* ---- The notes ---- */

@@ -99,6 +99,24 @@ void lbi_metadata_set_arch(struct metadata *metadata, struct slice target)
                        SLICE_ARGS(arch));
 }
 
+void lbi_metadata_set_v2_isa(struct metadata *metadata, uint64_t major, uint64_t minor,
+                             uint64_t stepping)
+{
+    /* Versions that are no processor of their own, as ROCr's loader maps them. Version 2 counted
+     * gfx900 with XNACK as the next stepping. */
+    static const struct {
+        const char *version, *processor;
+    } aliases[] = {{"gfx800", "gfx802"}, {"gfx804", "gfx803"}, {"gfx901", "gfx900"},
+                   {"gfx903", "gfx902"}, {"gfx905", "gfx904"}, {"gfx907", "gfx906"}};
+    struct module *module = &metadata->module;
+
+    (void)snprintf(module->arch, sizeof module->arch, "gfx%" PRIu64 "%" PRIx64 "%" PRIx64, major,
+                   minor, stepping);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(module->arch, aliases[i].version) == 0)
+            (void)snprintf(module->arch, sizeof module->arch, "%s", aliases[i].processor);
+}
+
 struct descriptor *lbi_metadata_add_descriptor(struct metadata *metadata, struct slice symbol)
 {
     const size_t number = BUF_COUNT(metadata->descriptors, struct descriptor);

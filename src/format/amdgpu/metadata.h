@@ -55,6 +55,9 @@ struct metadata lbi_metadata_new(struct run *run, struct module module);
 void lbi_metadata_free(struct metadata *metadata);
 /* Takes "gfx90a:xnack-", alone or at the end of a target id. */
 void lbi_metadata_set_arch(struct metadata *metadata, struct slice target);
+/* The same from code object v2's ISA version, in which 8,0,3 is gfx803. */
+void lbi_metadata_set_v2_isa(struct metadata *metadata, uint64_t major, uint64_t minor,
+                             uint64_t stepping);
 /* The descriptor of the kernel `symbol`, to be filled in before its metadata is read, and valid
  * until the next is added. `symbol` has no ".kd", and must outlive `metadata`. NULL when out of
  * memory. */
