@@ -648,6 +648,7 @@ struct lb_record {
     struct lb_bound bounds[LB_KEY_ROOM]; /* by enum lb_key */
     uint32_t figures[LB_FIELD_ROOM];     /* by enum lb_field; any may be LB_NOT_RECORDED */
     uint64_t saved_line;                 /* in the listing that it was read from, or 0 */
+    const char *ptx_target;              /* a cubin's, if it is not `arch`; NULL in a pair */
 };
 
 /* What it points to is valid during the callback. */

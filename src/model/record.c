@@ -133,6 +133,8 @@ enum lb_status lb_kernel_record(const struct lb_kernel *kernel, enum lb_stage st
     record->symbol = lb_kernel_symbol(kernel);
     record->format = kernel->module->format;
     record->arch = kernel->module->arch;
+    if (strcmp(module_rule_arch(kernel->module), record->arch) != 0)
+        record->ptx_target = module_rule_arch(kernel->module);
     record->vendor = kernel->module->vendor;
     record->location = &kernel->place;
     FOR_EACH_KEY (key) {
@@ -206,7 +208,7 @@ struct lb_record *lb_record_copy(const struct lb_record *record)
     if (!lbi_record_read(&read, record))
         return NULL;
     struct lb_location location = read.location ? *read.location : at_nowhere();
-    const char **texts[] = {&read.symbol, &read.format,   &read.arch,
+    const char **texts[] = {&read.symbol, &read.format,   &read.arch,      &read.ptx_target,
                             &read.limit,  &location.file, &location.member};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         bytes += *texts[i] ? strlen(*texts[i]) + 1 : 0;

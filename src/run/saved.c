@@ -13,6 +13,8 @@ static struct module module_of(const struct lb_record *record)
                             .has_machine_code = (record->flags & LB_COMPILED) != 0};
 
     (void)snprintf(module.arch, sizeof module.arch, "%s", record->arch);
+    if (record->ptx_target)
+        (void)snprintf(module.source_target, sizeof module.source_target, "%s", record->ptx_target);
     if (record->vendor == LB_NVIDIA)
         (void)lbi_nvidia_arch_parse(slice_of(module.arch), &module.target);
     return module;

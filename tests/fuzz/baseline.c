@@ -84,8 +84,9 @@ static bool is_same_kernel(const struct lb_record *a, const struct lb_record *b)
            a->saved_line == b->saved_line && a->location->line == b->location->line &&
            is_same_text(a->location->file, b->location->file) &&
            is_same_text(a->location->member, b->location->member) &&
-           is_same_text(a->limit, b->limit) && strcmp(a->symbol, b->symbol) == 0 &&
-           strcmp(a->format, b->format) == 0 && strcmp(a->arch, b->arch) == 0;
+           is_same_text(a->ptx_target, b->ptx_target) && is_same_text(a->limit, b->limit) &&
+           strcmp(a->symbol, b->symbol) == 0 && strcmp(a->format, b->format) == 0 &&
+           strcmp(a->arch, b->arch) == 0;
 }
 
 static const char *compare_readings(const struct reading *a, const struct reading *b)

@@ -33,6 +33,14 @@ class Twins(Modelled):
         rows = self.tune((self.dir / "k.fatbin").read_bytes(), "--json").records("candidate")
         self.assertEqual({row["arch"] for row in rows}, {"sm_80"})
 
+    def test_a_rule_for_the_target_reaches_a_listing_of_each_gpu(self):
+        self.build("__launch_bounds__(128)")
+        rules = self.write("r.yaml", "rules: [{kernel: k, launches: [{block: 32}]},"
+                                     " {kernel: k, arch: sm_80, launches: [{block: 256}]}]")
+        listing = self.launchbounds("list", "--json", "k.fatbin")
+        self.launchbounds("diff", "--fail-on", "any", "--rules", rules, self.write("k.json", listing.out), "k.fatbin")
+        self.assertEqual([k["arch"] for k in listing.records("kernel") if "ptx_target" in k["basis"]], ["sm_90"])
+
     def test_a_cure_that_may_slow_the_other_gpu_is_a_trial(self):
         self.build("__launch_bounds__(1024)")
         bound = "__launch_bounds__(256)"

@@ -205,7 +205,9 @@ static bool continues_module(const struct listing *listing, const struct lb_reco
     return is_same_text(module->location.member, record->location->member) &&
            is_same_text(module->location.file, record->location->file) &&
            is_same_text(module->record.format, record->format) &&
-           is_same_text(module->record.arch, record->arch) && !has_texts_to_drop(listing);
+           is_same_text(module->record.arch, record->arch) &&
+           is_same_text(module->record.ptx_target, record->ptx_target) &&
+           !has_texts_to_drop(listing);
 }
 
 static void end_module(struct listing *listing)
@@ -229,6 +231,7 @@ static void start_module(struct listing *listing, const struct lb_record *record
     module->location.member = keep(listing, record->location->member);
     module->record.format = keep(listing, record->format);
     module->record.arch = keep(listing, record->arch);
+    module->record.ptx_target = keep(listing, record->ptx_target);
     lb_location_format(&module->location, place, sizeof place);
     module->place = keep(listing, place);
 }
@@ -245,6 +248,7 @@ static void fill_row(struct listing *listing, struct listing_row *row, struct lb
     row->record.symbol = row->label.identity;
     row->record.format = module->record.format;
     row->record.arch = module->record.arch;
+    row->record.ptx_target = module->record.ptx_target;
     row->number = listing->count++;
     rank_row(row, listing->order);
     if (listing->options.stage == LB_AFTER) {

@@ -81,6 +81,8 @@ static void add_basis(json_t *record, const struct lb_record *kernel)
         if (info->group == LB_IN_BASIS && kernel->figures[field] != LB_NOT_RECORDED)
             record_set(basis, info->name, json_count(kernel->figures[field]));
     }
+    if (kernel->ptx_target)
+        record_set(basis, "ptx_target", json_text(kernel->ptx_target));
 }
 
 /* saved.c is fastest if "symbol" and "line" keep their places. */
@@ -300,6 +302,7 @@ static const char *read_measures(const json_t *record, struct arena *texts,
     saved->location.line = is_count(line) ? (uint64_t)json_integer_value(line) : 0;
     kernel->flags = basis ? 0 : LB_SAVED_BY_0_2;
     kernel->limit = copy_string(occupancy, "limit", texts);
+    kernel->ptx_target = copy_string(basis, "ptx_target", texts);
     for (size_t field = 0; field < LB_FIELD_ROOM; field++)
         kernel->figures[field] = LB_NOT_RECORDED;
     /* 0.2.0 saved no count of barriers, but it did say whether they mattered. */

@@ -128,6 +128,7 @@ static void copy_part(enum record_part part, const struct saved_kernel *from,
     } else {
         to->location.line = from->location.line;
         to->record.limit = from->record.limit;
+        to->record.ptx_target = from->record.ptx_target;
         to->record.flags = from->record.flags;
         memcpy(to->record.bounds, from->record.bounds, sizeof to->record.bounds);
         memcpy(to->record.figures, from->record.figures, sizeof to->record.figures);

@@ -81,7 +81,8 @@ class lb_bound(Structure):
 class lb_record(Structure):
     _fields_ = [("size", c_size_t), ("symbol", c_char_p), ("format", c_char_p), ("arch", c_char_p),
                 ("location", POINTER(lb_location)), ("limit", c_char_p), ("vendor", c_int), ("flags", c_uint),
-                ("bounds", lb_bound * LB_KEY_ROOM), ("figures", c_uint32 * LB_FIELD_ROOM), ("saved_line", c_uint64)]
+                ("bounds", lb_bound * LB_KEY_ROOM), ("figures", c_uint32 * LB_FIELD_ROOM), ("saved_line", c_uint64),
+                ("ptx_target", c_char_p)]
 
 
 # The build makes this symbolic link. It leads to the library that was built or installed with the package.
