@@ -48,7 +48,7 @@ bool lbi_names_set_printed(struct names *names, struct slice text)
 
     /* A text such as ".kd" is all decoration, so it can only be a symbol. */
     if (lbi_text_trim(parts.name).length == 0)
-        return lbi_names_set(names, text);
+        return lbi_names_set(names, lbi_text_trim(text));
     if (!lbi_names_set(names, parts.name))
         return false;
     if (!parts.has_parameters && !lbi_names_are_plain(names))

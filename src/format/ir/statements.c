@@ -159,6 +159,14 @@ static bool enter_tuple(const struct ir_module *module, struct ir_token node,
     return true;
 }
 
+static bool is_integer_type(struct ir_token token)
+{
+    uint64_t bits = 0;
+
+    return token.kind == IR_WORD && slice_starts(token.text, "i") &&
+           lbi_text_digits(slice_from(token.text, 1), 10, &bits);
+}
+
 static bool read_attachment(struct ir_module *module, const struct ir_property *property)
 {
     const struct keyed_form form = lbi_ir_form_of(property->key);
@@ -173,7 +181,10 @@ static bool read_attachment(struct ir_module *module, const struct ir_property *
     if (!enter_tuple(module, node, &lexer))
         return false;
     while (!lbi_ir_accept(&lexer, '}')) {
-        size.type = lbi_ir_next(&lexer).text;
+        const struct ir_token type = lbi_ir_next(&lexer);
+        if (!is_integer_type(type))
+            return fail_unreadable(module, property->key, "a value is not an integer");
+        size.type = type.text;
         if (!add_number(module, property->key, form, lbi_ir_next(&lexer).text, &numbers))
             return false;
         lbi_ir_accept(&lexer, ',');
@@ -297,7 +308,8 @@ static bool read_annotation_node(struct ir_module *module, struct ir_lexer lexer
         if (!ir_is_word(token, "metadata"))
             previous = token;
         token = lbi_ir_next(&lexer);
-        if (token.kind == IR_END)
+        /* An '=' is that of the next definition. */
+        if (token.kind == IR_END || ir_is_mark(token, '='))
             return diag_fail(module->ctx, DIAG_SYNTAX, ir_place(module, node),
                              "this annotation is not closed; was the IR cut short?");
         depth = ir_depth_after(depth, token);
