@@ -4,8 +4,13 @@
 
 #include "base/text.h"
 
-/* Copies the caller's struct; fields that it lacks become 0. Refuses one that
- * uses a field this release does not know. */
+/* Whether the caller's struct uses only the fields that this release knows. */
+static inline bool sized_is_known(const void *theirs, size_t their_size, size_t our_size)
+{
+    return lbi_text_skip_zeros(slice_make(theirs, their_size), our_size) >= their_size;
+}
+
+/* Copies the caller's struct, if it is known; fields that it lacks become 0. */
 static inline bool sized_read(void *ours, size_t our_size, const void *theirs)
 {
     size_t size = 0;
@@ -13,7 +18,7 @@ static inline bool sized_read(void *ours, size_t our_size, const void *theirs)
     memset(ours, 0, our_size);
     if (theirs)
         memcpy(&size, theirs, sizeof size);
-    if (size < sizeof size || lbi_text_skip_zeros(slice_make(theirs, size), our_size) < size)
+    if (size < sizeof size || !sized_is_known(theirs, size, our_size))
         return false;
     memcpy(ours, theirs, (size_t)smaller(size, our_size));
     return true;

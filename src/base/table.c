@@ -67,12 +67,28 @@ bool lbi_table_reserve(struct table *table, size_t count)
     return true;
 }
 
+static size_t number_of(const struct table *table, struct slice key, size_t near)
+{
+    for (size_t i = near; i < table->count && i - near < 2; i++)
+        if (slice_equal(table->entries[i].key, key))
+            return i;
+    if (table->count == 0)
+        return 0;
+    const struct table_slot *slot = find_slot(table, &key, (uint32_t)lbi_table_hash(key));
+    return slot->entry != 0 ? slot->entry - 1 : table->count;
+}
+
+size_t lbi_table_get_near(const struct table *table, struct slice key, size_t *near)
+{
+    *near = number_of(table, key, *near);
+    return *near < table->count ? table->entries[*near].value : NO_INDEX;
+}
+
 size_t lbi_table_get(const struct table *table, struct slice key)
 {
-    if (table->count == 0)
-        return NO_INDEX;
-    const struct table_slot *slot = find_slot(table, &key, (uint32_t)lbi_table_hash(key));
-    return slot->entry != 0 ? table->entries[slot->entry - 1].value : NO_INDEX;
+    size_t none = NO_INDEX;
+
+    return lbi_table_get_near(table, key, &none);
 }
 
 bool lbi_table_exchange(struct table *table, struct slice key, size_t value, size_t *old)

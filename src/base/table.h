@@ -17,6 +17,10 @@ struct table {
 uint64_t lbi_table_hash(struct slice key);
 /* NO_INDEX if the key is absent. */
 size_t lbi_table_get(const struct table *table, struct slice key);
+/* The same, for keys that mostly repeat or come in the order in which they were added. It tries the
+ * key numbered *near and the next before it hashes. *near becomes the number that the key has, or
+ * would get. */
+size_t lbi_table_get_near(const struct table *table, struct slice key, size_t *near);
 /* The keys are numbered from 0 to `count`, in the order in which they were added. */
 struct slice lbi_table_key(const struct table *table, size_t number);
 /* Makes room for `count` keys in all. */

@@ -35,9 +35,11 @@ void lb_diff_free(struct lb_diff *diff)
     free(diff);
 }
 
-static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice bytes)
+/* `likely` is a number to try first, or NO_INDEX. */
+static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice bytes,
+                        size_t likely)
 {
-    const size_t number = lbi_table_get(table, bytes);
+    const size_t number = lbi_table_get_near(table, bytes, &likely);
 
     if (number != NO_INDEX)
         return number;
@@ -49,7 +51,7 @@ static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice 
 
 size_t lbi_diff_intern(struct lb_diff *diff, struct slice text)
 {
-    return intern_in(diff, &diff->texts, text);
+    return intern_in(diff, &diff->texts, text, NO_INDEX);
 }
 
 static const char *text_at(const struct lb_diff *diff, size_t number)
@@ -57,14 +59,9 @@ static const char *text_at(const struct lb_diff *diff, size_t number)
     return number == NO_INDEX ? NULL : (const char *)lbi_table_key(&diff->texts, number).data;
 }
 
-/* `likely` is that of the previous kernel, which is nearly always of the same module. */
 static size_t intern_text(struct lb_diff *diff, const char *text, size_t likely)
 {
-    if (!text)
-        return NO_INDEX;
-    if (likely != NO_INDEX && strcmp(text, text_at(diff, likely)) == 0)
-        return likely;
-    return lbi_diff_intern(diff, slice_of(text));
+    return text ? intern_in(diff, &diff->texts, slice_of(text), likely) : NO_INDEX;
 }
 
 /* The rest of a member's name is a position, which another link order changes. */
@@ -82,7 +79,7 @@ static size_t intern_origin(struct lb_diff *diff, struct lb_location at, size_t 
 }
 
 static size_t intern_record(struct lb_diff *diff, const struct lb_record *record,
-                            const struct diff_kernel *kernel)
+                            const struct diff_kernel *kernel, size_t likely)
 {
     struct lb_record shared;
 
@@ -96,29 +93,39 @@ static size_t intern_record(struct lb_diff *diff, const struct lb_record *record
     shared.flags = record->flags;
     memcpy(shared.bounds, record->bounds, sizeof shared.bounds);
     memcpy(shared.figures, record->figures, sizeof shared.figures);
-    const size_t number = intern_in(diff, &diff->by_record, slice_make(&shared, sizeof shared));
+    const size_t number =
+        intern_in(diff, &diff->by_record, slice_make(&shared, sizeof shared), likely);
     if (number == BUF_COUNT(diff->records, struct lb_record))
         lbi_buf_append(&diff->records, &shared, sizeof shared);
     return number;
 }
 
+/* The kernel that the next one most likely resembles: that in its place in the other build, or else
+ * the one before it. Only speed depends on the guess. */
+static const struct diff_kernel *likely_twin(const struct lb_diff *diff, enum lb_stage side)
+{
+    static const struct diff_kernel none = {0};
+    const size_t count = diff_count(diff, side);
+
+    if (side == LB_AFTER && count < diff_count(diff, LB_BEFORE))
+        return diff_kernel_at(diff, LB_BEFORE, count);
+    return count > 0 ? diff_kernel_at(diff, side, count - 1) : &none;
+}
+
 static void add(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record,
                 size_t stack)
 {
-    static const struct diff_kernel none = {
-        .format = NO_INDEX, .arch = NO_INDEX, .file = NO_INDEX, .member = NO_INDEX};
-    const size_t count = diff_count(diff, side);
-    const struct diff_kernel *last = count > 0 ? diff_kernel_at(diff, side, count - 1) : &none;
+    const struct diff_kernel *twin = likely_twin(diff, side);
     const struct lb_location at = record->location ? *record->location : at_nowhere();
     struct diff_kernel kernel = {.line = at.line, .saved_line = record->saved_line, .stack = stack};
 
-    kernel.symbol = intern_text(diff, record->symbol, NO_INDEX);
-    kernel.format = intern_text(diff, record->format, last->format);
-    kernel.arch = intern_text(diff, record->arch, last->arch);
-    kernel.file = intern_text(diff, at.file, last->file);
-    kernel.member = intern_text(diff, at.member, last->member);
+    kernel.symbol = intern_text(diff, record->symbol, twin->symbol);
+    kernel.format = intern_text(diff, record->format, twin->format);
+    kernel.arch = intern_text(diff, record->arch, twin->arch);
+    kernel.file = intern_text(diff, at.file, twin->file);
+    kernel.member = intern_text(diff, at.member, twin->member);
     kernel.origin = intern_origin(diff, at, kernel.file);
-    kernel.record = intern_record(diff, record, &kernel);
+    kernel.record = intern_record(diff, record, &kernel, twin->record);
     if (ctx_can_go_on(&diff->ctx))
         lbi_buf_append(&diff->kernels[side], &kernel, sizeof kernel);
 }

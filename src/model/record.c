@@ -59,8 +59,9 @@ static enum lb_vendor vendor_of(const struct lb_record *record)
 
 bool lbi_record_read(struct lb_record *ours, const struct lb_record *theirs)
 {
-    if (!is_whole(theirs) || !sized_read(ours, sizeof *ours, theirs))
+    if (!is_whole(theirs) || !sized_is_known(theirs, theirs->size, sizeof *ours))
         return false;
+    *ours = *theirs;
     ours->size = sizeof *ours;
     if (!ours->symbol || !ours->format || !ours->arch)
         return false;

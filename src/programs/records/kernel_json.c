@@ -85,7 +85,7 @@ static void add_basis(json_t *record, const struct lb_record *kernel)
         record_set(basis, "ptx_target", json_text(kernel->ptx_target));
 }
 
-/* saved.c is fastest if "symbol" and "line" keep their places. */
+/* saved.c is fastest if the fields keep their order. */
 json_t *kernel_json_new(const struct lb_record *kernel, const char *name, bool with_resources)
 {
     const struct lb_location *at = kernel->location;
@@ -110,11 +110,11 @@ static const struct {
     const char *name;
     enum record_part part;
 } fields[] = {
-    {"type", PART_ORIGIN},      {"format", PART_ORIGIN},      {"arch", PART_ORIGIN},
-    {"symbol", PART_NAMES},     {"name", PART_NAMES},         {"bounds", PART_MEASURES},
-    {"unknown", PART_MEASURES}, {"resources", PART_MEASURES}, {"occupancy", PART_MEASURES},
-    {"basis", PART_MEASURES},   {"line", PART_MEASURES},      {"file", PART_ORIGIN},
-    {"member", PART_ORIGIN},
+    {"type", PART_ORIGIN},    {"file", PART_ORIGIN},       {"member", PART_ORIGIN},
+    {"format", PART_ORIGIN},  {"arch", PART_ORIGIN},       {"symbol", PART_NAMES},
+    {"name", PART_NAMES},     {"line", PART_BOUNDS},       {"bounds", PART_BOUNDS},
+    {"unknown", PART_BOUNDS}, {"resources", PART_FIGURES}, {"occupancy", PART_FIGURES},
+    {"basis", PART_BASIS},
 };
 
 bool kernel_json_is_of_part(const json_t *object, enum record_part part)
@@ -198,12 +198,15 @@ static bool lists(const json_t *array, const char *name)
     return false;
 }
 
-static const char *read_bounds(const json_t *record, struct lb_record *kernel)
+static const char *read_bounds(const json_t *record, struct saved_kernel *saved)
 {
+    struct lb_record *kernel = &saved->record;
+    const json_t *line = json_object_get(record, "line");
     const json_t *bounds = json_object_get(record, "bounds");
     const json_t *unknown = json_object_get(record, "unknown");
     size_t taken = 0;
 
+    saved->location.line = is_count(line) ? (uint64_t)json_integer_value(line) : 0;
     if (!json_is_object(bounds))
         return "needs an object for \"bounds\"";
     for (enum lb_key key = LB_MAX_THREADS; lb_key_name(key); key++) {
@@ -243,7 +246,7 @@ static const char *read_resources(const json_t *resources, struct arena *texts,
         const json_t *value = json_object_get(resources, info->name);
         /* 0.2.0 wrote only the fields before that one. */
         if (info->group != LB_IN_RESOURCES || json_is_null(value) ||
-            (!value && field >= LB_FIELD_SCALAR_SPILLS && (kernel->flags & LB_SAVED_BY_0_2)))
+            (!value && field >= LB_FIELD_SCALAR_SPILLS))
             continue;
         if (!is_count(value))
             return fault_in_figure(info->name, "resources", texts);
@@ -252,10 +255,13 @@ static const char *read_resources(const json_t *resources, struct arena *texts,
     return NULL;
 }
 
-static const char *read_basis(const json_t *basis, struct arena *texts, uint32_t *figures)
+static const char *read_basis(const json_t *basis, struct arena *texts, struct lb_record *kernel)
 {
-    if (basis && !json_is_object(basis))
+    if (!basis)
+        kernel->flags |= LB_SAVED_BY_0_2;
+    else if (!json_is_object(basis))
         return "needs an object for \"basis\"";
+    kernel->ptx_target = copy_string(basis, "ptx_target", texts);
     FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
         const json_t *value = json_object_get(basis, info->name);
@@ -263,7 +269,7 @@ static const char *read_basis(const json_t *basis, struct arena *texts, uint32_t
             continue;
         if (!is_count(value))
             return fault_in_figure(info->name, "basis", texts);
-        figures[field] = (uint32_t)json_integer_value(value);
+        kernel->figures[field] = (uint32_t)json_integer_value(value);
     }
     return NULL;
 }
@@ -291,37 +297,77 @@ static const char *read_occupancy(const json_t *occupancy, uint32_t *figures)
     return NULL;
 }
 
-static const char *read_measures(const json_t *record, struct arena *texts,
-                                 struct saved_kernel *saved)
+static const char *read_figures(const json_t *record, struct arena *texts, struct lb_record *kernel)
 {
-    struct lb_record *kernel = &saved->record;
-    const json_t *basis = json_object_get(record, "basis");
     const json_t *occupancy = json_object_get(record, "occupancy");
-    const json_t *line = json_object_get(record, "line");
+    const char *fault = read_resources(json_object_get(record, "resources"), texts, kernel);
 
-    saved->location.line = is_count(line) ? (uint64_t)json_integer_value(line) : 0;
-    kernel->flags = basis ? 0 : LB_SAVED_BY_0_2;
     kernel->limit = copy_string(occupancy, "limit", texts);
-    kernel->ptx_target = copy_string(basis, "ptx_target", texts);
-    for (size_t field = 0; field < LB_FIELD_ROOM; field++)
-        kernel->figures[field] = LB_NOT_RECORDED;
-    /* 0.2.0 saved no count of barriers, but it did say whether they mattered. */
-    if (!basis && kernel->limit && strcmp(kernel->limit, "barriers") != 0)
-        kernel->figures[LB_FIELD_BARRIERS] = 0;
-    const char *fault = read_bounds(record, kernel);
-    if (!fault)
-        fault = read_resources(json_object_get(record, "resources"), texts, kernel);
-    if (!fault)
-        fault = read_occupancy(occupancy, kernel->figures);
-    return fault ? fault : read_basis(basis, texts, kernel->figures);
+    return fault ? fault : read_occupancy(occupancy, kernel->figures);
 }
 
 const char *kernel_json_read(const json_t *record, enum record_part part, struct arena *texts,
                              struct saved_kernel *kernel)
 {
-    if (part == PART_ORIGIN)
+    switch (part) {
+    case PART_ORIGIN:
         return read_origin(record, texts, kernel);
-    if (part == PART_NAMES)
+    case PART_NAMES:
         return read_names(record, texts, &kernel->record);
-    return read_measures(record, texts, kernel);
+    case PART_BOUNDS:
+        return read_bounds(record, kernel);
+    case PART_FIGURES:
+        return read_figures(record, texts, &kernel->record);
+    default:
+        return read_basis(json_object_get(record, "basis"), texts, &kernel->record);
+    }
+}
+
+static void copy_figures(const struct lb_record *from, enum record_part part, struct lb_record *to)
+{
+    const struct lb_field_info *info = NULL;
+
+    for (enum lb_field field = LB_FIELD_REGISTERS; (info = lb_field_describe(field)); field++)
+        if ((info->group == LB_IN_BASIS) == (part == PART_BASIS))
+            to->figures[field] = from->figures[field];
+}
+
+void kernel_json_copy(const struct saved_kernel *from, enum record_part part,
+                      struct saved_kernel *to)
+{
+    switch (part) {
+    case PART_ORIGIN:
+        to->record.format = from->record.format;
+        to->record.arch = from->record.arch;
+        to->location.file = from->location.file;
+        to->location.member = from->location.member;
+        break;
+    case PART_NAMES:
+        to->record.symbol = from->record.symbol;
+        break;
+    case PART_BOUNDS:
+        to->location.line = from->location.line;
+        memcpy(to->record.bounds, from->record.bounds, sizeof to->record.bounds);
+        break;
+    case PART_FIGURES:
+        to->record.limit = from->record.limit;
+        to->record.flags |= from->record.flags & LB_COMPILED;
+        copy_figures(&from->record, part, &to->record);
+        break;
+    default:
+        to->record.ptx_target = from->record.ptx_target;
+        to->record.flags |= from->record.flags & LB_SAVED_BY_0_2;
+        copy_figures(&from->record, part, &to->record);
+    }
+}
+
+void kernel_json_finish(struct saved_kernel *saved)
+{
+    struct lb_record *kernel = &saved->record;
+
+    /* 0.2.0 saved no count of barriers, but it did say whether they mattered. */
+    if ((kernel->flags & LB_SAVED_BY_0_2) && kernel->limit &&
+        strcmp(kernel->limit, "barriers") != 0)
+        kernel->figures[LB_FIELD_BARRIERS] = 0;
+    kernel->location = &saved->location;
 }

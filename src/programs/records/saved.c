@@ -1,8 +1,8 @@
 /* A saved listing is a sequence of JSON objects, in any layout. jansson parses all of it, but what
- * repeats it parses only once. A line that we wrote has three parts:
+ * repeats it parses only once. A line that we wrote has five parts:
  *
- *     {"type":"kernel",...,"arch":"sm_90"  ,  "symbol":...,"name":...  ,  "line":...,"bounds":...}
- *      origin: one for each module            names: once per GPU         measures: few differ
+ *     {"type":...,"arch":...  ,  "symbol":...  ,  "line":...  ,  "resources":...  ,  "basis":...}
+ *      origin                    names            bounds         figures             basis
  *
  * If each part, put between braces, is an object that has its own fields and no other part's, the
  * line is the object that has them all. Any other text, damaged or just laid out otherwise, is
@@ -28,6 +28,7 @@ struct saved_reader {
     uint64_t countable, counted; /* the kernels that an `end` record is due for, and its count */
     bool has_end;
     struct table seen[PART_COUNT]; /* from a part's text to a record that has it */
+    size_t last_seen[PART_COUNT];  /* a library lists the same kernels for each GPU, in one order */
     struct buf parsed;             /* of struct saved_kernel: those that brought a new part */
     struct arena texts;
     struct buf scratch;
@@ -83,19 +84,20 @@ static void skip_white_space(struct saved_reader *reader)
     advance(reader, bytes);
 }
 
+/* A part that the line lacks is empty, as the basis is in a listing of 0.2.0. */
 static bool split_line(struct slice line, struct slice parts[PART_COUNT])
 {
-    if (!slice_starts(line, "{") || !slice_ends(line, "}"))
+    static const char *const next[PART_COUNT - 1] = {
+        ",\"symbol\":", ",\"line\":", ",\"resources\":", ",\"basis\":"};
+
+    if (!slice_take_prefix(&line, "{") || !slice_take_suffix(&line, "}"))
         return false;
-    const size_t names = lbi_text_search(line, 0, ",\"symbol\":");
-    if (names == line.length)
-        return false;
-    const size_t measures = lbi_text_search(line, names, ",\"line\":");
-    if (measures == line.length)
-        return false;
-    parts[PART_ORIGIN] = slice_range(line, 1, names);
-    parts[PART_NAMES] = slice_range(line, names + 1, measures);
-    parts[PART_MEASURES] = slice_range(line, measures + 1, line.length - 1);
+    for (size_t i = 0; i < COUNT_OF(next); i++) {
+        const size_t comma = lbi_text_search(line, 0, next[i]);
+        parts[i] = slice_head(line, comma);
+        line = slice_from(line, comma + 1);
+    }
+    parts[PART_COUNT - 1] = line;
     return true;
 }
 
@@ -115,34 +117,29 @@ static bool parse_part(struct saved_reader *reader, enum record_part part, struc
     return ok;
 }
 
-static void copy_part(enum record_part part, const struct saved_kernel *from,
-                      struct saved_kernel *to)
-{
-    if (part == PART_ORIGIN) {
-        to->record.format = from->record.format;
-        to->record.arch = from->record.arch;
-        to->location.file = from->location.file;
-        to->location.member = from->location.member;
-    } else if (part == PART_NAMES) {
-        to->record.symbol = from->record.symbol;
-    } else {
-        to->location.line = from->location.line;
-        to->record.limit = from->record.limit;
-        to->record.ptx_target = from->record.ptx_target;
-        to->record.flags = from->record.flags;
-        memcpy(to->record.bounds, from->record.bounds, sizeof to->record.bounds);
-        memcpy(to->record.figures, from->record.figures, sizeof to->record.figures);
-    }
-}
-
 static void deliver(struct saved_reader *reader, struct saved_kernel *kernel)
 {
-    kernel->record.location = &kernel->location;
+    kernel_json_finish(kernel);
     kernel->record.saved_line = reader->at.line;
     reader->kernels++;
     if (!(kernel->record.flags & LB_SAVED_BY_0_2))
         reader->countable++;
     reader->sink->on_kernel(reader->sink->user, &kernel->record);
+}
+
+static void remember_parts(struct saved_reader *reader, const struct slice parts[PART_COUNT],
+                           const bool is_new[PART_COUNT], const struct saved_kernel *kernel)
+{
+    const size_t index = BUF_COUNT(reader->parsed, struct saved_kernel);
+    bool has_new = false;
+
+    for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
+        if (is_new[part])
+            lbi_table_put(&reader->seen[part], parts[part], index);
+        has_new = has_new || is_new[part];
+    }
+    if (has_new)
+        lbi_buf_append(&reader->parsed, kernel, sizeof *kernel);
 }
 
 /* Returns whether the line was such a one. */
@@ -157,19 +154,19 @@ static bool take_line_in_parts(struct saved_reader *reader)
         line.length--;
     if (!split_line(line, parts))
         return false;
+    (void)lb_record_clear(&kernel.record);
+    const struct saved_kernel *parsed = BUF_ITEMS(reader->parsed, struct saved_kernel);
+    bool is_new[PART_COUNT];
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
-        const size_t earlier = lbi_table_get(&reader->seen[part], parts[part]);
-        const struct saved_kernel *parsed = BUF_ITEMS(reader->parsed, struct saved_kernel);
-        if (parsed && earlier != NO_INDEX) {
-            copy_part(part, &parsed[earlier], &kernel);
-            continue;
-        }
-        if (!parse_part(reader, part, parts[part], &kernel))
+        const size_t earlier =
+            lbi_table_get_near(&reader->seen[part], parts[part], &reader->last_seen[part]);
+        is_new[part] = !parsed || earlier == NO_INDEX;
+        if (!is_new[part])
+            kernel_json_copy(&parsed[earlier], part, &kernel);
+        else if (!parse_part(reader, part, parts[part], &kernel))
             return false;
-        lbi_table_put(&reader->seen[part], parts[part],
-                      BUF_COUNT(reader->parsed, struct saved_kernel));
-        lbi_buf_append(&reader->parsed, &kernel, sizeof kernel);
     }
+    remember_parts(reader, parts, is_new, &kernel);
     deliver(reader, &kernel);
     reader->rest = slice_from(reader->rest, end);
     return true;
@@ -282,6 +279,7 @@ static bool take_record(struct saved_reader *reader, const json_t *record)
         return take_diagnostic(reader, record);
     if (strcmp(type, "end") == 0)
         return take_end(reader, record);
+    (void)lb_record_clear(&kernel.record);
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
         const char *fault = kernel_json_read(record, part, &reader->texts, &kernel);
         if (fault)
