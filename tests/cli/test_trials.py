@@ -34,6 +34,10 @@ class Files(Modelled):
         self.assertEqual(re.findall(r'# ([a-z -]+): .*\n.*: "?(\w+)', (self.dir / "t/2.yaml").read_text()),
                          [("launchbounds trial", "roomy"), ("ptx-tune", "cured")])
 
+    def test_a_build_with_no_spills_is_a_trial_however_few_are_left(self):
+        self.tune(HEADER + BUDGETED.replace("wants 80", "wants 66"), "--write-trials", "t")
+        self.assertEqual(self.applied("t/1.yaml"), {"budgeted": (256, None)})
+
     def test_no_trial_narrows_a_bound_without_a_stated_launch(self):
         text = HEADER + kernel("free", body="// wants 66") + kernel("wide", ".maxntid 1024", body="// wants 100")
         for options in [], ["--threads", "256"], self.launches(free="{threads: 256}, {block: unknown}"):

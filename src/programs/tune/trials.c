@@ -29,7 +29,9 @@ static enum prospect prospect_of(const struct candidate *candidate)
     if (candidate->kind == AS_IT_STANDS || !is_usable(candidate) || !is_safe_to_write(candidate) ||
         have_equal_figures(candidate, best))
         return NO_PROSPECT;
-    if (spills + SPILL_TOLERANCE < best->measured.spill_cost)
+    /* The last few bytes count too: the published gains are those of builds with none. */
+    if (spills + SPILL_TOLERANCE < best->measured.spill_cost ||
+        (spills == 0 && best->measured.spill_cost > 0))
         return FEWER_SPILLS;
     /* The best may be from the sweep of another block size. */
     const uint32_t blocks = record_at(best, candidate->sweep->config).figures[LB_FIELD_BLOCKS];
