@@ -124,10 +124,13 @@ def bench_small() -> None:
     path = made("small.ptx", lambda: repeated_kernels(20_000))
     compare_with_copy(path, 301, most=2.0)
     edit = ["-q", "--maxnreg", "64", path, "-o", "out/k"]
-    # A copy of the release beside itself differs by up to 2%.
+    # Both run from copies, as when installed: a file fresh from the linker starts up to 7% slower.
+    # Two copies of the release differ by up to 2%.
+    shutil.copy(released("ptx-fix", RELEASES[-1]), "old-ptx-fix")
+    shutil.copy(ROOT / "build/default/ptx-fix", "new-ptx-fix")
     compare("The small module, beside the newest release", {
-        "ptx-fix of the release": [released("ptx-fix", RELEASES[-1]), *edit],
-        "ptx-fix": ["ptx-fix", *edit]}, 1001, most=1.02)
+        "ptx-fix of the release": ["./old-ptx-fix", *edit],
+        "ptx-fix": ["./new-ptx-fix", *edit]}, 1001, most=1.02)
 
 
 def bench_ptx() -> None:

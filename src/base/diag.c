@@ -119,9 +119,11 @@ bool lbi_diag_io(struct lb_ctx *ctx, const char *file, const char *action, int e
 
 struct lb_ctx *lbi_context_new(lb_diag_fn *on_diag, void *user)
 {
-    struct lb_ctx *ctx = calloc(1, sizeof *ctx);
+    struct lb_ctx *ctx = malloc(sizeof *ctx);
     if (!ctx)
         return NULL;
+    /* Most runs need no message, and would pay for each page of the parts that was touched. */
+    memset(ctx, 0, offsetof(struct lb_ctx, parts[1]));
     ctx->on_diag = on_diag;
     ctx->user = user;
 #define X(constant, name, on) ctx->enabled[DIAG_##constant] = (on);

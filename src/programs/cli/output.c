@@ -90,6 +90,15 @@ static int open_temporary(struct output *output)
     return error;
 }
 
+/* For a source of less than a unit, gathering would only cost a copy. */
+static void start_units(struct output *output)
+{
+    const struct stat *source = output->source ? &output->source->status : NULL;
+
+    if (!source || !S_ISREG(source->st_mode) || source->st_size >= WRITE_UNIT)
+        unit_writer_start(&output->writer);
+}
+
 /* `old` is NULL if there is no such file yet. */
 static int open_replacement(struct output *output, const struct stat *old)
 {
@@ -97,7 +106,7 @@ static int open_replacement(struct output *output, const struct stat *old)
 
     if (error != 0)
         return error;
-    unit_writer_start(&output->writer);
+    start_units(output);
     if (!old)
         return set_new_mode(output);
     return attributes_copy(output->target, old, output->writer.fd);
@@ -118,7 +127,7 @@ static int open_stream(struct output *output)
     signals_survive_closed_pipe();
     /* A pipe's reader gets each piece as soon as it is ready. */
     if (fstat(output->writer.fd, &status) == 0 && S_ISREG(status.st_mode))
-        unit_writer_start(&output->writer);
+        start_units(output);
     return 0;
 }
 
