@@ -67,6 +67,9 @@ static bool find_selected(struct lb_ctx *library, struct spelling *spellings, si
     for (size_t i = 0; ok && i < count; i++) {
         found.length = 0;
         rules_find_numbers(rules, spellings[i].text, NULL, &found);
+        /* The whole pattern of f(int) also selects a damaged name such as "f(int) (x)". */
+        if (slice_ends(slice_of(spellings[i].name->name), ")"))
+            rules_find_numbers(rules, spellings[i].name->name, NULL, &found);
         FOR_EACH_ITEM (const size_t, selector, found)
             if (*selector != i)
                 lbi_buf_append(&spellings[*selector].selected, &i, sizeof i);
