@@ -1,11 +1,15 @@
 """One PTX behind cubins for several GPUs. nvcc makes the files, and a script stands for ptxas."""
 import re
 
-from support.harness import CASES, main
+from support.harness import CASES, main, tool
 from support.tuners import Modelled
 
 
 class Twins(Modelled):
+    def setUp(self):
+        super().setUp()
+        tool("nvcc")
+
     def build(self, bounds=""):
         source = self.write("k.cu", f'extern "C" __global__ void {bounds} k() {{}}')
         self.run_program("nvcc", "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]", "-fatbin", source)
@@ -49,8 +53,8 @@ class Twins(Modelled):
                          {"sm_80": None, "sm_90": None})
         self.assertEqual(self.marks_in_rules(), [])
         trials = [(row["arch"], row["trial"]) for row in self.result.records("candidate") if row["source"] == bound]
-        self.assertEqual(trials, [("sm_80", 2), ("sm_90", 2)])
-        self.assertRegex((self.dir / "t/2.yaml").read_text(), r"arch: sm_80\n +max_threads: 256\n$")
+        self.assertEqual(trials, [("sm_80", 1), ("sm_90", 1)])
+        self.assertRegex((self.dir / "t/1.yaml").read_text(), r"arch: sm_80\n +max_threads: 256\n$")
 
     def test_a_kept_build_with_no_ptx_gets_one_rule_too(self):
         self.launchbounds("wrap", "--keep", "kept", "--", "nvcc", "-gencode=arch=compute_80,code=[sm_80,sm_90]", "-fatbin",

@@ -358,11 +358,12 @@ bool saved_read(const char *file, struct slice text, const struct saved_sink *si
     struct saved_reader reader = {.sink = sink,
                                   .at = {.file = file, .line = 1, .column = 1},
                                   .rest = lbi_text_without_mark(text),
-                                  .seen = {{.ctx = memory}, {.ctx = memory}, {.ctx = memory}},
                                   .parsed = new_buf(),
                                   .texts = {.ctx = memory},
                                   .scratch = new_buf()};
 
+    for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
+        reader.seen[part].ctx = memory;
     json_start();
     const bool ok = check_text(&reader, text) && read_records(&reader);
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
