@@ -143,11 +143,11 @@ def bench_search() -> list[str]:
         path = ptx_of(source)
         tune = ["ptx-tune", "-j1", "--json", "--goal", "occupancy", "--threads", "256",
                 *(f"--kernel={name}" for name in kernels_for(path, 256)), path]
-        unit = statistics.median(run("ptxas", "-arch", "sm_90", path, "-o", os.devnull)[0] for _ in range(3))
-        pruned = [run(*tune) for _ in range(3)]
+        unit, seconds = median_seconds({"ptxas": ["ptxas", "-arch", "sm_90", path, "-o", os.devnull], "tune": tune},
+                                       lambda command: run(*command)[0], 9).values()
         every_seconds, every = run(*tune, "--all")
-        ratio = statistics.median(seconds for seconds, _ in pruned) / unit
-        marks = marked_rows(pruned[0][1])
+        ratio = seconds / unit
+        marks = marked_rows(run(*tune)[1])
         same = bool(marks) and marks == marked_rows(every)
         print(f"  {source.name:12} {len(marks):3} kernels {unit * 1000:8.0f} ms {ratio:5.1f}x, and {every_seconds / unit:4.1f}x "
               f"with --all  target: at most {MOST_PTXAS_RUNS}x, {verdict(ratio <= MOST_PTXAS_RUNS)}; "

@@ -36,9 +36,14 @@ size_t lbi_text_skip_zeros(struct slice bytes, size_t at)
 
 size_t lbi_text_search(struct slice text, size_t start, const char *needle)
 {
-    size_t at = slice_find(text, start, (uint8_t)needle[0]);
-    while (at < text.length && !slice_starts(slice_from(text, at), needle))
-        at = slice_find(text, at + 1, (uint8_t)needle[0]);
+    const struct slice wanted = slice_of(needle);
+    size_t at = wanted.length > 0 ? slice_find(text, start, wanted.data[0]) : text.length;
+
+    /* The last byte rules out most places, with no call. */
+    while (at < text.length &&
+           (slice_at(text, at + wanted.length - 1) != wanted.data[wanted.length - 1] ||
+            !slice_equal(slice_range(text, at, at + wanted.length), wanted)))
+        at = slice_find(text, at + 1, wanted.data[0]);
     return at;
 }
 

@@ -73,9 +73,9 @@ struct lb_diff {
     struct lb_ctx ctx;
     struct buf kernels[SIDES]; /* of struct diff_kernel */
     /* Few kernels of a library differ in more than their names, so they share their records. */
-    struct buf records; /* of struct lb_record, with no symbol and no location */
-    struct buf stacks;  /* of struct lb_stack_use */
-    struct table texts, by_record;
+    struct table records; /* its keys are each a struct lb_record, with no symbol and no location */
+    struct buf stacks;    /* of struct lb_stack_use */
+    struct table texts;
     struct arena bytes;
     struct buf scratch;
     bool is_finished;
@@ -109,7 +109,7 @@ static inline struct diff_kernel *diff_kernel_at(const struct lb_diff *diff, enu
 static inline const struct lb_record *diff_record(const struct lb_diff *diff,
                                                   const struct diff_kernel *kernel)
 {
-    return &BUF_ITEMS(diff->records, struct lb_record)[kernel->record];
+    return (const void *)lbi_table_key(&diff->records, kernel->record).data;
 }
 
 static inline bool diff_has_stray(const struct lb_diff *diff, enum lb_stage side)

@@ -13,8 +13,8 @@ struct lb_diff *lb_diff_new(void)
         return NULL;
     struct lb_ctx *ctx = &diff->ctx;
     diff->kernels[LB_BEFORE] = diff->kernels[LB_AFTER] = buf_new(ctx);
-    diff->records = diff->stacks = diff->scratch = buf_new(ctx);
-    diff->texts.ctx = diff->by_record.ctx = diff->bytes.ctx = ctx;
+    diff->stacks = diff->scratch = buf_new(ctx);
+    diff->texts.ctx = diff->records.ctx = diff->bytes.ctx = ctx;
     diff->names = lbi_names_new(ctx);
     return diff;
 }
@@ -26,19 +26,20 @@ void lb_diff_free(struct lb_diff *diff)
     lbi_keys_free(diff);
     lbi_buf_free(&diff->kernels[LB_BEFORE]);
     lbi_buf_free(&diff->kernels[LB_AFTER]);
-    lbi_buf_free(&diff->records);
     lbi_buf_free(&diff->stacks);
     lbi_buf_free(&diff->scratch);
     lbi_table_free(&diff->texts);
-    lbi_table_free(&diff->by_record);
+    for (size_t i = 0; i < diff->records.count; i++)
+        free((void *)lbi_table_key(&diff->records, i).data);
+    lbi_table_free(&diff->records);
     lbi_arena_free(&diff->bytes);
     free(diff);
 }
 
 /* `likely` is a number to try first, or NO_INDEX. */
-static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice bytes,
-                        size_t likely)
+static size_t intern_near(struct lb_diff *diff, struct slice bytes, size_t likely)
 {
+    struct table *table = &diff->texts;
     const size_t number = lbi_table_get_near(table, bytes, &likely);
 
     if (number != NO_INDEX)
@@ -51,7 +52,7 @@ static size_t intern_in(struct lb_diff *diff, struct table *table, struct slice 
 
 size_t lbi_diff_intern(struct lb_diff *diff, struct slice text)
 {
-    return intern_in(diff, &diff->texts, text, NO_INDEX);
+    return intern_near(diff, text, NO_INDEX);
 }
 
 static const char *text_at(const struct lb_diff *diff, size_t number)
@@ -61,7 +62,7 @@ static const char *text_at(const struct lb_diff *diff, size_t number)
 
 static size_t intern_text(struct lb_diff *diff, const char *text, size_t likely)
 {
-    return text ? intern_in(diff, &diff->texts, slice_of(text), likely) : NO_INDEX;
+    return text ? intern_near(diff, slice_of(text), likely) : NO_INDEX;
 }
 
 /* The rest of a member's name is a position, which another link order changes. */
@@ -94,10 +95,16 @@ static size_t intern_record(struct lb_diff *diff, const struct lb_record *record
     memcpy(shared.bounds, record->bounds, sizeof shared.bounds);
     memcpy(shared.figures, record->figures, sizeof shared.figures);
     const size_t number =
-        intern_in(diff, &diff->by_record, slice_make(&shared, sizeof shared), likely);
-    if (number == BUF_COUNT(diff->records, struct lb_record))
-        lbi_buf_append(&diff->records, &shared, sizeof shared);
-    return number;
+        lbi_table_get_near(&diff->records, slice_make(&shared, sizeof shared), &likely);
+    if (number != NO_INDEX)
+        return number;
+    struct lb_record *copy = lbi_ctx_allocate(&diff->ctx, 1, sizeof *copy);
+    if (copy && lbi_table_put(&diff->records,
+                              slice_make(memcpy(copy, &shared, sizeof shared), sizeof shared),
+                              diff->records.count))
+        return diff->records.count - 1;
+    free(copy);
+    return NO_INDEX;
 }
 
 /* The kernel that the next one most likely resembles: that in its place in the other build, or else

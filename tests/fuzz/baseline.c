@@ -42,9 +42,12 @@ static void count_error(void *user, const struct lb_diag *diag)
 
 static void read_text(struct reading *reading, struct slice text)
 {
+    struct arena texts = {.ctx = program_memory()};
+
     *reading = (struct reading){.kernels = new_buf()};
-    reading->ok = saved_read("baseline", text,
-                             &(struct saved_sink){keep_kernel, count_error, reading, false});
+    reading->ok = saved_read(
+        "baseline", text, &(struct saved_sink){keep_kernel, count_error, reading, &texts, false});
+    lbi_arena_free(&texts);
 }
 
 static void free_reading(struct reading *reading)

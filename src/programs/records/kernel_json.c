@@ -243,10 +243,11 @@ static const char *read_resources(const json_t *resources, struct arena *texts,
     kernel->flags |= LB_COMPILED;
     FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
+        if (info->group != LB_IN_RESOURCES)
+            continue;
         const json_t *value = json_object_get(resources, info->name);
         /* 0.2.0 wrote only the fields before that one. */
-        if (info->group != LB_IN_RESOURCES || json_is_null(value) ||
-            (!value && field >= LB_FIELD_SCALAR_SPILLS))
+        if (json_is_null(value) || (!value && field >= LB_FIELD_SCALAR_SPILLS))
             continue;
         if (!is_count(value))
             return fault_in_figure(info->name, "resources", texts);
@@ -264,8 +265,9 @@ static const char *read_basis(const json_t *basis, struct arena *texts, struct l
     kernel->ptx_target = copy_string(basis, "ptx_target", texts);
     FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
-        const json_t *value = json_object_get(basis, info->name);
-        if (info->group != LB_IN_BASIS || !value || json_is_null(value))
+        const json_t *value =
+            info->group == LB_IN_BASIS ? json_object_get(basis, info->name) : NULL;
+        if (!value || json_is_null(value))
             continue;
         if (!is_count(value))
             return fault_in_figure(info->name, "basis", texts);
@@ -280,8 +282,9 @@ static const char *read_occupancy(const json_t *occupancy, uint32_t *figures)
         return NULL;
     FOR_EACH_FIELD (field) {
         const struct lb_field_info *info = lb_field_describe(field);
-        const json_t *value = json_object_get(occupancy, info->name);
-        if (info->group == LB_IN_OCCUPANCY && is_count(value))
+        const json_t *value =
+            info->group == LB_IN_OCCUPANCY ? json_object_get(occupancy, info->name) : NULL;
+        if (is_count(value))
             figures[field] = (uint32_t)json_integer_value(value);
     }
     const uint64_t used = figures[LB_FIELD_WAVES];

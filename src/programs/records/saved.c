@@ -13,7 +13,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/arena.h"
 #include "base/encoding.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -30,7 +29,6 @@ struct saved_reader {
     struct table seen[PART_COUNT]; /* from a part's text to a record that has it */
     size_t last_seen[PART_COUNT];  /* a library lists the same kernels for each GPU, in one order */
     struct buf parsed;             /* of struct saved_kernel: those that brought a new part */
-    struct arena texts;
     struct buf scratch;
 };
 
@@ -101,18 +99,49 @@ static bool split_line(struct slice line, struct slice parts[PART_COUNT])
     return true;
 }
 
+/* Takes `opening`, and then a string's contents, as long as they mean just what they show. */
+static bool take_plain_string(struct slice *text, const char *opening, struct slice *contents)
+{
+    size_t end = 0;
+
+    if (!slice_take_prefix(text, opening))
+        return false;
+    while (end < text->length && text->data[end] >= ' ' && text->data[end] <= '~' &&
+           text->data[end] != '"' && text->data[end] != '\\')
+        end++;
+    *contents = slice_head(*text, end);
+    *text = slice_from(*text, end);
+    return slice_take_prefix(text, "\"");
+}
+
+/* Names are long, and a third of what would be left to parse. */
+static bool take_plain_names(struct saved_reader *reader, struct slice text,
+                             struct saved_kernel *kernel)
+{
+    struct slice symbol;
+    struct slice name;
+
+    if (!take_plain_string(&text, "\"symbol\":\"", &symbol) ||
+        !take_plain_string(&text, ",\"name\":\"", &name) || text.length > 0)
+        return false;
+    kernel->record.symbol = lbi_arena_copy(reader->sink->texts, symbol);
+    return true;
+}
+
 static bool parse_part(struct saved_reader *reader, enum record_part part, struct slice text,
                        struct saved_kernel *kernel)
 {
     struct buf *braced = &reader->scratch;
 
+    if (part == PART_NAMES && take_plain_names(reader, text, kernel))
+        return true;
     braced->length = 0;
     lbi_buf_append_text(braced, "{");
     lbi_buf_append_slice(braced, text);
     lbi_buf_append_text(braced, "}");
     json_t *object = json_loadb((const char *)braced->data, braced->length, 0, NULL);
     const bool ok = object && kernel_json_is_of_part(object, part) &&
-                    kernel_json_read(object, part, &reader->texts, kernel) == NULL;
+                    kernel_json_read(object, part, reader->sink->texts, kernel) == NULL;
     json_decref(object);
     return ok;
 }
@@ -281,7 +310,7 @@ static bool take_record(struct saved_reader *reader, const json_t *record)
         return take_end(reader, record);
     (void)lb_record_clear(&kernel.record);
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++) {
-        const char *fault = kernel_json_read(record, part, &reader->texts, &kernel);
+        const char *fault = kernel_json_read(record, part, reader->sink->texts, &kernel);
         if (fault)
             return fail_with_recipe(reader, "wrong-format", reader->at,
                                     "this record of the listing", fault);
@@ -359,7 +388,6 @@ bool saved_read(const char *file, struct slice text, const struct saved_sink *si
                                   .at = {.file = file, .line = 1, .column = 1},
                                   .rest = lbi_text_without_mark(text),
                                   .parsed = new_buf(),
-                                  .texts = {.ctx = memory},
                                   .scratch = new_buf()};
 
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
@@ -369,7 +397,6 @@ bool saved_read(const char *file, struct slice text, const struct saved_sink *si
     for (enum record_part part = PART_ORIGIN; part < PART_COUNT; part++)
         lbi_table_free(&reader.seen[part]);
     lbi_buf_free(&reader.parsed);
-    lbi_arena_free(&reader.texts);
     lbi_buf_free(&reader.scratch);
     return ok;
 }

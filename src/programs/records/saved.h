@@ -2,7 +2,7 @@
 #ifndef LB_PROGRAMS_RECORDS_SAVED_H
 #define LB_PROGRAMS_RECORDS_SAVED_H
 
-#include "base/slice.h"
+#include "base/arena.h"
 #include "programs/cli/report.h"
 
 /* A library of 88,000 kernels needs 90 MiB. */
@@ -11,10 +11,11 @@
 /* ---- saved.c ---- */
 
 struct saved_sink {
-    /* The record is lent. */
+    /* The record and its location are lent. Their texts are in `texts`. */
     void (*on_kernel)(void *user, const struct lb_record *record);
     lb_diag_fn *on_error;
     void *user;
+    struct arena *texts;
     bool is_of_new_build; /* so what it does not show as it is could hide a regression */
 };
 

@@ -1,5 +1,8 @@
 /* Takes a saved listing through the rules, and into a comparison. */
+#include <stdlib.h>
+
 #include "programs/cli/memory.h"
+#include "programs/records/kernel_json.h"
 #include "programs/records/saved.h"
 
 /* Each call of lb_rules_apply costs as much as the rules are long, so it gets many records. */
@@ -9,6 +12,7 @@ struct batch {
     const struct saved_side *side;
     enum lb_status status;
     size_t count;
+    struct saved_kernel *kernels; /* room for BATCH */
     struct lb_record *records[BATCH];
 };
 
@@ -22,19 +26,21 @@ static void add_batch(struct batch *batch)
         if (status > batch->status)
             batch->status = status;
     }
-    for (size_t i = 0; i < batch->count; i++) {
+    for (size_t i = 0; i < batch->count; i++)
         if (lb_diff_add(side->diff, side->side, batch->records[i]) == LB_ERR_MEMORY)
             out_of_memory();
-        lb_free(batch->records[i]);
-    }
     batch->count = 0;
 }
 
 static void take_record(void *user, const struct lb_record *record)
 {
     struct batch *batch = user;
+    struct saved_kernel *copy = &batch->kernels[batch->count];
 
-    batch->records[batch->count++] = must(lb_record_copy(record));
+    copy->record = *record;
+    copy->location = *record->location;
+    copy->record.location = &copy->location;
+    batch->records[batch->count++] = &copy->record;
     if (batch->count == BATCH)
         add_batch(batch);
 }
@@ -48,11 +54,15 @@ static void pass_on_error(void *user, const struct lb_diag *diag)
 
 enum lb_status saved_side_add(const struct saved_side *side, const char *file, struct slice text)
 {
-    struct batch batch = {.side = side};
-    const struct saved_sink sink = {take_record, pass_on_error, &batch, side->side == LB_AFTER};
+    struct batch batch = {.side = side, .kernels = allocate(BATCH, sizeof *batch.kernels)};
+    struct arena texts = {.ctx = program_memory()};
+    const struct saved_sink sink = {take_record, pass_on_error, &batch, &texts,
+                                    side->side == LB_AFTER};
 
     if (!saved_read(file, text, &sink))
         batch.status = LB_ERR_INPUT;
     add_batch(&batch);
+    free(batch.kernels);
+    lbi_arena_free(&texts);
     return batch.status;
 }
