@@ -388,8 +388,8 @@ def bench_build() -> None:
             (folder / "build-aux/m4").mkdir(parents=True)
             script = f'(cd "$0" && {lister}) | tar -x && autoreconf --install && ./configure'
             subprocess.run(["sh", "-c", script, ROOT], cwd=folder, check=True, capture_output=True)
-            builds[name] = ["make", "-C", str(folder), f"-j{os.cpu_count()}"]
-        compare("A clean build", builds, 1, most=0.6)
+            builds[name] = ["sh", "-c", f'make -C "$0" clean && make -C "$0" -j{os.cpu_count()}', str(folder)]
+        compare("A clean build", builds, 3, most=0.6)
 
 
 GROUPS = {"ptx": bench_ptx, "nvcc": bench_nvcc, "small": bench_small, "pipe": bench_pipe, "object": bench_object,

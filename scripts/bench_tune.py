@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
 MOST_PTXAS_RUNS = 6.0
 JOBS = 2  # a build this small has too few kernels to share among many more
-LEAST_BUSY = 0.9  # the share of the time for which each processor has a compiler
+LEAST_BUSY = 0.9  # the share of the time for which each processor works, on a machine that is otherwise idle
 MOST_GROWTH = 5.0  # for four times the kernels; linear is 4, and quadratic 16
 
 SORT = """#include <cub/device/device_radix_sort.cuh>
@@ -24,13 +24,6 @@ void run(void *scratch, size_t &size, double *in, double *out) {
   cub::DeviceRadixSort::SortKeys(scratch, size, in, out, 1 << 20);
   cub::DeviceScan::InclusiveSum(scratch, size, in, out, 1 << 20);
 }
-"""
-
-# Clocks the real one. Unlike processor time, that does not depend on what else the machine runs.
-CLOCKED = """#!/bin/bash
-start=$EPOCHREALTIME
-ptxas "$@" || exit
-echo "$start $EPOCHREALTIME" >>tune-clock
 """
 
 # A log that makes every kernel go through several rounds and end with a rule: it wants 72 registers, and spills below 64.
@@ -107,26 +100,17 @@ def state_launches(modules: list[str]) -> str:
     return str(path)
 
 
-def busy_share(tune: list[str]) -> float:
-    clocked, clock = Path("tune-clocked").resolve(), Path("tune-clock")
-    clocked.write_text(CLOCKED)
-    clocked.chmod(0o755)
-    clock.unlink(missing_ok=True)
-    start = time.monotonic()
-    run(*tune, "--ptxas", str(clocked))
-    seconds = time.monotonic() - start
-    spans = [line.split() for line in clock.read_text().splitlines()]
-    return sum(float(end) - float(begin) for begin, end in spans) / seconds / JOBS
-
-
 def bench_build() -> list[str]:
     modules = [ptx_of(source) for source in sources()]
     tune = ["launchbounds", "tune", f"-j{JOBS}", "--rules", state_launches(modules), "--write-trials", "tune-trials", *modules]
-    ratios = []
-    for _ in range(3):
+    ratios, shares = [], []
+    for _ in range(5):
         unit = sum(run("ptxas", "-arch", "sm_90", module, "-o", os.devnull)[0] for module in modules)
-        ratios.append(run(*tune)[0] / unit)
-    ratio, busy = statistics.median(ratios), busy_share(tune)
+        start = time.monotonic()
+        seconds = run(*tune)[0]
+        ratios.append(seconds / unit)
+        shares.append(seconds / (time.monotonic() - start) / JOBS)
+    ratio, busy = statistics.median(ratios), statistics.median(shares)
     if not Path("tune-trials/1.yaml").exists():
         sys.exit("the tuner wrote no trials")
     print(f"\nTuning a build of {len(modules)} modules, with trials")
