@@ -16,13 +16,15 @@ static int compare_figures(const void *left, const void *right)
     static const enum lb_field order[] = {LB_FIELD_SPILLS, LB_FIELD_SCALAR_SPILLS,
                                           LB_FIELD_STACK_BYTES, LB_FIELD_REGISTERS,
                                           LB_FIELD_SHARED_BYTES};
-    const struct lb_record *a = ((const struct group_entry *)left)->record;
-    const struct lb_record *b = ((const struct group_entry *)right)->record;
+    const struct group_entry *first = left;
+    const struct group_entry *second = right;
+    const struct lb_record *a = first->record;
+    const struct lb_record *b = second->record;
     int result = a == b ? 0 : memcmp(a->bounds, b->bounds, sizeof a->bounds);
 
     for (size_t i = 0; result == 0 && i < COUNT_OF(order); i++)
         result = compare_numbers(a->figures[order[i]], b->figures[order[i]]);
-    return result != 0 ? result : compare_numbers((uintptr_t)a, (uintptr_t)b);
+    return result != 0 ? result : compare_numbers(first->kernel->record, second->kernel->record);
 }
 
 static int compare_entries(const void *left, const void *right)
