@@ -85,8 +85,11 @@ build_release() {
 run_tests() {
     local directory=$root/build/$1 status=0
     shift
-    find "$directory/tests" -name '*.log' -delete 2>/dev/null || true
-    make -s -C "$directory" -j"$jobs" VERBOSE=1 "$@" || status=$?
+    find "$directory/tests" \( -name '*.log' -o -name '*.trs' \) -delete 2>/dev/null || true
+    make -s -C "$directory" -j"$jobs" "$@" || status=$?
+    # Automake's VERBOSE would bury a failure under the logs of the tests that skipped.
+    find "$directory/tests" -name '*.trs' -exec grep -lE '^:test-result: (FAIL|ERROR)' {} + |
+        while read -r result; do grep -v ' \.\.\. ok$' "${result%.trs}.log"; done || true
     (cd "$directory" && find tests -name '*.log' -exec awk '
         /^Ran [0-9]+ tests? in / && $5 + 0 >= 30 { printf "%s took %d s\n", FILENAME, $5 }
         $1 == "cases:" { p += $2; f += $3; s += $4 }

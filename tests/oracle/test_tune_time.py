@@ -98,7 +98,8 @@ class TuneTime(Case):
         marks = self.marks()
         self.assertEqual({name: author for name, (author, _) in marks.items()},
                          {"spilling": "launchbounds time", "hungry": "ptx-tune"})
-        self.assertRegex(marks["spilling"][1], r"on Stand-in GPU, [\d.]+ [um]s -> 4\d\d\.\d\d us")
+        cured = re.search(r"on Stand-in GPU, [\d.]+ [um]s -> (\d+\.\d\d) us", marks["spilling"][1])
+        self.assertAlmostEqual(float(cured[1]), 400, delta=4)  # four launches of 100 us, and five times the noise
         bounds = self.applied()
         self.assertEqual((bounds["spilling"]["max_threads"], bounds["hungry"]["max_threads"], bounds["steady"]),
                          ([128, 1, 1], [1024, 1, 1], {}))

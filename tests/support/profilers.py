@@ -1,6 +1,6 @@
 """A stand-in for nsys, ncu and rocprofv3, since the tests have no GPU.
 
-    env = profilers.install(directory, "nsys", kernels={"smooth": {"block": 128}}, noise=0.1, seed=3)
+    env = profilers.install(directory, "nsys", kernels={"smooth": {"block": 128}}, noise=0.1)
 
 It takes their command lines, runs the command, and writes a trace in their format. Each word of the command
 that is a file with GPU code counts as one process, which launches every kernel that cuobjdump or llvm-readobj
@@ -16,10 +16,8 @@ Settings:
             The facts are those of cubin.kernel_bounds; on AMDGPU they are max_flat, reqd, regs and frame.
   extra     symbols that are launched as well, as from a library
   noise     each run scales each kernel by exp(gauss(0, noise))
-  run_noise the same, but for all kernels of a run alike
   levels    each run also scales each kernel by one of these, drawn at random
   speeds    {a program's last name: the factor of each of its runs in turn}
-  seed      with the number of the run, it decides the noise
   gpu, cc   the GPU's name, and its compute capability: "9.0"
   fault     "permission" (ncu), "crash", "export" or "graph-warning" (ncu)
 
@@ -124,10 +122,11 @@ class Run:
 
     def __init__(self, home, settings, command, find_kernels):
         self.settings = settings
-        self.random = random.Random(f"{settings.get('seed', 0)} {len(runs(home.parent))}")
-        self.scale = self.noise("run_noise")
-        if speeds := settings.get("speeds", {}).get(os.path.basename(command[0])):
-            self.scale *= speeds[runs(home.parent).count(command)]
+        name, turn = os.path.basename(command[0]), runs(home.parent).count(command)
+        # The product shuffles its runs anew each time, so their order must not decide the noise.
+        self.random = random.Random(f"{name} {turn}")
+        speeds = settings.get("speeds", {}).get(name)
+        self.scale = speeds[turn] if speeds else 1
         with open(home / "runs", "a") as file:
             print(json.dumps(command), file=file)
         status = subprocess.run(command).returncode
@@ -140,9 +139,6 @@ class Run:
         self.processes = [[launch for symbol in sorted(module) for launch in self.launches(symbol, module[symbol])]
                           for module in modules]
 
-    def noise(self, key):
-        return math.exp(self.random.gauss(0, self.settings.get(key, 0)))
-
     def launches(self, symbol, facts):
         plan = dict(USUAL)
         for part, own in self.settings.get("kernels", {}).items():
@@ -150,7 +146,8 @@ class Run:
         for wanted, changes in plan.get("when", []):
             plan.update(changes if all(facts.get(key) == value for key, value in wanted.items()) else {})
         self.status = self.status or plan["status"]
-        ns = plan["ns"] * (1 + plan["spill_cost"] * facts.get("frame", 0)) * plan["factor"] * self.scale * self.noise("noise")
+        ns = plan["ns"] * (1 + plan["spill_cost"] * facts.get("frame", 0)) * plan["factor"] * self.scale
+        ns *= math.exp(self.random.gauss(0, self.settings.get("noise", 0)))
         ns *= self.random.choice(self.settings["levels"]) if "levels" in self.settings else 1
         return [(symbol, plan["block"], round(ns), plan["graph"])] * (plan["count"] if can_launch(facts, plan["block"]) else 0)
 
