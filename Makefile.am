@@ -1,13 +1,25 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(srcdir)/src -I$(builddir)/data -D_XOPEN_SOURCE=700 $(DEPS_CFLAGS) $(JANSSON_CFLAGS) \
 	$(TRACE_CFLAGS)
+# In a unity file, two static variables of one name would become one; -Wredundant-decls tells.
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow -Wformat=2 \
-	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(PIC_CFLAGS)
+	-Wstrict-prototypes -Wmissing-prototypes -Wredundant-decls $(WERROR) $(PIC_CFLAGS)
 
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launchbounds.map \
 	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash
 
-## The library. Each folder lists its own sources, in files.am.
+## Each folder lists its own sources, in files.am.
+
+# For most folders the compiler gets one file, unity/FOLDER.c, which includes those listed in
+# unity_sources. Starting it and reading the headers for each would take a quarter of the build.
+unity_sources =
+unity_files = $(nodist_libcore_a_SOURCES) $(nodist_libprograms_a_SOURCES)
+EXTRA_DIST += $(unity_sources)
+$(unity_files): Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && folder=$(@:.c=) && printf '%s\n' $(unity_sources) | \
+		sed -n "s|^$${folder#unity/}/[^/]*\.c\$$|#include \"&\"|p" >$@
+
+## The library
 
 include_HEADERS = src/launchbounds.h
 pkgconfig_DATA = data/launchbounds.pc
@@ -15,6 +27,7 @@ pkgconfig_DATA = data/launchbounds.pc
 # The programs and the unit tests link this one, to reach what the installed library hides.
 noinst_LIBRARIES = libcore.a
 libcore_a_SOURCES =
+nodist_libcore_a_SOURCES =
 include src/base/files.am
 include src/model/files.am
 include src/rules/files.am
@@ -50,9 +63,9 @@ endif
 
 tables = data/nvidia-targets.inc data/amdgpu-targets.inc
 BUILT_SOURCES = $(tables)
-CLEANFILES = $(tables)
+CLEANFILES = $(tables) $(unity_files)
 $(tables): scripts/table-to-c.awk
-src/model/arch.$(OBJEXT): $(tables)
+unity/src/model.$(OBJEXT): $(tables)
 .tsv.inc:
 	$(AM_V_GEN)$(MKDIR_P) data && $(AWK) -f $(srcdir)/scripts/table-to-c.awk $< >$@.tmp && mv $@.tmp $@
 
@@ -61,6 +74,7 @@ src/model/arch.$(OBJEXT): $(tables)
 # Each program takes from this archive only the jobs that it calls.
 noinst_LIBRARIES += libprograms.a
 libprograms_a_SOURCES =
+nodist_libprograms_a_SOURCES =
 bin_PROGRAMS =
 if STATIC_DEPS
 # They hold the library's code, so they start sooner and run from anywhere.

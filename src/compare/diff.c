@@ -119,8 +119,8 @@ static const struct diff_kernel *likely_twin(const struct lb_diff *diff, enum lb
     return count > 0 ? diff_kernel_at(diff, side, count - 1) : &none;
 }
 
-static void add(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record,
-                size_t stack)
+static void add_record(struct lb_diff *diff, enum lb_stage side, const struct lb_record *record,
+                       size_t stack)
 {
     const struct diff_kernel *twin = likely_twin(diff, side);
     const struct lb_location at = record->location ? *record->location : at_nowhere();
@@ -151,7 +151,7 @@ enum lb_status lb_diff_add(struct lb_diff *diff, enum lb_stage side, const struc
     if (!diff)
         return LB_ERR_USAGE;
     if (can_add(diff, side, lbi_record_read(&read, record)) && !(read.flags & LB_NOT_SELECTED))
-        add(diff, side, &read, NO_INDEX);
+        add_record(diff, side, &read, NO_INDEX);
     return diff->ctx.status;
 }
 
@@ -177,7 +177,7 @@ enum lb_status lb_diff_add_kernel(struct lb_diff *diff, enum lb_stage side,
     if (!diff)
         return LB_ERR_USAGE;
     if (can_add(diff, side, lb_kernel_record(kernel, LB_BEFORE, &record) == LB_OK))
-        add(diff, side, &record, side == LB_AFTER ? keep_stack(diff, kernel) : NO_INDEX);
+        add_record(diff, side, &record, side == LB_AFTER ? keep_stack(diff, kernel) : NO_INDEX);
     return diff->ctx.status;
 }
 

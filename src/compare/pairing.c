@@ -48,7 +48,7 @@ static int compare_keys(const struct group_entry *a, const struct group_entry *b
 }
 
 /* Within a group the earlier kernels come first, and each side keeps its order. */
-static int compare_entries(const void *left, const void *right)
+static int compare_group_entries(const void *left, const void *right)
 {
     const struct group_entry *a = left;
     const struct group_entry *b = right;
@@ -87,7 +87,7 @@ void lbi_for_each_group(struct lb_diff *diff, struct likeness likeness, enum whi
 
     add_entries(diff, LB_BEFORE, likeness, which, &list);
     add_entries(diff, LB_AFTER, likeness, which, &list);
-    lbi_buf_sort(&list, sizeof(struct group_entry), compare_entries);
+    lbi_buf_sort(&list, sizeof(struct group_entry), compare_group_entries);
     struct group_entry *entries = BUF_ITEMS(list, struct group_entry);
     const size_t count = ctx_can_go_on(&diff->ctx) ? BUF_COUNT(list, struct group_entry) : 0;
     for (size_t start = 0, end = 0; start < count; start = end) {

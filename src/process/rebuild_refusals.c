@@ -5,7 +5,7 @@
 #define RELEASE_FORMAT "%u.%u"
 #define RELEASE_ARGS(release) (release) / 10, (release) % 10
 
-#define begin_refusal(run, refusal, format, ...)                                            \
+#define begin_cannot_rebuild(run, refusal, format, ...)                                     \
     lbi_diag_begin((run)->ctx, AS_ERROR, DIAG_CANNOT_REBUILD, (run)->file,                  \
                    "cannot assemble '%s' again for %s: " format, (refusal)->survey->kernel, \
                    (refusal)->survey->gpu.text, __VA_ARGS__)
@@ -37,11 +37,11 @@ static void end_with_advice(struct run *run, const struct refusal *refusal)
 static void refuse_without_source(struct run *run, const struct refusal *refusal)
 {
     if (refusal->origin.is_from_nvlink) {
-        begin_refusal(run, refusal, "%s",
-                      "nvlink made this cubin, and the link cannot be repeated");
+        begin_cannot_rebuild(run, refusal, "%s",
+                             "nvlink made this cubin, and the link cannot be repeated");
         advise(run, "edit the objects from -rdc=true, and then link them again", NULL, "");
     } else {
-        begin_refusal(run, refusal, "%s", "its fatbin holds no PTX of that kernel");
+        begin_cannot_rebuild(run, refusal, "%s", "its fatbin holds no PTX of that kernel");
         advise(run,
                "nvcc keeps the PTX with -arch=sm_NN, or with code=compute_NN; clang with "
                "--cuda-include-ptx=all",
@@ -55,8 +55,9 @@ static void refuse_other_release(struct run *run, const struct refusal *refusal)
     char release[24];
 
     (void)snprintf(release, sizeof release, RELEASE_FORMAT, RELEASE_ARGS(refusal->origin.release));
-    begin_refusal(run, refusal, "ptxas %s made this cubin, and this ptxas is " RELEASE_FORMAT,
-                  release, RELEASE_ARGS(refusal->ptxas_release));
+    begin_cannot_rebuild(run, refusal,
+                         "ptxas %s made this cubin, and this ptxas is " RELEASE_FORMAT, release,
+                         RELEASE_ARGS(refusal->ptxas_release));
     lbi_diag_note(run->ctx, run->file, "it takes the ptxas of CUDA %s, of any patch level",
                   release);
     lbi_diag_remedy(run->ctx, REMEDY_CHOOSE_PTXAS, release);
@@ -73,8 +74,8 @@ static void advise_the_original(struct run *run)
 
 static void refuse_other_bounds(struct run *run, const struct refusal *refusal)
 {
-    begin_refusal(run, refusal, "it was not assembled with the bounds that %s has",
-                  refusal->source->name);
+    begin_cannot_rebuild(run, refusal, "it was not assembled with the bounds that %s has",
+                         refusal->source->name);
     advise_the_original(run);
     end_with_advice(run, refusal);
 }
@@ -82,15 +83,17 @@ static void refuse_other_bounds(struct run *run, const struct refusal *refusal)
 static void refuse_other_code(struct run *run, const struct refusal *refusal)
 {
     if (refusal->is_own_target) {
-        begin_refusal(run, refusal, "ptxas does not give back this cubin from the unedited %s",
-                      refusal->source->name);
+        begin_cannot_rebuild(run, refusal,
+                             "ptxas does not give back this cubin from the unedited %s",
+                             refusal->source->name);
         advise(run, "so the cubin came from other PTX, or under options that are not stored", NULL,
                "");
     } else {
-        begin_refusal(run, refusal,
-                      "its fatbin holds no PTX for %s, and ptxas does not give back this cubin "
-                      "from %s",
-                      refusal->survey->target_name, refusal->source->name);
+        begin_cannot_rebuild(
+            run, refusal,
+            "its fatbin holds no PTX for %s, and ptxas does not give back this cubin "
+            "from %s",
+            refusal->survey->target_name, refusal->source->name);
         advise(run, "PTX for another target may be another program, as under #if __CUDA_ARCH__",
                NULL, "");
     }
@@ -104,10 +107,10 @@ static void refuse_failed_proof(struct run *run, const struct refusal *refusal)
     char release[24];
 
     if (refusal->ptxas_release > 0 && !refusal->is_own_target) {
-        begin_refusal(run, refusal, "its fatbin holds no PTX for %s, and on %s %s",
-                      refusal->survey->target_name, refusal->source->name, refusal->failure);
+        begin_cannot_rebuild(run, refusal, "its fatbin holds no PTX for %s, and on %s %s",
+                             refusal->survey->target_name, refusal->source->name, refusal->failure);
     } else {
-        begin_refusal(run, refusal, "%s", refusal->failure);
+        begin_cannot_rebuild(run, refusal, "%s", refusal->failure);
     }
     if (refusal->lacks_ptxas && refusal->origin.release > 0) {
         (void)snprintf(release, sizeof release, RELEASE_FORMAT,
@@ -129,8 +132,8 @@ static void refuse_changed_code(struct run *run, const struct refusal *refusal)
 {
     const struct changed_code *changed = &refusal->changed;
 
-    begin_refusal(run, refusal, "the code of '%s' would not stay as it is",
-                  label_of(run, changed->kernel));
+    begin_cannot_rebuild(run, refusal, "the code of '%s' would not stay as it is",
+                         label_of(run, changed->kernel));
     if (!slice_equal(changed->kernel, changed->function))
         lbi_diag_note(run->ctx, run->file,
                       "it calls '%s', which ptxas compiles once for all its callers",
@@ -169,7 +172,8 @@ void lbi_rebuild_refuse(struct run *run, const struct refusal *refusal)
         refuse_other_bounds(run, refusal);
         return;
     case NO_RUNNER:
-        begin_refusal(run, refusal, "%s", "that takes ptxas, and this caller runs no programs");
+        begin_cannot_rebuild(run, refusal, "%s",
+                             "that takes ptxas, and this caller runs no programs");
         advise(run, "edit the file with the launchbounds command, or give lb_process a run_tool",
                NULL, "");
         lbi_diag_end(run->ctx);
@@ -179,16 +183,17 @@ void lbi_rebuild_refuse(struct run *run, const struct refusal *refusal)
         refuse_unproved(run, refusal);
         return;
     case EDIT_FAILED:
-        begin_refusal(run, refusal, "with the new bounds, %s", refusal->failure);
+        begin_cannot_rebuild(run, refusal, "with the new bounds, %s", refusal->failure);
         lbi_diag_end(run->ctx);
         return;
     case CODE_CHANGED:
         refuse_changed_code(run, refusal);
         return;
     case COMPAT_CHANGED:
-        begin_refusal(run, refusal, "%s",
-                      "the length of its .nv.compat would change, and what that means to the "
-                      "driver is not known");
+        begin_cannot_rebuild(
+            run, refusal, "%s",
+            "the length of its .nv.compat would change, and what that means to the "
+            "driver is not known");
         end_with_advice(run, refusal);
         return;
     }

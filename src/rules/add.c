@@ -79,8 +79,8 @@ static bool add_budget(struct lb_ctx *ctx, struct lb_budget given, struct rule *
     return true;
 }
 
-static bool read_statements(struct lb_rules *rules, const struct lb_rule *given, struct rule *rule,
-                            struct setting settings[KEY_COUNT])
+static bool add_statements(struct lb_rules *rules, const struct lb_rule *given, struct rule *rule,
+                           struct setting settings[KEY_COUNT])
 {
     if ((given->setting_count > 0 && !given->settings) ||
         (given->launch_count > 0 && !given->launches) ||
@@ -100,7 +100,7 @@ static bool read_statements(struct lb_rules *rules, const struct lb_rule *given,
     return true;
 }
 
-static bool read_pattern(struct lb_rules *rules, const struct lb_rule *given, struct rule *rule)
+static bool add_pattern(struct lb_rules *rules, const struct lb_rule *given, struct rule *rule)
 {
     if (given->pattern && !given->symbol)
         return lbi_pattern_compile(&rules->strings, rule->place, slice_of(given->pattern),
@@ -126,7 +126,7 @@ static bool add_rule(struct lb_rules *rules, const struct lb_rule *theirs)
                         .clamp = given.clamp != 0,
                         .force = (given.flags & LB_RULE_FORCE) != 0,
                         .traced = (given.flags & LB_RULE_TRACED) != 0};
-    if (!read_statements(rules, &given, &rule, settings) || !read_pattern(rules, &given, &rule))
+    if (!add_statements(rules, &given, &rule, settings) || !add_pattern(rules, &given, &rule))
         return false;
     if (given.arch && !lbi_rule_set_arches(rules, rule.place, slice_of(given.arch), &rule))
         return false;

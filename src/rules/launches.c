@@ -14,19 +14,20 @@ enum launch_field {
     LAUNCH_FIELDS
 };
 
-static const char *const field_names[LAUNCH_FIELDS] = {[LAUNCH_BLOCK] = "block",
-                                                       [LAUNCH_THREADS] = "threads",
-                                                       [LAUNCH_CLUSTER] = "cluster",
-                                                       [LAUNCH_CLUSTER_BLOCKS] = "cluster_blocks",
-                                                       [LAUNCH_DYNAMIC_SHARED] = "dynamic_shared",
-                                                       [LAUNCH_SHARED] = "shared",
-                                                       [LAUNCH_COUNT] = "count",
-                                                       [LAUNCH_NS] = "ns"};
+static const char *const launch_field_names[LAUNCH_FIELDS] = {
+    [LAUNCH_BLOCK] = "block",
+    [LAUNCH_THREADS] = "threads",
+    [LAUNCH_CLUSTER] = "cluster",
+    [LAUNCH_CLUSTER_BLOCKS] = "cluster_blocks",
+    [LAUNCH_DYNAMIC_SHARED] = "dynamic_shared",
+    [LAUNCH_SHARED] = "shared",
+    [LAUNCH_COUNT] = "count",
+    [LAUNCH_NS] = "ns"};
 
-static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
-                                const struct node *previous, const struct node *key)
+static bool fail_on_unknown_launch_key(struct rules_file *file, const struct node *map,
+                                       const struct node *previous, const struct node *key)
 {
-    const struct suggestion nearest = lbi_suggest(key->text, field_names, LAUNCH_FIELDS);
+    const struct suggestion nearest = lbi_suggest(key->text, launch_field_names, LAUNCH_FIELDS);
 
     if (nearest.text[0] != '\0')
         return lbi_field_fail_unknown(file, map, previous, key, nearest.text);
@@ -36,15 +37,15 @@ static bool fail_on_unknown_key(struct rules_file *file, const struct node *map,
         "dynamic_shared, shared, count and ns");
 }
 
-static bool sort_entries(struct rules_file *file, const struct node *map,
-                         const struct node *entries[LAUNCH_FIELDS])
+static bool sort_launch_entries(struct rules_file *file, const struct node *map,
+                                const struct node *entries[LAUNCH_FIELDS])
 {
     const struct node *previous = NULL;
 
     for (const struct node *key = node_first(map); key; key = node_next_key(key)) {
-        const size_t field = lbi_field_find(key, field_names, LAUNCH_FIELDS);
+        const size_t field = lbi_field_find(key, launch_field_names, LAUNCH_FIELDS);
         if (field == NO_INDEX)
-            return fail_on_unknown_key(file, map, previous, key);
+            return fail_on_unknown_launch_key(file, map, previous, key);
         if (!lbi_field_take(file, key, &entries[field]))
             return false;
         previous = key;
@@ -103,7 +104,7 @@ static bool read_launch(struct rules_file *file, const struct node *map, bool sy
     if (map->kind != NODE_MAP)
         return diag_fail(file->ctx, DIAG_SYNTAX, launch.place,
                          "expected a launch, such as '- {block: 16x8}' or '- {threads: 128}'");
-    if (!sort_entries(file, map, entries))
+    if (!sort_launch_entries(file, map, entries))
         return false;
     const struct node *block = entries[LAUNCH_BLOCK];
     if (!block && !entries[LAUNCH_THREADS])

@@ -215,9 +215,9 @@ static void select_arch(struct lb_rules *rules, struct slice name)
 }
 
 /* A whole public call, which hands each of NVIDIA's architectures in `list` to `take`. */
-static enum lb_status read_arches(struct lb_rules *rules, const char *list,
-                                  enum arch_list_kind kind,
-                                  void (*take)(struct lb_rules *, const struct nvidia_arch *))
+static enum lb_status take_arch_list(struct lb_rules *rules, const char *list,
+                                     enum arch_list_kind kind,
+                                     void (*take)(struct lb_rules *, const struct nvidia_arch *))
 {
     struct nvidia_arch arch;
     struct slice name;
@@ -241,12 +241,12 @@ static enum lb_status read_arches(struct lb_rules *rules, const char *list,
 
 enum lb_status lb_rules_add_arch(struct lb_rules *rules, const char *arch)
 {
-    return read_arches(rules, arch, ARCHES_OF_GPUS, take_arch);
+    return take_arch_list(rules, arch, ARCHES_OF_GPUS, take_arch);
 }
 
 enum lb_status lb_rules_set_target(struct lb_rules *rules, const char *arch)
 {
-    return read_arches(rules, arch, ARCHES_FOR_PTXAS, take_target);
+    return take_arch_list(rules, arch, ARCHES_FOR_PTXAS, take_target);
 }
 
 const char *lb_rules_arch(const struct lb_rules *rules, size_t index)

@@ -57,7 +57,7 @@ bool lbi_pasted_index_add(struct pasted_index *index, const struct pasted_name *
     return true;
 }
 
-static void collect(const struct pasted_index *index, size_t list, struct buf *found)
+static void collect_pasted(const struct pasted_index *index, size_t list, struct buf *found)
 {
     const struct entry *entries = BUF_ITEMS(index->entries, struct entry);
 
@@ -79,7 +79,7 @@ static bool look_up_overload(const struct pasted_index *index, struct names *nam
     const struct hashed_name name = {lbi_pasted_hash_overload(overload), PARAMETERS_TOO, true};
     const bool is_firm = lbi_pasted_has_firm_parameters(overload);
     if (is_firm)
-        collect(index, list_for(index, name), found);
+        collect_pasted(index, list_for(index, name), found);
     lbi_buf_free(&respelled);
     return is_firm;
 }
@@ -93,9 +93,9 @@ void lbi_pasted_index_find(const struct pasted_index *index, struct names *names
 
     for (enum detail detail = NO_PARENTHESES; detail <= most; detail++) {
         const uint64_t hash = lbi_pasted_hash(name, detail);
-        collect(index, list_for(index, (struct hashed_name){hash, detail, true}), found);
+        collect_pasted(index, list_for(index, (struct hashed_name){hash, detail, true}), found);
         finer = list_for(index, (struct hashed_name){hash, detail, false});
     }
     if (finer != NO_INDEX && (most != ALL_PARENTHESES || !look_up_overload(index, names, found)))
-        collect(index, finer, found);
+        collect_pasted(index, finer, found);
 }

@@ -20,7 +20,7 @@ bool lbi_selection_open(struct selection *selection, const struct lb_rules *rule
     return true;
 }
 
-static bool has_matched(const struct selection *selection, size_t number)
+static bool pattern_has_matched(const struct selection *selection, size_t number)
 {
     return number < BUF_COUNT(selection->matched, bool) &&
            BUF_ITEMS(selection->matched, bool)[number];
@@ -36,10 +36,10 @@ void lbi_selection_close(struct selection *selection)
 static const struct pattern *unmatched_pattern(const void *user, size_t number)
 {
     const struct selection *selection = user;
-    return has_matched(selection, number) ? NULL : selection_at(selection->rules, number);
+    return pattern_has_matched(selection, number) ? NULL : selection_at(selection->rules, number);
 }
 
-static struct misses misses_of(const struct selection *selection)
+static struct misses selection_misses(const struct selection *selection)
 {
     return (struct misses){pattern_count(selection), unmatched_pattern, selection};
 }
@@ -54,7 +54,7 @@ bool lbi_selection_takes(struct selection *selection, struct names *names)
     lbi_index_find(&selection->rules->selection_index, names, &selection->found);
     for (size_t i = 0; i < BUF_COUNT(selection->found, size_t); i++) {
         const size_t number = BUF_ITEMS(selection->found, size_t)[i];
-        const bool is_new = !has_matched(selection, number);
+        const bool is_new = !pattern_has_matched(selection, number);
         if (taken && !is_new)
             continue;
         if (!lbi_pattern_matches(selection_at(selection->rules, number), names))
@@ -65,7 +65,7 @@ bool lbi_selection_takes(struct selection *selection, struct names *names)
         taken = true;
     }
     if (selection->unmatched > 0) {
-        const struct misses misses = misses_of(selection);
+        const struct misses misses = selection_misses(selection);
         lbi_hints_add_kernel(&selection->hints, names, &misses);
     }
     return taken;
@@ -73,13 +73,13 @@ bool lbi_selection_takes(struct selection *selection, struct names *names)
 
 void lbi_selection_report_unmatched(struct selection *selection, struct lb_location file)
 {
-    const struct misses misses = misses_of(selection);
+    const struct misses misses = selection_misses(selection);
     struct lb_ctx *ctx = selection->rules->ctx;
 
     lbi_hints_compare(&selection->hints, &misses);
     for (size_t number = 0; number < pattern_count(selection); number++) {
         const char *text = selection_at(selection->rules, number)->text;
-        if (has_matched(selection, number))
+        if (pattern_has_matched(selection, number))
             continue;
         const struct hint hint = lbi_hints_get(&selection->hints, number);
         if (hint.name)

@@ -191,7 +191,7 @@ static bool read_target(struct assembly *assembly, struct slice directive, struc
     return true;
 }
 
-static void read_descriptor(struct assembly *assembly, struct slice name)
+static void read_descriptor_block(struct assembly *assembly, struct slice name)
 {
     lbi_buf_append(&assembly->descriptors, &name, sizeof name);
     lbi_metadata_add_descriptor(&assembly->metadata, name);
@@ -329,7 +329,7 @@ static bool read_directive(struct assembly *assembly, struct slice word, struct 
     if (slice_is(word, ".hsa_code_object_isa"))
         read_v2_isa(assembly, operands);
     else if (slice_is(word, ".amdhsa_kernel") || slice_is(word, ".amdgpu_hsa_kernel"))
-        read_descriptor(assembly, first_operand(operands));
+        read_descriptor_block(assembly, first_operand(operands));
     else if (slice_starts(word, ".amdhsa_"))
         read_descriptor_field(assembly, word, first_operand(operands));
     else if (is_in_any_case(word, ".type"))
@@ -420,7 +420,7 @@ static void check_descriptors(struct assembly *assembly)
     }
 }
 
-static bool rewrite(struct assembly *assembly, struct slice text, struct splice *splice)
+static bool rewrite_assembly(struct assembly *assembly, struct slice text, struct splice *splice)
 {
     struct run *run = assembly->metadata.run;
 
@@ -457,7 +457,7 @@ bool lbi_amdgpu_rewrite_assembly(struct run *run, struct module module, struct s
                                 .lds_readers = {.ctx = run->ctx}};
 
     assembly.metadata.is_assembly = true;
-    const bool ok = rewrite(&assembly, text, splice);
+    const bool ok = rewrite_assembly(&assembly, text, splice);
     lbi_buf_free(&assembly.descriptors);
     lbi_buf_free(&assembly.blocks);
     lbi_table_free(&assembly.functions);

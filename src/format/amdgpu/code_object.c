@@ -364,7 +364,7 @@ static bool check_is_supported(const struct code_object *code)
     return true;
 }
 
-static bool rewrite(struct code_object *code, struct splice *splice)
+static bool rewrite_code_object(struct code_object *code, struct splice *splice)
 {
     if (!check_is_supported(code))
         return false;
@@ -399,7 +399,7 @@ bool lbi_amdgpu_rewrite_object(struct run *run, struct module module, struct sli
     bool ok = lbi_object_open(&code.elf, run->ctx, run->file, image);
 
     if (ok)
-        ok = rewrite(&code, splice);
+        ok = rewrite_code_object(&code, splice);
     /* The splice points into the new sections. */
     for (size_t i = 0; i < BUF_COUNT(code.changes, struct new_section); i++)
         lbi_splice_keep(splice, &BUF_ITEMS(code.changes, struct new_section)[i].bytes);

@@ -20,7 +20,7 @@ struct map_edit {
     size_t count;
 };
 
-static struct buf *replace(const struct yaml_editor *editor, size_t start, size_t end)
+static struct buf *replace_text(const struct yaml_editor *editor, size_t start, size_t end)
 {
     return lbi_splice_replace(editor->splice, start, end);
 }
@@ -49,7 +49,7 @@ static void append_flow_entry(struct buf *out, const char *before, const struct 
 /* Starts new lines at `at`, and says how they end. */
 static struct buf *insert_lines(const struct yaml_editor *editor, size_t at, const char **line_end)
 {
-    struct buf *out = replace(editor, at, at);
+    struct buf *out = replace_text(editor, at, at);
 
     *line_end = lbi_text_line_end(editor->text, at);
     if (at > 0 && editor->text.data[at - 1] != '\n')
@@ -77,7 +77,7 @@ static void replace_number(const struct yaml_editor *editor, const struct node *
 {
     uint64_t present = 0;
     if (!lbi_text_integer(node->text, &present) || present != value)
-        lbi_buf_printf(replace(editor, node->start, node->end), "%" PRIu32, value);
+        lbi_buf_printf(replace_text(editor, node->start, node->end), "%" PRIu32, value);
 }
 
 static bool is_filled_scalar(const struct node *node)
@@ -107,7 +107,8 @@ static void rewrite_list(const struct yaml_editor *editor, const struct node *li
     for (size_t i = list->child_count; i < change->count; i++) {
         const char *line_end = NULL;
         if (list->flow) {
-            lbi_buf_printf(replace(editor, last->end, last->end), ", %" PRIu32, change->values[i]);
+            lbi_buf_printf(replace_text(editor, last->end, last->end), ", %" PRIu32,
+                           change->values[i]);
         } else {
             struct buf *out = insert_lines(editor, line_after(editor, last), &line_end);
             lbi_buf_printf(out, "%*s- %" PRIu32 "%s",
@@ -127,7 +128,7 @@ static void rewrite_value(const struct yaml_editor *editor, const struct node *k
     } else if (change->count > 1 && is_reusable_list(value)) {
         rewrite_list(editor, value, change);
     } else {
-        struct buf *out = replace(editor, key->end, value->end);
+        struct buf *out = replace_text(editor, key->end, value->end);
         lbi_buf_append_text(out, ": ");
         append_flow_value(out, change);
     }
@@ -174,7 +175,7 @@ static void remove_entry(const struct map_edit *edit, const struct node *previou
         start = line_start;
         end = line_after(edit->editor, value);
     }
-    replace(edit->editor, start, end);
+    replace_text(edit->editor, start, end);
 }
 
 const char *lbi_yaml_v2_group(size_t index)
@@ -257,7 +258,7 @@ static void edit_entries(const struct map_edit *edit)
         if (edit->changes[i].count == 0 || firsts[i])
             continue;
         if (map->flow) {
-            append_flow_entry(replace(editor, flow_position(map), flow_position(map)),
+            append_flow_entry(replace_text(editor, flow_position(map), flow_position(map)),
                               filled ? ", " : "", &edit->changes[i]);
         } else {
             struct buf *out =
@@ -288,14 +289,14 @@ static void add_group(const struct map_edit *edit, const char *group)
 
     /* The group's key is there, with no map under it. */
     if (key) {
-        struct buf *out = replace(edit->editor, key->end, node_value(key)->end);
+        struct buf *out = replace_text(edit->editor, key->end, node_value(key)->end);
         lbi_buf_append_text(out, ": ");
         append_flow_map(out, edit);
         return;
     }
     if (edit->map->flow) {
         const size_t at = flow_position(edit->map);
-        struct buf *out = replace(edit->editor, at, at);
+        struct buf *out = replace_text(edit->editor, at, at);
         lbi_buf_printf(out, ", %s: ", group);
         append_flow_map(out, edit);
         return;

@@ -18,7 +18,7 @@ struct bundle_header {
     uint64_t entry_count; /* 24 */
 };
 
-struct entry_header {
+struct bundle_entry_header {
     uint64_t offset;    /*  0: of the entry's bytes, from the magic */
     uint64_t size;      /*  8 */
     uint64_t id_length; /* 16 */
@@ -28,7 +28,7 @@ struct entry_header {
 enum { LARGEST_ALIGNMENT = 1 << 16 };
 
 /* Offsets count from the magic. */
-struct entry {
+struct bundle_entry {
     size_t header_offset;
     uint64_t offset, size;
     struct slice id;
@@ -43,19 +43,19 @@ struct bundle {
 
 static size_t entry_count(const struct bundle *bundle)
 {
-    return BUF_COUNT(bundle->entries, struct entry);
+    return BUF_COUNT(bundle->entries, struct bundle_entry);
 }
 
-static const struct entry *entry_at(const struct bundle *bundle, size_t index)
+static const struct bundle_entry *entry_at(const struct bundle *bundle, size_t index)
 {
-    return &BUF_ITEMS(bundle->entries, struct entry)[index];
+    return &BUF_ITEMS(bundle->entries, struct bundle_entry)[index];
 }
 
 /* By position. An empty entry shares the offset of the next one, and goes before it. */
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct bundle_entry *a = left;
+    const struct bundle_entry *b = right;
 
     if (a->offset != b->offset)
         return compare_numbers(a->offset, b->offset);
@@ -64,17 +64,19 @@ static int compare_entries(const void *left, const void *right)
     return compare_numbers(a->header_offset, b->header_offset);
 }
 
-static bool read_entry(const struct bundle *bundle, size_t header_offset, struct entry *entry)
+static bool read_bundle_entry(const struct bundle *bundle, size_t header_offset,
+                              struct bundle_entry *entry)
 {
     const struct container *container = bundle->container;
     const struct slice bytes = slice_from(container->bytes, bundle->start);
     const struct slice header = slice_from(bytes, header_offset);
-    const uint64_t id_length = FIELD_READ(header, struct entry_header, id_length);
+    const uint64_t id_length = FIELD_READ(header, struct bundle_entry_header, id_length);
 
-    *entry = (struct entry){.header_offset = header_offset,
-                            .offset = FIELD_READ(header, struct entry_header, offset),
-                            .size = FIELD_READ(header, struct entry_header, size)};
-    if (id_length == 0 || !slice_cut(header, sizeof(struct entry_header), id_length, &entry->id))
+    *entry = (struct bundle_entry){.header_offset = header_offset,
+                                   .offset = FIELD_READ(header, struct bundle_entry_header, offset),
+                                   .size = FIELD_READ(header, struct bundle_entry_header, size)};
+    if (id_length == 0 ||
+        !slice_cut(header, sizeof(struct bundle_entry_header), id_length, &entry->id))
         return container_fail(container, bundle->start + header_offset,
                               "the bundle's table of entries is damaged or cut short");
     if (!slice_holds(bytes, entry->offset, entry->size))
@@ -89,20 +91,20 @@ static bool read_table(struct bundle *bundle)
     const uint64_t count = FIELD_READ(bytes, struct bundle_header, entry_count);
 
     if (bytes.length < sizeof(struct bundle_header) ||
-        count > bytes.length / sizeof(struct entry_header))
+        count > bytes.length / sizeof(struct bundle_entry_header))
         return container_fail(bundle->container,
                               bundle->start + offsetof(struct bundle_header, entry_count),
                               "the bundle declares more entries than the file could hold");
     bundle->table_end = sizeof(struct bundle_header);
     for (uint64_t i = 0; i < count; i++) {
-        struct entry entry;
-        if (!read_entry(bundle, bundle->table_end, &entry))
+        struct bundle_entry entry;
+        if (!read_bundle_entry(bundle, bundle->table_end, &entry))
             return false;
         if (!lbi_buf_append(&bundle->entries, &entry, sizeof entry))
             return false;
-        bundle->table_end += sizeof(struct entry_header) + entry.id.length;
+        bundle->table_end += sizeof(struct bundle_entry_header) + entry.id.length;
     }
-    lbi_buf_sort(&bundle->entries, sizeof(struct entry), compare_entries);
+    lbi_buf_sort(&bundle->entries, sizeof(struct bundle_entry), compare_entries);
     return true;
 }
 
@@ -113,7 +115,7 @@ static bool find_end(const struct bundle *bundle, size_t *end)
     uint64_t used = bundle->table_end;
 
     for (size_t i = 0; i < entry_count(bundle); i++) {
-        const struct entry *entry = entry_at(bundle, i);
+        const struct bundle_entry *entry = entry_at(bundle, i);
         const bool has_no_place = entry->offset == 0 && entry->size == 0;
         if (has_no_place)
             continue;
@@ -147,7 +149,7 @@ static uint64_t replace_entry(const struct bundle *bundle, size_t index, struct 
                               uint64_t alignment)
 {
     const struct container *container = bundle->container;
-    const struct entry *entry = entry_at(bundle, index);
+    const struct bundle_entry *entry = entry_at(bundle, index);
     const size_t start = bundle->start + entry->offset;
     const size_t end = start + entry->size;
     const uint64_t new_size = entry->size + lbi_splice_growth(edits, 0);
@@ -162,8 +164,8 @@ static uint64_t replace_entry(const struct bundle *bundle, size_t index, struct 
     lbi_splice_nest(container->splice, start, end, edits,
                     slice_range(container->bytes, start, end));
     lbi_splice_zeros(container->splice, end, end + old_padding, new_padding);
-    FIELD_SPLICE(container->splice, bundle->start + entry->header_offset, struct entry_header, size,
-                 new_size);
+    FIELD_SPLICE(container->splice, bundle->start + entry->header_offset,
+                 struct bundle_entry_header, size, new_size);
     return (new_size + new_padding) - (entry->size + old_padding);
 }
 
@@ -174,7 +176,7 @@ static bool visit_entries(const struct bundle *bundle, struct splice *edits)
     uint64_t shift = 0;
 
     for (size_t i = 0; i < entry_count(bundle); i++) {
-        const struct entry *entry = entry_at(bundle, i);
+        const struct bundle_entry *entry = entry_at(bundle, i);
         const uint8_t *data = container->bytes.data + bundle->start + entry->offset;
         const struct member member = {.name = entry->id,
                                       .bytes = slice_make(data, entry->size),
@@ -183,7 +185,7 @@ static bool visit_entries(const struct bundle *bundle, struct splice *edits)
                                       .edits = container->splice ? edits : NULL};
         if (shift != 0)
             FIELD_SPLICE(container->splice, bundle->start + entry->header_offset,
-                         struct entry_header, offset, entry->offset + shift);
+                         struct bundle_entry_header, offset, entry->offset + shift);
         if (!lbi_container_visit_numbered(container, member))
             return false;
         if (!splice_is_empty(edits))

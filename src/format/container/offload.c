@@ -26,7 +26,7 @@ struct binary_header {
     uint64_t entry_count;    /* 24: version 1 has the size of its one entry here */
 };
 
-struct entry {
+struct offload_entry {
     uint16_t image_kind;     /*  0 */
     uint16_t offload_kind;   /*  2: OpenMP, CUDA, HIP and so on */
     uint32_t flags;          /*  4 */
@@ -70,8 +70,9 @@ static struct slice string_at(const struct binary *binary, uint64_t offset)
 static struct slice name_of(const struct binary *binary, struct slice entry)
 {
     const struct slice records =
-        bytes_from(binary, FIELD_READ(entry, struct entry, strings_offset));
-    const size_t count = smaller(FIELD_READ(entry, struct entry, string_count), MOST_STRINGS);
+        bytes_from(binary, FIELD_READ(entry, struct offload_entry, strings_offset));
+    const size_t count =
+        smaller(FIELD_READ(entry, struct offload_entry, string_count), MOST_STRINGS);
     struct slice name = slice_of("image");
 
     for (size_t i = 0; i < count; i++) {
@@ -88,7 +89,8 @@ static struct slice name_of(const struct binary *binary, struct slice entry)
     return name;
 }
 
-static bool read_header(const struct container *container, size_t start, struct binary *binary)
+static bool read_binary_header(const struct container *container, size_t start,
+                               struct binary *binary)
 {
     const struct slice header = slice_from(container->bytes, start);
     const uint64_t version = FIELD_READ(header, struct binary_header, version);
@@ -109,8 +111,8 @@ static bool read_header(const struct container *container, size_t start, struct 
         entry_count = 1;
         binary->string_record_size = offsetof(struct string_record, value_size);
     }
-    if (entry_count > size / sizeof(struct entry) ||
-        !slice_cut(binary->bytes, entries_offset, entry_count * sizeof(struct entry),
+    if (entry_count > size / sizeof(struct offload_entry) ||
+        !slice_cut(binary->bytes, entries_offset, entry_count * sizeof(struct offload_entry),
                    &binary->entries))
         return container_fail(container, start + offsetof(struct binary_header, entries_offset),
                               "the offload binary's entries lie outside it");
@@ -119,8 +121,8 @@ static bool read_header(const struct container *container, size_t start, struct 
 
 static struct range image_range(struct slice entry)
 {
-    return (struct range){FIELD_READ(entry, struct entry, image_offset),
-                          FIELD_READ(entry, struct entry, image_size)};
+    return (struct range){FIELD_READ(entry, struct offload_entry, image_offset),
+                          FIELD_READ(entry, struct offload_entry, image_size)};
 }
 
 /* Whether the images come last and in order, as LLVM writes them. No other offset then shifts. */
@@ -128,7 +130,7 @@ static bool ends_with_its_images(const struct binary *binary)
 {
     uint64_t end = image_range(binary->entries).offset;
 
-    for (size_t at = 0; at < binary->entries.length; at += sizeof(struct entry)) {
+    for (size_t at = 0; at < binary->entries.length; at += sizeof(struct offload_entry)) {
         const struct range image = image_range(slice_from(binary->entries, at));
         if (image.offset < end || !slice_holds(binary->bytes, image.offset, image.length) ||
             lbi_text_skip_zeros(slice_head(binary->bytes, image.offset), end) < image.offset)
@@ -143,7 +145,7 @@ static bool replace_image(const struct container *container, const struct binary
                           struct slice entry, struct splice *edits, uint64_t *shift)
 {
     const struct range old = image_range(entry);
-    const struct slice next_entry = slice_from(entry, sizeof(struct entry));
+    const struct slice next_entry = slice_from(entry, sizeof(struct offload_entry));
     const uint64_t next =
         next_entry.length > 0 ? image_range(next_entry).offset : binary->bytes.length;
     const uint64_t new_size = old.length + lbi_splice_growth(edits, 0);
@@ -163,8 +165,8 @@ static bool replace_image(const struct container *container, const struct binary
     lbi_splice_nest(container->splice, start, end, edits,
                     slice_range(container->bytes, start, end));
     lbi_splice_zeros(container->splice, end, binary->start + next, room - new_size);
-    FIELD_SPLICE(container->splice, (size_t)(entry.data - container->bytes.data), struct entry,
-                 image_size, new_size);
+    FIELD_SPLICE(container->splice, (size_t)(entry.data - container->bytes.data),
+                 struct offload_entry, image_size, new_size);
     return true;
 }
 
@@ -177,7 +179,7 @@ static bool visit_images(struct container *container, const struct binary *binar
     uint64_t unclaimed = binary->bytes.length;
     uint64_t shift = 0;
 
-    for (size_t at = 0; at < binary->entries.length; at += sizeof(struct entry)) {
+    for (size_t at = 0; at < binary->entries.length; at += sizeof(struct offload_entry)) {
         const struct slice entry = slice_from(binary->entries, at);
         const size_t entry_offset = (size_t)(entry.data - container->bytes.data);
         const struct range image = image_range(entry);
@@ -190,7 +192,7 @@ static bool visit_images(struct container *container, const struct binary *binar
         unclaimed -= image.length;
         member.stored_at = member.bytes.data;
         if (shift > 0)
-            FIELD_SPLICE(container->splice, entry_offset, struct entry, image_offset,
+            FIELD_SPLICE(container->splice, entry_offset, struct offload_entry, image_offset,
                          image.offset + shift);
         if (!lbi_container_visit_numbered(container, member))
             return false;
@@ -215,7 +217,7 @@ bool lbi_offload_walk(struct container *container, size_t start, size_t *end)
     struct splice edits = lbi_splice_new(container->ctx, container->file);
     struct binary binary;
 
-    if (!read_header(container, start, &binary))
+    if (!read_binary_header(container, start, &binary))
         return false;
     *end = start + binary.bytes.length;
     const bool ok = visit_images(container, &binary, &edits);

@@ -177,7 +177,7 @@ bool lbi_cubin_functions_add(struct functions *functions, size_t symbol,
 }
 
 /* `owner` is STN_UNDEF for .nv.info. */
-static bool read_records(struct functions *functions, size_t section, size_t owner)
+static bool read_function_records(struct functions *functions, size_t section, size_t owner)
 {
     struct slice bytes;
     struct record record;
@@ -257,12 +257,12 @@ static bool read_contents(struct functions *functions, size_t section)
     if (owner == STN_UNDEF) {
         if (type == SECTION_CUDA_INFO &&
             slice_is(lbi_object_section_name(elf, section), ".nv.info"))
-            return read_records(functions, section, STN_UNDEF);
+            return read_function_records(functions, section, STN_UNDEF);
         return true;
     }
     struct function *function = &functions->by_symbol[owner];
     if (type == SECTION_CUDA_INFO && !function->is_kernel)
-        return read_records(functions, section, owner);
+        return read_function_records(functions, section, owner);
     if ((type == SHT_REL || type == SHT_RELA) && function->is_kernel && !cubin_is_linked(elf))
         return read_relocations(functions, section, function);
     return true;

@@ -10,7 +10,7 @@
 
 /* The section header table needs an alignment of 8. The upper limit keeps a false sh_addralign from
  * bloating the file. */
-enum { LEAST_ALIGNMENT = 8, LARGEST_ALIGNMENT = 1 << 16 };
+enum { LEAST_SHIFT_ALIGNMENT = 8, LARGEST_SHIFT_ALIGNMENT = 1 << 16 };
 
 /* A linked object may have a PT_NOTE for exactly this section. That one follows the new size. */
 static bool resize_note_segment(const struct resize_request *request,
@@ -52,12 +52,12 @@ static uint64_t padding_at(const struct object *object, uint64_t offset)
 
 static uint64_t largest_alignment_from(const struct object *object, uint64_t offset)
 {
-    uint64_t alignment = LEAST_ALIGNMENT;
+    uint64_t alignment = LEAST_SHIFT_ALIGNMENT;
 
     for (size_t i = 1; i < object->section_count; i++)
         if (object->sections[i].sh_offset >= offset)
             alignment = larger(alignment, object->sections[i].sh_addralign);
-    return smaller(alignment, LARGEST_ALIGNMENT);
+    return smaller(alignment, LARGEST_SHIFT_ALIGNMENT);
 }
 
 struct shift lbi_shift_pad(const struct object *object, struct range old, uint64_t new_length,

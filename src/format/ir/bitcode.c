@@ -8,7 +8,7 @@
 
 /* ---- Telling it ---- */
 
-static enum lb_vendor vendor_of(struct slice triple)
+static enum lb_vendor vendor_of_triple(struct slice triple)
 {
     if (slice_starts(triple, "nvptx"))
         return LB_NVIDIA;
@@ -25,7 +25,7 @@ struct bitcode_target lbi_bitcode_target(struct slice bytes)
 
     while (lbi_bitcode_next(&file, &module)) {
         const struct slice triple = slice_of(module.triple);
-        const enum lb_vendor vendor = vendor_of(triple);
+        const enum lb_vendor vendor = vendor_of_triple(triple);
         if (vendor == LB_ANY_VENDOR && triple.length > 0 && !slice_starts(triple, "spir"))
             continue;
         target.is_for_host = false;
@@ -242,7 +242,7 @@ static const struct read_only *why_read_only(const struct run *run, struct slice
 static bool is_passed_over(const struct run *run, const struct bitcode_module *module)
 {
     return (run->options.flags & LB_SKIP_OTHER_FILES) && module->triple[0] != '\0' &&
-           vendor_of(slice_of(module->triple)) == LB_ANY_VENDOR;
+           vendor_of_triple(slice_of(module->triple)) == LB_ANY_VENDOR;
 }
 
 /* Only a file that the user named ends the call. The rest of a container or a directory can still

@@ -51,8 +51,8 @@ static void read_target(struct ir_module *module, struct ir_token key, struct ir
 }
 
 /* Looks at a token that may start a property: of `function`, or else of `group`. */
-static void read_property(struct ir_module *module, struct ir_lexer *lexer, struct ir_token key,
-                          size_t function, struct ir_group *group)
+static void outline_property(struct ir_module *module, struct ir_lexer *lexer, struct ir_token key,
+                             size_t function, struct ir_group *group)
 {
     const bool has_value = key.kind == IR_STRING && lbi_ir_accept(lexer, '=');
     const struct ir_form *form = lbi_ir_form_of(key).form;
@@ -132,7 +132,7 @@ static bool read_signature(struct ir_module *module, struct ir_lexer *lexer, siz
         else if (parentheses > 0 && ir_is_mark(token, ')'))
             parentheses--;
         else if (parentheses == 0)
-            read_property(module, lexer, token, function, NULL);
+            outline_property(module, lexer, token, function, NULL);
     }
 }
 
@@ -185,7 +185,7 @@ static bool read_function(struct ir_module *module, struct ir_lexer *lexer, stru
             module->kernel_vendor = convention->vendor;
         }
         if (is_declaration)
-            read_property(module, lexer, token, NO_INDEX, NULL);
+            outline_property(module, lexer, token, NO_INDEX, NULL);
     }
     const size_t index = lbi_ir_function_named(module, token);
     if (index == NO_INDEX)
@@ -241,7 +241,7 @@ static bool read_group(struct ir_module *module, struct ir_lexer *lexer, struct 
         token = lbi_ir_next(lexer);
         if (token.kind == IR_END)
             return fail_cut_short(module, keyword);
-        read_property(module, lexer, token, NO_INDEX, &group);
+        outline_property(module, lexer, token, NO_INDEX, &group);
     }
     module->next_group_number = number_after(number, module->next_group_number);
     if (!lbi_buf_append(&module->groups, &group, sizeof group))

@@ -100,7 +100,7 @@ static bool parse_operands(struct parser *parser, struct directive *directive)
     }
 }
 
-static enum directive_kind classify(struct slice name, struct directive *directive)
+static enum directive_kind classify_directive(struct slice name, struct directive *directive)
 {
     static const char *const others[] = {".pragma", ".language", ".local_maxnreg",
                                          ".minperctamemory"};
@@ -149,7 +149,7 @@ static bool parse_directive(struct parser *parser)
     const struct slice name = current_text(parser);
     struct directive directive = {.name = parser->token};
 
-    directive.kind = classify(name, &directive);
+    directive.kind = classify_directive(name, &directive);
     if (directive.kind == DIRECTIVE_UNKNOWN && !check_unknown(parser, name))
         return false;
     next(parser);

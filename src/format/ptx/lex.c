@@ -52,7 +52,7 @@ static void skip_trivia(struct lexer *lexer)
     }
 }
 
-static enum token_kind classify(struct slice text, size_t start, size_t *end)
+static enum token_kind classify_token(struct slice text, size_t start, size_t *end)
 {
     const uint8_t c = text.data[start];
 
@@ -87,7 +87,7 @@ struct token lbi_lexer_next(struct lexer *lexer)
                           lexer->column + (start - lexer->anchor)};
     if (start == lexer->text.length)
         return token;
-    token.kind = classify(lexer->text, start, &token.end);
+    token.kind = classify_token(lexer->text, start, &token.end);
     /* What follows the text could extend the token, or turn a '#' into a line marker. */
     const size_t settled_by = lexer->text.data[start] == '#'
                                   ? lbi_text_skip_blanks(lexer->text, start + 1) + strlen("line")

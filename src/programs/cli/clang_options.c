@@ -57,7 +57,7 @@ static const char *const llvm_options[] = {"amdgpu-atomic-optimizer-strategy",
                                            "unroll-threshold",
                                            NULL};
 
-static bool is_plain(const char *text)
+static bool is_plain_word(const char *text)
 {
     for (; *text; text++)
         if (!is_letter((uint8_t)*text) && !is_digit((uint8_t)*text) && !strchr("+-", *text))
@@ -72,7 +72,7 @@ static bool is_compiler_option(const char *word)
 
     for (const char *const *option = compiler_options; *option; option++)
         if (slice_is(slice_make(word, length), *option))
-            return is_plain(word + length);
+            return is_plain_word(word + length);
     return false;
 }
 
@@ -84,13 +84,13 @@ static bool is_llvm_option(const char *word)
     const size_t name = strcspn(word, "=");
     for (const char *const *option = llvm_options; *option; option++)
         if (slice_is(slice_make(word, name), *option))
-            return is_plain(word + name + (word[name] == '='));
+            return is_plain_word(word + name + (word[name] == '='));
     return false;
 }
 
 static bool is_feature(const char *word)
 {
-    return (word[0] == '+' || word[0] == '-') && is_plain(word);
+    return (word[0] == '+' || word[0] == '-') && is_plain_word(word);
 }
 
 static bool takes_value(const char *const *word)

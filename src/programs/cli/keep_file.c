@@ -191,7 +191,7 @@ bool kept_source_is_gone(const struct kept_module *module)
            errno == ENOENT && access(kept(path_beside(module->source, ".")), F_OK) == 0;
 }
 
-static bool has_changed(const char *path, struct slice checksum)
+static bool checksum_differs(const char *path, struct slice checksum)
 {
     const char *now = path[0] == '/' ? keep_file_checksum(path) : "";
 
@@ -207,12 +207,12 @@ const char *kept_changed_file(const struct kept_module *module)
 
     if (!module->checksum[0] || !path_is_regular_file(module->source))
         return NULL;
-    if (has_changed(module->source, slice_of(module->checksum)))
+    if (checksum_differs(module->source, slice_of(module->checksum)))
         return module->source;
     while (lbi_text_next_item(&rest, '\n', &line)) {
         const size_t blank = slice_find(line, 0, ' ');
         char *path = string_of(slice_from(line, blank + (blank < line.length)));
-        if (has_changed(path, slice_head(line, blank)))
+        if (checksum_differs(path, slice_head(line, blank)))
             return kept(path);
         free(path);
     }

@@ -37,7 +37,7 @@ static char *find_partner(const char *disassembler)
     return path;
 }
 
-static const char *name_of(const struct lb_tool_job *job)
+static const char *job_name(const struct lb_tool_job *job)
 {
     return job->tool == LB_LLVM_AS ? "llvm-as" : "llvm-dis";
 }
@@ -56,8 +56,8 @@ static char *find_program(const struct tools *tools, struct lb_tool_job *job, ch
                                  strerror(errno));
     }
     const char *found = NULL;
-    if (!llvm_find(tools->reporter, name_of(job), job->llvm_release, tools->clang, &found))
-        return string_printf("%s could not be run", name_of(job));
+    if (!llvm_find(tools->reporter, job_name(job), job->llvm_release, tools->clang, &found))
+        return string_printf("%s could not be run", job_name(job));
     *path = found ? string_copy(found) : NULL;
     if (!*path && tools->takes_later_llvm)
         *path = find_newest_disassembler();
@@ -67,10 +67,10 @@ static char *find_program(const struct tools *tools, struct lb_tool_job *job, ch
     if (job->llvm_version == 0)
         return string_printf("it needs the %s of the LLVM that wrote it, and does not name that "
                              "version; name its llvm-dis in LLVM_DIS",
-                             name_of(job));
+                             job_name(job));
     return string_printf("it needs %s of LLVM %u, which wrote it; put %s-%u on PATH, or name that "
                          "version's llvm-dis in LLVM_DIS",
-                         name_of(job), job->llvm_version, name_of(job), job->llvm_version);
+                         job_name(job), job->llvm_version, job_name(job), job->llvm_version);
 }
 
 static char *convert(struct tools *tools, const struct lb_tool_job *job, const char *const *argv)

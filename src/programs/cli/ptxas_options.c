@@ -19,7 +19,7 @@ static const struct ptxas_option {
     const char *long_name;
     const char *short_name; /* NULL: the long name, with one dash */
     unsigned flags;
-} options[] = {
+} known_options[] = {
     {"--Ofast-compile", "-Ofc", VALUE | CODE},
     {"--allow-expensive-optimizations", NULL, VALUE | CODE},
     {"--compile-as-tools-patch", "-astoolspatch", CODE},
@@ -80,8 +80,8 @@ static const struct ptxas_option {
 
 static const struct ptxas_option *find_option(struct slice name)
 {
-    for (const struct ptxas_option *option = options; option < options + COUNT_OF(options);
-         option++)
+    for (const struct ptxas_option *option = known_options;
+         option < known_options + COUNT_OF(known_options); option++)
         if (slice_is(name, option->long_name) ||
             slice_is(name, option->short_name ? option->short_name : option->long_name + 1))
             return option;

@@ -9,7 +9,7 @@
 #include "programs/cli/spawn.h"
 #include "programs/cli/tools.h"
 
-enum { PTX, MESSAGES, CUBIN, FILE_COUNT };
+enum { PTX_FILE, MESSAGES_FILE, CUBIN_FILE, FILE_COUNT };
 
 /* From "Cuda compilation tools, release 13.0, V13.0.88". 0 if it is not there. */
 static unsigned release_in(struct slice banner)
@@ -61,19 +61,21 @@ static char *describe_failure(int status, int messages_file)
 static char *run_with_files(struct tools *tools, struct lb_tool_job *job, const char *const *argv,
                             const int files[FILE_COUNT])
 {
-    const int error = write_fully(files[PTX], &job->input, 1);
+    const int error = write_fully(files[PTX_FILE], &job->input, 1);
     int status = 0;
 
-    if (error != 0 || lseek(files[PTX], 0, SEEK_SET) != 0)
+    if (error != 0 || lseek(files[PTX_FILE], 0, SEEK_SET) != 0)
         return fail_for_system(job, error != 0 ? error : errno);
     const pid_t child = spawn_start(
-        tools->reporter, argv, (int[]){files[PTX], files[MESSAGES], files[MESSAGES], files[CUBIN]});
-    if (child < 0 || spawn_wait(child, &status) < 0 || !learn_release(tools, argv[0], files[PTX]))
+        tools->reporter, argv,
+        (int[]){files[PTX_FILE], files[MESSAGES_FILE], files[MESSAGES_FILE], files[CUBIN_FILE]});
+    if (child < 0 || spawn_wait(child, &status) < 0 ||
+        !learn_release(tools, argv[0], files[PTX_FILE]))
         return fail_for_system(job, errno);
     job->release = tools->ptxas_release;
     if (status != 0)
-        return describe_failure(status, files[MESSAGES]);
-    if (!read_fully(files[CUBIN], &tools->output))
+        return describe_failure(status, files[MESSAGES_FILE]);
+    if (!read_fully(files[CUBIN_FILE], &tools->output))
         return fail_for_system(job, errno);
     return NULL;
 }

@@ -25,7 +25,8 @@ struct reporter reporter_new(const char *program, const struct advice *advice)
 }
 
 /* One call per line, so that the messages of a parallel make do not mix. */
-static void print_line(const struct reporter *reporter, const struct lb_diag *diag, bool with_id)
+static void print_diag_line(const struct reporter *reporter, const struct lb_diag *diag,
+                            bool with_id)
 {
     static const char *const colours[] = {
         [LB_NOTE] = "\033[1;36m", [LB_WARNING] = "\033[1;35m", [LB_ERROR] = "\033[1;31m"};
@@ -94,7 +95,7 @@ static void print_diag(struct reporter *reporter, const struct lb_diag *diag)
         return;
     }
     for (const struct lb_diag *part = diag; part; part = part->next_note)
-        print_line(reporter, part, part == diag);
+        print_diag_line(reporter, part, part == diag);
 }
 
 void report_diag(void *user, const struct lb_diag *diag)

@@ -100,7 +100,7 @@ struct upgrade {
     size_t done;
 };
 
-static void copy_to(struct upgrade *upgrade, size_t end)
+static void copy_up_to(struct upgrade *upgrade, size_t end)
 {
     lbi_buf_append_slice(upgrade->out, slice_range(upgrade->file->text, upgrade->done, end));
     upgrade->done = end;
@@ -141,12 +141,12 @@ static void upgrade_rule(struct upgrade *upgrade, size_t number)
     if (!launches || lbi_node_find(rule->node, "traced") || !has_count_on_each_launch(file, number))
         return;
     if (looks_unedited(file, number)) {
-        copy_to(upgrade, rule->start);
+        copy_up_to(upgrade, rule->start);
         lbi_buf_append_text(upgrade->out, "  ");
         append_with_sum(upgrade->out, "kernel-launches", sum_of_rule(rule->node) + sum_of_traced);
         lbi_buf_append_text(upgrade->out, file->line_end);
     }
-    copy_to(upgrade, launches->start);
+    copy_up_to(upgrade, launches->start);
     if (rule->node->flow)
         lbi_buf_append_text(upgrade->out, "traced: true, ");
     else
@@ -161,11 +161,11 @@ bool rules_text_upgrade(const struct rules_text *file, struct buf *out)
     if (!slice_starts(lbi_text_without_mark(file->text),
                       OLD_VERB " by kernel-launches. A trace is a sample"))
         return false;
-    copy_to(&upgrade, slice_find(file->text, 0, '#'));
+    copy_up_to(&upgrade, slice_find(file->text, 0, '#'));
     lbi_buf_append_text(out, NEW_VERB);
     upgrade.done += strlen(OLD_VERB);
     for (size_t number = 0; number < rules_text_count(file); number++)
         upgrade_rule(&upgrade, number);
-    copy_to(&upgrade, file->text.length);
+    copy_up_to(&upgrade, file->text.length);
     return true;
 }

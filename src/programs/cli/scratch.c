@@ -13,7 +13,7 @@
 #include "programs/cli/spawn.h"
 #include "programs/cli/words.h"
 
-static struct words paths; /* the directory, and then each name that was given out */
+static struct words scratch_paths; /* the directory, and then each name that was given out */
 static pid_t cleaner;
 static int cleaner_pipe;
 
@@ -56,7 +56,7 @@ static bool start_cleaner(const char *path)
     return true;
 }
 
-static bool make_directory(struct reporter *reporter, char *template)
+static bool make_scratch_directory(struct reporter *reporter, char *template)
 {
     if (!mkdtemp(template))
         return report_errno(reporter, temporary_directory(), "create a temporary directory");
@@ -71,15 +71,15 @@ const char *scratch_directory(struct reporter *reporter)
 {
     sigset_t saved;
 
-    if (paths.count == 0) {
+    if (scratch_paths.count == 0) {
         char *template = string_printf("%s/launchbounds-XXXXXX", temporary_directory());
-        words_take(&paths, template);
+        words_take(&scratch_paths, template);
         signals_hold(&saved);
-        if (!make_directory(reporter, template))
-            words_free(&paths);
+        if (!make_scratch_directory(reporter, template))
+            words_free(&scratch_paths);
         signals_release(&saved);
     }
-    return paths.count > 0 ? paths.list[0] : NULL;
+    return scratch_paths.count > 0 ? scratch_paths.list[0] : NULL;
 }
 
 /* Each name gets a directory of its own, since two models may end alike. */
@@ -89,19 +89,19 @@ const char *scratch_name(struct reporter *reporter, const char *model)
 
     if (!top)
         return NULL;
-    char *directory = string_printf("%s/%zu", top, paths.count);
+    char *directory = string_printf("%s/%zu", top, scratch_paths.count);
     const bool ok =
         mkdir(directory, 0700) == 0 || report_errno(reporter, top, "create a temporary directory");
-    words_take(&paths, path_join(directory, path_last_name(model)));
+    words_take(&scratch_paths, path_join(directory, path_last_name(model)));
     free(directory);
-    return ok ? paths.list[paths.count - 1] : NULL;
+    return ok ? scratch_paths.list[scratch_paths.count - 1] : NULL;
 }
 
 void scratch_remove(void)
 {
-    if (paths.count == 0)
+    if (scratch_paths.count == 0)
         return;
     close(cleaner_pipe);
     spawn_wait(cleaner, NULL);
-    words_free(&paths);
+    words_free(&scratch_paths);
 }

@@ -7,26 +7,26 @@
 static const struct {
     enum lb_field field;
     bool is_basic; /* it is shown although no row changes in it */
-} columns[MOST_FIGURES] = {{LB_FIELD_REGISTERS, true},
-                           {LB_FIELD_SCALAR_REGISTERS, false},
-                           {LB_FIELD_ACCUMULATOR_REGISTERS, false},
-                           {LB_FIELD_SPILLS, true},
-                           {LB_FIELD_SCALAR_SPILLS, false},
-                           {LB_FIELD_STACK_BYTES, false},
-                           {LB_FIELD_SHARED_BYTES, false},
-                           {LB_FIELD_PERCENT, true},
-                           {LB_FIELD_THREADS, true}};
+} figure_columns[MOST_FIGURES] = {{LB_FIELD_REGISTERS, true},
+                                  {LB_FIELD_SCALAR_REGISTERS, false},
+                                  {LB_FIELD_ACCUMULATOR_REGISTERS, false},
+                                  {LB_FIELD_SPILLS, true},
+                                  {LB_FIELD_SCALAR_SPILLS, false},
+                                  {LB_FIELD_STACK_BYTES, false},
+                                  {LB_FIELD_SHARED_BYTES, false},
+                                  {LB_FIELD_PERCENT, true},
+                                  {LB_FIELD_THREADS, true}};
 
 static bool needs_column(const struct row *row, size_t column)
 {
-    const enum lb_field field = columns[column].field;
+    const enum lb_field field = figure_columns[column].field;
     const uint32_t least = row->figures[field].least;
     const bool is_new_memory = !row->before &&
                                (field == LB_FIELD_STACK_BYTES || field == LB_FIELD_SHARED_BYTES) &&
                                row->figures[field].most > 0;
 
     return row_change(row, field) ||
-           (least != LB_NOT_RECORDED && (columns[column].is_basic || is_new_memory));
+           (least != LB_NOT_RECORDED && (figure_columns[column].is_basic || is_new_memory));
 }
 
 struct figures cells_choose(const struct buf *rows)
@@ -40,7 +40,7 @@ struct figures cells_choose(const struct buf *rows)
             figures.has_nvidia |= row->kernel->vendor != LB_AMD;
         }
         if (is_needed)
-            figures.fields[figures.count++] = columns[i].field;
+            figures.fields[figures.count++] = figure_columns[i].field;
     }
     return figures;
 }

@@ -38,7 +38,7 @@ static void put_code(struct buf *out, const char *text)
     free(escaped);
 }
 
-static const struct style style = {" \u2192 ", "\u2020", put_code};
+static const struct style markdown_style = {" \u2192 ", "\u2020", put_code};
 
 static void append_headings(struct buf *out, const struct figures *figures)
 {
@@ -59,16 +59,16 @@ static void append_row(struct buf *out, const struct row *row, const struct figu
     lbi_buf_printf(out, "| %s%s%s | ", emphasis, verdict_name(row->verdict), emphasis);
     put_code(out, row->label);
     lbi_buf_append_text(out, " | ");
-    cell_gpu(row, &style, out);
+    cell_gpu(row, &markdown_style, out);
     for (size_t i = 0; i < figures->count; i++) {
         const struct lb_change *change = row_change(row, figures->fields[i]);
         emphasis = change && change->verdict == LB_WORSE ? "**" : "";
         lbi_buf_printf(out, " | %s", emphasis);
-        cell_figure(row, figures->fields[i], &style, out);
+        cell_figure(row, figures->fields[i], &markdown_style, out);
         lbi_buf_append_text(out, emphasis);
     }
     lbi_buf_append_text(out, " |");
-    cell_notes(row, figures, &style, &notes);
+    cell_notes(row, figures, &markdown_style, &notes);
     for (size_t i = 0; i < notes.count; i++)
         lbi_buf_printf(out, "%s%s", i == 0 ? " " : "; ", notes.list[i]);
     lbi_buf_append_text(out, " |\n");
@@ -133,7 +133,7 @@ void markdown_print(const struct buf *rows, const struct summary *summary)
         lbi_buf_printf(&out, "\nRows that did not fit: %zu. Without `--markdown`, all are shown.\n",
                        count - shown);
     if (footnote)
-        lbi_buf_printf(&out, "\n%s %s\n", style.default_mark, footnote);
+        lbi_buf_printf(&out, "\n%s %s\n", markdown_style.default_mark, footnote);
     (void)fputs(lbi_buf_string(&out), stdout);
     lbi_buf_free(&out);
     lbi_buf_free(&folded);

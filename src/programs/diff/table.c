@@ -8,7 +8,7 @@
 
 enum { FIRST_FIGURE = 2, ROOM_FOR_NAME = 20 };
 
-static const struct style style = {"->", "*", put_plain};
+static const struct style table_style = {"->", "*", put_plain};
 
 struct table_view {
     struct columns columns;
@@ -25,9 +25,9 @@ static const char *cell_text(struct table_view *view, const struct row *row, siz
     if (!row)
         return column == 1 ? "ARCH" : cell_heading(&view->figures, column - FIRST_FIGURE);
     if (column == 1)
-        cell_gpu(row, &style, &view->cell);
+        cell_gpu(row, &table_style, &view->cell);
     else
-        cell_figure(row, view->figures.fields[column - FIRST_FIGURE], &style, &view->cell);
+        cell_figure(row, view->figures.fields[column - FIRST_FIGURE], &table_style, &view->cell);
     return lbi_buf_string(&view->cell);
 }
 
@@ -107,7 +107,7 @@ static void print_row(struct table_view *view, const struct row *row)
         if (i == 0 || change)
             colour(columns, change ? change->verdict : row->verdict);
     }
-    cell_notes(row, &view->figures, &style, &notes);
+    cell_notes(row, &view->figures, &table_style, &notes);
     view->cell.length = 0;
     lbi_buf_append_text(&view->cell, row->label);
     for (size_t i = 0; columns->window == 0 && i < notes.count; i++)
@@ -137,7 +137,7 @@ void table_print(const struct buf *rows, const struct summary *summary, struct r
         print_row(view, row);
     columns_flush(columns);
     if (footnote)
-        (void)printf("%s %s\n", style.default_mark, footnote);
+        (void)printf("%s %s\n", table_style.default_mark, footnote);
     view->cell.length = 0;
     cell_counts(summary, &view->cell);
     (void)puts(lbi_buf_string(&view->cell));

@@ -13,39 +13,42 @@ enum {
     LIST = 1 << WAY_LIST,
     FIXED = PTX_FIX | NOTE_PATCH,
     EDITS = EDIT | CHECK,
-    BOUNDS = EDITS | AUDIT,
-    ALL = FIXED | BOUNDS | LIST
+    WITH_BOUNDS = EDITS | AUDIT,
+    ALL = FIXED | WITH_BOUNDS | LIST
 };
 
 static const struct {
     unsigned ways;
     struct option_spec spec;
-} options[] = {
+} editor_options[] = {
     {NOTE_PATCH,
      {OPTION_FOR_KEY(LB_REQUIRED_THREADS), 0, "reqd", "X[,Y[,Z]]",
       "short for --reqd-workgroup-size"}},
-    {PTX_FIX | BOUNDS,
+    {PTX_FIX | WITH_BOUNDS,
      {OPTION_LAUNCH_BOUNDS, 0, "launch-bounds", "T[,B[,C]]",
       "as CUDA's __launch_bounds__; 0 skips a slot"}},
     {PTX_FIX, {OPTION_ARCH, 0, "arch", "sm_NN", "check for this ptxas -arch; repeatable"}},
     {NOTE_PATCH, {OPTION_ARCH, 0, "arch", "gfxNNN", "the GPU of IR that names none"}},
-    {BOUNDS, {OPTION_ARCH, 0, "arch", "ARCH", "select code for it, or check a PTX file for it"}},
+    {WITH_BOUNDS,
+     {OPTION_ARCH, 0, "arch", "ARCH", "select code for it, or check a PTX file for it"}},
     {LIST, {OPTION_ARCH, 0, "arch", "ARCH", "only this GPU's code; repeatable"}},
     {PTX_FIX, {OPTION_CLAMP, 0, "clamp", NULL, "lower a .minnctapersm that does not fit"}},
     {NOTE_PATCH, {OPTION_CLAMP, 0, "clamp", NULL, "in IR: lower a waves_per_eu that does not fit"}},
-    {BOUNDS, {OPTION_CLAMP, 0, "clamp", NULL, "lower min_blocks or waves_per_eu until it fits"}},
+    {WITH_BOUNDS,
+     {OPTION_CLAMP, 0, "clamp", NULL, "lower min_blocks or waves_per_eu until it fits"}},
     {PTX_FIX | EDITS,
      {OPTION_TARGET, 0, "target", "sm_NN", "rewrite .target, raising .version if needed"}},
-    {FIXED | BOUNDS, {OPTION_STRIP, 0, "strip", "KEY[,KEY...]", "remove these keys, or 'all'"}},
-    {FIXED | BOUNDS,
+    {FIXED | WITH_BOUNDS,
+     {OPTION_STRIP, 0, "strip", "KEY[,KEY...]", "remove these keys, or 'all'"}},
+    {FIXED | WITH_BOUNDS,
      {OPTION_RULES, 0, "rules", "FILE", "take bounds from a rules file; repeatable"}},
     {LIST, {OPTION_RULES, 0, "rules", "FILE", "occupancy at these launches; repeatable"}},
-    {FIXED | BOUNDS,
+    {FIXED | WITH_BOUNDS,
      {OPTION_FROM_IR, 0, "from-ir", "FILE", "take bounds from LLVM IR; repeatable"}},
     {ALL, {OPTION_KERNEL, 'k', "kernel", "PATTERN", "only kernels that match; repeatable"}},
-    {FIXED | BOUNDS,
+    {FIXED | WITH_BOUNDS,
      {OPTION_IF_UNSET, 0, "if-unset", NULL, "set a key only where none of its kind is set"}},
-    {FIXED | BOUNDS,
+    {FIXED | WITH_BOUNDS,
      {OPTION_SYCL_ORDER, 0, "sycl-order", NULL, "sizes are in SYCL's order: 4,32 is 32,4,1"}},
     {FIXED | EDITS, {OPTION_FORCE, 0, "force", NULL, "allow edits that loosen a bound"}},
     {FIXED | EDIT,
@@ -60,7 +63,7 @@ static const struct {
     {FIXED | CHECK | AUDIT,
      {OPTION_BASELINE, 0, "baseline", "FILE", "fail if worse than this saved JSON listing"}},
     {ALL, {OPTION_JSON, 0, "json", NULL, "print JSON Lines on standard output"}},
-    {FIXED | BOUNDS,
+    {FIXED | WITH_BOUNDS,
      {OPTION_VERBOSE, 'v', "verbose", NULL, "print each edit, and the rule behind it"}},
     {ALL, {OPTION_QUIET, 'q', "quiet", NULL, "print only errors"}},
     {ALL, {OPTION_WARNING, 'W', NULL, "NAME", "as in gcc: -Werror, -Wno-NAME, -Wno-error=NAME"}},
@@ -202,9 +205,9 @@ void editor_describe(enum way way, struct command *command)
                                 .hint = hint_for_option};
     for (enum lb_key key = (enum lb_key)0; way != WAY_LIST && lb_key_name(key); key++)
         add_key_option(command, way, key);
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i].ways >> way & 1)
-            command_add(command, &options[i].spec, 1);
+    for (size_t i = 0; i < COUNT_OF(editor_options); i++)
+        if (editor_options[i].ways >> way & 1)
+            command_add(command, &editor_options[i].spec, 1);
 }
 
 #define BOTH_VENDORS ", or launchbounds, which reads both vendors' code"

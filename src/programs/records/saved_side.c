@@ -32,7 +32,7 @@ static void add_batch(struct batch *batch)
     batch->count = 0;
 }
 
-static void take_record(void *user, const struct lb_record *record)
+static void add_to_side(void *user, const struct lb_record *record)
 {
     struct batch *batch = user;
     struct saved_kernel *copy = &batch->kernels[batch->count];
@@ -56,7 +56,7 @@ enum lb_status saved_side_add(const struct saved_side *side, const char *file, s
 {
     struct batch batch = {.side = side, .kernels = allocate(BATCH, sizeof *batch.kernels)};
     struct arena texts = {.ctx = program_memory()};
-    const struct saved_sink sink = {take_record, pass_on_error, &batch, &texts,
+    const struct saved_sink sink = {add_to_side, pass_on_error, &batch, &texts,
                                     side->side == LB_AFTER};
 
     if (!saved_read(file, text, &sink))

@@ -260,7 +260,7 @@ static bool warm_up(struct timing *timing, const struct build *base, struct buil
     return take_failure(timing, base, build, failure);
 }
 
-static void enter(struct buf *entrants, struct build *build)
+static void add_entrant(struct buf *entrants, struct build *build)
 {
     if (build->program && !build->is_dropped)
         lbi_buf_append(entrants, &(struct entrant){build, new_buf()}, sizeof(struct entrant));
@@ -278,10 +278,10 @@ static bool run_programs(struct timing *timing, struct build *base, struct build
     struct buf entrants = new_buf();
     bool ok = true;
 
-    enter(&entrants, base);
-    enter(&entrants, base);
+    add_entrant(&entrants, base);
+    add_entrant(&entrants, base);
     for (struct build *const *build = builds; *build; build++)
-        enter(&entrants, *build);
+        add_entrant(&entrants, *build);
     FOR_EACH_ITEM (struct entrant, entrant, entrants)
         ok = ok && warm_up(timing, base, entrant->build);
     for (uint32_t round = 0; ok && round < timing->rounds && is_any_left(builds); round++)

@@ -13,7 +13,7 @@
 
 enum { ROUNDS = 1, PROFILER, TRIALS, OUTPUT, JSON };
 
-static const struct option_spec options[] = {
+static const struct option_spec time_options[] = {
     {ROUNDS, 0, "rounds", "N", "runs of each program; default: 5"},
     {PROFILER, 0, "profiler", "nsys|ncu|rocprofv3", "default: one on PATH that suits BASE"},
     {TRIALS, 0, "trials", "DIR", "the Nth BUILD was made with DIR/N.yaml"},
@@ -261,7 +261,7 @@ static enum exit_status write_winners(struct program *program)
 
 /* A difference stands only if fresh runs repeat it. Theirs are the times to show, since the first
  * were picked for standing out. */
-static void confirm(struct program *program, struct build *build)
+static void confirm_build(struct program *program, struct build *build)
 {
     struct buf fresh = results_judge(&program->timing, &program->base, build, ONE_OF_TWO);
 
@@ -300,7 +300,7 @@ static bool time_builds(struct program *program)
     }
     ok = ok && (again_count == 0 || runs_take(&program->timing, &program->base, again));
     for (size_t i = 0; ok && i < again_count; i++)
-        confirm(program, again[i]);
+        confirm_build(program, again[i]);
     free((void *)again);
     return ok;
 }
@@ -336,7 +336,7 @@ int time_main(const struct entry *entry, int argc, char **argv)
                     .closing = "Example: launchbounds time app app-tuned -- input.dat\n\nA verdict "
                                "is faster, slower, same (within 3%), or unsure."},
         .reporter = reporter_new(entry->name, NULL)};
-    command_add(&program.command, options, COUNT_OF(options));
+    command_add(&program.command, time_options, COUNT_OF(time_options));
     const enum arguments_outcome outcome =
         arguments_read(&program.arguments, &program.command, &program.reporter, argc, argv);
     enum exit_status status = outcome == ARGUMENTS_ANSWERED ? EXIT_CLEAN : EXIT_TROUBLE;

@@ -259,7 +259,7 @@ static bool choose_and_confirm(struct session *session, struct buf *winners)
     return ok;
 }
 
-static enum exit_status time_builds(struct session *session)
+static enum exit_status time_copies(struct session *session)
 {
     const char *path = session->tuning->rules_path;
     struct buf winners = new_buf();
@@ -291,7 +291,7 @@ static enum exit_status time_builds(struct session *session)
                       has_answer && !session->chosen.is_dropped ? EXIT_CLEAN : EXIT_FINDING);
 }
 
-static enum exit_status run(struct session *session)
+static enum exit_status run_session(struct session *session)
 {
     const struct timed_tuning *tuning = session->tuning;
 
@@ -319,7 +319,7 @@ static enum exit_status run(struct session *session)
         return status;
     if (!make_builds(session, trials_path))
         return EXIT_TROUBLE;
-    return exit_worse(status, time_builds(session));
+    return exit_worse(status, time_copies(session));
 }
 
 static enum exit_status tune_by_time(const struct timed_tuning *tuning)
@@ -327,7 +327,7 @@ static enum exit_status tune_by_time(const struct timed_tuning *tuning)
     static struct session session;
 
     session.tuning = tuning;
-    const enum exit_status status = run(&session);
+    const enum exit_status status = run_session(&session);
     session.tuning = NULL;
     scratch_remove();
     return status;

@@ -11,7 +11,7 @@ static struct tuned_kernel *kernel_at(const struct tuner *tuner, size_t index)
 }
 
 /* It has the text of `last`, and a twin of each kernel that is not yet chosen. */
-static void add_module(struct tuner *tuner, struct module *last, const struct version *code)
+static void add_twin_module(struct tuner *tuner, struct module *last, const struct version *code)
 {
     const size_t end = BUF_COUNT(tuner->kernels, struct tuned_kernel);
     struct module *added = allocate(1, sizeof *added);
@@ -42,7 +42,7 @@ struct tuned_kernel *gpus_add_twin(struct tuner *tuner, size_t kernel, const str
     for (module = module->first_gpu; strcmp(module->gpu.name, code->gpu.name) != 0;
          module = module->next_gpu)
         if (!module->next_gpu)
-            add_module(tuner, module, code);
+            add_twin_module(tuner, module, code);
     struct tuned_kernel *twin = kernel_at(tuner, module->first_kernel + place);
     twin->is_chosen = true;
     return twin;

@@ -24,7 +24,7 @@ void modules_take_kernels(struct tuner *tuner)
         labels_find_overloads(&kept->label, count, sizeof *kept);
 }
 
-static bool open_module(struct tuner *tuner, struct module *module)
+static bool open_in_back_end(struct tuner *tuner, struct module *module)
 {
     kept_choose_compiler(tuner, module);
     if (!module->compiler && module->back_end == &clang_back_end &&
@@ -71,7 +71,7 @@ static int compare_by_time(const void *left, const void *right)
 bool modules_open(struct tuner *tuner, struct lb_rules *rules)
 {
     for (struct module *module = tuner->modules; module; module = module->next)
-        if (module->kernel_count > 0 && !open_module(tuner, module))
+        if (module->kernel_count > 0 && !open_in_back_end(tuner, module))
             return false;
     need_read_links(tuner, rules);
     warn_of_unknown_callees(tuner);

@@ -137,7 +137,7 @@ static bool save(struct tuner *tuner, size_t trial, struct slice text)
     return ok;
 }
 
-static void report_counts(struct tuner *tuner, size_t files, size_t trials)
+static void report_trial_counts(struct tuner *tuner, size_t files, size_t trials)
 {
     if (files == 0)
         report(&tuner->reporter, LB_NOTE, "edit", tuner->trials_path,
@@ -170,6 +170,6 @@ enum exit_status trial_files_write(struct tuner *tuner, const struct buf *groups
     if (!ok)
         return EXIT_TROUBLE;
     if (!tuner->is_for_timing)
-        report_counts(tuner, files, trials);
+        report_trial_counts(tuner, files, trials);
     return misses_a_change ? EXIT_FINDING : EXIT_CLEAN;
 }

@@ -26,7 +26,7 @@ struct candidate *variant_find(const struct variant *variant, struct slice symbo
 
 /* ---- Writing ---- */
 
-struct writer {
+struct variant_writer {
     struct tuner *tuner;
     const struct variant *variant;
     bool has_refused, has_warned;
@@ -84,14 +84,15 @@ static void add_rules(const struct variant *variant, struct lb_rules *rules)
     }
 }
 
-static void refuse(struct writer *writer, struct candidate *candidate)
+static void refuse(struct variant_writer *writer, struct candidate *candidate)
 {
     candidate->state = REFUSED;
     writer->has_refused = true;
 }
 
 /* The policy may give a kernel no new thread bound, as it does those of OpenMP. */
-static void check_thread_bound(struct writer *writer, struct lb_kernel *kernel, const char *reason)
+static void check_thread_bound(struct variant_writer *writer, struct lb_kernel *kernel,
+                               const char *reason)
 {
     struct candidate *candidate = variant_find(writer->variant, slice_of(lb_kernel_symbol(kernel)));
     uint32_t size[3];
@@ -104,14 +105,14 @@ static void check_thread_bound(struct writer *writer, struct lb_kernel *kernel, 
     refuse(writer, candidate);
 }
 
-static void take_kernel(void *writer, struct lb_kernel *kernel)
+static void take_edited_kernel(void *writer, struct lb_kernel *kernel)
 {
     check_thread_bound(writer, kernel, "its own bound is kept");
 }
 
 static void take_refusal(void *user, struct lb_kernel *kernel, const char *reason)
 {
-    struct writer *writer = user;
+    struct variant_writer *writer = user;
     struct candidate *candidate = variant_find(writer->variant, slice_of(lb_kernel_symbol(kernel)));
 
     check_thread_bound(writer, kernel, reason);
@@ -119,9 +120,9 @@ static void take_refusal(void *user, struct lb_kernel *kernel, const char *reaso
         refuse(writer, candidate);
 }
 
-static void take_diag(void *user, const struct lb_diag *diag)
+static void take_edit_diag(void *user, const struct lb_diag *diag)
 {
-    struct writer *writer = user;
+    struct variant_writer *writer = user;
 
     if (diag->severity == LB_ERROR)
         writer->error = tuner_keep(writer->tuner, diag->message);
@@ -134,17 +135,17 @@ static void take_diag(void *user, const struct lb_diag *diag)
 enum variant_outcome variant_write(struct tuner *tuner, const struct variant *variant, int fd)
 {
     struct module *module = variant->module;
-    struct writer writer = {.tuner = tuner, .variant = variant, .error = ""};
+    struct variant_writer writer = {.tuner = tuner, .variant = variant, .error = ""};
     const struct lb_input input = {.size = sizeof input,
                                    .name = module->file,
                                    .data = module->text.data,
                                    .length = module->text.length};
     const struct lb_output output = scratch_output(&fd);
     const struct lb_options options = {.size = sizeof options,
-                                       .on_kernel = take_kernel,
+                                       .on_kernel = take_edited_kernel,
                                        .on_refusal = take_refusal,
                                        .user = &writer};
-    struct lb_ctx *ctx = must(lb_ctx_new(take_diag, &writer));
+    struct lb_ctx *ctx = must(lb_ctx_new(take_edit_diag, &writer));
     struct lb_rules *rules = must(lb_rules_new(ctx));
 
     /* The module's own warnings were shown when it was read. This one needs a new bound. */
@@ -217,7 +218,7 @@ static void raise_to(uint32_t *registers, uint32_t least)
 }
 
 /* In unlinked code a kernel's count leaves out even the callees of its own module. */
-static void take_link(void *user, const struct lb_link *link)
+static void take_compiled_link(void *user, const struct lb_link *link)
 {
     const struct reader *reader = user;
     const struct module *module = reader->variant->module;
@@ -257,7 +258,7 @@ bool variant_measure(struct tuner *tuner, const struct variant *variant, struct 
      */
     lb_process(no_rules, &input, NULL, &options, NULL);
     module->back_end->finish_measuring(variant, log);
-    lb_rules_list_links(no_rules, take_link, &reader);
+    lb_rules_list_links(no_rules, take_compiled_link, &reader);
     lb_rules_free(no_rules);
     FOR_EACH_ITEM (struct candidate *const, candidate, variant->candidates) {
         if (figure(*candidate, LB_FIELD_REGISTERS) == LB_NOT_RECORDED) {

@@ -24,7 +24,7 @@ static bool link_libraries(struct maker *maker)
                             access(lib, F_OK) == 0 ? lib : NULL);
 }
 
-static bool add_programs(struct maker *maker)
+static bool add_clang_programs(struct maker *maker)
 {
     const char *name = path_last_name(maker->settings.real);
     const char *bin = path_in(maker->settings.toolkit, "bin");
@@ -46,7 +46,7 @@ bool clang_toolkit_find(struct maker *maker)
         return false;
     maker->settings.kind = TOOLKIT_OF_CLANG;
     maker->settings.real = compiler;
-    maker->add_programs = add_programs;
+    maker->add_programs = add_clang_programs;
     bool ok = plan_read(&plan, compiler, NULL,
                         WORDS("-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx900", "-c",
                               "/dev/null", "-o", "/dev/null"),

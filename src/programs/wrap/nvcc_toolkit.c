@@ -185,7 +185,7 @@ static bool mirror(struct maker *maker, const char *to, const char *from)
     return ok;
 }
 
-static bool add_programs(struct maker *maker)
+static bool add_cuda_programs(struct maker *maker)
 {
     return mirror(maker, maker->settings.toolkit, maker->cuda);
 }
@@ -254,7 +254,7 @@ static bool take_real_toolkit(struct maker *maker, const char *directory, const 
     struct settings *settings = &maker->settings;
 
     settings->kind = TOOLKIT_OF_NVCC;
-    maker->add_programs = add_programs;
+    maker->add_programs = add_cuda_programs;
     maker->try_programs = try_programs;
     maker->cuda = kept(path_resolve(directory));
     settings->real = maker->cuda ? path_in(maker->cuda, "bin/ptxas") : NULL;
