@@ -100,7 +100,7 @@ static size_t intern_shorter_name(struct lb_diff *diff, struct slice name)
 
 static bool is_in_identifier(uint8_t c)
 {
-    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return is_letter(c) || is_digit(c) || c == '_';
 }
 
 /* "each<step{lambda#1}>" for "app::each<step(float*)::{lambda()#1}>". A lambda is named after its

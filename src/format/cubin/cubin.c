@@ -144,9 +144,7 @@ static bool read_source_target(struct cubin *cubin)
 /* 0 if the note has none. */
 static uint32_t register_option_in(struct slice payload)
 {
-    static const char option[] = "-maxrregcount ";
-    const struct slice rest =
-        slice_from(payload, lbi_text_search(payload, 0, option) + strlen(option));
+    const struct slice rest = lbi_text_after(payload, "-maxrregcount ");
     uint64_t value = 0;
 
     if (!lbi_text_digits(slice_head(rest, slice_find(rest, 0, ' ')), 10, &value))

@@ -29,8 +29,7 @@ struct kernel_edit {
 /* IR states no version, but clang names itself, and LLVM 21 brought the attribute "captures". */
 static bool is_from_new_llvm(struct slice text)
 {
-    static const char ident[] = "clang version ";
-    const struct slice rest = slice_from(text, lbi_text_search(text, 0, ident) + strlen(ident));
+    const struct slice rest = lbi_text_after(text, "clang version ");
     uint64_t major = 0;
 
     if (lbi_text_digits(slice_range(rest, 0, slice_find(rest, 0, '.')), 10, &major))

@@ -22,9 +22,8 @@ static enum fit ask_version(struct reporter *reporter, const char *path, struct 
     enum fit fit = CANNOT_ASK;
 
     if (spawn_capture(reporter, WORDS(path, "--version"), -1, &run)) {
-        struct slice own = buf_slice(&run.output);
+        struct slice own = lbi_text_after(buf_slice(&run.output), " version ");
         size_t length = 0;
-        own = slice_from(own, lbi_text_search(own, 0, " version ") + strlen(" version "));
         while (length < own.length && !is_space(own.data[length]))
             length++;
         own.length = length;

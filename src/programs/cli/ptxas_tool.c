@@ -14,8 +14,7 @@ enum { PTX_FILE, MESSAGES_FILE, CUBIN_FILE, FILE_COUNT };
 /* From "Cuda compilation tools, release 13.0, V13.0.88". 0 if it is not there. */
 static unsigned release_in(struct slice banner)
 {
-    static const char mark[] = "release ";
-    struct slice rest = slice_from(banner, lbi_text_search(banner, 0, mark) + strlen(mark));
+    struct slice rest = lbi_text_after(banner, "release ");
     struct slice digits;
     uint64_t major = 0;
     uint64_t minor = 0;

@@ -44,7 +44,7 @@ struct run {
 /* nsys puts a report's options after its mark, and those make no other run. */
 static struct slice tail_of(struct slice name, const struct form *form)
 {
-    struct slice tail = slice_from(name, lbi_text_search(name, 0, form->mark) + strlen(form->mark));
+    struct slice tail = lbi_text_after(name, form->mark);
 
     slice_take_suffix(&tail, form->ending);
     while (slice_take_prefix(&tail, "_base") || slice_take_prefix(&tail, "_mangled") ||
