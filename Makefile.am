@@ -7,6 +7,8 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow -Wf
 
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .flake8 README scripts src/launchbounds.map \
 	data/amdgpu-targets.tsv data/nvidia-targets.tsv data/completion.bash
+dist-hook:
+	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
 
 ## Each folder lists its own sources, in files.am.
 
