@@ -159,12 +159,22 @@ static void choose_block(const struct lb_record *before, const struct lb_record 
     }
 }
 
+static bool bound_refuses_launch(const struct lb_record *record, const struct changes *changes)
+{
+    if (changes->block_source != LB_AT_LAUNCH)
+        return false;
+    if (record->bounds[LB_REQUIRED_THREADS].presence == LB_PRESENT)
+        return changes->threads != bound_threads(record);
+    return changes->threads > bound_threads(record);
+}
+
 static uint32_t occupancy_at_block(const struct lb_record *record, const struct changes *changes)
 {
     struct lb_record launched = *record;
 
-    (void)lb_record_set_launch(&launched, changes->threads, changes->dynamic_shared);
-    return launched.figures[LB_FIELD_PERCENT];
+    if (lb_record_set_launch(&launched, changes->threads, changes->dynamic_shared) != LB_OK)
+        return LB_NOT_RECORDED;
+    return bound_refuses_launch(record, changes) ? 0 : launched.figures[LB_FIELD_PERCENT];
 }
 
 static bool has_grown(const uint32_t *before, const uint32_t *after, enum lb_field field)

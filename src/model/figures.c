@@ -20,10 +20,10 @@ enum lb_status lb_kernel_resources(const struct lb_kernel *kernel, enum lb_stage
     return sized_write(resources, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
 }
 
-static bool has_launch_that_exceeds(const struct lb_kernel *kernel)
+static bool has_unfit_launch(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT])
 {
     for (size_t i = 0; i < kernel->launch_count; i++)
-        if (lbi_fit_refuses_launch(kernel, &kernel->launches[i]))
+        if (lbi_fit_is_unfit(kernel, bounds, &kernel->launches[i]))
             return true;
     return false;
 }
@@ -52,7 +52,7 @@ enum lb_status lb_kernel_figures(const struct lb_kernel *kernel, enum lb_stage s
         .noted_scalar_spills = recorded->noted_scalar_spills,
         .launchable_threads = launchable,
         .cannot_launch = launchable == 0 || lbi_fit_maximum_is_exceeded(kernel, bounds.of) ||
-                         has_launch_that_exceeds(kernel)};
+                         has_unfit_launch(kernel, bounds.of)};
     return sized_write(figures, &found, sizeof found) ? LB_OK : LB_ERR_USAGE;
 }
 

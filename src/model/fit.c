@@ -105,8 +105,21 @@ bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
     return smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS) > lbi_fit_threads(kernel);
 }
 
-bool lbi_fit_refuses_launch(const struct lb_kernel *kernel, const struct launch *launch)
+static bool bounds_refuse(const struct bound bounds[KEY_COUNT], const struct launch *launch)
 {
+    FOR_EACH_KEY (key)
+        if (lbi_shape_breaks_launch(key, bounds[key], launch))
+            return true;
+    return false;
+}
+
+bool lbi_fit_is_unfit(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
+                      const struct launch *launch)
+{
+    if (bounds_refuse(bounds, launch))
+        return true;
+    if (!kernel->module->has_machine_code)
+        return false;
     return lbi_shape_why_refused(kernel->module, launch) ||
            lbi_fit_is_exceeded(kernel, launch->threads, kernel_dynamic_shared(kernel, launch));
 }
@@ -118,14 +131,9 @@ uint32_t lbi_fit_unfit_launches(const struct lb_kernel *kernel,
 
     if (!lbi_fit_hottest_launch(kernel))
         return LB_NOT_RECORDED;
-    for (size_t i = 0; i < kernel->launch_count; i++) {
-        const struct launch *launch = &kernel->launches[i];
-        bool is_unfit = kernel->module->has_machine_code && lbi_fit_refuses_launch(kernel, launch);
-        FOR_EACH_KEY (key)
-            is_unfit |= lbi_shape_breaks_launch(key, bounds[key], launch);
-        if (is_unfit)
+    for (size_t i = 0; i < kernel->launch_count; i++)
+        if (lbi_fit_is_unfit(kernel, bounds, &kernel->launches[i]))
             count++;
-    }
     return count;
 }
 
@@ -172,8 +180,14 @@ bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds
         launch ? launch->threads : (uint32_t)smaller(lbi_bounds_threads(bounds), MAX_BLOCK_THREADS);
     const uint32_t dynamic_shared = launch ? kernel_dynamic_shared(kernel, launch) : 0;
 
-    return lbi_fit_occupancy_at(kernel->module->arch, &kernel->resources, threads, dynamic_shared,
-                                occupancy);
+    if (!lbi_fit_occupancy_at(kernel->module->arch, &kernel->resources, threads, dynamic_shared,
+                              occupancy))
+        return false;
+    if (occupancy->blocks > 0 && launch && bounds_refuse(bounds, launch)) {
+        occupancy->blocks = occupancy->waves = occupancy->percent = 0;
+        occupancy->limit = "bound";
+    }
+    return true;
 }
 
 uint32_t lbi_fit_waves_of_group(const struct lb_kernel *kernel, uint64_t threads)

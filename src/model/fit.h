@@ -21,9 +21,10 @@ uint32_t lbi_fit_launchable_threads(const struct lb_kernel *kernel,
  * kernel that states none. */
 bool lbi_fit_maximum_is_exceeded(const struct lb_kernel *kernel,
                                  const struct bound bounds[KEY_COUNT]);
-/* Whether the GPU would refuse this launch of the compiled code, whatever its bounds. */
-bool lbi_fit_refuses_launch(const struct lb_kernel *kernel, const struct launch *launch);
-/* How many stated launches the GPU or the bounds refuse. LB_NOT_RECORDED if none has a size. */
+/* Whether the GPU or the bounds refuse this launch. */
+bool lbi_fit_is_unfit(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
+                      const struct launch *launch);
+/* How many of the stated launches they refuse. LB_NOT_RECORDED if none has a size. */
 uint32_t lbi_fit_unfit_launches(const struct lb_kernel *kernel,
                                 const struct bound bounds[KEY_COUNT]);
 /* Of the launches of known size, the one with the most time; without times, the most frequent; and
@@ -32,7 +33,8 @@ const struct launch *lbi_fit_hottest_launch(const struct lb_kernel *kernel);
 /* Returns whether it is known. */
 bool lbi_fit_occupancy_at(const char *arch, const struct resources *resources, uint32_t threads,
                           uint32_t dynamic_shared, struct lb_occupancy *occupancy);
-/* The same at the stated launch with the most time, else the required size, else the maximum. */
+/* The same at the stated launch with the most time, else the required size, else the maximum.
+ * No block is resident if the bounds refuse that launch. */
 bool lbi_fit_occupancy(const struct lb_kernel *kernel, const struct bound bounds[KEY_COUNT],
                        struct lb_occupancy *occupancy);
 

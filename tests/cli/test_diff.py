@@ -66,6 +66,9 @@ class Verdicts(Diff):
         self.judge([kernel()], [kernel(lds=40000)], "worse", ["occupancy", "launch"], launch)
         launch = self.rules("launches: [{threads: 64, ns: 9}, {threads: 512, ns: 1}]")
         self.judge([kernel(flat=1024)], [kernel(flat=256)], "worse", ["launch"], launch)
+        launch = self.rules("launches: [{threads: 512}]")
+        self.judge([kernel(flat=1024)], [kernel(flat=256)], "worse", ["occupancy", "launch"], launch)
+        self.judge([kernel(flat=512)], [kernel(flat=512, reqd=[64, 1, 1])], "worse", ["occupancy", "launch"], launch)
 
     def test_bounds_in_the_rules_change_nothing(self):
         old, new = self.builds([kernel(reqd=[64, 1, 1])], [kernel()])

@@ -44,6 +44,16 @@ class Listing(Objects):
             table = self.patch("--list", "--resources", self.object(kernel(vgprs=vgprs, flat=flat, reqd=reqd))).out
             self.assertIn(f", {count} unable to launch", table)
 
+    def test_a_kernel_whose_bound_refuses_a_stated_launch_is_marked(self):
+        for launches, reqd, expected in [("{threads: 512}", None, ["0%", "bound"]),
+                                         ("{threads: 128}", [256, 1, 1], ["0%", "bound"]),
+                                         ("{threads: 512, ns: 1}, {threads: 256, ns: 9}", None, ["100%", "waves"])]:
+            _, row, counts = self.patch("--list", "--resources", self.rules(f"launches: [{launches}]"),
+                                        self.object(kernel(flat=256, reqd=reqd)),
+                                        status=1, ids=["breaks-launch"]).out.splitlines()
+            self.assertEqual([row[0], *row.split()[11:13]], ["!", *expected])
+            self.assertIn(", 1 unable to launch", counts)
+
     def test_ptx_has_no_figures(self):
         record, = self.kernels("ptx-fix", "--resources", "-", input=ptx(".maxntid 64"))
         self.assertEqual((record["resources"], record["occupancy"]), (None, None))
