@@ -512,7 +512,7 @@ struct lb_occupancy {
     uint32_t blocks;       /* NVIDIA: per SM. AMDGPU: per CU or WGP */
     uint32_t waves;        /* NVIDIA: warps per SM. AMDGPU: of whole groups, on the fullest SIMD */
     uint32_t max_waves;    /* the most that the hardware holds, in the same unit */
-    const char *limit;     /* the limiting resource, such as "registers" */
+    const char *limit;     /* a resource, such as "registers"; "bound" if that refuses the launch */
     uint32_t threads;      /* per block */
     uint32_t percent;      /* of the wave slots that whole blocks fill, rounded to the nearest */
     uint32_t shared_bytes; /* per block, static and dynamic */

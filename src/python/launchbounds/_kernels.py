@@ -46,7 +46,7 @@ class Occupancy:
     blocks: int  # NVIDIA: per SM. AMDGPU: per CU or WGP
     waves: int  # NVIDIA: warps per SM. AMDGPU: waves per SIMD
     max_waves: int  # the most that the hardware holds, in the same unit
-    limit: str  # the limiting resource, such as "registers"
+    limit: str  # a resource, such as "registers"; "bound" if that refuses the launch
     percent: int  # of the wave slots that whole blocks fill
 
 
